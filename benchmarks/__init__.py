@@ -1,0 +1,1 @@
+"""logmark beside its peers. `python -m benchmarks` runs them and writes docs/performance.md."""

@@ -1,0 +1,3 @@
+from logmark.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""Model files: a CRC-checked zip of arrays with one JSON entry. Loading one runs no code from it."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import ModelFileError
+from logmark._core.files import PathLike, replacing
+from logmark._core.state import decode, encode, name_of
+
+FORMAT_VERSION = 1
+
+
+def save(model: object, path: PathLike) -> None:
+    """Write any logmark estimator, network or landmark model to a file that only its owner can read."""
+    arrays: dict[str, Array] = {}
+    header = {"format": FORMAT_VERSION, "class": name_of(type(model)), "model": encode(model, arrays)}
+    arrays["logmark"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path, private=True) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load(path: PathLike) -> Any:
+    """Read a file written by `save`."""
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays["logmark"].tobytes())
+                if header["format"] > FORMAT_VERSION:
+                    raise ModelFileError(
+                        f"a newer logmark wrote it (format {header['format']}; this one reads up to "
+                        f"{FORMAT_VERSION}). Upgrade logmark"
+                    )
+                return decode(header["model"], arrays)
+        except ModelFileError as error:
+            raise ModelFileError(f"Cannot load {path}: {error}.") from None
+        except Exception as error:  # zip, JSON and array readers each fail in many ways on damage
+            raise ModelFileError(
+                f"Cannot load {path}: it is damaged or is not a logmark model file."
+            ) from error

@@ -1,0 +1,54 @@
+"""Serial kernels on threads, with results in a fixed order so that any `n_jobs` gives the same bits."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+from logmark._core.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads to use, as in scikit-learn: None is one, -1 every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs > 0:
+        return int(n_jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + int(n_jobs))
+
+
+def map_ordered(
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield `work(item)` in order. Few items are in flight, which bounds memory and the wait on Ctrl-C."""
+    threads = thread_count(n_jobs)
+    if threads == 1 or (isinstance(items, list | range | tuple) and len(items) < 2):
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_chunks(
+    work: Callable[[int, int], Result], length: int, size: int, n_jobs: int | None
+) -> list[Result]:
+    """Call `work(start, stop)` on chunks of a fixed size that cover `range(length)`."""
+    starts = range(0, length, size)
+    return list(map_ordered(lambda start: work(start, min(start + size, length)), starts, n_jobs))

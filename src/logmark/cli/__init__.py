@@ -1,0 +1,5 @@
+"""The `logmark` command."""
+
+from logmark.cli.app import main
+
+__all__ = ["main"]

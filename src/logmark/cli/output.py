@@ -1,0 +1,70 @@
+"""What commands print and write. Users' text is never read as markup or as terminal codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from logmark._core.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(value: object) -> str:
+    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return CONTROL.sub(" ", text)
+
+
+def say(text: str = "") -> None:
+    """A line of the result, on standard output."""
+    sys.stdout.write(printable(text) + "\n")
+
+
+def note(text: str) -> None:
+    """A line about the run, on standard error."""
+    sys.stderr.write(printable(text) + "\n")
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    table = Table(box=None, pad_edge=False)
+    for i, header in enumerate(headers):
+        numeric = all(isinstance(row[i], int | float | None) for row in rows)
+        table.add_column(Text(printable(header)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(table)
+    sys.stdout.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+
+
+def deliver(frame: "pl.DataFrame", out: Path | None, most: int = 20) -> None:
+    """Write a result to `out` (.csv, .json or .jsonl), or without one show its first rows."""
+    if out is None:
+        show_table(frame.columns, frame.head(most).rows())
+        if len(frame) > most:
+            say(f"... {len(frame) - most:,} more rows; --out FILE.csv writes them all.")
+        return
+    from logmark._core.export import write_frame
+
+    write_frame(frame, out)
+    say(f"Wrote {len(frame):,} rows to {out}.")
+
+
+def load_model(path: Path, kind: Any, what: str) -> Any:
+    """The model in a file, which must be an instance of `kind`."""
+    from logmark._core.modelfile import load
+
+    model = load(path)
+    if not isinstance(model, kind):
+        raise InputError(f"{path} holds a {type(model).__name__}, but this command needs {what}.")
+    return model
