@@ -39,3 +39,21 @@ def command(capsys):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two real worker processes, with every port on the loopback address."""
+    import distributed
+
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+        ) as workers,
+        distributed.Client(workers) as client,
+    ):
+        yield client

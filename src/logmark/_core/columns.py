@@ -124,7 +124,7 @@ def as_table(data: Any) -> Table:
     array = _array(data)
     if array.ndim != 2:
         raise InputError(
-            f"Expected a frame or a 2D array, got a {array.ndim}D array. Reshape your data to rows by columns."
+            f"Expected a frame or a 2D array, got a {array.ndim}D array. Reshape your data first."
         )
     return Table([Column(f"x{i}", array[:, i]) for i in range(array.shape[1])], named=False)
 
