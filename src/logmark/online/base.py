@@ -1,0 +1,277 @@
+"""What OnlineProbit and AdaptiveProbit share: every way of learning and predicting."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from logmark._core.arrays import Array
+from logmark._core.checks import check_float, check_int
+from logmark._core.columns import Column, as_table
+from logmark._core.errors import InputError, listing, unknown
+from logmark._core.estimators import read_labels, read_weights, unchanged_on_failure
+from logmark.online import labels
+from logmark.online import layout as at
+from logmark.online.engine import Engine
+from logmark.online.settings import Settings
+from logmark.online.sources import Columns, Dicts, Source, Sparse
+
+MOST_WEIGHT = 1e12
+
+
+class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    base_rate: float | None
+    _engine: Engine
+    _labels: list[Any]  # those seen or declared
+    _inputs: list[str] | int  # the columns of frames, in order, or the width of arrays
+    _ready: tuple[Engine, dict[Any, float], Any, Any]  # a cache: the configured engine, signs and classes
+
+    def _settings(self) -> Settings:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh and learn the rows once, in order."""
+        with unchanged_on_failure(self):
+            for name in ("_engine", "_labels", "_inputs", "_ready"):
+                vars(self).pop(name, None)
+            self._learn(X, y, sample_weight, None, None)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. A batch may hold one class only; `classes` can name both in advance."""
+        self._learn(X, y, sample_weight, classes, None)
+        return self
+
+    def progressive_proba(self, X: Any, y: Any, delay: int = 0, *, sample_weight: Any = None) -> Array:
+        """Learn the rows, and return P(positive) for each as predicted before its label was learned.
+
+        With a delay, a row's label arrives only after that many more rows have been predicted.
+        All labels have been learned when the call returns.
+        """
+        return self._learn(X, y, sample_weight, None, check_int("delay", delay))
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities of the two classes, in the order of `classes_`."""
+        chances = self._ask(X)[:, at.CHANCE]
+        return np.column_stack([1 - chances, chances])
+
+    def predict(self, X: Any) -> Array:
+        positive = self._ask(X)[:, at.CHANCE] > 0.5
+        return labels.as_array(self._state()[2:])[positive.astype(np.intp)]
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn one row, given as a dict of column names and values, with weight `w`."""
+        if w != 1.0:
+            w = check_float("w", w, 0, MOST_WEIGHT)
+        try:
+            engine, signs, _, _ = self._ready
+            sign = signs[y]
+        except (AttributeError, KeyError, TypeError):
+            self._learn([_checked_row(x)], [y], [w], None, None)
+        else:
+            engine.learn_one(x, sign, w)
+
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
+        """The probability of each class for one dict. It works before any learning too."""
+        engine, _, negative, positive = self._state()
+        chance = engine.ask_one(x)
+        return {negative: 1.0 - chance, positive: chance}
+
+    def predict_one(self, x: Mapping[Any, Any]) -> Any:
+        engine, _, negative, positive = self._state()
+        return positive if engine.ask_one(x) > 0.5 else negative
+
+    def prune(self, threshold: float = 1e-3, *, keep: int | None = None) -> int:
+        """Delete the weights within a KL divergence of their prior, and return how many went.
+
+        With `keep`, keep that many instead: those that know most and were used lately.
+        """
+        engine = self._fitted()
+        before = len(engine.weights)
+        if keep is None:
+            engine.keep(engine.divergences() > check_float("threshold", threshold, 0))
+        else:
+            engine.keep_best(check_int("keep", keep))
+        return before - len(engine.weights)
+
+    @property
+    def classes_(self) -> Array:
+        """The negative and the positive label."""
+        return labels.as_array(labels.pair(self._labels))
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._inputs if isinstance(self._inputs, int) else len(self.feature_names_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if isinstance(self._inputs, int):
+            raise AttributeError("The model learned from columns without names.")
+        return np.array(list(dict.fromkeys([*self._inputs, *self._engine.schema.names])), object)
+
+    @property
+    def n_weights_(self) -> int:
+        """The number of weights held, without the bias."""
+        return len(self._engine.weights)
+
+    @property
+    def n_rows_seen_(self) -> int:
+        return self._engine.rows_seen
+
+    def summary(self) -> str:
+        engine = self._fitted()
+        negative, positive = labels.pair(self._labels)
+        return (
+            f"{type(self).__name__} for {positive!r} against {negative!r}: {engine.rows_seen:,} rows learned, "
+            f"{self.n_features_in_:,} columns, {len(engine.weights):,} weights."
+        )
+
+    def _state(self) -> tuple[Engine, dict[Any, float], Any, Any]:
+        """The engine, ready for use; an empty one that is not kept if nothing was learned yet."""
+        try:
+            return self._ready
+        except AttributeError:
+            settings = self._settings()
+        engine = getattr(self, "_engine", None) or Engine(len(settings.members))
+        engine.configure(settings)
+        if not hasattr(self, "_engine"):
+            return engine, {}, False, True
+        self._adopt(engine, self._labels)
+        return self._ready
+
+    def _adopt(self, engine: Engine, seen: list[Any]) -> None:
+        negative, positive = labels.pair(seen)
+        self._engine, self._labels = engine, seen
+        self._ready = (
+            engine,
+            {label: 1.0 if label == positive else -1.0 for label in seen},
+            negative,
+            positive,
+        )
+
+    def _fitted(self) -> Engine:
+        if not hasattr(self, "_engine"):
+            raise NotFittedError(f"This {type(self).__name__} has learned nothing yet: call fit first.")
+        return self._state()[0]
+
+    def _open(self, X: Any) -> tuple[Engine, Source]:
+        """Rows to ask about. A model with priors of its own can answer before it has learned."""
+        informed = self.base_rate is not None or getattr(self, "priors", None)
+        engine = self._state()[0] if informed else self._fitted()
+        return engine, self._read(X, engine, learning=False)[0]
+
+    def _ask(self, X: Any) -> Array:
+        engine, source = self._open(X)
+        return engine.ask(source)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None) -> Array:
+        engine, fresh = self._state()[0], not hasattr(self, "_engine")
+        if fresh and issparse(X):
+            engine.raw = True
+            engine.configure(engine.settings)
+        known, swapped = len(engine.schema.names), False
+        try:
+            source, inputs = self._read(X, engine, learning=True)
+            found, codes = read_labels(y, source.rows)
+            weights = read_weights(sample_weight, source.rows)
+            if weights.max() > MOST_WEIGHT or (fresh and not weights.any()):
+                raise InputError(f"Sample weights must be at most {MOST_WEIGHT:g}, and not all zero.")
+            before = [] if fresh else self._labels
+            declared = [] if classes is None else read_labels(classes, len(classes))[0].tolist()
+            seen = labels.merged(before, [*declared, *found.tolist()])
+            positive = labels.pair(seen)[1]
+            if before and (before[-1] == positive) != (before[-1] == labels.pair(before)[1]):
+                if not engine.settings.symmetric:
+                    raise InputError(
+                        f"The priors need to know from the start that {positive!r} is the positive class: "
+                        f"pass classes={seen!r} to the first partial_fit."
+                    )
+                engine.negate()
+                swapped = True
+            signs = np.array([1.0 if label == positive else -1.0 for label in found.tolist()])[codes]
+            chances = engine.learn(source, signs, weights, None if delay is None else min(delay, source.rows))
+        except BaseException:
+            engine.retract(known)
+            if swapped:
+                engine.negate()
+            raise
+        self._inputs = inputs
+        self._adopt(engine, seen)
+        return chances
+
+    def _read(self, X: Any, engine: Engine, learning: bool) -> tuple[Source, list[str] | int]:
+        """X as a source, and what `_inputs` becomes if it is learned."""
+        inputs: list[str] | int | None = getattr(self, "_inputs", None)
+        if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+            rows = [_checked_row(row) for row in X]
+            return Dicts(rows, engine.reader, learning), inputs or [k for k in rows[0] if isinstance(k, str)]
+        if issparse(X) and X.ndim == 2 and engine.reader.raw and not isinstance(inputs, list):
+            self._check_shape(*X.shape)
+            return Sparse(X), X.shape[1]
+        table = as_table(X.toarray() if issparse(X) else X)
+        columns, names = table.columns, table.names
+        if table.named and not isinstance(inputs, int):
+            self._check_shape(len(table), len(columns), by_name=True)
+            if inputs is None and learning:
+                _check_mentions(engine.settings, names)
+            elif engine.schema.names and not learning and not engine.schema.known.keys() & names:
+                raise InputError(f"The data has none of the model's columns, {listing(engine.schema.names)}.")
+            return Columns(columns, engine.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
+        self._check_shape(len(table), len(columns))
+        if inputs is None and learning:
+            _check_mentions(engine.settings, names)
+        names = (
+            self.feature_names_in_.tolist()
+            if isinstance(inputs, list)
+            else [f"x{i}" for i in range(len(names))]
+        )
+        columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
+        return Columns(columns, engine.reader, learning), len(names) if inputs is None else inputs
+
+    def _check_shape(self, rows: int, width: int, by_name: bool = False) -> None:
+        if not width:
+            raise InputError(
+                f"Found data with 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
+            )
+        if not rows:
+            raise InputError("The data has no rows.")
+        if not by_name and hasattr(self, "_inputs") and width != self.n_features_in_:
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters. What was learned is kept, so epsilon can be changed in mid-stream."""
+        vars(self).pop("_ready", None)
+        return super().set_params(**params)  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_ready"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_engine")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _checked_row(row: Any) -> Mapping[Any, Any]:
+    if not isinstance(row, Mapping):
+        raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
+    return row
+
+
+def _check_mentions(settings: Settings, names: list[str]) -> None:
+    """The first table must hold the column of times: a misspelt name would turn forgetting off."""
+    if settings.time is not None and settings.time not in names:
+        raise unknown("time column", settings.time, names)

@@ -1,0 +1,248 @@
+"""All that a probit model has learned, and the loop that feeds blocks to the kernel."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.online import layout as at
+from logmark.online.gaussian import forget
+from logmark.online.mixture import DISCOUNTS
+from logmark.online.names import PARTS, name_terms
+from logmark.online.schema import Schema
+from logmark.online.settings import Settings
+from logmark.online.sources import DENSE, Block, Dicts, Reader, Source
+from logmark.online.stream import TRACE, run
+from logmark.online.weights import Weights
+
+BLOCK_CELLS = 1_000_000
+KEPT_AT_CAP = 0.75
+NO_TRACE = np.empty((0, len(TRACE)))
+ASK_ONE, LEARN_ONE = np.array([at.ASK]), np.array([at.LEARN])
+PLAIN_FACTS = {sign: np.array([[sign, 1.0, np.nan]]) for sign in (-1.0, 1.0)}
+
+
+class Engine:
+    """Call `configure` before use: settings belong to the estimator, and are not saved here."""
+
+    def __init__(self, members: int, raw: bool = False) -> None:
+        self.weights, self.schema, self.raw = Weights(members), Schema(), raw
+        self.counters = np.zeros(5)
+        self.counters[at.CLOCK] = -np.inf
+        self.bias = np.zeros((members, 3))
+        self.scores = np.zeros((len(DISCOUNTS), members + 1))
+
+    def configure(self, settings: Settings) -> None:
+        self.settings, self.reader = settings, Reader(self.schema, settings, self.raw)
+        self._gather()
+
+    def _gather(self) -> None:
+        """List the kernel's arrays again, after any of them was replaced."""
+        weights, schema = self.weights, self.schema
+        tables = (weights.index, weights.records, weights.origins, schema.columns, schema.sketches)
+        self.arrays = (*tables, self.counters, self.bias, self.scores, *self.settings.arrays)
+
+    @property
+    def rows_seen(self) -> int:
+        return int(self.counters[at.ROWS])
+
+    def retract(self, columns: int) -> None:
+        """Forget the columns that a failed call brought."""
+        self.schema.truncate(columns)
+        self.configure(self.settings)
+
+    def _spans(self, source: Source, least: int = 1) -> list[tuple[int, int]]:
+        size = max(int(BLOCK_CELLS / max(source.width, 10)) | 1, least)  # odd, to spread over cache sets
+        return [(start, min(start + size, source.rows)) for start in range(0, source.rows, size)]
+
+    def _facts(self, source: Source, start: int, stop: int) -> Array:
+        facts = np.ones((stop - start, 3))
+        facts[:, at.TIME] = np.nan if source.times is None else source.times[start:stop]
+        return facts
+
+    def ask(self, source: Source) -> Array:
+        """A row of answers for each row."""
+        answers = np.empty((source.rows, 3))
+        for start, stop in self._spans(source):
+            program = np.arange(stop - start) * 4 + at.ASK
+            block, facts = source.block(start, stop), self._facts(source, start, stop)
+            run(program, False, *block[:3], facts, answers[start:stop], NO_TRACE, *self.arrays)
+        return answers
+
+    def trace(self, source: Source) -> Iterator[tuple[int, Block, Array]]:
+        """For each block: its first row, itself, and its terms as an array of TRACE."""
+        for start, stop in self._spans(source):
+            rows, block = stop - start, source.block(start, stop)
+            extra = 1 + int(self.counters[at.USUALS]) + len(self.settings.crosses)
+            trace = np.empty((3 * block.cells.size + rows * extra, len(TRACE)))
+            program, facts = np.arange(rows) * 4, self._facts(source, start, stop)
+            _, lines = run(program, False, *block[:3], facts, np.empty((0, 3)), trace, *self.arrays)
+            yield start, block, trace[:lines].view(TRACE)[:, 0]
+
+    def learn(self, source: Source, signs: Array, weights: Array, delay: int | None) -> Array:
+        """Learn every row. With a delay, return each row's chance as of that many labels before its own."""
+        self._gather()
+        spans = self._spans(source, delay or 1)
+        # One block is checked whole before any of it is learned. A longer call may fail or be interrupted.
+        before = self._copy() if len(spans) > 1 else None
+        chances = np.empty(0 if delay is None else source.rows)
+        try:
+            for start, stop in spans:
+                first = max(start - (delay or 0), 0)
+                facts, answers = self._facts(source, first, stop), np.empty((stop - first, 3))
+                facts[:, at.SIGN], facts[:, at.WEIGHT] = signs[first:stop], weights[first:stop]
+                program = _program(start - first, stop - first, delay, stop == source.rows)
+                if not facts[:, at.WEIGHT].all():
+                    program[facts[program >> 2, at.WEIGHT] == 0] &= ~at.LEARN
+                self._execute(program, source.block(first, stop), facts, answers)
+                if delay is not None:
+                    chances[start:stop] = answers[start - first :, at.CHANCE]
+        except BaseException:
+            if before is not None:
+                vars(self).update(before)
+                self.configure(self.settings)
+            raise
+        return chances
+
+    def _copy(self) -> dict[str, Any]:
+        state = {name: getattr(self, name).copy() for name in ("counters", "bias", "scores")}
+        for name in ("weights", "schema"):
+            state[name] = twin = object.__new__(type(part := getattr(self, name)))
+            vars(twin).update({key: copy.copy(value) for key, value in vars(part).items()})
+        return state
+
+    def _execute(self, program: Array, block: Block, facts: Array, answers: Array) -> None:
+        weights, resumed = self.weights, False
+        while len(program):
+            done, needed = run(program, resumed, *block[:3], facts, answers, NO_TRACE, *self.arrays)
+            if len(born := weights.origins[len(weights) : int(self.counters[at.SIZE])]):
+                columns, levels = name_terms(
+                    block, born[:, 1], born[:, 2], self.schema.names, self.settings.crosses
+                )
+                weights.columns += columns
+                weights.levels += levels
+            # A row that waited for a longer table has yet to meet the cap.
+            resumed = done < len(program) and self._make_room(needed)
+            program = program[done:]
+
+    def _make_room(self, needed: int) -> bool:
+        """Grow the table or, at the cap, prune it and return True."""
+        cap, capacity = self.settings.cap, len(self.weights.records)
+        if capacity >= cap:
+            self.keep_best(max(min(int(cap * KEPT_AT_CAP), cap - needed), cap // 2))
+            return True
+        self.weights.grow(min((4 if capacity < 250_000 else 2) * (capacity + 1) - 1, cap))
+        self._gather()
+        return False
+
+    def ask_one(self, row: Mapping[Any, Any]) -> float:
+        reader = self.reader
+        plan, answers = reader.plan(row, False), np.empty((1, 3))
+        facts = PLAIN_FACTS[1.0] if reader.settings.time is None else np.array([[1.0, 1.0, reader.time(row)]])
+        run(ASK_ONE, False, plan.cells(row), plan.layout, DENSE, facts, answers, NO_TRACE, *self.arrays)
+        return answers.item(at.CHANCE)  # type: ignore[no-any-return]
+
+    def learn_one(self, row: Mapping[Any, Any], sign: float, weight: float) -> None:
+        reader, weights, known = self.reader, self.weights, len(self.schema.names)
+        try:
+            plan = reader.plan(row, True)
+            cells, plain = plan.cells(row), weight == 1.0 and reader.settings.time is None
+            facts = PLAIN_FACTS[sign] if plain else np.array([[sign, weight, reader.time(row)]])
+        except BaseException:
+            self.retract(known)
+            raise
+        if len(self.schema.names) > known:
+            self._gather()
+        if not weight:
+            return
+        if (
+            self.settings.crosses
+            or not run(LEARN_ONE, False, cells, plan.layout, DENSE, facts, NO_TRACE, NO_TRACE, *self.arrays)[
+                0
+            ]
+        ):
+            self._execute(LEARN_ONE, Dicts([row], reader, True).block(0, 1), facts, NO_TRACE)
+            return
+        for slot in range(len(weights.levels), int(self.counters.item(at.SIZE))):  # a quick `name_terms`
+            cell, part = divmod(weights.origins.item(slot, 2), 16)
+            level = None if part else plan.level(row, cell)
+            weights.columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
+            weights.levels.append(PARTS[part] if level is None else level)
+
+    def beliefs(self) -> tuple[Array, Array, Array]:
+        """The weights' present means and variances, and their prior variances: a column per member."""
+        records = self.weights.records[: len(self.weights)]
+        means, variances = records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2]
+        priors = records[:, at.SHARE, None] * self.settings.members[:, at.TOTAL]
+        if rate := self.settings.options[at.DECAY_RATE]:
+            lost = -np.expm1(-self._idle() * rate)[:, None]
+            means, variances = forget.py_func(  # type: ignore[attr-defined]
+                means, variances, records[:, at.PRIOR_MEAN, None], priors, lost
+            )
+        return means, variances, priors
+
+    def _idle(self) -> Array:
+        used = self.weights.records[: len(self.weights), at.USED]
+        return np.subtract(self.counters[at.CLOCK], used, out=np.zeros(len(used)), where=np.isfinite(used))
+
+    def divergences(self) -> Array:
+        """The KL divergence of each weight's belief from its prior, averaged over the members."""
+        means, variances, priors = self.beliefs()
+        ratios, gaps = variances / priors, means - self.weights.records[: len(means), at.PRIOR_MEAN, None]
+        return 0.5 * (ratios - 1 - np.log(ratios) + gaps * gaps / priors).mean(axis=1)  # type: ignore[no-any-return]
+
+    def keep_best(self, count: int) -> None:
+        """Keep the weights that know most. Idleness counts against one, or dead levels would fill the table."""
+        if count >= len(self.weights):
+            return
+        idle = self._idle()
+        worth = self.divergences() / (1 + idle / (np.median(idle) or 1))
+        bar = np.partition(worth, -count)[-count] if count else np.inf
+        chosen = worth > bar
+        chosen[np.flatnonzero(worth == bar)[: count - chosen.sum()]] = True
+        self.keep(chosen)
+
+    def keep(self, chosen: Array) -> None:
+        self.weights.keep(chosen)
+        self.counters[at.SIZE] = len(self.weights)
+        self._gather()
+
+    def negate(self) -> None:
+        """Swap the two classes."""
+        self.weights.records[: len(self.weights), at.BELIEFS :: 2] *= -1
+        self.bias[:, at.BIAS_MEAN] *= -1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "weights": self.weights,
+            "schema": self.schema,
+            "raw": self.raw,
+            "rows": self.rows_seen,
+            "cells": int(self.counters[at.CELLS]),
+            "clock": float(self.counters[at.CLOCK]),
+            "bias_prior_means": self.bias[:, at.BIAS_PRIOR].copy(),
+            "bias_means": self.bias[:, at.BIAS_MEAN].copy(),
+            "bias_variances": self.bias[:, at.BIAS_VARIANCE].copy(),
+            "log_likelihoods": self.scores,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.weights, self.schema, self.raw = state["weights"], state["schema"], state["raw"]
+        usuals = np.count_nonzero(self.schema.columns[:, at.USUAL])
+        self.counters = np.array(
+            [len(self.weights), state["rows"], state["cells"], state["clock"], usuals], float
+        )
+        self.bias = np.column_stack([state[f"bias_{name}"] for name in ("prior_means", "means", "variances")])
+        self.scores = np.array(state["log_likelihoods"], float).reshape(len(DISCOUNTS), len(self.bias) + 1)
+
+
+def _program(start: int, stop: int, delay: int | None, last: bool) -> Array:
+    """The steps for rows `start` to `stop` of a block, whose earlier rows still wait for their labels."""
+    rows = np.arange(start, stop)
+    if not delay:
+        return rows * 4 + (at.LEARN if delay is None else at.ASK | at.LEARN)
+    steps = np.column_stack([rows * 4 + at.ASK, (rows - delay) * 4 + at.LEARN]).ravel()
+    rest = np.arange(max(stop - delay, 0) if last else stop, stop) * 4 + at.LEARN
+    return np.concatenate([steps[steps >= 0], rest])

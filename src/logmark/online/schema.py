@@ -1,0 +1,83 @@
+"""The columns that a model has met, and their running statistics."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import LimitError
+from logmark.online import layout as at
+from logmark.online.fingerprints import column_seed
+from logmark.online.sketch import COUNT, MEAN, SAMPLE, SKETCH_SIZE, VARIANCE
+
+MOST_COLUMNS = 200_000
+KINDS = ("numeric", "raw", "text")
+
+
+def _with_room(array: Array, rows: int) -> Array:
+    return array if rows <= len(array) else np.concatenate([array, np.zeros_like(array)])
+
+
+class Schema:
+    """A column keeps the kind of its first value. Sketch 0 stays empty, for columns never learned from."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, tuple[int, int, int, int]] = {}  # name -> its row of a layout
+        self.names: list[str] = []
+        self.columns = np.zeros((32, 4), np.int64)
+        self.sketches = np.zeros((2, SKETCH_SIZE))
+        self.sketched = 0
+
+    def kind(self, name: str) -> int | None:
+        return self.known[name][at.KIND] if name in self.known else None
+
+    def add(self, name: str, kind: int) -> None:
+        if name in self.known:
+            return
+        place = len(self.names)
+        if place == MOST_COLUMNS:
+            raise LimitError(
+                f"A model takes up to {MOST_COLUMNS:,} columns. Put open-ended names in the values of a "
+                "text column, or pass a sparse matrix."
+            )
+        self.sketched += kind == at.NUMERIC
+        self.columns = _with_room(self.columns, place + 1)
+        self.sketches = _with_room(self.sketches, self.sketched + 1)
+        self.columns[place, at.SEED] = seed = column_seed(name)
+        self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
+        self.names.append(name)
+
+    def truncate(self, count: int) -> None:
+        """Take back the newest columns, before anything was learned from them."""
+        while len(self.names) > count:
+            self.sketched -= self.known.pop(self.names.pop())[at.KIND] == at.NUMERIC
+
+    def layout(self, columns: Iterable[tuple[int, str]]) -> Array:
+        """What the kernel needs to know of each (kind, name)."""
+        rows = [self.known.get(name) or (column_seed(name), kind, -1, 0) for kind, name in columns]
+        return np.array(rows, np.int64).reshape(-1, 4)
+
+    def __getstate__(self) -> dict[str, Any]:
+        columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
+        return {
+            "names": list(self.names),
+            "kinds": [KINDS[row[at.KIND]] for row in self.known.values()],
+            "rows_present": columns[:, at.PRESENT].copy(),
+            "with_missing_weight": columns[: np.count_nonzero(columns[:, at.USUAL]), at.ROLL].copy(),
+            "counts": sketches[:, COUNT].copy(),
+            "means": sketches[:, MEAN].copy(),
+            "variances": sketches[:, VARIANCE].copy(),
+            "samples": sketches[:, SAMPLE:].copy(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Schema.__init__(self)
+        for name, kind in zip(state["names"], state["kinds"], strict=True):
+            self.add(name, KINDS.index(kind))
+        columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
+        usual = state["with_missing_weight"]
+        columns[:, at.PRESENT], columns[: len(usual), at.ROLL] = state["rows_present"], usual
+        columns[usual, at.USUAL] = np.arange(1, len(usual) + 1)
+        sketches[:, COUNT], sketches[:, MEAN] = state["counts"], state["means"]
+        sketches[:, VARIANCE], sketches[:, SAMPLE:] = state["variances"], state["samples"]

@@ -1,0 +1,209 @@
+"""Frames, arrays, sparse matrices and dicts as blocks of cells for the kernel."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.columns import Column
+from logmark._core.errors import InputError
+from logmark.online import layout as at
+from logmark.online.cells import Levels, as_number, as_time, holds_numbers, is_number, numbers_of
+from logmark.online.fingerprints import level_text, pack, positional_seeds
+from logmark.online.schema import Schema
+from logmark.online.settings import Settings
+
+DENSE = np.empty(0, np.int64)
+MOST_PLANS = 256
+
+
+class Block(NamedTuple):
+    """Some rows. `describe(rows, cells)` gives each cell's column and level, None for a number."""
+
+    cells: Array
+    layout: Array
+    starts: Array
+    describe: Callable[[Array, Array], tuple[list[str], list[Any]]]
+
+
+class Source(Protocol):
+    rows: int
+    width: float  # cells in a typical row
+    times: Array | None
+
+    def block(self, start: int, stop: int) -> Block: ...
+
+
+class Reader:
+    """Decides the kinds of columns for one model, and remembers how to read its dicts."""
+
+    def __init__(self, schema: Schema, settings: Settings, raw: bool) -> None:
+        self.schema, self.settings, self.raw = schema, settings, raw or settings.raw
+        self.plans: dict[tuple[Any, ...], Plan] = {}
+
+    def kind(
+        self, name: str, cells: Any, numeric: Callable[[Any], bool | None], learning: bool
+    ) -> int | None:
+        """None for the column of times, and for a new column that holds nothing yet."""
+        if name == self.settings.time:
+            return None
+        if (kind := self.schema.kind(name)) is not None:
+            return kind
+        if (numbers := numeric(cells)) is None:
+            return None
+        kind = (
+            at.TEXT
+            if not numbers or name in self.settings.categorical
+            else at.RAW
+            if self.raw
+            else at.NUMERIC
+        )
+        if learning:
+            self.schema.add(name, kind)
+        return kind
+
+    def plan(self, row: Mapping[Any, Any], learning: bool) -> "Plan":
+        keys = tuple(row)
+        if plan := self.plans.get(keys):
+            return plan
+        if not isinstance(row, Mapping):
+            raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
+        names = {key if isinstance(key, str) else f"x{key}": key for key in keys}
+        if len(names) < len(keys):
+            raise InputError("Two keys of the row name the same column.")
+        kinds = [(self.kind(name, row[key], is_number, learning), name) for name, key in names.items()]
+        columns = sorted((kind, name) for kind, name in kinds if kind is not None)
+        plan = Plan(columns, [names[name] for _, name in columns], self.schema.layout(columns))
+        if all(name in self.schema.known or name == self.settings.time for name in names):
+            if len(self.plans) == MOST_PLANS:
+                self.plans.clear()
+            self.plans[keys] = plan
+        return plan
+
+    def time(self, row: Mapping[Any, Any], number: int = 0) -> float:
+        name = self.settings.time
+        return math.nan if name is None else as_time(row.get(name), name, number)
+
+
+def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+
+
+class Plan:
+    """How to read dicts that have the same keys."""
+
+    def __init__(self, columns: list[tuple[int, str]], keys: list[Any], layout: Array) -> None:
+        self.names, self.keys, self.layout = [name for _, name in columns], keys, layout
+        self.count = sum(kind != at.TEXT for kind, _ in columns)
+        self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
+        self.pack = struct.Struct(f"{self.count}d").pack
+        self.shape = (len(keys), 1)
+
+    def cells(self, row: Mapping[Any, Any], number: int = 0) -> Array:
+        cells = np.empty(self.shape, np.int64)
+        pack(self.texts(row), cells, self._packed(self.numbers(row), number) if self.count else b"")
+        return cells
+
+    def _packed(self, values: Sequence[Any], number: int) -> bytes:
+        try:
+            if math.isfinite(math.fsum(values)):
+                return self.pack(*values)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        return self.pack(*(as_number(v, name, number) for v, name in zip(values, self.names, strict=False)))
+
+    def level(self, row: Mapping[Any, Any], cell: int) -> str | None:
+        return None if cell < self.count else level_text(row[self.keys[cell]])
+
+
+class Dicts:
+    def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: Reader, learning: bool) -> None:
+        self.dicts, self.rows = rows, len(rows)
+        self.plans = [reader.plan(row, learning) for row in rows]
+        self.width = sum(len(plan.keys) for plan in self.plans) / len(rows)
+        timed = reader.settings.time is not None
+        self.times = np.array([reader.time(row, i) for i, row in enumerate(rows)]) if timed else None
+
+    def block(self, start: int, stop: int) -> Block:
+        plans, dicts = self.plans[start:stop], self.dicts[start:stop]
+        starts = np.cumsum([0, *(len(plan.keys) for plan in plans)])
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            pairs = list(zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True))
+            return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
+
+        cells = np.concatenate([self.plans[i].cells(self.dicts[i], i) for i in range(start, stop)])
+        return Block(cells, np.concatenate([plan.layout for plan in plans]), starts, describe)
+
+
+class Columns:
+    def __init__(self, columns: list[Column], reader: Reader, learning: bool) -> None:
+        by_name = {column.name: column for column in columns}
+        kinds = [
+            (reader.kind(name, column, holds_numbers, learning), name) for name, column in by_name.items()
+        ]
+        # Cells are summed in the order of their names, so that the order of columns changes no bit.
+        ordered = sorted((kind, name) for kind, name in kinds if kind is not None)
+        self.rows, self.width = len(columns[0]), float(len(ordered))
+        self.names, self.layout = (
+            np.array([name for _, name in ordered], object),
+            reader.schema.layout(ordered),
+        )
+        self.data = [Levels(by_name[n]) if kind == at.TEXT else numbers_of(by_name[n]) for kind, n in ordered]
+        time = reader.settings.time
+        self.times = numbers_of(by_name[time], times=True) if time in by_name else None
+
+    def block(self, start: int, stop: int) -> Block:
+        cells = np.empty((len(self.data), stop - start), np.int64)
+        for data, out in zip(self.data, cells, strict=True):
+            if isinstance(data, Levels):
+                data.fingerprints(start, stop, out)
+            else:
+                out.view(np.float64)[:] = data[start:stop]
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            levels = np.empty(len(rows), object)
+            for cell in np.flatnonzero(np.bincount(cells)).tolist():
+                if isinstance(data := self.data[cell], Levels):
+                    chosen = np.flatnonzero(cells == cell)
+                    levels[chosen] = np.fromiter(data.texts(start + rows[chosen]), object, len(chosen))
+            return self.names[cells].tolist(), levels.tolist()
+
+        return Block(cells, self.layout, DENSE, describe)
+
+
+class Sparse:
+    """Stored values enter as they are, since centring them would fill in the zeros."""
+
+    times = None
+
+    def __init__(self, matrix: Any) -> None:
+        if matrix.dtype.kind == "c":
+            raise InputError("Complex data not supported.")
+        self.matrix = matrix.tocsr().astype(np.float64, copy=False)
+        if not self.matrix.has_canonical_format:
+            self.matrix = self.matrix.copy()
+            self.matrix.sum_duplicates()
+        if (infinite := np.isinf(self.matrix.data)).any():
+            row = np.searchsorted(self.matrix.indptr, infinite.argmax(), "right") - 1
+            raise InputError(
+                f"Column 'x{self.matrix.indices[infinite.argmax()]}' holds infinity at row {row}."
+            )
+        self.rows = matrix.shape[0]
+        self.width = self.matrix.nnz / self.rows
+
+    def block(self, start: int, stop: int) -> Block:
+        starts = self.matrix.indptr[start : stop + 1].astype(np.int64)
+        indices = self.matrix.indices[starts[0] : starts[-1]]
+        layout = np.empty((len(indices), 4), np.int64)
+        layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            return [f"x{index}" for index in indices[cells].tolist()], [None] * len(cells)
+
+        cells = self.matrix.data[starts[0] : starts[-1]].copy().view(np.int64).reshape(-1, 1)
+        return Block(cells, layout, starts - starts[0], describe)

@@ -1,0 +1,136 @@
+"""A row's cells as terms: the keys of the weights that it activates, and their values."""
+
+import math
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit import kernel
+from logmark.online import layout as at
+from logmark.online.fingerprints import MISSING, mix
+from logmark.online.sketch import LARGEST, observe, rank, z_score
+
+# A column gets a weight for missing once it has been in this many rows, and in half of all rows.
+# Where missing is the rule the bias stands for it, and a row costs only what it holds.
+ROWS_TO_BE_USUAL = 10
+
+
+@kernel
+def _put(
+    terms: Array, values: Array, term: int, key: int, seed: int, cell: int, part: int, value: float
+) -> int:
+    terms[at.KEY, term] = key
+    terms[at.OWNER, term] = seed
+    terms[at.CELL, term] = cell
+    terms[at.PART, term] = part
+    values[term] = value
+    return term + 1
+
+
+@kernel
+def _number(bits: int) -> float:
+    value = np.int64(bits).view(np.float64)
+    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value  # type: ignore[return-value]
+
+
+@kernel
+def expand(
+    cells: Array,
+    layout: Array,
+    first: int,
+    last: int,
+    lane: int,
+    columns: Array,
+    sketches: Array,
+    terms: Array,
+    values: Array,
+) -> tuple[int, int, int]:
+    """The terms of cells[first:last, lane]. Returns their count, the cells present, and the usual ones."""
+    count, present, usual = 0, 0, 0
+    for cell in range(first, last):
+        bits, seed, kind = cells[cell, lane], layout[cell, at.SEED], layout[cell, at.KIND]
+        value = _number(bits)
+        if kind == at.TEXT:
+            if bits == MISSING:
+                continue
+            count = _put(terms, values, count, seed ^ bits, seed, cell, at.MAIN, 1.0)
+        elif math.isnan(value) or (kind == at.RAW and value == 0.0):
+            continue
+        elif kind == at.RAW:
+            count = _put(terms, values, count, seed, seed, cell, at.MAIN, value)
+        else:
+            sketch = layout[cell, at.SKETCH]
+            position = rank(sketches, sketch, value) * (at.KNOTS - 1)
+            knot = int(position) + 1
+            count = _put(terms, values, count, seed, seed, cell, at.MAIN, z_score(sketches, sketch, value))
+            count = _put(terms, values, count, seed ^ knot, seed, cell, knot, knot - position)
+            if position > knot - 1:
+                count = _put(
+                    terms, values, count, seed ^ (knot + 1), seed, cell, knot + 1, position - knot + 1
+                )
+        present += 1
+        if layout[cell, at.PLACE] >= 0:
+            usual += columns[layout[cell, at.PLACE], at.USUAL] > 0
+    return count, present, usual
+
+
+@kernel
+def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Array, count: int) -> int:
+    """Add a term for each usual column that the row lacks."""
+    for turn in range(usuals):  # the free SLOT field serves as a checklist
+        terms[at.SLOT, turn] = 0
+    for term in range(count):
+        place = layout[terms[at.CELL, term], at.PLACE]
+        if place >= 0 and columns[place, at.USUAL]:
+            terms[at.SLOT, columns[place, at.USUAL] - 1] = 1
+    for turn in range(usuals):
+        if not terms[at.SLOT, turn]:
+            place = columns[turn, at.ROLL]
+            seed = columns[place, at.SEED]
+            count = _put(terms, values, count, seed ^ at.ABSENT, seed, place, at.ABSENT, 1.0)
+    return count
+
+
+@kernel
+def add_crosses(crosses: Array, terms: Array, values: Array, count: int) -> int:
+    """Add the product of the main terms of each cross: its seed, then its columns' seeds, then zeros."""
+    plain = count
+    for cross in range(len(crosses)):
+        key, value, lacking = crosses[cross, 0], 1.0, 0
+        for factor in range(1, crosses.shape[1]):
+            lacking += crosses[cross, factor] != 0
+            for term in range(plain):
+                if terms[at.OWNER, term] == crosses[cross, factor] and terms[at.PART, term] == at.MAIN:
+                    key = mix(key) ^ terms[at.KEY, term]
+                    value = min(max(value * values[term], -LARGEST), LARGEST)
+                    lacking -= 1
+        if not lacking:
+            count = _put(terms, values, count, key, crosses[cross, 0], cross, at.CROSS, value)
+    return count
+
+
+@kernel
+def note_cells(
+    cells: Array,
+    layout: Array,
+    lane: int,
+    terms: Array,
+    count: int,
+    columns: Array,
+    sketches: Array,
+    counters: Array,
+) -> None:
+    """Let the columns' statistics see a row that has been learned."""
+    for term in range(count):
+        cell = terms[at.CELL, term]
+        if terms[at.PART, term] != at.MAIN or layout[cell, at.KIND] == at.RAW:
+            continue
+        place = layout[cell, at.PLACE]
+        if layout[cell, at.KIND] == at.NUMERIC:
+            observe(sketches, layout[cell, at.SKETCH], _number(cells[cell, lane]))
+        if not columns[place, at.USUAL]:
+            columns[place, at.PRESENT] += 1
+            if columns[place, at.PRESENT] >= max(ROWS_TO_BE_USUAL, 0.5 * counters[at.ROWS]):
+                columns[int(counters[at.USUALS]), at.ROLL] = place
+                counters[at.USUALS] += 1
+                columns[place, at.USUAL] = int(counters[at.USUALS])

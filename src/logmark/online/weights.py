@@ -1,0 +1,81 @@
+"""The table of weights: growing it, pruning it and saving it."""
+
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.online import layout as at
+from logmark.online.beliefs import enter_all
+
+
+def hash_index(keys: Array, capacity: int) -> Array:
+    """Rows of (key, position in `keys`) that stay at most half full with `capacity` keys."""
+    index = np.full((1 << (2 * capacity).bit_length(), 2), -1, np.int64)
+    if len(keys):
+        enter_all(index, np.ascontiguousarray(keys))
+    return index
+
+
+class Weights:
+    """A record, a key and a name (column and level) for each weight, in order of first use."""
+
+    def __init__(self, members: int) -> None:
+        self.columns: list[str] = []
+        self.levels: list[str] = []
+        self._hold(np.empty(0, np.int64), np.empty((0, at.BELIEFS + 2 * members)), 1023)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def keys(self) -> Array:
+        return self.origins[: len(self), 0]
+
+    def _hold(self, keys: Array, records: Array, capacity: int) -> None:
+        index = hash_index(keys, capacity)
+        grown, origins = np.empty((capacity, records.shape[1])), np.empty((capacity, 3), np.int64)
+        grown[: len(keys)], origins[: len(keys), 0] = records, keys
+        self.index, self.records, self.origins = index, grown, origins
+
+    def grow(self, capacity: int) -> None:
+        self._hold(self.keys, self.records[: len(self)], capacity)
+
+    def keep(self, chosen: Array) -> None:
+        """Drop the weights at which the mask is false."""
+        self._hold(self.keys[chosen], self.records[: len(self)][chosen], len(self.records))
+        slots = np.flatnonzero(chosen).tolist()
+        self.columns = [self.columns[slot] for slot in slots]
+        self.levels = [self.levels[slot] for slot in slots]
+
+    def __getstate__(self) -> dict[str, Any]:
+        records = self.records[: len(self)]
+        names = {name: code for code, name in enumerate(dict.fromkeys(self.columns))}
+        return {
+            "keys": self.keys.copy(),
+            "column_names": list(names),
+            "columns": np.fromiter(map(names.__getitem__, self.columns), np.int32, len(self)),
+            "levels": np.frombuffer("".join(self.levels).encode(errors="surrogatepass"), np.uint8),
+            "level_lengths": np.fromiter(map(len, self.levels), np.int32, len(self)),
+            "prior_means": records[:, at.PRIOR_MEAN].copy(),
+            "prior_shares": records[:, at.SHARE].copy(),
+            "last_used": records[:, at.USED].copy(),
+            "means": records[:, at.BELIEFS :: 2].copy(),
+            "variances": records[:, at.BELIEFS + 1 :: 2].copy(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        size, members = state["means"].shape
+        text, ends = (
+            state["levels"].tobytes().decode(errors="surrogatepass"),
+            np.cumsum(state["level_lengths"]),
+        )
+        self.levels = [text[a:b] for a, b in zip([0, *ends.tolist()], ends.tolist(), strict=False)]
+        self.columns = np.array(state["column_names"], object)[state["columns"]].tolist()
+        if not size == len(self.levels) == len(self.columns) == len(state["keys"]):
+            raise ValueError("The table of weights is inconsistent.")
+        records = np.empty((size, at.BELIEFS + 2 * members))
+        records[:, at.PRIOR_MEAN], records[:, at.SHARE] = state["prior_means"], state["prior_shares"]
+        records[:, at.USED] = state["last_used"]
+        records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2] = state["means"], state["variances"]
+        self._hold(state["keys"], records, max(size + size // 4, 1023))
