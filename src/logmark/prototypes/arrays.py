@@ -1,0 +1,59 @@
+"""Small steps on rows and labels that the algorithms share."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.errors import InputError
+
+
+def as_matrix(name: str, values: ArrayLike, *, missing: bool = False) -> Array:
+    """Rows of float64 in the kernels' layout. NaN is allowed only with `missing`."""
+    try:
+        matrix = for_kernel(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a matrix of numbers: {error}") from None
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise InputError(f"{name} must have rows and at least one column, but its shape is {matrix.shape}.")
+    bad = np.isinf(matrix) if missing else ~np.isfinite(matrix)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise InputError(f"{name} holds {matrix[row, column]} at row {row}, column {column}.")
+    return matrix
+
+
+def by_appearance(labels: Array) -> tuple[Array, Array]:
+    """Labels renumbered in order of first appearance, and the old label of each number.
+
+    Ties are settled by these numbers, so that the names of the classes never change a result.
+    """
+    old, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return np.argsort(order)[codes], old[order]
+
+
+def cell_means(rows: Array, cells: Array, weights: Array | None = None) -> Array:
+    """The mean row of each cell. Cells are numbered from 0 and none is empty."""
+    sums = [np.bincount(cells, column if weights is None else column * weights) for column in rows.T]
+    return np.stack(sums, axis=1) / np.bincount(cells, weights)[:, None]
+
+
+def majority(cells: Array, labels: Array, weights: Array | None = None) -> Array:
+    """The commonest label in each cell; the lowest wins a tie."""
+    classes = int(labels.max()) + 1
+    pairs, pair_of_row = np.unique(cells.astype(np.int64) * classes + labels, return_inverse=True)
+    pairs = pairs[np.lexsort((-np.bincount(pair_of_row, weights), pairs // classes))]
+    return pairs[np.unique(pairs // classes, return_index=True)[1]] % classes
+
+
+def fair_sample(labels: Array, size: int) -> tuple[Array, Array]:
+    """At most about `size` rows, and how many rows each stands for. Only large classes are thinned.
+
+    The draw is fixed, so that models without a seed give one result.
+    """
+    if len(labels) <= size:
+        return np.arange(len(labels)), np.ones(len(labels))
+    counts = np.bincount(labels)
+    share = np.minimum(1, np.maximum(size / len(labels), size / (4 * len(counts) * np.maximum(counts, 1))))
+    chosen = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share[labels])
+    return chosen, 1 / share[labels[chosen]]
