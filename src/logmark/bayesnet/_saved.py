@@ -1,3 +1,3 @@
 """The classes of this package that a model file may name, and the module that holds each."""
 
-CLASSES: dict[str, str] = {}
+CLASSES: dict[str, str] = {"BayesianNetwork": "network", "Variable": "variables"}

@@ -1,0 +1,157 @@
+"""Questions about every row of a frame."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.checks import check_choice, check_int, generator
+from logmark._core.columns import Column
+from logmark._core.errors import InputError
+from logmark.bayesnet.encoding import decode
+from logmark.bayesnet.queries import METHODS, ImpossibleEvidenceError, Queries, log_odds, odds_shift
+from logmark.bayesnet.sampling import weigh
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def _check_possible(totals: Array, impossible: str) -> Array:
+    """Which rows are impossible; unless they are to give NaN, any is an error."""
+    check_choice("impossible", impossible, ("error", "nan"))
+    failed = totals == -np.inf
+    if impossible == "error" and failed.any():
+        others = f", and so is that of {failed.sum() - 1:,} more" if failed.sum() > 1 else ""
+        raise ImpossibleEvidenceError(
+            f"The evidence of row {failed.argmax()} (counting from 0) is impossible in this network{others}. "
+            'Set impossible to "nan" to get no answer for such rows instead.'
+        )
+    return np.asarray(failed)
+
+
+class Batches(Queries):
+    """A null cell, or a node without a column, is unobserved. Columns that are not nodes are ignored.
+
+    codes: the columns hold positions in `states`, with -1 for unobserved, rather than the states themselves.
+    impossible: "error" names the first row whose evidence is impossible; "nan" gives NaN or null for it.
+    """
+
+    def predict_proba(
+        self,
+        frame: Any,
+        target: str,
+        *,
+        codes: bool = False,
+        impossible: str = "error",
+        method: str = "auto",
+        samples: int = 10_000,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> Array:
+        """The target's posterior for each row, with columns in the order of `states[target]`.
+
+        The target's own column, if the frame has one, is not used. `method` is as in `query`.
+        """
+        check_choice("method", method, METHODS)
+        network, node = self._ready(), self._node(target)
+        coded = self._encode(*self._columns(frame), codes, without=target)
+        if method == "sampling":
+            posteriors, totals = self._estimate(coded, node, check_int("samples", samples, 1), random_state)
+        else:
+            posteriors, totals, _ = self._question(network, kept=[node], method=method).answer(
+                coded, n_jobs=n_jobs
+            )
+        _check_possible(totals, impossible)
+        return posteriors
+
+    def _estimate(self, coded: Array, node: int, samples: int, random_state: Any) -> tuple[Array, Array]:
+        network, rng = self._ready(), generator(random_state)
+        posteriors = np.full((coded.shape[1], network.layout.sizes[node]), np.nan)
+        totals = np.full(coded.shape[1], -np.inf)
+        for row, evidence in enumerate(coded.T):
+            try:
+                (posteriors[row],), totals[row] = weigh(network, evidence, [[node]], samples, rng)
+            except InputError:  # no sample agrees with the row
+                continue
+        return posteriors, totals
+
+    def predict(self, frame: Any, target: str, **options: Any) -> "pl.Series":
+        """The target's likeliest state for each row, with the options of `predict_proba`."""
+        posteriors = self.predict_proba(frame, target, **options)
+        best = np.where(np.isnan(posteriors[:, 0]), -1, posteriors.argmax(axis=1))
+        return decode(target, self._variables[target].states, best)
+
+    def log_likelihood(
+        self, frame: Any, *, codes: bool = False, impossible: str = "error", n_jobs: int | None = None
+    ) -> Array:
+        """The natural logarithm of the probability of each row's observed cells. Low means unusual."""
+        question = self._question(self._ready(), whole=True)
+        totals = question.answer(self._encode(*self._columns(frame), codes), n_jobs=n_jobs).totals
+        totals[_check_possible(totals, impossible)] = np.nan
+        return totals
+
+    def influence(
+        self,
+        frame: Any,
+        target: str,
+        state: Any,
+        *,
+        codes: bool = False,
+        impossible: str = "error",
+        n_jobs: int | None = None,
+    ) -> "pl.DataFrame":
+        """`explain` for many rows: how much each cell raised the log odds of the target's state.
+
+        There is a column per observed node. A missing cell moved nothing, and gets 0.
+        """
+        import polars as pl
+
+        question = self._question(self._ready(), kept=[self._node(target)])
+        code = self._variables[target].code(state)
+        columns, rows = self._columns(frame)
+        coded = self._encode(columns, rows, codes, without=target)
+        answer = question.answer(coded, n_jobs=n_jobs)
+        failed, odds = _check_possible(answer.totals, impossible), log_odds(answer.joint, code)
+        shifts = {}
+        for name, node in self._index.items():
+            if name in columns and name != target:
+                observed, coded[node] = coded[node].copy(), -1
+                without = log_odds(question.answer(coded, n_jobs=n_jobs).joint, code)
+                shifts[name] = np.where((observed < 0) & ~failed, 0.0, odds_shift(odds, without))
+                coded[node] = observed
+        return pl.DataFrame(shifts)
+
+    def impute(self, frame: Any, *, impossible: str = "error", n_jobs: int | None = None) -> "pl.DataFrame":
+        """The frame with each row's missing cells filled in by their most probable explanation.
+
+        A binned numeric column gets the bin's median. Nodes without a column are added.
+        """
+        import polars as pl
+
+        question = self._question(self._ready(), wanted=range(len(self._index)), whole=True, task="best")
+        columns, rows = self._columns(frame)
+        coded = self._encode(columns, rows)
+        _check_possible(question.answer(coded, n_jobs=n_jobs).totals, impossible)
+        filled = []
+        for name in columns | self._index:
+            variable = self._variables.get(name)
+            if variable is None:
+                filled.append(_series(columns[name]))
+            elif variable.typical and name in columns and columns[name].is_numeric:
+                typical = decode(name, variable.typical, coded[self._index[name]])
+                filled.append(pl.Series(name, columns[name].numbers(), nan_to_null=True).fill_null(typical))
+            else:
+                filled.append(decode(name, variable.states, coded[self._index[name]]))
+        return pl.DataFrame(filled)
+
+
+def _series(column: Column) -> "pl.Series":
+    import polars as pl
+
+    if isinstance(column.values, pl.Series):
+        return column.values.alias(column.name)
+    values = np.asarray(column.values)
+    if values.dtype != object:
+        return pl.Series(column.name, values)
+    found = column.codes()
+    return pl.Series(column.name, np.array([*found.levels, None], object)[found.codes].tolist(), strict=False)

@@ -1,0 +1,174 @@
+"""Learning a network's tables from rows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.checks import check_float, check_int, generator
+from logmark._core.columns import Codes, Column
+from logmark._core.errors import InputError, listing
+from logmark._core.estimators import read_weights, unchanged_on_failure
+from logmark._core.progress import Progress
+from logmark.bayesnet.encoding import check_bins, discover, encode
+from logmark.bayesnet.model import Model
+from logmark.bayesnet.parameters import Estimation, pseudo_counts
+from logmark.bayesnet.tables import table_shape
+from logmark.bayesnet.variables import UNKNOWN, Variable, check_size
+
+MAX_ITER = 200
+TOLERANCE = 1e-5
+
+
+class Fitting(Model):
+    def fit(
+        self,
+        frame: Any,
+        sample_weight: Any = None,
+        *,
+        keep: Iterable[str] = (),
+        max_iter: int = MAX_ITER,
+        tol: float = TOLERANCE,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Progress = False,
+    ) -> Self:
+        """Learn the tables afresh, by counting, or by EM if cells are missing.
+
+        A node with declared states and no column is hidden; its tables start at random.
+        keep: nodes whose present tables stay as they are.
+        tol: EM stops when a round gains less than this in log-likelihood per incomplete row.
+        """
+        columns, rows = self._columns(frame)
+        if not rows:
+            raise InputError("The data has no rows.")
+        with unchanged_on_failure(self):
+            fixed = self._kept(keep)
+            if self._open:
+                self._arrange([*columns, *self._parents])
+            held = {*self._declared, *(each.name for name in fixed for each in self._family(name))}
+            codes = self._discover(columns, rows, {name: self._variables[name] for name in held})
+            self._counts = {}
+            self._learn(codes, sample_weight, fixed, max_iter, tol, random_state, n_jobs, progress)
+        return self
+
+    def partial_fit(
+        self,
+        frame: Any,
+        sample_weight: Any = None,
+        *,
+        keep: Iterable[str] = (),
+        trust: float = 10.0,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Add rows to those seen so far. Complete rows give the same tables as one `fit` on all of them.
+
+        New states are added unless the states were declared; bins stay as the first rows set them.
+        trust: a table that was read or written by hand counts as this many rows per row of the table.
+        """
+        if len(self._tables) < max(len(self._parents), 1):
+            return self.fit(frame, sample_weight, keep=keep, n_jobs=n_jobs)
+        check_float("trust", trust, 0)
+        columns, rows = self._columns(frame)
+        with unchanged_on_failure(self):
+            fixed = self._kept(keep)
+            written = {
+                name: trust * table - self._prior(name)
+                for name, table in self._tables.items()
+                if name not in self._counts
+            }
+            self._counts = self._counts | written
+            held = {*self._declared, *(each.name for name in fixed for each in self._family(name))}
+            for name, column in columns.items():
+                if name in self._index and name not in held and self._variables[name].cuts is None:
+                    self._grow(column)
+            self._learn(self._encode(columns, rows), sample_weight, fixed, n_jobs=n_jobs)
+        return self
+
+    def _kept(self, keep: Iterable[str]) -> dict[str, Array]:
+        names = [keep] if isinstance(keep, str) else list(keep)
+        if absent := [name for name in names if name not in self._tables]:
+            raise InputError(f"There is no table to keep for {listing(absent)}.")
+        return {name: self._tables[name] for name in names}
+
+    def _discover(self, columns: dict[str, Column], rows: int, known: dict[str, Variable]) -> Array:
+        """Find the states that are not known from the columns, and return the codes."""
+        check_bins(self.bins, self.nodes)
+        absent = [name for name in self._parents if name not in columns and name not in known]
+        if absent or self._index.keys().isdisjoint(columns):
+            raise InputError(
+                f"The data lacks the columns {listing(absent or self._parents)}; it has {listing(columns)}. "
+                "To make a node hidden, declare its states."
+            )
+        codes = np.empty((len(self._index), rows), np.int16)
+        self._variables = {}
+        for name, node in self._index.items():
+            if name in known:
+                self._variables[name] = known[name]
+                codes[node] = encode(columns[name], known[name]) if name in columns else -1
+            else:
+                self._variables[name], codes[node] = discover(columns[name], self.bins)
+        return codes
+
+    def _grow(self, column: Column) -> None:
+        """Give a node the new states of its column, with zero counts."""
+        name, old = column.name, self._variables[column.name]
+        if not ((encode(column, old, lenient=True) < 0).any() and column.codes().levels):
+            return
+        new = [state for state in discover(column, None)[0].states if old.find(state) == UNKNOWN]
+        if not new:
+            return
+        was_sorted = _sorted(old.states) == old.states
+        states = _sorted((*old.states, *new)) if was_sorted else (*old.states, *new)
+        check_size(name, len(states))
+        self._variables = self._variables | {name: Variable(name, states)}
+        places = [states.index(state) for state in old.states]
+        for child, parents in self._parents.items():
+            if name == child or name in parents:
+                axis = (*parents, child).index(name)
+                counts = np.zeros(table_shape(self._family(child)))
+                np.moveaxis(counts, axis, 0)[places] = np.moveaxis(self._counts[child], axis, 0)
+                self._counts = self._counts | {child: counts}
+
+    def _prior(self, name: str) -> Array:
+        return pseudo_counts(self.prior, self.equivalent_sample_size, name, table_shape(self._family(name)))
+
+    def _learn(
+        self,
+        codes: Array,
+        sample_weight: Any,
+        fixed: dict[str, Array],
+        max_iter: int = MAX_ITER,
+        tol: float = TOLERANCE,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        names = self.nodes
+        for name in self.prior if isinstance(self.prior, Mapping) else ():
+            self._node(name)
+        weights = None if sample_weight is None else read_weights(sample_weight, codes.shape[1])
+        earlier = [self._counts.get(name, 0.0) for name in names]
+        estimation = Estimation(
+            names=names,
+            families=self._families,
+            order=self._order,
+            base=[np.maximum(self._prior(name) + old, 0) for name, old in zip(names, earlier, strict=True)],
+            fixed={self._index[name]: table for name, table in fixed.items()},
+            max_iter=check_int("max_iter", max_iter, 1),
+            tol=check_float("tol", tol, 0),
+            memory_limit=self.memory_limit,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        added = estimation.counts(codes, weights, generator(random_state), fresh=not self._counts)
+        self._tables = dict(zip(names, estimation.tables(added), strict=True))
+        self._counts = {
+            n: old + new for n, old, new in zip(names, earlier, added, strict=True) if n not in fixed
+        }
+        self._compiled = None
+
+
+def _sorted(states: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(Codes(np.empty(0, np.int32), list(states)).sorted().levels)

@@ -1,0 +1,64 @@
+"""Directed acyclic graphs: checks, order and equivalence classes."""
+
+import graphlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from logmark._core.errors import InputError
+
+Arc: TypeAlias = tuple[str, str]
+
+
+def read_arcs(arcs: Iterable[Any], what: str = "arcs") -> list[Arc]:
+    """Distinct (parent, child) pairs, in the order given."""
+    pairs = {}
+    for arc in arcs:
+        if not isinstance(arc, tuple | list) or len(arc) != 2:
+            raise InputError(f"{what} must be (parent, child) pairs, but one is {arc!r}.")
+        pairs[str(arc[0]), str(arc[1])] = None
+    return list(pairs)
+
+
+def parents_of(arcs: Iterable[Arc], nodes: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
+    """Each node's parents in the order of the arcs. `nodes` come first, then those that only arcs name."""
+    parents: dict[str, list[str]] = {node: [] for node in nodes}
+    for parent, child in arcs:
+        parents.setdefault(parent, [])
+        parents.setdefault(child, []).append(parent)
+    return {node: tuple(found) for node, found in parents.items()}
+
+
+def topological(parents: Mapping[str, Sequence[str]]) -> list[str]:
+    """The nodes with parents before children. A cycle is an error that spells it out."""
+    try:
+        return list(graphlib.TopologicalSorter(parents).static_order())
+    except graphlib.CycleError as error:
+        raise InputError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.") from None
+
+
+def compelled_arcs(arcs: Iterable[Arc]) -> set[Arc]:
+    """The arcs that point the same way in every equivalent network (Chickering, 1995)."""
+    parents = parents_of(arcs)
+    position = {node: place for place, node in enumerate(topological(parents))}
+    compelled: dict[str, set[str]] = {node: set() for node in parents}
+    for child in position:
+        if not parents[child]:
+            continue
+        own = set(parents[child])
+        last = max(own, key=position.__getitem__)
+        shielded = compelled[last] <= own and own - {last} <= set(parents[last])
+        compelled[child] = compelled[last] if shielded else own
+    return {(parent, child) for child, found in compelled.items() for parent in found}
+
+
+def structural_distance(first: Any, second: Any) -> int:
+    """The number of node pairs that two structures join differently. Each is a network or a list of arcs.
+
+    Equivalence classes are compared, so a reversal that no data could detect counts for nothing.
+    """
+    return len({frozenset(arc) for arc in _marks(first) ^ _marks(second)})
+
+
+def _marks(structure: Any) -> set[Arc]:
+    arcs = read_arcs(getattr(structure, "arcs", structure))
+    return {*arcs, *(arc[::-1] for arc in set(arcs) - compelled_arcs(arcs))}

@@ -1,0 +1,87 @@
+"""A network as the flat arrays that inference reads."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from logmark._core.arrays import Array
+
+
+class Layout(NamedTuple):
+    """Nodes are numbered from 0 to n - 1, and so are their tables. Node n is the root of every tree."""
+
+    sizes: Array
+    order: Array  # parents before children
+    family_start: Array
+    family: Array  # per table: its parents, then its node
+    strides: Array
+    touching_start: Array
+    touching: Array  # per node: the tables that hold it
+    table_start: Array
+    has_zero: Array
+
+
+class Compiled:
+    """A layout with its probabilities."""
+
+    def __init__(self, families: list[list[int]], order: list[int], tables: Sequence[Array]) -> None:
+        self.families, self.order, self.tables = families, order, tables
+        self.values = np.concatenate([table.ravel() for table in tables])
+        sizes = [table.shape[-1] for table in tables]
+        touching: list[list[int]] = [[] for _ in families]
+        strides = []
+        for node, family in enumerate(families):
+            stride = tables[node].size
+            for member in family:
+                touching[member].append(node)
+                stride //= sizes[member]
+                strides.append(stride)
+        table_start = np.array([0, *accumulate(table.size for table in tables)])
+        self.layout = Layout(
+            sizes=np.array([*sizes, 1]),
+            order=np.array(order),
+            family_start=np.array([0, *accumulate(map(len, families))]),
+            family=np.array([member for family in families for member in family]),
+            strides=np.array(strides),
+            touching_start=np.array([0, *accumulate(map(len, touching))]),
+            touching=np.array([table for found in touching for table in found]),
+            table_start=table_start,
+            has_zero=np.minimum.reduceat(self.values, table_start[:-1]) == 0,
+        )
+
+    def __len__(self) -> int:
+        return len(self.families)
+
+    @cached_property
+    def logs(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.values))
+
+    @cached_property
+    def state_start(self) -> list[int]:
+        return [0, *accumulate(table.shape[-1] for table in self.tables)]
+
+    @cached_property
+    def state_of_cell(self) -> Array:
+        """For each cell of each table, its node's state in one numbering of all states."""
+        starts = self.layout.table_start
+        node = np.repeat(np.arange(len(self)), np.diff(starts))
+        state = (np.arange(starts[-1]) - starts[node]) % self.layout.sizes[node]
+        return np.asarray(state + np.array(self.state_start)[node])
+
+    def split(self, cells: Array) -> list[Array]:
+        """A number per cell, as an array per table."""
+        starts = self.layout.table_start.tolist()
+        return [cells[at : at + t.size].reshape(t.shape) for at, t in zip(starts, self.tables, strict=False)]
+
+    def with_likelihoods(self, likelihoods: dict[int, Array]) -> "Compiled":
+        """Soft evidence: each node gets a child with a single state, whose table is the likelihood."""
+        added = range(len(self), len(self) + len(likelihoods))
+        return Compiled(
+            [*self.families, *map(list, zip(likelihoods, added, strict=True))],
+            [*self.order, *added],
+            [*self.tables, *(likelihood[:, None] for likelihood in likelihoods.values())],
+        )

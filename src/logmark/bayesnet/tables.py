@@ -1,0 +1,145 @@
+"""Conditional tables: an axis per parent and the node's own states last."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError, LimitError
+from logmark._core.jit import kernel
+from logmark.bayesnet.variables import Variable
+
+MAX_CELLS = 1 << 26
+MAX_PARENTS = 30
+# Published tables are rounded: .33, .33, .33 passes.
+SUM_TOLERANCE = 0.011
+BLOCK_ROWS = 2048
+
+
+class RowError(InputError):
+    """A row of a table is not a distribution."""
+
+    row = 0
+
+
+def check_cells(name: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise LimitError(
+            f"The table of {name!r} would have {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Give it fewer parents or states."
+        )
+
+
+def table_shape(family: Sequence[Variable]) -> tuple[int, ...]:
+    shape = tuple(len(variable.states) for variable in family)
+    check_cells(family[-1].name, math.prod(shape))
+    if len(shape) > MAX_PARENTS + 1:
+        raise LimitError(f"{family[-1].name!r} has {len(shape) - 1} parents, and the limit is {MAX_PARENTS}.")
+    return shape
+
+
+@kernel
+def _tally(codes: Array, sizes: Array, family: Array, weights: Array, cell_of: Array, counts: Array) -> None:
+    """Rows with a missing member go to the last cell. No weights means ones."""
+    spare = len(counts) - 1
+    for block in range(0, codes.shape[1], len(cell_of)):
+        first, rows = np.uint64(block), np.uint64(min(len(cell_of), codes.shape[1] - block))
+        for row in range(rows):
+            cell_of[row] = 0
+        for member in family:
+            size = sizes[member]
+            for row in range(rows):
+                code = codes[member, first + row]
+                cell_of[row] = spare if code < 0 else min(spare, cell_of[row] * size + code)
+        for row in range(rows):
+            counts[np.uint64(cell_of[row])] += weights[first + row] if len(weights) else 1.0
+
+
+def count_family(
+    name: str, codes: Array, sizes: Array, family: list[int], weights: Array | None = None
+) -> Array:
+    """Counts over the rows in which the whole family is observed."""
+    shape = sizes[family].tolist()
+    check_cells(name, math.prod(shape))
+    counts = np.zeros(math.prod(shape) + 1)
+    weights = np.empty(0) if weights is None else weights
+    _tally(codes, sizes, np.array(family), weights, np.empty(BLOCK_ROWS, np.int64), counts)
+    return counts[:-1].reshape(shape)
+
+
+def normalised(counts: Array) -> Array:
+    """Rows that sum to one; a row without counts is uniform."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    return np.divide(counts, totals, out=np.full(counts.shape, 1 / counts.shape[-1]), where=totals > 0)
+
+
+def row_name(family: Sequence[Variable], row: int) -> str:
+    """Words for a row of a table, such as "the table of 'B' for A='yes'"."""
+    codes = np.unravel_index(row, [len(parent.states) for parent in family[:-1]])
+    given = ", ".join(f"{p.name}={p.states[code]!r}" for p, code in zip(family, codes, strict=False))
+    return f"the table of {family[-1].name!r}" + (f" for {given}" if given else "")
+
+
+def read_table(written: Any, family: Sequence[Variable]) -> Array:
+    """A checked table from an array, nested lists, or a mapping from the parents' states to rows."""
+    shape, name = table_shape(family), family[-1].name
+    try:
+        table = _from_mapping(written, family) if isinstance(written, Mapping) else np.array(written, float)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The table of {name!r} must be numbers in rows of {shape[-1]}: {error}") from None
+    if table.shape != shape and table.shape != (math.prod(shape[:-1]), shape[-1]):
+        axes = ", ".join(variable.name for variable in family)
+        raise InputError(f"The table of {name!r} has shape {table.shape}, but ({axes}) needs {shape}.")
+    rows = table.reshape(-1, shape[-1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = rows.sum(axis=1)
+    error_of = abs(totals - 1)
+    worst = error_of.max()
+    if not (worst <= SUM_TOLERANCE and rows.min() >= 0):
+        row = int(np.argmin((error_of <= SUM_TOLERANCE) & (rows.min(axis=1) >= 0)))
+        fault = RowError(
+            f"In {row_name(family, row)}, the probabilities {rows[row, :12].tolist()} "
+            + ("include a negative one." if rows[row].min() < 0 else f"sum to {totals[row]:.6g}, not 1.")
+        )
+        fault.row = row
+        raise fault
+    if worst > 1e-13:
+        rows = rows / totals[:, None]
+    return np.ascontiguousarray(rows).reshape(shape)
+
+
+def state_vector(written: Any, variable: Variable) -> Array:
+    """A number per state, from a list or from a mapping in which absent states get zero."""
+    if not isinstance(written, Mapping):
+        row = np.array(written, float)
+        if row.shape != (len(variable.states),):
+            raise InputError(f"{variable.name!r} needs {len(variable.states)} numbers, not {written!r}.")
+        return row
+    row = np.zeros(len(variable.states))
+    for state, value in written.items():
+        row[variable.code(state)] = value
+    return row
+
+
+def _from_mapping(written: Mapping[Any, Any], family: Sequence[Variable]) -> Array:
+    *parents, variable = family
+    if not parents:
+        return state_vector(written, variable)
+    table = np.zeros(table_shape(family))
+    given = np.zeros(table.shape[:-1], bool)
+    for key, row in written.items():
+        states = key if isinstance(key, tuple) else (key,)
+        if len(states) != len(parents):
+            names = ", ".join(parent.name for parent in parents)
+            raise InputError(
+                f"A row of the table of {variable.name!r} needs a state for ({names}), not {key!r}."
+            )
+        place = tuple(parent.code(state) for parent, state in zip(parents, states, strict=True))
+        table[place], given[place] = state_vector(row, variable), True
+    if not given.all():
+        raise InputError(f"There is no row in {row_name(family, int(given.argmin()))}.")
+    return table
