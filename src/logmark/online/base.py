@@ -55,11 +55,11 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the two classes, in the order of `classes_`."""
-        chances = self._ask(X)[:, at.CHANCE]
+        chances = self._ask(X, at.CHANCE, 1)[:, 0]
         return np.column_stack([1 - chances, chances])
 
     def predict(self, X: Any) -> Array:
-        positive = self._ask(X)[:, at.CHANCE] > 0.5
+        positive = self._ask(X, at.CHANCE, 1)[:, 0] > 0.5
         return labels.as_array(self._state()[2:])[positive.astype(np.intp)]
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
@@ -77,12 +77,12 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """The probability of each class for one dict. It works before any learning too."""
         engine, _, negative, positive = self._state()
-        chance = engine.ask_one(x)
+        chance = engine.one(x, engine.reader.plan(x, False))
         return {negative: 1.0 - chance, positive: chance}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Any:
         engine, _, negative, positive = self._state()
-        return positive if engine.ask_one(x) > 0.5 else negative
+        return positive if engine.one(x, engine.reader.plan(x, False)) > 0.5 else negative
 
     def prune(self, threshold: float = 1e-3, *, keep: int | None = None) -> int:
         """Delete the weights within a KL divergence of their prior, and return how many went.
@@ -163,11 +163,13 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         engine = self._state()[0] if informed else self._fitted()
         return engine, self._read(X, engine, learning=False)[0]
 
-    def _ask(self, X: Any) -> Array:
+    def _ask(self, X: Any, field: int, count: int) -> Array:
         engine, source = self._open(X)
-        return engine.ask(source)
+        return engine.ask(source, slice(field, field + count))
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None) -> Array:
+    def _learn(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None, votes: Array | None = None
+    ) -> Array:
         engine, fresh = self._state()[0], not hasattr(self, "_engine")
         if fresh and issparse(X):
             engine.raw = True
@@ -179,6 +181,8 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weights = read_weights(sample_weight, source.rows)
             if weights.max() > MOST_WEIGHT or (fresh and not weights.any()):
                 raise InputError(f"Sample weights must be at most {MOST_WEIGHT:g}, and not all zero.")
+            if votes is not None and len(votes) != source.rows:
+                raise InputError(f"X has {source.rows} rows, but votes has {len(votes)}.")
             before = [] if fresh else self._labels
             declared = [] if classes is None else read_labels(classes, len(classes))[0].tolist()
             seen = labels.merged(before, [*declared, *found.tolist()])
@@ -192,7 +196,9 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 engine.negate()
                 swapped = True
             signs = np.array([1.0 if label == positive else -1.0 for label in found.tolist()])[codes]
-            chances = engine.learn(source, signs, weights, None if delay is None else min(delay, source.rows))
+            chances = engine.learn(
+                source, signs, weights, None if delay is None else min(delay, source.rows), votes
+            )
         except BaseException:
             engine.retract(known)
             if swapped:

@@ -1,6 +1,6 @@
-"""Fetching, updating and storing the beliefs of one row's terms.
+"""Finding, updating and storing the beliefs of one row's terms.
 
-`held` is a working copy of their records, transposed so that the update runs along rows of it.
+A term points at its record in the table, or at a spare one, so that asking never writes to the model.
 """
 
 import math
@@ -10,26 +10,27 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.online import layout as at
+from logmark.online.compiled import address_of, floats_at, ints_at, part, prefetch
 from logmark.online.fingerprints import GOLDEN
 from logmark.online.gaussian import absorb, forget
 
 
-@kernel
+@part
 def home(key: int, mask: int) -> int:
     return np.int64((np.uint64(key) * GOLDEN) >> np.uint64(32)) & mask  # type: ignore[return-value]
 
 
-@kernel
+@part
 def probe(index: Array, key: int) -> int:
     """The row of the hash index that holds the key, or the free one where it belongs."""
-    mask = len(index) - 1
+    entries, mask = ints_at(address_of(index)), len(index) - 1
     row = home(key, mask)
-    while index[row, 0] != key and index[row, 1] >= 0:
+    while entries[2 * row] != key and entries[2 * row + 1] >= 0:
         row = (row + 1) & mask
     return row
 
 
-@kernel
+@part
 def enter(index: Array, key: int, slot: int) -> None:
     row = probe(index, key)
     index[row, 0], index[row, 1] = key, slot
@@ -41,75 +42,87 @@ def enter_all(index: Array, keys: Array) -> None:
         enter(index, keys[slot], slot)
 
 
-@kernel
-def fetch(index: Array, records: Array, terms: Array, count: int, held: Array) -> int:
-    """Copy the terms' records. Returns how many terms have none."""
-    for term in range(count):
-        terms[at.SLOT, term] = index[probe(index, terms[at.KEY, term]), 1]
+@part
+def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: int) -> None:
+    """Start loading the index entries of the levels two rows on, and the records of the next row's."""
+    mask, stride = len(index) - 1, 8 * records.shape[1]
+    for cell in range(len(layout)):
+        if layout[cell, at.KIND] == at.TEXT:
+            seed = layout[cell, at.SEED]
+            prefetch(address_of(index) + 16 * home(seed ^ cells[cell, lane + 2], mask))
+            slot = ints_at(address_of(index))[2 * home(seed ^ cells[cell, lane + 1], mask) + 1]
+            prefetch(address_of(records) + stride * slot)
+            prefetch(address_of(records) + stride * slot + stride - 8)
+
+
+@part
+def locate(index: Array, records: Array, terms: Array, count: int) -> int:
+    """Point the terms at their records. Returns how many have none."""
     new = 0
     for term in range(count):
-        slot = terms[at.SLOT, term]
-        if slot < 0:
-            new += 1
-        else:
-            for field in range(records.shape[1]):
-                held[field, term] = records[slot, field]
+        slot = ints_at(address_of(index))[2 * probe(index, terms[at.KEY, term]) + 1]
+        terms[at.SLOT, term], terms[at.RECORD, term] = slot, address_of(records) + 8 * records.shape[1] * slot
+        new += slot < 0
     return new
 
 
-@kernel
+@part
 def start_new(
-    terms: Array, count: int, prior_index: Array, priors: Array, members: Array, share: float, held: Array
+    prior_index: Array, priors: Array, terms: Array, count: int, members: Array, share: float, spare: int
 ) -> None:
     """Give each term without a record its level's prior, or its column's, or the default."""
     for term in range(count):
         if terms[at.SLOT, term] >= 0:
             continue
-        held[at.PRIOR_MEAN, term], held[at.SHARE, term], held[at.USED, term] = 0.0, share, np.inf
+        terms[at.RECORD, term] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
+        record = floats_at(terms[at.RECORD, term])
+        record[at.PRIOR_MEAN], record[at.SHARE], record[at.USED] = 0.0, share, np.inf
         for field in (at.OWNER, at.KEY):
             given = prior_index[probe(prior_index, terms[field, term]), 1]
             if given >= 0:
                 if terms[at.PART, term] == at.MAIN or terms[at.PART, term] == at.CROSS:
-                    held[at.PRIOR_MEAN, term] = priors[given, 0]
+                    record[at.PRIOR_MEAN] = priors[given, 0]
                 if priors[given, 1] > 0.0:
-                    held[at.SHARE, term] = priors[given, 1]
+                    record[at.SHARE] = priors[given, 1]
         for member in range(len(members)):
-            held[at.BELIEFS + 2 * member, term] = held[at.PRIOR_MEAN, term]
-            held[at.BELIEFS + 2 * member + 1, term] = held[at.SHARE, term] * members[member, at.TOTAL]
+            record[at.BELIEFS + 2 * member] = record[at.PRIOR_MEAN]
+            record[at.BELIEFS + 2 * member + 1] = record[at.SHARE] * members[member, at.TOTAL]
 
 
-@kernel
+@part
 def faded(idle: float, rate: float) -> float:
     return -math.expm1(-idle * rate) if idle > 0.0 else 0.0
 
 
-@kernel
-def age(held: Array, count: int, members: Array, now: float, rate: float) -> None:
-    """Forget what the time since each weight's last use asks for."""
+@part
+def age(terms: Array, count: int, members: Array, now: float, rate: float, spare: int) -> None:
+    """Point the terms at copies that have forgotten what the time since their last use asks for."""
     for term in range(count):
-        share = faded(now - held[at.USED, term], rate)
+        old = floats_at(terms[at.RECORD, term])
+        terms[at.RECORD, term] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
+        record, share = floats_at(terms[at.RECORD, term]), faded(now - old[at.USED], rate)
+        record[at.PRIOR_MEAN], record[at.SHARE] = old[at.PRIOR_MEAN], old[at.SHARE]
         for member in range(len(members)):
-            field = at.BELIEFS + 2 * member
-            prior_variance = held[at.SHARE, term] * members[member, at.TOTAL]
-            held[field, term], held[field + 1, term] = forget(
-                held[field, term], held[field + 1, term], held[at.PRIOR_MEAN, term], prior_variance, share
+            field, prior_variance = at.BELIEFS + 2 * member, old[at.SHARE] * members[member, at.TOTAL]
+            record[field], record[field + 1] = forget(
+                old[field], old[field + 1], old[at.PRIOR_MEAN], prior_variance, share
             )
 
 
-@kernel(reassoc=True)
-def score(held: Array, values: Array, count: int, member: int) -> tuple[float, float]:
+@part
+def score(terms: Array, values: Array, count: int, member: int) -> tuple[float, float]:
     """The mean and variance of the sum of the terms."""
-    field = np.uint64(at.BELIEFS + 2 * member)
-    mean, variance = 0.0, 0.0
+    field, mean, variance = at.BELIEFS + 2 * member, 0.0, 0.0
     for term in range(count):
-        mean += values[term] * held[field, term]
-        variance += values[term] * values[term] * held[field + np.uint64(1), term]
+        record = floats_at(terms[at.RECORD, term])
+        mean += values[term] * record[field]
+        variance += values[term] * values[term] * record[field + 1]
     return mean, variance
 
 
-@kernel
+@part
 def update(
-    held: Array,
+    terms: Array,
     values: Array,
     count: int,
     member: int,
@@ -117,38 +130,34 @@ def update(
     shrink: float,
     total: float,
     epsilon: float,
+    now: float,
 ) -> None:
-    means, variances = np.uint64(at.BELIEFS + 2 * member), np.uint64(at.BELIEFS + 2 * member + 1)
+    field = at.BELIEFS + 2 * member
     for term in range(count):
-        mean, variance = absorb(held[means, term], held[variances, term], values[term], pull, shrink)
-        held[means, term], held[variances, term] = forget(
-            mean, variance, held[at.PRIOR_MEAN, term], held[at.SHARE, term] * total, epsilon
+        record = floats_at(terms[at.RECORD, term])
+        mean, variance = absorb(record[field], record[field + 1], values[term], pull, shrink)
+        record[field], record[field + 1] = forget(
+            mean, variance, record[at.PRIOR_MEAN], record[at.SHARE] * total, epsilon
         )
+        record[at.USED] = now
 
 
-@kernel
+@part
 def store(
-    index: Array,
-    records: Array,
-    origins: Array,
-    counters: Array,
-    terms: Array,
-    count: int,
-    held: Array,
-    row: int,
-    room: int,
-) -> None:
-    """Write the records back. A new weight notes its key and where its name can be found."""
+    index: Array, records: Array, origins: Array, size: int, room: int, terms: Array, count: int, row: int
+) -> int:
+    """Move spare records into the table, and return its size. A new one notes where its name can be found."""
     for term in range(count):
         slot = terms[at.SLOT, term]
         if slot < 0:
-            slot = int(counters[at.SIZE])
-            if slot >= room:
+            if size >= room:
                 continue
-            counters[at.SIZE] += 1
+            slot, size = size, size + 1
             enter(index, terms[at.KEY, term], slot)
             origins[slot, 0], origins[slot, 1] = terms[at.KEY, term], row
             origins[slot, 2] = terms[at.CELL, term] << 4 | terms[at.PART, term]
-        for field in range(records.shape[1]):
-            records[slot, field] = held[field, term]
-        records[slot, at.USED] = counters[at.CLOCK]
+        target = address_of(records) + 8 * records.shape[1] * slot
+        if target != terms[at.RECORD, term]:
+            for field in range(records.shape[1]):
+                floats_at(target)[field] = floats_at(terms[at.RECORD, term])[field]
+    return size

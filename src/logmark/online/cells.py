@@ -11,7 +11,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark._core.errors import InputError
-from logmark.online.fingerprints import MISSING, level_text, of_series, of_texts
+from logmark.online.fingerprints import MISSING, CellError, level_text, of_series, of_texts
 
 EPOCH = datetime.datetime(1970, 1, 1)
 MOMENTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -52,10 +52,6 @@ def as_number(cell: Any, name: str, row: int = 0) -> float:
     if math.isinf(number):
         raise InputError(f"Column {name!r} holds infinity at row {row}.")
     return number
-
-
-class CellError(InputError, TypeError):
-    """A cell is of a type that no column takes."""
 
 
 def as_time(cell: Any, name: str, row: int = 0) -> float:
@@ -138,7 +134,7 @@ class Levels:
         try:
             self.prints = of_texts(cells)
         except InputError as error:
-            raise InputError(f"Column {column.name!r}: {error}") from None
+            raise type(error)(f"Column {column.name!r}: {error}") from None
 
     def fingerprints(self, start: int, stop: int, out: Array) -> None:
         if self.series is not None:

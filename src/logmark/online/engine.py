@@ -1,6 +1,7 @@
 """All that a probit model has learned, and the loop that feeds blocks to the kernel."""
 
 import copy
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,20 +9,20 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.online import layout as at
+from logmark.online.compiled import listed
+from logmark.online.fingerprints import joined
 from logmark.online.gaussian import forget
 from logmark.online.mixture import DISCOUNTS
 from logmark.online.names import PARTS, name_terms
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
-from logmark.online.sources import DENSE, Block, Dicts, Reader, Source
-from logmark.online.stream import TRACE, run
+from logmark.online.sources import Block, Dicts, Plan, Reader, Source
+from logmark.online.stream import NO_ROOM, TRACE_FIELDS, UNREADABLE, run, run_row
 from logmark.online.weights import Weights
 
 BLOCK_CELLS = 1_000_000
 KEPT_AT_CAP = 0.75
-NO_TRACE = np.empty((0, len(TRACE)))
-ASK_ONE, LEARN_ONE = np.array([at.ASK]), np.array([at.LEARN])
-PLAIN_FACTS = {sign: np.array([[sign, 1.0, np.nan]]) for sign in (-1.0, 1.0)}
+NO_TRACE = np.empty((0, len(TRACE_FIELDS)))
 
 
 class Engine:
@@ -42,7 +43,15 @@ class Engine:
         """List the kernel's arrays again, after any of them was replaced."""
         weights, schema = self.weights, self.schema
         tables = (weights.index, weights.records, weights.origins, schema.columns, schema.sketches)
-        self.arrays = (*tables, self.counters, self.bias, self.scores, *self.settings.arrays)
+        arrays = (*tables, self.counters, self.bias, self.scores, *self.settings.arrays)
+        # A caller holds the pair while the kernel runs, which keeps the listed arrays alive.
+        self.listing = (np.array([listed(array) for array in arrays], np.int64), arrays)
+
+    def _run(
+        self, program: Array, block: Block, facts: Array, resumed: bool = False, trace: Array = NO_TRACE
+    ) -> tuple[int, int]:
+        listing = self.listing
+        return run(listing[0], program, resumed, block.cells, block.layout, block.starts, facts, trace)
 
     @property
     def rows_seen(self) -> int:
@@ -57,48 +66,59 @@ class Engine:
         size = max(int(BLOCK_CELLS / max(source.width, 10)) | 1, least)  # odd, to spread over cache sets
         return [(start, min(start + size, source.rows)) for start in range(0, source.rows, size)]
 
-    def _facts(self, source: Source, start: int, stop: int) -> Array:
-        facts = np.ones((stop - start, 3))
+    def _facts(self, source: Source, start: int, stop: int, votes: bool = False) -> Array:
+        facts = np.empty((stop - start, at.VOTES + votes * sum(self.scores.shape, -1)))
         facts[:, at.TIME] = np.nan if source.times is None else source.times[start:stop]
         return facts
 
-    def ask(self, source: Source) -> Array:
-        """A row of answers for each row."""
-        answers = np.empty((source.rows, 3))
+    def ask(self, source: Source, fields: slice) -> Array:
+        """Some of the answers, as they are laid out in the facts, for each row."""
+        answers = []
         for start, stop in self._spans(source):
-            program = np.arange(stop - start) * 4 + at.ASK
-            block, facts = source.block(start, stop), self._facts(source, start, stop)
-            run(program, False, *block[:3], facts, answers[start:stop], NO_TRACE, *self.arrays)
-        return answers
+            facts = self._facts(source, start, stop, votes=fields.start == at.VOTES)
+            self._run(np.arange(stop - start) * 4 + at.ASK, source.block(start, stop), facts)
+            answers.append(facts[:, fields].copy())
+        return np.concatenate(answers)
 
-    def trace(self, source: Source) -> Iterator[tuple[int, Block, Array]]:
-        """For each block: its first row, itself, and its terms as an array of TRACE."""
+    def trace(self, source: Source) -> Iterator[tuple[int, Block, dict[str, Array]]]:
+        """For each block: its first row, itself, and the TRACE_FIELDS of its terms."""
         for start, stop in self._spans(source):
             rows, block = stop - start, source.block(start, stop)
             extra = 1 + int(self.counters[at.USUALS]) + len(self.settings.crosses)
-            trace = np.empty((3 * block.cells.size + rows * extra, len(TRACE)))
-            program, facts = np.arange(rows) * 4, self._facts(source, start, stop)
-            _, lines = run(program, False, *block[:3], facts, np.empty((0, 3)), trace, *self.arrays)
-            yield start, block, trace[:lines].view(TRACE)[:, 0]
+            trace = np.empty((3 * block.cells.size + rows * extra, len(TRACE_FIELDS)))
+            _, lines = self._run(np.arange(rows) * 4, block, self._facts(source, start, stop), trace=trace)
+            terms = dict(zip(TRACE_FIELDS, trace[:lines].T.copy(), strict=True))
+            yield start, block, terms | {name: terms[name].astype(np.int64) for name in ("row", "origin")}
 
-    def learn(self, source: Source, signs: Array, weights: Array, delay: int | None) -> Array:
+    def learn(
+        self, source: Source, signs: Array, weights: Array, delay: int | None, votes: Array | None
+    ) -> Array:
         """Learn every row. With a delay, return each row's chance as of that many labels before its own."""
         self._gather()
-        spans = self._spans(source, delay or 1)
+        spans, lag = self._spans(source, delay or 1), delay or 0
         # One block is checked whole before any of it is learned. A longer call may fail or be interrupted.
         before = self._copy() if len(spans) > 1 else None
-        chances = np.empty(0 if delay is None else source.rows)
+        chances, waiting = np.empty(0 if delay is None else source.rows), None
         try:
             for start, stop in spans:
-                first = max(start - (delay or 0), 0)
-                facts, answers = self._facts(source, first, stop), np.empty((stop - first, 3))
+                first = max(start - lag, 0)
+                facts = self._facts(
+                    source, first, stop, votes is not None or (lag > 0 and len(self.bias) > 1)
+                )
                 facts[:, at.SIGN], facts[:, at.WEIGHT] = signs[first:stop], weights[first:stop]
+                if votes is not None:
+                    facts[:, at.VOTES :] = votes[first:stop]
+                if waiting is not None:
+                    facts[: start - first] = waiting
                 program = _program(start - first, stop - first, delay, stop == source.rows)
-                if not facts[:, at.WEIGHT].all():
+                if not weights[first:stop].all():
                     program[facts[program >> 2, at.WEIGHT] == 0] &= ~at.LEARN
-                self._execute(program, source.block(first, stop), facts, answers)
+                self._execute(program, source.block(first, stop), facts)
                 if delay is not None:
-                    chances[start:stop] = answers[start - first :, at.CHANCE]
+                    chances[start:stop], waiting = (
+                        facts[start - first :, at.CHANCE],
+                        facts[len(facts) - lag :],
+                    )
         except BaseException:
             if before is not None:
                 vars(self).update(before)
@@ -113,10 +133,10 @@ class Engine:
             vars(twin).update({key: copy.copy(value) for key, value in vars(part).items()})
         return state
 
-    def _execute(self, program: Array, block: Block, facts: Array, answers: Array) -> None:
+    def _execute(self, program: Array, block: Block, facts: Array) -> None:
         weights, resumed = self.weights, False
         while len(program):
-            done, needed = run(program, resumed, *block[:3], facts, answers, NO_TRACE, *self.arrays)
+            done, needed = self._run(program, block, facts, resumed)
             if len(born := weights.origins[len(weights) : int(self.counters[at.SIZE])]):
                 columns, levels = name_terms(
                     block, born[:, 1], born[:, 2], self.schema.names, self.settings.crosses
@@ -137,35 +157,38 @@ class Engine:
         self._gather()
         return False
 
-    def ask_one(self, row: Mapping[Any, Any]) -> float:
-        reader = self.reader
-        plan, answers = reader.plan(row, False), np.empty((1, 3))
-        facts = PLAIN_FACTS[1.0] if reader.settings.time is None else np.array([[1.0, 1.0, reader.time(row)]])
-        run(ASK_ONE, False, plan.cells(row), plan.layout, DENSE, facts, answers, NO_TRACE, *self.arrays)
-        return answers.item(at.CHANCE)  # type: ignore[no-any-return]
+    def one(self, row: Mapping[Any, Any], plan: Plan, sign: float = 0.0, weight: float = 1.0) -> float:
+        """`run_row` on a dict."""
+        listing, count = self.listing, plan.count
+        numbers = plan.packed_numbers(row) if count else b""
+        time = math.nan if self.settings.time is None else self.reader.time(row)
+        try:
+            payload = numbers + "\0".join(plan.texts(row)).encode()
+        except (TypeError, UnicodeEncodeError):
+            pass
+        else:
+            if (
+                answer := run_row(listing[0], plan.layout, payload, count, 0, sign, weight, time)
+            ) != UNREADABLE:
+                return answer
+        return run_row(
+            listing[0], plan.layout, numbers + joined(plan.texts(row)), count, 0xFF, sign, weight, time
+        )
 
     def learn_one(self, row: Mapping[Any, Any], sign: float, weight: float) -> None:
         reader, weights, known = self.reader, self.weights, len(self.schema.names)
         try:
             plan = reader.plan(row, True)
-            cells, plain = plan.cells(row), weight == 1.0 and reader.settings.time is None
-            facts = PLAIN_FACTS[sign] if plain else np.array([[sign, weight, reader.time(row)]])
+            if len(self.schema.names) > known:
+                self._gather()
+            size = self.one(row, plan, sign, weight) if weight and not self.settings.crosses else NO_ROOM
+            if size == NO_ROOM:
+                self.learn(Dicts([row], reader, True), np.array([sign]), np.array([weight]), None, None)
+                return
         except BaseException:
             self.retract(known)
             raise
-        if len(self.schema.names) > known:
-            self._gather()
-        if not weight:
-            return
-        if (
-            self.settings.crosses
-            or not run(LEARN_ONE, False, cells, plan.layout, DENSE, facts, NO_TRACE, NO_TRACE, *self.arrays)[
-                0
-            ]
-        ):
-            self._execute(LEARN_ONE, Dicts([row], reader, True).block(0, 1), facts, NO_TRACE)
-            return
-        for slot in range(len(weights.levels), int(self.counters.item(at.SIZE))):  # a quick `name_terms`
+        for slot in range(len(weights.levels), int(size)):  # `name_terms` without the cost of arrays
             cell, part = divmod(weights.origins.item(slot, 2), 16)
             level = None if part else plan.level(row, cell)
             weights.columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
@@ -178,9 +201,7 @@ class Engine:
         priors = records[:, at.SHARE, None] * self.settings.members[:, at.TOTAL]
         if rate := self.settings.options[at.DECAY_RATE]:
             lost = -np.expm1(-self._idle() * rate)[:, None]
-            means, variances = forget.py_func(  # type: ignore[attr-defined]
-                means, variances, records[:, at.PRIOR_MEAN, None], priors, lost
-            )
+            means, variances = forget(means, variances, records[:, at.PRIOR_MEAN, None], priors, lost)
         return means, variances, priors
 
     def _idle(self) -> Array:

@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -12,14 +13,18 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.jit import kernel
-from logmark.online.memory import byte_at, word_at
+from logmark.online.compiled import address_of, byte_at, part, word_at
 
 MISSING = 0  # no text has this fingerprint
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 POSITIONAL = re.compile(r"x(0|[1-9][0-9]{0,17})")
 
 
-@kernel
+class CellError(InputError, TypeError):
+    """A cell is of a type that no column takes."""
+
+
+@part
 def mix(value: int) -> int:
     """A bijection on 64 bits in which every bit of the input moves about half of the output's."""
     bits = np.uint64(value)
@@ -28,12 +33,12 @@ def mix(value: int) -> int:
     return np.int64(bits ^ (bits >> np.uint64(32)))  # type: ignore[return-value]
 
 
-@kernel
+@part
 def _of_short(head: int, tail: int) -> int:
     return mix(mix(head ^ 0x2545F4914F6CDD1D) ^ tail) | 1
 
 
-@kernel
+@part
 def _of_bytes(address: int, length: int) -> int:
     if length > 12:
         state = mix(length)
@@ -41,32 +46,36 @@ def _of_bytes(address: int, length: int) -> int:
             state = mix(state ^ word_at(address + start))
         return mix(state ^ word_at(address + length - 8)) | 1
     # Short text is packed as an Arrow string view packs it: four bytes of length, then the bytes.
-    head, tail = length, 0
-    for i in range(min(length, 4)):
-        head |= byte_at(address + i) << (32 + 8 * i)
-    for i in range(4, length):
-        tail |= byte_at(address + i) << (8 * i - 32)
-    return _of_short(head, tail)
+    if length >= 8:
+        tail = np.uint64(word_at(address + length - 8)) >> np.uint64(96 - 8 * length)
+        return _of_short(length | word_at(address) << 32, np.int64(tail))  # type: ignore[arg-type]
+    word = 0
+    for i in range(length):
+        word |= byte_at(address + i) << (8 * i)
+    return _of_short(length | word << 32, word >> 32)
 
 
-@kernel
-def unpack(payload: bytes, numbers: int, separator: int, cells: Array) -> bool:
-    """Fill `cells` from 8-byte numbers followed by texts, each ended by the separator.
+@part
+def read_cells(address: int, length: int, numbers: int, separator: int, cells: Array) -> bool:
+    """Fill `cells` from 8-byte numbers followed by texts with a separator between them.
 
     The text 0xFE, which is not UTF-8, means missing. False if there are too many separators.
     """
-    address = np.int64(np.frombuffer(payload, np.uint8).ctypes.data)
     for cell in range(numbers):
         cells[cell, 0] = word_at(address + 8 * cell)
-    cell, start = numbers, 8 * numbers
-    for end in range(8 * numbers, len(payload)):
-        if byte_at(address + end) == separator:
-            if cell == len(cells):
-                return False
-            absent = byte_at(address + start) == 0xFE
-            cells[cell, 0] = MISSING if absent else _of_bytes(address + start, end - start)  # type: ignore[arg-type]
-            cell, start = cell + 1, end + 1
-    return True
+    start, stop = address + 8 * numbers, address + length
+    for cell in range(numbers, len(cells)):
+        end = start
+        while end < stop and byte_at(end) != separator:
+            end += 1
+        cells[cell, 0] = MISSING if end > start and byte_at(start) == 0xFE else _of_bytes(start, end - start)
+        start = end + 1
+    return start >= stop + (numbers < len(cells))
+
+
+@kernel
+def _unpack(payload: bytes, separator: int, cells: Array) -> bool:
+    return read_cells(address_of(payload), len(payload), 0, separator, cells)
 
 
 def level_text(cell: Any) -> str | None:
@@ -76,7 +85,9 @@ def level_text(cell: Any) -> str | None:
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
     if isinstance(cell, list | tuple | set | dict | np.ndarray):
-        raise InputError(f"A cell must be text, a number or missing, not a {type(cell).__name__}.")
+        raise CellError(
+            f"Each cell of the argument must be a string or a number, not a {type(cell).__name__}."
+        )
     if type(cell).__name__ == "NAType" or cell != cell:
         return None
     if isinstance(cell, Real):
@@ -86,21 +97,18 @@ def level_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def pack(texts: Sequence[Any], cells: Array, numbers: bytes = b"") -> None:
-    """Write the packed numbers and then the fingerprints of `texts` down the one column of `cells`."""
-    try:
-        joined = ("\0".join(texts) + "\0").encode() if texts else b""
-        if unpack(numbers + joined, len(numbers) >> 3, 0, cells):
-            return
-    except (TypeError, UnicodeEncodeError):
-        pass
-    parts = [b"\xfe" if t is None else t.encode(errors="surrogatepass") for t in map(level_text, texts)]
-    unpack(numbers + b"\xff".join([*parts, b""]), len(numbers) >> 3, 0xFF, cells)
+def joined(cells: Sequence[Any]) -> bytes:
+    """Any cells as text with 0xFF between them. Plain strings are joined sooner with zeros."""
+    texts = map(level_text, cells)
+    return b"\xff".join([b"\xfe" if text is None else text.encode(errors="surrogatepass") for text in texts])
 
 
 def of_texts(texts: Sequence[Any]) -> Array:
     cells = np.empty((len(texts), 1), np.int64)
-    pack(texts, cells)
+    with suppress(TypeError, UnicodeEncodeError):
+        if _unpack("\0".join(texts).encode(), 0, cells):
+            return cells[:, 0]
+    _unpack(joined(texts), 0xFF, cells)
     return cells[:, 0]
 
 

@@ -10,8 +10,9 @@ SEED, KIND, PLACE, SKETCH = range(4)
 # The ROLL field is a list of its own: the places of the columns for which it has, in order of admission.
 PRESENT, USUAL, ROLL = 1, 2, 3
 
-# terms: a column per active weight of a row. CELL and PART say where it came from.
-KEY, OWNER, CELL, PART, SLOT = range(5)
+# terms: a column per active weight of a row. CELL and PART say where it came from;
+# RECORD is the address of its record.
+KEY, OWNER, CELL, PART, SLOT, RECORD = range(6)
 
 # Parts. 1 to 9 are the knots on a numeric column's rank. A missing term's CELL is the column's
 # place, and a cross's is its number.
@@ -29,9 +30,12 @@ BIAS_PRIOR, BIAS_MEAN, BIAS_VARIANCE = range(3)
 SIZE, ROWS, CELLS, CLOCK, USUALS = range(5)
 NOISE, BIAS_PRIOR_VARIANCE, BASE_QUANTILE, DECAY_RATE, CAP = range(5)
 
-# facts: a row per input row. answers: likewise.
-SIGN, WEIGHT, TIME = range(3)
-CHANCE, SCORE, SCORE_VARIANCE = range(3)
+# facts: what is known of each input row, then the answers. A mixture's votes may follow.
+SIGN, WEIGHT, TIME, CHANCE, SCORE, SCORE_VARIANCE, VOTES = range(7)
+
+# directory: where a model's arrays are.
+INDEX, RECORDS, ORIGINS, COLUMNS, SKETCHES, COUNTERS, BIASES, SCORES = range(8)
+OPTIONS, MEMBERS, PRIOR_INDEX, PRIORS, CROSSES = range(8, 13)
 
 # A step of a program is a row number times four, plus these.
 ASK, LEARN = 1, 2

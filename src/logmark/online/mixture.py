@@ -4,50 +4,68 @@
 """
 
 import math
+from typing import Any
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark.online import layout as at
+from logmark.online.compiled import part
 
 DISCOUNTS = (0.97, 0.999, 1.0)
 TOP_DISCOUNT = 0.999
 NEGLIGIBLE = -30.0
 
 
-@kernel
+@part
 def _odds(gap: float) -> float:
     return 1.0 if gap == 0.0 else math.exp(gap) if gap > NEGLIGIBLE else 0.0
 
 
-@kernel
-def blend(scores: Array, chances: Array, blends: Array) -> float:
-    """The mixture's probability of an outcome, from each member's. `blends` gets each memory's."""
-    members = len(chances)
+@part
+def blend(scores: Array, votes: Any, members: int) -> float:
+    """The mixture's probability of an outcome. `votes` holds each member's, and then gets each memory's."""
     top = max(scores[0, members], scores[1, members], scores[2, members])
     mixed, mass = 0.0, 0.0
-    for memory in range(len(DISCOUNTS)):
+    for memory in range(len(scores)):
         best = scores[memory, 0]
         for member in range(1, members):
-            best = max(best, scores[memory, member])
+            best = scores[memory, member] if scores[memory, member] > best else best
         chance, total = 0.0, 0.0
         for member in range(members):
             odds = _odds(scores[memory, member] - best)
-            chance += odds * chances[member]
+            chance += odds * votes[member]
             total += odds
-        blends[memory] = chance / total
+        votes[members + memory] = chance / total
         odds = _odds(scores[memory, members] - top)
-        mixed += odds * blends[memory]
+        mixed += odds * votes[members + memory]
         mass += odds
     return mixed / mass
 
 
-@kernel
-def reward(scores: Array, chances: Array, blends: Array, weight: float) -> None:
+@part
+def reward(scores: Array, votes: Any, members: int, weight: float) -> None:
     """Add the log of the probability that each member and each memory gave to what happened."""
-    members = len(chances)
     for member in range(members):
-        gain = weight * math.log(max(chances[member], 1e-15))
+        gain = weight * math.log(max(votes[member], 1e-15))
         for memory in range(len(DISCOUNTS)):
             scores[memory, member] = DISCOUNTS[memory] * scores[memory, member] + gain
     for memory in range(len(DISCOUNTS)):
-        gain = weight * math.log(max(blends[memory], 1e-15))
+        gain = weight * math.log(max(votes[members + memory], 1e-15))
         scores[memory, members] = TOP_DISCOUNT * scores[memory, members] + gain
+
+
+@part
+def record_votes(facts: Array, row: int, votes: Any) -> None:
+    for vote in range(facts.shape[1] - at.VOTES):
+        facts[row, at.VOTES + vote] = votes[vote]
+
+
+@part
+def recall_votes(facts: Array, row: int, votes: Any) -> bool:
+    """Take the votes that were cast when the row was predicted, if they were kept, as votes for its label.
+
+    Judged on fresher votes, a restless member would be trusted for labels that it did not have in time.
+    """
+    for vote in range(facts.shape[1] - at.VOTES):
+        chance = facts[row, at.VOTES + vote]
+        votes[vote] = chance if facts[row, at.SIGN] > 0 else 1.0 - chance
+    return facts.shape[1] > at.VOTES  # type: ignore[no-any-return]

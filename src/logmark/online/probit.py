@@ -87,13 +87,13 @@ class OnlineProbit(ProbitBase):
 
     def decision_function(self, X: Any) -> Array:
         """The mean of each row's latent score. `predict_proba` also allows for its uncertainty."""
-        return self._ask(X)[:, at.SCORE].copy()
+        return self._ask(X, at.SCORE, 1)[:, 0]
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Array:
         """The lower and upper ends of a credible interval for each row's P(positive)."""
-        reach, answers = _reach(level), self._ask(X)
-        spread = np.outer(np.sqrt(answers[:, at.SCORE_VARIANCE]), [-reach, reach])
-        return ndtr((answers[:, at.SCORE, None] + spread) / self.beta)  # type: ignore[no-any-return]
+        reach, answers = _reach(level), self._ask(X, at.SCORE, 2)
+        spread = np.outer(np.sqrt(answers[:, 1]), [-reach, reach])
+        return ndtr((answers[:, :1] + spread) / self.beta)  # type: ignore[no-any-return]
 
     def sample_proba(self, X: Any, draws: int | None = None, random_state: Any = None) -> Array:
         """P(positive) for each row under one draw of the weights, which all rows share.
@@ -103,12 +103,13 @@ class OnlineProbit(ProbitBase):
         """
         rng, count = generator(random_state), 1 if draws is None else check_int("draws", draws, 1)
         engine, source = self._open(X)
-        traces = [(start + terms["row"], terms) for start, _, terms in engine.trace(source)]
-        rows, terms = (np.concatenate(parts) for parts in zip(*traces, strict=True))
+        traces = [terms | {"row": start + terms["row"]} for start, _, terms in engine.trace(source)]
+        terms = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
         keys, weights = np.unique(terms["key"], return_inverse=True)
         centres, spreads = terms["value"] * terms["mean"], terms["value"] * np.sqrt(terms["variance"])
         scores = [
-            np.bincount(rows, centres + spreads * rng.normal(size=len(keys))[weights]) for _ in range(count)
+            np.bincount(terms["row"], centres + spreads * rng.normal(size=len(keys))[weights])
+            for _ in range(count)
         ]
         return ndtr(np.array(scores[0] if draws is None else scores) / self.beta)  # type: ignore[no-any-return]
 

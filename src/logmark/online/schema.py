@@ -44,6 +44,8 @@ class Schema:
         self.sketched += kind == at.NUMERIC
         self.columns = _with_room(self.columns, place + 1)
         self.sketches = _with_room(self.sketches, self.sketched + 1)
+        if kind == at.NUMERIC:
+            self.sketches[self.sketched, SAMPLE:] = np.inf
         self.columns[place, at.SEED] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
         self.names.append(name)

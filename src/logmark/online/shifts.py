@@ -11,6 +11,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
+from logmark.online.compiled import part
 
 BINS = 16
 NAMED_LEVELS = 11
@@ -33,7 +34,7 @@ def marks_of(values: Array, kind: int) -> Array:
     return marks
 
 
-@kernel
+@part
 def count_block(
     values: Array, start: int, step: int, kinds: Array, marks: Array, totals: Array, block: int
 ) -> None:
@@ -55,7 +56,7 @@ def count_block(
                     totals[block + 1, column, b] += value > marks[column, b]
 
 
-@kernel
+@part
 def _surprise(hits: float, rows: float, share: float) -> float:
     """Rows times the KL divergence of hits / rows from `share`."""
     misses = rows - hits
@@ -63,7 +64,7 @@ def _surprise(hits: float, rows: float, share: float) -> float:
     return high + (misses * math.log(misses / (rows * (1 - share))) if misses > 0 else 0.0)
 
 
-@kernel
+@part
 def _counts(totals: Array, first: int, last: int, column: int, b: int, step: int) -> tuple[float, float]:
     """The hits of a bin over some blocks, and the rows that could have hit it."""
     rows = totals[last, column, 0] - totals[first, column, 0] if b else float((last - first) * step)
@@ -87,7 +88,7 @@ def evidence(
     return ratio if new * old_rows > old * new_rows else -ratio
 
 
-@kernel
+@part
 def dispersion(totals: Array, first: int, split: int, last: int, column: int, b: int, step: int) -> float:
     """How many times more the blocks on each side vary than independent rows would; at least 1."""
     squares, lagged, expected = 0.0, 0.0, 0.0
@@ -120,7 +121,7 @@ def strength(
     return ratio / dispersion(totals, first, split, last, column, b, step)
 
 
-@kernel
+@part
 def _is_shifted(
     totals: Array, first: int, split: int, last: int, kinds: Array, step: int, bar: float
 ) -> bool:

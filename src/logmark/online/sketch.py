@@ -1,9 +1,12 @@
 """What a numeric column has held so far: its moments and a sorted random sample, in one row of floats."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark.online.compiled import address_of, floats_at, part
 from logmark.online.fingerprints import mix
 
 COUNT, MEAN, VARIANCE, SAMPLE = 0, 1, 2, 3
@@ -13,7 +16,7 @@ MEMORY = 100_000  # past this many values, old ones fade
 LARGEST = 1e100  # values are clipped here, so that their squares stay finite
 
 
-@kernel
+@part
 def z_score(sketches: Array, column: int, value: float) -> float:
     variance = sketches[column, VARIANCE]
     if variance <= 0.0:
@@ -21,24 +24,32 @@ def z_score(sketches: Array, column: int, value: float) -> float:
     return min(max((value - sketches[column, MEAN]) / math.sqrt(variance), -5.0), 5.0)  # type: ignore[no-any-return]
 
 
-@kernel
+@part
+def _count_below(sample: Any, value: float) -> int:
+    """A search in two rounds of comparisons that do not wait for each other."""
+    start = 0
+    for pivot in range(15, SAMPLE_SIZE - 1, 16):
+        start += 16 * (sample[pivot] < value)
+    below = start
+    for offset in range(16):
+        below += sample[start + offset] < value
+    return below
+
+
+@part
 def rank(sketches: Array, column: int, value: float) -> float:
-    """The share of the sample below the value; ties count half."""
+    """The share of the sample below the value; ties count half. Its unused end holds infinity."""
     size = min(int(sketches[column, COUNT]), SAMPLE_SIZE)
     if size == 0:
         return 0.5
-    below, upto, span = SAMPLE, SAMPLE, size
-    while span > 1:  # two binary searches without a branch
-        half = span >> 1
-        below += half * (sketches[column, below + half - 1] < value)
-        upto += half * (sketches[column, upto + half - 1] <= value)
-        span -= half
-    below += sketches[column, below] < value
-    upto += sketches[column, upto] <= value
-    return (below + upto - 2 * SAMPLE) / (2 * size)
+    sample = floats_at(address_of(sketches) + 8 * (column * SKETCH_SIZE + SAMPLE))
+    upto = below = _count_below(sample, value)
+    if below < size and sample[below] == value:
+        upto = _count_below(sample, np.nextafter(value, np.inf))
+    return (below + upto) / (2 * size)
 
 
-@kernel
+@part
 def observe(sketches: Array, column: int, value: float) -> None:
     count = int(sketches[column, COUNT]) + 1
     sketches[column, COUNT] = count

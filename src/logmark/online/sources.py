@@ -13,7 +13,7 @@ from logmark._core.columns import Column
 from logmark._core.errors import InputError
 from logmark.online import layout as at
 from logmark.online.cells import Levels, as_number, as_time, holds_numbers, is_number, numbers_of
-from logmark.online.fingerprints import level_text, pack, positional_seeds
+from logmark.online.fingerprints import level_text, of_texts, positional_seeds
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
 
@@ -101,14 +101,13 @@ class Plan:
         self.count = sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
         self.pack = struct.Struct(f"{self.count}d").pack
-        self.shape = (len(keys), 1)
 
-    def cells(self, row: Mapping[Any, Any], number: int = 0) -> Array:
-        cells = np.empty(self.shape, np.int64)
-        pack(self.texts(row), cells, self._packed(self.numbers(row), number) if self.count else b"")
-        return cells
+    def cells(self, row: Mapping[Any, Any], number: int) -> Array:
+        numbers = np.frombuffer(self.packed_numbers(row, number), np.int64)
+        return np.concatenate([numbers, of_texts(self.texts(row))])
 
-    def _packed(self, values: Sequence[Any], number: int) -> bytes:
+    def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
+        values = self.numbers(row)
         try:
             if math.isfinite(math.fsum(values)):
                 return self.pack(*values)
@@ -137,7 +136,7 @@ class Dicts:
             return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
 
         cells = np.concatenate([self.plans[i].cells(self.dicts[i], i) for i in range(start, stop)])
-        return Block(cells, np.concatenate([plan.layout for plan in plans]), starts, describe)
+        return Block(cells.reshape(-1, 1), np.concatenate([plan.layout for plan in plans]), starts, describe)
 
 
 class Columns:

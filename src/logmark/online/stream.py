@@ -7,158 +7,175 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.online import layout as at
-from logmark.online.beliefs import age, faded, fetch, home, score, start_new, store, update
+from logmark.online.beliefs import age, faded, locate, look_ahead, score, start_new, store, update
+from logmark.online.compiled import address_of, float_table, floats_at, int_table, part
+from logmark.online.fingerprints import mix, read_cells
 from logmark.online.gaussian import absorb, corrections, forget, normal_cdf, weighted_step
-from logmark.online.memory import prefetch
-from logmark.online.mixture import blend, reward
+from logmark.online.mixture import blend, recall_votes, record_votes, reward
 from logmark.online.terms import add_crosses, add_missing, expand, note_cells
 
-TRACE = np.dtype(
-    [("row", "i8"), ("origin", "i8"), ("key", "i8"), ("value", "f8"), ("mean", "f8"), ("variance", "f8")]
-)
+TRACE_FIELDS = ("row", "origin", "key", "value", "mean", "variance")
+NO_ROOM, UNREADABLE = -1.0, -2.0
 
 
 @kernel
 def run(
+    directory: Array,
     program: Array,
     resumed: bool,
     cells: Array,
     layout: Array,
     starts: Array,
     facts: Array,
-    answers: Array,
     trace: Array,
-    index: Array,
-    records: Array,
-    origins: Array,
-    columns: Array,
-    sketches: Array,
-    counters: Array,
-    bias: Array,
-    scores: Array,
-    options: Array,
-    members: Array,
-    prior_index: Array,
-    priors: Array,
-    crosses: Array,
 ) -> tuple[int, int]:
-    """Ask about and learn from rows, in the order of `program`.
+    """Ask about and learn from rows, in the order of `program`. Answers go into `facts`.
 
     A row is a column of `cells`, or, if there are `starts`, a stretch of its only column. The kernel
     stops at a row whose new weights do not fit, and returns the steps done and the room it needs.
     A `resumed` call takes its first row as it comes. If `trace` has room, it gets the first member's
     terms, and their number is returned in place of the room.
     """
+    index, origins = int_table(directory, at.INDEX), int_table(directory, at.ORIGINS)
+    columns, crosses = int_table(directory, at.COLUMNS), int_table(directory, at.CROSSES)
+    records, sketches = float_table(directory, at.RECORDS), float_table(directory, at.SKETCHES)
+    bias, scores = float_table(directory, at.BIASES), float_table(directory, at.SCORES)
+    members = float_table(directory, at.MEMBERS)
+    prior_index, priors = int_table(directory, at.PRIOR_INDEX), float_table(directory, at.PRIORS)
+    counters, options = floats_at(directory[at.COUNTERS, 0]), floats_at(directory[at.OPTIONS, 0])
+
     widest = len(layout) if len(starts) == 0 else 0
     for row in range(len(starts) - 1):
         widest = max(widest, starts[row + 1] - starts[row])
-    most = 3 * widest + len(crosses) + int(counters[at.USUALS]) + (widest if len(program) > 1 else 0)
-    most += min(len(columns), len(layout)) if len(starts) else 0  # columns that may yet become usual
+    # Any of the layout's columns may become usual during the call, and then be missing.
+    most = 3 * widest + len(crosses) + int(counters[at.USUALS]) + min(len(columns), len(layout))
     size = len(members)
-    terms, values = np.empty((5, most), np.int64), np.empty(most)
-    held, sums = np.empty((records.shape[1], most)), np.empty((size, 5))
-    chances, blends = np.empty(size), np.empty(3)
+    terms, values = np.empty((6, most), np.int64), np.empty((1 + records.shape[1]) * most + 6 * size + 3)
+    spare = address_of(values) + 8 * most  # records of terms that are not in the table, or not as they stand
+    # Five runs of a value per member: the bias's prior mean, mean and variance, and the score's mean and variance.
+    sums = floats_at(spare + 8 * records.shape[1] * most)
+    votes = floats_at(spare + 8 * (records.shape[1] * most + 5 * size))
     room, noise, rate = min(len(records), int(options[at.CAP])), options[at.NOISE], options[at.DECAY_RATE]
     traced = 0
 
     for step in range(len(program)):
-        row, learning = program[step] >> 2, program[step] & at.LEARN
+        row = program[step] >> 2
         first, last, lane = (starts[row], starts[row + 1], 0) if len(starts) else (0, len(layout), row)
-        if len(starts) == 0 and row + 2 < cells.shape[1]:
-            for cell in range(last):
-                place = home(layout[cell, at.SEED] ^ cells[cell, row + 2], len(index) - 1)
-                prefetch(np.int64(index.ctypes.data) + 16 * place)
-                slot = index[home(layout[cell, at.SEED] ^ cells[cell, row + 1], len(index) - 1), 1]
-                prefetch(np.int64(records.ctypes.data) + records.strides[0] * slot)
-                prefetch(np.int64(records.ctypes.data) + records.strides[0] * (slot + 1) - 8)
-
-        count, width, usual = expand(cells, layout, first, last, lane, columns, sketches, terms, values)
-        plain = count
+        if lane + 2 < cells.shape[1]:
+            look_ahead(index, records, cells, layout, lane)
+        plain, present, usual = expand(cells, layout, first, last, lane, columns, sketches, terms, values)
+        count = plain
         if usual < counters[at.USUALS]:
             count = add_missing(layout, columns, int(counters[at.USUALS]), terms, values, count)
         if len(crosses):
             count = add_crosses(crosses, terms, values, count)
-        width += count - plain
-        new = fetch(index, records, terms, count, held)
+        width = present + count - plain
+        new = locate(index, records, terms, count)
         if new:
             share = 1.0 / max(width, counters[at.CELLS] / max(counters[at.ROWS], 1.0))
-            start_new(terms, count, prior_index, priors, members, share, held)
+            start_new(prior_index, priors, terms, count, members, share, spare)
         now, idle = counters[at.ROWS], 0.0
         if rate > 0.0:
             now = facts[row, at.TIME] if facts[row, at.TIME] > counters[at.CLOCK] else counters[at.CLOCK]
             idle = faded(now - counters[at.CLOCK], rate)
-            age(held, count, members, now, rate)
+            age(terms, count, members, now, rate, spare)
 
-        sign = facts[row, at.SIGN]
         for member in range(size):
-            mean, variance = score(held, values, count, member)
+            mean, variance = score(terms, values, count, member)
             prior, offset, doubt = bias[member, 0], bias[member, 1], bias[member, 2]
             if counters[at.ROWS] == 0:
                 doubt = options[at.BIAS_PRIOR_VARIANCE]
                 prior = offset = options[at.BASE_QUANTILE] * math.sqrt(noise + variance + doubt)
             elif idle > 0.0:
                 offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], idle)
-            sums[member, 0], sums[member, 1], sums[member, 2] = prior, offset, doubt
-            sums[member, 3], sums[member, 4] = mean + offset, variance + doubt
+            sums[member], sums[size + member], sums[2 * size + member] = prior, offset, doubt
+            sums[3 * size + member], sums[4 * size + member] = mean + offset, variance + doubt
 
         if program[step] & at.ASK and not (resumed and step == 0):
             for member in range(size):
-                chances[member] = normal_cdf(sums[member, 3] / math.sqrt(noise + sums[member, 4]))
-            answers[row, at.CHANCE] = blend(scores, chances, blends) if size > 1 else chances[0]
-            answers[row, at.SCORE], answers[row, at.SCORE_VARIANCE] = sums[0, 3], sums[0, 4]
+                votes[member] = normal_cdf(
+                    sums[3 * size + member] / math.sqrt(noise + sums[4 * size + member])
+                )
+            facts[row, at.CHANCE] = blend(scores, votes, size) if size > 1 else votes[0]
+            facts[row, at.SCORE], facts[row, at.SCORE_VARIANCE] = sums[3 * size], sums[4 * size]
+            record_votes(facts, row, votes)
         if len(trace):
-            traced = _trace(trace, traced, row, terms, values, count, held, sums[0, 1], sums[0, 2])
-        if not learning:
+            traced = _trace(trace, traced, row, terms, values, count, sums[size], sums[2 * size])
+        if not program[step] & at.LEARN:
             continue
         if counters[at.SIZE] + new > room and not (resumed and step == 0):
             return step, count
 
-        weight = facts[row, at.WEIGHT]
+        sign, weight = facts[row, at.SIGN], facts[row, at.WEIGHT]
         for member in range(size):
-            margin, variance = sign * sums[member, 3], sums[member, 4]
+            margin, variance = sign * sums[3 * size + member], sums[4 * size + member]
             scale = 1.0 / math.sqrt(noise + variance)
-            chances[member] = normal_cdf(margin * scale)
+            votes[member] = normal_cdf(margin * scale)
             if weight == 1.0:
-                v, w = corrections(margin * scale, chances[member])
-                pull, shrink = v * scale, w * scale * scale
+                v, w = corrections(margin * scale, votes[member])
+                pull, shrink = sign * v * scale, w * scale * scale
             else:
                 pull, shrink = weighted_step(margin, variance, noise, weight)
-            epsilon = members[member, at.EPSILON]
-            update(held, values, count, member, sign * pull, shrink, members[member, at.TOTAL], epsilon)
-            offset, doubt = absorb(sums[member, 1], sums[member, 2], 1.0, sign * pull, shrink)
-            offset, doubt = forget(offset, doubt, sums[member, 0], options[at.BIAS_PRIOR_VARIANCE], epsilon)
-            bias[member, at.BIAS_PRIOR], bias[member, at.BIAS_MEAN] = sums[member, 0], offset
-            bias[member, at.BIAS_VARIANCE] = doubt + members[member, at.WALK]
+                pull *= sign
+            epsilon, prior = members[member, at.EPSILON], sums[member]
+            update(terms, values, count, member, pull, shrink, members[member, at.TOTAL], epsilon, now)
+            offset, doubt = absorb(sums[size + member], sums[2 * size + member], 1.0, pull, shrink)
+            offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], epsilon)
+            bias[member, 0], bias[member, 1], bias[member, 2] = (
+                prior,
+                offset,
+                doubt + members[member, at.WALK],
+            )
         if size > 1:
-            blend(scores, chances, blends)
-            reward(scores, chances, blends, weight)
+            if not recall_votes(facts, row, votes):
+                blend(scores, votes, size)
+            reward(scores, votes, size, weight)
         counters[at.ROWS] += 1
         counters[at.CELLS] += width
         counters[at.CLOCK] = now
-        store(index, records, origins, counters, terms, count, held, row, room)
-        note_cells(cells, layout, lane, terms, plain, columns, sketches, counters)
+        if new or rate > 0.0:
+            counters[at.SIZE] = store(
+                index, records, origins, int(counters[at.SIZE]), room, terms, count, row
+            )
+        if usual < plain:
+            note_cells(cells, layout, lane, terms, plain, columns, sketches, counters)
     return len(program), traced
 
 
 @kernel
+def run_row(
+    directory: Array,
+    layout: Array,
+    payload: bytes,
+    numbers: int,
+    separator: int,
+    sign: float,
+    weight: float,
+    time: float,
+) -> float:
+    """`run` on one packed row. With a sign of 0 it returns the chance, else the size of the table."""
+    cells, program = np.empty((len(layout), 1), np.int64), np.empty(1, np.int64)
+    if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
+        return UNREADABLE
+    facts = np.empty((1, at.VOTES))
+    facts[0, at.SIGN], facts[0, at.WEIGHT], facts[0, at.TIME] = sign, weight, time
+    program[0] = at.LEARN if sign else at.ASK
+    if run(directory, program, len(program) == 0, cells, layout, program[:0], facts, facts[:0])[0] == 0:
+        return NO_ROOM
+    return floats_at(directory[at.COUNTERS, 0])[at.SIZE] if sign else facts[0, at.CHANCE]  # type: ignore[no-any-return]
+
+
+@part
 def _trace(
-    trace: Array,
-    line: int,
-    row: int,
-    terms: Array,
-    values: Array,
-    count: int,
-    held: Array,
-    bias_mean: float,
-    bias_variance: float,
+    trace: Array, line: int, row: int, terms: Array, values: Array, count: int, bias: float, doubt: float
 ) -> int:
-    bits = trace.view(np.int64)
-    bits[line, 0], bits[line, 1], bits[line, 2] = row, at.BIAS, 0
-    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, bias_mean, bias_variance
+    """Write TRACE_FIELDS for the bias and each term. A float holds the top 52 bits of a key exactly."""
+    trace[line, 0], trace[line, 1], trace[line, 2] = row, at.BIAS, 0.5
+    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, bias, doubt
     for term in range(count):
         line += 1
-        bits[line, 0], bits[line, 2] = row, terms[at.KEY, term]
-        bits[line, 1] = terms[at.CELL, term] << 4 | terms[at.PART, term]
-        trace[line, 3], trace[line, 4] = values[term], held[at.BELIEFS, term]
-        trace[line, 5] = held[at.BELIEFS + 1, term]
+        record = floats_at(terms[at.RECORD, term])
+        trace[line, 0], trace[line, 1] = row, terms[at.CELL, term] << 4 | terms[at.PART, term]
+        trace[line, 2], trace[line, 3] = mix(terms[at.KEY, term]) >> 12, values[term]
+        trace[line, 4], trace[line, 5] = record[at.BELIEFS], record[at.BELIEFS + 1]
     return line + 1

@@ -1,12 +1,13 @@
 """A row's cells as terms: the keys of the weights that it activates, and their values."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
 from logmark.online import layout as at
+from logmark.online.compiled import part
 from logmark.online.fingerprints import MISSING, mix
 from logmark.online.sketch import LARGEST, observe, rank, z_score
 
@@ -15,25 +16,25 @@ from logmark.online.sketch import LARGEST, observe, rank, z_score
 ROWS_TO_BE_USUAL = 10
 
 
-@kernel
+@part
 def _put(
-    terms: Array, values: Array, term: int, key: int, seed: int, cell: int, part: int, value: float
+    terms: Array, values: Array, term: int, key: int, seed: int, cell: int, role: int, value: float
 ) -> int:
     terms[at.KEY, term] = key
     terms[at.OWNER, term] = seed
     terms[at.CELL, term] = cell
-    terms[at.PART, term] = part
+    terms[at.PART, term] = role
     values[term] = value
     return term + 1
 
 
-@kernel
+@part
 def _number(bits: int) -> float:
     value = np.int64(bits).view(np.float64)
     return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value  # type: ignore[return-value]
 
 
-@kernel
+@part
 def expand(
     cells: Array,
     layout: Array,
@@ -74,7 +75,7 @@ def expand(
     return count, present, usual
 
 
-@kernel
+@part
 def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Array, count: int) -> int:
     """Add a term for each usual column that the row lacks."""
     for turn in range(usuals):  # the free SLOT field serves as a checklist
@@ -91,7 +92,7 @@ def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values
     return count
 
 
-@kernel
+@part
 def add_crosses(crosses: Array, terms: Array, values: Array, count: int) -> int:
     """Add the product of the main terms of each cross: its seed, then its columns' seeds, then zeros."""
     plain = count
@@ -109,7 +110,7 @@ def add_crosses(crosses: Array, terms: Array, values: Array, count: int) -> int:
     return count
 
 
-@kernel
+@part
 def note_cells(
     cells: Array,
     layout: Array,
@@ -118,7 +119,7 @@ def note_cells(
     count: int,
     columns: Array,
     sketches: Array,
-    counters: Array,
+    counters: Any,
 ) -> None:
     """Let the columns' statistics see a row that has been learned."""
     for term in range(count):
