@@ -7,7 +7,8 @@ from logmark._core.arrays import Array
 
 Kind: TypeAlias = Literal["measurement", "count", "flag", "category", "place"]
 # Times and durations are whole microseconds.
-MINUTE = 60_000_000
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 

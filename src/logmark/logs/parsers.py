@@ -1,0 +1,149 @@
+"""Blocks of lines become frames: by Polars where they are clean, line by line where they are not."""
+
+import csv
+import io
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from logmark.logs.cells import MISSING, decimal_mark, is_code, plain, texts
+from logmark.logs.layout import HEAD_LINES, RUNS, Layout, regular
+from logmark.logs.names import distinct, fold
+
+# What could not be read: a line's position in its block, and why.
+Problems = list[tuple[int, str]]
+NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}
+
+
+@dataclass
+class CsvParser:
+    layout: Layout
+    text: tuple[str, ...] = ()  # folded names of columns that stay text
+    native: list[str] = field(default_factory=list)  # what Polars tries first for each field
+
+    def parse(self, block: bytes, problems: Problems) -> pl.DataFrame:
+        layout = self.layout
+        if layout.separator in RUNS:
+            block = regular(block.decode(), layout.separator, layout.joined).encode()
+        # Polars does not see a quote that follows a blank.
+        spaced = f'{layout.delimiter} "'.encode() in block[:100_000]
+        if not self.native and not spaced:
+            self._learn(self._polars(b"\n".join(block[:500_000].split(b"\n")[:-1][:HEAD_LINES]), None))
+        frame = None if spaced else self._polars(block, self.native)
+        if frame is None:
+            frame = None if spaced else self._polars(block, None)
+            frame = self._by_line(block, problems) if frame is None else frame
+            self._learn(frame)
+        return frame[[name for name in layout.names if name not in layout.unused]]
+
+    def _polars(self, block: bytes, native: list[str] | None) -> pl.DataFrame | None:
+        names = self.layout.names
+        types = [NATIVE[kind] for kind in native or ["text"] * len(names)]
+        try:
+            return pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.layout.delimiter,
+                schema=dict(zip(names, types, strict=True)),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _learn(self, frame: pl.DataFrame | None) -> None:
+        if frame is None or frame.is_empty():
+            return
+        mark = decimal_mark(frame, self.layout.delimiter)
+        points = mark == "." or (mark is None and self.layout.delimiter == ",")
+        self.native = []
+        for column in frame:
+            kind, known = "text", column.count()
+            if known and fold(column.name) not in self.text:
+                if column.cast(pl.Int64, strict=False).count() == known:
+                    kind = "whole"
+                elif points and column.cast(pl.Float64, strict=False).count() == known:
+                    kind = "float"
+            self.native.append("text" if kind == "text" or is_code(column.head(HEAD_LINES)) else kind)
+
+    def _by_line(self, block: bytes, problems: Problems) -> pl.DataFrame:
+        width, rows = len(self.layout.names), []
+        lines, at = list(io.StringIO(block.decode(), newline=None)), 0
+        while at < len(lines):
+            row, used = self._row(lines[at : at + 50] if '"' in lines[at] else [lines[at]])
+            if any(cell.strip() for cell in row[width:]):
+                problems.append((at, f"it has {len(row)} fields, not {width}"))
+            else:
+                rows.append(row[:width] + [""] * (width - len(row)))
+            at += used
+        columns = zip(*rows, strict=True) if rows else [()] * width
+        pairs = zip(self.layout.names, columns, strict=True)
+        return pl.DataFrame([pl.Series(name, cells, pl.String).replace(MISSING, None) for name, cells in pairs])
+
+    def _row(self, lines: list[str]) -> tuple[list[str], int]:
+        """The first row and the lines it takes. A quote that never closes spoils one line only."""
+        for strict in (True, False):
+            reader = csv.reader(
+                lines if strict else lines[:1], delimiter=self.layout.delimiter, skipinitialspace=True, strict=strict
+            )
+            try:
+                return next(reader), reader.line_num
+            except csv.Error:
+                continue
+        return lines[0].split(self.layout.delimiter), 1
+
+
+def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
+    """JSON Lines, with a row for each line that holds an object."""
+    try:
+        frame = pl.read_ndjson(block, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        records = []
+        for at, line in enumerate(block.decode().split("\n")):
+            try:
+                record = json.loads(line.strip().removesuffix(","))
+            except (ValueError, RecursionError):
+                record = None
+            if isinstance(record, dict):
+                records.append(record)
+            elif line.strip() and not line.startswith("```"):
+                problems.append((at, "it is not a JSON object"))
+        frame = from_records(records)
+    return _one_spelling(plain(frame))
+
+
+def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
+    """Objects of any mix of types, as columns of text."""
+    flat = [_flat(record, "") for record in records]
+    names = list(dict.fromkeys(name for record in flat for name in record))
+    return pl.DataFrame(
+        pl.Series(name, [record.get(key) for record in flat], pl.String)
+        for name, key in zip(distinct(names), names, strict=True)
+    )
+
+
+def _flat(record: dict[str, Any], prefix: str) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            found |= _flat(value, f"{prefix}{key}.")
+        else:
+            found[prefix + key] = value if value is None or isinstance(value, str) else json.dumps(value)
+    return found
+
+
+def _one_spelling(frame: pl.DataFrame) -> pl.DataFrame:
+    """Keys that differ only in case, and never share a line, are one column."""
+    found: dict[str, pl.Series] = {}
+    for column in frame:
+        key = fold(column.name)
+        other = found.get(key)
+        if other is None:
+            found[key] = column
+        elif (other.is_not_null() & column.is_not_null()).any():
+            found[f"{key} {len(found)}"] = column
+        else:
+            name = max(other, column, key=pl.Series.count).name
+            found[key] = texts(other).zip_with(other.is_not_null(), texts(column)).alias(name)
+    names = distinct(column.name for column in found.values())
+    return pl.DataFrame([column.alias(name) for column, name in zip(found.values(), names, strict=True)])

@@ -1,0 +1,146 @@
+"""Tables with typed columns, whole or in batches."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from logmark._core.errors import InputError, warn
+from logmark._core.files import PathLike
+from logmark.logs.cells import SPACES, Typing, column_named, sample, texts
+from logmark.logs.names import fold, fold_value, several
+from logmark.logs.sources import raw_batches
+
+TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?|```")
+
+
+def read_table(
+    path: PathLike, *, encoding: str | None = None, sheet: str | None = None, na: Sequence[str] = ()
+) -> pl.DataFrame:
+    """Read a CSV, TSV, JSON Lines, Parquet or Excel file as people save it, with numbers and booleans typed.
+
+    Missing values are null. A cell or line that had to be skipped gives a `LogmarkWarning`.
+    """
+    notes: list[str] = []
+    frame = load(path, Typing(several(na)), encoding, sheet, notes)
+    frame = pl.DataFrame([_one_spelling(column, notes) for column in _finished(frame)])
+    for note in notes:
+        warn(note)
+    return frame
+
+
+def read_batches(
+    path: PathLike, *, encoding: str | None = None, sheet: str | None = None, na: Sequence[str] = ()
+) -> Iterator[pl.DataFrame]:
+    """Read a file as `read_table` does, in bounded memory.
+
+    The first batch settles the columns and their types. All numbers are Float64, since a later batch
+    may hold a fraction; whole numbers too long for a float are text.
+    """
+    typing, notes = Typing(several(na)), list[str]()
+    types: dict[str, pl.DataType] = {}
+    for raw in raw_batches(path, typing, encoding, sheet, notes):
+        frame = _without_filler(typing.apply(_without_total(raw), notes))
+        if not frame.is_empty():
+            if not types:
+                types = {column.name: _lasting_type(column) for column in frame}
+                typing.types = {fold(name): _kind(dtype) for name, dtype in types.items()}
+            if late := [name for name in frame.columns if name not in types]:
+                notes.append(f"Left out {late[0]!r}, which the first rows of {path} do not have.")
+            yield _finished(pl.DataFrame([_as_type(frame, name, dtype) for name, dtype in types.items()]))
+        while notes:
+            warn(notes.pop(0))
+    if not types:
+        raise InputError(f"{path} has no rows of data.")
+
+
+def load(
+    source: Any, typing: Typing, encoding: str | None, sheet: str | None, notes: list[str], *, empty: bool = False
+) -> pl.DataFrame:
+    """A whole file or frame, typed. `empty` allows one without rows."""
+    frame = stack(raw_batches(source, typing, encoding, sheet, notes))
+    frame = _without_filler(typing.apply(_without_total(frame), notes))
+    if frame.is_empty() and not empty:
+        raise InputError(f"{'The frame' if hasattr(source, 'columns') else source} has no rows of data.")
+    return frame
+
+
+def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one under another. A column whose types disagree becomes text, unless all are numbers."""
+    frames = list(frames)
+    if len(frames) == 1:
+        return frames[0]
+    types: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            types.setdefault(name, set()).add(dtype)
+    mixed = {name for name, found in types.items() if len(found) > 1 and not all(t.is_numeric() for t in found)}
+    if mixed:
+        frames = [
+            frame.with_columns(texts(column) for column in frame if column.name in mixed and not column.dtype.is_nested())
+            .drop(column.name for column in frame if column.name in mixed and column.dtype.is_nested())
+            for frame in frames
+        ]
+    return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
+
+
+def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without a closing row of totals, which starts with a word that no other row has there."""
+    tail = frame.tail(20).rows()
+    for back, row in enumerate(reversed(tail), 1):
+        cells = [(at, cell) for at, cell in enumerate(row) if cell is not None and str(cell).strip(SPACES)]
+        if cells:
+            at, cell = cells[0]
+            if isinstance(cell, str) and TOTAL.fullmatch(cell.strip()) and (frame.to_series(at) == cell).sum() == 1:
+                return frame.head(len(frame) - back)
+            break
+    return frame
+
+
+def _without_filler(frame: pl.DataFrame) -> pl.DataFrame:
+    if frame.width and all(column.null_count() for column in frame):
+        return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return frame
+
+
+def _finished(frame: pl.DataFrame) -> pl.DataFrame:
+    """NaN as null, and accents in one form."""
+    changes = []
+    for column in frame:
+        if column.dtype.is_float() and column.is_nan().any():
+            changes.append(column_named(column.name).fill_nan(None))
+        elif column.dtype == pl.String and column.str.contains(r"[\p{M}\x{1100}-\x{11ff}]").any():
+            changes.append(column_named(column.name).str.normalize("NFC"))
+    return frame.with_columns(changes)
+
+
+def _one_spelling(column: pl.Series, notes: list[str]) -> pl.Series:
+    """In a column of a few categories, a rare "Calm" or "calm." is the common "calm"."""
+    if column.dtype != pl.String or sample(column).n_unique() > 50:
+        return column
+    usual: dict[str, tuple[str, int]] = {}
+    slips = {}
+    for value, count in column.alias("value").drop_nulls().value_counts(sort=True).head(1000).rows():
+        common, often = usual.setdefault(fold_value(value), (value, count))
+        if count * 2 <= often:
+            slips[value] = common
+    if slips:
+        notes.append("In {!r}, read {!r} as {!r}.".format(column.name, *next(iter(slips.items()))))
+    return column.replace(slips) if slips else column
+
+
+def _lasting_type(column: pl.Series) -> pl.DataType:
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() > 2**53).any():
+        return pl.String()
+    return pl.Float64() if column.dtype.is_numeric() else column.dtype
+
+
+def _kind(dtype: pl.DataType) -> str:
+    return "number" if dtype.is_numeric() else "boolean" if dtype == pl.Boolean else "text"
+
+
+def _as_type(frame: pl.DataFrame, name: str, dtype: pl.DataType) -> pl.Series:
+    if name not in frame.schema:
+        return pl.repeat(None, len(frame), dtype=dtype, eager=True).alias(name)
+    return frame[name].cast(dtype, strict=False)
