@@ -1,56 +1,48 @@
-"""Filtering, smoothing and Viterbi on a matrix of log-likelihoods."""
+"""Filtering, smoothing and Viterbi on a matrix of log-likelihoods, for when you compute those yourself.
+
+Each function takes `start` (states,), `transitions` (states, states) and `log_likelihoods`
+(steps, states), and raises `ImpossibleSequenceError` if no path can produce the sequence.
+The estimators run the same recursions. Importing this module loads neither scikit-learn nor SciPy's routines.
+"""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from logmark._core.arrays import Array, for_kernel
-from logmark._core.jit import kernel
-
-
-@kernel
-def _sweep(first: Array, moves: Array, logs: Array, out: Array, best: bool) -> None:
-    steps, states = logs.shape
-    for t in range(steps):
-        for j in range(states):
-            if t == 0:
-                out[t, j] = first[j] + logs[t, j]
-                continue
-            top = -1e300
-            for i in range(states):
-                top = max(top, out[t - 1, i] + moves[i, j])
-            total = 1.0 if best else 0.0
-            for i in range(0 if best else states):
-                total += np.exp(out[t - 1, i] + moves[i, j] - top)
-            out[t, j] = top + np.log(total) + logs[t, j]
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError
+from logmark.hmm.chain import Chain
+from logmark.hmm.passes import Decoding, Filling, Filtering, Smoothing
 
 
-def _run(start: Array, transitions: Array, logs: Array, best: bool = False) -> Array:
-    out = np.empty(logs.shape)
-    with np.errstate(divide="ignore"):
-        _sweep(np.log(start), for_kernel(np.log(transitions)), for_kernel(logs), out, best)
-    return out
+def posteriors(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLike) -> tuple[float, Array]:
+    """The log-likelihood, and each step's state probabilities given the whole sequence."""
+    return _run(Smoothing, start, transitions, log_likelihoods)
 
 
-def _normalised(logs: Array) -> Array:
-    return np.asarray(np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)))
+def viterbi(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLike) -> tuple[float, Array]:
+    """The log-probability of the likeliest path together with the data, and that path."""
+    return _run(Decoding, start, transitions, log_likelihoods)
 
 
-def filtered(start: Array, transitions: Array, log_likelihoods: Array) -> tuple[float, Array]:
-    forward = _run(start, transitions, log_likelihoods)
-    return float(np.logaddexp.reduce(forward[-1])), _normalised(forward)
+def filtered(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLike) -> tuple[float, Array]:
+    """The log-likelihood, and each step's state probabilities given the steps up to it.
+
+    To continue a stream, pass `last_row @ transitions` as the next `start`.
+    """
+    return _run(Filtering, start, transitions, log_likelihoods)
 
 
-def posteriors(start: Array, transitions: Array, log_likelihoods: Array) -> tuple[float, Array]:
-    forward = _run(start, transitions, log_likelihoods)
-    backward = _run(np.ones(len(start)), np.transpose(transitions), log_likelihoods[::-1])[::-1]
-    both = np.where(np.isinf(forward), -np.inf, forward + backward - np.maximum(log_likelihoods, -1e300))
-    return float(np.logaddexp.reduce(forward[-1])), _normalised(both)
-
-
-def viterbi(start: Array, transitions: Array, log_likelihoods: Array) -> tuple[float, Array]:
-    values = _run(start, transitions, log_likelihoods, best=True)
-    with np.errstate(divide="ignore"):
-        came_from = (values[:, :, None] + np.log(transitions)).argmax(axis=1).tolist()
-    path = [int(values[-1].argmax())]
-    for row in came_from[-2::-1]:
-        path.append(row[path[-1]])
-    return float(values[-1].max()), np.array(path[::-1])
+def _run(
+    kind: type[Filling], start: ArrayLike, transitions: ArrayLike, values: ArrayLike
+) -> tuple[float, Array]:
+    chain = Chain.checked(start, transitions, None, ("start", "transitions"))
+    logs = np.asarray(values, np.float64)
+    if logs.ndim != 2 or logs.shape[1] != chain.states:
+        raise InputError(f"log_likelihoods must have shape (steps, {chain.states}), not {logs.shape}.")
+    walk = kind(chain, lambda low, high: logs[low:high].copy(), np.array([0, len(logs)]))
+    if not len(logs):
+        return 0.0, walk.allocate(0)
+    if not logs.max() < np.inf:
+        step = (logs < np.inf).all(axis=1).argmin()
+        raise InputError(f"log_likelihoods holds NaN or plus infinity at step {step}.")
+    return walk.result()

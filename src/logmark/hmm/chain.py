@@ -1,0 +1,169 @@
+"""The hidden Markov chain: its probabilities, and the tables that the recursions read."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.errors import InputError, LimitError
+from logmark._core.jit import kernel
+from logmark.hmm.vectors import LANES, aligned, padded
+
+MOST_STATES = 4096
+
+
+def check_states(states: int) -> int:
+    if states > MOST_STATES:
+        raise LimitError(f"{states:,} states are more than the limit of {MOST_STATES:,}.")
+    return states
+
+
+def check_array(name: str, values: Any, *shape: int | None) -> Array:
+    """A copy as finite floats of the given shape, in which None is any size but zero."""
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+    fits = array.ndim == len(shape) and all(
+        want in (None, have) for want, have in zip(shape, array.shape, strict=True)
+    )
+    if not (fits and array.size):
+        wanted = ", ".join("any" if size is None else str(size) for size in shape)
+        raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity.")
+    return array
+
+
+def check_probabilities(name: str, values: Any, *shape: int | None) -> Array:
+    array = check_array(name, values, *shape)
+    if array.min() < 0:
+        raise InputError(f"{name} holds a negative probability.")
+    sums = array.sum(axis=-1, keepdims=True)
+    if abs(sums - 1).max() > 1e-5:
+        rows = " in each row" if array.ndim > 1 else ""
+        raise InputError(f"{name} must sum to 1{rows}, not {sums.flat[abs(sums - 1).argmax()]:.6g}.")
+    return array
+
+
+def reestimated(old: Array, counts: Array, prior: Any = None) -> Array:
+    """The most probable distributions under a Dirichlet prior. A row without counts stays as it was."""
+    if prior is not None:
+        counts = np.maximum(counts + (prior - 1), 0)
+    sums = counts.sum(axis=-1, keepdims=True)
+    return np.asarray(np.divide(counts, sums, out=old.copy(), where=sums > 0))
+
+
+def logarithm(values: Array) -> Array:
+    """Minus infinity at zero, without a warning."""
+    return np.asarray(np.log(values, out=np.full(values.shape, -np.inf), where=values > 0))
+
+
+@kernel
+def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) -> None:
+    states, width = len(start), tables.shape[2]
+    for j in range(width):
+        tables[0, width, j] = math.log(start[j]) if j < states else -math.inf
+        tables[0, width + 1, j] = tables[3, width + 1, j] = 0.0 if j < states else -math.inf
+        group = j & -LANES
+        if j == group:
+            sources[j, 0] = width
+        for i in range(width):
+            move = transitions[i, j] if i < states and j < states else 0.0
+            tables[0, i, j] = move if j < states else 1.0  # padding must not look like a rare state
+            tables[1, j, i] = move
+            tables[2, i, j] = tables[3, j, i] = math.log(move) if move > 0.0 else -math.inf
+            if move > 0.0 and i < sources[group, 0]:
+                sources[group, 0] = i & -4
+            if move > 0.0 and i >= sources[group, 1]:
+                sources[group, 1] = i + 1
+    for j in range(width):
+        sources[j, 0], sources[j, 1] = sources[j & -LANES, 0], sources[j & -LANES, 1]
+
+
+@kernel
+def _walk(cumulative: Array, state: int, uniforms: Array, path: Array) -> None:
+    for t in range(len(path)):
+        path[t] = state
+        following = 0
+        for j in range(cumulative.shape[1] - 1):
+            following += cumulative[state, j] <= uniforms[t]
+        state = following
+
+
+class Chain:
+    """Start and transition probabilities, laid out with rows padded to whole vectors.
+
+    `opening` has two rows, added to the log-likelihoods of a sequence's first step and of its others.
+    `moves_back` is the transpose of `moves`. `sources[j]` is a range of states that holds all those
+    which can move to `j` or to another state of its vector.
+    """
+
+    def __init__(self, start: Array, transitions: Array) -> None:
+        self.start, self.transitions = start, transitions
+        self.states = len(start)
+        self.width = width = padded(self.states)
+        tables = aligned(4, width + 2, width)
+        self.sources = np.zeros((width, 2), np.int64)
+        _lay_out(start, transitions, tables, self.sources)
+        self.opening = tables[0, width:]
+        self.moves, self.moves_back = tables[0], tables[1]
+        self.log_moves, self.log_moves_back = tables[2], tables[3]
+
+    @classmethod
+    def checked(cls, start: Any, transitions: Any, states: int | None, names: tuple[str, str]) -> "Chain":
+        start = check_probabilities(names[0], start, states)
+        states = check_states(len(start))
+        return cls(start, check_probabilities(names[1], transitions, states, states))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.start, self.transitions)
+
+    @property
+    def is_left_to_right(self) -> bool:
+        return self.states > 1 and not np.tril(self.transitions, -1).any()
+
+    def opening_with(self, log_start: Array | float) -> Array:
+        opening = self.opening.copy()
+        opening[0, : self.states] = log_start
+        return opening
+
+    def updated(self, starts: Array, moves: Array, learn: str, priors: dict[str, Any]) -> "Chain":
+        """The M-step. What was impossible stays impossible, whatever the prior."""
+
+        def step(letter: str, old: Array, counts: Array, prior: Any) -> Array:
+            if letter not in learn:
+                return old
+            return reestimated(old, counts, None if prior is None else np.where(old > 0, prior, 1))
+
+        return Chain(
+            step("s", self.start, starts, priors.get("start")),
+            step("t", self.transitions, moves, priors.get("transitions")),
+        )
+
+    def reordered(self, order: Array) -> "Chain":
+        return _rebuilt(self.start[order], self.transitions[order][:, order])
+
+    def walk(self, steps: int, first: int | None, rng: np.random.Generator) -> Array:
+        if first is None:
+            first = int(rng.choice(self.states, p=self.start / self.start.sum()))
+        cumulative = self.transitions.cumsum(axis=1)
+        path = np.empty(steps, np.int64)
+        _walk(cumulative / cumulative[:, -1:], first, rng.random(steps), path)
+        return path
+
+    def stationary(self) -> Array:
+        """The long-run share of time in each state. Where that depends on the start, it uses `start`."""
+        # Staying half the time changes no share, and makes a periodic chain settle.
+        power = (self.transitions + np.eye(self.states)) / 2
+        for _ in range(1100):  # 2 ** 1100 steps outlast the rarest move that a float can hold
+            before, power = power, power @ power
+            power /= power.sum(axis=1, keepdims=True)
+            if (abs(power - before) <= 1e-13 * power + 1e-300).all():
+                break
+        return np.asarray(self.start @ power / self.start.sum())
+
+
+def _rebuilt(start: Array, transitions: Array) -> Chain:
+    return Chain(for_kernel(start), for_kernel(transitions))

@@ -1,0 +1,108 @@
+"""The recursions over one block of log-likelihoods that fits in the processor's cache."""
+
+import threading
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.hmm import logarithmic, scaled
+from logmark.hmm.chain import Chain, logarithm
+from logmark.hmm.vectors import aligned
+
+_kept = threading.local()
+
+
+def _workspace(rows: int, width: int) -> tuple[Array, Array]:
+    """Two arrays that this thread reuses: fresh memory costs more than the recursion that fills it."""
+    size = rows * width
+    room = getattr(_kept, "room", None)
+    if room is None or len(room) < 2 * size:
+        room = _kept.room = aligned(2 * size)
+    return room[:size].reshape(rows, width), room[size : 2 * size].reshape(rows, width)
+
+
+class Lattice:
+    """A finished forward pass, valid until this thread makes the next.
+
+    It runs on scaled probabilities, and again on logarithms if underflow could have mattered.
+    With `best_only` it follows the best path into each state.
+    """
+
+    def __init__(self, chain: Chain, opening: Array, logs: Array, bounds: Array, best_only: bool) -> None:
+        self.chain, self.bounds, self.best_only = chain, bounds, best_only
+        self.beliefs, self.work = _workspace(len(logs), chain.width)
+        self.shifts = np.empty(len(logs))
+        self.is_scaled = not best_only and scaled.forward(
+            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts
+        )
+        if not self.is_scaled:
+            logarithmic.forward(
+                opening, chain.log_moves, chain.sources, logs, bounds, self.beliefs, self.shifts, best_only
+            )
+
+    def message(self, row: int) -> tuple[Array, float]:
+        """A row's normalised log beliefs, and the logarithm of what they were divided by."""
+        beliefs = self.beliefs[row, : self.chain.states]
+        logs = logarithm(beliefs) if self.is_scaled else beliefs
+        size = logs.max() if self.best_only else np.logaddexp.reduce(logs)
+        return logs - size, size
+
+    def filtered(self, low: int, out: Array) -> None:
+        rows = self.beliefs[low : low + len(out)]
+        if not self.is_scaled:
+            with np.errstate(under="ignore"):
+                rows = np.exp(rows - rows.max(axis=1, keepdims=True))
+        scaled.normalise(rows, out)
+
+    def log_filtered(self, low: int, out: Array) -> None:
+        """Up to a constant in each row."""
+        rows = self.beliefs[low : low + len(out), : self.chain.states]
+        out[:] = logarithm(rows) if self.is_scaled else rows
+
+    def smoothed(self, ending: Array | None, counted: tuple[int, int] | None) -> tuple[Array, Array | None]:
+        """Posteriors, and the expected moves out of the `counted` rows.
+
+        `ending` is the posterior of the last row, if the sequence goes on and that is known.
+        """
+        return (self._smooth_scaled if self.is_scaled else self._smooth_logs)(ending, counted)
+
+    def _smooth_scaled(
+        self, ending: Array | None, counted: tuple[int, int] | None
+    ) -> tuple[Array, Array | None]:
+        chain, states = self.chain, self.chain.states
+        if ending is not None:
+            self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
+        posteriors = np.empty((len(self.shifts), states))
+        scaled.backward(chain.moves_back, self.bounds, self.beliefs, self.work, posteriors)
+        if counted is None:
+            return posteriors, None
+        after = self.work[counted[0] + 1 : counted[1] + 1]
+        before = self.beliefs[counted[0] : counted[0] + len(after)]
+        return posteriors, (before.T @ after)[:states, :states] * chain.transitions
+
+    def _smooth_logs(
+        self, ending: Array | None, counted: tuple[int, int] | None
+    ) -> tuple[Array, Array | None]:
+        chain, states, last = self.chain, self.chain.states, self.bounds[1:] - 1
+        with np.errstate(under="ignore"):
+            self.work[last] = np.exp(self.beliefs[last])
+        if ending is not None:
+            self.work[-1, :states] = ending
+        counts = aligned(chain.width + 1, chain.width)
+        logarithmic.backward(
+            chain.log_moves_back,
+            chain.sources,
+            self.bounds,
+            self.beliefs,
+            self.work,
+            counts,
+            *counted or (0, 0),
+        )
+        return self.work[:, :states].copy(), counts[:states, :states].T
+
+    def best_path(self, ending: int | None) -> Array:
+        """`ending` is the state of the last row, if the sequence goes on and that is known."""
+        path, last = np.empty(len(self.shifts), np.int64), self.bounds[1:] - 1
+        path[last] = self.beliefs[last].argmax(axis=1) if ending is None else ending
+        logarithmic.trace(self.chain.log_moves_back, self.chain.sources, self.bounds, self.beliefs, path)
+        return path
