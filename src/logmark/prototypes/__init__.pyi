@@ -1,5 +1,10 @@
 from .cells import split_cells as split_cells
 from .covering import learn_rules as learn_rules
+from .estimators.budget import PrototypeClassifier as PrototypeClassifier
+from .estimators.each import EACHClassifier as EACHClassifier
+from .estimators.rpa import IRPAClassifier as IRPAClassifier
+from .estimators.rpa import RPAClassifier as RPAClassifier
+from .estimators.rule_list import RuleClassifier as RuleClassifier
 from .nearest import nearest_prototype as nearest_prototype
 from .rules import Condition as Condition
 from .rules import Rule as Rule

@@ -10,6 +10,8 @@ from logmark.prototypes.arrays import fair_sample
 SAMPLE_ROWS = 20_000
 # The chance that any feature of pure noise is taken for a useful one.
 FALSE_ALARM = 0.01
+# Selection drops a feature with less than this share of the best one's information.
+WEAKEST = 0.05
 # Pairs of features are tested up to this many multiplications.
 PAIR_WORK = 2e10
 
@@ -71,9 +73,9 @@ def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
 
 
 def informative(rows: Array, labels: Array) -> Array:
-    """Which features carry real information: more than chance, and a twentieth of the best. All, if none."""
+    """Which features carry real information: more than chance, and not far below the best. All, if none."""
     information, useful = relevance(rows, labels)
-    useful &= information >= information.max() / 20
+    useful &= information >= WEAKEST * information.max()
     return useful if useful.any() else ~useful
 
 

@@ -65,7 +65,7 @@ class Searcher:
     `groups` numbers sets of prototypes, such as classes, that are searched apart.
     """
 
-    def __init__(self, prototypes: Array, groups: Array | None = None) -> None:
+    def __init__(self, prototypes: Array, groups: Array | None = None, group_count: int = 1) -> None:
         count, self.width = prototypes.shape
         self.points = np.zeros((count + -count % 4, self.width + -self.width % 4), np.float32)
         self.points[:count, : self.width] = prototypes
@@ -73,7 +73,7 @@ class Searcher:
         self.groups = np.zeros(len(self.points), np.int32)
         if groups is not None:
             self.groups[:count] = groups
-        self.group_count = int(self.groups.max()) + 1
+        self.group_count = max(group_count, int(self.groups.max()) + 1)
 
     @property
     def chunk(self) -> int:
@@ -91,6 +91,18 @@ class Searcher:
         aligned = scratch[-scratch.ctypes.data % 64 // 4 :]
         _search(for_kernel(rows), self.points, self.groups, aligned, squared, nearest)
         return nearest, squared
+
+    def nearest(self, rows: Array) -> Array:
+        """Each row's nearest prototype in the first group, for any number of rows."""
+        step = self.chunk
+        if len(rows) <= step:
+            return self(rows)[0][0]  # type: ignore[no-any-return]
+        return np.concatenate([self(rows[start : start + step])[0][0] for start in range(0, len(rows), step)])
+
+
+def project(rows: Array, metric: Array) -> Array:
+    """Rows in the learned space. A diagonal metric is held as a vector."""
+    return rows @ metric if metric.ndim == 2 else rows * metric
 
 
 def nearest_prototype(rows: ArrayLike, prototypes: ArrayLike) -> tuple[Array, Array]:
@@ -111,10 +123,5 @@ def nearest_prototype(rows: ArrayLike, prototypes: ArrayLike) -> tuple[Array, Ar
     def near_origin(values: Array) -> Array:
         return np.clip((values - centre) / unit, -1e15, 1e15)  # squares must fit float32
 
-    search = Searcher(near_origin(prototypes))
-    index, distance = np.empty(len(rows), np.intp), np.empty(len(rows))
-    for start in range(0, len(rows), search.chunk):
-        part = slice(start, start + search.chunk)
-        index[part] = search(near_origin(rows[part]))[0][0]
-        distance[part] = np.linalg.norm(rows[part] - prototypes[index[part]], axis=1)
-    return index, distance
+    index = Searcher(near_origin(prototypes)).nearest(near_origin(rows)).astype(np.intp)
+    return index, np.linalg.norm(rows - prototypes[index], axis=1)

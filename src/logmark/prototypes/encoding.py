@@ -1,0 +1,127 @@
+"""Users' tables as matrices: one feature for each numeric column and for each category of the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.columns import Column
+from logmark._core.errors import LimitError, listing, warn
+
+MOST_CATEGORIES = 256
+MOST_VALUES = 1_000_000_000
+
+Reader = Callable[[int, int], Array]
+
+
+@dataclass
+class Encoding:
+    """Feature j comes from column `sources[j]`: its number, or whether it equals `categories[j]`."""
+
+    names: list[str]
+    sources: list[int]
+    categories: list[Any]
+
+    @classmethod
+    def of(cls, columns: list[Column]) -> "Encoding":
+        encoding = cls([column.name for column in columns], [], []).extended(columns)
+        if ignored := [name for i, name in enumerate(encoding.names) if i not in encoding.sources]:
+            warn(f"Ignoring the columns {listing(ignored)}: they hold no numbers and no value that repeats.")
+        return encoding
+
+    def extended(self, columns: list[Column]) -> "Encoding":
+        """This encoding followed by the features that it lacks for these columns."""
+        sources, categories = list(self.sources), list(self.categories)
+        features = self._features()
+        for source, column in enumerate(columns):
+            known = [self.categories[j] for j in features.get(source, [])]
+            if known:
+                new = [] if known == [None] else _categories(column, known)
+            else:
+                new = [None] if column.is_numeric else _categories(column, [])
+            sources += [source] * len(new)
+            categories += new
+        if len(sources) * len(columns[0]) > MOST_VALUES:
+            raise LimitError(
+                f"{len(columns[0]):,} rows of {len(sources):,} features (each category is one) are past the "
+                f"limit of {MOST_VALUES:,} values. Use fewer columns, or IRPAClassifier.partial_fit."
+            )
+        return Encoding(self.names, sources, categories)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the features are the columns themselves."""
+        return len(self.names) == len(self.sources) == self.categories.count(None)
+
+    @property
+    def is_category(self) -> Array:
+        return np.array([category is not None for category in self.categories], bool)
+
+    @property
+    def feature_names(self) -> list[str]:
+        pairs = zip(self.sources, self.categories, strict=True)
+        return [self.names[i] if mark is None else f"{self.names[i]}={mark}" for i, mark in pairs]
+
+    def reader(self, columns: list[Column]) -> Reader:
+        """A function from a range of rows to their features. Missing is NaN; an unseen category is all 0."""
+        numbers, coded = [], []
+        for source, features in self._features().items():
+            if self.categories[features[0]] is None:
+                numbers.append((features[0], columns[source].numbers()))
+                continue
+            index = {_spelling(self.categories[j]): code for code, j in enumerate(features)}
+            found = columns[source].codes()
+            codes = found.against({level: index.get(_spelling(level), -2) for level in found.levels})
+            coded.append((features, codes))
+
+        def read(start: int, stop: int) -> Array:
+            rows = np.empty((stop - start, len(self.sources)))
+            for feature, values in numbers:
+                rows[:, feature] = values[start:stop]
+            for features, codes in coded:
+                part = codes[start:stop, None]
+                rows[:, features] = np.where(part == -1, np.nan, part == np.arange(len(features)))
+            return rows
+
+        return read
+
+    def decoded(self, rows: Array) -> dict[str, Array]:
+        """Rows of features as the user's columns. A category column gets its likeliest category."""
+        columns = {name: np.full(len(rows), None) for name in self.names}
+        for source, features in self._features().items():
+            marks = np.array([self.categories[j] for j in features], object)
+            part = rows[:, features]
+            likeliest = np.where(part.max(axis=1) > 0, marks[part.argmax(axis=1)], np.array(None))
+            columns[self.names[source]] = part[:, 0] if marks[0] is None else likeliest
+        return columns
+
+    def _features(self) -> dict[int, list[int]]:
+        features: dict[int, list[int]] = {}
+        for feature, source in enumerate(self.sources):
+            features.setdefault(source, []).append(feature)
+        return features
+
+
+def _spelling(level: Any) -> str:
+    """One key for a category, whether a file's reader took it for text, a number or a boolean."""
+    text = str(int(level) if isinstance(level, float) and level.is_integer() else level)
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _categories(column: Column, known: list[Any]) -> list[Any]:
+    """The commonest categories that are not known yet. Among many, one seen once is an identifier."""
+    found = column.codes()
+    codes, first, counts = np.unique(found.codes, return_index=True, return_counts=True)
+    keep = (codes >= 0) & (counts >= (2 if len(codes) > 32 else 1))
+    taken = {_spelling(level) for level in known}
+    new = []
+    for code in codes[keep][np.lexsort((first[keep], -counts[keep]))]:
+        level = found.levels[code]
+        if len(taken) >= MOST_CATEGORIES:
+            break
+        if _spelling(level) not in taken:
+            taken.add(_spelling(level))
+            new.append(level if type(level) in (str, bool, int, float) else str(level))
+    return new

@@ -1,0 +1,1 @@
+"""The scikit-learn classes. Nothing outside this folder imports scikit-learn."""

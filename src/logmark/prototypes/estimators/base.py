@@ -1,0 +1,109 @@
+"""What every classifier here shares: reading tables and labels, and working through rows in chunks."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.columns import Column, as_table
+from logmark._core.errors import InputError
+from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
+from logmark._core.threads import map_chunks, thread_count
+from logmark.prototypes.arrays import by_appearance
+from logmark.prototypes.encoding import Encoding, Reader
+
+CHUNK = 4096
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Subclasses learn from a matrix of features in the user's units, with NaN for missing.
+
+    What they hold for speed alone goes in `_ready`, which `_prepare` builds and no file stores.
+    """
+
+    n_jobs: int | None
+    _ready: Any
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from an array or a frame. Text, boolean and categorical columns are categories."""
+        thread_count(self.n_jobs)
+        with unchanged_on_failure(self):
+            table = as_table(X)
+            remember_columns(self, table)
+            self.classes_, codes = read_labels(y, len(table))
+            self._check_size(len(table))
+            self.encoding_ = Encoding.of(table.columns)
+            self.n_rows_seen_ = len(table)
+            self._fit(self._matrix(table.columns), *by_appearance(codes))
+            self._ready = self._prepare()
+        return self
+
+    def _check_size(self, rows: int) -> None:
+        """Refuse a job that would take too long."""
+
+    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
+        """`labels` are numbered by first appearance, and `class_of[label]` is the index into `classes_`."""
+        raise NotImplementedError
+
+    def _prepare(self) -> Any:
+        return None
+
+    def _matrix(self, columns: list[Column]) -> Array:
+        if not self.encoding_.sources:
+            raise InputError(
+                "No column holds numbers or a value that repeats, so there is nothing to learn from."
+            )
+        read = self.encoding_.reader(columns)
+        rows = np.empty((len(columns[0]), len(self.encoding_.sources)))
+        for start in range(0, len(rows), CHUNK):
+            rows[start : start + CHUNK] = read(start, min(start + CHUNK, len(rows)))
+        return rows
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _reader(self, X: Any) -> tuple[Reader, int]:
+        numeric = type(X) is np.ndarray and X.dtype.kind in "fiu" and self.encoding_.is_plain
+        if numeric and X.shape[1:] == (self.n_features_in_,):
+            return lambda start, stop: for_kernel(X[start:stop]), len(X)
+        table = as_table(X)
+        return self.encoding_.reader(fitted_columns(self, table)), len(table)
+
+    def _map(self, X: Any, work: Callable[[Array], Array], chunk: int = CHUNK) -> Array:
+        """The results of `work` on chunks of X's features, end to end."""
+        read, count = self._reader(X)
+        try:
+            first = work(read(0, min(count, chunk)))
+            if count <= chunk:
+                return first
+            results = np.empty((count, *first.shape[1:]), first.dtype)
+
+            def fill(start: int, stop: int) -> None:
+                results[start:stop] = work(read(start, stop)) if start else first
+
+            map_chunks(fill, count, chunk, self.n_jobs)
+        except FloatingPointError:
+            for column in as_table(X).columns:
+                column.numbers()  # names the infinite cell
+            raise
+        return results
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_ready" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_ready"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "classes_" in state:
+            self._ready = self._prepare()

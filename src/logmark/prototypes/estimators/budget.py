@@ -1,0 +1,121 @@
+"""The classifier that stores a chosen number of prototypes and refines them."""
+
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from logmark._core.arrays import Array
+from logmark._core.checks import check_choice, check_float, check_int, generator
+from logmark._core.errors import LimitError
+from logmark._core.progress import Progress, tracking
+from logmark.prototypes.averaging import Prototypes, gather
+from logmark.prototypes.estimators.points import PointClassifier
+from logmark.prototypes.refining import first_prototypes, first_stretch, refine
+
+FULL_METRIC_FEATURES = 100
+# Multiplications that refinement may spend unless `passes` is given: about a minute.
+USUAL_WORK = 2e12
+# Multiplications of one pass over all rows, past which a fit is refused.
+MOST_WORK = 2e13
+
+thread_pools = cache(ThreadpoolController)
+
+
+class PrototypeClassifier(PointClassifier):
+    """A budget of prototypes, moved together with a learned metric to separate the classes.
+
+    Use it in place of k-NN: it is usually as accurate from a twentieth of the rows, and has no k or
+    scaling to tune.
+
+    Parameters
+    ----------
+    budget : float or int
+        Prototypes to store: a share of the rows (a float up to 1) or a count. Every class keeps one,
+        even if that exceeds the budget.
+    metric : {"auto", "full", "diagonal", "fixed"}
+        Learn a linear map, one weight for each feature, or keep the information weights.
+        "auto" is "full" up to 100 features and "diagonal" above.
+    passes : int or None
+        Passes of refinement over the rows. None is 30: more on small data, fewer on very large.
+    random_state : int, Generator or None
+        Orders the rows during refinement.
+    n_jobs : int or None
+        Threads for prediction.
+    progress : bool or callable
+        Draw a bar while fitting, or call `progress(done, total)`.
+
+    Attributes
+    ----------
+    prototypes_, prototype_labels_, prototype_counts_
+        Each prototype in the data's own units, its class, and the rows of that class nearest to it.
+    feature_importances_
+        Each column's share of the metric.
+
+    Examples
+    --------
+    >>> model = PrototypeClassifier(budget=2).fit([[0], [2], [7], [8]], ["low", "low", "high", "high"])
+    >>> model.predict([[3], [6]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self,
+        budget: float = 0.05,
+        *,
+        metric: str = "auto",
+        passes: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        self.budget = budget
+        self.metric = metric
+        self.passes = passes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
+        kind = check_choice("metric", self.metric, ("auto", "full", "diagonal", "fixed"))
+        full = kind == "full" or (kind == "auto" and rows.shape[1] <= FULL_METRIC_FEATURES)
+        count, rng = self._count(len(rows)), generator(self.random_state)
+        visits = self._visits(*rows.shape, count)
+        rows = self._scaled(rows)
+        # The products are small: more threads would only slow them, and might change their rounding.
+        with (
+            thread_pools().limit(limits=1, user_api="blas"),
+            tracking(self.progress, "Refining", visits) as report,
+        ):
+            stretch = first_stretch(rows, labels)
+            points, owners = first_prototypes(rows, labels, stretch, count)
+            metric = np.diag(stretch) if full else stretch
+            if len(class_of) > 1:
+                for done in refine(
+                    rows, labels, points, owners, metric, visits=visits, learn_metric=kind != "fixed", rng=rng
+                ):
+                    report(done)
+            prototypes = gather(points, owners, Prototypes.of_rows(rows, labels), metric)[0]
+            self._store(prototypes, metric, rows, labels, class_of)
+
+    def _count(self, rows: int) -> int:
+        if isinstance(self.budget, Integral):
+            return min(check_int("budget", self.budget, 1), rows)
+        return max(1, int(check_float("budget, as a share,", self.budget, 0, 1, ends="(]") * rows + 1e-9))
+
+    def _visits(self, rows: int, width: int, count: int) -> int:
+        work = count * max(width, 8)
+        if rows * work > MOST_WORK:
+            raise LimitError(
+                f"Fitting {count:,} prototypes to {rows:,} rows of {width:,} features would take too long. "
+                f"Set the budget to at most {int(MOST_WORK / rows / max(width, 8)):,}, or use IRPAClassifier."
+            )
+        if self.passes is not None:
+            return check_int("passes", self.passes) * rows
+        return int(min(max(30 * rows, 15_000), USUAL_WORK / work, max(rows, 3_000_000)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A progress function belongs to one run, and no model file can hold it."""
+        return super().__getstate__() | {"progress": self.progress is True}

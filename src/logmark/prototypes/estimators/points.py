@@ -1,0 +1,65 @@
+"""Classifiers whose prototypes are points: the search, and probabilities from it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.prototypes.averaging import Prototypes
+from logmark.prototypes.estimators.stored import StoredClassifier
+from logmark.prototypes.nearest import Searcher, project
+from logmark.prototypes.probability import calibrate, probabilities
+
+
+class Searchers(NamedTuple):
+    images: Array
+    overall: Searcher
+    by_class: Searcher
+
+
+class PointClassifier(StoredClassifier):
+    _ready: Searchers
+
+    def _store(
+        self, prototypes: Prototypes, metric: Array, rows: Array, labels: Array, class_of: Array
+    ) -> None:
+        """Keep the prototypes, and fit the probabilities to the rows that made them."""
+        self.points_, owners, self.prototype_counts_ = prototypes.largest_first()
+        self.owners_, self.metric_ = class_of[owners], metric
+        self.softening_, self.sharpness_ = calibrate(
+            project(rows, metric), labels, project(self.points_, metric), owners, self.prototype_counts_
+        )
+
+    def _prepare(self) -> Searchers:
+        images = project(self.points_, self.metric_)
+        used = self._used
+        return Searchers(
+            images, Searcher(images[:, used]), Searcher(images[:, used], self.owners_, len(self.classes_))
+        )
+
+    @property
+    def _used(self) -> Array | slice:
+        """The features that selection left in."""
+        return slice(None) if self.metric_.ndim == 2 or self.metric_.all() else self.metric_ != 0
+
+    def _nearest(self, X: Any) -> Array:
+        search, used = self._ready.overall, self._used
+        return self._map(X, lambda rows: search(self._mapped(rows)[:, used])[0][0], search.chunk)
+
+    def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
+        nearest = self._nearest(X)
+        return nearest, np.linalg.norm(self._map(X, self._mapped) - self._ready.images[nearest], axis=1)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities in the order of `classes_`, from the distance to each class's nearest prototype."""
+        self._check_fitted()
+        search, used = self._ready.by_class, self._used
+        # Finer than float32, this only settles ties, and as `predict` does: for the earlier prototype.
+        nudge = 1e-8 / len(self.owners_)
+
+        def work(rows: Array) -> Array:
+            nearest, squared = search(self._mapped(rows)[:, used])
+            softened = np.add(squared, self.softening_, dtype=float) * (1 + nudge * nearest)
+            return probabilities(softened, self.sharpness_).T
+
+        return self._map(X, work, search.chunk)

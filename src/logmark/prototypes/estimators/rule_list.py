@@ -1,0 +1,116 @@
+"""The classifier that is a short list of rules."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.prototypes.covering import learn_rules
+from logmark.prototypes.estimators.base import TableClassifier
+from logmark.prototypes.rules import Matcher
+from logmark.prototypes.tables import frame_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Ready(NamedTuple):
+    match: Matcher
+    labels: Array
+
+
+class RuleClassifier(TableClassifier):
+    """Short IF-THEN rules in the data's own column names and units. The first rule that a row meets decides.
+
+    Use it when people must read or check the model.
+
+    Parameters
+    ----------
+    max_rules : int
+        The most rules before the default. Learning stops sooner when no further rule beats chance.
+    max_conditions : int
+        The most conditions in a rule.
+    n_jobs : int or None
+        Threads for prediction.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        In order, each with its support and precision. The last is the default.
+
+    Examples
+    --------
+    >>> model = RuleClassifier().fit({"age": [1, 3, 7, 9]}, ["young", "young", "old", "old"])
+    >>> [rule.text for rule in model.rules_]
+    ['IF age <= 5 THEN young', 'ELSE old']
+    """
+
+    _ready: Ready
+
+    def __init__(self, max_rules: int = 30, *, max_conditions: int = 4, n_jobs: int | None = None) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.n_jobs = n_jobs
+
+    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
+        codes, classes = class_of[labels], self.classes_.tolist()
+        rules = learn_rules(
+            rows,
+            codes,
+            [self.encoding_.names[source] for source in self.encoding_.sources],
+            max_rules=self.max_rules,
+            max_conditions=self.max_conditions,
+            categories=self.encoding_.categories,
+        )
+        self.rules_ = [replace(rule, label=classes[rule.label]) for rule in rules]
+        self.class_counts_ = np.zeros((len(rules), len(classes)), np.int64)
+        np.add.at(self.class_counts_, (self._prepare().match(rows), codes), 1)
+
+    def _prepare(self) -> Ready:
+        classes = self.classes_.tolist()
+        labels = np.array([classes.index(rule.label) for rule in self.rules_])
+        return Ready(Matcher([rule.conditions for rule in self.rules_]), labels)
+
+    def apply(self, X: Any) -> Array:
+        """The index into `rules_` of the rule that decides each row."""
+        self._check_fitted()
+        return self._map(X, self._ready.match)
+
+    def predict(self, X: Any) -> Array:
+        """The class of the first rule that each row meets."""
+        decided = self.apply(X)
+        return np.asarray(self.classes_.take(self._ready.labels).take(decided))
+
+    def predict_proba(self, X: Any) -> Array:
+        """The classes' shares of the training rows that the same rule decided, smoothed by one row."""
+        decided = self.apply(X)
+        counts = self.class_counts_ + 1 / len(self.classes_)
+        # A rule's own class leads even where the counts tie, so that this agrees with `predict`.
+        own = np.arange(len(counts)), self._ready.labels
+        counts[own] = counts.max(axis=1) + 1e-6
+        return np.asarray((counts / counts.sum(axis=1, keepdims=True)).take(decided, axis=0))
+
+    def rule_table(self) -> "pl.DataFrame":
+        """A Polars frame of the rules: `rule`, `conditions`, `label`, `support` and `precision`."""
+        self._check_fitted()
+        return frame_of(
+            {
+                "rule": np.arange(len(self.rules_)),
+                "conditions": np.array([rule.premise or "otherwise" for rule in self.rules_]),
+                "label": self.classes_[self._ready.labels],
+                "support": np.array([rule.support for rule in self.rules_]),
+                "precision": np.array([rule.precision for rule in self.rules_]),
+            }
+        )
+
+    def explain(self, X: Any) -> "pl.DataFrame":
+        """For each row: its `prediction`, and the `rule` that decided it as in `rule_table`."""
+        rules = self.rule_table()[self.apply(X)].rename({"label": "prediction"})
+        return rules.select("prediction", "rule", "conditions", "support", "precision")
+
+    def summary(self) -> str:
+        """The rules, one to a line."""
+        self._check_fitted()
+        head = f"RuleClassifier: {len(self.rules_) - 1} rules and a default, from {self.n_rows_seen_:,} rows."
+        return "\n".join([head, *map(str, self.rules_)])

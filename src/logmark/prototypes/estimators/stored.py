@@ -1,0 +1,130 @@
+"""What classifiers that store prototypes share: showing them, and explaining a prediction by one."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from logmark._core.arrays import Array
+from logmark.prototypes.estimators.base import TableClassifier
+from logmark.prototypes.nearest import project
+from logmark.prototypes.scaling import Scaling
+from logmark.prototypes.tables import frame_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]
+    """Prototype i lies at `points_[i]` among the scaled features and has the class `classes_[owners_[i]]`.
+
+    Distances are Euclidean after `metric_`, a matrix or the diagonal of one.
+    """
+
+    scaling_: Scaling
+    points_: Array
+    owners_: Array
+    prototype_counts_: Array
+    metric_: Array
+
+    def _nearest(self, X: Any) -> Array:
+        """Each row's deciding prototype."""
+        raise NotImplementedError
+
+    def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _scaled(self, rows: Array) -> Array:
+        """Learn the scaling, and apply it."""
+        self.scaling_ = Scaling.of(rows, self.encoding_.is_category)
+        return self.scaling_.apply(rows)
+
+    def _mapped(self, rows: Array) -> Array:
+        return project(self.scaling_.apply(rows), self.metric_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.metric_)
+
+    @property
+    def prototypes_(self) -> Array:
+        """One row for each prototype, in the columns and units of the training data."""
+        return np.column_stack(list(self._columns().values()))
+
+    @property
+    def prototype_labels_(self) -> Array:
+        """The class of each prototype."""
+        return np.asarray(self.classes_[self.owners_])
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the metric's weight, with the columns scaled to equal ranges."""
+        weights = np.square(self.metric_).reshape(len(self.metric_), -1).sum(axis=1)
+        return np.asarray(np.bincount(self.encoding_.sources, weights, self.n_features_in_) / weights.sum())
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row's nearest prototype."""
+        self._check_fitted()
+        nearest = self._nearest(X)
+        return np.asarray(self.classes_.take(self.owners_.take(nearest)))
+
+    def transform(self, X: Any) -> Array:
+        """Rows in the learned space, where the model's distance is the Euclidean one."""
+        self._check_fitted()
+        return self._map(X, self._mapped)
+
+    def prototype_table(self) -> "pl.DataFrame":
+        """A Polars frame of the prototypes: `prototype`, `label`, the `rows` behind it, and its values."""
+        self._check_fitted()
+        about = {
+            "prototype": np.arange(len(self.owners_)),
+            "label": self.prototype_labels_,
+            "rows": self.prototype_counts_,
+        }
+        return frame_of(about, self._columns())
+
+    def explain(self, X: Any) -> "pl.DataFrame":
+        """For each row: its `prediction`, the deciding `prototype`, the `distance`, its `rows` and values."""
+        self._check_fitted()
+        nearest, distance = self._nearest_and_distance(X)
+        about = {
+            "prediction": self.prototype_labels_[nearest],
+            "prototype": nearest,
+            "distance": distance,
+            "rows": self.prototype_counts_[nearest],
+        }
+        return frame_of(about, {name: values[nearest] for name, values in self._columns().items()})
+
+    def plot(self, X: Any, y: Any = None, *, columns: tuple[str, str] | None = None, ax: Any = None) -> Any:
+        """Draw the prototypes over the rows, coloured by `y` or the prediction, and return the axes.
+
+        The axes are two numeric `columns` in their own units, or else the learned space's two main directions.
+        """
+        from logmark.prototypes.plot import draw_prototypes, main_plane, two_columns
+
+        self._check_fitted()
+        labels = self.predict(X) if y is None else y
+        if columns is None:
+            rows, points = main_plane(self.transform(X), project(self.points_, self.metric_))
+        else:
+            rows, points = two_columns(
+                self.encoding_, columns, self._map(X, np.copy), self.scaling_.undo(self.points_)
+            )
+        names = columns or ("learned direction 1", "learned direction 2")
+        return draw_prototypes(
+            rows, labels, points, self.prototype_labels_, self.prototype_counts_, names, ax
+        )
+
+    def summary(self) -> str:
+        """What is stored, and the columns that weigh most."""
+        self._check_fitted()
+        shares, stored = self.feature_importances_, len(self.owners_)
+        top = [i for i in np.argsort(-shares, kind="stable")[:5] if shares[i]]
+        return (
+            f"{type(self).__name__}: {stored:,} prototypes for {len(self.classes_):,} classes, "
+            f"{stored / self.n_rows_seen_:.1%} of {self.n_rows_seen_:,} rows.\n"
+            f"Heaviest columns: {', '.join(f'{self.encoding_.names[i]} {shares[i]:.0%}' for i in top)}."
+        )
+
+    def _columns(self) -> dict[str, Array]:
+        return self.encoding_.decoded(self.scaling_.undo(self.points_))

@@ -1,0 +1,116 @@
+"""Moving prototypes and learning a linear metric: GMLVQ (Schneider, Biehl and Hammer, 2009)."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit import kernel
+from logmark.prototypes.arrays import cell_means, majority
+from logmark.prototypes.cells import split_cells
+from logmark.prototypes.information import relevance, shares_of
+from logmark.prototypes.nearest import Searcher, project
+
+# How sharply the loss turns at the border between classes, and the first step of a prototype.
+STEEPNESS = 8.0
+PROTOTYPE_RATE = 0.3
+# A class is shown often enough to fill at least this part of an equal share of each pass.
+RARE_SHARE = 0.05
+# The part of the first metric that is spread evenly over the features.
+FLOOR = 0.05
+
+
+def first_stretch(rows: Array, labels: Array) -> Array:
+    """The diagonal metric to start from: the information weights, with a floor so that none is lost for good."""
+    information, useful = relevance(rows, labels)
+    if useful.any():
+        information = np.where(useful, information, 0)
+    weights = shares_of(information) + FLOOR / len(information)
+    # Halfway between scaling by range, which long tails squeeze, and by deviation, which inflates rare values.
+    return np.asarray(np.sqrt(weights / np.maximum(rows.std(axis=0), 0.02)))
+
+
+def first_prototypes(rows: Array, labels: Array, stretch: Array, count: int) -> tuple[Array, Array]:
+    """The means and classes of `count` cells, none of which mixes classes. Rare classes get more than their share."""
+    cells = split_cells(rows * stretch, count, start=labels, weights=_repeats(labels))
+    return cell_means(rows, cells), majority(cells, labels)
+
+
+def _repeats(labels: Array) -> Array:
+    counts = np.bincount(labels)
+    return np.asarray(np.ceil(RARE_SHARE * len(labels) / len(counts) / counts).astype(int)[labels])
+
+
+@kernel(reassoc=True)
+def _step(
+    rows: Array, mapped: Array, rivals: Array, points: Array, images: Array, rate: float, forces: Array
+) -> None:
+    """Pull each row's own prototype and push the other one, as given and as mapped by the metric.
+
+    `forces` gets the two mapped differences, scaled so that their outer products sum to the metric's gradient.
+    """
+    for i in range(len(rows)):
+        own, other = rivals[0, i], rivals[1, i]
+        near = far = 0.0
+        for j in range(rows.shape[1]):
+            near += (mapped[i, j] - images[own, j]) * (mapped[i, j] - images[own, j])
+            far += (mapped[i, j] - images[other, j]) * (mapped[i, j] - images[other, j])
+        total = near + far
+        loss = 1 / (1 + math.exp(STEEPNESS * (far - near) / total))
+        slope = 4 * loss * (1 - loss)
+        if total < 1e-20 or slope < 0.01:
+            continue
+        for side in range(2):
+            point, share = rivals[side, i], slope * (near if side else far) / total
+            step, force = rate * (-share if side else share), math.sqrt(share / total)
+            for j in range(rows.shape[1]):
+                difference = mapped[i, j] - images[point, j]
+                forces[side, i, j] = force * difference
+                images[point, j] += step * difference
+                points[point, j] += step * (rows[i, j] - points[point, j])
+
+
+def _batches(labels: Array, visits: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    shown = np.repeat(np.arange(len(labels)), _repeats(labels))
+    shown = np.tile(shown, -(-size // len(shown)))
+    while visits > 0:
+        order = rng.permutation(shown)[:visits]
+        visits -= len(order)
+        yield from np.array_split(order, max(1, round(len(order) / size)))
+
+
+def refine(
+    rows: Array,
+    labels: Array,
+    points: Array,
+    owners: Array,
+    metric: Array,
+    *,
+    visits: int,
+    learn_metric: bool,
+    rng: np.random.Generator,
+) -> Iterator[int]:
+    """Improve `points` and `metric` in place over `visits` rows, yielding the number visited so far."""
+    size = int(np.clip(len(rows) // 16, 32, 256))
+    metric_rate = 0.2 if len(rows) >= 630 else 0.05
+    norm, done = np.linalg.norm(metric), 0
+    for batch in _batches(labels, visits, size, rng):
+        remaining = 1 - done / visits
+        part, own = rows.take(batch, axis=0), labels[batch]
+        mapped, images, lanes = project(part, metric), project(points, metric), np.arange(len(batch))
+        nearest, squared = Searcher(images, owners)(mapped)
+        squared[own, lanes] = np.inf
+        rivals = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
+        forces = np.zeros((2, *mapped.shape))
+        _step(part, mapped, rivals, points, images, PROTOTYPE_RATE * remaining, forces)
+        if learn_metric:
+            pull, push = forces
+            if metric.ndim == 2:
+                gradient = pull.T @ pull - push.T @ push
+            else:
+                gradient = np.sum(pull * pull - push * push, axis=0)
+            metric -= metric_rate * remaining / size * project(metric, gradient)
+            metric *= norm / np.linalg.norm(metric)
+        done += len(batch)
+        yield done
