@@ -1,0 +1,14 @@
+from .base import BaseHMM as BaseHMM
+from .categorical_hmm import CategoricalHMM as CategoricalHMM
+from .classifier import HMMClassifier as HMMClassifier
+from .count_hmms import MultinomialHMM as MultinomialHMM
+from .count_hmms import PoissonHMM as PoissonHMM
+from .forecast import Forecast as Forecast
+from .gaussian_hmm import GaussianHMM as GaussianHMM
+from .gmm_hmm import GMMHMM as GMMHMM
+from .mixed_hmm import MixedHMM as MixedHMM
+from .monitor import ConvergenceMonitor as ConvergenceMonitor
+from .passes import ImpossibleSequenceError as ImpossibleSequenceError
+from .selection import Selection as Selection
+from .selection import select_states as select_states
+from .stream import StreamingFilter as StreamingFilter

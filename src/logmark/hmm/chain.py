@@ -129,11 +129,11 @@ class Chain:
         opening[0, : self.states] = log_start
         return opening
 
-    def updated(self, starts: Array, moves: Array, learn: str, priors: dict[str, Any]) -> "Chain":
+    def updated(self, starts: Array, moves: Array, fixed: str, priors: dict[str, Any]) -> "Chain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
 
         def step(letter: str, old: Array, counts: Array, prior: Any) -> Array:
-            if letter not in learn:
+            if letter in fixed:
                 return old
             return reestimated(old, counts, None if prior is None else np.where(old > 0, prior, 1))
 

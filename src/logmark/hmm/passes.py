@@ -76,10 +76,12 @@ class Pass:
     best_only = False
     looks_back = False
 
-    def __init__(self, chain: Chain, source: Source, bounds: Array, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, chain: Chain, source: Source, bounds: Array, n_jobs: int | None = None, columns: int = 1
+    ) -> None:
         self.chain, self.source, self.bounds, self.n_jobs = chain, source, bounds, n_jobs
         # Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C.
-        self.size = min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2)
+        self.size = min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
 
     def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
         """Take what is wanted from a block, whose lattice starts at row `offset`."""

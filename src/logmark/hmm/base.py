@@ -1,0 +1,312 @@
+"""Fitting, for every model: settle the layout, choose starts, run EM and store the winner."""
+
+import copy
+import logging
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.checks import check_choice, check_float, check_int, generator
+from logmark._core.errors import InputError, listing, warn
+from logmark._core.progress import Progress, tracking
+from logmark._core.threads import thread_count
+from logmark.hmm import reading
+from logmark.hmm.chain import Chain, check_probabilities
+from logmark.hmm.em import Run, Trainer, in_stable_order
+from logmark.hmm.families.base import Family, Settings
+from logmark.hmm.model import Model
+from logmark.hmm.monitor import ConvergenceMonitor
+from logmark.hmm.parts import Parts
+from logmark.hmm.passes import MOST_BLOCK_STEPS
+from logmark.hmm.prepared import check_data, symbols_of
+from logmark.hmm.reading import Contents, Given, Layout
+from logmark.hmm.sequences import Sequences
+from logmark.hmm.starts import propose
+from logmark.hmm.survey import Survey
+
+N_ITER, TOL, N_INIT = 500, 1e-3, 8
+
+
+def check_prior(name: str, value: Any, shape: tuple[int, ...], low: float = 0) -> Array:
+    try:
+        array = np.broadcast_to(np.asarray(value, float), shape)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number or an array of shape {shape}.") from None
+    if not (np.isfinite(array) & (array >= low)).all():
+        raise InputError(f"{name} must be finite" + (f" and at least {low:g}." if low > -math.inf else "."))
+    return array
+
+
+def differs(value: Any, neutral: float | None) -> bool:
+    return value is not None and not (isinstance(value, int | float) and value == neutral)
+
+
+class BaseHMM(Model):
+    """Arguments that all models share:
+
+    n_components: the number of states.
+    startprob_prior, transmat_prior: Dirichlet concentrations; 1 is no prior.
+    algorithm: "viterbi" or "map", for `decode` and `predict`.
+    n_iter, tol: EM stops after this many iterations, or when the log-likelihood changes by less than `tol`.
+    n_init: the number of starts. The worse half is dropped after 5 iterations, again after 10, and so on.
+    params, init_params: letters of the parameters that `fit` learns, and that it starts afresh:
+        "s" for `startprob_`, "t" for `transmat_`, and those of the model.
+    left_to_right: begin in state 0, and either stay or move to the next state.
+    by: the column of a frame that names each row's sequence.
+    n_jobs: threads, which never change a result. progress: True for a bar, or a function of (done, total).
+    verbose: write each iteration to standard error. implementation: accepted and not used.
+    """
+
+    startprob_prior: Any
+    transmat_prior: Any
+    n_iter: int
+    tol: float
+    n_init: int
+    verbose: bool
+    params: str
+    init_params: str
+    progress: Progress
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()`."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    def _blank(self, survey: Survey, layout: Layout) -> Family:
+        """A family in which all states are alike."""
+        raise NotImplementedError
+
+    def _attributes(self, family: Family) -> dict[str, Any]:
+        """The inverse of `_family`."""
+        raise NotImplementedError
+
+    def _priors(self, family: Family) -> dict[str, Any]:
+        """For `Settings.priors`; only those that have an effect."""
+        return {}
+
+    def _symbol_columns(self) -> tuple[bool, Collection[Any] | None]:
+        """Whether text holds symbols, and which columns of numbers do (None: all)."""
+        return False, ()
+
+    def _new_layout(self, found: Contents) -> Layout:
+        """The layout of a fit that starts its emissions afresh."""
+        return Layout(found.names, found.named, {}, self.by, self.n_components)
+
+    def _adapted(self, parts: Parts, family: Family) -> Family:
+        """The family with whatever it takes from the data outside EM."""
+        return family
+
+    @property
+    def monitor_(self) -> ConvergenceMonitor:
+        """The record of the last fit. Set a subclass's instance to stop by a rule of your own."""
+        if "monitor_" not in vars(self):
+            return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
+        return vars(self)["monitor_"]  # type: ignore[no-any-return]
+
+    @monitor_.setter
+    def monitor_(self, monitor: ConvergenceMonitor) -> None:
+        vars(self)["monitor_"] = monitor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"progress": self.progress is True}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
+        """Learn the parameters by EM. `X` may also be a list of Dask futures, which stay on their workers.
+
+        `states` says what is known: a label for each row (None or -1 where unknown), the name of a
+        column of labels, or a boolean array of (steps, states) that marks the states each row may be in.
+        """
+        layout, parts = self._load(Parts.of(X, lengths, states))
+        return self._fit(parts, layout)
+
+    def _kept(self) -> dict[str, Any]:
+        """The parameters that the fit starts from as they stand."""
+        letters = {"s": "startprob_", "t": "transmat_"} | self._emission_attributes
+        present = {letter: name for letter, name in letters.items() if name in vars(self)}
+        return {name: vars(self)[name] for letter, name in present.items() if letter not in self.init_params}
+
+    def _keeps_emissions(self) -> bool:
+        return set(self._emission_attributes.values()) <= set(self._kept())
+
+    def _load(self, parts: Parts) -> tuple[Layout, Parts]:
+        self._check_arguments()
+        text, listed = self._symbol_columns()
+        keeps = self._keeps_emissions()
+        found = reading.merged(
+            parts.ask(reading.contents, by=self.by, text=text and not keeps, listed=listed)
+        )
+        if keeps:
+            layout = self._layout(self._family(vars(self), self._states()))
+            if not layout.named and len(found.names) == len(layout.names):
+                layout = replace(layout, names=found.names, named=found.named)
+        else:
+            layout = self._new_layout(found)
+        known = list(getattr(self, "state_names_", ())) if keeps else []
+        layout = replace(
+            layout,
+            state_names=known + [n for n in found.state_names if n not in known] if found.state_names else (),
+        )
+        return layout, parts.mapped(_read, layout=layout)
+
+    def _check_arguments(self) -> None:
+        self._states()
+        check_int("n_iter", self.n_iter, 0)
+        check_int("n_init", self.n_init, 1, 10_000)
+        check_choice("implementation", getattr(self, "implementation", "log"), ("log", "scaling"))
+        thread_count(self.n_jobs)
+        if not isinstance(self.tol, Real) or math.isnan(self.tol):
+            raise InputError(f"tol must be a number, not {self.tol!r}.")
+        letters = "st" + "".join(self._emission_attributes)
+        for name in "params", "init_params":
+            if not isinstance(value := getattr(self, name), str):
+                raise InputError(f"{name} must be a string of the letters {letters!r}, not {value!r}.")
+
+    def _fit(self, parts: Parts, layout: Layout) -> Self:
+        surveys, sizes, sequences, labelled = zip(*parts.ask(_look), strict=True)
+        survey, kept = Survey.merged(surveys), self._kept()
+        if not survey.count.all():
+            raise InputError(f"Column {layout.names[survey.count.argmin()]!r} has no values.")
+        if not np.isfinite(survey.variance).all():
+            raise InputError(f"Column {layout.names[survey.variance.argmax()]!r} is too large to square.")
+        family = self._first_family(survey, layout, kept)
+        parts.ask(check_data, family=family, names=layout.names)
+        family = self._adapted(parts, family)
+        settings = self._settings(survey, family)
+        chain = self._first_chain(kept, sum(sizes) / sum(sequences))
+        clustered = next(iter(self._emission_attributes.values())) not in kept
+        starts = self._starts(parts, chain, family, settings, kept) if clustered else [(chain, family)]
+        runs = [Run(*start, ConvergenceMonitor(self.tol, self.n_iter)) for start in starts]
+        emissions = any(letter in self.params for letter in self._emission_attributes)
+        trainer = Trainer(parts, settings, emissions, self.n_jobs, max(sizes) <= MOST_BLOCK_STEPS)
+        monitor = self._new_monitor()
+        with tracking(self.progress, "Fitting", monitor.n_iter) as advance:
+            run = trainer.best(runs, monitor, advance)
+            advance(monitor.n_iter)
+        if not (kept or self.left_to_right or any(labelled) or _tell_states_apart(vars(self))):
+            run = in_stable_order(run)
+        self._warn(run, kept, sum(sizes) * len(layout.names))
+        self._store(run, layout)
+        return self
+
+    def _first_family(self, survey: Survey, layout: Layout, kept: dict[str, Any]) -> Family:
+        if self._keeps_emissions():
+            return self._family(vars(self), self.n_components)
+        family = self._overlaid(self._blank(survey, layout), kept)
+        if family.shape[1] != len(layout.names):
+            raise InputError(f"The data has {len(layout.names)} columns; the model has {family.shape[1]}.")
+        return family
+
+    def _overlaid(self, family: Family, kept: dict[str, Any]) -> Family:
+        if not set(self._emission_attributes.values()) & set(kept):
+            return family
+        return self._family(self._attributes(family) | kept, self.n_components)
+
+    def _settings(self, survey: Survey, family: Family) -> Settings:
+        states, priors = self.n_components, self._priors(family)
+        if differs(self.startprob_prior, 1):
+            priors["start"] = check_prior("startprob_prior", self.startprob_prior, (states,))
+        if differs(self.transmat_prior, 1):
+            priors["transitions"] = check_prior("transmat_prior", self.transmat_prior, (states, states))
+        floor = survey.floor()
+        if (least := getattr(self, "min_covar", None)) is not None and check_float("min_covar", least, 0):
+            floor = np.full(len(floor), float(least))
+        return Settings(floor, "".join(letter for letter in "stmcw" if letter not in self.params), priors)
+
+    def _first_chain(self, kept: dict[str, Any], usual_length: float) -> Chain:
+        states = self.n_components
+        if "startprob_" in kept:
+            start = check_probabilities("startprob_", kept["startprob_"], states)
+        else:
+            start = np.eye(1, states)[0] if self.left_to_right else np.full(states, 1 / states)
+        if "transmat_" in kept:
+            return Chain(start, check_probabilities("transmat_", kept["transmat_"], states, states))
+        if not self.left_to_right:
+            return Chain(start, 0.5 * np.eye(states) + 0.5 / states)
+        onward = min(0.5, states / usual_length)
+        transitions = (1 - onward) * np.eye(states) + onward * np.eye(states, k=1)
+        transitions[-1, -1] = 1
+        return Chain(start, transitions)
+
+    def _starts(
+        self, parts: Parts, chain: Chain, family: Family, settings: Settings, kept: dict[str, Any]
+    ) -> list[tuple[Chain, Family]]:
+        count = self.n_init if family.shape[0] * getattr(self, "n_mix", 1) > 1 else 1
+        rng, settings = generator(self.random_state), replace(settings, fixed="")
+        proposals = propose(parts, family, symbols_of(family), settings, count, chain.is_left_to_right, rng)
+        fixed = "transmat_" in kept or self.left_to_right
+        return [
+            (chain if fixed else Chain(chain.start, transitions), self._overlaid(started, kept))
+            for transitions, started in proposals
+        ]
+
+    def _new_monitor(self) -> ConvergenceMonitor:
+        if type(self.monitor_) is ConvergenceMonitor:
+            return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
+        monitor = copy.deepcopy(self.monitor_)
+        monitor.history.clear()
+        monitor.iter, monitor.n_iter = 0, self.n_iter
+        return monitor
+
+    def _warn(self, run: Run, kept: dict[str, Any], cells: int) -> None:
+        if "n_features_in_" not in vars(self):
+            for name in ("startprob_", "transmat_", *self._emission_attributes.values()):
+                if name in vars(self) and name not in kept:
+                    logging.getLogger(__name__).warning(
+                        "%s will be overwritten; take its letter out of init_params to start from it.", name
+                    )
+        if run.visits is not None and run.visits.min() < 1e-3:
+            warn(
+                f"No data falls in state {listing(np.flatnonzero(run.visits < 1e-3).tolist())}, so its "
+                "parameters mean nothing. Use fewer states or another start."
+            )
+        if self.n_iter > 1 and self.tol > 0 and not run.monitor.converged:
+            warn(f"EM has not converged after {self.n_iter} iterations. Raise n_iter or tol.")
+        if run.family.n_parameters > cells:
+            warn(f"{cells} values are too few for {run.family.n_parameters} emission parameters.")
+
+    def _store(self, run: Run, layout: Layout) -> None:
+        learned = {"startprob_": run.chain.start, "transmat_": run.chain.transitions, "monitor_": run.monitor}
+        learned |= {"n_features_in_": len(layout.names), **self._attributes(run.family)}
+        if layout.named:
+            learned["feature_names_in_"] = np.array(layout.names, object)
+        if layout.state_names:
+            learned["state_names_"] = np.array(layout.state_names, object)
+        for stale in (
+            ("feature_names_in_",) if self._keeps_emissions() else ("feature_names_in_", "state_names_")
+        ):
+            vars(self).pop(stale, None)
+        vars(self).update(learned)
+
+    @property
+    def n_features(self) -> Any:
+        """The number of columns."""
+        if name := next((n for n in self._emission_attributes.values() if n in vars(self)), None):
+            values = vars(self)[name]
+            return len(values) if isinstance(values, dict) else np.shape(values)[-1]
+        raise AttributeError("n_features is known once the model has emission parameters.")
+
+    @n_features.setter
+    def n_features(self, value: int) -> None:
+        """Accepted as in hmmlearn; the parameters decide."""
+
+
+def _read(given: Given, layout: Layout) -> Sequences:
+    return layout.read(given)
+
+
+def _look(data: Sequences) -> tuple[Survey, int, int, bool]:
+    return Survey.of(data.X), len(data.X), len(data), data.allowed is not None
+
+
+def _tell_states_apart(arguments: dict[str, Any]) -> bool:
+    """Whether a prior may give the states meanings of their own, so that their order must stay."""
+    return any(np.ndim(value) for name, value in arguments.items() if name.endswith(("_prior", "_weight")))

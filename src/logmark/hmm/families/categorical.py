@@ -1,0 +1,122 @@
+"""Emissions that are one of a list of symbols."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError, LimitError
+from logmark._core.jit import kernel
+from logmark.hmm import vectors as v
+from logmark.hmm.chain import check_probabilities, logarithm, reestimated
+from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
+from logmark.hmm.families.counts import first_misfit
+from logmark.hmm.vectors import LANES
+
+MOST_CELLS = 2**26  # states times symbols
+
+
+@kernel
+def _look_up(X: Array, logs: Array, out: Array) -> None:
+    for t in range(len(X)):
+        x = X[t, 0]
+        for lane in range(0, out.shape[1], LANES):
+            v.store_part(out, t, lane, v.load(logs, int(x), lane) if 0.0 <= x < len(logs) else v.fill(0.0))
+
+
+@kernel
+def _tally(X: Array, posteriors: Array, counts: Array) -> None:
+    for t in range(len(X)):
+        x = X[t, 0]
+        if 0.0 <= x < len(counts):
+            for lane in range(0, posteriors.shape[1], LANES):
+                v.store(counts, int(x), lane, v.load(counts, int(x), lane) + v.load_part(posteriors, t, lane))
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(Family):
+    """`probabilities` is (states, symbols). Without `symbols` the data are the numbers 0, 1, 2 ..."""
+
+    probabilities: Array
+    symbols: list[Any] | None = None
+    blur: ClassVar[float] = 0.05
+
+    @classmethod
+    def uniform(cls, states: int, symbols: Sequence[Any]) -> Self:
+        if v.padded(states) * len(symbols) > MOST_CELLS:
+            raise LimitError(
+                f"{len(symbols):,} symbols are more than the limit of {MOST_CELLS // v.padded(states):,} "
+                f"for {states} states. Whole numbers count as the symbols 0, 1, 2 ...; pass identifiers as text."
+            )
+        table = np.full((states, len(symbols)), 1 / len(symbols))
+        return cls(table, None if isinstance(symbols, range) else list(symbols))
+
+    def checked(self, states: int, name: str) -> Self:
+        symbols = None if self.symbols is None else np.array(self.symbols, object).tolist()
+        table = check_probabilities(name, self.probabilities, states, symbols and len(symbols))
+        if symbols and len(set(symbols)) < len(symbols):
+            raise InputError(f"The symbols of {name} repeat.")
+        return type(self)(table, symbols)
+
+    @property
+    def alphabet(self) -> Sequence[Any]:
+        return self.symbols or range(self.probabilities.shape[1])
+
+    def check_data(self, X: Array, names: Sequence[str]) -> None:
+        size = self.probabilities.shape[1]
+        if (row := first_misfit(X.ravel(), float(size))) >= 0:
+            raise InputError(
+                f"Unknown symbol {X[row, 0]:g} in column {names[0]!r} at row {row}; "
+                f"the model knows 0 to {size - 1}."
+            )
+
+    @cached_property
+    def _logs(self) -> Array:
+        return np.asarray(v.by_lanes(logarithm(self.probabilities))[0])
+
+    def log_likelihoods(self, X: Array) -> Array:
+        out = np.empty((len(X), len(self.probabilities)))
+        _look_up(rows_of(X, 1), self._logs, out)
+        return out
+
+    def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
+        states, size = self.probabilities.shape
+        counts = v.aligned(size, v.padded(states))
+        _tally(rows_of(X, 1), rows_of(posteriors, states, len(X)), counts)
+        return [counts[:, :states].T]
+
+    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+        table = reestimated(self.probabilities, statistics[0], settings.priors.get("symbols"))
+        return type(self)(table, self.symbols)
+
+    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
+        """Noise parts states that the clustering left alike, and leaves no symbol at zero."""
+        counts = (statistics[0] + 0.01) * rng.uniform(0.8, 1.2, self.probabilities.shape)
+        return replace(self, probabilities=reestimated(self.probabilities, counts))
+
+    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+        return draw_rows(self.probabilities, states, rng)[:, None]
+
+    def moments(self) -> tuple[Array, Array]:
+        """Of the symbols' positions in the list."""
+        positions = np.arange(self.probabilities.shape[1])
+        means = self.probabilities @ positions[:, None]
+        return means, (self.probabilities * (positions - means) ** 2).sum(axis=1, keepdims=True)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.probabilities), 1
+
+    @property
+    def n_parameters(self) -> int:
+        return self.probabilities.size - len(self.probabilities)
+
+
+@dataclass(frozen=True, eq=False)
+class Bernoulli(Categorical):
+    """Two symbols, false and true (or 0 and 1) unless given. `probabilities` is (states, 2)."""
+
+    symbols: list[Any] | None = field(default_factory=lambda: [False, True])

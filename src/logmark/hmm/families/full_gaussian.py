@@ -1,0 +1,212 @@
+"""Normal emissions with correlated columns."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit import kernel
+from logmark.hmm import vectors as v
+from logmark.hmm.families.base import Family, Settings, ratio, rows_of
+from logmark.hmm.families.gaussian import mean_shift
+from logmark.hmm.survey import Survey
+
+# The kernels turn a strip of rows on its side, so that the lanes of a vector are steps.
+STRIP = 32
+LONG_STRIP = 128
+
+
+@kernel
+def _densities(X: Array, means: Array, whitening: Array, heights: Array, work: Array, out: Array) -> None:
+    """`whitening` stacks a lower triangle for each state. `work` is (2 columns + 1, STRIP)."""
+    columns = X.shape[1]
+    for first in range(0, len(X), STRIP):
+        steps = STRIP if first + STRIP < len(X) else len(X) - first
+        for t in range(steps):
+            for i in range(columns):
+                work[columns + i, t] = X[first + t, i]
+        for state in range(len(means)):
+            p = q = r = s = v.fill(heights[state])
+            for i in range(columns):
+                for t in range(0, STRIP, 8):
+                    v.store(work, i, t, v.load(work, columns + i, t) - v.spread(means, state, i))
+                a = b = c = d = v.fill(0.0)
+                for j in range(i + 1):
+                    weight = v.spread(whitening, state * columns + i, j)
+                    a += weight * v.load(work, j, 0)
+                    b += weight * v.load(work, j, 8)
+                    c += weight * v.load(work, j, 16)
+                    d += weight * v.load(work, j, 24)
+                p, q, r, s = p - a * a, q - b * b, r - c * c, s - d * d
+            v.store(work, 2 * columns, 0, p)
+            v.store(work, 2 * columns, 8, q)
+            v.store(work, 2 * columns, 16, r)
+            v.store(work, 2 * columns, 24, s)
+            for t in range(steps):
+                out[first + t, state] = work[2 * columns, t]
+
+
+@kernel
+def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array) -> None:
+    """Add the lower triangle of each state's weighted products of (x - mean, 1).
+
+    `work` is (2 columns + 3, LONG_STRIP): deviations, ones, the strip, weights and weighted deviations.
+    """
+    columns = X.shape[1]
+    strip, weights, weighted = columns + 1, 2 * columns + 1, 2 * columns + 2
+    for first in range(0, len(X), LONG_STRIP):
+        steps = LONG_STRIP if first + LONG_STRIP < len(X) else len(X) - first
+        for t in range(LONG_STRIP):
+            work[columns, t], work[weights, t] = 1.0, 0.0
+        for t in range(steps):
+            for i in range(columns):
+                work[strip + i, t] = X[first + t, i]
+        for state in range(len(means)):
+            for t in range(steps):
+                work[weights, t] = posteriors[first + t, state]
+            for i in range(columns + 1):
+                for t in range(0, LONG_STRIP, 8):
+                    if i < columns:
+                        v.store(work, i, t, v.load(work, strip + i, t) - v.spread(means, state, i))
+                    v.store(work, weighted, t, v.load(work, i, t) * v.load(work, weights, t))
+                for j in range(i + 1):
+                    a = b = v.fill(0.0)
+                    for t in range(0, LONG_STRIP, 16):
+                        a += v.load(work, weighted, t) * v.load(work, j, t)
+                        b += v.load(work, weighted, t + 8) * v.load(work, j, t + 8)
+                    out[state, i, j] += v.total(a + b)
+
+
+def _patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
+    """The rows that share each set of observed columns, and those columns. Empty rows are left out."""
+    packed = np.packbits(missing, axis=1)
+    order = np.lexsort(packed.T)
+    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
+    for rows in np.split(order, changes + 1):
+        if len(seen := np.flatnonzero(~missing[rows[0]])):
+            yield rows, seen
+
+
+def _outer(a: Array, b: Array) -> Array:
+    return np.asarray(a[:, :, None] * b[:, None, :])
+
+
+def _floored(covariances: Array, floor: Array) -> Array:
+    """The likeliest matrices whose variance in every direction is at least the floor's."""
+    # The second term keeps collinear columns far enough from singular to be factorised.
+    least = np.sqrt(np.maximum(floor, 1e-12 * covariances.diagonal(axis1=1, axis2=2)))
+    units = _outer(least, least)
+    try:
+        np.linalg.cholesky(covariances / units - np.eye(len(floor)))
+    except np.linalg.LinAlgError:
+        values, axes = np.linalg.eigh(covariances / units)
+        lift = (axes * np.maximum(1 - values, 0)[:, None, :]) @ axes.mT
+        return np.asarray(covariances + (lift + lift.mT) / 2 * units)
+    return covariances
+
+
+@dataclass(frozen=True, eq=False)
+class FullGaussian(Family):
+    """`covariances` is (distinct, columns, columns), and state `k` uses number `k % distinct`."""
+
+    means: Array
+    covariances: Array
+
+    @classmethod
+    def blank(cls, states: int, survey: Survey) -> Self:
+        matrix = np.diag(survey.variance + survey.floor())
+        return cls(np.tile(survey.centre, (states, 1)), np.tile(matrix, (states, 1, 1)))
+
+    def _for_each_state(self, values: Array) -> Array:
+        return values.take(np.arange(len(self.means)), axis=0, mode="wrap")
+
+    @cached_property
+    def _tables(self) -> tuple[Array, Array, Array]:
+        columns = self.means.shape[1]
+        scales = np.sqrt(self.covariances.diagonal(axis1=1, axis2=2))
+        roots = np.linalg.cholesky(self.covariances / _outer(scales, scales))
+        whitening = np.linalg.inv(roots) / (math.sqrt(2) * scales[:, None, :])
+        heights = -np.log(roots.diagonal(axis1=1, axis2=2) * scales * math.sqrt(2 * math.pi)).sum(axis=1)
+        stacked = self._for_each_state(whitening).reshape(-1, columns)
+        return rows_of(self.means, columns), rows_of(stacked, columns), self._for_each_state(heights)
+
+    def _marginal(self, seen: Array) -> "FullGaussian":
+        return FullGaussian(self.means[:, seen], self.covariances[:, seen[:, None], seen])
+
+    def log_likelihoods(self, X: Array) -> Array:
+        states, columns = self.means.shape
+        if (missing := np.isnan(X)).any():
+            out = np.zeros((len(X), states))
+            for rows, seen in _patterns(missing):
+                out[rows] = self._marginal(seen).log_likelihoods(X[rows[:, None], seen])
+            return out
+        out = np.empty((len(X), states))
+        _densities(rows_of(X, columns), *self._tables, v.aligned(2 * columns + 1, STRIP), out)
+        return out
+
+    def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
+        states, columns = self.means.shape
+        out = np.zeros((states, columns + 1, columns + 1))
+        if (missing := np.isnan(X)).any():
+            for rows, seen in _patterns(missing):
+                out += self._completed(seen, X[rows[:, None], seen], posteriors[rows])
+            return [out]
+        work, means = v.aligned(2 * columns + 3, LONG_STRIP), rows_of(self.means, columns)
+        _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, work, out)
+        return [out + np.tril(out, -1).mT]
+
+    def _completed(self, seen: Array, X: Array, posteriors: Array) -> Array:
+        """The expected statistics of whole rows, given their observed columns."""
+        states, columns = self.means.shape
+        marginal = self._marginal(seen)
+        (observed,) = marginal.statistics(X, posteriors)
+        if len(seen) == columns:
+            return np.asarray(observed)
+        cross = self.covariances[:, seen]
+        scales = np.sqrt(marginal.covariances.diagonal(axis1=1, axis2=2))[:, :, None]
+        slopes = (np.linalg.solve(marginal.covariances / (scales * scales.mT), cross / scales) / scales).mT
+        widen = np.zeros((states, columns + 1, len(seen) + 1))
+        widen[:, :-1, :-1], widen[:, -1, -1] = self._for_each_state(slopes), 1
+        out = widen @ observed @ widen.mT
+        out[:, :-1, :-1] += observed[:, -1:, -1:] * self._for_each_state(self.covariances - slopes @ cross)
+        return np.asarray((out + out.mT) / 2)
+
+    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+        (products,) = statistics
+        counts, sums, priors = products[:, -1, -1:], products[:, -1, :-1], settings.priors
+        shift = mean_shift(self.means, counts, sums, settings)
+        means = self.means + shift
+        if "c" in settings.fixed:
+            return replace(self, means=means)
+        half = _outer(shift, shift * counts / 2 - sums)
+        scatter = products[:, :-1, :-1] + (half + half.mT)
+        if "means_weight" in priors:
+            away = means - priors["means"]
+            scatter += _outer(away * priors["means_weight"], away)
+        scatter = scatter.reshape(-1, *self.covariances.shape).sum(axis=0)
+        counts = counts.reshape(-1, len(scatter), 1, 1).sum(axis=0)
+        if "scatter" in priors:
+            scatter, counts = scatter + priors["scatter"], counts + priors["count"]
+        return type(self)(means, _floored(ratio(scatter, counts, self.covariances), settings.floor))
+
+    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+        drawn = rng.standard_normal((len(states), self.means.shape[1]))
+        for i, root in enumerate(np.linalg.cholesky(self.covariances)):
+            rows = np.flatnonzero(states % len(self.covariances) == i)
+            drawn[rows] = drawn[rows] @ root.T
+        return np.asarray(drawn + self.means.take(states, axis=0))
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.means, self._for_each_state(self.covariances.diagonal(axis1=1, axis2=2))
+
+    @property
+    def n_parameters(self) -> int:
+        return self.means.size + len(self.covariances) * math.comb(self.means.shape[1] + 1, 2)
+
+    def reordered(self, order: Array) -> Self:
+        distinct = len(self.covariances)
+        return type(self)(self.means[order], self.covariances[order[:distinct] % distinct])

@@ -1,0 +1,108 @@
+"""Emissions that are a mixture of normal components in each state."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit import kernel
+from logmark.hmm import vectors as v
+from logmark.hmm.chain import logarithm, reestimated
+from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
+from logmark.hmm.families.full_gaussian import FullGaussian
+from logmark.hmm.families.gaussian import Gaussian
+from logmark.hmm.vectors import LANES
+
+
+@kernel
+def _mix(parts: Array, log_weights: Array, shares: Array, states: Array, splitting: bool) -> None:
+    """`parts` has a row of log-densities for each step and component.
+
+    Put each state's log-density in `states`; or, if `splitting`, divide the posteriors in `states`
+    among the components, into `shares`.
+    """
+    size = len(log_weights)
+    for t in range(len(states)):
+        for lane in range(0, states.shape[1], LANES):
+            peak = v.fill(-math.inf)
+            for i in range(size):
+                peak = v.maximum(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane), peak)
+            mass = v.fill(1e-300)
+            for i in range(size):
+                mass += v.exp(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane) - peak)
+            if not splitting:
+                v.store_part(states, t, lane, peak + v.log(mass))
+                continue
+            scale = v.load_part(states, t, lane) / mass
+            for i in range(size):
+                share = v.exp(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane) - peak)
+                v.store_part(shares, t * size + i, lane, share * scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Family):
+    """`weights` is (states, size). Component `m` of state `k` is row `m * states + k` of `components`."""
+
+    weights: Array
+    components: Gaussian | FullGaussian
+
+    @cached_property
+    def _log_weights(self) -> Array:
+        return np.asarray(v.by_lanes(logarithm(self.weights))[0])
+
+    def _parts(self, X: Array) -> Array:
+        return self.components.log_likelihoods(X).reshape(len(X) * self.weights.shape[1], len(self.weights))
+
+    def log_likelihoods(self, X: Array) -> Array:
+        out = np.empty((len(X), len(self.weights)))
+        _mix(self._parts(X), self._log_weights, out, out, False)
+        return out
+
+    def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
+        parts = self._parts(X)
+        shares = np.empty_like(parts)
+        _mix(parts, self._log_weights, shares, rows_of(posteriors, len(self.weights), len(X)), True)
+        shares = shares.reshape(len(X), self.weights.size)
+        counts = (np.ones(len(X)) @ shares).reshape(-1, len(self.weights)).T
+        return counts, self.components.statistics(X, shares)
+
+    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+        weights = self.weights
+        if "w" not in settings.fixed:
+            weights = reestimated(weights, statistics[0], settings.priors.get("weights"))
+        return type(self)(weights, self.components.updated(statistics[1], settings))
+
+    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
+        """A state's components come out alike, so push them apart within its spread."""
+        components = self.components.updated(statistics[1], settings)
+        means, variances = components.moments()
+        push = rng.standard_normal((self.weights.shape[1], len(self.weights), means.shape[1]))
+        push -= push.mean(axis=0)
+        push /= np.sqrt((push**2).sum(axis=2, keepdims=True).mean(axis=0)) + 1e-300
+        moved = means + push.reshape(means.shape) * np.sqrt(variances)
+        return type(self)(self.weights, replace(components, means=moved))
+
+    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+        return self.components.sample(draw_rows(self.weights, states, rng) * len(self.weights) + states, rng)
+
+    def moments(self) -> tuple[Array, Array]:
+        weights = self.weights.T[:, :, None]
+        means, variances = (each.reshape(*weights.shape[:2], -1) for each in self.components.moments())
+        mean = (weights * means).sum(axis=0)
+        return mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.weights), self.components.means.shape[1]
+
+    @property
+    def n_parameters(self) -> int:
+        return self.weights.size - len(self.weights) + self.components.n_parameters
+
+    def reordered(self, order: Array) -> Self:
+        rows = np.arange(self.weights.size).reshape(-1, len(order))[:, order]
+        return type(self)(self.weights[order], self.components.reordered(rows.ravel()))

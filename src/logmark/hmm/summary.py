@@ -1,0 +1,44 @@
+"""A model in a few lines of text."""
+
+from typing import Any
+
+from logmark.hmm.prepared import Prepared, categorical_columns
+
+MOST_STATES, MOST_COLUMNS = 20, 6
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def describe(title: str, model: Prepared, labels: list[str], monitor: Any) -> str:
+    chain, names = model.chain, model.layout.names
+    lines = [f"{title} with {counted(chain.states, 'state')} on {counted(len(names), 'column')}."]
+    if monitor is not None and monitor.history:
+        verdict = "converged" if monitor.converged else "not converged"
+        lines.append(
+            f"Log-likelihood {monitor.history[-1]:.3f}; {verdict} after {counted(monitor.iter, 'iteration')}."
+        )
+    shares, (means, variances) = chain.stationary(), model.family.moments()
+    symbolic = categorical_columns(model.family)
+    rows = [["state", "long-run share", "mean stay", *names[:MOST_COLUMNS]]]
+    for state in range(min(chain.states, MOST_STATES)):
+        leaving = 1 - chain.transitions[state, state]
+        row = [
+            labels[state],
+            f"{shares[state]:.1%}",
+            f"{1 / leaving:,.1f}" if leaving > 1e-12 else "for good",
+        ]
+        for i in range(min(len(names), MOST_COLUMNS)):
+            if i in symbolic:
+                chances = symbolic[i].probabilities[state]
+                top = (-chances).argsort(kind="stable")[:3]
+                row.append(", ".join(f"{symbolic[i].alphabet[j]} {chances[j]:.0%}" for j in top))
+            else:
+                row.append(f"{means[state, i]:.5g} (sd {variances[state, i] ** 0.5:.3g})")
+        rows.append(row)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if chain.states > MOST_STATES or len(names) > MOST_COLUMNS:
+        lines.append(f"At most {MOST_STATES} states and {MOST_COLUMNS} columns are shown.")
+    return "\n".join(lines)
