@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.online import layout as at
 from logmark.online.base import ProbitBase
-from logmark.online.mixture import DISCOUNTS, blend
+from logmark.online.mixture import DISCOUNTS, weigh
 from logmark.online.settings import Settings
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ class AdaptiveProbit(ProbitBase):
         """Each model's `prior_variance, epsilon, bias_walk`, and its `share` of the next prediction."""
         import polars as pl
 
-        shares = [blend(self._fitted().scores, alone, len(MEMBERS)) for alone in np.eye(len(MEMBERS), VOTES)]
+        shares = np.empty_like(scores := self._fitted().scores)
+        weigh(scores, shares)
         table = pl.DataFrame(MEMBERS, ["prior_variance", "epsilon", "bias_walk"], orient="row")
-        return table.with_columns(share=pl.Series(shares))
+        return table.with_columns(share=pl.Series(shares[:, -1] @ shares[:, :-1]))

@@ -4,15 +4,18 @@ A term points at its record in the table, or at a spare one, so that asking neve
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.online import layout as at
-from logmark.online.compiled import address_of, floats_at, ints_at, part, prefetch
+from logmark.online.compiled import address_of, floats_at, part, prefetch, row_of
 from logmark.online.fingerprints import GOLDEN
 from logmark.online.gaussian import absorb, forget
+
+AHEAD = 4
 
 
 @part
@@ -23,9 +26,9 @@ def home(key: int, mask: int) -> int:
 @part
 def probe(index: Array, key: int) -> int:
     """The row of the hash index that holds the key, or the free one where it belongs."""
-    entries, mask = ints_at(address_of(index)), len(index) - 1
+    mask = len(index) - 1
     row = home(key, mask)
-    while entries[2 * row] != key and entries[2 * row + 1] >= 0:
+    while row_of(index, row)[0] != key and row_of(index, row)[1] >= 0:
         row = (row + 1) & mask
     return row
 
@@ -44,13 +47,13 @@ def enter_all(index: Array, keys: Array) -> None:
 
 @part
 def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: int) -> None:
-    """Start loading the index entries of the levels two rows on, and the records of the next row's."""
+    """Start loading the index entries of a later row's levels, and the records of one half as far on."""
     mask, stride = len(index) - 1, 8 * records.shape[1]
     for cell in range(len(layout)):
-        if layout[cell, at.KIND] == at.TEXT:
-            seed = layout[cell, at.SEED]
-            prefetch(address_of(index) + 16 * home(seed ^ cells[cell, lane + 2], mask))
-            slot = ints_at(address_of(index))[2 * home(seed ^ cells[cell, lane + 1], mask) + 1]
+        if row_of(layout, cell)[at.KIND] == at.TEXT:
+            seed, levels = row_of(layout, cell)[at.SEED], row_of(cells, cell)
+            prefetch(address_of(index) + 16 * home(seed ^ levels[lane + AHEAD], mask))
+            slot = row_of(index, home(seed ^ levels[lane + AHEAD // 2], mask))[1]
             prefetch(address_of(records) + stride * slot)
             prefetch(address_of(records) + stride * slot + stride - 8)
 
@@ -59,9 +62,10 @@ def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: 
 def locate(index: Array, records: Array, terms: Array, count: int) -> int:
     """Point the terms at their records. Returns how many have none."""
     new = 0
-    for term in range(count):
-        slot = ints_at(address_of(index))[2 * probe(index, terms[at.KEY, term]) + 1]
-        terms[at.SLOT, term], terms[at.RECORD, term] = slot, address_of(records) + 8 * records.shape[1] * slot
+    for number in range(count):
+        term = row_of(terms, number)
+        slot = row_of(index, probe(index, term[at.KEY]))[1]
+        term[at.SLOT], term[at.RECORD] = slot, address_of(records) + 8 * records.shape[1] * slot
         new += slot < 0
     return new
 
@@ -72,15 +76,15 @@ def start_new(
 ) -> None:
     """Give each term without a record its level's prior, or its column's, or the default."""
     for term in range(count):
-        if terms[at.SLOT, term] >= 0:
+        if row_of(terms, term)[at.SLOT] >= 0:
             continue
-        terms[at.RECORD, term] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
-        record = floats_at(terms[at.RECORD, term])
+        row_of(terms, term)[at.RECORD] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
+        record = floats_at(row_of(terms, term)[at.RECORD])
         record[at.PRIOR_MEAN], record[at.SHARE], record[at.USED] = 0.0, share, np.inf
         for field in (at.OWNER, at.KEY):
-            given = prior_index[probe(prior_index, terms[field, term]), 1]
+            given = prior_index[probe(prior_index, row_of(terms, term)[field]), 1]
             if given >= 0:
-                if terms[at.PART, term] == at.MAIN or terms[at.PART, term] == at.CROSS:
+                if row_of(terms, term)[at.PART] == at.MAIN or row_of(terms, term)[at.PART] == at.CROSS:
                     record[at.PRIOR_MEAN] = priors[given, 0]
                 if priors[given, 1] > 0.0:
                     record[at.SHARE] = priors[given, 1]
@@ -98,9 +102,9 @@ def faded(idle: float, rate: float) -> float:
 def age(terms: Array, count: int, members: Array, now: float, rate: float, spare: int) -> None:
     """Point the terms at copies that have forgotten what the time since their last use asks for."""
     for term in range(count):
-        old = floats_at(terms[at.RECORD, term])
-        terms[at.RECORD, term] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
-        record, share = floats_at(terms[at.RECORD, term]), faded(now - old[at.USED], rate)
+        old = floats_at(row_of(terms, term)[at.RECORD])
+        row_of(terms, term)[at.RECORD] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
+        record, share = floats_at(row_of(terms, term)[at.RECORD]), faded(now - old[at.USED], rate)
         record[at.PRIOR_MEAN], record[at.SHARE] = old[at.PRIOR_MEAN], old[at.SHARE]
         for member in range(len(members)):
             field, prior_variance = at.BELIEFS + 2 * member, old[at.SHARE] * members[member, at.TOTAL]
@@ -110,11 +114,11 @@ def age(terms: Array, count: int, members: Array, now: float, rate: float, spare
 
 
 @part
-def score(terms: Array, values: Array, count: int, member: int) -> tuple[float, float]:
+def score(terms: Array, values: Any, count: int, member: int) -> tuple[float, float]:
     """The mean and variance of the sum of the terms."""
     field, mean, variance = at.BELIEFS + 2 * member, 0.0, 0.0
     for term in range(count):
-        record = floats_at(terms[at.RECORD, term])
+        record = floats_at(row_of(terms, term)[at.RECORD])
         mean += values[term] * record[field]
         variance += values[term] * values[term] * record[field + 1]
     return mean, variance
@@ -123,7 +127,7 @@ def score(terms: Array, values: Array, count: int, member: int) -> tuple[float, 
 @part
 def update(
     terms: Array,
-    values: Array,
+    values: Any,
     count: int,
     member: int,
     pull: float,
@@ -134,7 +138,7 @@ def update(
 ) -> None:
     field = at.BELIEFS + 2 * member
     for term in range(count):
-        record = floats_at(terms[at.RECORD, term])
+        record = floats_at(row_of(terms, term)[at.RECORD])
         mean, variance = absorb(record[field], record[field + 1], values[term], pull, shrink)
         record[field], record[field + 1] = forget(
             mean, variance, record[at.PRIOR_MEAN], record[at.SHARE] * total, epsilon
@@ -148,16 +152,16 @@ def store(
 ) -> int:
     """Move spare records into the table, and return its size. A new one notes where its name can be found."""
     for term in range(count):
-        slot = terms[at.SLOT, term]
+        slot = row_of(terms, term)[at.SLOT]
         if slot < 0:
             if size >= room:
                 continue
             slot, size = size, size + 1
-            enter(index, terms[at.KEY, term], slot)
-            origins[slot, 0], origins[slot, 1] = terms[at.KEY, term], row
-            origins[slot, 2] = terms[at.CELL, term] << 4 | terms[at.PART, term]
+            enter(index, row_of(terms, term)[at.KEY], slot)
+            origins[slot, 0], origins[slot, 1] = row_of(terms, term)[at.KEY], row
+            origins[slot, 2] = row_of(terms, term)[at.CELL] << 4 | row_of(terms, term)[at.PART]
         target = address_of(records) + 8 * records.shape[1] * slot
-        if target != terms[at.RECORD, term]:
+        if target != row_of(terms, term)[at.RECORD]:
             for field in range(records.shape[1]):
-                floats_at(target)[field] = floats_at(terms[at.RECORD, term])[field]
+                floats_at(target)[field] = floats_at(row_of(terms, term)[at.RECORD])[field]
     return size

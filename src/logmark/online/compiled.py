@@ -61,6 +61,20 @@ def _address_of(_: Any, data: Any) -> Any:
     return types.int64(data), generate
 
 
+def _row_of(_: Any, table: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(table)(context, builder, arguments[0])
+        return builder.gep(array.data, [builder.mul(arguments[1], builder.extract_value(array.shape, 1))])
+
+    return types.CPointer(table.dtype)(table, types.int64), generate
+
+
+def _keep_alive(_: Any, array: Any) -> Any:
+    return types.void(array), lambda *_: None
+
+
+keep_alive = intrinsic(_keep_alive)  # Numba frees an array after its last use, whoever holds its address
+row_of = intrinsic(_row_of)  # table[row] of a C-ordered table, without the arithmetic for negative indices
 address_of = intrinsic(_address_of)  # of an array or of bytes
 byte_at = _reader(8)
 word_at = _reader(64)

@@ -10,7 +10,7 @@ SEED, KIND, PLACE, SKETCH = range(4)
 # The ROLL field is a list of its own: the places of the columns for which it has, in order of admission.
 PRESENT, USUAL, ROLL = 1, 2, 3
 
-# terms: a column per active weight of a row. CELL and PART say where it came from;
+# terms: a row per active weight of a row. CELL and PART say where it came from;
 # RECORD is the address of its record.
 KEY, OWNER, CELL, PART, SLOT, RECORD = range(6)
 

@@ -21,24 +21,36 @@ def _odds(gap: float) -> float:
 
 
 @part
-def blend(scores: Array, votes: Any, members: int) -> float:
-    """The mixture's probability of an outcome. `votes` holds each member's, and then gets each memory's."""
-    top = max(scores[0, members], scores[1, members], scores[2, members])
-    mixed, mass = 0.0, 0.0
+def weigh(scores: Array, shares: Array) -> None:
+    """Each member's share of its memory's mixture, and in the last column the memory's share of the whole."""
+    members = scores.shape[1] - 1
+    top, mass = max(scores[0, members], scores[1, members], scores[2, members]), 0.0
     for memory in range(len(scores)):
-        best = scores[memory, 0]
+        best, total = scores[memory, 0], 0.0
         for member in range(1, members):
             best = scores[memory, member] if scores[memory, member] > best else best
-        chance, total = 0.0, 0.0
         for member in range(members):
-            odds = _odds(scores[memory, member] - best)
-            chance += odds * votes[member]
-            total += odds
-        votes[members + memory] = chance / total
-        odds = _odds(scores[memory, members] - top)
-        mixed += odds * votes[members + memory]
-        mass += odds
-    return mixed / mass
+            shares[memory, member] = _odds(scores[memory, member] - best)
+            total += shares[memory, member]
+        for member in range(members):
+            shares[memory, member] *= 1.0 / total
+        shares[memory, members] = _odds(scores[memory, members] - top)
+        mass += shares[memory, members]
+    for memory in range(len(scores)):
+        shares[memory, members] /= mass
+
+
+@part
+def blend(shares: Array, votes: Any) -> float:
+    """The mixture's probability of an outcome. `votes` holds each member's, and then gets each memory's."""
+    members, mixed = shares.shape[1] - 1, 0.0
+    for memory in range(len(shares)):
+        chance = 0.0
+        for member in range(members):
+            chance += shares[memory, member] * votes[member]
+        votes[members + memory] = min(chance, 1.0)
+        mixed += shares[memory, members] * chance
+    return min(mixed, 1.0)
 
 
 @part

@@ -1,21 +1,25 @@
 """The one kernel behind every way of learning and predicting."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.online import layout as at
-from logmark.online.beliefs import age, faded, locate, look_ahead, score, start_new, store, update
-from logmark.online.compiled import address_of, float_table, floats_at, int_table, part
+from logmark.online.beliefs import AHEAD, age, faded, locate, look_ahead, score, start_new, store, update
+from logmark.online.compiled import address_of, float_table, floats_at, int_table, keep_alive, part, row_of
 from logmark.online.fingerprints import mix, read_cells
 from logmark.online.gaussian import absorb, corrections, forget, normal_cdf, weighted_step
-from logmark.online.mixture import blend, recall_votes, record_votes, reward
+from logmark.online.mixture import blend, recall_votes, record_votes, reward, weigh
 from logmark.online.terms import add_crosses, add_missing, expand, note_cells
 
 TRACE_FIELDS = ("row", "origin", "key", "value", "mean", "variance")
 NO_ROOM, UNREADABLE = -1.0, -2.0
+
+# A member's sums for a row: its bias as of that row, the whole score, and the chance of the less likely label.
+MEAN, VARIANCE, TAIL = 3, 4, 5
 
 
 @kernel
@@ -50,18 +54,18 @@ def run(
     # Any of the layout's columns may become usual during the call, and then be missing.
     most = 3 * widest + len(crosses) + int(counters[at.USUALS]) + min(len(columns), len(layout))
     size = len(members)
-    terms, values = np.empty((6, most), np.int64), np.empty((1 + records.shape[1]) * most + 6 * size + 3)
-    spare = address_of(values) + 8 * most  # records of terms that are not in the table, or not as they stand
-    # Five runs of a value per member: the bias's prior mean, mean and variance, and the score's mean and variance.
-    sums = floats_at(spare + 8 * records.shape[1] * most)
-    votes = floats_at(spare + 8 * (records.shape[1] * most + 5 * size))
+    terms, shares = np.empty((most, 6), np.int64), np.empty(scores.shape)
+    sums, votes = np.empty((size, 6)), np.empty(size + len(scores))
+    # Each term's value, then records for those that are not in the table, or not as they stand there.
+    work = np.empty((1 + records.shape[1]) * most)
+    values, spare = floats_at(address_of(work)), address_of(work) + 8 * most
     room, noise, rate = min(len(records), int(options[at.CAP])), options[at.NOISE], options[at.DECAY_RATE]
     traced = 0
 
     for step in range(len(program)):
         row = program[step] >> 2
         first, last, lane = (starts[row], starts[row + 1], 0) if len(starts) else (0, len(layout), row)
-        if lane + 2 < cells.shape[1]:
+        if lane + AHEAD < cells.shape[1]:
             look_ahead(index, records, cells, layout, lane)
         plain, present, usual = expand(cells, layout, first, last, lane, columns, sketches, terms, values)
         count = plain
@@ -82,25 +86,20 @@ def run(
 
         for member in range(size):
             mean, variance = score(terms, values, count, member)
-            prior, offset, doubt = bias[member, 0], bias[member, 1], bias[member, 2]
-            if counters[at.ROWS] == 0:
-                doubt = options[at.BIAS_PRIOR_VARIANCE]
-                prior = offset = options[at.BASE_QUANTILE] * math.sqrt(noise + variance + doubt)
-            elif idle > 0.0:
-                offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], idle)
-            sums[member], sums[size + member], sums[2 * size + member] = prior, offset, doubt
-            sums[3 * size + member], sums[4 * size + member] = mean + offset, variance + doubt
+            _add_bias(
+                row_of(sums, member), mean, variance, row_of(bias, member), options, counters[at.ROWS], idle
+            )
+        if size > 1:
+            weigh(scores, shares)
 
         if program[step] & at.ASK and not (resumed and step == 0):
             for member in range(size):
-                votes[member] = normal_cdf(
-                    sums[3 * size + member] / math.sqrt(noise + sums[4 * size + member])
-                )
-            facts[row, at.CHANCE] = blend(scores, votes, size) if size > 1 else votes[0]
-            facts[row, at.SCORE], facts[row, at.SCORE_VARIANCE] = sums[3 * size], sums[4 * size]
+                votes[member] = _chance(row_of(sums, member), 1.0)
+            facts[row, at.CHANCE] = blend(shares, votes) if size > 1 else votes[0]
+            facts[row, at.SCORE], facts[row, at.SCORE_VARIANCE] = sums[0, MEAN], sums[0, VARIANCE]
             record_votes(facts, row, votes)
         if len(trace):
-            traced = _trace(trace, traced, row, terms, values, count, sums[size], sums[2 * size])
+            traced = _trace(trace, traced, row, terms, values, count, row_of(sums, 0))
         if not program[step] & at.LEARN:
             continue
         if counters[at.SIZE] + new > room and not (resumed and step == 0):
@@ -108,27 +107,14 @@ def run(
 
         sign, weight = facts[row, at.SIGN], facts[row, at.WEIGHT]
         for member in range(size):
-            margin, variance = sign * sums[3 * size + member], sums[4 * size + member]
-            scale = 1.0 / math.sqrt(noise + variance)
-            votes[member] = normal_cdf(margin * scale)
-            if weight == 1.0:
-                v, w = corrections(margin * scale, votes[member])
-                pull, shrink = sign * v * scale, w * scale * scale
-            else:
-                pull, shrink = weighted_step(margin, variance, noise, weight)
-                pull *= sign
-            epsilon, prior = members[member, at.EPSILON], sums[member]
-            update(terms, values, count, member, pull, shrink, members[member, at.TOTAL], epsilon, now)
-            offset, doubt = absorb(sums[size + member], sums[2 * size + member], 1.0, pull, shrink)
-            offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], epsilon)
-            bias[member, 0], bias[member, 1], bias[member, 2] = (
-                prior,
-                offset,
-                doubt + members[member, at.WALK],
-            )
+            summed, rates = row_of(sums, member), row_of(members, member)
+            votes[member] = _chance(summed, sign)
+            pull, shrink = _step(summed, sign, votes[member], noise, weight)
+            update(terms, values, count, member, pull, shrink, rates[at.TOTAL], rates[at.EPSILON], now)
+            _update_bias(row_of(bias, member), summed, pull, shrink, rates, options[at.BIAS_PRIOR_VARIANCE])
         if size > 1:
             if not recall_votes(facts, row, votes):
-                blend(scores, votes, size)
+                blend(shares, votes)
             reward(scores, votes, size, weight)
         counters[at.ROWS] += 1
         counters[at.CELLS] += width
@@ -139,6 +125,7 @@ def run(
             )
         if usual < plain:
             note_cells(cells, layout, lane, terms, plain, columns, sketches, counters)
+    keep_alive(work)
     return len(program), traced
 
 
@@ -166,16 +153,54 @@ def run_row(
 
 
 @part
-def _trace(
-    trace: Array, line: int, row: int, terms: Array, values: Array, count: int, bias: float, doubt: float
-) -> int:
+def _add_bias(
+    summed: Any, mean: float, variance: float, bias: Any, options: Any, rows: float, idle: float
+) -> None:
+    prior, offset, doubt = bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN], bias[at.BIAS_VARIANCE]
+    if rows == 0:  # the prior that gives this very row the base rate
+        doubt = options[at.BIAS_PRIOR_VARIANCE]
+        prior = offset = options[at.BASE_QUANTILE] * math.sqrt(options[at.NOISE] + variance + doubt)
+    elif idle > 0.0:
+        offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], idle)
+    summed[at.BIAS_PRIOR], summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE] = prior, offset, doubt
+    summed[MEAN], summed[VARIANCE] = mean + offset, variance + doubt
+    summed[TAIL] = normal_cdf(-abs(summed[MEAN]) / math.sqrt(options[at.NOISE] + summed[VARIANCE]))
+
+
+@part
+def _chance(summed: Any, sign: float) -> float:
+    return summed[TAIL] if sign * summed[MEAN] < 0 else 1.0 - summed[TAIL]  # type: ignore[no-any-return]
+
+
+@part
+def _step(summed: Any, sign: float, chance: float, noise: float, weight: float) -> tuple[float, float]:
+    if weight != 1.0:
+        pull, shrink = weighted_step(sign * summed[MEAN], summed[VARIANCE], noise, weight)
+        return sign * pull, shrink
+    scale = 1.0 / math.sqrt(noise + summed[VARIANCE])
+    v, w = corrections(sign * summed[MEAN] * scale, chance)
+    return sign * v * scale, w * scale * scale
+
+
+@part
+def _update_bias(
+    bias: Any, summed: Any, pull: float, shrink: float, rates: Any, prior_variance: float
+) -> None:
+    offset, doubt = absorb(summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE], 1.0, pull, shrink)
+    offset, doubt = forget(offset, doubt, summed[at.BIAS_PRIOR], prior_variance, rates[at.EPSILON])
+    bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN] = summed[at.BIAS_PRIOR], offset
+    bias[at.BIAS_VARIANCE] = doubt + rates[at.WALK]
+
+
+@part
+def _trace(trace: Array, line: int, row: int, terms: Array, values: Any, count: int, summed: Any) -> int:
     """Write TRACE_FIELDS for the bias and each term. A float holds the top 52 bits of a key exactly."""
     trace[line, 0], trace[line, 1], trace[line, 2] = row, at.BIAS, 0.5
-    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, bias, doubt
+    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE]
     for term in range(count):
         line += 1
-        record = floats_at(terms[at.RECORD, term])
-        trace[line, 0], trace[line, 1] = row, terms[at.CELL, term] << 4 | terms[at.PART, term]
-        trace[line, 2], trace[line, 3] = mix(terms[at.KEY, term]) >> 12, values[term]
+        record = floats_at(row_of(terms, term)[at.RECORD])
+        trace[line, 0], trace[line, 1] = row, row_of(terms, term)[at.CELL] << 4 | row_of(terms, term)[at.PART]
+        trace[line, 2], trace[line, 3] = mix(row_of(terms, term)[at.KEY]) >> 12, values[term]
         trace[line, 4], trace[line, 5] = record[at.BELIEFS], record[at.BELIEFS + 1]
     return line + 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.online import layout as at
-from logmark.online.compiled import part
+from logmark.online.compiled import part, row_of
 from logmark.online.fingerprints import MISSING, mix
 from logmark.online.sketch import LARGEST, observe, rank, z_score
 
@@ -18,14 +18,11 @@ ROWS_TO_BE_USUAL = 10
 
 @part
 def _put(
-    terms: Array, values: Array, term: int, key: int, seed: int, cell: int, role: int, value: float
+    terms: Array, values: Any, count: int, key: int, seed: int, cell: int, role: int, value: float
 ) -> int:
-    terms[at.KEY, term] = key
-    terms[at.OWNER, term] = seed
-    terms[at.CELL, term] = cell
-    terms[at.PART, term] = role
-    values[term] = value
-    return term + 1
+    term = row_of(terms, count)
+    term[at.KEY], term[at.OWNER], term[at.CELL], term[at.PART], values[count] = key, seed, cell, role, value
+    return count + 1
 
 
 @part
@@ -44,23 +41,23 @@ def expand(
     columns: Array,
     sketches: Array,
     terms: Array,
-    values: Array,
+    values: Any,
 ) -> tuple[int, int, int]:
     """The terms of cells[first:last, lane]. Returns their count, the cells present, and the usual ones."""
     count, present, usual = 0, 0, 0
     for cell in range(first, last):
-        bits, seed, kind = cells[cell, lane], layout[cell, at.SEED], layout[cell, at.KIND]
-        value = _number(bits)
+        column, bits = row_of(layout, cell), row_of(cells, cell)[lane]
+        seed, kind = column[at.SEED], column[at.KIND]
         if kind == at.TEXT:
             if bits == MISSING:
                 continue
             count = _put(terms, values, count, seed ^ bits, seed, cell, at.MAIN, 1.0)
-        elif math.isnan(value) or (kind == at.RAW and value == 0.0):
+        elif math.isnan(_number(bits)) or (kind == at.RAW and _number(bits) == 0.0):
             continue
         elif kind == at.RAW:
-            count = _put(terms, values, count, seed, seed, cell, at.MAIN, value)
+            count = _put(terms, values, count, seed, seed, cell, at.MAIN, _number(bits))
         else:
-            sketch = layout[cell, at.SKETCH]
+            sketch, value = column[at.SKETCH], _number(bits)
             position = rank(sketches, sketch, value) * (at.KNOTS - 1)
             knot = int(position) + 1
             count = _put(terms, values, count, seed, seed, cell, at.MAIN, z_score(sketches, sketch, value))
@@ -70,22 +67,22 @@ def expand(
                     terms, values, count, seed ^ (knot + 1), seed, cell, knot + 1, position - knot + 1
                 )
         present += 1
-        if layout[cell, at.PLACE] >= 0:
-            usual += columns[layout[cell, at.PLACE], at.USUAL] > 0
+        if column[at.PLACE] >= 0:
+            usual += row_of(columns, column[at.PLACE])[at.USUAL] > 0
     return count, present, usual
 
 
 @part
-def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Array, count: int) -> int:
+def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Any, count: int) -> int:
     """Add a term for each usual column that the row lacks."""
     for turn in range(usuals):  # the free SLOT field serves as a checklist
-        terms[at.SLOT, turn] = 0
+        row_of(terms, turn)[at.SLOT] = 0
     for term in range(count):
-        place = layout[terms[at.CELL, term], at.PLACE]
+        place = layout[row_of(terms, term)[at.CELL], at.PLACE]
         if place >= 0 and columns[place, at.USUAL]:
-            terms[at.SLOT, columns[place, at.USUAL] - 1] = 1
+            row_of(terms, columns[place, at.USUAL] - 1)[at.SLOT] = 1
     for turn in range(usuals):
-        if not terms[at.SLOT, turn]:
+        if not row_of(terms, turn)[at.SLOT]:
             place = columns[turn, at.ROLL]
             seed = columns[place, at.SEED]
             count = _put(terms, values, count, seed ^ at.ABSENT, seed, place, at.ABSENT, 1.0)
@@ -93,7 +90,7 @@ def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values
 
 
 @part
-def add_crosses(crosses: Array, terms: Array, values: Array, count: int) -> int:
+def add_crosses(crosses: Array, terms: Array, values: Any, count: int) -> int:
     """Add the product of the main terms of each cross: its seed, then its columns' seeds, then zeros."""
     plain = count
     for cross in range(len(crosses)):
@@ -101,8 +98,11 @@ def add_crosses(crosses: Array, terms: Array, values: Array, count: int) -> int:
         for factor in range(1, crosses.shape[1]):
             lacking += crosses[cross, factor] != 0
             for term in range(plain):
-                if terms[at.OWNER, term] == crosses[cross, factor] and terms[at.PART, term] == at.MAIN:
-                    key = mix(key) ^ terms[at.KEY, term]
+                if (
+                    row_of(terms, term)[at.OWNER] == crosses[cross, factor]
+                    and row_of(terms, term)[at.PART] == at.MAIN
+                ):
+                    key = mix(key) ^ row_of(terms, term)[at.KEY]
                     value = min(max(value * values[term], -LARGEST), LARGEST)
                     lacking -= 1
         if not lacking:
@@ -123,8 +123,8 @@ def note_cells(
 ) -> None:
     """Let the columns' statistics see a row that has been learned."""
     for term in range(count):
-        cell = terms[at.CELL, term]
-        if terms[at.PART, term] != at.MAIN or layout[cell, at.KIND] == at.RAW:
+        cell = row_of(terms, term)[at.CELL]
+        if row_of(terms, term)[at.PART] != at.MAIN or layout[cell, at.KIND] == at.RAW:
             continue
         place = layout[cell, at.PLACE]
         if layout[cell, at.KIND] == at.NUMERIC:
