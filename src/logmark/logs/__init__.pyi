@@ -5,3 +5,7 @@ from .tables import read_batches as read_batches
 from .tables import read_table as read_table
 from .timeline import Channel as Channel
 from .timeline import Timeline as Timeline
+from .dates import parse_time as parse_time
+from .reader import read_log as read_log
+from .schema import Log as Log
+from .schema import Schema as Schema

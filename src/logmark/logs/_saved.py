@@ -1,3 +1,12 @@
 """The classes of this package that a model file may name, and the module that holds each."""
 
-CLASSES: dict[str, str] = {}
+CLASSES: dict[str, str] = {
+    "Channel": "timeline",
+    "Clock": "clock",
+    "Pace": "schema",
+    "ReadOptions": "options",
+    "Recipe": "schema",
+    "Schema": "schema",
+    "Source": "schema",
+    "TimeColumns": "schema",
+}

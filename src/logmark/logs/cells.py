@@ -10,7 +10,9 @@ from logmark.logs.names import counted, fold
 
 # Missing in any column. Words that can be a category ("None", "NA") are missing only among numbers.
 MISSING = ("", "n/a", "N/A", "#N/A", "NaN", "nan", "NULL", "\\N", "<NA>")
-NO_NUMBER = r"(?i)^(n[./]?a\.?|nan|null|none|nil|missing|unknown|unavailable|err(or)?|#.*|[-\x{2013}\x{2014}?.*]+)$"
+NO_NUMBER = (
+    r"(?i)^(n[./]?a\.?|nan|null|none|nil|missing|unknown|unavailable|err(or)?|#.*|[-\x{2013}\x{2014}?.*]+)$"
+)
 SPACES = " \t\r\n\0\xa0\u3000"
 SAMPLE = 400
 SYMBOL = r"^[$€£¥₩]\s*|\s*(?:[$€£¥₩%]|°[CF]?)$"
@@ -97,6 +99,7 @@ class Typing:
     separator: str = ","
     decimal: str | None = None
     types: dict[str, str] = field(default_factory=dict)  # by folded name: number, boolean or text
+    mixed: frozenset[str] = frozenset()  # a long log's values, where words among numbers stay words
 
     def apply(self, frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         tidy = [self._tidy(name) for name, dtype in frame.schema.items() if dtype == pl.String]
@@ -129,7 +132,7 @@ class Typing:
         lost = column.filter(typed.is_null()).drop_nulls()
         lost = lost.filter(~lost.str.contains(NO_NUMBER))
         if len(lost):
-            if key not in self.types and not _mostly_typed(typed, lost):
+            if key in self.mixed or (key not in self.types and not _mostly_typed(typed, lost)):
                 return column
             notes.append(
                 f"{counted(len(lost), 'cell')} of {column.name!r} read as missing: "

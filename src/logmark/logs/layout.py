@@ -99,8 +99,10 @@ def sniff(lines: list[str]) -> Layout:
 def _sort(cell: str) -> str:
     if cell in MISSING or NOTHING.match(cell):
         return ""
-    return "date" if DATE.search(cell) and not re.fullmatch(r"\d+(\.\d{3})+", cell) else (
-        "number" if NUMBER.fullmatch(cell) else "text"
+    return (
+        "date"
+        if DATE.search(cell) and not re.fullmatch(r"\d+(\.\d{3})+", cell)
+        else ("number" if NUMBER.fullmatch(cell) else "text")
     )
 
 
@@ -132,7 +134,9 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
         raise InputError("it is empty")
     body = [rows[at] for at in filled[len(filled) // 2 :][:40]]
     columns = list(zip_longest(*body, fillvalue=""))[:width]
-    sorts = [(Counter(filter(None, map(_sort, cells))).most_common(1) or [("text", 0)])[0][0] for cells in columns]
+    sorts = [
+        (Counter(filter(None, map(_sort, cells))).most_common(1) or [("text", 0)])[0][0] for cells in columns
+    ]
     first = next((at for at in filled if _is_data(rows[at], sorts)), None)
     if first is not None and "date" not in sorts:
         numbered = [cell for cell in rows[first] if cell.isdecimal()]
@@ -184,6 +188,10 @@ def _names(header: list[str], data: list[list[str]], width: int) -> tuple[tuple[
         name
         for at, name in enumerate(names)
         if not header[at]
-        and (at >= len(cells) or not any(cells[at]) or (at == 0 and all(c.isdecimal() and len(c) < 8 for c in cells[0])))
+        and (
+            at >= len(cells)
+            or not any(cells[at])
+            or (at == 0 and all(c.isdecimal() and len(c) < 8 for c in cells[0]))
+        )
     ]
     return tuple(names), tuple(unused)

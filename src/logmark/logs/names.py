@@ -17,7 +17,8 @@ def fold(name: str) -> str:
 
 def fold_value(value: str) -> str:
     """What spellings of one category share. Codes of a letter or two keep their case."""
-    value = unicodedata.normalize("NFKC", value).strip()
+    value = unicodedata.normalize("NFKC", value)
+    value = re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(value.replace("\0", "").split()))
     return value.casefold().removesuffix(".") if len(value) > 2 else value
 
 

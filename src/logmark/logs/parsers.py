@@ -78,13 +78,18 @@ class CsvParser:
             at += used
         columns = zip(*rows, strict=True) if rows else [()] * width
         pairs = zip(self.layout.names, columns, strict=True)
-        return pl.DataFrame([pl.Series(name, cells, pl.String).replace(MISSING, None) for name, cells in pairs])
+        return pl.DataFrame(
+            [pl.Series(name, cells, pl.String).replace(MISSING, None) for name, cells in pairs]
+        )
 
     def _row(self, lines: list[str]) -> tuple[list[str], int]:
         """The first row and the lines it takes. A quote that never closes spoils one line only."""
         for strict in (True, False):
             reader = csv.reader(
-                lines if strict else lines[:1], delimiter=self.layout.delimiter, skipinitialspace=True, strict=strict
+                lines if strict else lines[:1],
+                delimiter=self.layout.delimiter,
+                skipinitialspace=True,
+                strict=strict,
             )
             try:
                 return next(reader), reader.line_num

@@ -187,8 +187,12 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         for level in levels
         if level.name not in frame.columns and (level.name is not None or level.dtype.kind not in "iu")
     ] + list(frame.items())
-    names = distinct(" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in columns)
-    return pl.DataFrame([_series(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)])
+    names = distinct(
+        " ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in columns
+    )
+    return pl.DataFrame(
+        [_series(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)]
+    )
 
 
 def _series(column: Any) -> pl.Series:
@@ -199,10 +203,15 @@ def _series(column: Any) -> pl.Series:
         if zone is None or hasattr(zone, "key") or hasattr(zone, "zone"):
             naive = column if zone is None else column.dt.tz_convert(None)
             times = pl.Series(naive.to_numpy("datetime64[us]"))
-            return times if zone is None else times.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+            return (
+                times if zone is None else times.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+            )
     elif column.dtype.kind == "m":
         return pl.Series(column.to_numpy("timedelta64[us]"))
     elif column.dtype.kind in "iubf":
-        return pl.Series(column.to_numpy(float, na_value=float("nan")) if column.hasnans else column.to_numpy(), nan_to_null=True)
+        return pl.Series(
+            column.to_numpy(float, na_value=float("nan")) if column.hasnans else column.to_numpy(),
+            nan_to_null=True,
+        )
     codes, values = column.factorize()
     return pl.Series([*map(str, values), None], dtype=pl.String).gather(codes % (len(values) + 1))

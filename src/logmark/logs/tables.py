@@ -56,7 +56,13 @@ def read_batches(
 
 
 def load(
-    source: Any, typing: Typing, encoding: str | None, sheet: str | None, notes: list[str], *, empty: bool = False
+    source: Any,
+    typing: Typing,
+    encoding: str | None,
+    sheet: str | None,
+    notes: list[str],
+    *,
+    empty: bool = False,
 ) -> pl.DataFrame:
     """A whole file or frame, typed. `empty` allows one without rows."""
     frame = stack(raw_batches(source, typing, encoding, sheet, notes))
@@ -75,11 +81,14 @@ def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     for frame in frames:
         for name, dtype in frame.schema.items():
             types.setdefault(name, set()).add(dtype)
-    mixed = {name for name, found in types.items() if len(found) > 1 and not all(t.is_numeric() for t in found)}
+    mixed = {
+        name for name, found in types.items() if len(found) > 1 and not all(t.is_numeric() for t in found)
+    }
     if mixed:
         frames = [
-            frame.with_columns(texts(column) for column in frame if column.name in mixed and not column.dtype.is_nested())
-            .drop(column.name for column in frame if column.name in mixed and column.dtype.is_nested())
+            frame.with_columns(
+                texts(column) for column in frame if column.name in mixed and not column.dtype.is_nested()
+            ).drop(column.name for column in frame if column.name in mixed and column.dtype.is_nested())
             for frame in frames
         ]
     return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
@@ -92,7 +101,11 @@ def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
         cells = [(at, cell) for at, cell in enumerate(row) if cell is not None and str(cell).strip(SPACES)]
         if cells:
             at, cell = cells[0]
-            if isinstance(cell, str) and TOTAL.fullmatch(cell.strip()) and (frame.to_series(at) == cell).sum() == 1:
+            if (
+                isinstance(cell, str)
+                and TOTAL.fullmatch(cell.strip())
+                and (frame.to_series(at) == cell).sum() == 1
+            ):
                 return frame.head(len(frame) - back)
             break
     return frame

@@ -1,0 +1,185 @@
+"""Several files: stacked where their columns agree, and otherwise a device each."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from logmark._core.errors import InputError, listing
+from logmark.logs.cells import Typing, sample
+from logmark.logs.names import counted, distinct, fold, lookup, several
+from logmark.logs.options import ReadOptions
+from logmark.logs.rows import Rows, entity_names, timed
+from logmark.logs.schema import BY_FILE, Schema, Source
+from logmark.logs.tables import load, stack
+from logmark.logs.times import adapted, find_time
+
+
+@dataclass
+class Device:
+    """The rows of one device's files, with each row's entity."""
+
+    source: Source
+    rows: Rows
+    labels: pl.Series | None
+    zone: str | None
+    known: Source | None  # what the schema says about it
+
+
+def file_names(sources: list[Any]) -> list[str]:
+    """Each file's name without its extensions; its folder's too where that is what differs."""
+    paths = [
+        Path(source if isinstance(source, str | os.PathLike) else f"frame {at}")
+        for at, source in enumerate(sources, 1)
+    ]
+    names = [Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in paths]
+    if len(set(names)) < len(names):
+        folders = [path.absolute().parent.name for path in paths]
+        names = folders if len(set(names)) == 1 else [f"{a} {b}" for a, b in zip(folders, names, strict=True)]
+    return distinct(names)
+
+
+def _agreement(columns: tuple[str, ...] | list[str], others: tuple[str, ...] | list[str]) -> float:
+    """The share of columns in common, apart from the time, which all have."""
+    left, right = set(map(fold, columns)), set(map(fold, others))
+    return 1.0 if left == right else (len(left & right) - 1) / max(1, len(left | right) - 1)
+
+
+def known_source(schema: Schema | None, name: str, columns: list[str]) -> Source | None:
+    def likeness(source: Source) -> tuple[float, int]:
+        return _agreement(source.columns, columns), len(os.path.commonprefix([source.name, name]))
+
+    if schema is None or not schema.sources:
+        return None
+    best = max(schema.sources, key=likeness)
+    return best if likeness(best)[0] > 0 or len(schema.sources) == 1 else None
+
+
+def load_devices(
+    sources: list[Any], options: ReadOptions, schema: Schema | None, typing: Typing, notes: list[str]
+) -> list[Device]:
+    stacks: list[dict[str, pl.DataFrame]] = []
+    for source, name in zip(sources, file_names(sources), strict=True):
+        frame = load(source, replace(typing), options.encoding, options.sheet, notes, empty=len(sources) > 1)
+        if frame.is_empty():
+            notes.append(f"{name} has no rows.")
+            continue
+        for files in stacks:
+            columns = next(iter(files.values())).columns
+            if _agreement(columns, frame.columns) >= 0.5:
+                files[name] = frame.rename(
+                    dict(
+                        zip(
+                            frame.columns,
+                            distinct(lookup(own, columns) or own for own in frame.columns),
+                            strict=True,
+                        )
+                    )
+                )
+                break
+        else:
+            stacks.append({name: frame})
+    if not stacks:
+        raise InputError("The files have no rows of data." if sources else "No log was given.")
+    return [
+        device for files in stacks for device in _devices(files, options, schema, len(sources) > 1, notes)
+    ]
+
+
+def _devices(
+    files: dict[str, pl.DataFrame], options: ReadOptions, schema: Schema | None, many: bool, notes: list[str]
+) -> list[Device]:
+    frame, names = stack(files.values()), list(files)
+    known, given = known_source(schema, names[0], frame.columns), several(options.time)
+    if many:  # --time may name each device's column
+        given = tuple(name for name in given if lookup(name, frame.columns))
+    try:
+        if known and not given:
+            spec = adapted(known.time, frame)
+            spec = replace(spec, format=options.time_format or spec.format)
+        else:
+            spec = replace(
+                find_time(frame, given, options.time_format), order=known.time.order if known else None
+            )
+        rows, spec, zone = timed(frame, spec)
+        _check_unread(frame[spec.start[0]], rows, notes)
+    except InputError as error:
+        raise InputError(f"{names[0]}: {error}" if many else str(error)) from None
+    assert rows.origin is not None
+    file = (
+        np.searchsorted(np.cumsum([len(part) for part in files.values()]), rows.origin, "right")
+        if many or options.by
+        else None
+    )
+    labels, by = None, options.by and lookup(options.by, rows.frame.columns)
+    if by:
+        labels = entity_names(rows.frame[by])
+        rows = replace(rows, frame=rows.frame[[name for name in rows.frame.columns if name != by]])
+        if labels.null_count():
+            notes.append(f"Left out {counted(labels.null_count(), 'row')} with no {by}.")
+    elif options.by == BY_FILE and file is not None:
+        labels = pl.Series(names).gather(file)
+    common = os.path.commonprefix(names).rstrip("0123456789-_. ") if len(names) > 1 else ""
+    device = Device(Source(common or names[0], tuple(frame.columns), spec), rows, labels, zone, known)
+    return [device] if len(names) == 1 or file is None else _untangled(device, file, names, schema)
+
+
+def _check_unread(column: pl.Series, rows: Rows, notes: list[str]) -> None:
+    lost = len(column) - len(rows)
+    if not lost:
+        return
+    unread = column.clone().scatter(rows.origin, None).drop_nulls() if len(rows) else column.drop_nulls()  # type: ignore[arg-type]
+    example = (
+        f", such as {listing([str(cell)[:40] for cell in sample(unread, 1)[:1]])}" if len(unread) else ""
+    )
+    if not len(rows) or len(unread) > max(3, 0.2 * len(column)):
+        raise InputError(
+            f"Cannot read {lost:,} of the {len(column):,} times in {column.name!r}{example}. "
+            "Say how they are written with --time-format, or name another column with --time."
+        )
+    notes.append(f"Left out {counted(lost, 'row')} with no readable time{example}.")
+
+
+def _untangled(device: Device, file: np.ndarray, names: list[str], schema: Schema | None) -> list[Device]:
+    """Rows that exports repeat count once. Files that cover the same time with other values are other devices."""
+    rows, labels = device.rows, device.labels
+    spans = [rows.times[file == at] for at in range(len(names))]
+    spans = sorted(
+        (np.quantile(times, [0.02, 0.98], method="nearest") for times in spans if len(times)),
+        key=lambda span: span[0],
+    )
+    columns = [
+        pl.Series(rows.times),
+        *(c for c in rows.frame if not c.dtype.is_nested()),
+        *([] if labels is None else [labels]),
+    ]
+    content = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)]).hash_rows()
+    table = pl.DataFrame({"file": file, "content": content})
+    new = table.select(pl.col("file") == pl.col("file").min().over("content")).to_series().to_numpy()
+    overlap = sum(max(0, min(a[1], b[1]) - b[0]) for a, b in zip(spans, spans[1:], strict=False))
+    together = overlap > 0.5 * sum(span[1] - span[0] for span in spans[1:]) and new.mean() > 0.8
+    if together and labels is None and not _labelled_by_file(rows, file):
+        return [
+            replace(
+                device,
+                source=replace(device.source, name=name),
+                rows=rows.take(file == at),
+                known=known_source(schema, name, list(device.source.columns)),
+            )
+            for at, name in enumerate(names)
+            if (file == at).any()
+        ]
+    return [replace(device, rows=rows.take(new), labels=None if labels is None else labels.filter(new))]
+
+
+def _labelled_by_file(rows: Rows, file: np.ndarray) -> bool:
+    """Whether a column already tells the files apart, as in a long log saved one channel to a file."""
+    files = len(np.unique(file))
+    pairs = (
+        pl.DataFrame({"file": file, "label": column}) for column in rows.frame if column.dtype == pl.String
+    )
+    return any(pair.n_unique() == pair["label"].n_unique() == files for pair in pairs)

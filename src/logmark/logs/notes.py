@@ -1,0 +1,61 @@
+"""A few lines that say what was understood."""
+
+from collections import Counter
+
+from logmark.logs.dates import as_datetime
+from logmark.logs.durations import format_duration
+from logmark.logs.names import brief, counted
+from logmark.logs.schema import Schema, Source
+from logmark.logs.timeline import Timeline
+
+MOST_REMARKS = 6
+ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", None: ""}
+
+
+def _shape(source: Source) -> str:
+    time = " + ".join(source.time.start) + (" to " + " + ".join(source.time.end) if source.time.end else "")
+    keys = f"; channels from {' + '.join(source.keys)}" if source.keys else ""
+    return f"{source.shape} log, time in {time}{ORDER[source.time.order]}{keys}"
+
+
+def describe(
+    timelines: list[Timeline],
+    schema: Schema,
+    sources: list[Source],
+    rows: int,
+    left_out: dict[str, str],
+    remarks: list[str],
+) -> list[str]:
+    shapes = [_shape(sources[0])] if len(sources) == 1 else [f"{s.name} ({_shape(s)})" for s in sources[:4]]
+    people = f" for {len(timelines):,} by {schema.by}" if schema.by else ""
+    first = as_datetime(min(timeline.clock[0] for timeline in timelines))
+    last = as_datetime(max(timeline.clock[-1] for timeline in timelines))
+    steps = sum(map(len, timelines))
+    gaps = steps - sum(int(timeline.observed.sum()) for timeline in timelines)
+    kinds = Counter(
+        "running total" if r.how == "total" else c.kind
+        for c, r in zip(schema.channels, schema.recipes, strict=True)
+    )
+    groups = [
+        f"{group} ({size})" for group, size in Counter(channel.group for channel in schema.channels).items()
+    ]
+    notes = [
+        f"Read {counted(rows, 'row')}{people}: {'; '.join(shapes)}{'; ...' if len(sources) > 4 else ''}.",
+        f"{counted(steps, 'step')} of {format_duration(schema.step)} from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
+        + (f" in {schema.zone}" if schema.zone else "")
+        + (f", {gaps:,} of them without data." if gaps else "."),
+        f"{counted(len(schema.channels), 'channel')}: {', '.join(counted(n, kind) for kind, n in kinds.items())}. "
+        f"Groups: {brief(groups, 6)}.",
+    ]
+    reasons: dict[str, list[str]] = {}
+    for name, why in left_out.items():
+        if why:
+            reasons.setdefault(why, []).append(name)
+    if reasons:
+        notes.append(
+            f"Left out: {'; '.join(f'{brief(names, 4)} ({why})' for why, names in reasons.items())}."
+        )
+    remarks = list(dict.fromkeys(remarks))
+    if len(remarks) > MOST_REMARKS:
+        remarks[MOST_REMARKS - 1 :] = [f"And {len(remarks) - MOST_REMARKS + 1} more remarks like these."]
+    return notes + remarks

@@ -1,0 +1,96 @@
+"""Coordinates become places, a distance from the usual place, and movement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.logs.kinds import floats
+from logmark.logs.shapes import Signal
+from logmark.logs.timeline import HOUR, MINUTE
+
+EARTH = 6371.0  # km, as all distances here
+RADIUS = 0.2
+STAY = 5 * MINUTE
+MOST_PLACES = 1000
+
+
+def _points(degrees: Array) -> Array:
+    """Rows of latitude and longitude as points in space, where the poles and the date line are nothing special."""
+    latitude, longitude = np.radians(degrees).T
+    return EARTH * np.column_stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )
+
+
+def _apart(points: Array, others: Array) -> Array:
+    difference = points - others
+    chord = np.sqrt(np.einsum("ij,ij->i", difference, difference))
+    distance: Array = 2 * EARTH * np.arcsin(np.minimum(1, chord / (2 * EARTH)))
+    return distance
+
+
+@dataclass
+class Track:
+    """One entity's fixes."""
+
+    times: Array
+    degrees: Array
+    points: Array
+
+    @classmethod
+    def of(cls, latitude: Signal, longitude: Signal) -> "Track":
+        times, north, east = latitude.times, floats(latitude.values), floats(longitude.values)
+        if not np.array_equal(times, longitude.times):
+            times, left, right = np.intersect1d(times, longitude.times, return_indices=True)
+            north, east = north[left], east[right]
+        degrees = np.column_stack([north, east]) / (1e7 if "e7" in latitude.name.lower() else 1)
+        # Receivers write 0, 0 when they have no fix.
+        valid = (np.abs(degrees) <= (90, 360)).all(axis=1) & degrees.any(axis=1)
+        return cls(times[valid], degrees[valid], _points(degrees[valid]))
+
+    def _since_earlier(self) -> tuple[Array, Array]:
+        """Distance and time from the last fix that is a few minutes old, over which noise is no movement."""
+        earlier = np.searchsorted(self.times, self.times - STAY, "right") - 1
+        distance = np.where(earlier < 0, np.nan, _apart(self.points, self.points[earlier]))
+        return distance, self.times - self.times[earlier]
+
+    def speed(self) -> Array:
+        distance, wait = self._since_earlier()
+        speed: Array = distance * HOUR / np.maximum(wait, 1)
+        return speed
+
+    def distance(self, places: Array) -> Array:
+        return _apart(self.points, _points(places[:1])) if len(places) else np.full(len(self.times), np.nan)
+
+    def visit(self, places: Array) -> tuple[Array, Array]:
+        """Each fix's place, or NaN on the way, and `places` with the new ones. It looks only backwards."""
+        distance, wait = self._since_earlier()
+        staying = (distance <= RADIUS) | (wait >= 30 * MINUTE)
+        codes, left = np.full(len(self.times), np.nan), np.arange(len(self.times))
+        centres, points = list(places), self.points
+        for code in range(MOST_PLACES):
+            since = 0
+            if code == len(centres):
+                stays = left[staying[left]]
+                if not len(stays):
+                    break
+                since = stays[0]
+                centres.append(self.degrees[since])
+            inside = points @ _points(centres[code][None])[0] >= EARTH**2 - RADIUS**2 / 2
+            inside &= left >= since
+            if inside.any():
+                codes[left[inside]] = code
+                left, points = left[~inside], points[~inside]
+            if not len(left):
+                break
+        return codes, np.array(centres).reshape(-1, 2)
+
+    def places(self) -> Array:
+        """The places of a whole track, the most visited first, each at the middle of its fixes."""
+        codes, centres = self.visit(np.empty((0, 2)))
+        visits = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(centres))
+        order = np.argsort(-visits, kind="stable")
+        middles = [np.quantile(self.degrees[codes == code], 0.5, axis=0, method="lower") for code in order]
+        codes, centres = self.visit(np.array(middles).reshape(-1, 2))
+        return centres[np.unique(codes[~np.isnan(codes)]).astype(int)]

@@ -1,0 +1,92 @@
+"""All that was decided about a log, so that later data is read in the same way."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from logmark._core.arrays import Array
+from logmark.logs.timeline import Channel, Timeline
+
+Shape: TypeAlias = Literal["wide", "long", "event", "interval"]
+How: TypeAlias = Literal[
+    "measurement",  # the mean of a step's rows
+    "count",  # their mean, times the rows that a step usually holds
+    "total",  # the rise of a running total
+    "flag",
+    "category",  # the commonest level
+    "tally",  # how many events, of one level or of any
+    "sum",  # of an amount that events carry
+    "cover",  # the share of the step inside intervals, of one level or of any
+    "place",
+    "distance",
+    "movement",
+]
+BY_FILE = "file"
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    start: tuple[str, ...]  # one column, or the parts of a time
+    end: tuple[str, ...] = ()  # of an interval
+    format: str | None = None
+    order: str | None = None  # "dayfirst" or "monthfirst", where the dates need it
+
+
+@dataclass(frozen=True)
+class Source:
+    """The layout of one device's files."""
+
+    name: str
+    columns: tuple[str, ...]
+    time: TimeColumns
+    shape: Shape = "wide"
+    keys: tuple[str, ...] = ()  # the columns that name a row's channel, or its event
+    values: tuple[str, ...] = ()  # a long log's value columns
+    shared: tuple[str, ...] = ()  # signals that another device has too, which take this one's name
+
+
+@dataclass(frozen=True)
+class Pace:
+    period: int  # the usual time between readings
+    hold: int = 0  # how long a reading stands for later steps; for events, the longest quiet spell
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one channel is made from the rows."""
+
+    signal: str
+    how: How
+    pace: Pace
+    level: str | None = None  # of a tally or a cover
+    longitude: str | None = None  # the signal beside a latitude
+    paces: dict[str | None, Pace] = field(default_factory=dict)  # of entities that have their own
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a log was read. Pass it to `read_log` or `LogStream` to read more data in the same way.
+
+    It holds the coordinates of places, so it is as private as the log.
+    """
+
+    step: int
+    by: str | None = None
+    channels: tuple[Channel, ...] = ()
+    recipes: tuple[Recipe, ...] = ()  # one for each channel
+    sources: tuple[Source, ...] = ()
+    zone: str | None = None
+    slack: int = 0  # a row this early still belongs to the coming step
+    ignore: tuple[str, ...] = ()  # the user's globs
+    ignored: tuple[str, ...] = ()  # signals left out for a reason
+    na: tuple[str, ...] = ()
+    # By entity and latitude signal: rows of latitude and longitude, the usual place first.
+    places: dict[tuple[str | None, str], Array] = field(default_factory=dict, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Log:
+    """A log on a regular clock. `notes` says in a few lines what was understood."""
+
+    timelines: list[Timeline]
+    schema: Schema
+    notes: list[str]

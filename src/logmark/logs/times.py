@@ -1,0 +1,170 @@
+"""Which columns hold the time, and the times in them."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from logmark._core.errors import InputError, listing
+from logmark.logs.cells import sample
+from logmark.logs.dates import EPOCHS, ORDERS, Times, from_column, time_of_day
+from logmark.logs.names import fold, lookup, require, says, unnamed, vocabulary, words
+from logmark.logs.schema import TimeColumns
+from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
+
+TIME_WORDS = vocabulary(
+    "time timestamp datetime date day ts t dt epoch unix unixtime utc when at stamp zeit datum fecha "
+    "start begin from end stop to until"
+)
+START_WORDS = vocabulary("start started starttime begin began from since onset")
+END_WORDS = vocabulary("end ended endtime stop stopped finish finished to until")
+PARTS = [vocabulary(part) for part in ("year yr yyyy", "month mon mo mnth", "day dd")]
+CLOCK_PARTS = [vocabulary(part) for part in ("hour hr hh hour_of_day", "minute min", "second sec")]
+
+
+def check_format(format: str | None) -> None:
+    if format is not None and "%" not in format and format not in (*ORDERS, *EPOCHS, "serial"):
+        raise InputError(
+            f"--time-format {format!r} is unknown. Give a pattern such as '%d/%m/%Y %H:%M', "
+            "or one of dayfirst, monthfirst, s, ms, us, ns and serial."
+        )
+
+
+def _dated(column: pl.Series, format: str | None) -> pl.Series | None:
+    """A sample of the column as times, if most of it is times."""
+    cells = sample(column, 60)
+    if cells.dtype == pl.String and not cells.str.contains(r"\d").any():
+        return None
+    best = None
+    for spelled in (format,) if format and format not in ORDERS else ORDERS:
+        times = from_column(cells, spelled)
+        if times and times.written.count() > max(len(cells) / 2, 0 if best is None else best.count()):
+            best = times.written
+    return None if best is None or (column.dtype == pl.Datetime and _is_clock(column)) else best
+
+
+def _is_clock(column: pl.Series) -> bool:
+    cells = sample(column, 60)
+    if cells.dtype == pl.Datetime:  # a workbook's time of day
+        return bool((cells.dt.year() < 1901).all())
+    if cells.dtype == pl.String:
+        return cells.str.contains(r"^(1899-12-3\d )?\d\d?:\d\d").sum() > len(cells) / 2
+    return cells.dtype in (pl.Time, pl.Duration)
+
+
+def dated_columns(frame: pl.DataFrame, format: str | None) -> dict[str, pl.Series]:
+    """The columns that hold dates. Numbers count only if their name says so, or nothing else does."""
+    found = {}
+    for column in frame:
+        numeric = column.dtype.is_numeric()
+        if numeric and not set(words(column.name)) & TIME_WORDS:
+            continue
+        if (times := _dated(column, format if format not in EPOCHS or numeric else None)) is not None:
+            found[column.name] = times
+    for column in () if found else frame:
+        if column.dtype.is_numeric() and len(column) > 2:
+            rises = column.head(2000).cast(pl.Float64).diff().drop_nulls()
+            ordered = max((rises >= 0).sum(), (rises <= 0).sum()) >= 0.95 * len(rises) and (rises != 0).any()
+            if ordered and (times := _dated(column, format)) is not None:
+                if not says(column.name, vocabulary("total energy meter kwh wh count byte odometer id")):
+                    return {column.name: times}
+    return found
+
+
+def _named(frame: pl.DataFrame, parts: list[frozenset[str]]) -> list[str]:
+    found = []
+    for known in parts:
+        name = next((name for name in frame.columns if fold(name) in known), None)
+        if name is None:
+            break
+        found.append(name)
+    return found
+
+
+def _with_clock(frame: pl.DataFrame, name: str, dates: pl.Series) -> tuple[str, ...]:
+    """A bare date, with the columns that give its time of day."""
+    if (dates % DAY != 0).any():
+        return (name,)
+    at, side = frame.columns.index(name), says(name, END_WORDS)
+    nearest = sorted(frame.columns, key=lambda other: abs(frame.columns.index(other) - at - 0.1))
+    clocks = [other for other in nearest if other != name and _is_clock(frame[other])]
+    clocks = [other for other in clocks if not says(other, vocabulary("sunrise sunset duration length"))]
+    if clocks:
+        return name, min(clocks, key=lambda other: says(other, END_WORDS) != side)
+    if frame[name].head(5000).n_unique() < 0.7 * min(len(frame), 5000):
+        hour = _named(frame, CLOCK_PARTS) or _named(frame, [vocabulary("time hhmm")])
+        return name, *(other for other in hour if other != name)
+    return (name,)
+
+
+def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -> TimeColumns:
+    if given:
+        if len(given) == 1 and lookup(given[0], frame.columns) is None:
+            given = tuple(name.strip() for name in given[0].split(","))
+        names = tuple(require(name, frame.columns, "--time") for name in given)
+        second = next(
+            (at for at in range(1, len(names)) if _dated(frame[names[at]], None) is not None), len(names)
+        )
+        return TimeColumns(names[:second], names[second:], format)
+    dated = dated_columns(frame, format)
+    if not dated:
+        if len(parts := _named(frame, PARTS)) == 3:
+            clock = _named(frame, CLOCK_PARTS) or [column.name for column in frame if _is_clock(column)][:1]
+            return TimeColumns((*parts, *clock), (), format)
+        raise InputError(
+            f"Found no time column among {listing(frame.columns)}. Name it with --time, and say how it is "
+            "written with --time-format (a pattern such as '%d/%m/%Y %H:%M', or s or ms for a count of seconds)."
+        )
+    whole = {name: _with_clock(frame, name, dates) for name, dates in dated.items()}
+    starts = [name for name in dated if says(name, START_WORDS)]
+    ends = [name for name in dated if says(name, END_WORDS) and name not in starts]
+    plain = [name for name in dated if fold(name) in ("time", "timestamp", "datetime")]
+    if starts and ends and not plain:
+        return TimeColumns(whole[starts[0]], whole[ends[0]], format)
+    if len(dated) == 2 and all(map(unnamed, dated)):
+        before, after = dated.values()
+        if len(before) == len(after) and (after >= before).all() and (after - before).n_unique() > 2:
+            return TimeColumns(*whole.values(), format=format)  # type: ignore[misc]
+
+    def merit(name: str) -> tuple[bool, ...]:
+        varied = len(whole[name]) > 1 or dated[name].n_unique() > 0.5 * max(
+            d.n_unique() for d in dated.values()
+        )
+        fine = len(whole[name]) > 1 or bool((dated[name] % DAY != 0).any())
+        full = frame[name].null_count() < 0.2 * len(frame)
+        return full, varied, fine, not frame[name].dtype.is_numeric(), "local" in words(name), name in plain
+
+    start = whole[max(dated, key=merit)]
+    if len(start) == 2 and says(start[1], START_WORDS):  # a date, a start time and an end time
+        for column in frame:
+            if says(column.name, END_WORDS) and _is_clock(column):
+                return TimeColumns(start, (start[0], column.name), format)
+    return TimeColumns(start, (), format)
+
+
+def adapted(known: TimeColumns, frame: pl.DataFrame) -> TimeColumns:
+    """An earlier decision for a new file, in which the time may be named or spelled in another way."""
+    names = [lookup(name, frame.columns) for name in (*known.start, *known.end)]
+    found = tuple(name for name in names if name is not None)
+    format = known.format
+    if len(found) < len(names):
+        return replace(find_time(frame, (), None), order=known.order)
+    if format in ORDERS or (format and len(known.start) == 1 and _dated(frame[found[0]], format) is None):
+        format = None
+    return TimeColumns(found[: len(known.start)], found[len(known.start) :], format, known.order)
+
+
+def read_times(frame: pl.DataFrame, names: tuple[str, ...], spec: TimeColumns, steady: bool = True) -> Times:
+    """The time of each row, null where it cannot be read."""
+    columns = [frame[name] for name in names]
+    if len(columns) > 1 and "%" in (spec.format or "") and len(spec.format.split()) >= len(columns):  # type: ignore[union-attr]
+        columns = [pl.select(pl.concat_str(columns, separator=" ")).to_series()]
+    elif len(columns) >= 3 and (columns[0].cast(pl.Float64, strict=False) < 3000).any():
+        columns = [pl.select(pl.concat_str(columns[:3], separator="-")).to_series(), *columns[3:]]
+    times = from_column(columns[0], spec.format, spec.order, steady)
+    if times is None:
+        return Times(pl.repeat(None, len(frame), dtype=pl.Int64, eager=True))
+    for column, unit in zip(columns[1:], (HOUR, MINUTE, SECOND), strict=False):
+        part = time_of_day(column, unit)
+        times.written += part.written
+        times.offset = times.offset if part.offset is None else part.offset
+    return times
