@@ -24,7 +24,7 @@ class Problem:
         start = np.full(states, 1 / states)
         transitions = 0.8 * np.eye(states) + 0.2 * rng.dirichlet(np.ones(states), states)
         if self.left_to_right:
-            start, onward = np.eye(states)[0], states / self.steps
+            start, onward = np.eye(states)[0], 1.5 * states / self.steps
             transitions = (1 - onward) * np.eye(states) + onward * np.eye(states, k=1)
             transitions[-1, -1] = 1
         values = {"startprob_": start, "transmat_": transitions}
@@ -42,7 +42,7 @@ class Problem:
         return values | {"means_": rng.normal(0, 4 / columns**0.5, (*shape, columns)), "covars_": covars}
 
     def model(self, library=logmark.hmm, parameters=None, **arguments):
-        if self.kind == "GaussianHMM":
+        if self.kind == "GaussianHMM" and not self.left_to_right:
             arguments["covars_prior"] = 0  # hmmlearn's default prior would change the fit
         model = getattr(library, self.kind)(self.states, init_params="", **self.arguments | arguments)
         for name, value in (parameters or self.parameters()).items():

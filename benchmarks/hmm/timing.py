@@ -34,8 +34,8 @@ def operations(problem, library, X, lengths, **arguments):
         fresh = problem.model(library, parameters, n_iter=n_iter, tol=-np.inf, **arguments)
         with warnings.catch_warnings(action="ignore"):
             history = list(fresh.fit(X, lengths).monitor_.history)
-        # hmmlearn's mixtures take their variances about the old means, so later iterations differ.
-        return history[:1] if problem.kind == "GMMHMM" else history[:2]
+        # Later iterations differ where hmmlearn has no floor, or takes variances about the old means.
+        return history[:1] if problem.kind == "GMMHMM" or problem.left_to_right else history[:2]
 
     return [fit, *(partial(call, X, lengths) for call in (model.score, model.predict_proba, model.predict))]
 

@@ -104,6 +104,7 @@ class Chain:
         self.start, self.transitions = start, transitions
         self.states = len(start)
         self.width = width = padded(self.states)
+        self.wide = None if width == LANES else width
         tables = aligned(4, width + 2, width)
         self.sources = np.zeros((width, 2), np.int64)
         _lay_out(start, transitions, tables, self.sources)

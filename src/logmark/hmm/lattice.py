@@ -33,11 +33,11 @@ class Lattice:
         self.beliefs, self.work = _workspace(len(logs), chain.width)
         self.shifts = np.empty(len(logs))
         self.is_scaled = not best_only and scaled.forward(
-            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts
+            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts, chain.wide
         )
         if not self.is_scaled:
             logarithmic.forward(
-                opening, chain.log_moves, chain.sources, logs, bounds, self.beliefs, self.shifts, best_only
+                opening, chain.log_moves, chain.sources, logs, bounds, self.beliefs, self.shifts, None if best_only else True, chain.wide
             )
 
     def message(self, row: int) -> tuple[Array, float]:
@@ -73,7 +73,7 @@ class Lattice:
         if ending is not None:
             self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
         posteriors = np.empty((len(self.shifts), states))
-        scaled.backward(chain.moves_back, self.bounds, self.beliefs, self.work, posteriors)
+        scaled.backward(chain.moves_back, self.bounds, self.beliefs, self.work, posteriors, chain.wide)
         if counted is None:
             return posteriors, None
         after = self.work[counted[0] + 1 : counted[1] + 1]
@@ -104,5 +104,9 @@ class Lattice:
         """`ending` is the state of the last row, if the sequence goes on and that is known."""
         path, last = np.empty(len(self.shifts), np.int64), self.bounds[1:] - 1
         path[last] = self.beliefs[last].argmax(axis=1) if ending is None else ending
-        logarithmic.trace(self.chain.log_moves_back, self.chain.sources, self.bounds, self.beliefs, path)
+        chain = self.chain
+        if chain.wide:
+            logarithmic.trace(chain.log_moves_back, chain.sources, self.bounds, self.beliefs, path)
+        else:
+            logarithmic.trace_narrow(chain.log_moves, chain.states, self.bounds, self.beliefs, path)
         return path

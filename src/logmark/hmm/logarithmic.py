@@ -23,29 +23,30 @@ def forward(
     bounds: Array,
     beliefs: Array,
     shifts: Array,
-    best_only: bool,
+    summed: bool | None,
+    wide: int | None,
 ) -> None:
-    """Fill `beliefs` with shifted log-probabilities, of all paths or of the best one into each state.
+    """Fill `beliefs` with shifted log-probabilities, of all paths or, if not `summed`, of the best one.
 
     The shift of an impossible step is minus infinity, and the recursion starts afresh after it.
     """
-    states = logs.shape[1]
+    width = LANES if wide is None else wide
     never = v.fill(-math.inf)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(begin, end):
             peak = never
-            for lane in range(0, states, LANES):
+            for lane in range(0, width, LANES):
                 peak = v.maximum(v.load_part(logs, t, lane) + v.load(opening, 1, lane), peak)
             shift = v.largest(peak)
             peak = never
-            for lane in range(0, states, LANES):
+            for lane in range(0, width, LANES):
                 reach = v.load(opening, 0, lane)
                 if t > begin:
                     low, high = sources[lane, 0], sources[lane, 1]
                     reach = other = never
-                    i = low
-                    while i < high:
+                    i = 0 if wide is None else low
+                    while i < high and i < width:
                         a = v.spread(beliefs, t - 1, i) + v.load(moves, i, lane)
                         b = v.spread(beliefs, t - 1, i + 1) + v.load(moves, i + 1, lane)
                         c = v.spread(beliefs, t - 1, i + 2) + v.load(moves, i + 2, lane)
@@ -54,7 +55,7 @@ def forward(
                         other = v.maximum(other, v.maximum(c, d))
                         i += 4
                     reach = v.maximum(reach, other)
-                    if not best_only:
+                    if summed is not None:
                         mass = v.fill(0.0)
                         for i in range(low, high):
                             mass += v.exp(v.spread(beliefs, t - 1, i) + v.load(moves, i, lane) - reach)
@@ -65,10 +66,10 @@ def forward(
             top = v.largest(peak)
             if top < -DRIFT or t == end - 1:
                 mass = v.fill(0.0)
-                for lane in range(0, states, LANES):
+                for lane in range(0, width, LANES):
                     mass += v.exp(v.load(beliefs, t, lane) - v.fill(top))
-                extra = 0.0 if best_only else math.log(v.total(mass))
-                for lane in range(0, states, LANES):
+                extra = 0.0 if summed is None else math.log(v.total(mass))
+                for lane in range(0, width, LANES):
                     value = v.load(beliefs, t, lane) - v.fill(top) - v.fill(extra)
                     v.store(beliefs, t, lane, value if top > -math.inf else v.load(opening, 1, lane))
                 shift += top + extra
@@ -127,9 +128,7 @@ def trace(moves_back: Array, sources: Array, bounds: Array, beliefs: Array, path
     for sequence in range(len(bounds) - 1):
         state = path[bounds[sequence + 1] - 1]
         for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
-            low, high = 0, LANES
-            if beliefs.shape[1] > LANES:
-                low, high = sources[state, 0] & -LANES, sources[state, 1]
+            low, high = sources[state, 0] & -LANES, sources[state, 1]
             peak = v.fill(-math.inf)
             for lane in range(low, high, LANES):
                 peak = v.maximum(v.load(beliefs, t, lane) + v.load(moves_back, state, lane), peak)
@@ -140,6 +139,21 @@ def trace(moves_back: Array, sources: Array, bounds: Array, beliefs: Array, path
                     state = lane + found
                     break
             path[t] = state
+
+
+@kernel
+def trace_narrow(moves: Array, states: int, bounds: Array, beliefs: Array, path: Array) -> None:
+    """`trace` for a single vector. Finding every state's predecessor need not wait for the step after."""
+    for sequence in range(len(bounds) - 1):
+        state = path[bounds[sequence + 1] - 1]
+        for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
+            peak, source = v.fill(-math.inf), v.fill(0.0)
+            for i in range(LANES):
+                if i < states:
+                    value = v.spread(beliefs, t, i) + v.load(moves, i, 0)
+                    source = v.where_greater(value, peak, v.fill(float(i)), source)
+                    peak = v.maximum(value, peak)
+            path[t] = state = int(v.pick(source, state))
 
 
 @kernel

@@ -52,7 +52,8 @@ class StreamingFilter:
             self._bounds,
             self._pair,
             self._shifts,
-            False,
+            True,
+            chain.wide,
         )
         gain = self._shifts.item(row)
         if gain == -math.inf:

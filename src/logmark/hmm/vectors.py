@@ -195,6 +195,16 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+@_operation(_VECTOR)
+def where_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+@_operation(types.float64)
+def pick(builder: Any, vector: Any, lane: Any) -> Any:
+    return builder.extract_element(vector, lane)
+
+
 @_operation(types.float64)
 def largest(builder: Any, vector: Any) -> Any:
     return _folded(builder, vector, lambda a, b: _larger(builder, a, b))
