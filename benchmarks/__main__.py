@@ -17,7 +17,18 @@ from pathlib import Path
 
 from benchmarks.workspace import ROOT, drop_stale_kernels
 
-AREAS = ["landmarks", "logs", "labelled", "living", "hmm", "bayesnet", "online", "prototypes"]
+AREAS = [
+    "landmarks",
+    "logs",
+    "labelled",
+    "recall",
+    "watch",
+    "report",
+    "hmm",
+    "bayesnet",
+    "online",
+    "prototypes",
+]
 PAGE = ROOT / "docs" / "performance.md"
 PACKAGES = (
     "numba numpy polars pandas scikit-learn hmmlearn pyagrum pgmpy pybnesian vowpalwabbit river "

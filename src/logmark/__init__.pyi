@@ -5,3 +5,4 @@ from ._core.errors import LogmarkWarning as LogmarkWarning
 from ._core.errors import ModelFileError as ModelFileError
 from ._core.modelfile import load as load
 from ._core.modelfile import save as save
+from ._find import find as find

@@ -1,16 +1,18 @@
 """Model files: a CRC-checked zip of arrays with one JSON entry. Loading one runs no code from it."""
 
 import json
-from typing import Any
+import os
+from typing import Any, TypeVar
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import ModelFileError
+from logmark._core.errors import InputError, ModelFileError
 from logmark._core.files import PathLike, replacing
 from logmark._core.state import decode, encode, name_of
 
 FORMAT_VERSION = 1
+Model = TypeVar("Model")
 
 
 def save(model: object, path: PathLike) -> None:
@@ -40,3 +42,13 @@ def load(path: PathLike) -> Any:
             raise ModelFileError(
                 f"Cannot load {path}: it is damaged or is not a logmark model file."
             ) from error
+
+
+def load_as(source: Any, kind: type[Model], what: str) -> Model:
+    """A model of the given class, from a path or already in hand. `what` names the class for people."""
+    is_path = isinstance(source, str | os.PathLike)
+    model = load(source) if is_path else source
+    if not isinstance(model, kind):
+        holder = f"{source} holds" if is_path else "The model is"
+        raise InputError(f"{holder} a {type(model).__name__}, but this needs {what}.")
+    return model

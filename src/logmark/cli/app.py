@@ -14,6 +14,11 @@ from logmark.cli.output import note
 # Each is imported only when it runs or its help is shown.
 COMMANDS = {
     "find": "find:find",
+    "search": "search:search",
+    "similar": "similar:similar",
+    "watch": "watch:watch",
+    "evaluate": "evaluate:evaluate",
+    "inspect": "inspect:inspect",
     "hmm": "hmm:app",
     "network": "network:app",
     "online": "online:app",

@@ -3,10 +3,9 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from logmark._core.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,9 +61,13 @@ def deliver(frame: "pl.DataFrame", out: Path | None, most: int = 20) -> None:
 
 def load_model(path: Path, kind: Any, what: str) -> Any:
     """The model in a file, which must be an instance of `kind`."""
-    from logmark._core.modelfile import load
+    from logmark._core.modelfile import load_as
 
-    model = load(path)
-    if not isinstance(model, kind):
-        raise InputError(f"{path} holds a {type(model).__name__}, but this command needs {what}.")
-    return model
+    return load_as(path, kind, what)
+
+
+def when(time: int, step: int) -> str:
+    """Microseconds on a log's clock, as finely as its step needs."""
+    moment = datetime(1970, 1, 1) + timedelta(microseconds=time)
+    clock = "" if step >= 86_400e6 else " %H:%M" if step >= 60e6 else " %H:%M:%S"
+    return moment.strftime(f"%a %Y-%m-%d{clock}")

@@ -87,7 +87,9 @@ def simulate_phone(
         start = chosen.pop() * DAY + rng.uniform(0, 16) * HOUR
         keep &= (times < start) | (times >= start + rng.uniform(2, 8) * HOUR)
     log = pl.DataFrame({"time": times, **_sensors(situation, shift, times, step / MINUTE, rng)}).filter(keep)
-    events = pl.DataFrame(sorted(planted), {"start": pl.Int64, "end": pl.Int64, "what": pl.String}, orient="row")
+    events = pl.DataFrame(
+        sorted(planted), {"start": pl.Int64, "end": pl.Int64, "what": pl.String}, orient="row"
+    )
     return log.with_columns(_moment("time")), events.with_columns(_moment("start"), _moment("end"))
 
 
@@ -116,7 +118,9 @@ def _drift(times: Array, hours: float, rng: np.random.Generator) -> Array:
     return np.interp(times, knots, rng.normal(size=len(knots)))
 
 
-def _sensors(situation: Array, shift: Array, times: Array, minutes: float, rng: np.random.Generator) -> dict[str, Array]:
+def _sensors(
+    situation: Array, shift: Array, times: Array, minutes: float, rng: np.random.Generator
+) -> dict[str, Array]:
     def usual(field: str) -> Array:
         return np.array([getattr(setting, field) for setting in SETTINGS])[situation]
 
@@ -156,5 +160,7 @@ def _sensors(situation: Array, shift: Array, times: Array, minutes: float, rng: 
         "phone_data_mb": (minutes * (0.05 + screen) * np.exp(noise(0.5))).round(3),
         "phone_charging": asleep.astype(np.int8),
         "phone_silent": flag(np.where(asleep | (situation == CODES["work"]), 0.97, 0.03)),
-        "phone_battery_pct": np.clip(np.interp(awake_for, [0, 16, 18, 24], [99, 35, 99, 99]) + noise(0.7), 0, 100).round(1),
+        "phone_battery_pct": np.clip(
+            np.interp(awake_for, [0, 16, 18, 24], [99, 35, 99, 99]) + noise(0.7), 0, 100
+        ).round(1),
     }

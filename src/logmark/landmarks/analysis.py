@@ -1,0 +1,73 @@
+"""One entity, from its timeline to described moments. Entities do not depend on each other."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from logmark.landmarks.bar import Bar
+from logmark.landmarks.chance import threshold
+from logmark.landmarks.episodes import cut_episodes
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.moments import Moment, UsualWeek
+from logmark.landmarks.reasons import describe, usual_weeks
+from logmark.landmarks.routine import Deviations, Routine, rows_of
+from logmark.logs.timeline import DAY, HOUR, Timeline
+
+SHORTEST_LOG = 47 * HOUR  # two days, of which one may lose an hour to daylight saving
+FEWEST_STEPS = 12
+KEPT = (20, 150)  # episodes kept for browsing: one a day, within these bounds
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What is left of an entity once its log is no longer needed."""
+
+    entity: str | None
+    routine: Routine
+    bar: Bar
+    moments: list[Moment]
+    scores: pl.DataFrame  # time, score
+    weeks: list[UsualWeek]
+
+
+def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:
+    """Against the entity's routine, learned now if the model has none. None if there is too little data."""
+    if routine := model.routines.get(timeline.entity):
+        if all(np.isnan(timeline.values[row]).all() for row in rows_of(timeline, routine.habits)):
+            return None
+        return Evidence.weigh(routine, Deviations.of(timeline, routine.habits), model.direction)
+    if len(timeline) * timeline.step < SHORTEST_LOG or timeline.observed.sum() < FEWEST_STEPS:
+        return None
+    fitted = Routine.fit(timeline)
+    return Evidence.weigh(*fitted, model.direction) if fitted else None
+
+
+def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analysis:
+    timeline = evidence.timeline
+    steps = int(timeline.observed.sum())
+    kept = int(np.clip(steps * timeline.step // DAY, *KEPT))
+    wanted, values = max(kept, top or 0), steps * len(evidence.routine.habits)
+    known = model.bars.get(timeline.entity)
+    if model.learned:
+        bar = known or Bar(threshold(values))
+        scores, judged = model.learned.apply(evidence, wanted, model.shortest)
+        moments = [
+            replace(describe(evidence, each, passed), shares=shares) for each, passed, shares in judged
+        ]
+    else:
+        episodes = cut_episodes(evidence, wanted, threshold(values), model.shortest)
+        bar = Bar.of(episodes, values)
+        passed_by = (bar.lowest(known) if known else bar).passed_by
+        moments = [describe(evidence, episode, passed_by(episode)) for episode in episodes]
+        scores = evidence.score.copy()
+        for episode in episodes[:kept]:
+            # Being part of an episode counts: its steps rise half of the way to its score.
+            part = scores[episode.start : episode.stop]
+            part += np.maximum(episode.score - part, 0) / 2
+    table = pl.DataFrame(
+        {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
+    )
+    table = table if steps == len(timeline) else table.filter(timeline.observed)
+    return Analysis(timeline.entity, evidence.routine, known or bar, moments, table, usual_weeks(evidence))

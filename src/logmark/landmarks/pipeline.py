@@ -1,0 +1,106 @@
+"""The steps of `find`, in order: weigh, learn from labels, cut, teach, rank."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from logmark._core.errors import InputError
+from logmark.landmarks.analysis import Analysis, analyse, weigh
+from logmark.landmarks.findings import Findings, entity_column
+from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.moments import Moment
+from logmark.logs.durations import format_duration
+from logmark.logs.names import brief
+from logmark.logs.schema import Log
+
+
+def analyse_log(
+    log: Log, model: LandmarkModel, labels: Any, top: int | None, advance: Callable[[float], None]
+) -> tuple[LandmarkModel, list[Analysis], list[str]]:
+    """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
+    if labels is not None:
+        from logmark.landmarks.labelled import LabelModel, read_labels
+
+        log, marks = read_labels(labels, log)
+    model, evidences = replace(model, schema=log.schema), []
+    for done, timeline in enumerate(log.timelines, 1):
+        evidences.append(weigh(timeline, model))
+        advance(0.6 * done / len(log.timelines))
+    usable, notes = (
+        [evidence for evidence in evidences if evidence],
+        log.notes + _remarks(log, model, evidences),
+    )
+    if labels is not None and usable:
+        learned = LabelModel.fit(usable, marks)
+        model, notes = replace(model, learned=learned), notes + learned.notes
+    analyses = []
+    for evidence in usable:
+        analyses.append(analyse(evidence, model, top))
+        advance(0.6 + 0.4 * len(analyses) / len(usable))
+    return model, analyses, notes
+
+
+def too_little(log: Log) -> InputError:
+    longest = max(log.timelines, key=len)
+    span, step = format_duration(len(longest) * longest.step), format_duration(longest.step)
+    return InputError(
+        f"Too little data to learn a routine: {longest.observed.sum():,} steps of {step} over {span}. It takes "
+        "two days and 12 steps. Check --time, --step, --by, --start and --end, or apply an earlier run's --model."
+    )
+
+
+def _remarks(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> list[str]:
+    pairs = list(zip(log.timelines, evidences, strict=True))
+    skipped = [str(timeline.entity) for timeline, evidence in pairs if not evidence]
+    remarks = [f"Left out, with too little data to learn a routine: {brief(skipped)}."] if skipped else []
+    if not model.routines:
+        return remarks
+    if new := [
+        t.entity or "this log" for t, evidence in pairs if evidence and t.entity not in model.routines
+    ]:
+        remarks.append(f"Not in the model, so a routine was learned now: {brief(new)}.")
+    known = {habit.name for routine in model.routines.values() for habit in routine.habits}
+    if not new and (unused := [channel.name for channel in log.schema.channels if channel.name not in known]):
+        remarks.append(f"The model has no routine for {brief(unused)}; run without --model to learn one.")
+    return remarks
+
+
+def gather(
+    title: str,
+    model: LandmarkModel,
+    analyses: list[Analysis],
+    notes: list[str],
+    feedback: Any,
+    top: int | None,
+) -> Findings:
+    """One ranking over all entities."""
+    from logmark.landmarks.recall import Taste, organise
+
+    routines = model.routines | {each.entity: each.routine for each in analyses}
+    model = replace(model, routines=routines, bars=model.bars | {each.entity: each.bar for each in analyses})
+    moments = [moment for each in analyses for moment in each.moments]
+    if feedback is not None:
+        taste, remarks = Taste.taught(model.taste, feedback, model.schema, moments)
+        model, notes = replace(model, taste=taste), notes + remarks
+    if model.taste:
+        model.taste.apply(moments)
+    moments, count = _ranked(moments, top)
+    by = entity_column(model.schema.by)
+    scores = [
+        each.scores.with_columns(pl.lit(each.entity, pl.String).alias(by)) if by else each.scores
+        for each in analyses
+    ]
+    weeks = [week for each in analyses for week in each.weeks]
+    return Findings(title, notes, model, moments, count, organise(moments, count), pl.concat(scores), weeks)
+
+
+def _ranked(moments: list[Moment], top: int | None) -> tuple[list[Moment], int]:
+    """The landmarks by score, then the rest by score. `top` takes those that stand out first."""
+    moments = sorted(moments, key=lambda moment: (not moment.stands_out, -moment.score))
+    count = sum(moment.stands_out for moment in moments) if top is None else min(top, len(moments))
+    ranked = [m for part in (moments[:count], moments[count:]) for m in sorted(part, key=lambda m: -m.score)]
+    for rank, moment in enumerate(ranked, 1):
+        moment.rank = rank
+    return ranked, count

@@ -1,0 +1,78 @@
+"""One channel's noise as a curve that turns it into normal scores.
+
+Each side is x = scale * (exp(skew * z) - 1) / skew or x = scale * z * exp(weight * z^2 / 2), with z normal:
+Tukey's g and h curves. A curve is a row of centre, low scale, low bend, high scale, high bend.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from logmark._core.arrays import Array
+
+normal_quantile = NormalDist().inv_cdf
+NEAR = normal_quantile(0.9)
+HEAVIEST = 0.6  # tail weight; about that of Student's t with 1.5 degrees of freedom
+SLIGHT = 0.08  # a skew that chance can show in a normal sample
+STRAIGHT = 1e-4  # a bend too small to matter
+
+
+def fit_tails(values: Array, day: int, least: float) -> list[float]:
+    """The h curve that covers the far tails. `day` is values in a day; a tail reaches at least to `least`."""
+    present = values[values == values]
+    if len(present) < 10:
+        return [0.0, least, HEAVIEST, least, HEAVIEST]
+    centre = float(np.median(present))
+    return [centre, *_tail(centre - present, day, least), *_tail(present - centre, day, least)]
+
+
+def _tail(values: Array, day: int, least: float) -> tuple[float, float]:
+    """Scale and weight through two quantiles. The most extreme days count as one value each, so that
+    a landmark does not set the bar that it must clear."""
+    day = min(day, len(values) // 5)
+    days = values[: len(values) // day * day].reshape(-1, day)
+    dropped = max(1, len(days) // 50)
+    rest = days[np.argsort(days.max(axis=1))[:-dropped]].ravel()
+    depth = min(max(8, 3 * dropped), len(rest) // 25)
+    ranks = [int(0.9 * len(rest)) - 1, len(rest) - 1 - depth]
+    near, far = np.partition(rest, ranks)[ranks].tolist()
+    far_z = max(1.5, -normal_quantile((depth + dropped + 0.5) / len(values)))
+    far = max(far, least, near * far_z / NEAR)
+    bend = 2 * np.log(far / far_z / (max(near, 1e-9 * far) / NEAR)) / (far_z**2 - NEAR**2)
+    # A power-law tail goes on getting heavier past the data, and few days may happen to show a light one.
+    weight = min(1.3 * bend + 0.01 + 1 / np.sqrt(len(values)), HEAVIEST)
+    return far / far_z / np.exp(weight * far_z**2 / 2), weight
+
+
+def fit_body(values: Array, least: float, *, skewed: bool) -> list[float]:
+    """The g curve through the middle 80%, which landmarks leave alone. No scale is below `least`."""
+    present = np.sort(values[values == values])
+    if len(present) < 10:
+        return [0.0, 1e9, STRAIGHT, 1e9, STRAIGHT]
+    low, centre, high = present[[len(present) // 10, len(present) // 2, -1 - len(present) // 10]].tolist()
+    sides = np.maximum([centre - low, high - centre], least * NEAR)
+    seen = np.maximum(np.log(sides / sides[::-1]) / NEAR * skewed, SLIGHT)
+    skews = np.maximum(seen - SLIGHT**2 / seen, STRAIGHT)
+    scales = np.maximum(sides, sides.mean()) * skews / np.expm1(skews * NEAR)
+    return [centre, scales[0], skews[0], scales[1], skews[1]]
+
+
+def undo_tails(values: Array, curves: Array) -> Array:
+    """Normal scores, for a row of values per h curve."""
+    size, weight = _in_scales(values, curves)
+    # z^2 = W(weight * size^2) / weight, with Winitzki's approximation of Lambert's W.
+    log = np.log1p(weight * size**2)
+    return np.asarray(np.copysign(np.sqrt(log * (1 - np.log1p(log) / (2 + log)) / weight), size))
+
+
+def undo_skew(values: Array, curves: Array) -> Array:
+    """Normal scores, for a row of values per g curve."""
+    size, skew = _in_scales(values, curves)
+    return np.asarray(np.copysign(np.log1p(skew * np.abs(size)) / skew, size))
+
+
+def _in_scales(values: Array, curves: Array) -> tuple[Array, Array]:
+    centre, low_scale, low_bend, high_scale, high_bend = curves.T[:, :, None].astype(values.dtype)
+    high = values > centre
+    size = (values - centre) / np.where(high, high_scale, low_scale)
+    return np.clip(size, -1e15, 1e15), np.where(high, high_bend, low_bend)
