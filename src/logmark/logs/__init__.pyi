@@ -9,3 +9,6 @@ from .dates import parse_time as parse_time
 from .reader import read_log as read_log
 from .schema import Log as Log
 from .schema import Schema as Schema
+from .events import read_events as read_events
+from .stream import LogStream as LogStream
+from .simulate import simulate_phone as simulate_phone

@@ -3,6 +3,10 @@
 CLASSES: dict[str, str] = {
     "Channel": "timeline",
     "Clock": "clock",
+    "Lane": "lanes",
+    "Layout": "layout",
+    "Lines": "lines",
+    "LogStream": "stream",
     "Pace": "schema",
     "ReadOptions": "options",
     "Recipe": "schema",

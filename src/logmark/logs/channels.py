@@ -14,7 +14,7 @@ from logmark.logs.groups import chosen_group, prefix
 from logmark.logs.names import distinct, fold, fold_value, matches, unnamed
 from logmark.logs.options import ReadOptions
 from logmark.logs.pace import Rhythm, event_step, longest_quiet, rhythm, slack_for
-from logmark.logs.places import Track
+from logmark.logs.places import NOWHERE, Places, Track
 from logmark.logs.schema import How, Pace, Recipe, Schema
 from logmark.logs.shapes import EVENTS, Signal, Signals
 from logmark.logs.timeline import HOUR, Channel, Kind
@@ -203,8 +203,11 @@ def known_signals(schema: Schema) -> set[str]:
     return {fold(name) for name in (*names, *schema.ignored)}
 
 
-def extend(schema: Schema, survey: Survey, options: ReadOptions) -> Schema:
-    """The schema with the survey's signals as new channels, and with every new level and place."""
+def extend(schema: Schema, survey: Survey, options: ReadOptions, *, hindsight: bool = True) -> Schema:
+    """The schema with the survey's signals as new channels, and with every new level and place.
+
+    With `hindsight` a new entity's usual place is its most visited, and without it, its first.
+    """
     fresh = not schema.channels
     pairs = list(zip(schema.channels, schema.recipes, strict=True))
     for key, kind in survey.kinds.items():
@@ -220,7 +223,7 @@ def extend(schema: Schema, survey: Survey, options: ReadOptions) -> Schema:
             levels = _levels(signals, channel.levels, MOST_LEVELS)
             pairs[at] = replace(channel, levels=levels), recipe
         elif recipe.how == "place":
-            count = max(len(channel.levels), _add_places(places, recipe, survey.entities))
+            count = max(len(channel.levels), _add_places(places, recipe, survey.entities, hindsight))
             pairs[at] = replace(channel, levels=tuple(f"place {n + 1}" for n in range(count))), recipe
         elif known := tuple(tallied.pop(recipe.signal, ())):
             pairs += [
@@ -315,13 +318,15 @@ def _levels(signals: list[Signal], known: tuple[str, ...], most: int) -> tuple[s
     return tuple(levels.values())[: max(most, len(known))]
 
 
-def _add_places(places: dict[tuple[str | None, str], np.ndarray], recipe: Recipe, entities: Entities) -> int:
+def _add_places(places: Places, recipe: Recipe, entities: Entities, hindsight: bool) -> int:
     """Add each entity's new places. Returns the most that any entity has."""
     most = 0
     for entity, signals in entities.items():
         pair = [signals.get(fold(name or "")) for name in (recipe.signal, recipe.longitude)]
         if pair[0] and pair[1]:
-            track, known = Track.of(pair[0], pair[1]), places.get((entity, recipe.signal), np.empty((0, 2)))
-            places[entity, recipe.signal] = found = track.visit(known)[1] if len(known) else track.places()
+            track, known = Track.of(pair[0], pair[1]), places.get((entity, recipe.signal), NOWHERE)
+            places[entity, recipe.signal] = found = (
+                track.visit(known)[1] if len(known) or not hindsight else track.places()
+            )
             most = max(most, len(found))
     return most

@@ -85,7 +85,7 @@ def _second_pass(repeated: Array, around: Array) -> slice:
     back = np.flatnonzero(direction * np.diff(repeated) < 0)
     if len(back) == 1:
         turn = back[0] + 1
-    elif np.ptp(repeated) == 0 and len(repeated) > np.sum(around == repeated[0] - HOUR):
+    elif np.ptp(repeated) == 0 and len(repeated) > np.sum(around == repeated[0] - HOUR) > 0:
         turn = (len(repeated) + 1) // 2
     else:
         return slice(0)

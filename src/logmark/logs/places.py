@@ -13,11 +13,19 @@ EARTH = 6371.0  # km, as all distances here
 RADIUS = 0.2
 STAY = 5 * MINUTE
 MOST_PLACES = 1000
+# A place is a row of latitude, longitude and the time since which it has been known.
+NOWHERE = np.empty((0, 3))
+Places = dict[tuple[str | None, str], Array]
+
+
+def settled(places: Places) -> Places:
+    """The places as known from the beginning, for a reading that may cover any time."""
+    return {key: np.column_stack([rows[:, :2], np.full(len(rows), -np.inf)]) for key, rows in places.items()}
 
 
 def _points(degrees: Array) -> Array:
     """Rows of latitude and longitude as points in space, where the poles and the date line are nothing special."""
-    latitude, longitude = np.radians(degrees).T
+    latitude, longitude = np.radians(degrees[:, :2]).T
     return EARTH * np.column_stack(
         [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
     )
@@ -70,27 +78,25 @@ class Track:
         codes, left = np.full(len(self.times), np.nan), np.arange(len(self.times))
         centres, points = list(places), self.points
         for code in range(MOST_PLACES):
-            since = 0
             if code == len(centres):
                 stays = left[staying[left]]
                 if not len(stays):
                     break
-                since = stays[0]
-                centres.append(self.degrees[since])
+                centres.append(np.append(self.degrees[stays[0]], self.times[stays[0]]))
             inside = points @ _points(centres[code][None])[0] >= EARTH**2 - RADIUS**2 / 2
-            inside &= left >= since
+            inside &= self.times[left] >= centres[code][2]
             if inside.any():
                 codes[left[inside]] = code
                 left, points = left[~inside], points[~inside]
             if not len(left):
                 break
-        return codes, np.array(centres).reshape(-1, 2)
+        return codes, np.array(centres).reshape(-1, 3)
 
     def places(self) -> Array:
         """The places of a whole track, the most visited first, each at the middle of its fixes."""
-        codes, centres = self.visit(np.empty((0, 2)))
+        codes, centres = self.visit(NOWHERE)
         visits = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(centres))
         order = np.argsort(-visits, kind="stable")
         middles = [np.quantile(self.degrees[codes == code], 0.5, axis=0, method="lower") for code in order]
-        codes, centres = self.visit(np.array(middles).reshape(-1, 2))
+        codes, centres = self.visit(np.array([[*middle, -np.inf] for middle in middles]).reshape(-1, 3))
         return centres[np.unique(codes[~np.isnan(codes)]).astype(int)]

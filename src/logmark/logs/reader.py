@@ -17,6 +17,7 @@ from logmark.logs.names import brief, counted, fold, lookup, matches, several
 from logmark.logs.notes import describe
 from logmark.logs.options import ReadOptions
 from logmark.logs.pace import checked_step
+from logmark.logs.places import settled
 from logmark.logs.rows import Rows, by_entity, without_strays
 from logmark.logs.schema import Log, Schema, Source
 from logmark.logs.shapes import VALUE_NAMES, Signal, adapted_shape, find_shape, signals_of
@@ -80,7 +81,8 @@ def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None
     else:
         _check_present(schema, entities, remarks)
         base = replace(base, step=step or base.step)
-    base = extend(base, survey, options)
+    stated = {entity: clock for entity, clock in clocks.items() if clock.offsets}
+    base = extend(replace(base, clocks=stated, places=settled(base.places)), survey, options)
 
     grids = {entity: Grid(base.step, base.slack, clocks[entity]) for entity in entities}
     spans = {entity: span(_own(signals, devices), grids[entity]) for entity, signals in entities.items()}
@@ -310,7 +312,7 @@ def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions) -> 
         chosen[at] = group
     if left := [at for at, group in enumerate(chosen) if not group]:
         stride = sum(map(len, timelines)) // 3000 | 1
-        values = np.concatenate([timeline.values[left, ::stride] for timeline in timelines], axis=1)
+        values = np.hstack([np.empty((len(left), 0)), *(part.values[left, ::stride] for part in timelines)])
         for at, group in zip(left, groups.by_movement([names[at] for at in left], values), strict=True):
             chosen[at] = group
     return replace(

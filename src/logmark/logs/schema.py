@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from logmark._core.arrays import Array
+from logmark.logs.clock import Clock
 from logmark.logs.timeline import Channel, Timeline
 
 Shape: TypeAlias = Literal["wide", "long", "event", "interval"]
@@ -79,7 +80,8 @@ class Schema:
     ignore: tuple[str, ...] = ()  # the user's globs
     ignored: tuple[str, ...] = ()  # signals left out for a reason
     na: tuple[str, ...] = ()
-    # By entity and latitude signal: rows of latitude and longitude, the usual place first.
+    clocks: dict[str | None, Clock] = field(default_factory=dict)  # by entity, where times carry offsets
+    # By entity and latitude signal: rows of latitude, longitude and since when it is known; the usual first.
     places: dict[tuple[str | None, str], Array] = field(default_factory=dict, repr=False, compare=False)
 
 

@@ -12,7 +12,7 @@ from logmark.logs.clock import Grid
 from logmark.logs.durations import format_duration
 from logmark.logs.kinds import flags, floats
 from logmark.logs.names import fold, fold_value
-from logmark.logs.places import Track
+from logmark.logs.places import NOWHERE, Track
 from logmark.logs.schema import Pace, Recipe, Schema
 from logmark.logs.shapes import Signal, Signals
 from logmark.logs.timeline import Channel, Timeline
@@ -104,7 +104,7 @@ class _Steps:
             if recipe.signal not in self.tracks:
                 self.tracks[recipe.signal] = Track.of(signal, self.signals[fold(recipe.longitude)])
             track = self.tracks[recipe.signal]
-            places = self.schema.places.get((self.entity, recipe.signal), np.empty((0, 2)))
+            places = self.schema.places.get((self.entity, recipe.signal), NOWHERE)
             if recipe.how == "place":
                 return track.times, track.visit(places)[0], None
             return track.times, track.distance(places) if recipe.how == "distance" else track.speed(), None

@@ -1,0 +1,238 @@
+"""`LogStream`: lines as they come, to the steps that `read_log` would give."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError, unknown
+from logmark.logs.channels import Survey, extend, known_signals
+from logmark.logs.clock import Clock, Grid, zone_named
+from logmark.logs.dates import ORDERS
+from logmark.logs.devices import known_source
+from logmark.logs.lanes import Lane
+from logmark.logs.lines import Lines
+from logmark.logs.names import fold, lookup, matches, several
+from logmark.logs.options import ReadOptions
+from logmark.logs.parsers import Problems
+from logmark.logs.places import settled
+from logmark.logs.reader import DEFAULTS, grouped, typing_for, without_ignored
+from logmark.logs.rows import Rows, by_entity, entity_names, timed
+from logmark.logs.schema import BY_FILE, Schema, Source
+from logmark.logs.shapes import adapted_shape, signals_of
+from logmark.logs.steps import build, span
+from logmark.logs.timeline import Timeline
+from logmark.logs.times import adapted, check_format, find_time
+
+# A longer gap is not filled in: the entity starts afresh after it.
+MOST_FILLED = 2_000_000
+# The readings of a new column that it takes to tell its kind.
+EVIDENCE = 50
+
+
+class LogStream:
+    """Turn CSV (header first) or JSON Lines into timelines, piece by piece, as `schema` says.
+
+    A step is complete once a later row of its entity has come. A row whose time leaps ahead waits for the
+    next ones, so that one wrong time cannot make the rest late. `schema` grows as new levels, places and
+    columns appear. Of `options`, it uses time, time_format, tz, by and na. `entity` is the name for a schema
+    read with `by="file"`. The stream can be saved with `logmark.save` between feeds.
+    """
+
+    def __init__(self, schema: Schema, options: ReadOptions = DEFAULTS, *, entity: str | None = None) -> None:
+        check_format(options.time_format)
+        self.schema = replace(
+            schema,
+            by=options.by or schema.by,
+            zone=zone_named(options.tz) if options.tz else schema.zone,
+            na=(*schema.na, *several(options.na)),
+            places=settled(schema.places),
+        )
+        self.entity = entity
+        self.count = 0  # lines fed so far
+        self._time = several(options.time), options.time_format
+        self._lines = Lines()
+        self._source: Source | None = None
+        self._decimal: str | None = None
+        self._waiting: list[tuple[int, str]] = []  # with their line numbers
+        self._lanes: dict[str | None, Lane] = {}
+
+    def feed(self, lines: list[str]) -> tuple[list[Timeline], list[str]]:
+        """The steps that these lines complete, and a message for each line that was skipped."""
+        return self._advance(lines, closing=False)
+
+    def close(self) -> tuple[list[Timeline], list[str]]:
+        """The steps that are still open at the end of the input."""
+        return self._advance([], closing=True)
+
+    def _advance(self, new: list[str], closing: bool) -> tuple[list[Timeline], list[str]]:
+        lines = [line for _, line in self._waiting] + list(new)
+        waited = np.array([number for number, _ in self._waiting], np.int64)
+        numbers = np.concatenate([waited, np.arange(len(new)) + self.count + 1])
+        if not (self._lines.json or self._lines.layout):
+            lines = [line.rstrip("\r\n").lstrip("\ufeff") for line in lines]
+            start = self._lines.begin(lines, self.schema)
+            if start is None:
+                if closing and sum(bool(line.strip()) for line in lines) > 1:
+                    raise self._lines.no_header(self.schema)
+                self._waiting, self.count = (
+                    list(zip(numbers.tolist(), lines, strict=True)),
+                    self.count + len(new),
+                )
+                return [], []
+            lines, numbers = lines[start:], numbers[start:]
+        problems: Problems = []
+        remarks: list[str] = []
+        waiting: list[int] = []
+        timelines: list[Timeline] = []
+        for entity, rows in self._rows(lines, problems, remarks).items():
+            timelines += self._take(entity, rows, closing, waiting, problems, remarks)
+        if closing:
+            timelines += [chunk for entity in self._lanes for chunk in self._give(entity, None)]
+        self._waiting = [(int(numbers[at]), lines[at]) for at in sorted(waiting)]
+        self.count += len(new)
+        messages = [f"Skipped line {numbers[at]}: {why}." for at, why in sorted(problems)]
+        return _joined(timelines, self.schema), messages + list(dict.fromkeys(remarks))
+
+    def _rows(self, lines: list[str], problems: Problems, remarks: list[str]) -> dict[str | None, Rows]:
+        """Each entity's rows, whose `origin` is their line's position."""
+        typing = typing_for(self.schema, ReadOptions(by=self.schema.by, na=self.schema.na))
+        typing.decimal = self._decimal
+        typing.separator = self._lines.layout.delimiter if self._lines.layout else ","
+        text = tuple(key for key, kind in typing.types.items() if kind == "text")
+        frame, kept = self._lines.parse(lines, text, problems)
+        frame = typing.apply(frame, remarks)
+        self._decimal = typing.decimal
+        try:
+            source = self._source or (self._layout(frame) if len(frame) else None)
+        except InputError:
+            if self._lines.layout and len(frame) > 1:
+                raise
+            source = None
+        if source is None or not len(frame):
+            problems += [(at, "it has no readable time") for at in kept]
+            return {}
+        frame = _with_columns(frame, source.columns)
+        rows, spec, _ = timed(frame, source.time)
+        assert rows.origin is not None
+        if len(rows):  # one order of day and month holds for the whole stream
+            self._source = replace(source, time=replace(spec, format=spec.format or spec.order))
+        problems += [(at, "it has no readable time") for at in np.delete(kept, rows.origin)]
+        rows = replace(rows, origin=kept[rows.origin])
+        by = self.schema.by and lookup(self.schema.by, rows.frame.columns)
+        if not by:
+            return {self.entity: without_ignored(rows, self.schema.ignore)} if len(rows) else {}
+        labels = entity_names(rows.frame[by])
+        problems += [(at, f"it has no {by}") for at in rows.origin[labels.is_null().to_numpy()]]  # type: ignore[index]
+        rows = replace(rows, frame=rows.frame[[name for name in rows.frame.columns if name != by]])
+        return by_entity(without_ignored(rows, self.schema.ignore), labels)
+
+    def _layout(self, frame: pl.DataFrame) -> Source:
+        by, (time, format) = self.schema.by, self._time
+        if by and by != BY_FILE and not lookup(by, frame.columns) and self._lines.layout:
+            raise unknown("--by column", by, frame.columns)
+        known = known_source(self.schema, self.entity or "", frame.columns) or self.schema.sources[0]
+        spec = find_time(frame, time, format) if time else adapted(known.time, frame)
+        spec = replace(
+            spec, format=format or spec.format, order=format if format in ORDERS else known.time.order
+        )
+        columns = [*frame.columns, *([by] if by and by != BY_FILE and not lookup(by, frame.columns) else [])]
+        source = Source(known.name, tuple(columns), spec)
+        return adapted_shape(known, source, columns) or source
+
+    def _take(
+        self,
+        entity: str | None,
+        rows: Rows,
+        closing: bool,
+        waiting: list[int],
+        problems: Problems,
+        remarks: list[str],
+    ) -> list[Timeline]:
+        """Add the rows that are in time to their lane, and return the steps that they complete."""
+        assert rows.origin is not None
+        assert self._source is not None
+        lane = self._lanes.setdefault(entity, Lane(Clock(self.schema.zone)))
+        trial = deepcopy(lane.clock)  # a stray row must not teach the real one
+        rows.teach(trial)
+        placed = lane.on_clock(rows, trial, self._source.shape == "wide")
+        index = Grid(self.schema.step, self.schema.slack, trial).index(placed.times)
+        skipped, stop = lane.sift(index, self.schema.step, closing)
+        problems += [(int(rows.origin[at]), why) for at, why in skipped.items()]
+        waiting += rows.origin[stop:].tolist()
+        good = np.delete(np.arange(stop), list(skipped))
+        if not len(good):
+            return []
+        leaps = np.diff(index[good], prepend=index[good[0]] if lane.next is None else lane.next) > MOST_FILLED
+        timelines = []
+        for at, part in enumerate(np.split(good, np.flatnonzero(leaps))):
+            if at:
+                timelines += self._give(entity, None)
+                lane.next = None
+                remarks.append(f"The clock leapt by over {MOST_FILLED:,} steps, which are not filled in.")
+            if len(part):
+                rows.take(part).teach(lane.clock)
+                self._add(entity, placed.take(part).in_order(), index[part], remarks)
+                timelines += self._give(entity, int(index[part[-1]]))
+        return timelines
+
+    def _add(self, entity: str | None, rows: Rows, index: Array, remarks: list[str]) -> None:
+        assert self._source is not None
+        lane, schema = self._lanes[entity], self.schema
+        lane.next = int(index[0]) if lane.next is None else lane.next
+        lane.newest = int(rows.times[-1])
+        typing = replace(typing_for(schema, ReadOptions(na=schema.na)), decimal=self._decimal)
+        unwanted = set(map(fold, schema.ignored))
+        for signal in signals_of(rows, self._source, typing, remarks):
+            usable = not signal.values.dtype.is_nested() and not matches(signal.name, schema.ignore)
+            if usable and fold(signal.name) not in unwanted:
+                lane.add(fold(signal.name), signal)
+        known = known_signals(schema) | {
+            key for key, s in lane.signals.items() if s.values.count() < EVIDENCE
+        }
+        survey = Survey.of({entity: lane.signals}, {entity: lane.clock}, known, DEFAULTS)
+        self.schema = extend(schema, survey, DEFAULTS, hindsight=False)
+        if survey.kinds:
+            self.schema = grouped(self.schema, [], DEFAULTS)
+        for name in self.schema.ignored[len(schema.ignored) :]:
+            del lane.signals[fold(name)]
+
+    def _give(self, entity: str | None, stop: int | None) -> list[Timeline]:
+        """The lane's steps up to `stop`, or all that it has."""
+        lane, schema = self._lanes[entity], self.schema
+        grid = Grid(schema.step, schema.slack, lane.clock)
+        if lane.next is None or not lane.signals:
+            return []
+        stop = span(lane.signals, grid)[1] if stop is None else stop
+        if stop <= lane.next:
+            return []
+        timeline = build(entity, lane.signals, schema, grid, lane.next, stop)
+        lane.next = stop
+        undecided = lane.signals.keys() - known_signals(schema)
+        lane.trim(int(grid.starts(stop, stop + 1)[0]) - schema.slack, dict.fromkeys(undecided, EVIDENCE))
+        return [timeline]
+
+
+def _with_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
+    """The frame with these columns under these names, since lines of JSON may lack or respell a key."""
+    spelled = {name: lookup(name, frame.columns) for name in names}
+    absent = [pl.lit(None, pl.String).alias(name) for name, found in spelled.items() if found is None]
+    return frame.rename({found: name for name, found in spelled.items() if found}).with_columns(absent)
+
+
+def _joined(timelines: list[Timeline], schema: Schema) -> list[Timeline]:
+    """One chunk for each entity's run of steps, all with the schema's channels as they now are."""
+    chunks: list[Timeline] = []
+    for chunk in sorted(timelines, key=lambda timeline: timeline.entity or ""):
+        if added := len(schema.channels) - len(chunk.channels):
+            chunk = replace(chunk, values=np.vstack([chunk.values, np.full((added, len(chunk)), np.nan)]))
+        if chunks and (last := chunks[-1]).entity == chunk.entity and last.first + len(last) == chunk.first:
+            parts = {
+                name: np.hstack([vars(last)[name], vars(chunk)[name]])
+                for name in ("clock", "observed", "values")
+            }
+            chunk = replace(chunks.pop(), **parts)  # type: ignore[arg-type]
+        chunks.append(replace(chunk, channels=schema.channels))
+    return chunks
