@@ -1,2 +1,20 @@
-TITLE = ""
-BENCHMARKS = []
+"""Prototype classifiers against k-NN, faiss, condensed nearest neighbour and decision trees."""
+
+from benchmarks.prototypes.accuracy import batches, budget, paper, rules, selection, shuttle
+from benchmarks.prototypes.speed import condensed, fitting, interfaces, million, predict, processes
+
+TITLE = "Prototype classifiers"
+BENCHMARKS = [
+    paper,
+    shuttle,
+    batches,
+    selection,
+    budget,
+    rules,
+    predict,
+    interfaces,
+    fitting,
+    processes,
+    million,
+    condensed,
+]

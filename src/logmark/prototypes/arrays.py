@@ -38,6 +38,11 @@ def cell_means(rows: Array, cells: Array, weights: Array | None = None) -> Array
     return np.stack(sums, axis=1) / np.bincount(cells, weights)[:, None]
 
 
+def members_of(cells: Array) -> list[Array]:
+    """The rows of each cell, in order."""
+    return np.split(np.argsort(cells, kind="stable"), np.bincount(cells).cumsum()[:-1])
+
+
 def majority(cells: Array, labels: Array, weights: Array | None = None) -> Array:
     """The commonest label in each cell; the lowest wins a tie."""
     classes = int(labels.max()) + 1

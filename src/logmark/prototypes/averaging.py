@@ -11,11 +11,12 @@ from logmark.prototypes.arrays import cell_means, fair_sample, majority
 from logmark.prototypes.cells import pure_cells, split_cells, unit_cube
 from logmark.prototypes.information import WEAKEST, informative, interval_information, shares_of
 from logmark.prototypes.nearest import Searcher, project
+from logmark.prototypes.pruning import PrunedSearcher
 
 # IRPA judges at most this many prototypes on about this many rows.
 MOST_CANDIDATES = 20_000
 SAMPLE_ROWS = 20_000
-# A class below this share of the largest is rare, and its rows count for more.
+# However few its rows, a class counts for at least this share of the largest.
 RARE = 0.1
 # A prototype from an earlier batch is kept for good once this many rows are behind it.
 PROVEN = 5
@@ -101,7 +102,7 @@ def select_prototypes(
     sample, stands_for = fair_sample(judges.labels, SAMPLE_ROWS)
     rows, labels = judges.points[sample] * stretch, judges.labels[sample].astype(np.intp)
     sizes = np.bincount(judges.labels, judges.counts)
-    rarity = np.sqrt(np.maximum(1, RARE * sizes.max() / sizes[labels]))
+    rarity = np.maximum(1, RARE * sizes.max() / sizes[labels])
     # Whole numbers, so that rounding cannot turn no gain into a small one.
     worth = (np.rint(16 * rarity * stands_for) * judges.counts[sample]).astype(np.int64)
     best, earned = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int64)
@@ -122,11 +123,11 @@ def _rank_in_class(labels: Array) -> Array:
 
 
 def gather(points: Array, owners: Array, members: Prototypes, metric: Array) -> tuple[Prototypes, Array]:
-    """Give each member to the nearest point of its class. Returns the points that got any, and each member's."""
+    """Give each member to the nearest point of its class: the points that got any, and each member's."""
     images, nearest = project(points, metric), np.empty(len(members.labels), np.intp)
     for label in np.unique(members.labels):
         own, mine = np.flatnonzero(owners == label), np.flatnonzero(members.labels == label)
-        nearest[mine] = own[Searcher(images[own]).nearest(project(members.points[mine], metric))]
+        nearest[mine] = own[PrunedSearcher(images[own]).nearest(project(members.points[mine], metric))]
     used, cells = np.unique(nearest, return_inverse=True)
     return Prototypes(points[used], owners[used], np.bincount(cells, members.counts).astype(np.int64)), cells
 
@@ -163,7 +164,7 @@ def update(
     candidates = known.joined(average_partition(rows, labels, select)[0])
     kept = select_prototypes(candidates, both, stretch, len(known.labels))
     kept, cells = gather(kept.points, kept.labels, both, stretch)
-    # A prototype becomes the running mean of the rows that it gets right; strays would drag it over the border.
+    # A prototype becomes the running mean of the rows that it gets right; strays would drag it away.
     right = both.labels == kept.labels[Searcher(kept.points * stretch).nearest(both.points * stretch)]
     return kept._replace(
         points=cell_means(both.points, cells, both.counts * np.where(right, 1, 1e-9))

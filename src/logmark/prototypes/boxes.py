@@ -1,4 +1,4 @@
-"""The hyperrectangles of EACH (Salzberg, 1991). Boxes are stored feature by feature, along the vector lanes."""
+"""The hyperrectangles of EACH (Salzberg, 1991). Boxes lie along the vector lanes."""
 
 from dataclasses import dataclass
 
@@ -149,7 +149,8 @@ class Boxes:
                 sizes,
                 squared,
             )
-        return cls(corners[:, :, :count].copy(), owners[:count].copy(), *record[:, :count].copy(), weights)
+        uses, successes = record[:, :count].copy()
+        return cls(corners[:, :, :count].copy(), owners[:count].copy(), uses, successes, weights)
 
     def nearest(self, rows: Array) -> tuple[Array, Array]:
         """Each row's nearest box and its distance, which is 0 inside."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from logmark._core.arrays import Array
 from logmark._core.checks import check_int
 from logmark._core.errors import InputError
-from logmark.prototypes.arrays import as_matrix
+from logmark.prototypes.arrays import as_matrix, members_of
 
 # A float64 in 0..1 has no more binary digits to halve by.
 DEEPEST = 52
@@ -23,7 +23,7 @@ def split_cells(
     scale the columns first. There are fewer cells if there are fewer distinct rows. `start` gives each
     row a cell to begin in, such as its class: these are never merged. `weights` multiply the rows' errors.
 
-    >>> split_cells([[0], [1], [10], [11], [30]], 3)
+    >>> split_cells([[0], [1], [10], [11], [50]], 3)
     array([0, 0, 2, 2, 1])
     """
     rows, count = as_matrix("rows", rows), check_int("count", count, 1)
@@ -44,10 +44,10 @@ def split_cells(
         if total := errors.sum() * weight[members].sum() / len(members):
             heapq.heappush(queue, (-total, cell, members, offsets[:, errors.argmax()] > 0))
 
-    sizes = np.bincount(cells)
-    for cell, members in enumerate(np.split(np.argsort(cells, kind="stable"), sizes.cumsum()[:-1])):
+    given = members_of(cells)
+    for cell, members in enumerate(given):
         offer(cell, members)
-    for new in range(len(sizes), count):
+    for new in range(len(given), count):
         if not queue:
             break
         _, cell, members, above = heapq.heappop(queue)

@@ -21,6 +21,8 @@ SAMPLE_ROWS = 30_000
 # Seeds tried for each rule, and the features that the partition halves.
 SEEDS = 3
 PARTITION_FEATURES = 6
+# A class below this share of the largest is rare.
+RARE = 0.02
 
 Draft = tuple[list[Test], int]
 
@@ -96,9 +98,8 @@ class _Search:
         self.cells = pure_cells(unit_cube(bins.codes[:, best].astype(float)), labels)[0]
 
     def decision_list(self, max_rules: int) -> list[Draft]:
-        drafts: list[Draft] = []
-        left = self.everyone
-        spent = np.zeros(len(left), bool)  # rows of cells that gave no rule
+        drafts, left = self._rare_first(max_rules // 4)
+        spent = np.zeros(len(self.labels), bool)  # rows of cells that gave no rule
         failures = 0
         while len(drafts) < max_rules and failures < 3 and np.ptp(self.labels[left]):
             # Each rule should take its share of the rows that are left.
@@ -121,6 +122,21 @@ class _Search:
                 left = rest
         default = int(np.bincount(self.labels[left], self.weights[left]).argmax())
         return self._without_idle([*drafts, ([], default)])
+
+    def _rare_first(self, most: int) -> tuple[list[Draft], Array]:
+        """A rule for each rare class, before wider rules sweep up its rows. Also returns the rows left."""
+        drafts, left = [], self.everyone
+        sizes = np.bincount(self.labels, self.weights)
+        for label in [int(c) for c in np.argsort(-sizes, kind="stable") if sizes[c] < RARE * sizes.max()][
+            :most
+        ]:
+            for _, cell in self._seeds(left[self.labels[left] == label]):
+                grower = Grower(self.bins, left, self.labels == label, self.weights, sizes[label])
+                tests = grower.grow(self._centre(cell), self.max_conditions)
+                if tests and self._is_sound(grower, tests, first_of_class=False):
+                    drafts.append((tests, label))
+                    left = np.setdiff1d(left, self.bins.passing(tests, left), assume_unique=True)
+        return drafts, left
 
     def descriptions(self) -> list[Draft]:
         drafts = []
@@ -146,7 +162,7 @@ class _Search:
         return seeds
 
     def _centre(self, cell: Array) -> Array:
-        return np.sort(self.bins.codes[cell], axis=0, kind="stable")[len(cell) // 2]
+        return np.asarray(np.sort(self.bins.codes[cell], axis=0, kind="stable")[len(cell) // 2])
 
     def _is_sound(self, grower: Grower, tests: list[Test], first_of_class: bool) -> bool:
         """Whether a rule's class leads among its rows, by more than a search of this size finds in noise."""

@@ -71,13 +71,13 @@ class Encoding:
             if self.categories[features[0]] is None:
                 numbers.append((features[0], columns[source].numbers()))
                 continue
-            index = {_spelling(self.categories[j]): code for code, j in enumerate(features)}
+            index = {spelling(self.categories[j]): code for code, j in enumerate(features)}
             found = columns[source].codes()
-            codes = found.against({level: index.get(_spelling(level), -2) for level in found.levels})
+            codes = found.against({level: index.get(spelling(level), -2) for level in found.levels})
             coded.append((features, codes))
 
         def read(start: int, stop: int) -> Array:
-            rows = np.empty((stop - start, len(self.sources)))
+            rows = np.empty((stop - start, len(self.sources)), order="F")
             for feature, values in numbers:
                 rows[:, feature] = values[start:stop]
             for features, codes in coded:
@@ -104,7 +104,7 @@ class Encoding:
         return features
 
 
-def _spelling(level: Any) -> str:
+def spelling(level: Any) -> str:
     """One key for a category, whether a file's reader took it for text, a number or a boolean."""
     text = str(int(level) if isinstance(level, float) and level.is_integer() else level)
     return text.lower() if text.lower() in ("true", "false") else text
@@ -115,13 +115,13 @@ def _categories(column: Column, known: list[Any]) -> list[Any]:
     found = column.codes()
     codes, first, counts = np.unique(found.codes, return_index=True, return_counts=True)
     keep = (codes >= 0) & (counts >= (2 if len(codes) > 32 else 1))
-    taken = {_spelling(level) for level in known}
+    taken = {spelling(level) for level in known}
     new = []
     for code in codes[keep][np.lexsort((first[keep], -counts[keep]))]:
         level = found.levels[code]
         if len(taken) >= MOST_CATEGORIES:
             break
-        if _spelling(level) not in taken:
-            taken.add(_spelling(level))
+        if spelling(level) not in taken:
+            taken.add(spelling(level))
             new.append(level if type(level) in (str, bool, int, float) else str(level))
     return new

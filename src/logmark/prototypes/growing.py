@@ -70,7 +70,7 @@ def _count(codes: Array, members: Array, wanted: Array, weights: Array, counts: 
     """Weigh the unwanted (0) and wanted (1) members that pass each test: passed[side, kind, column, bin]."""
     missing = counts.shape[2] - 1
     for row in members:
-        side, weight = np.intp(wanted[row]), weights[row]
+        side, weight = int(wanted[row]), weights[row]
         for j in range(codes.shape[1]):
             counts[side, j, codes[row, j]] += weight
     for side in range(2):

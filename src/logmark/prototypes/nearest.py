@@ -67,6 +67,7 @@ class Searcher:
 
     def __init__(self, prototypes: Array, groups: Array | None = None, group_count: int = 1) -> None:
         count, self.width = prototypes.shape
+        self.count = count
         self.points = np.zeros((count + -count % 4, self.width + -self.width % 4), np.float32)
         self.points[:count, : self.width] = prototypes
         self.points[count:] = np.inf
@@ -78,8 +79,8 @@ class Searcher:
     @property
     def chunk(self) -> int:
         """How many rows to search at once, so that they stay in cache and the call is short."""
-        rows = min(WORK_PER_CALL // self.points.size, 2**17 // max(self.width, self.group_count))
-        return TILE * max(1, rows // TILE)
+        most = min(WORK_PER_CALL // self.points.size, 2**17 // max(self.width, self.group_count))
+        return TILE * max(1, most // TILE)
 
     def __call__(self, rows: Array) -> tuple[Array, Array]:
         """Each group's nearest prototype and its squared distance, both shaped (groups, rows)."""
@@ -87,17 +88,18 @@ class Searcher:
             raise InputError(f"The rows have {rows.shape[1]} columns, but the prototypes have {self.width}.")
         squared = np.full((self.group_count, len(rows)), np.inf, np.float32)
         nearest = np.zeros(squared.shape, np.int32)
+        self._fill(rows, squared, nearest)
+        return nearest, squared
+
+    def _fill(self, rows: Array, squared: Array, nearest: Array) -> None:
         scratch = np.zeros((4 + self.points.shape[1]) * TILE + 16, np.float32)
         aligned = scratch[-scratch.ctypes.data % 64 // 4 :]
         _search(for_kernel(rows), self.points, self.groups, aligned, squared, nearest)
-        return nearest, squared
 
     def nearest(self, rows: Array) -> Array:
         """Each row's nearest prototype in the first group, for any number of rows."""
         step = self.chunk
-        if len(rows) <= step:
-            return self(rows)[0][0]  # type: ignore[no-any-return]
-        return np.concatenate([self(rows[start : start + step])[0][0] for start in range(0, len(rows), step)])
+        return np.concatenate([self(rows[i : i + step])[0][0] for i in range(0, max(len(rows), 1), step)])
 
 
 def project(rows: Array, metric: Array) -> Array:
@@ -121,7 +123,7 @@ def nearest_prototype(rows: ArrayLike, prototypes: ArrayLike) -> tuple[Array, Ar
     unit = np.median(reach) or reach.max() or 1.0
 
     def near_origin(values: Array) -> Array:
-        return np.clip((values - centre) / unit, -1e15, 1e15)  # squares must fit float32
+        return np.asarray((values - centre) / unit).clip(-1e15, 1e15)  # squares must fit float32
 
     index = Searcher(near_origin(prototypes)).nearest(near_origin(rows)).astype(np.intp)
     return index, np.linalg.norm(rows - prototypes[index], axis=1)

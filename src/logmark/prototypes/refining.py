@@ -12,9 +12,10 @@ from logmark.prototypes.cells import split_cells
 from logmark.prototypes.information import relevance, shares_of
 from logmark.prototypes.nearest import Searcher, project
 
-# How sharply the loss turns at the border between classes, and the first step of a prototype.
+# How sharply the loss turns at a border, and the first step of a prototype that takes the usual number.
 STEEPNESS = 8.0
 PROTOTYPE_RATE = 0.3
+USUAL_STEPS = 600
 # A class is shown often enough to fill at least this part of an equal share of each pass.
 RARE_SHARE = 0.05
 # The part of the first metric that is spread evenly over the features.
@@ -22,17 +23,17 @@ FLOOR = 0.05
 
 
 def first_stretch(rows: Array, labels: Array) -> Array:
-    """The diagonal metric to start from: the information weights, with a floor so that none is lost for good."""
+    """The diagonal metric to start from: information weights, with a floor so that each can still grow."""
     information, useful = relevance(rows, labels)
     if useful.any():
         information = np.where(useful, information, 0)
     weights = shares_of(information) + FLOOR / len(information)
-    # Halfway between scaling by range, which long tails squeeze, and by deviation, which inflates rare values.
+    # Halfway between scaling by range, which long tails squeeze, and by deviation, which inflates rarities.
     return np.asarray(np.sqrt(weights / np.maximum(rows.std(axis=0), 0.02)))
 
 
 def first_prototypes(rows: Array, labels: Array, stretch: Array, count: int) -> tuple[Array, Array]:
-    """The means and classes of `count` cells, none of which mixes classes. Rare classes get more than their share."""
+    """The means and classes of `count` cells of one class each. Rare classes get more than their share."""
     cells = split_cells(rows * stretch, count, start=labels, weights=_repeats(labels))
     return cell_means(rows, cells), majority(cells, labels)
 
@@ -48,7 +49,7 @@ def _step(
 ) -> None:
     """Pull each row's own prototype and push the other one, as given and as mapped by the metric.
 
-    `forces` gets the two mapped differences, scaled so that their outer products sum to the metric's gradient.
+    `forces` gets the two mapped differences, scaled so that their outer products give the metric's gradient.
     """
     for i in range(len(rows)):
         own, other = rivals[0, i], rivals[1, i]
@@ -92,8 +93,11 @@ def refine(
     rng: np.random.Generator,
 ) -> Iterator[int]:
     """Improve `points` and `metric` in place over `visits` rows, yielding the number visited so far."""
-    size = int(np.clip(len(rows) // 16, 32, 256))
+    # Each batch maps every prototype, so that many prototypes call for larger batches.
+    size = int(max(np.clip(len(rows) // 16, 32, 256), min(len(points) // 32, 2048)))
     metric_rate = 0.2 if len(rows) >= 630 else 0.05
+    # A prototype that takes many steps needs short ones, or it wanders off and never settles.
+    point_rate = PROTOTYPE_RATE * min(1, math.sqrt(USUAL_STEPS * len(points) / max(visits, 1)))
     norm, done = np.linalg.norm(metric), 0
     for batch in _batches(labels, visits, size, rng):
         remaining = 1 - done / visits
@@ -103,7 +107,7 @@ def refine(
         squared[own, lanes] = np.inf
         rivals = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
         forces = np.zeros((2, *mapped.shape))
-        _step(part, mapped, rivals, points, images, PROTOTYPE_RATE * remaining, forces)
+        _step(part, mapped, rivals, points, images, point_rate * remaining, forces)
         if learn_metric:
             pull, push = forces
             if metric.ndim == 2:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 from logmark.prototypes.arrays import as_matrix
@@ -20,7 +20,7 @@ LARGEST = float(np.finfo(float).max)
 class Condition:
     """A test on one column of the matrix. A missing value passes only "is missing".
 
-    `operator` is "<=", ">" or "is missing"; for a 0/1 column that marks the category `value`, "is" or "is not".
+    `operator` is "<=", ">" or "is missing"; or "is" or "is not" on a 0/1 column for the category `value`.
     """
 
     column: int
@@ -69,7 +69,9 @@ class Rule:
 
 @kernel
 def _match(
-    rows: Array,
+    values: Array,
+    row_step: int,
+    column_step: int,
     used: Array,
     slots: Array,
     bounds: Array,
@@ -78,16 +80,16 @@ def _match(
     passing: Array,
     first: Array,
 ) -> bool:
-    """Test a tile of rows at a time, without branches, last rule first. Returns whether a value was infinite."""
+    """Test a tile of rows at once, without branches, last rule first. Returns whether any was infinite."""
     infinite = False
-    for start in range(0, len(rows), TILE):
-        size = min(TILE, len(rows) - start)
-        for i in range(size):
-            for j in range(rows.shape[1]):
-                infinite |= abs(rows[start + i, j]) == np.inf
+    for i in range(len(values)):
+        infinite |= abs(values[i]) == np.inf
+    for start in range(0, len(first), TILE):
+        size = min(TILE, len(first) - start)
         for slot in range(len(used)):
+            column = values[start * row_step + used[slot] * column_step :]
             for i in range(size):
-                value = rows[start + i, used[slot]]
+                value = column[np.uintp(i * row_step)]
                 tile[slot, i] = value if value == value else np.inf
         matched = first[start:]
         for rule in range(len(ends) - 2, -1, -1):
@@ -117,7 +119,11 @@ class Matcher:
             raise InputError(f"The rules test column {self.used[-1]}, but the rows have {rows.shape[1]}.")
         first = np.full(len(rows), -1, np.int32)
         tile, passing = np.empty((len(self.used), TILE)), np.empty(TILE, np.int32)
-        if _match(rows, self.used, self.slots, self.bounds, self.ends, tile, passing, first):
+        # Frames come column by column and arrays row by row; neither is worth transposing.
+        by_column = rows.strides[0] < rows.strides[1]
+        values = for_kernel(rows.ravel("F" if by_column else "C"))
+        steps = (1, len(rows)) if by_column else (rows.shape[1], 1)
+        if _match(values, *steps, self.used, self.slots, self.bounds, self.ends, tile, passing, first):
             raise FloatingPointError
         return first
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit import kernel
 
 SAMPLE_ROWS = 20_000
@@ -98,7 +98,7 @@ class Scaling:
         scaled = np.empty((len(rows), len(self.low)))
         if rows.shape != scaled.shape:
             raise ValueError(f"Expected {len(self.low)} features, not {rows.shape[1]}.")
-        if _scale(rows, self._middle, self._factor, self._fill, scaled):
+        if _scale(for_kernel(rows), self._middle, self._factor, self._fill, scaled):
             raise FloatingPointError
         return scaled
 

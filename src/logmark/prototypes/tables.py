@@ -9,17 +9,23 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def frame_of(ours: Mapping[str, Array], theirs: Mapping[str, Array] | None = None) -> "pl.DataFrame":
-    """Our columns, then the user's. One of theirs that has a name of ours gets a trailing underscore."""
+def frame_of(columns: Mapping[str, Array]) -> "pl.DataFrame":
     import polars as pl
 
-    columns, theirs = dict(ours), theirs or {}
-    for given, values in theirs.items():
-        name = given
-        while name in columns or (name != given and name in theirs):
-            name += "_"
-        columns[name] = values
     return pl.DataFrame(
-        pl.Series(name, values.tolist() if values.dtype == object else values, strict=False, nan_to_null=True)
-        for name, values in columns.items()
+        {name: values.tolist() if values.dtype == object else values for name, values in columns.items()},
+        strict=False,
+        nan_to_null=True,
     )
+
+
+def side_by_side(ours: "pl.DataFrame", theirs: "pl.DataFrame") -> "pl.DataFrame":
+    """Our columns, then the user's. One of theirs that has a name of ours gets a trailing underscore."""
+    taken, columns = {*ours.columns, *theirs.columns}, []
+    for column in theirs.get_columns():
+        name = column.name
+        while column.name in ours.columns and name in taken:
+            name += "_"
+        taken.add(name)
+        columns.append(column.rename(name))
+    return ours.hstack(columns)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array
 from logmark._core.columns import Column, as_table
 from logmark._core.errors import InputError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
@@ -69,7 +69,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _reader(self, X: Any) -> tuple[Reader, int]:
         numeric = type(X) is np.ndarray and X.dtype.kind in "fiu" and self.encoding_.is_plain
         if numeric and X.shape[1:] == (self.n_features_in_,):
-            return lambda start, stop: for_kernel(X[start:stop]), len(X)
+            return lambda start, stop: X[start:stop], len(X)
         table = as_table(X)
         return self.encoding_.reader(fitted_columns(self, table)), len(table)
 
@@ -104,6 +104,6 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name != "_ready"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "classes_" in state:
             self._ready = self._prepare()

@@ -82,7 +82,7 @@ class PrototypeClassifier(PointClassifier):
         kind = check_choice("metric", self.metric, ("auto", "full", "diagonal", "fixed"))
         full = kind == "full" or (kind == "auto" and rows.shape[1] <= FULL_METRIC_FEATURES)
         count, rng = self._count(len(rows)), generator(self.random_state)
-        visits = self._visits(*rows.shape, count)
+        visits = self._visits(len(rows), rows.shape[1], count)
         rows = self._scaled(rows)
         # The products are small: more threads would only slow them, and might change their rounding.
         with (

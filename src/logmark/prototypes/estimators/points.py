@@ -9,6 +9,7 @@ from logmark.prototypes.averaging import Prototypes
 from logmark.prototypes.estimators.stored import StoredClassifier
 from logmark.prototypes.nearest import Searcher, project
 from logmark.prototypes.probability import calibrate, probabilities
+from logmark.prototypes.pruning import PrunedSearcher
 
 
 class Searchers(NamedTuple):
@@ -34,7 +35,9 @@ class PointClassifier(StoredClassifier):
         images = project(self.points_, self.metric_)
         used = self._used
         return Searchers(
-            images, Searcher(images[:, used]), Searcher(images[:, used], self.owners_, len(self.classes_))
+            images,
+            PrunedSearcher(images[:, used]),
+            PrunedSearcher(images[:, used], self.owners_, len(self.classes_)),
         )
 
     @property

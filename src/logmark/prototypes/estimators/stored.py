@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.nearest import project
 from logmark.prototypes.scaling import Scaling
-from logmark.prototypes.tables import frame_of
+from logmark.prototypes.tables import frame_of, side_by_side
 
 if TYPE_CHECKING:
     import polars as pl
@@ -81,7 +81,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
             "label": self.prototype_labels_,
             "rows": self.prototype_counts_,
         }
-        return frame_of(about, self._columns())
+        return side_by_side(frame_of(about), frame_of(self._columns()))
 
     def explain(self, X: Any) -> "pl.DataFrame":
         """For each row: its `prediction`, the deciding `prototype`, the `distance`, its `rows` and values."""
@@ -93,12 +93,12 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
             "distance": distance,
             "rows": self.prototype_counts_[nearest],
         }
-        return frame_of(about, {name: values[nearest] for name, values in self._columns().items()})
+        return side_by_side(frame_of(about), frame_of(self._columns())[nearest])
 
     def plot(self, X: Any, y: Any = None, *, columns: tuple[str, str] | None = None, ax: Any = None) -> Any:
         """Draw the prototypes over the rows, coloured by `y` or the prediction, and return the axes.
 
-        The axes are two numeric `columns` in their own units, or else the learned space's two main directions.
+        The axes are two numeric `columns` in their own units, or the learned space's main directions.
         """
         from logmark.prototypes.plot import draw_prototypes, main_plane, two_columns
 
@@ -108,7 +108,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
             rows, points = main_plane(self.transform(X), project(self.points_, self.metric_))
         else:
             rows, points = two_columns(
-                self.encoding_, columns, self._map(X, np.copy), self.scaling_.undo(self.points_)
+                self.encoding_, columns, self._map(X, for_kernel), self.scaling_.undo(self.points_)
             )
         names = columns or ("learned direction 1", "learned direction 2")
         return draw_prototypes(
