@@ -21,7 +21,7 @@ MOST_VALUES = 2**28
 class Forecast:
     """Row `i` of each array is for `i + 1` steps ahead. Several sequences add a leading axis.
 
-    states: the probability of each state.
+    states: the probability of each state, in the order of `labels`.
     mean, std: of each of the `columns`; NaN for a column of symbols.
     probabilities: for each column of symbols, the probability of each of its `symbols`.
     """
@@ -30,6 +30,7 @@ class Forecast:
     mean: Array
     std: Array
     probabilities: dict[str, Array]
+    labels: list[Any]
     columns: list[str]
     symbols: dict[str, list[Any]]
     keys: list[Any] | None = None
@@ -44,8 +45,8 @@ class Forecast:
         table: dict[str, Any] = {}
         if self.states.ndim == 3:
             table["sequence"] = sequence if self.keys is None else pl.Series(self.keys).gather(sequence)
-        table |= {"step": step + 1, "state": states.argmax(axis=1)}
-        table |= {f"p_{state}": states[:, state] for state in range(size)}
+        table |= {"step": step + 1, "state": pl.Series(self.labels).gather(states.argmax(axis=1))}
+        table |= {f"p_{label}": states[:, state] for state, label in enumerate(self.labels)}
         for i, name in enumerate(self.columns):
             if name in self.symbols:
                 chances = self.probabilities[name].reshape(len(states), -1)
@@ -56,7 +57,9 @@ class Forecast:
         return pl.DataFrame(table)
 
 
-def forecast(model: Prepared, now: Array, steps: int, keys: list[Any] | None = None) -> Forecast:
+def forecast(
+    model: Prepared, now: Array, steps: int, labels: list[Any], keys: list[Any] | None = None
+) -> Forecast:
     """From the present state probabilities, whose last axis is the state."""
     names, symbolic = model.layout.names, categorical_columns(model.family)
     width = model.chain.states + 2 * len(names) + sum(len(f.alphabet) for f in symbolic.values())
@@ -74,4 +77,4 @@ def forecast(model: Prepared, now: Array, steps: int, keys: list[Any] | None = N
     mean[..., list(symbolic)] = variance[..., list(symbolic)] = np.nan
     probabilities = {names[i]: states @ family.probabilities for i, family in symbolic.items()}
     symbols = {names[i]: list(family.alphabet) for i, family in symbolic.items()}
-    return Forecast(states, mean, np.sqrt(variance), probabilities, list(names), symbols, keys)
+    return Forecast(states, mean, np.sqrt(variance), probabilities, labels, list(names), symbols, keys)

@@ -37,7 +37,15 @@ class Lattice:
         )
         if not self.is_scaled:
             logarithmic.forward(
-                opening, chain.log_moves, chain.sources, logs, bounds, self.beliefs, self.shifts, None if best_only else True, chain.wide
+                opening,
+                chain.log_moves,
+                chain.sources,
+                logs,
+                bounds,
+                self.beliefs,
+                self.shifts,
+                None if best_only else True,
+                chain.wide,
             )
 
     def message(self, row: int) -> tuple[Array, float]:

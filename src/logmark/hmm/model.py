@@ -1,7 +1,7 @@
 """What every model can answer once it has parameters."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +21,10 @@ from logmark.hmm.prepared import Prepared, symbols_of
 from logmark.hmm.reading import Layout, gather
 from logmark.hmm.sequences import Sequences
 from logmark.hmm.stream import StreamingFilter
-from logmark.hmm.summary import describe
+from logmark.hmm.summary import describe, tabulate
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_DRAWS = 2**31
 
@@ -157,7 +160,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def stream(self, lag: int = 0) -> StreamingFilter:
         """A filter that takes one observation at a time, and can revise the state of `lag` steps ago."""
-        return StreamingFilter(self._prepared(), lag)
+        return StreamingFilter(self._prepared(), self.state_labels(), lag)
 
     def forecast(self, X: Any, steps: int = 1, lengths: Any = None) -> Forecast:
         """The states and observations of the `steps` that follow the data.
@@ -170,7 +173,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
             raise InputError("An empty sequence has no end to forecast from.")
         last = data.infer(Filtering, model.chain, model.family, self.n_jobs)[1][data.bounds[1:] - 1]
         several = given.lengths is not None or data.keys is not None
-        return forecast(model, last if several else last[0], steps, data.keys)
+        return forecast(model, last if several else last[0], steps, self.state_labels(), data.keys)
 
     def sample(
         self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
@@ -230,16 +233,21 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """Draw the series over a background coloured by decoded state. Needs matplotlib; returns the axes."""
         model, data = self._read(X, lengths)
         path = data.infer(Decoding, model.chain, model.family, self.n_jobs)[1]
-        return plot_states(data, path, model.layout, self._state_labels(), columns, ax)
+        return plot_states(data, path, model.layout, self.state_labels(), columns, ax)
 
-    def _state_labels(self) -> list[str]:
+    def state_labels(self) -> list[Any]:
+        """Each state's number or, if `fit` was given named states, its name."""
         names = [str(name) for name in getattr(self, "state_names_", ())][: self.n_components]
-        return names + [str(state) for state in range(len(names), self.n_components)]
+        return names + [f"state {i}" if names else i for i in range(len(names), self.n_components)]
+
+    def state_table(self) -> "pl.DataFrame":
+        """A row for each state: its start, share and moves, and what it emits."""
+        return tabulate(self._prepared(), self.state_labels())
 
     def summary(self) -> str:
         """The states in a small table."""
         return describe(
-            type(self).__name__, self._prepared(), self._state_labels(), vars(self).get("monitor_")
+            type(self).__name__, self._prepared(), self.state_labels(), vars(self).get("monitor_")
         )
 
 

@@ -16,7 +16,7 @@ STYLES = ("-", "--", ":", "-.")
 
 
 def plot_states(
-    data: Sequences, path: Array, layout: Layout, labels: list[str], columns: Sequence[str] | None, ax: Any
+    data: Sequences, path: Array, layout: Layout, labels: list[Any], columns: Sequence[str] | None, ax: Any
 ) -> Any:
     names = [columns] if isinstance(columns, str) else list(columns or layout.names[:MOST_LINES])
     for name in names:
@@ -39,7 +39,7 @@ def plot_states(
         ax.vlines(data.bounds[1:-1] - 0.5, *extent[2:], color="white")
     shown = labels[:MOST_IN_LEGEND]
     handles += [import_extra("matplotlib.patches", "plot").Patch(color=c) for c in colours[: len(shown)]]
-    texts = [*names, *(f"state {label}" for label in shown)]
+    texts = [*names, *(label if isinstance(label, str) else f"state {label}" for label in shown)]
     for text in ax.legend(handles, texts, loc="upper left", bbox_to_anchor=(1, 1), frameon=False).get_texts():
         text.set_parse_math(False)
     ax.set_xlabel("step")

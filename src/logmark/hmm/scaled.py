@@ -38,7 +38,14 @@ def _product(rows: Array, t: int, matrix: Array, lane: int, states: int, width: 
 
 @kernel
 def forward(
-    opening: Array, moves: Array, logs: Array, bounds: Array, beliefs: Array, evidence: Array, shifts: Array, wide: int | None
+    opening: Array,
+    moves: Array,
+    logs: Array,
+    bounds: Array,
+    beliefs: Array,
+    evidence: Array,
+    shifts: Array,
+    wide: int | None,
 ) -> bool:
     """Fill `beliefs` with scaled filtered probabilities and `evidence` with scaled likelihoods.
 
@@ -76,7 +83,9 @@ def forward(
 
 
 @kernel
-def backward(moves_back: Array, bounds: Array, beliefs: Array, evidence: Array, posteriors: Array, wide: int | None) -> None:
+def backward(
+    moves_back: Array, bounds: Array, beliefs: Array, evidence: Array, posteriors: Array, wide: int | None
+) -> None:
     """Fill `posteriors`, and multiply `evidence` by the backward message of its step.
 
     The forward scales make every row sum to one. Evidence is cleared where a sequence begins, so that

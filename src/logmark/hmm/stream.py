@@ -22,9 +22,9 @@ class StreamingFilter:
     steps: the number of observations so far. log_likelihood: of all of them.
     """
 
-    def __init__(self, model: Prepared, lag: int = 0) -> None:
+    def __init__(self, model: Prepared, labels: list[Any], lag: int = 0) -> None:
         self._model, self.lag = model, check_int("lag", lag, 0, MOST_LAG)
-        self.steps, self.log_likelihood = 0, 0.0
+        self._labels, self.steps, self.log_likelihood = labels, 0, 0.0
         chain = model.chain
         # Each update is a forward pass over two rows: the last beliefs as a start, and the new observation.
         self._opening, self._logs = chain.opening.copy(), np.zeros((2, chain.states))
@@ -87,4 +87,4 @@ class StreamingFilter:
         """The states and observations of the steps after the last observation."""
         if not self.steps:
             raise InputError("A forecast needs at least one observation.")
-        return forecast(self._model, self.filtered, steps)
+        return forecast(self._model, self.filtered, steps, self._labels)

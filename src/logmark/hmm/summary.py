@@ -1,8 +1,11 @@
-"""A model in a few lines of text."""
+"""A model in a few lines of text, or in a table."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from logmark.hmm.prepared import Prepared, categorical_columns
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_STATES, MOST_COLUMNS = 20, 6
 
@@ -11,7 +14,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def describe(title: str, model: Prepared, labels: list[str], monitor: Any) -> str:
+def describe(title: str, model: Prepared, labels: list[Any], monitor: Any) -> str:
     chain, names = model.chain, model.layout.names
     lines = [f"{title} with {counted(chain.states, 'state')} on {counted(len(names), 'column')}."]
     if monitor is not None and monitor.history:
@@ -25,7 +28,7 @@ def describe(title: str, model: Prepared, labels: list[str], monitor: Any) -> st
     for state in range(min(chain.states, MOST_STATES)):
         leaving = 1 - chain.transitions[state, state]
         row = [
-            labels[state],
+            str(labels[state]),
             f"{shares[state]:.1%}",
             f"{1 / leaving:,.1f}" if leaving > 1e-12 else "for good",
         ]
@@ -42,3 +45,23 @@ def describe(title: str, model: Prepared, labels: list[str], monitor: Any) -> st
     if chain.states > MOST_STATES or len(names) > MOST_COLUMNS:
         lines.append(f"At most {MOST_STATES} states and {MOST_COLUMNS} columns are shown.")
     return "\n".join(lines)
+
+
+def tabulate(model: Prepared, labels: list[Any]) -> "pl.DataFrame":
+    import polars as pl
+
+    chain, (means, variances), symbolic = (
+        model.chain,
+        model.family.moments(),
+        categorical_columns(model.family),
+    )
+    table: dict[str, Any] = {"state": labels, "start": chain.start, "share": chain.stationary()}
+    table |= {f"to_{label}": chain.transitions[:, i] for i, label in enumerate(labels)}
+    for i, name in enumerate(model.layout.names):
+        if family := symbolic.get(i):
+            table |= {
+                f"{name}={symbol}": family.probabilities[:, j] for j, symbol in enumerate(family.alphabet)
+            }
+        else:
+            table |= {f"{name}_mean": means[:, i], f"{name}_std": variances[:, i] ** 0.5}
+    return pl.DataFrame(table)

@@ -1,0 +1,58 @@
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from logmark import InputError, hmm
+from tests.hmm.models import gaussian
+
+pytest.importorskip("distributed")
+
+
+def make_part():
+    def part(seed):
+        """Nested, so that workers need not import the tests. Only part 3 has the symbol "rare"."""
+        rng = np.random.default_rng(seed)
+        states = np.repeat(rng.integers(2, size=30), 10)
+        words = np.array(["low", "rare" if seed == 3 else "high"])[states]
+        return pl.DataFrame({"x": rng.normal(4 * states), "word": words, "day": np.arange(300) // 100})
+
+    return part
+
+
+def test_a_fit_on_workers_gives_the_local_model(cluster):
+    frames = [make_part()(seed) for seed in range(4)]
+    joined = pl.concat([frame.with_columns(pl.col("day") + 3 * i) for i, frame in enumerate(frames)])
+    local = hmm.MixedHMM(2, by="day", n_init=2, tol=1e-8, random_state=0).fit(joined)
+    remote = hmm.MixedHMM(2, by="day", n_init=2, tol=1e-8, random_state=0).fit(
+        cluster.map(make_part(), range(4))
+    )
+    assert remote.emissions_["word"].symbols == ["high", "low", "rare"]
+    assert remote.score(joined) == pytest.approx(local.score(joined), abs=1e-6)
+    assert_array_equal(remote.predict(joined), local.predict(joined))
+
+
+def test_an_error_on_a_worker_reaches_the_caller(cluster):
+    with pytest.raises(InputError, match="infinity"):
+        hmm.GaussianHMM(2).fit([cluster.submit(np.full, (5, 1), np.inf)])
+
+
+def test_a_fit_survives_a_killed_worker(cluster):
+    part, killed = make_part(), []
+    futures = cluster.map(lambda seed: (part(seed).select("x").to_numpy(), [100, 200]), range(4))
+
+    def kill(done, total):
+        if done == 2:
+            holder = cluster.who_has(futures[:1])[futures[0].key][0]
+            killed.append(cluster.run(os.getpid, workers=[holder])[holder])
+            os.kill(killed[0], 9)
+
+    remote = gaussian([1, 2], n_iter=5, tol=-np.inf, progress=kill).fit(futures)
+    X = np.vstack([part(seed).select("x").to_numpy() for seed in range(4)])
+    local = gaussian([1, 2], n_iter=5, tol=-np.inf).fit(X, [100, 200] * 4)
+    cluster.wait_for_workers(2, timeout=60)
+    assert killed
+    assert_allclose(remote.monitor_.history, local.monitor_.history, rtol=1e-12)
+    assert_allclose(remote.means_, local.means_, rtol=1e-10)

@@ -1,0 +1,89 @@
+import datetime
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import logmark
+from tests.hmm.models import two
+
+X, STATES = two()
+
+
+@pytest.fixture
+def frame(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pl.DataFrame(
+        {
+            "time": [datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=i) for i in range(200)],
+            "row": range(200),
+            "level": X[:, 0],
+            "faults": np.random.default_rng(0).poisson(1 + 5 * STATES),
+            "remark": [f"note {i}" for i in range(200)],
+        }
+    )
+    frame.write_csv("log.csv")
+    return frame
+
+
+def test_fit_decode_and_forecast(frame, command):
+    printed = command("hmm", "fit", "log.csv", "--family", "Faults=poisson", "--model", "m", "--out", "p.csv")
+    assert "2 had the lowest BIC" in printed
+    assert "Left out 'time', 'row', 'remark'" in printed
+    assert pl.read_csv("p.csv")["faults_mean"].round().to_list() == [1, 6]
+    for method in "viterbi", "smooth", "filter":
+        assert "0: 50.0%" in command(
+            "hmm", "decode", "log.csv", "--model", "m", "--method", method, "--out", "s.csv"
+        )
+        assert pl.read_csv("s.csv")["state"].to_list() == STATES.tolist()
+    command("hmm", "forecast", "log.csv", "--model", "m", "--steps", 3, "--out", "f.json")
+    with open("f.json") as file:
+        ahead = json.load(file)
+    assert [row["level_mean"] for row in ahead] == pytest.approx(
+        logmark.load("m").forecast(frame, 3).mean[:, 0]
+    )
+
+
+def test_a_spreadsheets_file_newest_first_gives_the_same_model(frame, command):
+    saved = frame.reverse().rename(str.upper)
+    saved.write_csv("other.csv", separator=";", decimal_comma=True, datetime_format="%Y/%m/%d %H:%M")
+    for name in "log", "other":
+        command("hmm", "fit", f"{name}.csv", "--states", 2, "--covariance", "full", "--model", name)
+    assert logmark.load("other").transmat_ == pytest.approx(logmark.load("log").transmat_)
+    command("hmm", "decode", "other.csv", "--model", "log", "--out", "s.csv")
+    assert pl.read_csv("s.csv")["state"].to_list() == STATES.tolist()
+
+
+def test_known_states_and_sequences(frame, command):
+    labels = [["idle", "busy"][state] if i % 40 == 0 else None for i, state in enumerate(STATES)]
+    frame.with_columns(state=pl.Series(labels), unit=pl.int_range(200) // 100).write_csv("log.csv")
+    command(
+        "hmm", "fit", "log.csv", "--target", "state", "--by", "unit", "--columns", "level", "--model", "m"
+    )
+    command("hmm", "decode", "log.csv", "--model", "m", "--out", "s.csv")
+    assert pl.read_csv("s.csv")["hmm_state"].to_list() == [["idle", "busy"][state] for state in STATES]
+    assert len(command("hmm", "forecast", "log.csv", "--model", "m", "--steps", 2).splitlines()) == 5
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--columns levle", "Did you mean 'level'"),
+        ("--family level", "COLUMN=FAMILY"),
+        ("--family level=poisson", "must hold counts"),
+        ("--family faults=poisson --covariance full", "every column to be Gaussian"),
+        ("--ignore level,faults", "No column is left"),
+        ("--states 0", "--states"),
+        ("--out log.csv", "different files"),
+        ("--out p.txt", ".csv"),
+    ],
+)
+def test_bad_options_are_named_and_write_nothing(frame, command, words, message, tmp_path):
+    assert message in command("hmm", "fit", "log.csv", "--model", "m", *words.split(), status=1)
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
+@pytest.mark.parametrize("name", ["fit", "decode", "forecast"])
+def test_help_has_an_example(command, name):
+    assert f"logmark hmm {name} sensor.csv" in command("hmm", name, "--help")
