@@ -7,8 +7,11 @@ CLASSES: dict[str, str] = {
     "LabelModel": "labelled",
     "LandmarkModel": "model",
     "LandmarkNetwork": "labelled",
+    "Preference": "recall.preference",
     "Rarity": "rarity",
     "Routine": "routine",
-    "Taste": "recall",
+    "Sketch": "recall.traits",
+    "Taste": "recall.taste",
+    "Verdict": "recall.verdicts",
     "Windows": "windows",
 }

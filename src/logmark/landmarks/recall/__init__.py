@@ -1,11 +1,6 @@
 """Finding landmarks again: kinds, similar moments, search and verdicts."""
 
-Taste = None
+import lazy_loader
 
-
-def organise(moments, count):
-    return []
-
-
-def write_episodes(findings, path):
-    findings.landmarks.write_parquet(path)
+# The public names are listed in __init__.pyi and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
