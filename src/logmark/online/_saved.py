@@ -6,6 +6,7 @@ CLASSES: dict[str, str] = {
     "DriftMonitor": "drift",
     "Engine": "engine",
     "OnlineProbit": "probit",
+    "RefitOnDrift": "refit",
     "Schema": "schema",
     "Weights": "weights",
 }

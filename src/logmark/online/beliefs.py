@@ -15,7 +15,7 @@ from logmark.online.compiled import address_of, floats_at, part, prefetch, row_o
 from logmark.online.fingerprints import GOLDEN
 from logmark.online.gaussian import absorb, forget
 
-AHEAD = 4
+AHEAD = 10
 
 
 @part
@@ -53,6 +53,7 @@ def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: 
         if row_of(layout, cell)[at.KIND] == at.TEXT:
             seed, levels = row_of(layout, cell)[at.SEED], row_of(cells, cell)
             prefetch(address_of(index) + 16 * home(seed ^ levels[lane + AHEAD], mask))
+            prefetch(address_of(cells) + 8 * (cell * cells.shape[1] + lane + 3 * AHEAD))
             slot = row_of(index, home(seed ^ levels[lane + AHEAD // 2], mask))[1]
             prefetch(address_of(records) + stride * slot)
             prefetch(address_of(records) + stride * slot + stride - 8)

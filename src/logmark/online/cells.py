@@ -10,8 +10,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
-from logmark._core.errors import InputError
-from logmark.online.fingerprints import MISSING, CellError, level_text, of_series, of_texts
+from logmark._core.errors import CellTypeError, InputError
+from logmark.online.fingerprints import MISSING, level_text, of_series, of_texts
 
 EPOCH = datetime.datetime(1970, 1, 1)
 MOMENTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -46,7 +46,7 @@ def as_number(cell: Any, name: str, row: int = 0) -> float:
     except ValueError:
         raise InputError(f"Column {name!r} must hold numbers, but row {row} is {cell!r}.") from None
     except TypeError as error:
-        raise CellError(f"Column {name!r} must hold numbers, but at row {row} {error}.") from None
+        raise CellTypeError(f"Column {name!r} must hold numbers, but at row {row} {error}.") from None
     except OverflowError:
         number = math.inf
     if math.isinf(number):

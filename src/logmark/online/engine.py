@@ -20,7 +20,7 @@ from logmark.online.sources import Block, Dicts, Plan, Reader, Source
 from logmark.online.stream import NO_ROOM, TRACE_FIELDS, UNREADABLE, run, run_row
 from logmark.online.weights import Weights
 
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 500_000
 KEPT_AT_CAP = 0.75
 NO_TRACE = np.empty((0, len(TRACE_FIELDS)))
 

@@ -11,17 +11,13 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError
+from logmark._core.errors import CellTypeError, InputError
 from logmark._core.jit import kernel
 from logmark.online.compiled import address_of, byte_at, part, word_at
 
 MISSING = 0  # no text has this fingerprint
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 POSITIONAL = re.compile(r"x(0|[1-9][0-9]{0,17})")
-
-
-class CellError(InputError, TypeError):
-    """A cell is of a type that no column takes."""
 
 
 @part
@@ -85,7 +81,7 @@ def level_text(cell: Any) -> str | None:
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
     if isinstance(cell, list | tuple | set | dict | np.ndarray):
-        raise CellError(
+        raise CellTypeError(
             f"Each cell of the argument must be a string or a number, not a {type(cell).__name__}."
         )
     if type(cell).__name__ == "NAType" or cell != cell:
