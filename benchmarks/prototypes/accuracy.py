@@ -23,7 +23,7 @@ PROTOCOL = "Small sets: stratified 10-fold, three times. Large sets: one stratif
 
 
 def trials(name, fit, repeats=3):
-    """For each split: the fitted model, its seconds of fitting, the test rows and labels, and the rows fitted."""
+    """For each split: the model, its seconds of fitting, the test rows and labels, and the rows fitted."""
     for seed in range(1 if name in LARGE else repeats):
         for X, y, new, truth in splits(name, seed):
             start = time.perf_counter()
@@ -71,8 +71,8 @@ def paper():
     return Result(
         "The experiment of Han, Kim and Yoon",
         "Percent right ± its deviation over the folds (percent of rows stored), in stratified 10-fold "
-        "cross-validation repeated five times. Both k-NNs are scikit-learn's on features scaled to 0..1, with k "
-        "from 1 to 25 chosen by leave-one-out in each fold; that choice is their fitting time.",
+        "cross-validation repeated five times. Both k-NNs are scikit-learn's on features scaled to 0..1, "
+        "with k from 1 to 25 chosen by leave-one-out in each fold; that choice is their fitting time.",
         ["method", *SMALL, "mean", "fit, ms"],
         rows,
     )
@@ -92,8 +92,8 @@ def shuttle():
         )
     return Result(
         "Rare classes",
-        "Shuttle has 58,000 rows in seven classes, the smallest of 10 rows. Stratified 5-fold; balanced accuracy "
-        "is the mean of the classes' recalls.",
+        "Shuttle has 58,000 rows in seven classes, the smallest of 10 rows. Stratified 5-fold; balanced "
+        "accuracy is the mean of the classes' recalls.",
         ["model", "accuracy", "balanced accuracy"],
         rows,
     )
@@ -118,7 +118,8 @@ def batches():
     ]
     return Result(
         "IRPA in batches",
-        f"Percent right and percent stored, after one `fit`, ten shuffled batches, or a batch per class. {PROTOCOL}",
+        "Percent right and percent stored, after one `fit`, ten shuffled batches, or a batch per class. "
+        f"{PROTOCOL}",
         ["data", "one fit", "stored", "ten batches", "stored", "class by class", "stored"],
         with_mean(rows),
     )
@@ -138,7 +139,8 @@ def selection():
         rows.append([repr(model), 100 * model.score(*new), 100 * len(model.prototypes_) / len(y), shown])
     return Result(
         "Two useful features among 300",
-        "2,000 simulated rows in which only x17 and x204 differ by class. The best possible accuracy is 97.6.",
+        "2,000 simulated rows in which only x17 and x204 differ by class. The best possible accuracy is "
+        "97.6.",
         ["model", "accuracy", "percent stored", "features used"],
         rows,
     )
@@ -159,9 +161,9 @@ def budget():
         rows.append([name, ours[0], theirs[0], ours[0] - theirs[0], ours[1], theirs[1]])
     return Result(
         "A twentieth of the rows against tuned k-NN",
-        "`PrototypeClassifier()` at its default 5% budget, and scikit-learn's k-NN with k (1 to 25), vote and "
-        "scaling chosen by leave-one-out on the training rows. The Brier score (times 100, lower is better) "
-        f"judges the probabilities. {PROTOCOL}",
+        "`PrototypeClassifier()` at its default 5% budget, and scikit-learn's k-NN with k (1 to 25), vote "
+        "and scaling chosen by leave-one-out on the training rows. The Brier score (times 100, lower is "
+        f"better) judges the probabilities. {PROTOCOL}",
         ["data", "prototypes, % right", "k-NN, % right", "difference", "prototypes, Brier", "k-NN, Brier"],
         with_mean(rows),
     )

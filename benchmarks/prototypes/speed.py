@@ -52,9 +52,9 @@ def predict():
             rows.append([name, count, 1e6 * ours / count, scikit / ours, flat / ours, right])
     return Result(
         "Prediction against k-NN and faiss",
-        "`PrototypeClassifier().predict` on raw rows, one thread. The peers get rows already scaled. scikit-learn "
-        "(k = 5) is timed with the quicker of its tree and brute force; faiss's flat index only searches, with the "
-        "quicker of k = 1 and 5.",
+        "`PrototypeClassifier().predict` on raw rows, one thread. The peers get rows already scaled. "
+        "scikit-learn (k = 5) is timed with the quicker of its tree and brute force; faiss's flat index "
+        "only searches, with the quicker of k = 1 and 5.",
         [
             "data",
             "rows in a call",
@@ -97,16 +97,19 @@ def interfaces():
             }
         for call, (mine, theirs, most) in pairs.items():
             rows.append([call, form])
+            mine(convert(new[:1]))
             for count in 1, 100, len(new):
-                each = seconds(mine, convert(new[:count])) / count
+                timed_rows = min(count, most) if call.startswith(("RPA", "EACH")) else count
+                each = seconds(mine, convert(new[:timed_rows])) / timed_rows
                 rows[-1] += [
                     1e6 * each,
                     seconds(theirs, convert(new[: min(count, most)])) / min(count, most) / each,
                 ]
     return Result(
         "Prediction through each interface",
-        "Models of 10,000 simulated rows of 16 features, on one thread. The peer of the rules is scikit-learn's tree "
-        "of 31 leaves. That of the others is its k-NN, whose time a row for a million is taken on 10,000.",
+        "Models of 10,000 simulated rows of 16 features, on one thread. The peer of the rules is "
+        "scikit-learn's tree of 31 leaves. That of the others is its k-NN. For k-NN, RPA and EACH, the "
+        "time a row for a million is taken on 10,000.",
         [
             "call",
             "input",
@@ -132,9 +135,9 @@ def fitting():
             row += [1000 * ours, (tree if kind is RuleClassifier else knn) / ours]
     return Result(
         "Fitting",
-        "Simulated rows of 16 features, one thread. The peer of the rules is scikit-learn's tree of at most 31 "
-        "leaves. That of the others is choosing k-NN's k, vote and scaling by leave-one-out; an untuned k-NN "
-        "only stores its rows, and is quicker than any of them.",
+        "Simulated rows of 16 features, one thread. The peer of the rules is scikit-learn's tree of at "
+        "most 31 leaves. That of the others is choosing k-NN's k, vote and scaling by leave-one-out; an "
+        "untuned k-NN only stores its rows, and is quicker than any of them.",
         ["model", "100 rows, ms", "ratio", "20,000 rows, ms", "ratio"],
         rows,
     )
@@ -178,8 +181,9 @@ def processes():
             rows.append([title, *run_process(words, cold=cold)])
     return Result(
         "The command",
-        "`logmark prototypes` from start to exit, on simulated CSV files of 16 features. Cold runs compile their "
-        "kernels, as the first after installing does. The script reads, fits and predicts with pandas and scikit-learn.",
+        "`logmark prototypes` from start to exit, on simulated CSV files of 16 features. Cold runs "
+        "compile their kernels, as the first after installing does. The script reads, fits and predicts "
+        "with pandas and scikit-learn.",
         ["run", "seconds", "peak MB"],
         rows,
     )
@@ -246,7 +250,8 @@ def condensed():
         )
     return Result(
         "Fitting letter against condensed nearest neighbour",
-        "15,000 rows on one thread. imbalanced-learn's CondensedNearestNeighbour is scored by 1-NN on the rows it keeps.",
+        "15,000 rows on one thread. imbalanced-learn's CondensedNearestNeighbour is scored by 1-NN on the "
+        "rows it keeps.",
         ["model", "seconds", "ratio", "percent stored", "% right"],
         rows,
     )

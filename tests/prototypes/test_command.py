@@ -35,7 +35,9 @@ def test_fit_then_predict(run, table, method):
 
 
 def test_rules_are_learned_saved_shown_and_applied(run):
-    printed = run("rules visits.csv --target kind --columns place minutes --folds 3 --model m --out r.json")
+    printed = run(
+        "rules visits.csv --target kind --columns place --columns minutes --folds 3 --model m --out r.json"
+    )
     assert "minutes > 60.5 THEN stay" in printed
     assert "over 3 folds" in printed
     with open("r.json") as file:
@@ -68,6 +70,7 @@ def test_unlabelled_rows_are_skipped_aloud(run, table):
         ("fit visits.csv --target kind --model m --folds 1", "--folds must be"),
         ("fit visits.csv --target kind --model m --out visits.csv", "named twice"),
         ("predict visits.csv --model visits.csv", "not a logmark model"),
+        ("fit visits.csv --target kind --model m --out p.xlsx", "end its name"),
         ("rules visits.csv", "--target"),
     ],
 )

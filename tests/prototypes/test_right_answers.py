@@ -119,3 +119,7 @@ def test_text_in_a_numeric_column_is_named():
     X, y = visits()
     with pytest.raises(logmark.InputError, match="'minutes' must hold numbers"):
         RuleClassifier().fit(X, y).predict(X.with_columns(minutes=pl.lit("many")))
+    marked = X.with_columns(pl.col("minutes").cast(str).replace("7", "?"))
+    with pytest.raises(logmark.InputError, match=r"'minutes' holds numbers, but also '\?'"):
+        RuleClassifier().fit(marked, y)
+    assert RuleClassifier().fit(marked.cast({"minutes": pl.Categorical}), y).rules_

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from logmark._core.errors import InputError, unknown
-from logmark.cli.options import TableOptions
+from logmark.cli.options import Repeated, TableOptions
 from logmark.cli.output import deliver, load_model, note, say
 
 if TYPE_CHECKING:
     import polars as pl
 
 app = App(name="prototypes", help="Classify the rows of a table by a few prototypes or rules.")
-
-Names = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True)]
 
 
 @app.command
@@ -29,8 +27,8 @@ def fit(
     method: Literal["budget", "irpa", "rpa", "each"] = "budget",
     budget: str | None = None,
     select_features: Annotated[bool, Parameter(negative="")] = False,
-    columns: Names = (),
-    ignore: Names = (),
+    columns: Repeated = (),
+    ignore: Repeated = (),
     folds: int | None = None,
     seed: int = 0,
     out: Path | None = None,
@@ -55,9 +53,9 @@ def fit(
     select_features
         With rpa or irpa, use only the columns that carry information.
     columns
-        Use only these columns.
+        Use only this column. May be repeated.
     ignore
-        Leave out these columns, such as an identifier.
+        Leave out this column, such as an identifier. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
     seed
@@ -73,7 +71,7 @@ def fit(
         raise InputError(
             "--select-features needs --method rpa or irpa; the others weigh the columns themselves."
         )
-    _check_outputs([table], model, out)
+    _check_outputs([table], out, model)
     classifier: Any
     if method == "budget":
         classifier = prototypes.PrototypeClassifier(
@@ -95,7 +93,7 @@ def predict(
     *,
     model: Path,
     target: str | None = None,
-    keep: Names = (),
+    keep: Repeated = (),
     jobs: int = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
@@ -113,7 +111,7 @@ def predict(
     target
         A column of true classes, to report the accuracy against.
     keep
-        Columns to copy into the result, such as an identifier.
+        A column to copy into the result, such as an identifier. May be repeated.
     jobs
         Threads to use; -1 is every core.
     out
@@ -157,8 +155,8 @@ def rules(
     model: Path | None = None,
     max_rules: int = 30,
     max_conditions: int = 4,
-    columns: Names = (),
-    ignore: Names = (),
+    columns: Repeated = (),
+    ignore: Repeated = (),
     folds: int | None = None,
     seed: int = 0,
     out: Path | None = None,
@@ -181,9 +179,9 @@ def rules(
     max_conditions
         The most conditions in a rule.
     columns
-        Use only these columns.
+        Use only this column. May be repeated.
     ignore
-        Leave out these columns, such as an identifier.
+        Leave out this column, such as an identifier. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
     seed
@@ -194,7 +192,7 @@ def rules(
     from logmark.prototypes import RuleClassifier
 
     if table and target:
-        _check_outputs([table], model, out)
+        _check_outputs([table], out, model)
         classifier = RuleClassifier(max_rules, max_conditions=max_conditions)
         _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed, model)
     elif model and not table:
@@ -216,9 +214,12 @@ def _budget(text: str) -> float:
         ) from None
 
 
-def _check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
+def _check_outputs(inputs: list[Path], out: Path | None, model: Path | None = None) -> None:
+    """Before the work, so that none is lost to a slip in a name."""
+    if out and out.suffix.lower() not in (".csv", ".json", ".jsonl"):
+        raise InputError(f"Cannot tell the format of {out}: end its name with .csv, .json or .jsonl.")
     taken = [path.resolve() for path in inputs]
-    for path in filter(None, outputs):
+    for path in filter(None, (out, model)):
         if path.resolve() in taken:
             raise InputError(f"{path} is named twice, and writing it would destroy what it holds.")
         taken.append(path.resolve())
@@ -231,7 +232,7 @@ def _require(frame: "pl.DataFrame", names: list[str]) -> None:
 
 
 def _examples(
-    table: Path, target: str, columns: Names, ignore: Names, reading: TableOptions | None
+    table: Path, target: str, columns: Repeated, ignore: Repeated, reading: TableOptions | None
 ) -> tuple["pl.DataFrame", "pl.Series"]:
     frame = (reading or TableOptions()).table(table)
     _require(frame, [target, *columns, *ignore])

@@ -94,7 +94,10 @@ class _Search:
         self.bins, self.labels, self.weights, self.max_conditions = bins, labels, weights, max_conditions
         self.everyone = np.arange(len(labels))
         # Halving many features at once would leave a cell for each row.
-        best = np.argsort(-relevance(bins.codes, labels)[0], kind="stable")[:PARTITION_FEATURES]
+        best = np.arange(bins.codes.shape[1])
+        if len(best) > PARTITION_FEATURES:
+            few = fair_sample(labels, 3000)[0]
+            best = np.argsort(-relevance(bins.codes[few], labels[few])[0], kind="stable")[:PARTITION_FEATURES]
         self.cells = pure_cells(unit_cube(bins.codes[:, best].astype(float)), labels)[0]
 
     def decision_list(self, max_rules: int) -> list[Draft]:
@@ -169,7 +172,7 @@ class _Search:
         covered = self.bins.passing(tests, grower.members)
         votes = np.bincount(self.labels[covered], self.weights[covered])
         right, wrong = grower.tally(covered)
-        if first_of_class and not wrong and right == grower.tally(grower.members)[0]:
+        if first_of_class and not wrong and right == grower.wanted_weight:
             return True
         choices = 2 * int(self.bins.is_cut.sum()) + 1
         return right >= votes.max() and grower.evidence(tests) > (1 + len(tests)) / 2 * math.log(choices)

@@ -1,17 +1,20 @@
 """Users' tables as matrices: one feature for each numeric column and for each category of the others."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
-from logmark._core.errors import LimitError, listing, warn
+from logmark._core.errors import InputError, LimitError, listing, warn
 
 MOST_CATEGORIES = 256
 MOST_VALUES = 1_000_000_000
+NUMBER = re.compile(r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*")
 
 Reader = Callable[[int, int], Array]
 
@@ -110,9 +113,21 @@ def spelling(level: Any) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def _refuse_stray_text(name: str, levels: list[Any]) -> None:
+    """A marker such as "?" must not quietly turn a column of numbers into categories."""
+    words = list(islice((level for level in levels if not NUMBER.fullmatch(str(level))), 4))
+    if 0 < len(words) < 4 and len(levels) - len(words) >= 8:
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {listing(sorted(words, key=str))}. Mark that as missing "
+            "(--na in a command), or give the column a categorical type."
+        )
+
+
 def _categories(column: Column, known: list[Any]) -> list[Any]:
     """The commonest categories that are not known yet. Among many, one seen once is an identifier."""
     found = column.codes()
+    if not known and not any(word in str(column.values.dtype).lower() for word in ("categor", "enum")):
+        _refuse_stray_text(column.name, found.levels)
     codes, first, counts = np.unique(found.codes, return_index=True, return_counts=True)
     keep = (codes >= 0) & (counts >= (2 if len(codes) > 32 else 1))
     taken = {spelling(level) for level in known}

@@ -21,6 +21,15 @@ class Test(NamedTuple):
     bin: int
 
 
+@kernel
+def _keep_between(codes: Array, low: int, high: int, members: Array, kept: Array) -> int:
+    count = 0
+    for row in members:
+        kept[count] = row
+        count += (low <= codes[row]) & (codes[row] <= high)
+    return count
+
+
 class Bins:
     """Columns cut between their values. The last bin, `missing`, holds NaN."""
 
@@ -36,11 +45,9 @@ class Bins:
     def passing(self, tests: list[Test], members: Array) -> Array:
         """The members that pass every test."""
         for kind, column, cut in tests:
-            codes = self.columns[column].take(members)
-            if kind == ABOVE:
-                members = members[(codes > cut) & (codes != self.missing)]
-            else:
-                members = members[codes <= cut if kind == AT_MOST else codes == self.missing]
+            low, high = ((0, cut), (cut + 1, self.missing - 1), (self.missing, self.missing))[kind]
+            kept = np.empty_like(members)
+            members = kept[: _keep_between(self.columns[column], low, high, members, kept)]
         return members
 
     def threshold(self, test: Test) -> float:
@@ -99,11 +106,11 @@ class Grower:
     caution: float
 
     def __post_init__(self) -> None:
-        right, wrong = self.tally(self.members)
-        self.prior = right / (right + wrong)
+        self.wanted_weight, others = self.tally(self.members)
+        self.prior = self.wanted_weight / (self.wanted_weight + others)
 
     def tally(self, members: Array) -> tuple[float, float]:
-        wrong, right = np.bincount(self.wanted[members], self.weights[members], 2)
+        wrong, right = np.bincount(self.wanted.take(members), self.weights.take(members), 2)
         return right, wrong
 
     def quality(self, tests: list[Test]) -> float:
@@ -113,7 +120,7 @@ class Grower:
         """The log-likelihood ratio, in nats, of the rule's precision against the members' own."""
         covered = self.bins.passing(tests, self.members)
         right = int(self.wanted[covered].sum())
-        prior = self.wanted[self.members].mean()
+        prior = np.count_nonzero(self.wanted.take(self.members)) / len(self.members)
         sides = (right, prior), (len(covered) - right, 1 - prior)
         return sum(count * math.log(count / len(covered) / share) for count, share in sides if count)
 
@@ -165,6 +172,7 @@ class Grower:
 
 def _best(scores: Array) -> Test:
     """The test of highest score; of equally good cuts of its column, the middle one."""
-    kind, column, cut = np.unravel_index(scores.argmax(), scores.shape)
-    tied = np.flatnonzero(scores[kind, column] == scores[kind, column, cut])
-    return Test(int(kind), int(column), int(tied[len(tied) // 2]))
+    line, cut = divmod(int(scores.argmax()), scores.shape[2])
+    kind, column = divmod(line, scores.shape[1])
+    (tied,) = (scores[kind, column] == scores[kind, column, cut]).nonzero()
+    return Test(kind, column, int(tied[len(tied) // 2]))

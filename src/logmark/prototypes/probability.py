@@ -5,7 +5,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.prototypes.nearest import Searcher
 
-# Fitting compares at most this many pairs of a row and a prototype.
+# Pairs of a row and a prototype compared at once.
 MOST_PAIRS = 4_000_000
 
 
@@ -28,7 +28,15 @@ def calibrate(
     if len(rows) > size:
         sample = np.random.default_rng(0).choice(len(rows), size, replace=False)
         rows, labels = rows[sample], labels[sample]
-    squared = _left_out_distances(rows, labels, prototypes, owners, counts)
+    order = np.argsort(owners, kind="stable")
+    search, step = Searcher(prototypes[order], np.arange(len(order))), max(16, MOST_PAIRS // len(order))
+    owners, counts = owners[order], counts[order]
+    squared = np.hstack(
+        [
+            _left_out(search(rows[i : i + step])[1], labels[i : i + step], owners, counts)
+            for i in range(0, len(rows), step)
+        ]
+    )
     truth = np.searchsorted(np.unique(owners), labels), np.arange(len(rows))
     typical = float(squared.min(axis=0).mean()) or float(squared.mean()) or 1.0
     # One imagined row of every class keeps the sharpness finite when the classes do not overlap.
@@ -40,13 +48,11 @@ def calibrate(
     return float(softening), sharpness
 
 
-def _left_out_distances(rows: Array, labels: Array, prototypes: Array, owners: Array, counts: Array) -> Array:
-    order = np.argsort(owners, kind="stable")
-    owners, counts = owners[order], counts[order]
-    squared = Searcher(prototypes[order], np.arange(len(order)))(rows)[1]
+def _left_out(squared: Array, labels: Array, owners: Array, counts: Array) -> Array:
+    """From the distances to prototypes sorted by class, those to each class had the row been left out."""
     own = np.where(owners[:, None] == labels, squared, np.inf).argmin(axis=0)
     # Taking a row out of a mean of n moves the mean away from it by a factor of n / (n - 1).
-    behind, place = np.maximum(counts[own], 1), (own, np.arange(len(rows)))
+    behind, place = np.maximum(counts[own], 1), (own, np.arange(len(labels)))
     alone = (behind == 1) & (np.bincount(owners)[labels] > 1)
     squared[place] = np.where(alone, np.inf, squared[place] * (behind / np.maximum(behind - 1, 1)) ** 2)
     starts = np.unique(owners, return_index=True)[1]

@@ -1,4 +1,4 @@
-"""A k-d tree, for the many prototypes in few dimensions where comparing a row with all of them is wasteful."""
+"""A k-d tree, for many prototypes in few dimensions, where comparing a row with them all is wasteful."""
 
 import math
 from functools import cached_property

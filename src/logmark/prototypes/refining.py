@@ -99,6 +99,7 @@ def refine(
     # A prototype that takes many steps needs short ones, or it wanders off and never settles.
     point_rate = PROTOTYPE_RATE * min(1, math.sqrt(USUAL_STEPS * len(points) / max(visits, 1)))
     norm, done = np.linalg.norm(metric), 0
+    low, high = rows.min(axis=0), rows.max(axis=0)
     for batch in _batches(labels, visits, size, rng):
         remaining = 1 - done / visits
         part, own = rows.take(batch, axis=0), labels[batch]
@@ -108,6 +109,8 @@ def refine(
         rivals = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
         forces = np.zeros((2, *mapped.shape))
         _step(part, mapped, rivals, points, images, point_rate * remaining, forces)
+        # A prototype should read like a row that could occur: no negative counts, say.
+        np.minimum(np.maximum(points, low, out=points), high, out=points)
         if learn_metric:
             pull, push = forces
             if metric.ndim == 2:

@@ -9,13 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from logmark._core.arrays import Array
 from logmark._core.columns import Column, as_table
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, LimitError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.threads import map_chunks, thread_count
 from logmark.prototypes.arrays import by_appearance
 from logmark.prototypes.encoding import Encoding, Reader
 
 CHUNK = 4096
+MOST_CLASSES = 10_000
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -34,6 +35,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table = as_table(X)
             remember_columns(self, table)
             self.classes_, codes = read_labels(y, len(table))
+            if len(self.classes_) > MOST_CLASSES:
+                raise LimitError(
+                    f"The labels hold {len(self.classes_):,} classes, and the limit is {MOST_CLASSES:,}. "
+                    "Are they identifiers or amounts?"
+                )
             self._check_size(len(table))
             self.encoding_ = Encoding.of(table.columns)
             self.n_rows_seen_ = len(table)

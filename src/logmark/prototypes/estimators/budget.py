@@ -16,6 +16,7 @@ from logmark.prototypes.estimators.points import PointClassifier
 from logmark.prototypes.refining import first_prototypes, first_stretch, refine
 
 FULL_METRIC_FEATURES = 100
+MOST_FULL_METRIC_FEATURES = 2000
 # Multiplications that refinement may spend unless `passes` is given: about a minute.
 USUAL_WORK = 2e12
 # Multiplications of one pass over all rows, past which a fit is refused.
@@ -81,6 +82,10 @@ class PrototypeClassifier(PointClassifier):
     def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
         kind = check_choice("metric", self.metric, ("auto", "full", "diagonal", "fixed"))
         full = kind == "full" or (kind == "auto" and rows.shape[1] <= FULL_METRIC_FEATURES)
+        if full and rows.shape[1] > MOST_FULL_METRIC_FEATURES:
+            raise LimitError(
+                f'A full metric takes at most {MOST_FULL_METRIC_FEATURES:,} features: use metric="diagonal".'
+            )
         count, rng = self._count(len(rows)), generator(self.random_state)
         visits = self._visits(len(rows), rows.shape[1], count)
         rows = self._scaled(rows)
@@ -114,7 +119,7 @@ class PrototypeClassifier(PointClassifier):
             )
         if self.passes is not None:
             return check_int("passes", self.passes) * rows
-        return int(min(max(30 * rows, 15_000), USUAL_WORK / work, max(rows, 3_000_000)))
+        return int(min(max(30 * rows, 3000), USUAL_WORK / work, max(rows, 3_000_000)))
 
     def __getstate__(self) -> dict[str, Any]:
         """A progress function belongs to one run, and no model file can hold it."""

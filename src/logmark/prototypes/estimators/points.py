@@ -13,7 +13,6 @@ from logmark.prototypes.pruning import PrunedSearcher
 
 
 class Searchers(NamedTuple):
-    images: Array
     overall: Searcher
     by_class: Searcher
 
@@ -35,7 +34,6 @@ class PointClassifier(StoredClassifier):
         images = project(self.points_, self.metric_)
         used = self._used
         return Searchers(
-            images,
             PrunedSearcher(images[:, used]),
             PrunedSearcher(images[:, used], self.owners_, len(self.classes_)),
         )
@@ -50,8 +48,14 @@ class PointClassifier(StoredClassifier):
         return self._map(X, lambda rows: search(self._mapped(rows)[:, used])[0][0], search.chunk)
 
     def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
-        nearest = self._nearest(X)
-        return nearest, np.linalg.norm(self._map(X, self._mapped) - self._ready.images[nearest], axis=1)
+        search, used = self._ready.overall, self._used
+
+        def work(rows: Array) -> Array:
+            (nearest,), (squared,) = search(self._mapped(rows)[:, used])
+            return np.column_stack([nearest, np.sqrt(squared)])
+
+        found = self._map(X, work, search.chunk)
+        return found[:, 0].astype(np.intp), found[:, 1]
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities in the order of `classes_`, from the distance to each class's nearest prototype."""
