@@ -20,11 +20,6 @@ UNIT = r"\d( [^\d\s][^\s]{0,5})$"
 GROUPED = r"[1-9]\d{{0,2}}(?:[{0} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
 
 
-def column_named(name: str) -> pl.Expr:
-    """As `pl.col`, which takes some names for patterns."""
-    return pl.selectors.matches(f"^{pl.escape_regex(name)}$").as_expr() if name[:1] in "^*" else pl.col(name)
-
-
 def texts(series: pl.Series) -> pl.Series:
     """Any column as text, with 7.0 written 7."""
     text = series.cast(pl.String)
@@ -102,15 +97,29 @@ class Typing:
     mixed: frozenset[str] = frozenset()  # a long log's values, where words among numbers stay words
 
     def apply(self, frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-        tidy = [self._tidy(name) for name, dtype in frame.schema.items() if dtype == pl.String]
-        frame = frame.with_columns(tidy)
+        frame = self._tidied(frame)
         if self.decimal is None and any(self.types.get(fold(name)) != "text" for name in frame.columns):
             self.decimal = decimal_mark(frame, self.separator)
         return pl.DataFrame([self._typed(column, notes) for column in frame])
 
-    def _tidy(self, name: str) -> pl.Expr:
-        text = column_named(name).str.strip_chars(SPACES)
-        return pl.when(~text.is_in([*MISSING, *self.na])).then(text).alias(name)
+    def _tidied(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Text trimmed, and null where it says so. A column of few values is checked by those alone."""
+        names = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+        few = [name for name in names if _has_few_words(frame[name])]
+
+        def tidy(text: pl.Expr, accents: bool) -> pl.Expr:
+            text = text.str.strip_chars(SPACES)
+            return pl.when(~text.is_in([*MISSING, *self.na])).then(
+                text.str.normalize("NFC") if accents else text
+            )
+
+        levels = frame.select(pl.col(name).unique().implode() for name in few)
+        clean = levels.select(
+            pl.all().list.eval(tidy(pl.element(), True).eq_missing(pl.element())).list.all()
+        )
+        return frame.with_columns(
+            tidy(pl.col(name), name in few) for name in names if name not in few or not clean[name][0]
+        )
 
     def _typed(self, column: pl.Series, notes: list[str]) -> pl.Series:
         key = fold(column.name)
@@ -145,7 +154,8 @@ class Typing:
 
     def _kind(self, cells: pl.Series) -> str:
         cells = cells.filter(~cells.str.contains(NO_NUMBER))
-        if not cells.str.contains(r"(?i)\d|^true$|^false$").any() or is_code(cells):
+        could = cells.str.contains(r"(?i)^\W*\d|^true$|^false$|^-?inf") & ~cells.str.contains(r"\d:\d")
+        if cells.is_empty() or could.sum() < len(cells) / 2 or is_code(cells):
             return "text"
         if cells.str.contains(r"(?i)^(true|false)$").sum() > len(cells) / 2:
             return "boolean"
@@ -157,6 +167,11 @@ class Typing:
         sentinels = to_numbers(pl.Series(self.na), self.decimal).drop_nulls()
         found = column.cast(pl.Float64).is_in(sentinels.to_list()).fill_null(False)
         return column.clone().scatter(found.arg_true(), None) if found.any() else column
+
+
+def _has_few_words(column: pl.Series) -> bool:
+    cells = sample(column)
+    return len(column) < SAMPLE or (cells.n_unique() < len(cells) and not cells.str.contains(r"^-?\d").all())
 
 
 def _mostly_typed(typed: pl.Series, lost: pl.Series) -> bool:

@@ -94,7 +94,7 @@ def _second_pass(repeated: Array, around: Array) -> slice:
 
 @dataclass(frozen=True)
 class Grid:
-    """Steps that divide an hour run in elapsed time. Longer ones follow the wall clock, and stretch with it."""
+    """Steps that divide an hour run in elapsed time. Others follow the wall clock, and stretch with it."""
 
     step: int
     slack: int
@@ -103,7 +103,8 @@ class Grid:
     def index(self, instants: Array) -> Array:
         offset = self.clock.offset(instants + self.slack if self.slack else instants)
         shift = offset % self.step if HOUR % self.step == 0 else offset
-        return (instants + (self.slack + shift)) // self.step
+        index: Array = (instants + (self.slack + shift)) // self.step
+        return index
 
     def starts(self, first: int, stop: int) -> Array:
         """The instant at which each step begins."""

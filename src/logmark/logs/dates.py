@@ -11,7 +11,7 @@ from logmark._core.errors import InputError
 from logmark.logs.cells import sample
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
 
-ORDERS = ("dayfirst", "monthfirst")
+ORDERS = ("dayfirst", "monthfirst", "yearfirst")
 EPOCHS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001}
 SERIAL_1970 = 25_569
 EARLIEST, LATEST = -135_000 * DAY, 200_000 * DAY  # the years 1600 and 2517
@@ -50,7 +50,8 @@ def pattern_of(text: str, order: str) -> str | None:
         found = re.fullmatch(rf"(?:({WEEKDAY})[,. ]+)?{spelling}{TIME}", text, re.IGNORECASE)
         if not found:
             continue
-        parts = parts.replace("12", "dm" if order == "dayfirst" else "md")
+        if parts == "12Y":
+            parts = "Ymd" if order == "yearfirst" else "dmY" if order == "dayfirst" else "mdY"
         clock = "IMSfp" if found.groups()[-1] else "HMSfp"
         pattern, at = "", 0
         for group, code in enumerate("a" + parts + clock, 1):
@@ -97,6 +98,11 @@ def _plausible(micros: pl.Series) -> pl.Series:
     return pl.select(pl.when(micros.is_between(EARLIEST, LATEST)).then(micros)).to_series()
 
 
+def _usual_wait(days: pl.Series) -> float:
+    waits = np.diff(np.unique(days.drop_nulls().to_numpy()))
+    return float(np.median(waits)) if len(waits) else np.inf
+
+
 def _order(text: pl.Series, known: str | None, steady: bool) -> str | None:
     """Whether day or month comes first, by the dates that can be and then by the steadier clock."""
     spelling = r"^(?:[A-Za-z]+[,. ]+)?(\d\d?[-/.] ?\d\d?[-/.] ?\d{2,4})"
@@ -104,26 +110,28 @@ def _order(text: pl.Series, known: str | None, steady: bool) -> str | None:
         return known
     dates = text.str.extract(spelling).drop_nulls().unique(maintain_order=True)
     days = {order: _guessed(dates, order) // DAY for order in ORDERS}
-    first, second = days.values()
+    pace = {order: _usual_wait(day) for order, day in days.items()}
+    first, second, third = days.values()
+    if third.count() >= max(first.count(), second.count(), 1):  # 24/03/05: a year a row is no log
+        others = min(pace["dayfirst"], pace["monthfirst"])
+        if (steady and pace["yearfirst"] <= 7 and others > 300) or (known == "yearfirst" and others > 7):
+            return "yearfirst"
     if first.count() != second.count():
-        return max(ORDERS, key=lambda order: days[order].count())
+        return ORDERS[second.count() > first.count()]
     if first.equals(second):
         return known
     if "." in dates[0]:
         return "dayfirst"
     if steady and first.count() > 1:
-        pace = {
-            order: np.median(np.diff(np.sort(day.drop_nulls().to_numpy()))) for order, day in days.items()
-        }
-        quick, slow = sorted(ORDERS, key=lambda order: pace[order])
+        quick, slow = sorted(ORDERS[:2], key=lambda order: pace[order])
         # Bare dates a month apart are as steady as those a day apart; whole days of rows are not.
         if pace[quick] <= 7 < pace[slow] and (pace[slow] > 31 or len(text) > 2 * len(dates)):
             return quick
     if known:
         return known
     raise AmbiguousDates(
-        f"Dates such as {dates.filter(first != second)[0]!r} in {text.name!r} could have the day or the month first. "
-        "Say which with --time-format dayfirst or --time-format monthfirst."
+        f"Dates such as {dates.filter(first != second)[0]!r} in {text.name!r} could have the day or "
+        "the month first. Say which with --time-format dayfirst or --time-format monthfirst."
     )
 
 

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,11 @@ def file_names(sources: list[Any]) -> list[str]:
     return distinct(names)
 
 
-def _agreement(columns: tuple[str, ...] | list[str], others: tuple[str, ...] | list[str]) -> float:
+def _common_start(names: list[str]) -> str:
+    return os.path.commonprefix(names)  # noqa: RUF071
+
+
+def _agreement(columns: Sequence[str], others: Sequence[str]) -> float:
     """The share of columns in common, apart from the time, which all have."""
     left, right = set(map(fold, columns)), set(map(fold, others))
     return 1.0 if left == right else (len(left & right) - 1) / max(1, len(left | right) - 1)
@@ -51,7 +57,7 @@ def _agreement(columns: tuple[str, ...] | list[str], others: tuple[str, ...] | l
 
 def known_source(schema: Schema | None, name: str, columns: list[str]) -> Source | None:
     def likeness(source: Source) -> tuple[float, int]:
-        return _agreement(source.columns, columns), len(os.path.commonprefix([source.name, name]))
+        return _agreement(source.columns, columns), len(_common_start([source.name, name]))
 
     if schema is None or not schema.sources:
         return None
@@ -123,7 +129,7 @@ def _devices(
             notes.append(f"Left out {counted(labels.null_count(), 'row')} with no {by}.")
     elif options.by == BY_FILE and file is not None:
         labels = pl.Series(names).gather(file)
-    common = os.path.commonprefix(names).rstrip("0123456789-_. ") if len(names) > 1 else ""
+    common = _common_start(names).rstrip("0123456789-_. ") if len(names) > 1 else ""
     device = Device(Source(common or names[0], tuple(frame.columns), spec), rows, labels, zone, known)
     return [device] if len(names) == 1 or file is None else _untangled(device, file, names, schema)
 
@@ -145,7 +151,7 @@ def _check_unread(column: pl.Series, rows: Rows, notes: list[str]) -> None:
 
 
 def _untangled(device: Device, file: np.ndarray, names: list[str], schema: Schema | None) -> list[Device]:
-    """Rows that exports repeat count once. Files that cover the same time with other values are other devices."""
+    """Rows that exports repeat count once. Files of the same time with other values are other devices."""
     rows, labels = device.rows, device.labels
     spans = [rows.times[file == at] for at in range(len(names))]
     spans = sorted(
@@ -160,7 +166,7 @@ def _untangled(device: Device, file: np.ndarray, names: list[str], schema: Schem
     content = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)]).hash_rows()
     table = pl.DataFrame({"file": file, "content": content})
     new = table.select(pl.col("file") == pl.col("file").min().over("content")).to_series().to_numpy()
-    overlap = sum(max(0, min(a[1], b[1]) - b[0]) for a, b in zip(spans, spans[1:], strict=False))
+    overlap = sum(max(0, min(a[1], b[1]) - b[0]) for a, b in pairwise(spans))
     together = overlap > 0.5 * sum(span[1] - span[0] for span in spans[1:]) and new.mean() > 0.8
     if together and labels is None and not _labelled_by_file(rows, file):
         return [

@@ -112,7 +112,8 @@ def _wall(
     unread = (times.written.is_null() & column.is_not_null()).arg_true()
     if len(unread):
         raise InputError(
-            f"Cannot read {column[unread[0]]!r} in row {unread[0] + 1} as a time. Write it like 2024-01-31 18:30."
+            f"Cannot read {column[unread[0]]!r} in row {unread[0] + 1} as a time. "
+            "Write it like 2024-01-31 18:30."
         )
     wall = times.written.fill_null(NONE).to_numpy(writable=True)
     if len(names) > 1:

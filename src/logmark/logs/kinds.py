@@ -17,29 +17,33 @@ ON = vocabulary("1 1.0 true t yes y on open")
 OFF = vocabulary("0 0.0 false f no n off closed close")
 ID_WORDS = vocabulary("id uuid guid idx rowid seq serial")
 CALENDAR_NAMES = vocabulary(
-    "year yr month mnth mon week day hour hr minute weekday wday dow dayofweek day_of_week weekend is_weekend "
-    "quarter season dayofyear day_of_year doy day_of_month hour_of_day week_of_year time_of_day day_name month_name date"
+    "year yr month mnth mon week day hour hr minute weekday wday dow dayofweek day_of_week weekend "
+    "is_weekend quarter season dayofyear day_of_year doy day_of_month hour_of_day week_of_year time_of_day "
+    "day_name month_name date"
 )
 MEASURE_WORDS = vocabulary(
-    "% pct percent percentage speed velocity temp temperature humidity hum humid pressure level battery rate ratio "
-    "co2 ppm light lux bpm hr heart pulse cpu util utilization usage load memory price altitude alt elevation direction "
-    "dir heading angle latency delay time duration ms voltage volt current power watt w kw rssi db noise mean avg average "
-    "median min max score index aqi accuracy weight height depth visibility kmh mph rpm size brightness"
+    "% pct percent percentage speed velocity temp temperature humidity hum humid pressure level battery "
+    "rate ratio co2 ppm light lux bpm hr heart pulse cpu util utilization usage load memory price altitude "
+    "alt elevation direction dir heading angle latency delay time duration ms voltage volt current power "
+    "watt w kw rssi db noise mean avg average median min max score index aqi accuracy weight height depth "
+    "visibility kmh mph rpm size brightness"
 )
 COUNT_WORDS = vocabulary(
-    "count cnt n num number qty quantity step visit visitor passenger people ride trip call request error event "
-    "click order sale flight hit view message tweet cancelled"
+    "count cnt n num number qty quantity step visit visitor passenger people ride trip call request error "
+    "event click order sale flight hit view message tweet cancelled"
 )
 CODE_WORDS = vocabulary("kind type code status state mode category class id weathersit")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
 AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng long longitude")}
 
 
-def floats(values: pl.Series) -> Array:
-    """A new array of any column's numbers, with NaN for all that is not a finite one."""
+def floats(values: pl.Series, out: Array | None = None) -> Array:
+    """Any column's numbers, with NaN for all that is not a finite one."""
     values = to_numbers(values, None) if values.dtype == pl.String else values.cast(pl.Float64, strict=False)
-    numbers = values.to_numpy(writable=True)
-    numbers[np.isinf(numbers)] = np.nan
+    chunks = [chunk.to_numpy() for chunk in values.get_chunks()] or [np.empty(0)]
+    numbers: Array = np.concatenate(chunks, out=out)
+    if (infinite := np.isinf(numbers)).any():
+        numbers[infinite] = np.nan
     return numbers
 
 

@@ -39,7 +39,7 @@ class Lane:
         return replace(placed, times=times)
 
     def sift(self, index: Array, step: int, closing: bool) -> tuple[dict[int, str], int]:
-        """The rows to skip, with the reason, and the first row that must wait for later ones to vouch for it."""
+        """The rows to skip and why, and the first row that must wait for later ones to vouch for it."""
         skipped: dict[int, str] = {}
         latest, steps = self.next, index.tolist()
         for at, own in enumerate(steps):

@@ -63,6 +63,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     found: dict[str, None] = {}
     for position, raw in enumerate(names, 1):
         name = base = " ".join(unicodedata.normalize("NFC", raw).split()) or f"column {position}"
+        if re.fullmatch(r"\*|\^.*\$", name):  # Polars would take it for a pattern
+            name = base = f"({name})"
         copy = 1
         while name in found:
             copy += 1

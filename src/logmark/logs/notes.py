@@ -4,12 +4,13 @@ from collections import Counter
 
 from logmark.logs.dates import as_datetime
 from logmark.logs.durations import format_duration
-from logmark.logs.names import brief, counted
+from logmark.logs.names import brief, counted, fold, vocabulary
 from logmark.logs.schema import Schema, Source
 from logmark.logs.timeline import Timeline
 
 MOST_REMARKS = 6
-ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", None: ""}
+PEOPLE = vocabulary("user user_id userid person subject participant patient who host machine")
+ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", "yearfirst": ", year first", None: ""}
 
 
 def _shape(source: Source) -> str:
@@ -41,11 +42,12 @@ def describe(
     ]
     notes = [
         f"Read {counted(rows, 'row')}{people}: {'; '.join(shapes)}{'; ...' if len(sources) > 4 else ''}.",
-        f"{counted(steps, 'step')} of {format_duration(schema.step)} from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
+        f"{counted(steps, 'step')} of {format_duration(schema.step)} "
+        f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
         + (f" in {schema.zone}" if schema.zone else "")
         + (f", {gaps:,} of them without data." if gaps else "."),
-        f"{counted(len(schema.channels), 'channel')}: {', '.join(counted(n, kind) for kind, n in kinds.items())}. "
-        f"Groups: {brief(groups, 6)}.",
+        f"{counted(len(schema.channels), 'channel')}: "
+        f"{', '.join(counted(n, kind) for kind, n in kinds.items())}. Groups: {brief(groups, 6)}.",
     ]
     reasons: dict[str, list[str]] = {}
     for name, why in left_out.items():
@@ -55,6 +57,10 @@ def describe(
         notes.append(
             f"Left out: {'; '.join(f'{brief(names, 4)} ({why})' for why, names in reasons.items())}."
         )
+    labels = [key for source in sources for key in source.keys]
+    labels += [r.signal for r in schema.recipes if r.how == "category" or r.level is not None]
+    if not schema.by and (people_in := next((name for name in labels if fold(name) in PEOPLE), None)):
+        notes.append(f"To give each {people_in} a routine of their own, add --by {people_in}.")
     remarks = list(dict.fromkeys(remarks))
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS - 1 :] = [f"And {len(remarks) - MOST_REMARKS + 1} more remarks like these."]

@@ -12,7 +12,7 @@ class ReadOptions:
     time: str | Sequence[str] | None = None
     """The time column, or several: a date and an hour, or a start and an end."""
     time_format: str | None = None
-    """A strptime pattern, or one of dayfirst, monthfirst, s, ms, us, ns and serial."""
+    """A strptime pattern, or one of dayfirst, monthfirst, yearfirst, s, ms, us, ns and serial."""
     tz: str | None = None
     """The time zone whose clock the routine follows, such as Europe/Paris."""
     step: str | None = None

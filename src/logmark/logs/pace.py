@@ -92,7 +92,10 @@ def rhythm(times: Array) -> Rhythm | None:
     if not exact and np.mean(near == usual) < 0.8:
         usual = float(near.mean())
         usual = next((step for step in ROUND_STEPS if abs(usual - step) <= 0.04 * step), _two_digits(usual))
-    return Rhythm(int(usual), steadiness, exact, step_for(usual), int(longest))
+    step = step_for(usual)
+    if DAY % int(usual):  # a logger that sleeps for a minute between readings has a period of 61 s
+        step = next((other for other in ROUND_STEPS if other < usual <= 1.04 * other), step)
+    return Rhythm(int(usual), steadiness, exact, step, int(longest))
 
 
 def _two_digits(period: float) -> int:

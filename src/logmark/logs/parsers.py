@@ -3,12 +3,13 @@
 import csv
 import io
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from logmark.logs.cells import MISSING, decimal_mark, is_code, plain, texts
+from logmark.logs.cells import decimal_mark, is_code, plain, texts
 from logmark.logs.layout import HEAD_LINES, RUNS, Layout, regular
 from logmark.logs.names import distinct, fold
 
@@ -78,9 +79,7 @@ class CsvParser:
             at += used
         columns = zip(*rows, strict=True) if rows else [()] * width
         pairs = zip(self.layout.names, columns, strict=True)
-        return pl.DataFrame(
-            [pl.Series(name, cells, pl.String).replace(MISSING, None) for name, cells in pairs]
-        )
+        return pl.DataFrame([pl.Series(name, cells, pl.String).replace("", None) for name, cells in pairs])
 
     def _row(self, lines: list[str]) -> tuple[list[str], int]:
         """The first row and the lines it takes. A quote that never closes spoils one line only."""
@@ -101,7 +100,7 @@ class CsvParser:
 def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
     """JSON Lines, with a row for each line that holds an object."""
     try:
-        frame = pl.read_ndjson(block, infer_schema_length=None)
+        frame = _polars_json(block)
     except pl.exceptions.PolarsError:
         records = []
         for at, line in enumerate(block.decode().split("\n")):
@@ -115,6 +114,16 @@ def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
                 problems.append((at, "it is not a JSON object"))
         frame = from_records(records)
     return _one_spelling(plain(frame))
+
+
+def _polars_json(block: bytes) -> pl.DataFrame:
+    """Types from the first lines halve the time, and serve if every key in the block ends up in a cell."""
+    with suppress(pl.exceptions.PolarsError):
+        frame = pl.read_ndjson(block, infer_schema_length=100)
+        unread = block.count(b'":') - sum(column.count() for column in frame)
+        if not unread or unread == block.count(b'":null') + block.count(b'": null'):
+            return frame
+    return pl.read_ndjson(block, infer_schema_length=None)
 
 
 def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:

@@ -24,11 +24,12 @@ def settled(places: Places) -> Places:
 
 
 def _points(degrees: Array) -> Array:
-    """Rows of latitude and longitude as points in space, where the poles and the date line are nothing special."""
+    """Latitudes and longitudes as points in space, where the date line is nothing special."""
     latitude, longitude = np.radians(degrees[:, :2]).T
-    return EARTH * np.column_stack(
+    points: Array = EARTH * np.column_stack(
         [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
     )
+    return points
 
 
 def _apart(points: Array, others: Array) -> Array:
@@ -99,4 +100,5 @@ class Track:
         order = np.argsort(-visits, kind="stable")
         middles = [np.quantile(self.degrees[codes == code], 0.5, axis=0, method="lower") for code in order]
         codes, centres = self.visit(np.array([[*middle, -np.inf] for middle in middles]).reshape(-1, 3))
-        return centres[np.unique(codes[~np.isnan(codes)]).astype(int)]
+        visited: Array = centres[np.unique(codes[~np.isnan(codes)]).astype(int)]
+        return visited

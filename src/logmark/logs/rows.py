@@ -6,18 +6,20 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
+from logmark._core.errors import LimitError
 from logmark.logs.cells import SPACES, texts
 from logmark.logs.clock import NO_OFFSET, Clock
 from logmark.logs.schema import TimeColumns
 from logmark.logs.timeline import DAY
 from logmark.logs.times import read_times
 
+MOST_ENTITIES = 50_000
 LONGEST_INTERVAL = 366 * DAY
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`times` are as written until `on_clock` makes them instants. `origin` is each row's place in the input."""
+    """`times` are as written until `on_clock` makes them instants. `origin` is a row's place in the input."""
 
     frame: pl.DataFrame
     times: Array
@@ -107,6 +109,11 @@ def positions(labels: pl.Series) -> dict[str, Array]:
 def by_entity(rows: Rows, labels: pl.Series | None) -> dict[str | None, Rows]:
     if labels is None:
         return {None: rows}
+    if labels.n_unique() > MOST_ENTITIES:
+        raise LimitError(
+            f"--by {labels.name} gives {labels.n_unique():,} entities, and the limit is {MOST_ENTITIES:,}. "
+            "Choose another column, or split the log."
+        )
     return {entity: rows.take(which) for entity, which in positions(labels).items()}
 
 

@@ -29,7 +29,7 @@ class TimeColumns:
     start: tuple[str, ...]  # one column, or the parts of a time
     end: tuple[str, ...] = ()  # of an interval
     format: str | None = None
-    order: str | None = None  # "dayfirst" or "monthfirst", where the dates need it
+    order: str | None = None  # such as "dayfirst", where the dates need it
 
 
 @dataclass(frozen=True)

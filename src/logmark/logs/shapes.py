@@ -41,7 +41,10 @@ class Signal:
         return replace(self, times=self.times[which], values=self.values.gather(which), lengths=lengths)
 
     def followed_by(self, other: "Signal") -> "Signal":
-        values = stack([self.values.to_frame("value"), other.values.to_frame("value")]).to_series()
+        if self.values.dtype == other.values.dtype:
+            values = self.values.clone().append(other.values)
+        else:
+            values = stack([self.values.to_frame("value"), other.values.to_frame("value")]).to_series()
         lengths = (
             None
             if self.lengths is None or other.lengths is None
@@ -57,7 +60,7 @@ Signals = dict[str, Signal]  # by folded name
 def find_shape(source: Source, rows: Rows, channel: str | None, value: str | None) -> Source:
     """The source with its shape, from one entity's rows and the user's --channel and --value."""
     columns = rows.frame.columns
-    keys = (require(channel, columns, "--channel"),) if channel else ()
+    keys: tuple[str, ...] = (require(channel, columns, "--channel"),) if channel else ()
     values = (require(value, columns, "--value"),) if value else ()
     rows = rows.take(slice(20_000))
     frame = rows.frame

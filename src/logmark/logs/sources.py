@@ -8,6 +8,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain
 from typing import IO, Any
@@ -20,7 +21,7 @@ from logmark.logs.layout import HEAD_LINES, find_header, sniff
 from logmark.logs.names import counted, distinct, lookup
 from logmark.logs.parsers import CsvParser, Problems, from_records, parse_json
 
-BLOCK = 16 << 20
+FIRST_BLOCK, BLOCK = 1 << 20, 16 << 20
 MOST_COLUMNS = 20_000
 PARQUET_ROWS = 250_000
 
@@ -61,7 +62,16 @@ def _file_batches(
         else:
             if magic[:2] == b"\x1f\x8b":
                 file = stack.enter_context(gzip.open(file))
-            yield from _text_batches(_blocks(file, encoding), typing, notes)
+            yield from _text_batches(_ahead(_blocks(file, encoding), stack), typing, notes)
+
+
+def _ahead(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
+    """The next block is read and unzipped while this one is parsed."""
+    pool = stack.enter_context(ThreadPoolExecutor(1))
+    coming = pool.submit(next, blocks, b"")
+    while block := coming.result():
+        coming = pool.submit(next, blocks, b"")
+        yield block
 
 
 def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
@@ -77,7 +87,7 @@ def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
     def line() -> bytes:
         return text.readline(BLOCK).encode() if text else file.readline(BLOCK)
 
-    size = 1 << 20
+    size = FIRST_BLOCK
     while block := read(size):
         parts, size = [block, line()], BLOCK
         if b'"' in block and (block.count(b'"') + parts[1].count(b'"')) % 2:  # a line break inside quotes
@@ -120,7 +130,21 @@ def _text_batches(blocks: Iterator[bytes], typing: Typing, notes: list[str]) -> 
                 raise InputError(f"{len(problems):,} lines are malformed, such as {where}")
             notes.append(f"Skipped {counted(len(problems), 'malformed line')} ({where}).")
         line += len(frame) + len(problems)
-        yield frame
+        yield frame if parse is parse_json else _without_blank_rows(frame)
+
+
+def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Rows that say "NA" stay: in a sequence they hold a place."""
+    blank = pl.repeat(True, len(frame), eager=True)
+    for column in sorted(frame, key=lambda column: column.dtype == pl.String):
+        blank &= (
+            (column.str.strip_chars() == "").fill_null(True)
+            if column.dtype == pl.String
+            else column.is_null()
+        )
+        if not blank.any():
+            return frame
+    return frame.filter(~blank)
 
 
 def _json_array(data: bytes) -> pl.DataFrame:
@@ -155,7 +179,7 @@ def _workbook(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise InputError(f"it is damaged or is not a workbook ({str(error).splitlines()[0]})") from None
     kept = [column.alias(name) for column, name in zip(frame, columns, strict=False) if name not in unused]
-    return plain(pl.DataFrame([_whole_if_possible(column) for column in kept]))
+    return _without_blank_rows(plain(pl.DataFrame([_whole_if_possible(column) for column in kept])))
 
 
 def _whole_if_possible(column: pl.Series) -> pl.Series:
@@ -174,8 +198,7 @@ def from_frame(frame: Any) -> pl.DataFrame:
         frame = pl.DataFrame(frame)
     if not isinstance(frame, pl.DataFrame):
         raise InputError(f"Expected a path or a pandas or Polars frame, not a {type(frame).__name__}.")
-    frame = plain(frame)
-    return frame.rename(dict(zip(frame.columns, distinct(frame.columns), strict=True)))
+    return plain(frame.rename(dict(zip(frame.columns, distinct(frame.columns), strict=True))))
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

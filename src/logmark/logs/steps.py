@@ -7,6 +7,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
+from logmark._core.threads import map_ordered
 from logmark.logs.cells import texts
 from logmark.logs.clock import Grid
 from logmark.logs.durations import format_duration
@@ -24,8 +25,9 @@ MOST_CELLS = 1_000_000_000
 def check_size(steps: int, channels: int, step: int) -> None:
     if steps > MOST_STEPS or steps * channels > MOST_CELLS:
         raise LimitError(
-            f"Steps of {format_duration(step)} would make {steps:,} rows of {channels:,} channels; the limits are "
-            f"{MOST_STEPS:,} rows and {MOST_CELLS:,} values. Use a longer --step, or --start and --end."
+            f"Steps of {format_duration(step)} would make {steps:,} rows of {channels:,} channels; the "
+            f"limits are {MOST_STEPS:,} rows and {MOST_CELLS:,} values. "
+            "Use a longer --step, or --start and --end."
         )
 
 
@@ -56,10 +58,14 @@ def build(
     values = np.empty((len(schema.channels), stop - first))
     observed = np.zeros(stop - first, bool)
     steps = _Steps(entity, signals, schema, grid, first, stop)
-    for row, channel, recipe in zip(values, schema.channels, schema.recipes, strict=True):
-        steps.fill(row, channel, recipe)
-        if not observed.all():
-            observed |= ~np.isnan(row)
+    jobs = list(zip(values, schema.channels, schema.recipes, strict=True))
+    for job in jobs[:1]:  # alone, to leave the index that the others share
+        steps.fill(*job)
+    list(map_ordered(lambda job: steps.fill(*job), jobs[1:], -1 if stop - first > 100_000 else None))
+    for row in values:
+        observed |= ~np.isnan(row)
+        if observed.all():
+            break
     return Timeline(entity, schema.step, first, grid.wall(first, stop), observed, schema.channels, values)
 
 
@@ -91,6 +97,8 @@ class _Steps:
             out[:] = np.nan
         elif recipe.how in ("tally", "sum", "cover"):
             self._events(out, signal, recipe, pace)
+        elif recipe.how == "measurement" and not pace.hold and self.index(signal.times)[1]:
+            floats(signal.values, out)
         else:
             times, numbers, weights = self._readings(signal, channel, recipe)
             self._gather(out, times, numbers, weights, pace, bool(channel.kind in ("category", "place")))

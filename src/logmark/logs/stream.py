@@ -8,21 +8,22 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
-from logmark.logs.channels import Survey, extend, known_signals
-from logmark.logs.clock import Clock, Grid, zone_named
+from logmark.logs.channels import extend, grouped, known_signals
+from logmark.logs.clock import Clock, Grid
 from logmark.logs.dates import ORDERS
 from logmark.logs.devices import known_source
+from logmark.logs.entities import without_ignored
 from logmark.logs.lanes import Lane
 from logmark.logs.lines import Lines
 from logmark.logs.names import fold, lookup, matches, several
 from logmark.logs.options import ReadOptions
 from logmark.logs.parsers import Problems
-from logmark.logs.places import settled
-from logmark.logs.reader import DEFAULTS, grouped, typing_for, without_ignored
+from logmark.logs.reader import DEFAULTS, typing_for, with_options
 from logmark.logs.rows import Rows, by_entity, entity_names, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
 from logmark.logs.shapes import adapted_shape, signals_of
 from logmark.logs.steps import build, span
+from logmark.logs.survey import Survey
 from logmark.logs.timeline import Timeline
 from logmark.logs.times import adapted, check_format, find_time
 
@@ -37,19 +38,13 @@ class LogStream:
 
     A step is complete once a later row of its entity has come. A row whose time leaps ahead waits for the
     next ones, so that one wrong time cannot make the rest late. `schema` grows as new levels, places and
-    columns appear. Of `options`, it uses time, time_format, tz, by and na. `entity` is the name for a schema
-    read with `by="file"`. The stream can be saved with `logmark.save` between feeds.
+    columns appear. Of `options`, it uses time, time_format, tz, by, na and ignore. `entity` is the name for
+    a schema read with `by="file"`. The stream can be saved with `logmark.save` between feeds.
     """
 
     def __init__(self, schema: Schema, options: ReadOptions = DEFAULTS, *, entity: str | None = None) -> None:
         check_format(options.time_format)
-        self.schema = replace(
-            schema,
-            by=options.by or schema.by,
-            zone=zone_named(options.tz) if options.tz else schema.zone,
-            na=(*schema.na, *several(options.na)),
-            places=settled(schema.places),
-        )
+        self.schema = with_options(schema, options)
         self.entity = entity
         self.count = 0  # lines fed so far
         self._time = several(options.time), options.time_format

@@ -8,7 +8,7 @@ import polars as pl
 
 from logmark._core.errors import InputError, warn
 from logmark._core.files import PathLike
-from logmark.logs.cells import SPACES, Typing, column_named, sample, texts
+from logmark.logs.cells import SPACES, Typing, sample, texts
 from logmark.logs.names import fold, fold_value, several
 from logmark.logs.sources import raw_batches
 
@@ -24,7 +24,7 @@ def read_table(
     """
     notes: list[str] = []
     frame = load(path, Typing(several(na)), encoding, sheet, notes)
-    frame = pl.DataFrame([_one_spelling(column, notes) for column in _finished(frame)])
+    frame = pl.DataFrame([_one_spelling(column, notes) for column in frame])
     for note in notes:
         warn(note)
     return frame
@@ -41,14 +41,14 @@ def read_batches(
     typing, notes = Typing(several(na)), list[str]()
     types: dict[str, pl.DataType] = {}
     for raw in raw_batches(path, typing, encoding, sheet, notes):
-        frame = _without_filler(typing.apply(_without_total(raw), notes))
+        frame = typing.apply(_without_total(raw), notes)
         if not frame.is_empty():
             if not types:
                 types = {column.name: _lasting_type(column) for column in frame}
                 typing.types = {fold(name): _kind(dtype) for name, dtype in types.items()}
             if late := [name for name in frame.columns if name not in types]:
                 notes.append(f"Left out {late[0]!r}, which the first rows of {path} do not have.")
-            yield _finished(pl.DataFrame([_as_type(frame, name, dtype) for name, dtype in types.items()]))
+            yield _nan_as_null(pl.DataFrame([_as_type(frame, name, dtype) for name, dtype in types.items()]))
         while notes:
             warn(notes.pop(0))
     if not types:
@@ -66,10 +66,10 @@ def load(
 ) -> pl.DataFrame:
     """A whole file or frame, typed. `empty` allows one without rows."""
     frame = stack(raw_batches(source, typing, encoding, sheet, notes))
-    frame = _without_filler(typing.apply(_without_total(frame), notes))
+    frame = typing.apply(_without_total(frame), notes)
     if frame.is_empty() and not empty:
         raise InputError(f"{'The frame' if hasattr(source, 'columns') else source} has no rows of data.")
-    return frame
+    return _nan_as_null(frame)
 
 
 def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -111,21 +111,8 @@ def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def _without_filler(frame: pl.DataFrame) -> pl.DataFrame:
-    if frame.width and all(column.null_count() for column in frame):
-        return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return frame
-
-
-def _finished(frame: pl.DataFrame) -> pl.DataFrame:
-    """NaN as null, and accents in one form."""
-    changes = []
-    for column in frame:
-        if column.dtype.is_float() and column.is_nan().any():
-            changes.append(column_named(column.name).fill_nan(None))
-        elif column.dtype == pl.String and column.str.contains(r"[\p{M}\x{1100}-\x{11ff}]").any():
-            changes.append(column_named(column.name).str.normalize("NFC"))
-    return frame.with_columns(changes)
+def _nan_as_null(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(c.fill_nan(None) for c in frame if c.dtype.is_float() and c.is_nan().any())
 
 
 def _one_spelling(column: pl.Series, notes: list[str]) -> pl.Series:

@@ -1,5 +1,6 @@
 """Which columns hold the time, and the times in them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -15,6 +16,7 @@ TIME_WORDS = vocabulary(
     "time timestamp datetime date day ts t dt epoch unix unixtime utc when at stamp zeit datum fecha "
     "start begin from end stop to until"
 )
+METER_WORDS = vocabulary("total energy meter kwh wh count byte odometer id")
 START_WORDS = vocabulary("start started starttime begin began from since onset")
 END_WORDS = vocabulary("end ended endtime stop stopped finish finished to until")
 PARTS = [vocabulary(part) for part in ("year yr yyyy", "month mon mo mnth", "day dd")]
@@ -25,7 +27,7 @@ def check_format(format: str | None) -> None:
     if format is not None and "%" not in format and format not in (*ORDERS, *EPOCHS, "serial"):
         raise InputError(
             f"--time-format {format!r} is unknown. Give a pattern such as '%d/%m/%Y %H:%M', "
-            "or one of dayfirst, monthfirst, s, ms, us, ns and serial."
+            "or one of dayfirst, monthfirst, yearfirst, s, ms, us, ns and serial."
         )
 
 
@@ -64,9 +66,12 @@ def dated_columns(frame: pl.DataFrame, format: str | None) -> dict[str, pl.Serie
         if column.dtype.is_numeric() and len(column) > 2:
             rises = column.head(2000).cast(pl.Float64).diff().drop_nulls()
             ordered = max((rises >= 0).sum(), (rises <= 0).sum()) >= 0.95 * len(rises) and (rises != 0).any()
-            if ordered and (times := _dated(column, format)) is not None:
-                if not says(column.name, vocabulary("total energy meter kwh wh count byte odometer id")):
-                    return {column.name: times}
+            if (
+                ordered
+                and not says(column.name, METER_WORDS)
+                and (times := _dated(column, format)) is not None
+            ):
+                return {column.name: times}
     return found
 
 
@@ -112,7 +117,7 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
             return TimeColumns((*parts, *clock), (), format)
         raise InputError(
             f"Found no time column among {listing(frame.columns)}. Name it with --time, and say how it is "
-            "written with --time-format (a pattern such as '%d/%m/%Y %H:%M', or s or ms for a count of seconds)."
+            "written with --time-format (a pattern such as '%d/%m/%Y %H:%M', or s for seconds)."
         )
     whole = {name: _with_clock(frame, name, dates) for name, dates in dated.items()}
     starts = [name for name in dated if says(name, START_WORDS)]
@@ -123,7 +128,8 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
     if len(dated) == 2 and all(map(unnamed, dated)):
         before, after = dated.values()
         if len(before) == len(after) and (after >= before).all() and (after - before).n_unique() > 2:
-            return TimeColumns(*whole.values(), format=format)  # type: ignore[misc]
+            start, end = whole.values()
+            return TimeColumns(start, end, format)
 
     def merit(name: str) -> tuple[bool, ...]:
         varied = len(whole[name]) > 1 or dated[name].n_unique() > 0.5 * max(
@@ -148,15 +154,21 @@ def adapted(known: TimeColumns, frame: pl.DataFrame) -> TimeColumns:
     format = known.format
     if len(found) < len(names):
         return replace(find_time(frame, (), None), order=known.order)
-    if format in ORDERS or (format and len(known.start) == 1 and _dated(frame[found[0]], format) is None):
+    single = len(known.start) == 1
+    if format in ORDERS or (format and single and _dated(frame[found[0]], format) is None):
         format = None
+    if single and not known.end:
+        dates = _dated(frame[found[0]], format)
+        if dates is None or len(_with_clock(frame, found[0], dates)) == 2:
+            with suppress(InputError):  # reading the known column says better what is wrong
+                return replace(find_time(frame, (), None), order=known.order)
     return TimeColumns(found[: len(known.start)], found[len(known.start) :], format, known.order)
 
 
 def read_times(frame: pl.DataFrame, names: tuple[str, ...], spec: TimeColumns, steady: bool = True) -> Times:
     """The time of each row, null where it cannot be read."""
     columns = [frame[name] for name in names]
-    if len(columns) > 1 and "%" in (spec.format or "") and len(spec.format.split()) >= len(columns):  # type: ignore[union-attr]
+    if spec.format and "%" in spec.format and len(spec.format.split()) >= len(columns) > 1:
         columns = [pl.select(pl.concat_str(columns, separator=" ")).to_series()]
     elif len(columns) >= 3 and (columns[0].cast(pl.Float64, strict=False) < 3000).any():
         columns = [pl.select(pl.concat_str(columns[:3], separator="-")).to_series(), *columns[3:]]

@@ -1,0 +1,197 @@
+"""What the signals of a log are, and how often they come."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from logmark._core.errors import InputError, unknown
+from logmark.logs import kinds
+from logmark.logs.clock import Clock
+from logmark.logs.names import matches
+from logmark.logs.options import ReadOptions
+from logmark.logs.pace import Rhythm, event_step, longest_quiet, rhythm, slack_for
+from logmark.logs.schema import How, Pace, Recipe
+from logmark.logs.shapes import EVENTS, Signal, Signals
+from logmark.logs.timeline import DAY, HOUR
+
+Entities = dict[str | None, Signals]
+ONE_TIME = "There is too little data: all rows have the same time. If that is the wrong column, use --time."
+
+
+def given_kind(signal: Signal, options: ReadOptions) -> str | None:
+    for glob, kind in (options.types or {}).items():
+        if kind.lower() not in kinds.KINDS:
+            raise unknown("--type kind", kind, kinds.KINDS)
+        if matches(signal.name, [glob]) or (signal.column and matches(signal.column, [glob])):
+            return kind.lower()
+    return None
+
+
+@dataclass
+class Survey:
+    """The signals that a schema does not know yet, and what each turns out to be."""
+
+    entities: Entities
+    kinds: dict[str, str] = field(default_factory=dict)  # by folded name
+    left_out: dict[str, str] = field(default_factory=dict)  # name to reason
+    partners: dict[str, str] = field(default_factory=dict)  # latitude to longitude
+    _rhythms: dict[int, Rhythm | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, entities: Entities, clocks: dict[str | None, Clock], known: Iterable[str], options: ReadOptions
+    ) -> "Survey":
+        survey, known = cls(entities), set(known)
+        for key in dict.fromkeys(key for signals in entities.values() for key in signals if key not in known):
+            found = survey.signals(key)
+            entity = max(found, key=lambda entity: len(found[entity].times))
+            signal, head = found[entity], found[entity].times[:5000]
+            if not signal.column:
+                kind = EVENTS
+            elif signal.column in signal.source.keys and signal.source.shape != "long":
+                kind = "category"
+            else:
+                others = [other for other in found.values() if other is not signal]
+                kind = given_kind(signal, options) or kinds.kind_of(
+                    [signal, *others], head + clocks[entity].offset(head)
+                )
+            survey.kinds[key] = kind
+        survey._pair_coordinates(options)
+        survey._thin_events(options)
+        for key, kind in list(survey.kinds.items()):
+            if kind not in (*kinds.KINDS, EVENTS):
+                survey.left_out[survey.first(key).name] = survey.kinds.pop(key)
+        return survey
+
+    def signals(self, key: str) -> dict[str | None, Signal]:
+        return {entity: signals[key] for entity, signals in self.entities.items() if key in signals}
+
+    def first(self, key: str) -> Signal:
+        return next(signals[key] for signals in self.entities.values() if key in signals)
+
+    def _pair_coordinates(self, options: ReadOptions) -> None:
+        axes: dict[str, dict[str, str]] = {"latitude": {}, "longitude": {}}
+        for key, kind in self.kinds.items():
+            signal = self.first(key)
+            if kind in axes:
+                axes[kind][(kinds.axis_of(signal.name) or ("", ""))[1]] = key
+            elif (axis := kinds.axis_of(signal.name)) and not given_kind(signal, options):
+                axes[axis[0]][axis[1]] = key
+        north, east = axes.values()
+        if len(north) == len(east) == 1 and "latitude" in self.kinds.values():
+            east = dict(zip(north, east.values(), strict=True))
+        for rest in [rest for rest in north if rest in east]:
+            pair = north.pop(rest), east.pop(rest)
+            if {self.kinds[key] for key in pair} - {kinds.CONSTANT, kinds.EMPTY}:
+                self.kinds |= dict(zip(pair, axes, strict=True))
+                self.partners[pair[0]] = pair[1]
+        for key in (*north.values(), *east.values()):
+            signal = self.first(key)
+            if self.kinds[key] in axes:
+                raise InputError(
+                    f"--type names {signal.name!r} a {self.kinds[key]}; name the other coordinate too."
+                )
+            if self.kinds[key] in kinds.KINDS and _could_be_coordinate(signal):
+                self.kinds[key] = "half a coordinate"
+
+    def _thin_events(self, options: ReadOptions) -> None:
+        """Of an event's labels, keep those that the finer ones do not already give."""
+        labels = [key for key, kind in self.kinds.items() if kind == "category" and self.is_event(key)]
+        labels.sort(key=lambda key: -self.first(key).values.n_unique())
+        kept: list[Signal] = []
+        for key in labels:
+            signal = self.first(key)
+            asked = signal.column in signal.source.keys or given_kind(signal, options)
+            for other in () if asked else kept:
+                if other.times is signal.times:
+                    pairs = pl.DataFrame({"fine": other.values, "coarse": signal.values}).n_unique()
+                    if pairs == other.values.n_unique() < len(signal.times) / 2:
+                        self.kinds[key] = f"given by {other.name}"
+            if self.kinds[key] == "category":
+                kept.append(signal)
+        for key, kind in self.kinds.items():
+            signal = self.first(key)
+            if (
+                kind == EVENTS
+                and signal.source.shape == "interval"
+                and any(o.times is signal.times for o in kept)
+            ):
+                self.kinds[key] = ""
+
+    def is_event(self, key: str) -> bool:
+        return self.first(key).source.shape in ("event", "interval")
+
+    def rhythms(self, key: str) -> dict[str | None, Rhythm]:
+        """Each entity's rhythm for a signal. A column filled at a slower steady pace has its own."""
+        found = {}
+        for entity, signal in self.signals(key).items():
+            if id(signal.times) not in self._rhythms:
+                self._rhythms[id(signal.times)] = rhythm(signal.times)
+            beat = self._rhythms[id(signal.times)]
+            if beat and signal.values.null_count() > 0.3 * len(signal.times):
+                own = rhythm(signal.times[signal.values.is_not_null().to_numpy()])
+                beat = own if own and own.regularity >= 0.8 and signal.values.count() > 10 else beat
+            if beat:
+                found[entity] = beat
+        return found
+
+    def step(self) -> int:
+        """The step of the slower half of the signals, but not over an hour for their sake."""
+        steps, events = [], []
+        for key in self.kinds:
+            if self.is_event(key):
+                times = [signal.times for signal in self.signals(key).values()]
+                events.append(event_step(times, self.first(key).source.shape == "interval"))
+            elif own := sorted(beat.step for beat in self.rhythms(key).values()):
+                steps.append(own[len(own) // 2])
+        steps = sorted(steps or events)
+        if not steps:
+            raise InputError(ONE_TIME)
+        return max(step for step in steps[: len(steps) // 2 + 1] if step <= max(steps[0], HOUR))
+
+    def slack(self, step: int) -> int:
+        beats = [
+            (beat, key, entity)
+            for key in self.kinds
+            if not self.is_event(key)
+            for entity, beat in self.rhythms(key).items()
+        ]
+        fitting = [beat for beat in beats if beat[0].regular and beat[0].period <= step]
+        period = max((beat.period for beat, _, _ in fitting), default=0)
+        series = [self.entities[entity][key].times for beat, key, entity in fitting if beat.period == period]
+        return slack_for(list({id(times): times for times in series}.values()), period) if period else 0
+
+    def recipe(self, key: str, how: How, step: int) -> Recipe:
+        name = self.first(key).name
+        if how in ("tally", "sum", "cover"):
+            return Recipe(
+                name, how, Pace(step, longest_quiet([s.times for s in self.signals(key).values()], step))
+            )
+        paces = (
+            {}
+            if self.is_event(key)
+            else {entity: beat.pace(step) for entity, beat in self.rhythms(key).items()}
+        )
+        if self.first(key).source.shape == "long" and how in ("flag", "category"):
+            # A state that is logged when it changes lasts until the next change.
+            for entity, beat in self.rhythms(key).items():
+                if not beat.regular:
+                    paces[entity] = Pace(beat.period, max(DAY, 3 * beat.longest))
+        usual = sorted(paces.values(), key=lambda pace: pace.period)[len(paces) // 2] if paces else Pace(step)
+        return Recipe(
+            name, how, usual, paces={entity: pace for entity, pace in paces.items() if pace != usual}
+        )
+
+
+def _could_be_coordinate(signal: Signal) -> bool:
+    """A lone `lat` may be a latency and `long` a length, but not with so little spread."""
+    numbers = kinds.floats(signal.values.drop_nulls().head(5000))
+    numbers = numbers[~np.isnan(numbers)]
+    narrow = (
+        len(numbers)
+        and np.abs(numbers).max() <= 360
+        and np.median(np.abs(numbers - np.median(numbers))) < 0.2
+    )
+    return "itude" in signal.name.lower() or bool(narrow and (numbers != np.round(numbers, 2)).any())
