@@ -1,2 +1,62 @@
-def render(findings):
-    return ""
+"""The page: its template, with the styles, the scripts and the data set into it."""
+
+import json
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from logmark.landmarks.findings import Findings
+from logmark.logs.names import counted
+from logmark.report.content import content
+
+ASSETS = Path(__file__).with_name("assets")
+STYLES = ("page", "overview", "cards", "charts")
+# They run as one module, so each sees the names of those before it.
+SCRIPTS = (
+    "dom",
+    "time",
+    "data",
+    "verdicts",
+    "view",
+    "charts",
+    "cards",
+    "calendar",
+    "timeline",
+    "week",
+    "main",
+)
+
+
+def render(findings: Findings) -> str:
+    """The findings as one HTML page that works offline and may make no request."""
+    data, learned = content(findings), findings.model.learned
+    script = "\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS)
+    environment = Environment(autoescape=True, undefined=StrictUndefined, optimized=False)
+    return environment.from_string(_asset("page.html")).render(
+        title=findings.title,
+        notes=findings.notes,
+        landmarks=counted(findings.count, "landmark") if findings.count else "Nothing stands out",
+        by=findings.model.schema.by,
+        episodes=len(findings.moments),
+        cards=len(data["moments"]),
+        drawings=learned.drawings() if learned else {},
+        held_out=learned.held_out if learned else [],
+        style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        data=_embedded(data),
+    )
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _embedded(data: dict[str, Any]) -> str:
+    """JSON that cannot end its script element. Jinja's `tojson` would double the size of Korean text."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace(
+        "<", r"\u003c"
+    )

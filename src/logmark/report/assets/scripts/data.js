@@ -1,0 +1,73 @@
+// The findings, as content.py packed them.
+
+const log = JSON.parse($("data").textContent);
+const scores = log.scores;
+
+function decode(text, Type) {
+  const letters = atob(text), bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < letters.length; i++) bytes[i] = letters.charCodeAt(i);
+  return new Type(bytes.buffer);
+}
+
+// A function from a chart's number to its bounds and lines, with NaN in the gaps.
+function unpackCharts(packed, Type, names) {
+  const sizes = decode(packed.sizes, Uint32Array), bounds = decode(packed.bounds, Float64Array);
+  const codes = decode(packed.codes, Type), steps = 256 ** Type.BYTES_PER_ELEMENT - 2, starts = [0];
+  for (const size of sizes) starts.push(starts.at(-1) + size);
+  return (number) => {
+    const least = bounds[2 * number], most = bounds[2 * number + 1];
+    const chart = { least, most, offset: starts[number] };
+    names.forEach((name, line) => {
+      const first = line * starts.at(-1) + starts[number];
+      const value = (code) => (code ? least + ((code - 1) / steps) * (most - least) : NaN);
+      chart[name] = Array.from(codes.subarray(first, first + sizes[number]), value);
+    });
+    return chart;
+  };
+}
+
+const weekChart = unpackCharts(log.weekCharts, Uint8Array, ["usual", "low", "high"]);
+const curveLines = unpackCharts(log.curves, Uint16Array, ["usual", "low", "high", "observed"]);
+const curveFirsts = decode(log.curves.firsts, Float64Array), curveSteps = decode(log.curves.steps, Float32Array);
+
+function curveChart(number) {
+  const chart = curveLines(number);
+  const times = chart.usual.map((_, i) => Math.round(curveFirsts[number] + curveSteps[chart.offset + i] * log.step));
+  return { ...chart, times };
+}
+
+let curvesSeen = 0;
+const moments = log.moments.map(
+  ([rank, entity, start, end, peak, score, reasons, shares, kind, name, verdict, similar, clues]) => ({
+    rank, entity, start, end, peak, score, reasons, shares, kind, name, verdict, similar,
+    weak: rank > log.count,
+    clues: clues.map(([channel, state]) => ({ channel: log.channels[channel], state, curve: curvesSeen++ })),
+  }),
+);
+const byRank = new Map(moments.map((moment) => [moment.rank, moment]));
+const tracks = scores.tracks.map((track) => ({ ...track, peaks: decode(track.peaks, Uint8Array) }));
+const entities = [...new Set(tracks.map((track) => track.entity))].filter((entity) => entity !== null);
+entities.sort(new Intl.Collator("en", { numeric: true }).compare);
+
+const tracksOf = (entity) => tracks.filter((track) => entity === null || track.entity === entity);
+
+function periodOf(entity) {
+  const own = tracksOf(entity), ends = own.map((track) => track.start + track.peaks.length * scores.width);
+  const from = Math.min(...own.map((track) => track.start));
+  return [Math.max(scores.start, from), Math.min(scores.end, Math.max(...ends))];
+}
+
+// The highest score in each of `count` stretches, as a share of the highest of all; NaN where there is no data.
+function peaksOf(entity, from, width, count) {
+  const found = new Uint8Array(count);
+  for (const { start, peaks } of tracksOf(entity)) {
+    for (let i = 0; i < count; i++) {
+      const first = Math.max(0, Math.floor((from + i * width - start) / scores.width));
+      const last = Math.min(peaks.length, Math.ceil((from + (i + 1) * width - start) / scores.width));
+      for (let bin = first; bin < last; bin++) if (peaks[bin] > found[i]) found[i] = peaks[bin];
+    }
+  }
+  return Array.from(found, (code) => (code ? (code - 1) / 254 : NaN));
+}
+
+const scoreText = (score) => (log.chances ? `${Math.round(100 * score)}% chance` : `score ${score.toFixed(1)}`);

@@ -1,0 +1,33 @@
+// Building elements. Strings always become text nodes, so nothing from a log is ever parsed as markup.
+
+const $ = (id) => document.getElementById(id);
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value != null) node.setAttribute(name, value);
+  }
+  return put(node, children);
+}
+
+// Replace a node's children. Lists are flattened and empty entries skipped.
+function put(node, ...children) {
+  node.replaceChildren(...children.flat(3).filter(Boolean));
+  return node;
+}
+
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const sequence = (length, make) => Array.from({ length }, (_, index) => make(index));
+const percent = (share) => `${(100 * share).toFixed(2)}%`;
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+// Where the pointer is across a node, from 0 to 1.
+function across(node, event) {
+  const box = node.getBoundingClientRect();
+  return clamp((event.clientX - box.left) / box.width, 0, 1);
+}

@@ -1,0 +1,132 @@
+// The zoomable timeline. Its range is the date filter.
+
+const COLUMN = 2; // pixels
+const PIN_ROOM = 30;
+const HEADROOM = 0.8; // the share of the height that the highest score takes
+const FEWEST_STEPS = 12;
+let columns = [];
+
+function zoomTo(from, to) {
+  const [first, last] = periodOf(view.entity), length = Math.max(to - from, FEWEST_STEPS * log.step);
+  const start = Math.round(clamp((from + to - length) / 2, first, last - length));
+  look({ range: length >= last - first - 1 ? null : [start, start + Math.round(length)] });
+}
+
+function zoom(factor, centre = 0.5) {
+  const [from, to] = visibleRange(), pivot = from + centre * (to - from);
+  zoomTo(pivot - factor * (pivot - from), pivot + factor * (to - pivot));
+}
+
+function pan(share) {
+  const [from, to] = visibleRange();
+  zoomTo(from + share * (to - from), to + share * (to - from));
+}
+
+// The skyline of the columns that `wanted` picks.
+function skyline(wanted) {
+  const x = (i) => i / columns.length;
+  return runsOf(columns.map((peak, i) => (wanted(i) ? 0 * peak : NaN))).map(([first, last]) => {
+    const tops = sequence(last - first + 1, (i) => {
+      const y = 0.01 + HEADROOM * columns[first + i];
+      return `${point(x(first + i), y)}L${point(x(first + i + 1), y)}`;
+    });
+    return `M${point(x(first), 0)}L${tops.join("L")}L${point(x(last + 1), 0)}Z`;
+  }).join("");
+}
+
+// The best moments get numbered pins, as many as have room.
+function pins(x, width) {
+  const placed = [];
+  for (const moment of [...shown].sort((a, b) => a.rank - b.rank)) {
+    const at = clamp(x(moment.peak + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
+    if (placed.every((other) => Math.abs(other.at - at) * width >= room)) placed.push({ moment, at });
+  }
+  return placed.map(({ moment, at }) => {
+    const label = `${fullDate(moment.start)}: ${nameOf(moment) || moment.reasons}`;
+    const height = HEADROOM * (columns[Math.min(columns.length - 1, Math.floor(at * columns.length))] || 0);
+    return html("button", {
+      class: moment.weak ? "pin weak" : "pin", style: `left:${percent(at)};bottom:${percent(height)}`, tabindex: -1,
+      title: label, "aria-label": `Rank ${moment.rank}, ${label}`, onclick: () => reveal(moment),
+    }, `${moment.rank}`);
+  });
+}
+
+function drawTimeline() {
+  const [from, to] = visibleRange(), width = $("timeline").clientWidth, count = Math.ceil(width / COLUMN);
+  if (!count) return;
+  const x = (time) => (time - from) / (to - from), hot = new Uint8Array(count);
+  columns = peaksOf(view.entity, from, (to - from) / count, count);
+  for (const moment of [...shown].sort((a, b) => b.rank - a.rank)) {
+    hot.fill(moment.weak ? 1 : 2, Math.max(0, Math.floor(x(moment.start) * count)), Math.ceil(x(moment.end) * count));
+  }
+  const gaps = runsOf(columns.map((peak) => (Number.isNaN(peak) ? 0 : NaN)));
+  put($("timeline"),
+    html("div", { class: "area" },
+      gaps.map(([first, last]) => html("i", { class: "gap", style: stretch(first / count, (last + 1) / count) })),
+      plot(["plain", "warm", "hot"].map((name, level) => svg("path", { class: name, d: skyline((i) => hot[i] === level) }))),
+      pins(x, width),
+      html("i", { id: "brush", hidden: "" })),
+    axis(timeTicks(from, to, width / 70, log.step).map(([time, label]) => [x(time), label])));
+  for (const id of ["zoom-out", "zoom-all", "earlier", "later"]) $(id).ariaDisabled = !view.range;
+  showReading(null);
+}
+
+function showReading(at) {
+  const [from, to] = visibleRange();
+  if (at === null) {
+    const dates = new Set([dateText(from), dateText(to - 1)]);
+    return put($("reading"), view.range ? [...dates].join(" to ") : "Drag to zoom");
+  }
+  const peak = columns[Math.min(columns.length - 1, Math.floor(at * columns.length))];
+  const time = scores.start + floorTo(from + at * (to - from) - scores.start, log.step);
+  put($("reading"), `${instantText(time, log.step)}: ${Number.isNaN(peak) ? "no data" : scoreText(peak * scores.top)}`);
+}
+
+function startTimeline() {
+  const node = $("timeline");
+  let anchor = null;
+  const dragged = (event) => [anchor, across(node, event)].sort((a, b) => a - b);
+  node.onpointerdown = (event) => {
+    if (event.button || event.target.closest(".pin")) return;
+    anchor = across(node, event);
+    node.setPointerCapture(event.pointerId);
+  };
+  node.onpointermove = (event) => {
+    showReading(across(node, event));
+    if (anchor === null) return;
+    $("brush").hidden = false;
+    $("brush").style.cssText = stretch(...dragged(event));
+  };
+  node.onpointerup = (event) => {
+    if (anchor === null) return;
+    const [left, right] = dragged(event), [from, to] = visibleRange();
+    if ((right - left) * node.clientWidth > 5) zoomTo(from + left * (to - from), from + right * (to - from));
+  };
+  node.onlostpointercapture = () => {
+    anchor = null;
+    $("brush").hidden = true;
+  };
+  node.onpointerleave = () => showReading(null);
+  node.ondblclick = () => look({ range: null });
+  // A plain wheel scrolls the page; a pinch arrives as a wheel with Ctrl.
+  node.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    zoom(Math.exp(clamp(event.deltaY / 100, -0.5, 0.5)), across(node, event));
+  }, { passive: false });
+  const moves = [
+    ["zoom-in", ["+", "="], () => zoom(0.5)],
+    ["zoom-out", ["-"], () => zoom(2)],
+    ["earlier", ["ArrowLeft"], () => pan(-0.5)],
+    ["later", ["ArrowRight"], () => pan(0.5)],
+    ["zoom-all", ["0", "Escape"], () => look({ range: null })],
+  ];
+  for (const [id, , move] of moves) $(id).onclick = move;
+  node.onkeydown = (event) => {
+    const found = moves.find(([, keys]) => keys.includes(event.key));
+    if (!found || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    found[2]();
+  };
+  new ResizeObserver(drawTimeline).observe(node);
+}
