@@ -1,3 +1,4 @@
+from .classifier import BayesNetClassifier as BayesNetClassifier
 from .graph import structural_distance as structural_distance
 from .network import BayesianNetwork as BayesianNetwork
 from .queries import ImpossibleEvidenceError as ImpossibleEvidenceError

@@ -53,16 +53,29 @@ class Batches(Queries):
         The target's own column, if the frame has one, is not used. `method` is as in `query`.
         """
         check_choice("method", method, METHODS)
-        network, node = self._ready(), self._node(target)
+        self._ready()
         coded = self._encode(*self._columns(frame), codes, without=target)
-        if method == "sampling":
-            posteriors, totals = self._estimate(coded, node, check_int("samples", samples, 1), random_state)
-        else:
-            posteriors, totals, _ = self._question(network, kept=[node], method=method).answer(
-                coded, n_jobs=n_jobs
-            )
+        if method != "sampling":
+            return self._posteriors(coded, target, impossible, method, n_jobs)
+        posteriors, totals = self._estimate(
+            coded, self._node(target), check_int("samples", samples, 1), random_state
+        )
         _check_possible(totals, impossible)
         return posteriors
+
+    def _posteriors(
+        self,
+        coded: Array,
+        target: str,
+        impossible: str = "error",
+        method: str = "auto",
+        n_jobs: int | None = None,
+    ) -> Array:
+        answer = self._question(self._ready(), kept=[self._node(target)], method=method).answer(
+            coded, n_jobs=n_jobs
+        )
+        _check_possible(answer.totals, impossible)
+        return answer.joint
 
     def _estimate(self, coded: Array, node: int, samples: int, random_state: Any) -> tuple[Array, Array]:
         network, rng = self._ready(), generator(random_state)

@@ -3,10 +3,13 @@
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.counting import locate_rows
+from logmark.bayesnet.counting import Score, locate_rows, score_removals
+from logmark.bayesnet.tables import count_family
 
 # Imaginary rows per row of a table. Without them a wrong draw could never be undone.
 SMOOTHING = 1.0
+# With fewer complete rows than this, a family cannot speak against its arcs.
+ROWS_PER_CELL = 20
 
 
 class Completion:
@@ -14,10 +17,34 @@ class Completion:
 
     def __init__(self, codes: Array, sizes: Array, rng: np.random.Generator) -> None:
         self.codes, self.sizes, self.rng = codes, sizes, rng
+        self.observed = codes.copy()
         self.gaps = [np.flatnonzero(column < 0) for column in codes]
         for column, gap in zip(codes, self.gaps, strict=True):
             seen = column[column >= 0]
             column[gap] = rng.choice(seen, len(gap)) if len(seen) else 0
+
+    def supported(self, arcs: Array, score: Score) -> Array:
+        """The arcs without those that the observed cells speak against.
+
+        A chance arc would otherwise shape the draws, and so keep itself in the network.
+        """
+        arcs, gains = arcs.copy(), np.empty(len(arcs))
+        for child, row in enumerate(arcs):
+            while row.any():
+                family = np.array([child, *np.flatnonzero(row)])
+                counts = (
+                    count_family("", self.observed, self.sizes, family[::-1].tolist())
+                    .astype(np.int64)
+                    .ravel()
+                )
+                if counts.sum() < ROWS_PER_CELL * len(counts):
+                    break
+                score_removals(counts, self.sizes, family, score, np.empty_like(counts), gains)
+                weakest = family[gains[family].argmax()]
+                if weakest == child:
+                    break
+                row[weakest] = 0
+        return arcs
 
     def redraw(self, arcs: Array, sweeps: int) -> None:
         """Gibbs sweeps, each under tables counted afresh: stochastic EM."""

@@ -72,4 +72,4 @@ class Constraints:
         """The nodes that may join a child's parents, cycles aside."""
         if len(parents) >= self.max_parents:
             return np.empty(0, np.int64)
-        return (self.allowed[child] > arcs).nonzero()[0].copy()
+        return np.array((self.allowed[child] > arcs).nonzero()[0])

@@ -7,7 +7,7 @@ import numba.extending
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark.bayesnet.borrowing import borrowing
 
 LIKELIHOOD, K2, BDEU = range(3)
 # Bitsets are read in blocks that stay in the cache.
@@ -43,8 +43,10 @@ def _count_ones(context: Any, word: Any) -> Any:
 numba.extending.overload(popcount)(lambda word: lambda word: _count_ones(word))
 
 
-@kernel
-def table_score(counts: Array, start: int, configurations: int, states: int, score: Score) -> float:
+@borrowing
+def table_score(
+    counts: Array, start: int | np.int64, configurations: int, states: int, score: Score
+) -> float:
     """The score of the table of counts that begins at `start`, with the child's state varying fastest."""
     kind, weight, small = score
     row_prior = weight / configurations if kind == BDEU else float(states)
@@ -72,12 +74,12 @@ def table_score(counts: Array, start: int, configurations: int, states: int, sco
     return total
 
 
-@kernel
+@borrowing
 def count_by_bits(
     data: Data, family: Array, candidates: Array, cells: int, counts: Array, mask: Array
 ) -> None:
     """Fill `counts` with the family's table, then for each candidate a copy of it per state of that one."""
-    codes, sizes, bits, first_bitset = data
+    _, sizes, bits, first_bitset = data
     for block in range(0, bits.shape[1], BLOCK_WORDS):
         first, words = np.uint64(block), np.uint64(min(BLOCK_WORDS, bits.shape[1] - block))
         for cell in range(cells):
@@ -108,7 +110,7 @@ def count_by_bits(
                 place += cells
 
 
-@kernel
+@borrowing
 def locate_rows(codes: Array, sizes: Array, family: Array, cell_of: Array) -> None:
     """Each row's cell in a family's table, in which the first member varies fastest."""
     for row in range(len(cell_of)):
@@ -120,14 +122,14 @@ def locate_rows(codes: Array, sizes: Array, family: Array, cell_of: Array) -> No
         stride *= sizes[member]
 
 
-@kernel
+@borrowing
 def count_by_rows(codes: Array, cell_of: Array, candidate: int, cells: int, counts: Array) -> None:
     """A family's table, once per state of the candidate."""
     for row in range(len(cell_of)):
         counts[np.uint64(cell_of[row] + cells * codes[candidate, row])] += 1
 
 
-@kernel
+@borrowing
 def score_additions(
     counts: Array,
     start: int,
@@ -145,7 +147,7 @@ def score_additions(
         start += cells * sizes[candidate]
 
 
-@kernel
+@borrowing
 def score_removals(
     counts: Array, sizes: Array, family: Array, score: Score, summed: Array, out: Array
 ) -> None:

@@ -6,13 +6,13 @@ import numpy as np
 from numpy import uint64
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark.bayesnet.borrowing import borrowing, helper
 from logmark.bayesnet.layout import Layout
 from logmark.bayesnet.planning import Plan
 from logmark.bayesnet.propagation import LINEAR, WORK_PER_CALL, Job, Space, _locate, sweep
 
 
-@kernel
+@helper
 def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int) -> int:
     """Turn each clique into its node's distribution given the rest, and return the root's step.
 
@@ -35,18 +35,18 @@ def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int
                     entries[at + entry] = share if share > 0 else 0.0
         for entry in range(slab):
             entries[message + entry] = 0.0
-        if node == len(layout.order):
+        if node == len(layout.sizes) - 1:
             return step
         step += 1
 
 
-@kernel
+@helper
 def add_counts(
     layout: Layout, plan: Plan, space: Space, job: Job, row: int, width: int, weights: Array, counts: Array
 ) -> None:
     """Add each row's posterior over the cells of every table, times its weight."""
     entries, index, offsets, _ = space
-    root, lanes = len(layout.order), uint64(width)
+    root, lanes = len(layout.sizes) - 1, uint64(width)
     last = _condition(layout, plan, entries, width, job.mode)
     for lane in range(width):
         answered = math.isfinite(job.totals[row + lane])
@@ -79,7 +79,7 @@ def add_counts(
             item = plan.next_item[item]
 
 
-@kernel
+@helper
 def choose_states(
     layout: Layout, plan: Plan, entries: Array, job: Job, row: int, width: int, chances: Array
 ) -> None:
@@ -105,7 +105,7 @@ def choose_states(
             codes[node, row + lane] = chosen
 
 
-@kernel
+@borrowing
 def sweep_back(
     layout: Layout,
     plan: Plan,

@@ -147,7 +147,8 @@ def svg(parents: Parents, states: Mapping[str, Sequence[Any]], highlight: Collec
         marked = name in highlight
         tip = f"{name}: {', '.join(map(str, states[name][:20]))}" if name in states else name
         lines.append(
-            f'<g><title>{_text(tip)}</title><rect x="{spot.x - spot.width / 2:.1f}" y="{spot.y - HEIGHT / 2:g}" '
+            f"<g><title>{_text(tip)}</title>"
+            f'<rect x="{spot.x - spot.width / 2:.1f}" y="{spot.y - HEIGHT / 2:g}" '
             f'width="{spot.width:.1f}" height="{HEIGHT}" rx="8" stroke="currentColor" '
             f'stroke-width="{2.2 if marked else 1}" fill-opacity="{0.2 if marked else 0.05}"/>'
             f'<text x="{spot.x:.1f}" y="{spot.y + 4:g}">{_text(_label(name))}</text></g>'

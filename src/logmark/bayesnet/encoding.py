@@ -1,6 +1,7 @@
 """Columns to state codes and back. Codes are int16, a row per node, with -1 for unobserved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,9 @@ from logmark._core.arrays import Array
 from logmark._core.checks import check_int
 from logmark._core.columns import Codes, Column, Table
 from logmark._core.errors import InputError, unknown
-from logmark.bayesnet.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size
+from logmark.bayesnet.class_cuts import class_cuts
+from logmark.bayesnet.polars_text import discover_text, encode_text
+from logmark.bayesnet.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,24 +27,32 @@ MAX_CODES = 64
 def _listed(column: Column) -> Codes | None:
     """An Enum or categorical column against its own list of categories, which needs no hashing."""
     values = column.values
-    categories = getattr(values.dtype, "categories", None)
-    if not hasattr(categories, "to_list") or not 0 < len(categories) <= MAX_STATES:  # type: ignore[arg-type]
+    if type(values.dtype).__name__ == "Null":
+        return Codes(np.full(len(values), -1, np.int16), [])
+    categories: Any = getattr(values.dtype, "categories", None)
+    if not hasattr(categories, "to_list") or not 0 < len(categories) <= MAX_STATES:
         return None
     if hasattr(values, "array"):
-        return Codes(values.array.codes, categories.to_list())  # type: ignore[union-attr]
+        return Codes(values.array.codes, categories.to_list())
     codes = values.to_physical().to_numpy()
     if codes.dtype.kind == "f":  # nulls arrive as NaN
         codes = np.fmax(codes, -1).astype(np.int16)
-    return Codes(codes, categories.to_list())  # type: ignore[union-attr]
+    return Codes(codes, categories.to_list())
+
+
+def _numbers(column: Column) -> Array:
+    """Integers as they are; anything else as floats."""
+    if str(column.values.dtype).endswith("Int128"):  # NumPy has none
+        return column.numbers()
+    values = np.asarray(column.values)
+    return values if values.dtype.kind in "iu" else column.numbers()
 
 
 def _counted(column: Column) -> Codes | None:
     """Whole numbers in a short range, against every number of that range."""
     if not len(column) or not column.is_numeric:
         return None
-    values = np.asarray(column.values)
-    if values.dtype.kind not in "iu":
-        values = column.numbers()
+    values = _numbers(column)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     if not float(high) - float(low) < MAX_STATES or abs(float(low)) > 2**52:
         return None
@@ -73,8 +84,8 @@ def check_bins(bins: Bins, names: Sequence[str]) -> None:
             check_int("bins", each, 2, MAX_STATES)
 
 
-def discover(column: Column, bins: Bins) -> tuple[Variable, Array]:
-    """The variable that a column holds, and its codes."""
+def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[Variable, Array]:
+    """The variable that a column holds, and its codes. With class labels, cuts are chosen to part them."""
     name = column.name
     chosen = isinstance(bins, Mapping) and name in bins
     wanted = bins.get(name, DEFAULT_BINS) if isinstance(bins, Mapping) else bins
@@ -82,37 +93,59 @@ def discover(column: Column, bins: Bins) -> tuple[Variable, Array]:
     if wanted is not None and (chosen or (found is None and column.is_numeric)):
         found = None if chosen else _whole_states(column)
         if found is None:
-            variable = binned(name, column.numbers(), wanted)
+            numbers = column.numbers()
+            if labels is not None and isinstance(wanted, int | np.integer):
+                wanted = class_cuts(numbers, labels, int(wanted))
+            variable = binned(name, numbers, wanted)
             return variable, encode(column, variable)
     found = found or _distinct(column)
-    check_size(name, len(found.levels))
-    return Variable(name, tuple(found.levels)), found.codes
+    if found.levels:
+        check_size(name, len(found.levels))
+    return Variable(name, plain(found.levels)), found.codes
 
 
 def _whole_states(column: Column) -> Codes | None:
     """A numeric column's values as states, or None if they are better binned."""
-    if np.asarray(column.values[:1]).dtype.kind not in "iu" and (column.numbers() % 1 > 0).any():
+    values = _numbers(column)
+    head = np.unique(values[: 2 * MAX_STATES])
+    if (head % 1 > 0).any():
+        return None
+    if len(head) > MAX_CODES + 1:
+        if values.dtype.kind != "f" and len(head) > MAX_STATES and len(np.unique(values)) == len(values):
+            check_size(column.name, len(values))  # an identifier
         return None
     found = _distinct(column)
     levels = [int(level) for level in found.levels]
-    if len(levels) == len(column) > MAX_STATES and np.asarray(column.values[:1]).dtype.kind in "iu":
-        check_size(column.name, len(levels))  # an identifier
-    if len(levels) <= FEW_VALUES or (
-        levels[0] in (0, 1) and levels[-1] - levels[0] < len(levels) <= MAX_CODES
-    ):
-        return Codes(found.codes, levels)
-    return None
+    few = len(levels) <= FEW_VALUES
+    numbering = few or (levels[0] in (0, 1) and levels[-1] - levels[0] < len(levels) <= MAX_CODES)
+    return Codes(found.codes, levels) if numbering and levels == found.levels else None
 
 
-def discover_all(table: Table, bins: Bins) -> tuple[list[Variable], Array]:
+def discover_each(
+    columns: Sequence[Column], bins: Bins, labels: Array | None = None
+) -> Iterator[tuple[Variable, Array]]:
+    """Each column's variable and codes, as by `discover`."""
+    chosen = bins if isinstance(bins, Mapping) else ()
+    ready = discover_text([column for column in columns if column.name not in chosen])
+    for column in columns:
+        yield ready.pop(column.name, None) or discover(column, bins, labels)
+
+
+def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple[list[Variable], Array]:
+    """Every column's variable and codes. An empty column gets one state, and so never matters.
+
+    Class labels, if given, are the last row of the codes.
+    """
     check_bins(bins, table.names)
     if not len(table):
         raise InputError("The data has no rows.")
-    codes = np.empty((len(table.columns), len(table)), np.int16)
+    codes = np.empty((len(table.columns) + (labels is not None), len(table)), np.int16)
+    if labels is not None:
+        codes[-1] = labels
     variables = []
-    for row, column in zip(codes, table.columns, strict=True):
-        variable, row[:] = discover(column, bins)
-        variables.append(variable)
+    for node, (variable, own) in enumerate(discover_each(table.columns, bins, labels)):
+        codes[node] = own
+        variables.append(variable if variable.states else Variable(variable.name, ("any",)))
     return variables, codes
 
 
@@ -145,11 +178,22 @@ def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Arra
     return codes
 
 
+def encode_all(
+    columns: Sequence[Column], variables: Sequence[Variable], *, lenient: bool = False
+) -> Iterator[Array]:
+    """Each column's codes, as by `encode`."""
+    ready = encode_text(columns, variables)
+    for column, variable in zip(columns, variables, strict=True):
+        yield (
+            ready.pop(variable.name) if variable.name in ready else encode(column, variable, lenient=lenient)
+        )
+
+
 def given_codes(column: Column, variable: Variable) -> Array:
     """A column that already holds positions in the variable's states, checked."""
-    codes = np.asarray(column.values)
-    if codes.dtype.kind not in "iu":
-        codes = np.nan_to_num(column.numbers(), nan=-1)
+    codes = _numbers(column)
+    if codes.dtype.kind == "f":
+        codes = np.where(np.isnan(codes), -1, codes)
     whole = codes.dtype.kind != "f" or not (codes % 1).any()
     if len(codes) and not (whole and codes.min() >= -1 and codes.max() < len(variable.states)):
         raise InputError(
@@ -158,15 +202,21 @@ def given_codes(column: Column, variable: Variable) -> Array:
     return codes
 
 
+@lru_cache(maxsize=4096)
+def _labels(names: tuple[str, ...]) -> "pl.Series":
+    import polars as pl
+
+    return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names))))
+
+
 def decode(name: str, states: Sequence[Any], codes: Array) -> "pl.Series":
     """Codes as a Polars column of states; text becomes an Enum."""
     import polars as pl
 
     if len({type(state) for state in states}) > 1 or isinstance(states[0], str):
-        names = list(map(str, states))
-        values = pl.Series(name, names, pl.Enum(list(dict.fromkeys(names))))
+        values = _labels(tuple(map(str, states))).alias(name)
     else:
         values = pl.Series(name, states)
     if codes.min(initial=0) < 0:
         values, codes = values.extend_constant(None, 1), np.where(codes < 0, len(states), codes)
-    return values.gather(codes.astype(np.uint32))
+    return values.gather(pl.Series(codes.astype(np.uint32)))

@@ -11,7 +11,7 @@ from logmark._core.columns import Codes, Column
 from logmark._core.errors import InputError, listing
 from logmark._core.estimators import read_weights, unchanged_on_failure
 from logmark._core.progress import Progress
-from logmark.bayesnet.encoding import check_bins, discover, encode
+from logmark.bayesnet.encoding import check_bins, discover, discover_each, encode
 from logmark.bayesnet.model import Model
 from logmark.bayesnet.parameters import Estimation, pseudo_counts
 from logmark.bayesnet.tables import table_shape
@@ -46,9 +46,11 @@ class Fitting(Model):
         with unchanged_on_failure(self):
             fixed = self._kept(keep)
             if self._open:
-                self._arrange([*columns, *self._parents])
+                self._arrange([*columns, *self._declared, *fixed])
             held = {*self._declared, *(each.name for name in fixed for each in self._family(name))}
-            codes = self._discover(columns, rows, {name: self._variables[name] for name in held})
+            codes = self._discover(
+                columns, rows, {name: own for name, own in self._variables.items() if name in held}
+            )
             self._counts = {}
             self._learn(codes, sample_weight, fixed, max_iter, tol, random_state, n_jobs, progress)
         return self
@@ -86,6 +88,12 @@ class Fitting(Model):
             self._learn(self._encode(columns, rows), sample_weight, fixed, n_jobs=n_jobs)
         return self
 
+    def _fit_coded(self, variables: list[Variable], codes: Array, n_jobs: int | None) -> Self:
+        """A first fit, on columns that are already coded in the order of the nodes."""
+        self._variables = {variable.name: variable for variable in variables}
+        self._learn(codes, None, {}, n_jobs=n_jobs)
+        return self
+
     def _kept(self, keep: Iterable[str]) -> dict[str, Array]:
         names = [keep] if isinstance(keep, str) else list(keep)
         if absent := [name for name in names if name not in self._tables]:
@@ -102,21 +110,27 @@ class Fitting(Model):
                 "To make a node hidden, declare its states."
             )
         codes = np.empty((len(self._index), rows), np.int16)
-        self._variables = {}
-        for name, node in self._index.items():
-            if name in known:
-                self._variables[name] = known[name]
-                codes[node] = encode(columns[name], known[name]) if name in columns else -1
-            else:
-                self._variables[name], codes[node] = discover(columns[name], self.bins)
+        self._variables = dict(known)
+        for name, variable in known.items():
+            codes[self._index[name]] = encode(columns[name], variable) if name in columns else -1
+        for variable, own in discover_each(
+            [columns[name] for name in self._index if name not in known], self.bins
+        ):
+            check_size(variable.name, len(variable.states))
+            self._variables[variable.name], codes[self._index[variable.name]] = variable, own
         return codes
 
     def _grow(self, column: Column) -> None:
         """Give a node the new states of its column, with zero counts."""
         name, old = column.name, self._variables[column.name]
-        if not ((encode(column, old, lenient=True) < 0).any() and column.codes().levels):
-            return
-        new = [state for state in discover(column, None)[0].states if old.find(state) == UNKNOWN]
+        found = discover(column, None)[0]
+        # Text is compared exactly, as `fit` does; a column of another type may spell the old states.
+        exact = old.is_text and found.is_text
+        new = [
+            state
+            for state in found.states
+            if (state not in old.states if exact else old.find(state) == UNKNOWN)
+        ]
         if not new:
             return
         was_sorted = _sorted(old.states) == old.states
@@ -164,9 +178,8 @@ class Fitting(Model):
         )
         added = estimation.counts(codes, weights, generator(random_state), fresh=not self._counts)
         self._tables = dict(zip(names, estimation.tables(added), strict=True))
-        self._counts = {
-            n: old + new for n, old, new in zip(names, earlier, added, strict=True) if n not in fixed
-        }
+        updated = zip(names, earlier, added, strict=True)
+        self._counts = self._counts | {name: old + new for name, old, new in updated if name not in fixed}
         self._compiled = None
 
 

@@ -11,7 +11,7 @@ Arc: TypeAlias = tuple[str, str]
 
 def read_arcs(arcs: Iterable[Any], what: str = "arcs") -> list[Arc]:
     """Distinct (parent, child) pairs, in the order given."""
-    pairs = {}
+    pairs: dict[Arc, None] = {}
     for arc in arcs:
         if not isinstance(arc, tuple | list) or len(arc) != 2:
             raise InputError(f"{what} must be (parent, child) pairs, but one is {arc!r}.")
@@ -28,12 +28,27 @@ def parents_of(arcs: Iterable[Arc], nodes: Iterable[str] = ()) -> dict[str, tupl
     return {node: tuple(found) for node, found in parents.items()}
 
 
+class CycleError(InputError):
+    """The arcs form a cycle through `node`."""
+
+    node = ""
+
+
 def topological(parents: Mapping[str, Sequence[str]]) -> list[str]:
     """The nodes with parents before children. A cycle is an error that spells it out."""
+    placed: set[str] = set()
+    for node, own in parents.items():
+        if not placed.issuperset(own):
+            break
+        placed.add(node)
+    else:
+        return list(parents)
     try:
         return list(graphlib.TopologicalSorter(parents).static_order())
     except graphlib.CycleError as error:
-        raise InputError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.") from None
+        fault = CycleError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.")
+        fault.node = error.args[1][0]
+        raise fault from None
 
 
 def compelled_arcs(arcs: Iterable[Arc]) -> set[Arc]:

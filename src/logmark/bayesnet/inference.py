@@ -13,12 +13,13 @@ from logmark._core.threads import map_ordered
 from logmark.bayesnet.distribution import sweep_back
 from logmark.bayesnet.layout import Compiled
 from logmark.bayesnet.planning import FIXED, KEPT, SEEN, WANTED, Plan, empty_plan, make_plan
-from logmark.bayesnet.propagation import LINEAR, LOG, MAX, Job, Space, plan_row, sweep
+from logmark.bayesnet.propagation import LINEAR, LOG, MAX, Job, Space, sweep
 
 MEMORY_LIMIT = 2 << 30
 ENTRY_BYTES = 12  # a probability and an index
 CHUNK_ROWS = 16384
 MAX_LANES = 128
+TRIALS, TRIAL_NANOSECONDS = 12, 200_000
 # Rows side by side are limited so that their work space stays near the cache.
 CACHED_ENTRIES = 1 << 19
 NOTHING, NO_CHANCES = np.empty(0), np.empty((0, 0))
@@ -117,7 +118,8 @@ class Question:
         return counts
 
     def _plan_row(self, plan: Plan, codes: Array, row: int) -> tuple[float, float, int]:
-        return plan_row(self.network.layout, plan, self._asked, self._kept, self.whole, codes, row)
+        plan.roles[:-1] = self._asked | (FIXED | SEEN) * (codes[:, row] >= 0)
+        return make_plan(self.network.layout, plan, self._kept, self.whole, 1)
 
     def _choose(self, plan: Plan, codes: Array, start: int, stop: int) -> tuple[int, float, float]:
         """Rows side by side (0 for a plan per row), entries and work. A shared plan is left in `plan`."""
@@ -127,30 +129,33 @@ class Question:
             return 0, 1024.0, 0.0
         block = codes[:, start:stop]
         plan.roles[:-1] = self._asked | FIXED * (block.min(axis=1) >= 0) | SEEN * (block.max(axis=1) >= 0)
-        entries, work, items = make_plan(self.network.layout, plan, self._kept, self.whole)
+        entries, work, items = make_plan(self.network.layout, plan, self._kept, self.whole, stop - start)
         room = min(CACHED_ENTRIES, self._most_entries) // entries
         lanes = int(min(max(room, 1), MAX_LANES, stop - start))
         if self.method == "auto":
             # Nanoseconds per row, roughly.
-            shared = work * (0.2 + 1.5 / lanes) + items * (1 + 30 / lanes)
-            if entries > self._most_entries or shared > self._cost_per_row(codes, start, stop, shared):
+            shared = work * (0.15 + 1.0 / lanes) + items * (1 + 25 / lanes)
+            if entries > self._most_entries or self._cheaper_by_row(codes, start, stop, shared):
                 return 0, 1024.0, 0.0
         return lanes, entries, work
 
-    def _cost_per_row(self, codes: Array, start: int, stop: int, enough: float) -> float:
-        floor = 150 + 5 * len(self.network)
-        if floor >= enough:
-            return floor
+    def _cheaper_by_row(self, codes: Array, start: int, stop: int, shared: float) -> bool:
+        """Plan a few rows to see, unless there is too little to save."""
+        floor = 100 + 5 * len(self.network)
+        if (stop - start) * (shared - floor) < TRIAL_NANOSECONDS:
+            return False
         plan = empty_plan(len(self.network))
-        trials = [self._plan_row(plan, codes, row) for row in range(start, stop, -(-(stop - start) // 12))]
-        return floor + sum(1.5 * work + 60 * items for _, work, items in trials) / len(trials)
+        trials = [
+            self._plan_row(plan, codes, row) for row in range(start, stop, -(-(stop - start) // TRIALS))
+        ]
+        return floor + sum(work + 40 * items for _, work, items in trials) / len(trials) < shared
 
     def _check_memory(self, entries: float) -> None:
         if entries > self._most_entries:
             raise LimitError(
-                f"An exact answer needs {min(entries, 1e290) * ENTRY_BYTES / 2**30:.3g} GiB of memory, and the "
-                f"network's memory_limit is {self.memory_limit / 2**30:.3g} GiB. Raise it, or estimate the "
-                'answer by sampling: query(..., method="sampling").'
+                f"An exact answer needs {min(entries, 1e290) * ENTRY_BYTES / 2**30:.3g} GiB of memory, and "
+                f"the network's memory_limit is {self.memory_limit / 2**30:.3g} GiB. Raise it, or estimate "
+                'the answer by sampling: query(..., method="sampling").'
             )
 
     def _space(self, entries: float, lanes: int) -> Space:

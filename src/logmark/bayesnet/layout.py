@@ -14,14 +14,15 @@ class Layout(NamedTuple):
     """Nodes are numbered from 0 to n - 1, and so are their tables. Node n is the root of every tree."""
 
     sizes: Array
-    order: Array  # parents before children
+    arcs: Array  # (parent, child) rows, the lowest children first
     family_start: Array
     family: Array  # per table: its parents, then its node
     strides: Array
     touching_start: Array
     touching: Array  # per node: the tables that hold it
     table_start: Array
-    has_zero: Array
+    zeros_first: Array  # the tables, beginning with those that hold a zero
+    with_zeros: int
 
 
 class Compiled:
@@ -40,16 +41,21 @@ class Compiled:
                 stride //= sizes[member]
                 strides.append(stride)
         table_start = np.array([0, *accumulate(table.size for table in tables)])
+        positive = np.minimum.reduceat(self.values, table_start[:-1]) > 0
+        arcs = [
+            end for child in reversed(order) for parent in families[child][:-1] for end in (parent, child)
+        ]
         self.layout = Layout(
             sizes=np.array([*sizes, 1]),
-            order=np.array(order),
+            arcs=np.array(arcs, np.uint64).reshape(-1, 2),
             family_start=np.array([0, *accumulate(map(len, families))]),
-            family=np.array([member for family in families for member in family]),
+            family=np.array([member for family in families for member in family], np.uint64),
             strides=np.array(strides),
             touching_start=np.array([0, *accumulate(map(len, touching))]),
-            touching=np.array([table for found in touching for table in found]),
+            touching=np.array([table for found in touching for table in found], np.uint64),
             table_start=table_start,
-            has_zero=np.minimum.reduceat(self.values, table_start[:-1]) == 0,
+            zeros_first=positive.argsort(kind="stable").astype(np.uint64),
+            with_zeros=len(families) - int(np.count_nonzero(positive)),
         )
 
     def __len__(self) -> int:
@@ -78,10 +84,10 @@ class Compiled:
         return [cells[at : at + t.size].reshape(t.shape) for at, t in zip(starts, self.tables, strict=False)]
 
     def with_likelihoods(self, likelihoods: dict[int, Array]) -> "Compiled":
-        """Soft evidence: each node gets a child with a single state, whose table is the likelihood."""
+        """Soft evidence: each node gets a child, whose first state has the likelihood as its probability."""
         added = range(len(self), len(self) + len(likelihoods))
         return Compiled(
             [*self.families, *map(list, zip(likelihoods, added, strict=True))],
             [*self.order, *added],
-            [*self.tables, *(likelihood[:, None] for likelihood in likelihoods.values())],
+            [*self.tables, *(np.column_stack([own, 1 - own]) for own in likelihoods.values())],
         )

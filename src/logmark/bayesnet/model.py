@@ -10,7 +10,7 @@ from logmark._core.arrays import Array
 from logmark._core.checks import check_float
 from logmark._core.columns import Column, as_table
 from logmark._core.errors import InputError, LimitError, listing, unknown
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, decode, encode, given_codes
+from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, decode, encode_all, given_codes
 from logmark.bayesnet.graph import Arc, parents_of, read_arcs, topological
 from logmark.bayesnet.inference import MEMORY_LIMIT
 from logmark.bayesnet.layout import Compiled
@@ -125,7 +125,9 @@ class Model:
     def table(self, name: str) -> "pl.DataFrame":
         """A node's table to read: a row per cell, with a column per parent, the node, and "probability"."""
         family = self._family(name)
-        return self._cells(family, self._ready().tables[self._index[name]])
+        if name not in self._tables:
+            raise InputError(f"There is no table for {name!r}: fit the network, or set it.")
+        return self._cells(family, self._tables[name])
 
     def _cells(self, variables: list[Variable], probabilities: Array) -> "pl.DataFrame":
         import polars as pl
@@ -179,9 +181,10 @@ class Model:
                 f"No column is a node: the data has {listing(columns)}; the network {listing(self._index)}."
             )
         codes = np.empty((len(self._index), rows), np.int16)
-        read = given_codes if coded else encode
-        for name, node in self._index.items():
-            codes[node] = (
-                read(columns[name], self._variables[name]) if name in columns and name != without else -1
-            )
+        names = [name for name in self._index if name in columns and name != without]
+        given, variables = [columns[name] for name in names], [self._variables[name] for name in names]
+        found = map(given_codes, given, variables) if coded else encode_all(given, variables)
+        codes[[node for name, node in self._index.items() if name not in columns or name == without]] = -1
+        for name, own in zip(names, found, strict=True):
+            codes[self._index[name]] = own
         return codes

@@ -93,7 +93,8 @@ class BayesianNetwork(Fitting, Batches):
         return self.to_svg()
 
     def __repr__(self) -> str:
-        return f"<BayesianNetwork: {len(self._parents)} nodes, {len(self._arcs)} arcs, {self.n_parameters:,} parameters>"
+        size = f"{len(self._parents)} nodes, {len(self._arcs)} arcs, {self.n_parameters:,} parameters"
+        return f"<BayesianNetwork: {size}>"
 
     def summary(self) -> str:
         """The network's size, and each node's states and parents."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark.bayesnet.borrowing import borrowing, helper
 from logmark.bayesnet.layout import Layout
 from logmark.bayesnet.planning import FIXED, SEEN, Plan, make_plan
 
@@ -24,18 +24,18 @@ WORK_PER_CALL = 2e8
 
 class Space(NamedTuple):
     entries: Array
-    index: Array  # for each entry of a clique, the matching entry of an item
+    matches: Array  # for each entry of a clique, the matching entry of an item
     offsets: Array  # where the item begins, for each row
     strides: Array  # by node; zero between uses
 
 
-@kernel
+@helper
 def _locate(
     layout: Layout, plan: Plan, space: Space, codes: Array, node: int, item: int, row: int, width: int
 ) -> bool:
     """Line an item up with a clique. Return whether the rows' evidence selects among its entries."""
     _, index, offsets, strides = space
-    sizes, scope, root, selects = layout.sizes, plan.scope, len(layout.order), False
+    sizes, scope, root, selects = layout.sizes, plan.scope, len(layout.sizes) - 1, False
     for place in range(plan.degree[node] + 1):
         strides[scope[node, place]] = 0
     if item > root:
@@ -67,13 +67,13 @@ def _locate(
     return selects
 
 
-@kernel
+@helper
 def collect(
     layout: Layout, plan: Plan, space: Space, values: Array, codes: Array, row: int, width: int, mode: int
 ) -> None:
     """Multiply each clique's items and sum its node out, from the leaves to the root."""
     entries, index, offsets, _ = space
-    root, lanes = len(layout.order), uint64(width)
+    root, lanes = len(layout.sizes) - 1, uint64(width)
     one, zero = (1.0, 0.0) if mode == LINEAR else (0.0, -np.inf)
     for node in plan.order:
         states, span = layout.sizes[node], plan.span[node]
@@ -119,8 +119,8 @@ def collect(
             return
 
 
-@kernel
-def _sum_out(entries: Array, clique: int, slab: int, states: int, mode: int) -> None:
+@helper
+def _sum_out(entries: Array, clique: uint64, slab: uint64, states: int, mode: int) -> None:
     """Reduce a slab per state into the slab that follows them."""
     message = clique + slab * uint64(states)
     for entry in range(slab):
@@ -139,7 +139,7 @@ def _sum_out(entries: Array, clique: int, slab: int, states: int, mode: int) -> 
                 entries[message + entry] = high
 
 
-@kernel
+@helper
 def read_root(
     entries: Array, first: int, width: int, mode: int, row: int, joint: Array, totals: Array
 ) -> None:
@@ -161,15 +161,6 @@ def read_root(
         )
 
 
-@kernel
-def plan_row(
-    layout: Layout, plan: Plan, asked: Array, kept: Array, whole: bool, codes: Array, row: int
-) -> tuple[float, float, int]:
-    for node in range(len(asked)):
-        plan.roles[node] = asked[node] | (FIXED | SEEN) * (codes[node, row] >= 0)
-    return make_plan(layout, plan, kept, whole)
-
-
 class Job(NamedTuple):
     """What is asked, and of which rows. With no `lanes`, each row gets a plan of its own."""
 
@@ -185,7 +176,7 @@ class Job(NamedTuple):
     totals: Array
 
 
-@kernel
+@borrowing
 def sweep(layout: Layout, plan: Plan, space: Space, job: Job, row: int, stop: int) -> tuple[int, float]:
     """Answer rows from `row` on. Return the next row, and the space that it needs if that is too much."""
     spent = 0.0
@@ -193,7 +184,9 @@ def sweep(layout: Layout, plan: Plan, space: Space, job: Job, row: int, stop: in
         width, work = min(job.lanes, stop - row), job.work
         if not job.lanes:
             width = 1
-            needed, work, _ = plan_row(layout, plan, job.asked, job.kept, job.whole, job.codes, row)
+            for node in range(len(job.asked)):
+                plan.roles[node] = job.asked[node] | (FIXED | SEEN) * (job.codes[node, uint64(row)] >= 0)
+            needed, work, _ = make_plan(layout, plan, job.kept, job.whole, np.int64(1))
             if needed > len(space.entries):
                 return row, needed
         collect(layout, plan, space, job.values, job.codes, row, width, job.mode)

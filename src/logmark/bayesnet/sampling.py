@@ -7,36 +7,55 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, warn
-from logmark._core.jit import kernel
+from logmark.bayesnet.borrowing import borrowing
 from logmark.bayesnet.counting import locate_rows
-from logmark.bayesnet.layout import Compiled
+from logmark.bayesnet.layout import Compiled, Layout
 from logmark.bayesnet.tables import check_cells
 
-BLOCK_ROWS = 16384
+BLOCK_ROWS = 4096
 FEW_SAMPLES = 100
 
 
-@kernel
-def _draw(running: Array, row_of: Array, chances: Array, out: Array) -> None:
-    """Draw the states that are missing in `out`, from rows of running sums."""
-    for row in range(len(out)):
-        state, given = 0, np.uint64(row_of[row])
-        for below in range(running.shape[1] - 1):
-            state += running[given, below] <= chances[row]
-        out[row] = state if out[row] < 0 else out[row]
+@borrowing
+def _descend(
+    layout: Layout, values: Array, nodes: Array, chances: Array, cell_of: Array, codes: Array, logs: Array
+) -> None:
+    """Draw the nodes' unobserved cells in turn, and add the log probabilities of observed ones to `logs`."""
+    for turn in range(len(nodes)):
+        node = nodes[turn]
+        for row in range(len(cell_of)):
+            cell_of[row] = layout.table_start[node]
+        for place in range(layout.family_start[node], layout.family_start[node + 1] - 1):
+            parent, stride = layout.family[place], layout.strides[place]
+            for row in range(len(cell_of)):
+                cell_of[row] += stride * codes[parent, row]
+        for row in range(len(cell_of)):
+            if codes[node, row] < 0:
+                state, left = 0, chances[turn, row]
+                for below in range(layout.sizes[node] - 1):
+                    left -= values[np.uint64(cell_of[row] + below)]
+                    state += left >= 0
+                codes[node, row] = state
+            elif len(logs):
+                logs[row] += math.log(values[cell_of[row] + codes[node, row]])
 
 
-def forward(network: Compiled, codes: Array, rng: np.random.Generator, nodes: Sequence[int]) -> None:
-    """Fill in the unobserved cells of some nodes, given parents first."""
-    row_of = np.empty(codes.shape[1], np.int32)
-    for node in nodes:
-        if codes[node].min(initial=0) < 0:
-            table = network.tables[node]
-            running = table.reshape(-1, table.shape[-1]).cumsum(axis=1)
-            locate_rows(
-                codes, network.layout.sizes, np.array(network.families[node][-2::-1], np.int64), row_of
-            )
-            _draw(running / running[:, -1:], row_of, rng.random(len(row_of)), codes[node])
+def forward(
+    network: Compiled, codes: Array, rng: np.random.Generator, nodes: Sequence[int], *, weighted: bool = False
+) -> Array:
+    """Fill in the unobserved cells of nodes listed parents first. Return the log weights if `weighted`."""
+    rows = codes.shape[1]
+    logs, chances = np.zeros(rows if weighted else 0), rng.random((len(nodes), rows))
+    _descend(
+        network.layout,
+        network.values,
+        np.array(nodes, np.int64),
+        chances,
+        np.empty(rows, np.int64),
+        codes,
+        logs,
+    )
+    return logs
 
 
 def weigh(
@@ -52,18 +71,15 @@ def weigh(
     for node in reversed(network.order):
         if node in needed:
             needed.update(network.families[node])
-    sizes, logs = network.layout.sizes, network.split(network.logs)
+    sizes, nodes = network.layout.sizes, [node for node in network.order if node in needed]
     spans = [math.prod(sizes[list(group)].tolist()) for group in groups]
     check_cells("the joint query", max(spans, default=0))
     sums = [np.zeros(span) for span in spans]
     shift, total, squares = -1e300, 0.0, 0.0  # weights are held relative to the largest so far
     for start in range(0, samples, BLOCK_ROWS):
         codes = np.repeat(evidence[:, None], min(BLOCK_ROWS, samples - start), axis=1)
-        forward(network, codes, rng, [node for node in network.order if node in needed])
-        cell_of, log_weights = np.empty(codes.shape[1], np.int32), np.zeros(codes.shape[1])
-        for node in observed:
-            locate_rows(codes, sizes, np.array(network.families[node][::-1]), cell_of)
-            log_weights += logs[node].take(cell_of)
+        log_weights = forward(network, codes, rng, nodes, weighted=True)
+        cell_of = np.empty(codes.shape[1], np.int32)
         highest = max(shift, log_weights.max())
         weights, shrink, shift = np.exp(log_weights - highest), math.exp(shift - highest), highest
         total, squares = total * shrink + weights.sum(), squares * shrink**2 + (weights**2).sum()

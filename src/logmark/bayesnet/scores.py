@@ -10,6 +10,7 @@ from logmark._core.checks import check_choice, check_float
 from logmark._core.threads import map_ordered, thread_count
 from logmark.bayesnet import counting
 from logmark.bayesnet.counting import BDEU, K2, LIKELIHOOD, Data, Score
+from logmark.bayesnet.tables import count_family
 
 SCORES = ("bic", "k2", "bdeu", "aic")
 MAX_BITSET_STATES = 32
@@ -17,6 +18,7 @@ MAX_BITSET_STATES = 32
 MAX_LEARNED_CELLS = 1 << 20
 # Cells of data that a pass must read before threads pay.
 THREADED_FROM = 4_000_000
+HEAD_ROWS = 8192
 
 
 @cache
@@ -42,13 +44,12 @@ def drop_unseen_states(codes: Array, sizes: list[int]) -> Array:
     """Renumber in place so that every state occurs, and return the new sizes."""
     kept = []
     for column, size in zip(codes, sizes, strict=True):
-        if size <= MAX_BITSET_STATES and all((column == state).any() for state in range(size)):
-            kept.append(size)
-            continue
-        seen = np.bincount(column + 1, minlength=size + 1)[1:] > 0
+        seen = np.bincount(column[:HEAD_ROWS] + 1, minlength=size + 1)[1:] > 0
+        if not seen.all():
+            seen = count_family("", column[None], np.array([size]), [0]) > 0
         if not seen.all():
             column[:] = np.append(np.cumsum(seen) - 1, -1).take(column)
-        kept.append(max(1, int(seen.sum())))
+        kept.append(max(1, np.count_nonzero(seen)))
     return np.array(kept, np.int64)
 
 

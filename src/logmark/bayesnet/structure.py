@@ -30,9 +30,10 @@ if TYPE_CHECKING:
 
 METHODS = ("aco", "b", "hill_climb", "tabu")
 MAX_COLUMNS = 2000
-# With missing cells: rounds of structural EM, and Gibbs sweeps in each.
-COMPLETIONS = 5
-SWEEPS = 4
+# With missing cells: turns of structural EM, and the Gibbs sweeps and rounds of ants in each.
+COMPLETIONS = 10
+SWEEPS = 3
+DRAFT_ROUNDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +79,9 @@ class Learner:
         seen = drop_unseen_states(codes, sizes)
         constraints = Constraints(names, seen, self.required, self.forbidden, self.tiers, self.max_parents)
 
-        def search(method: str, tick: Callable[[], None] = lambda: None) -> Array:
+        def search(rounds: int, tick: Callable[[], None] = lambda: None) -> Array:
             scorer = Scorer(codes, seen, score, self.n_jobs)
-            return Search(scorer, constraints, deadline).run(method, self.ants, self.rounds, rng, tick)
+            return Search(scorer, constraints, deadline).run(self.method, self.ants, rounds, rng, tick)
 
         incomplete = codes.min() < 0
         total = (self.rounds if self.method == "aco" else 0) + (COMPLETIONS if incomplete else 0) + 1
@@ -91,9 +92,11 @@ class Learner:
                 for _ in range(COMPLETIONS):
                     if deadline - time.monotonic() < allowance / 2:
                         break
-                    completion.redraw(search("hill_climb"), SWEEPS)
+                    completion.redraw(
+                        completion.supported(search(min(self.rounds, DRAFT_ROUNDS)), score), SWEEPS
+                    )
                     report(next(done))
-            arcs = search(self.method, lambda: report(next(done)))
+            arcs = search(self.rounds, lambda: report(next(done)))
             report(total)
         return [(names[parent], names[child]) for child, parent in np.argwhere(arcs).tolist()]
 

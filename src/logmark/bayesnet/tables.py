@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
-from logmark._core.jit import kernel
+from logmark.bayesnet.borrowing import borrowing
 from logmark.bayesnet.variables import Variable
 
 MAX_CELLS = 1 << 26
@@ -21,7 +22,7 @@ BLOCK_ROWS = 2048
 class RowError(InputError):
     """A row of a table is not a distribution."""
 
-    row = 0
+    node, row = "", 0
 
 
 def check_cells(name: str, cells: int) -> None:
@@ -33,17 +34,20 @@ def check_cells(name: str, cells: int) -> None:
 
 
 def table_shape(family: Sequence[Variable]) -> tuple[int, ...]:
-    shape = tuple(len(variable.states) for variable in family)
+    shape = tuple([len(variable.states) for variable in family])
     check_cells(family[-1].name, math.prod(shape))
     if len(shape) > MAX_PARENTS + 1:
         raise LimitError(f"{family[-1].name!r} has {len(shape) - 1} parents, and the limit is {MAX_PARENTS}.")
     return shape
 
 
-@kernel
+@borrowing
 def _tally(codes: Array, sizes: Array, family: Array, weights: Array, cell_of: Array, counts: Array) -> None:
-    """Rows with a missing member go to the last cell. No weights means ones."""
-    spare = len(counts) - 1
+    """Rows with a missing member go to a spare first cell. No weights means ones.
+
+    Rows take turns among copies of the table, so that a run of equal rows does not queue for one counter.
+    """
+    turns = np.uint64(counts.shape[1] - 1)
     for block in range(0, codes.shape[1], len(cell_of)):
         first, rows = np.uint64(block), np.uint64(min(len(cell_of), codes.shape[1] - block))
         for row in range(rows):
@@ -51,10 +55,10 @@ def _tally(codes: Array, sizes: Array, family: Array, weights: Array, cell_of: A
         for member in family:
             size = sizes[member]
             for row in range(rows):
-                code = codes[member, first + row]
-                cell_of[row] = spare if code < 0 else min(spare, cell_of[row] * size + code)
+                code, cell = np.int32(codes[member, first + row]), cell_of[row]
+                cell_of[row] = (cell * size + code) | np.int32(code | cell) >> np.int32(31)
         for row in range(rows):
-            counts[np.uint64(cell_of[row])] += weights[first + row] if len(weights) else 1.0
+            counts[np.uint64(cell_of[row] + 1), row & turns] += weights[first + row] if len(weights) else 1.0
 
 
 def count_family(
@@ -62,17 +66,21 @@ def count_family(
 ) -> Array:
     """Counts over the rows in which the whole family is observed."""
     shape = sizes[family].tolist()
-    check_cells(name, math.prod(shape))
-    counts = np.zeros(math.prod(shape) + 1)
+    cells = math.prod(shape)
+    check_cells(name, cells)
+    copies = 4 if codes.shape[1] > 1000 * cells else 1
+    counts = np.zeros((cells + 1, copies))
     weights = np.empty(0) if weights is None else weights
-    _tally(codes, sizes, np.array(family), weights, np.empty(BLOCK_ROWS, np.int64), counts)
-    return counts[:-1].reshape(shape)
+    _tally(codes, sizes, np.array(family), weights, np.empty(BLOCK_ROWS, np.int32), counts)
+    return np.reshape(counts[1:].sum(axis=1) if copies > 1 else counts[1:], shape)
 
 
 def normalised(counts: Array) -> Array:
     """Rows that sum to one; a row without counts is uniform."""
     totals = counts.sum(axis=-1, keepdims=True)
-    return np.divide(counts, totals, out=np.full(counts.shape, 1 / counts.shape[-1]), where=totals > 0)
+    table = np.full(counts.shape, 1 / counts.shape[-1])
+    np.divide(counts, totals, out=table, where=totals > 0)
+    return table
 
 
 def row_name(family: Sequence[Variable], row: int) -> str:
@@ -94,22 +102,30 @@ def read_table(written: Any, family: Sequence[Variable]) -> Array:
     if table.shape != shape and table.shape != (math.prod(shape[:-1]), shape[-1]):
         axes = ", ".join(variable.name for variable in family)
         raise InputError(f"The table of {name!r} has shape {table.shape}, but ({axes}) needs {shape}.")
-    rows = table.reshape(-1, shape[-1])
+    return checked_tables(table.ravel(), [family])[0]
+
+
+def checked_tables(cells: Array, families: Sequence[Sequence[Variable]]) -> list[Array]:
+    """Tables from their cells laid end to end. Rows that were rounded are scaled to sum to one."""
+    shapes = [[len(variable.states) for variable in family] for family in families]
+    heights = [math.prod(shape[:-1]) for shape in shapes]
+    widths = np.repeat([shape[-1] for shape in shapes], heights)
+    starts = widths.cumsum() - widths
     with np.errstate(over="ignore", invalid="ignore"):
-        totals = rows.sum(axis=1)
-    error_of = abs(totals - 1)
-    worst = error_of.max()
-    if not (worst <= SUM_TOLERANCE and rows.min() >= 0):
-        row = int(np.argmin((error_of <= SUM_TOLERANCE) & (rows.min(axis=1) >= 0)))
-        fault = RowError(
-            f"In {row_name(family, row)}, the probabilities {rows[row, :12].tolist()} "
-            + ("include a negative one." if rows[row].min() < 0 else f"sum to {totals[row]:.6g}, not 1.")
-        )
-        fault.row = row
+        totals, lowest = np.add.reduceat(cells, starts), np.minimum.reduceat(cells, starts)
+    error = abs(totals - 1)
+    sound = (error <= SUM_TOLERANCE) & (lowest >= 0)
+    if not sound.all():
+        bad = int(sound.argmin())
+        table = int(np.searchsorted(np.cumsum(heights), bad, side="right"))
+        row, shown = bad - sum(heights[:table]), cells[starts[bad] :][: min(widths[bad], 12)].tolist()
+        cause = "include a negative one" if lowest[bad] < 0 else f"sum to {totals[bad]:.6g}, not 1"
+        fault = RowError(f"In {row_name(families[table], row)}, the probabilities {shown} {cause}.")
+        fault.node, fault.row = families[table][-1].name, row
         raise fault
-    if worst > 1e-13:
-        rows = rows / totals[:, None]
-    return np.ascontiguousarray(rows).reshape(shape)
+    cells = cells / np.repeat(np.where(error > 1e-13, totals, 1), widths)
+    bounds = pairwise([0, *accumulate(map(math.prod, shapes))])
+    return [cells[start:stop].reshape(shape) for (start, stop), shape in zip(bounds, shapes, strict=True)]
 
 
 def state_vector(written: Any, variable: Variable) -> Array:

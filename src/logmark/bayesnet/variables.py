@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from logmark._core.errors import InputError, LimitError, listing, unknown
 
 MAX_STATES = 1000
 UNKNOWN = -2
+PLAIN = {str, int, float, bool, date, time, datetime, timedelta, type(None)}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Variable:
         return {"name": self.name, "states": self.states, "cuts": self.cuts, "typical": self.typical}
 
     @cached_property
+    def is_text(self) -> bool:
+        return all(isinstance(state, str) for state in self.states)
+
+    @cached_property
     def _index(self) -> dict[Any, int]:
         return {state: code for code, state in enumerate(self.states)}
 
@@ -41,8 +47,9 @@ class Variable:
         return index
 
     def find(self, value: Any) -> int:
-        """A value's code, or UNKNOWN. Files hold only text, so 1 also finds "1", and True finds "TRUE"."""
+        """A value's code, or UNKNOWN. Failing an exact match, 1 finds "1", and True finds "TRUE" or "yes"."""
         code = self._index.get(value)
+        code = self._index.get(str(value)) if code is None else code
         if code is not None:
             return code
         key = _spelling(value)
@@ -58,11 +65,17 @@ class Variable:
 
 
 def _spelling(value: Any) -> str | float:
-    text = str(value)
+    text = str(value).strip().casefold()
     try:
         return float(text)
     except ValueError:
-        return text.lower() if text.lower() in ("true", "false") else text
+        return {"yes": "true", "no": "false"}.get(text, text)
+
+
+def plain(states: Iterable[Any]) -> tuple[Any, ...]:
+    """States that a model file can hold: anything unusual, such as a pandas interval, becomes text."""
+    values = (state.item() if isinstance(state, np.generic) else state for state in states)
+    return tuple([value if type(value) in PLAIN else str(value) for value in values])
 
 
 def declared(name: str, states: Any) -> Variable:
@@ -72,10 +85,10 @@ def declared(name: str, states: Any) -> Variable:
         states = range(states)
     if isinstance(states, str) or not isinstance(states, Iterable):
         raise InputError(f"The states of {name!r} must be a list or a number, not {states!r}.")
-    states = tuple(state.item() if isinstance(state, np.generic) else state for state in states)
+    states = plain(states)
     check_size(name, len(states))
-    if any(state is None or not state.__hash__ or state != state for state in states):
-        raise InputError(f"A state of {name!r} is missing or is not a plain value: {listing(states)}.")
+    if any(state is None or state != state for state in states):
+        raise InputError(f"A state of {name!r} is missing: {listing(states)}.")
     if len(set(states)) < len(states):
         raise InputError(f"The states of {name!r} repeat: {listing(states)}.")
     return Variable(name, states)
@@ -95,7 +108,7 @@ def binned(name: str, numbers: Array, bins: int | Sequence[float]) -> Variable:
     """Bins at the given cuts, or `bins` of them with narrow ones at both extremes."""
     ordered = np.sort(numbers[~np.isnan(numbers)])
     if isinstance(bins, int | np.integer):
-        cuts = _cuts(ordered, int(bins))
+        cuts = quantile_cuts(ordered, int(bins))
     else:
         cuts = np.array(bins, float)
         if cuts.ndim != 1 or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
@@ -111,7 +124,7 @@ def binned(name: str, numbers: Array, bins: int | Sequence[float]) -> Variable:
     return Variable(name, _bin_names(cuts), tuple(cuts.tolist()), tuple(typical))
 
 
-def _cuts(ordered: Array, bins: int) -> Array:
+def quantile_cuts(ordered: Array, bins: int) -> Array:
     """Cuts halfway between neighbouring values. Six bins part near 3, 20, 50, 80 and 97 percent."""
     gaps = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
     if len(gaps) >= bins:

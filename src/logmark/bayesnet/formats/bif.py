@@ -1,12 +1,15 @@
 """The Bayesian Interchange Format."""
 
+import math
 import re
-from itertools import product
+from contextlib import suppress
+from itertools import chain, count, product
 
 import numpy as np
 
+from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark.bayesnet.formats.parts import Family, Parts
+from logmark.bayesnet.formats.parts import Family, LineError, Parts
 from logmark.bayesnet.formats.tokens import Tokens
 from logmark.bayesnet.tables import row_name
 
@@ -17,8 +20,8 @@ WRITABLE = re.compile(rf"(?!//|/\*){WORD}")
 
 
 def read(content: bytes) -> Parts:
-    tokens = Tokens(content, TOKEN, ';|(){}[]"')
-    parts = Parts(tokens.line_of)
+    tokens = Tokens(content, TOKEN, ';|(){}[]"', ("//", "/*"))
+    parts = Parts(tokens.line_of, len(content))
     tables = []
     while tokens.peek():
         if tokens.accept("network"):
@@ -33,7 +36,7 @@ def read(content: bytes) -> Parts:
             tokens.until("}")
         else:
             raise tokens.error("'network', 'variable' or 'probability'")
-    for tokens.at in tables:  # noqa: B020
+    for tokens.at in tables:
         _table(tokens, parts)
     return parts.finished()
 
@@ -48,13 +51,13 @@ def _variable(tokens: Tokens, parts: Parts) -> None:
             continue
         for word in "type", "discrete", "[":
             tokens.expect(word)
-        place, count = tokens.at, tokens.name()
+        place, size = tokens.at, tokens.name()
         tokens.expect("]")
         tokens.expect("{")
         states = tokens.names("}")
         tokens.accept(";")
-        if count != str(len(states)):
-            raise parts.error(place, f"{name!r} should have {count} states, but lists {len(states)}.")
+        if size != str(len(states)):
+            raise parts.error(place, f"{name!r} should have {size} states, but lists {len(states)}.")
     parts.declare(place, name, states)
 
 
@@ -65,34 +68,47 @@ def _table(tokens: Tokens, parts: Parts) -> None:
     tokens.accept("|")
     shape = parts.family(place, name, tokens.names(")"))
     tokens.expect("{")
-    rows = np.zeros(shape).reshape(-1, shape[-1])
-    places: dict[int, int] = {}
+    states, height = shape[-1], math.prod(shape[:-1])
+    family = parts.families[name]
+    # The rows that the file names, in the order of the table.
+    row_of = dict(zip(product(*(parent.states for parent in family[:-1])), count()))
+    rows: list[list[str] | None] = [None] * height
+    places = [place] * height
     default = None
     while not tokens.accept("}"):
         start = tokens.at
         if tokens.accept("("):
-            row = _row(parts, start, name, tokens.names(")"))
-            if row in places:
-                raise parts.error(start, f"There are two rows in {row_name(parts.families[name], row)}.")
-            rows[row], places[row] = parts.numbers(start, tokens.until(";"), shape[-1:]), start
+            row = row_of.get(tuple(tokens.until(")")))
+            if row is None:
+                tokens.at = start + 1
+                row = _row(parts, start, name, tokens.names(")"))
+            if rows[row] is not None:
+                raise parts.error(start, f"There are two rows in {row_name(family, row)}.")
+            rows[row], places[row] = tokens.until(";"), start
         elif tokens.accept("table"):  # here the node's own state varies slowest
-            rows[:] = parts.numbers(start, tokens.until(";"), rows.shape[::-1]).T
-            places = dict.fromkeys(range(len(rows)), start)
+            words = tokens.until(";")
+            parts.numbers(start, words, height * states)
+            rows, places = [words[row::height] for row in range(height)], [start] * height
         elif tokens.accept("default"):
-            default = parts.numbers(start, tokens.until(";"), shape[-1:])
+            default = tokens.until(";")
+            parts.numbers(start, default, states)
         elif tokens.accept("property"):
             tokens.until(";")
         else:
             raise tokens.error("a row of the table")
-    if len(places) < len(rows):
-        absent = np.ones(len(rows), bool)
-        absent[list(places)] = False
-        if default is None:
-            raise parts.error(
-                place, f"There is no row in {row_name(parts.families[name], int(absent.argmax()))}."
-            )
-        rows[absent] = default
-    parts.fill(place, name, rows, places)
+    if default is None and None in rows:
+        raise parts.error(place, f"There is no row in {row_name(family, rows.index(None))}.")
+    parts.fill(
+        name, _cells(parts, [default or [] if row is None else row for row in rows], places, states), places
+    )
+
+
+def _cells(parts: Parts, rows: list[list[str]], places: list[int], states: int) -> Array:
+    """All rows at once; one by one only to find the line of a fault."""
+    if set(map(len, rows)) == {states}:
+        with suppress(LineError):
+            return parts.numbers(places[0], list(chain.from_iterable(rows)), len(rows) * states)
+    return np.concatenate([parts.numbers(at, row, states) for at, row in zip(places, rows, strict=True)])
 
 
 def _row(parts: Parts, place: int, name: str, states: list[str]) -> int:

@@ -1,19 +1,21 @@
 """Hugin's NET language, for networks of discrete chance nodes."""
 
+import math
 import re
+from operator import itemgetter
 
 import numpy as np
 
 from logmark.bayesnet.formats.parts import Parts
 from logmark.bayesnet.formats.tokens import Tokens
-from logmark.bayesnet.tables import normalised
 
 TOKEN = re.compile(r'%[^\r\n]*|("(?:[^"\\\n]|\\.)*"|[^\s,;|(){}="%]+|[^\s,])')
+ESCAPE = re.compile(r"\\(.)")
 
 
 def read(content: bytes) -> Parts:
-    tokens = Tokens(content, TOKEN, ';|(){}="')
-    parts = Parts(tokens.line_of)
+    tokens = Tokens(content, TOKEN, ';|(){}="', ("%",))
+    parts = Parts(tokens.line_of, len(content))
     while tokens.peek():
         if tokens.accept("net"):
             _attributes(tokens)
@@ -25,7 +27,7 @@ def read(content: bytes) -> Parts:
                 raise tokens.error("'net', 'node' or 'potential' (only discrete chance nodes are read)")
             place, name = tokens.at, tokens.name()
             place, words = _attributes(tokens).get("states", (place, []))
-            states = [re.sub(r"\\(.)", r"\1", word[1:-1]) if word[0] == '"' else word for word in words]
+            states = [ESCAPE.sub(itemgetter(1), word[1:-1]) if word[0] == '"' else word for word in words]
             # Numbered and interval nodes leave their states' names empty.
             parts.declare(place, name, states if any(states) else [str(code) for code in range(len(states))])
     return parts.finished()
@@ -56,11 +58,12 @@ def _potential(tokens: Tokens, parts: Parts) -> None:
     attributes = _attributes(tokens)
     if "data" in attributes:
         place, words = attributes["data"]
-        table = parts.numbers(place, words, shape)
+        table = parts.numbers(place, words, math.prod(shape)).reshape(shape)
     elif "model_data" in attributes:
         raise parts.error(place, f"The table of {name!r} is a formula; save the network with its tables.")
     else:
         table = np.ones(shape)
     # Hugin scales each row itself, so a file may hold counts.
-    usable = table.min() >= 0 and table.max() < 1e300 and table.sum(axis=-1).min() > 0
-    parts.fill(place, name, normalised(table) if usable else table)
+    with np.errstate(all="ignore"):
+        totals = table.sum(axis=-1, keepdims=True)
+        parts.fill(name, np.where(totals > 0, table / totals, table).ravel(), place)

@@ -7,12 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, unknown
-from logmark.bayesnet.graph import topological
-from logmark.bayesnet.tables import RowError, read_table, table_shape
+from logmark._core.errors import InputError, LimitError, unknown
+from logmark.bayesnet.graph import CycleError, topological
+from logmark.bayesnet.tables import RowError, checked_tables, table_shape
 from logmark.bayesnet.variables import Variable, declared
 
 Family: TypeAlias = tuple[list[Variable], Array]
+# Cells that a file may leave to a default row.
+IMPLIED_CELLS = 1 << 21
 
 
 class LineError(Exception):
@@ -24,11 +26,14 @@ class LineError(Exception):
 class Parts:
     """Variables and tables. A place is whatever `line_of` turns into a line number."""
 
-    def __init__(self, line_of: Callable[[int], int]) -> None:
+    def __init__(self, line_of: Callable[[int], int], size: int) -> None:
+        self._room = size + IMPLIED_CELLS
         self.variables: dict[str, Variable] = {}
         self.families: dict[str, list[Variable]] = {}
         self.tables: dict[str, Array] = {}
         self._places: dict[str, int] = {}
+        self._cells: dict[str, Array] = {}
+        self._row_places: dict[str, int | Sequence[int]] = {}
         self._line_of = line_of
 
     def error(self, place: int, error: InputError | str) -> LineError:
@@ -52,33 +57,44 @@ class Parts:
             raise self.error(place, f"{name!r} has two tables, or its table names a variable twice.")
         self.families[name], self._places[name] = [self.variables[member] for member in members], place
         try:
-            return table_shape(self.families[name])
+            shape = table_shape(self.families[name])
         except InputError as error:
             raise self.error(place, error) from None
+        self._room -= math.prod(shape)
+        if self._room < 0:
+            raise self.error(
+                place, LimitError(f"The table of {name!r} is far larger than this file can hold.")
+            )
+        return shape
 
-    def numbers(self, place: int, words: Sequence[str], shape: tuple[int, ...]) -> Array:
+    def numbers(self, place: int, words: Sequence[str], count: int) -> Array:
         try:
-            numbers = np.array(list(map(float, words)))
+            numbers = np.fromiter(map(float, words), float, len(words))
         except ValueError as error:
             raise self.error(place, f"Expected a probability, but {error}.") from None
-        if len(numbers) != math.prod(shape):
-            raise self.error(place, f"Expected {math.prod(shape)} probabilities, but found {len(numbers)}.")
-        return numbers.reshape(shape)
+        if len(numbers) != count:
+            raise self.error(place, f"Expected {count} probabilities, but found {len(numbers)}.")
+        return numbers
 
-    def fill(self, place: int, name: str, table: Array, row_places: dict[int, int] | None = None) -> None:
-        try:
-            self.tables[name] = read_table(table, self.families[name])
-        except RowError as error:
-            raise self.error((row_places or {}).get(error.row, place), error) from None
+    def fill(self, name: str, cells: Array, places: int | Sequence[int]) -> None:
+        """Record a table's cells, with its place or that of each row."""
+        self._cells[name], self._row_places[name] = cells, places
 
     def finished(self) -> "Parts":
         if not self.variables:
             raise LineError(1, "The file declares no variables.")
         for name in self.variables:
-            if name not in self.tables:
+            if name not in self._cells:
                 raise self.error(self._places[name], f"{name!r} has no table.")
         try:
-            topological({name: [each.name for each in family[:-1]] for name, family in self.families.items()})
-        except InputError as error:
-            raise self.error(self._places[error.__context__.args[1][0]], error) from None  # type: ignore[union-attr]
+            tables = checked_tables(np.concatenate(list(self._cells.values())), list(self.families.values()))
+        except RowError as error:
+            places = self._row_places[error.node]
+            raise self.error(places if isinstance(places, int) else places[error.row], error) from None
+        self.tables = dict(zip(self.families, tables, strict=True))
+        parents = {name: [each.name for each in family[:-1]] for name, family in self.families.items()}
+        try:
+            topological(parents)
+        except CycleError as error:
+            raise self.error(self._places[error.node], str(error)) from None
         return self

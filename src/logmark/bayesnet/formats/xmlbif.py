@@ -1,5 +1,6 @@
 """XMLBIF 0.3."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from html import escape
@@ -55,7 +56,7 @@ def _parse(content: bytes) -> list[_Element]:
 
 
 def read(content: bytes) -> Parts:
-    elements, parts = _parse(content), Parts(lambda line: line)
+    elements, parts = _parse(content), Parts(lambda line: line, len(content))
     for element in elements:
         if element.tag == "VARIABLE":
             if element.attributes.get("TYPE", "nature").lower() in ("decision", "utility"):
@@ -66,7 +67,7 @@ def read(content: bytes) -> Parts:
             name, words = element.only("FOR"), element.only("TABLE").split()
             shape = parts.family(element.line, name, element.texts("GIVEN"))
             line = next(child.line for child in element.children if child.tag == "TABLE")
-            parts.fill(line, name, parts.numbers(line, words, shape))
+            parts.fill(name, parts.numbers(line, words, math.prod(shape)), line)
     return parts.finished()
 
 

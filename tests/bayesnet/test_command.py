@@ -1,0 +1,117 @@
+import json
+
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import logmark
+from logmark.bayesnet import BayesianNetwork, BayesNetClassifier
+
+
+@pytest.fixture(autouse=True)
+def files(pair, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pair.write("pair.bif")
+    times = pl.datetime(2024, 1, 1) + pl.duration(minutes=pl.int_range(1500))
+    pair.sample(1500, 0).with_columns(time=times, id=pl.format("r{}", pl.int_range(1500))).write_csv(
+        "rows.csv"
+    )
+
+
+def test_learn_query_and_draw(command, tmp_path):
+    printed = command(
+        "network",
+        "learn",
+        "rows.csv",
+        "--ignore",
+        "id",
+        "--tier",
+        "A",
+        "B,C",
+        "--model",
+        "m",
+        "--out",
+        "arcs.csv",
+        "--resamples",
+        5,
+    )
+    assert "3 nodes, 1 arcs" in printed
+    assert "Left out, as empty or as times: time" in printed
+    assert pl.read_csv("arcs.csv").rows() == [("A", "B", 1.0)]
+    command("network", "query", "m", "B", "--given", "A=no", "--out", "answer.json")
+    assert json.loads((tmp_path / "answer.json").read_text())[0]["probability"] == pytest.approx(
+        0.9, abs=0.03
+    )
+    command("network", "draw", "m", "--highlight", "B")
+    assert (tmp_path / "m.svg").read_text().startswith("<svg")
+
+
+def test_learning_straight_to_bif(command):
+    command(
+        "network",
+        "learn",
+        "rows.csv",
+        "--columns",
+        "A,B,C",
+        "--require",
+        "C:A",
+        "--forbid",
+        "B:A",
+        "--model",
+        "m.bif",
+    )
+    assert set(BayesianNetwork.read("m.bif").arcs) == {("C", "A"), ("A", "B")}
+
+
+@pytest.mark.parametrize(
+    ("words", "line"),
+    [
+        ([], "B no 0.55"),
+        (["--target", "A", "--given", "B=yes", "C=x"], "A yes 0.8889"),
+        (["A", "B", "--joint"], "yes yes 0.4"),
+        (["A", "--given", "B=yes", "--explain"], "B yes yes 0.8889 0.5 0.3889 2.079"),
+        (["--given", "B=yes", "--most-probable"], "A yes"),
+        (["B", "--given", "A=no", "B=no", "--samples", 1000], "B no 1"),
+    ],
+)
+def test_kinds_of_query(command, words, line):
+    assert line.split() in [
+        row.split() for row in command("network", "query", "pair.bif", *words).splitlines()
+    ]
+
+
+def test_a_table_of_cases(command, tmp_path):
+    (tmp_path / "cases.csv").write_text("A;C\nno;x\n;y\nYES;y\n")
+    ask = "network", "query", "pair.bif", "--data", "cases.csv", "--out", "out.csv"
+    command(*ask, "--target", "B")
+    assert_allclose(pl.read_csv("out.csv")["P(B=no)"], [0.9, 0.55, 0.2])
+    command(*ask)
+    assert_allclose(pl.read_csv("out.csv")["log_likelihood"].exp(), [0.15, 0.7, 0.35])
+    command(*ask, "--most-probable")
+    assert pl.read_csv("out.csv").row(1) == ("no", "y", "no")
+
+
+def test_a_classifier_stands_for_its_network(command):
+    logmark.save(BayesNetClassifier().fit({"x": [0.5, 1.5] * 20}, ["low", "high"] * 20), "m")
+    assert "high" in command("network", "query", "m", "--given", "x=1.4", "--most-probable")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["learn", "rows.csv"], "'id' has 1,500 distinct values"),
+        (["learn", "rows.csv", "--ignore", "ID"], "Unknown name 'ID'"),
+        (["learn", "rows.csv", "--model", "rows.csv"], "would overwrite"),
+        (["learn", "rows.csv", "--out", "arcs.txt"], "Cannot tell the format"),
+        (["learn", "rows.csv", "--require", "A"], "PARENT:CHILD"),
+        (["query", "pair.bif", "--given", "A=maybe"], "'no', 'yes'"),
+        (["query", "pair.bif", "--given", "A=no", "A=yes"], "given twice"),
+        (["query", "pair.bif", "--explain"], "exactly one node"),
+        (["query", "pair.bif", "--joint", "--explain"], "Choose one"),
+        (["query", "rows.csv"], "not a logmark model"),
+        (["query", "absent.bif"], "No such file"),
+        (["draw", "pair.bif", "--out", "pair.png"], ".svg or .dot"),
+    ],
+)
+def test_mistakes_get_one_message(command, words, message):
+    assert message in command("network", *words, status=1)

@@ -1,0 +1,187 @@
+import gzip
+import re
+import xml.etree.ElementTree as ET
+from itertools import combinations
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import logmark
+from logmark import InputError, LimitError
+from logmark.bayesnet import BayesianNetwork
+from tests.oracles import bayesnet as oracle
+
+BIF = """network demo { property author = "someone; else"; }
+// a comment
+variable A { type discrete [ 2 ] { no, yes }; property position = (1, 2); }
+variable B { type discrete[2] { "no" "yes" }; }
+/* another
+   comment */
+probability ( A ) { table 0.5, 0.5; }
+probability ( B | A ) {
+  (yes) 0.2, 0.8;
+  (no) 0.9, 0.1;
+}
+"""
+NET = """net { node_size = (80 40); }
+node A { label = "50% {sure}; \\"so\\""; states = ("no" "yes"); }
+discrete node B { states = ("no" "yes"); }
+potential (A) { }
+potential (B | A) {
+  data = ((9 1) % A=no
+          (2 8));
+}
+"""
+XML = """<?xml version="1.0"?>
+<BIF VERSION="0.3"><NETWORK>
+<VARIABLE><NAME>A</NAME><OUTCOME>no</OUTCOME><OUTCOME>yes</OUTCOME></VARIABLE>
+<VARIABLE><NAME>B</NAME><OUTCOME>no</OUTCOME><OUTCOME>yes</OUTCOME></VARIABLE>
+<DEFINITION><FOR>A</FOR><TABLE>0.5 0.5</TABLE></DEFINITION>
+<DEFINITION><FOR>B</FOR><GIVEN>A</GIVEN>
+<TABLE>0.9 0.1 0.2 0.8</TABLE></DEFINITION>
+</NETWORK></BIF>
+"""
+SAMPLES = {"bif": BIF, "net": NET, "xmlbif": XML}
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def read(folder, ending, content):
+    path = folder / f"net.{ending}"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return BayesianNetwork.read(path)
+
+
+def assert_same(first, second):
+    assert (first.states, dict(first.parents)) == (second.states, dict(second.parents))
+    for name, table in first.tables.items():
+        assert_array_equal(table, second.tables[name])
+
+
+@pytest.mark.parametrize(
+    ("ending", "content"),
+    [
+        *SAMPLES.items(),
+        ("BIF", "\ufeff" + BIF.replace("\n", "\r\n")),
+        ("bif", BIF.replace("(no) 0.9", "default 0.9")),
+        ("bif", re.sub(r"\(yes\).*\n.*", "table 0.9 0.2 0.1 0.8;", BIF).replace("B | A", '"B" "A"')),
+        ("xml", XML.encode("utf-16")),
+        ("net.gz", gzip.compress(NET.encode())),
+    ],
+    ids=lambda value: value if len(value) < 8 else "",
+)
+def test_dialects_give_one_network(tmp_path, ending, content):
+    net = read(tmp_path, ending, content)
+    assert net.states == {"A": ["no", "yes"], "B": ["no", "yes"]}
+    assert_allclose(net.tables["A"], [0.5, 0.5])
+    assert_allclose(net.tables["B"], [[0.9, 0.1], [0.2, 0.8]])
+
+
+@pytest.mark.parametrize("ending", ["bif", "bif.gz", "xmlbif", "xml.gz"])
+def test_writing_and_reading_keep_every_bit(tmp_path, ending):
+    net = oracle.random_network(1, zeros=0.2)
+    net.write(tmp_path / f"net.{ending}")
+    assert_same(BayesianNetwork.read(tmp_path / f"net.{ending}"), net)
+
+
+def test_awkward_names_are_kept_or_refused(tmp_path):
+    states = ["(5,10]", "very low", "a,b", "서울 시", "<&>"]
+    net = BayesianNetwork([], {"A": states}, {"A": [1e-12, 0.25, 0.25, 0.25, 0.25 - 1e-12]})
+    logmark.save(net, tmp_path / "model")
+    net.write(tmp_path / "net.xmlbif")
+    for loaded in logmark.load(tmp_path / "model"), BayesianNetwork.read(tmp_path / "net.xmlbif"):
+        assert_same(loaded, net)
+        assert loaded.tables["A"][0] == 1e-12
+    for ending, name in [
+        *(("bif", state) for state in [*states[:4], "//x", ""]),
+        ("xml", " x"),
+        ("xml", "\0"),
+    ]:
+        with pytest.raises(InputError, match=f"cannot hold the name {re.escape(repr(name))}"):
+            BayesianNetwork([], {"A": [name]}, {"A": [1]}).write(tmp_path / f"bad.{ending}")
+    assert not list(tmp_path.glob("*bad*"))
+
+
+@pytest.mark.parametrize(
+    ("ending", "old", "new", "message"),
+    [
+        ("bif", "0.9, 0.1", "0.9, 0.6", "line 10: In the table of 'B' for A='no'.*1.5"),
+        ("bif", "0.9, 0.1", "0.9", "line 10: Expected 2 probabilities"),
+        ("bif", "0.9, 0.1", "0.9, x", "line 10: Expected a probability.*'x'"),
+        ("bif", "(no)", "(maybe)", "line 10: Unknown state of 'A'.*'maybe'"),
+        ("bif", "(no)", "(yes)", "line 10: There are two rows"),
+        ("bif", "(no) 0.9, 0.1;", "", "line 8: There is no row.*A='no'"),
+        ("bif", "[ 2 ]", "[ 3 ]", "line 3: 'A' should have 3 states"),
+        ("bif", "B | A", "B | Z", "line 8: Unknown variable 'Z'"),
+        ("bif", "( A ) { table", "( A | B ) { default", "line [78]: The arcs form a cycle"),
+        ("bif", "probability ( A ) { table 0.5, 0.5; }", "", "line 3: 'A' has no table"),
+        ("net", "(2 8)", "(2 -8)", "line 6: In the table of 'B'"),
+        ("net", "discrete", "continuous", "line 3: .*only discrete"),
+        ("net", "(A) { }", "(A) { model_data = (1); }", "line 4: .*formula"),
+        ("xmlbif", "0.2 0.8", "0.2", "line 7: Expected 4"),
+        ("xmlbif", "</GIVEN>", "", "line 7: This is not well-formed"),
+        ("xmlbif", "<BIF ", '<!DOCTYPE BIF [<!ENTITY a "b">]><BIF ', "line 2: .*entity"),
+    ],
+)
+def test_a_fault_is_reported_with_its_line(tmp_path, ending, old, new, message):
+    with pytest.raises(InputError, match=rf"net\.{ending}, {message}"):
+        read(tmp_path, ending, SAMPLES[ending].replace(old, new))
+
+
+def test_files_that_are_no_network(tmp_path):
+    for ending, content, message in (
+        ("bif", "", "no variables"),
+        ("bif", b"\n\xff", "line 2: .*UTF-8"),
+        ("bif.gz", gzip.compress(BIF.encode())[:50], "Cannot unpack"),
+        ("txt", BIF, "Cannot tell the format"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(tmp_path, ending, content)
+    names = [f"v{i}" for i in range(25)]
+    nodes = "".join(f'node {name} {{ states = ("a" "b"); }}' for name in names)
+    with pytest.raises(LimitError, match="line 1"):
+        read(tmp_path, "net", f"{nodes} potential (v0 | {' '.join(names[1:])}) {{}}")
+
+
+@pytest.mark.parametrize("ending", SAMPLES)
+def test_a_mangled_file_loads_soundly_or_names_a_line(tmp_path, ending):
+    rng = np.random.default_rng(0)
+    pieces = re.findall(r"[\w.]+|.|\n", SAMPLES[ending])
+    spare = [*pieces, "nan", "inf", "-1", "1e999", "1e308", "\0", "é", "9" * 5000, ""]
+    refused = []
+    for _ in range(500):
+        mangled = pieces[: rng.integers(1, 6 * len(pieces))]
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(len(mangled) + 1)
+            mangled[at : at + rng.integers(3)] = [spare[rng.integers(len(spare))]]
+        try:
+            net = read(tmp_path, ending, "".join(mangled))
+        except InputError as error:
+            refused.append(str(error))
+        else:
+            assert oracle.joint(net).sum() == pytest.approx(1)
+    assert len(refused) > 250
+    assert all(re.search(r", line \d+: ", message) for message in refused)
+
+
+def test_a_drawing_has_every_node_apart_and_every_arc():
+    net = oracle.random_network(0, 30, density=0.08)
+    picture = ET.fromstring(net._repr_svg_())
+    assert [text.text for text in picture.iter(f"{SVG}text")] == net.nodes
+    assert len(list(picture.iter(f"{SVG}path"))) == 2 * len(net.arcs)
+    boxes = [[float(box.get(key)) for key in ("x", "y", "width")] for box in picture.iter(f"{SVG}rect")]
+    assert all(0 <= x < x + width <= float(picture.get("width")) for x, _, width in boxes)
+    assert all(a[1] != b[1] or a[0] + a[2] < b[0] for a, b in combinations(sorted(boxes), 2))
+    assert all(boxes[net.nodes.index(a)][1] < boxes[net.nodes.index(b)][1] for a, b in net.arcs)
+
+
+def test_names_stay_text_in_drawings(tmp_path):
+    name = '<b>"x" & \\'
+    net = BayesianNetwork([(name, "y\0")], {name: ["</title>"]})
+    picture = ET.fromstring(net.to_svg(highlight=[name]))
+    assert [text.text for text in picture.iter(f"{SVG}text")] == [name, "y "]
+    assert not re.search("#[0-9a-f]{3}|black|white", net.to_svg())
+    assert '"<b>\\"x\\" & \\\\" -> "y\0";' in net.to_dot()
+    net.draw(tmp_path / "net.dot")
+    assert (tmp_path / "net.dot").read_text() == net.to_dot()
+    assert ET.fromstring(BayesianNetwork().to_svg()).tag == f"{SVG}svg"
