@@ -181,7 +181,10 @@ def test_iterations_with_priors_match_hmmlearn(name, arguments):
             setattr(model, attribute, vars(start)[attribute].copy())
         model.fit(X, lengths)
     for attribute in names:
-        assert_allclose(getattr(ours, attribute), getattr(theirs, attribute)[:3], rtol=1e-7, atol=1e-10)
+        expected = getattr(theirs, attribute)
+        if len(expected) == 9:  # hmmlearn repeats each spherical matrix once for every column
+            expected = expected[::3]
+        assert_allclose(getattr(ours, attribute), expected, rtol=1e-7, atol=1e-10)
     assert ours.decode(X, lengths)[0] == pytest.approx(theirs.decode(X, lengths)[0])
     if name != "GMMHMM":
         assert (ours.aic(X), ours.bic(X)) == pytest.approx((theirs.aic(X), theirs.bic(X)))

@@ -214,3 +214,10 @@ def test_spoken_digits(data):
     training, test = digits()
     word = hmm.GaussianHMM(5, "full", left_to_right=True, n_init=1, tol=1.0, random_state=0)
     assert hmm.HMMClassifier(word).fit(*training).score(*test) >= 0.93
+
+
+def test_states_do_not_shrink_onto_the_values_of_a_rounded_column():
+    X, states = two()
+    data = np.c_[X, np.random.default_rng(0).poisson(1 + 5 * states)]
+    found = hmm.select_states(hmm.GaussianHMM(random_state=0), data, candidates=range(1, 6))
+    assert_array_equal(found.model.predict(data), states)

@@ -22,7 +22,7 @@ from logmark.hmm.families.base import Family, Settings
 from logmark.hmm.model import Model
 from logmark.hmm.monitor import ConvergenceMonitor
 from logmark.hmm.parts import Parts
-from logmark.hmm.passes import MOST_BLOCK_STEPS
+from logmark.hmm.passes import block_steps
 from logmark.hmm.prepared import check_data, symbols_of
 from logmark.hmm.reading import Contents, Given, Layout
 from logmark.hmm.sequences import Sequences
@@ -186,7 +186,9 @@ class BaseHMM(Model):
         starts = self._starts(parts, chain, family, settings, kept) if clustered else [(chain, family)]
         runs = [Run(*start, ConvergenceMonitor(self.tol, self.n_iter)) for start in starts]
         emissions = any(letter in self.params for letter in self._emission_attributes)
-        trainer = Trainer(parts, settings, emissions, self.n_jobs, max(sizes) <= MOST_BLOCK_STEPS)
+        trainer = Trainer(
+            parts, settings, emissions, self.n_jobs, max(sizes) <= block_steps(chain, len(layout.names))
+        )
         monitor = self._new_monitor()
         with tracking(self.progress, "Fitting", monitor.n_iter) as advance:
             run = trainer.best(runs, monitor, advance)

@@ -19,40 +19,68 @@ def check_states(states: int) -> int:
     return states
 
 
-def check_array(name: str, values: Any, *shape: int | None) -> Array:
-    """A copy as finite floats of the given shape, in which None is any size but zero."""
+def _inspected(name: str, values: Any, shape: tuple[int | None, ...]) -> tuple[Array, float, float]:
     try:
         array = np.array(values, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from None
-    fits = array.ndim == len(shape) and all(
-        want in (None, have) for want, have in zip(shape, array.shape, strict=True)
-    )
-    if not (fits and array.size):
+    if not array.size or shape not in (array.shape, (*array.shape[:-1], None)) or array.ndim != len(shape):
         wanted = ", ".join("any" if size is None else str(size) for size in shape)
         raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
-    if not np.isfinite(array).all():
+    finite, least, worst = _faults(array.ravel(), array.shape[-1])
+    if not finite:
         raise InputError(f"{name} holds NaN or infinity.")
+    return array, least, worst
+
+
+def check_array(name: str, values: Any, *shape: int | None, positive: bool = False) -> Array:
+    """A copy as finite floats of the given shape, whose last size may be None for any but zero."""
+    array, least, _ = _inspected(name, values, shape)
+    if positive and least <= 0:
+        raise InputError(f"{name} must be positive.")
     return array
 
 
 def check_probabilities(name: str, values: Any, *shape: int | None) -> Array:
-    array = check_array(name, values, *shape)
-    if array.min() < 0:
+    array, least, worst = _inspected(name, values, shape)
+    if least < 0:
         raise InputError(f"{name} holds a negative probability.")
-    sums = array.sum(axis=-1, keepdims=True)
-    if abs(sums - 1).max() > 1e-5:
-        rows = " in each row" if array.ndim > 1 else ""
-        raise InputError(f"{name} must sum to 1{rows}, not {sums.flat[abs(sums - 1).argmax()]:.6g}.")
+    if abs(worst - 1) > 1e-5:
+        raise InputError(f"{name} must sum to 1{' in each row' if array.ndim > 1 else ''}, not {worst:.6g}.")
     return array
+
+
+@kernel
+def _normalise(counts: Array, old: Array, size: int) -> None:
+    for first in range(0, len(counts), size):
+        total = 0.0
+        for i in range(first, first + size):
+            total += counts[i]
+        for i in range(first, first + size):
+            counts[i] = counts[i] / total if total > 0.0 else old[i]
+
+
+@kernel
+def _faults(values: Array, size: int) -> tuple[bool, float, float]:
+    """Whether all values are finite, the least of them, and the sum of a row that is furthest from one."""
+    finite, least, worst = True, math.inf, 1.0
+    for first in range(0, len(values), size):
+        total = 0.0
+        for i in range(first, first + size):
+            finite &= values[i] - values[i] == 0.0
+            least = values[i] if values[i] < least else least
+            total += values[i]
+        worst = total if (total - 1) * (total - 1) > (worst - 1) * (worst - 1) else worst
+    return finite, least, worst
 
 
 def reestimated(old: Array, counts: Array, prior: Any = None) -> Array:
     """The most probable distributions under a Dirichlet prior. A row without counts stays as it was."""
     if prior is not None:
         counts = np.maximum(counts + (prior - 1), 0)
-    sums = counts.sum(axis=-1, keepdims=True)
-    return np.asarray(np.divide(counts, sums, out=old.copy(), where=sums > 0))
+    out = np.array(counts, np.float64, order="C").reshape(old.shape)
+    _normalise(out.ravel(), old.ravel(), old.shape[-1])
+    return out
 
 
 def logarithm(values: Array) -> Array:
@@ -61,8 +89,10 @@ def logarithm(values: Array) -> Array:
 
 
 @kernel
-def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) -> None:
+def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) -> bool:
+    """Fill the tables, and say whether the chain is left to right."""
     states, width = len(start), tables.shape[2]
+    onward = states > 1
     for j in range(width):
         tables[0, width, j] = math.log(start[j]) if j < states else -math.inf
         tables[0, width + 1, j] = tables[3, width + 1, j] = 0.0 if j < states else -math.inf
@@ -73,6 +103,7 @@ def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) ->
             move = transitions[i, j] if i < states and j < states else 0.0
             tables[0, i, j] = move if j < states else 1.0  # padding must not look like a rare state
             tables[1, j, i] = move
+            onward &= move == 0.0 or i <= j
             tables[2, i, j] = tables[3, j, i] = math.log(move) if move > 0.0 else -math.inf
             if move > 0.0 and i < sources[group, 0]:
                 sources[group, 0] = i & -4
@@ -80,6 +111,7 @@ def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) ->
                 sources[group, 1] = i + 1
     for j in range(width):
         sources[j, 0], sources[j, 1] = sources[j & -LANES, 0], sources[j & -LANES, 1]
+    return onward
 
 
 @kernel
@@ -103,11 +135,11 @@ class Chain:
     def __init__(self, start: Array, transitions: Array) -> None:
         self.start, self.transitions = start, transitions
         self.states = len(start)
-        self.width = width = padded(self.states)
-        self.wide = None if width == LANES else width
+        self.width = width = 2 if self.states <= 2 else 4 if self.states <= 4 else padded(self.states)
+        self.lanes, self.wide = ((0,) * width, None) if width <= LANES else ((0,) * LANES, width)
         tables = aligned(4, width + 2, width)
         self.sources = np.zeros((width, 2), np.int64)
-        _lay_out(start, transitions, tables, self.sources)
+        self.is_left_to_right = _lay_out(start, transitions, tables, self.sources)
         self.opening = tables[0, width:]
         self.moves, self.moves_back = tables[0], tables[1]
         self.log_moves, self.log_moves_back = tables[2], tables[3]
@@ -120,10 +152,6 @@ class Chain:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.start, self.transitions)
-
-    @property
-    def is_left_to_right(self) -> bool:
-        return self.states > 1 and not np.tril(self.transitions, -1).any()
 
     def opening_with(self, log_start: Array | float) -> Array:
         opening = self.opening.copy()

@@ -47,11 +47,10 @@ def by_component(kind: str, values: Array, components: tuple[int, ...]) -> Array
 
 def normal(kind: str, means: Any, covars: Any, components: tuple[int, ...]) -> Normal:
     means = flattened(check_array("means_", means, *components, None), components)
-    covars = check_array("covars_", covars, *shape_of(kind, components, means.shape[1]))
+    diagonal = kind in ("spherical", "diag")
+    covars = check_array("covars_", covars, *shape_of(kind, components, means.shape[1]), positive=diagonal)
     covars = by_component(kind, covars, components)
-    if kind in ("spherical", "diag"):
-        if covars.min() <= 0:
-            raise InputError("covars_ must be positive.")
+    if diagonal:
         variances = covars if kind == "diag" else np.repeat(covars[:, None], means.shape[1], axis=1)
         return Gaussian(means, variances, kind == "spherical")
     try:

@@ -7,7 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.hmm import logarithmic, scaled
 from logmark.hmm.chain import Chain, logarithm
-from logmark.hmm.vectors import aligned
+from logmark.hmm.vectors import LANES, aligned
 
 _kept = threading.local()
 
@@ -16,15 +16,16 @@ def _workspace(rows: int, width: int) -> tuple[Array, Array]:
     """Two arrays that this thread reuses: fresh memory costs more than the recursion that fills it."""
     size = rows * width
     room = getattr(_kept, "room", None)
-    if room is None or len(room) < 2 * size:
-        room = _kept.room = aligned(2 * size)
+    if room is None or len(room) < 2 * size + LANES:
+        room = _kept.room = aligned(2 * size + 256)
     return room[:size].reshape(rows, width), room[size : 2 * size].reshape(rows, width)
 
 
 class Lattice:
     """A finished forward pass, valid until this thread makes the next.
 
-    It runs on scaled probabilities, and again on logarithms if underflow could have mattered.
+    It runs on scaled probabilities, and again on logarithms if underflow could have mattered,
+    as it soon does in a left-to-right chain, which therefore goes straight to logarithms.
     With `best_only` it follows the best path into each state.
     """
 
@@ -32,8 +33,8 @@ class Lattice:
         self.chain, self.bounds, self.best_only = chain, bounds, best_only
         self.beliefs, self.work = _workspace(len(logs), chain.width)
         self.shifts = np.empty(len(logs))
-        self.is_scaled = not best_only and scaled.forward(
-            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts, chain.wide
+        self.is_scaled = not (best_only or chain.is_left_to_right) and scaled.forward(
+            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts, chain.lanes, chain.wide
         )
         if not self.is_scaled:
             logarithmic.forward(
@@ -45,6 +46,7 @@ class Lattice:
                 self.beliefs,
                 self.shifts,
                 None if best_only else True,
+                chain.lanes,
                 chain.wide,
             )
 
@@ -81,7 +83,9 @@ class Lattice:
         if ending is not None:
             self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
         posteriors = np.empty((len(self.shifts), states))
-        scaled.backward(chain.moves_back, self.bounds, self.beliefs, self.work, posteriors, chain.wide)
+        scaled.backward(
+            chain.moves_back, self.bounds, self.beliefs, self.work, posteriors, chain.lanes, chain.wide
+        )
         if counted is None:
             return posteriors, None
         after = self.work[counted[0] + 1 : counted[1] + 1]
@@ -105,6 +109,7 @@ class Lattice:
             self.work,
             counts,
             *counted or (0, 0),
+            chain.lanes,
         )
         return self.work[:, :states].copy(), counts[:states, :states].T
 
@@ -116,5 +121,5 @@ class Lattice:
         if chain.wide:
             logarithmic.trace(chain.log_moves_back, chain.sources, self.bounds, self.beliefs, path)
         else:
-            logarithmic.trace_narrow(chain.log_moves, chain.states, self.bounds, self.beliefs, path)
+            logarithmic.trace_narrow(chain.log_moves, self.bounds, self.beliefs, path, chain.lanes)
         return path

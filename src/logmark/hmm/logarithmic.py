@@ -5,13 +5,33 @@ in proportion to its states and not to their square.
 """
 
 import math
+from typing import Any
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
+from logmark.hmm.scaled import Lanes
 from logmark.hmm.vectors import LANES
 
 DRIFT = 500.0  # a row is brought back to zero when its best value is this far off, to keep its digits
+
+
+@kernel(inline=True)
+def _best(rows: Array, t: int, last: Any, moves: Array, lane: int, low: int, high: int, n: Lanes) -> Any:
+    """`scaled._product` with the largest sum in place of the sum of products."""
+    if len(n) < LANES:
+        best = v.fill(v.pick(last, 0), n) + v.load(moves, 0, 0, n)
+        for i in range(1, len(n)):
+            best = v.maximum(v.fill(v.pick(last, i), n) + v.load(moves, i, 0, n), best)
+        return best
+    best = other = v.fill(-math.inf, n)
+    for i in range(low, high, 4):
+        a = v.spread(rows, t, i, n) + v.load(moves, i, lane, n)
+        b = v.spread(rows, t, i + 1, n) + v.load(moves, i + 1, lane, n)
+        c = v.spread(rows, t, i + 2, n) + v.load(moves, i + 2, lane, n)
+        d = v.spread(rows, t, i + 3, n) + v.load(moves, i + 3, lane, n)
+        best, other = v.maximum(best, v.maximum(a, b)), v.maximum(other, v.maximum(c, d))
+    return v.maximum(best, other)
 
 
 @kernel
@@ -24,54 +44,48 @@ def forward(
     beliefs: Array,
     shifts: Array,
     summed: bool | None,
+    n: Lanes,
     wide: int | None,
 ) -> None:
     """Fill `beliefs` with shifted log-probabilities, of all paths or, if not `summed`, of the best one.
 
     The shift of an impossible step is minus infinity, and the recursion starts afresh after it.
     """
-    width = LANES if wide is None else wide
-    never = v.fill(-math.inf)
+    width = len(n) if wide is None else wide
+    last = never = v.fill(-math.inf, n)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(begin, end):
             peak = never
-            for lane in range(0, width, LANES):
-                peak = v.maximum(v.load_part(logs, t, lane) + v.load(opening, 1, lane), peak)
+            for lane in range(0, width, len(n)):
+                peak = v.maximum(v.load_part(logs, t, lane, n) + v.load(opening, 1, lane, n), peak)
             shift = v.largest(peak)
             peak = never
-            for lane in range(0, width, LANES):
-                reach = v.load(opening, 0, lane)
+            for lane in range(0, width, len(n)):
+                reach = v.load(opening, 0, lane, n)
                 if t > begin:
-                    low, high = sources[lane, 0], sources[lane, 1]
-                    reach = other = never
-                    i = 0 if wide is None else low
-                    while i < high and i < width:
-                        a = v.spread(beliefs, t - 1, i) + v.load(moves, i, lane)
-                        b = v.spread(beliefs, t - 1, i + 1) + v.load(moves, i + 1, lane)
-                        c = v.spread(beliefs, t - 1, i + 2) + v.load(moves, i + 2, lane)
-                        d = v.spread(beliefs, t - 1, i + 3) + v.load(moves, i + 3, lane)
-                        reach = v.maximum(reach, v.maximum(a, b))
-                        other = v.maximum(other, v.maximum(c, d))
-                        i += 4
-                    reach = v.maximum(reach, other)
+                    low, high = (0, width) if wide is None else (sources[lane, 0], sources[lane, 1])
+                    reach = _best(beliefs, t - 1, last, moves, lane, low, high, n)
                     if summed is not None:
-                        mass = v.fill(0.0)
-                        for i in range(low, high):
-                            mass += v.exp(v.spread(beliefs, t - 1, i) + v.load(moves, i, lane) - reach)
+                        mass = v.fill(0.0, n)
+                        for i in range(sources[lane, 0], sources[lane, 1]):
+                            mass += v.exp(v.spread(beliefs, t - 1, i, n) + v.load(moves, i, lane, n) - reach)
                         reach += v.log(mass)
-                value = reach + v.maximum(v.load_part(logs, t, lane) - v.fill(shift), never)
-                peak = v.maximum(value, peak)
-                v.store(beliefs, t, lane, value)
+                last = reach + v.maximum(v.load_part(logs, t, lane, n) - v.fill(shift, n), never)
+                peak = v.maximum(last, peak)
+                v.store(beliefs, t, lane, last)
             top = v.largest(peak)
             if top < -DRIFT or t == end - 1:
-                mass = v.fill(0.0)
-                for lane in range(0, width, LANES):
-                    mass += v.exp(v.load(beliefs, t, lane) - v.fill(top))
-                extra = 0.0 if summed is None else math.log(v.total(mass))
-                for lane in range(0, width, LANES):
-                    value = v.load(beliefs, t, lane) - v.fill(top) - v.fill(extra)
-                    v.store(beliefs, t, lane, value if top > -math.inf else v.load(opening, 1, lane))
+                extra = 0.0
+                if summed is not None:
+                    mass = v.fill(0.0, n)
+                    for lane in range(0, width, len(n)):
+                        mass += v.exp(v.load(beliefs, t, lane, n) - v.fill(top, n))
+                    extra = math.log(v.total(mass))
+                for lane in range(0, width, len(n)):
+                    last = v.load(beliefs, t, lane, n) - v.fill(top, n) - v.fill(extra, n)
+                    last = last if top > -math.inf else v.load(opening, 1, lane, n)
+                    v.store(beliefs, t, lane, last)
                 shift += top + extra
             shifts[t] = shift
 
@@ -86,6 +100,7 @@ def backward(
     counts_back: Array,
     count_from: int,
     count_to: int,
+    n: Lanes,
 ) -> None:
     """Fill padded `posteriors` backwards from the last row of each sequence, which the caller sets.
 
@@ -95,28 +110,30 @@ def backward(
     width = beliefs.shape[1]
     for sequence in range(len(bounds) - 1):
         for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
-            for lane in range(0, width, LANES):
-                v.store(posteriors, t, lane, v.fill(0.0))
+            for lane in range(0, width, len(n)):
+                v.store(posteriors, t, lane, v.fill(0.0, n))
             for state in range(width):
                 share = posteriors[t + 1, state]
                 if share < 1e-80:
                     continue
-                low, high = sources[state, 0] & -LANES, sources[state, 1]
-                peak = v.fill(-math.inf)
-                for lane in range(low, high, LANES):
-                    peak = v.maximum(v.load(beliefs, t, lane) + v.load(moves_back, state, lane), peak)
-                peak = v.fill(v.largest(peak))
-                mass = v.fill(0.0)
-                for lane in range(low, high, LANES):
-                    weight = v.exp(v.load(beliefs, t, lane) + v.load(moves_back, state, lane) - peak)
+                low, high = sources[state, 0] & -len(n), sources[state, 1]
+                peak = v.fill(-math.inf, n)
+                for lane in range(low, high, len(n)):
+                    peak = v.maximum(v.load(beliefs, t, lane, n) + v.load(moves_back, state, lane, n), peak)
+                peak = v.fill(v.largest(peak), n)
+                mass = v.fill(0.0, n)
+                for lane in range(low, high, len(n)):
+                    weight = v.exp(v.load(beliefs, t, lane, n) + v.load(moves_back, state, lane, n) - peak)
                     v.store(counts_back, width, lane, weight)
                     mass += weight
-                scale = v.fill(share / (v.total(mass) + 1e-300))  # no source: the sequence is impossible
-                for lane in range(low, high, LANES):
-                    flow = v.load(counts_back, width, lane) * scale
-                    v.store(posteriors, t, lane, v.minimum(v.load(posteriors, t, lane) + flow, v.fill(1.0)))
+                scale = v.fill(share / (v.total(mass) + 1e-300), n)  # no source: the sequence is impossible
+                for lane in range(low, high, len(n)):
+                    flow = v.load(counts_back, width, lane, n) * scale
+                    v.store(
+                        posteriors, t, lane, v.minimum(v.load(posteriors, t, lane, n) + flow, v.fill(1.0, n))
+                    )
                     if count_from <= t < count_to:
-                        v.store(counts_back, state, lane, v.load(counts_back, state, lane) + flow)
+                        v.store(counts_back, state, lane, v.load(counts_back, state, lane, n) + flow)
 
 
 @kernel
@@ -142,36 +159,35 @@ def trace(moves_back: Array, sources: Array, bounds: Array, beliefs: Array, path
 
 
 @kernel
-def trace_narrow(moves: Array, states: int, bounds: Array, beliefs: Array, path: Array) -> None:
+def trace_narrow(moves: Array, bounds: Array, beliefs: Array, path: Array, n: Lanes) -> None:
     """`trace` for a single vector. Finding every state's predecessor need not wait for the step after."""
     for sequence in range(len(bounds) - 1):
         state = path[bounds[sequence + 1] - 1]
         for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
-            peak, source = v.fill(-math.inf), v.fill(0.0)
-            for i in range(LANES):
-                if i < states:
-                    value = v.spread(beliefs, t, i) + v.load(moves, i, 0)
-                    source = v.where_greater(value, peak, v.fill(float(i)), source)
-                    peak = v.maximum(value, peak)
-            path[t] = state = int(v.pick(source, state))
+            peak, source = v.fill(-math.inf, n), v.fill(0.0, n)
+            for i in range(len(n)):
+                value = v.spread(beliefs, t, i, n) + v.load(moves, i, 0, n)
+                source = v.where_greater(value, peak, v.fill(float(i), n), source)
+                peak = v.maximum(value, peak)
+            path[t] = state = v.pick_whole(source, state)
 
 
 @kernel
 def draw(
-    moves_back: Array, bounds: Array, beliefs: Array, uniforms: Array, weights: Array, path: Array
+    moves_back: Array, bounds: Array, beliefs: Array, uniforms: Array, weights: Array, path: Array, n: Lanes
 ) -> None:
     """Draw a path backwards from unpadded log filtered probabilities. `weights` is one padded row."""
     states = beliefs.shape[1]
     for sequence in range(len(bounds) - 1):
         state = len(moves_back) - 1  # a row of zeros, for the last step, which has no successor
         for t in range(bounds[sequence + 1] - 1, bounds[sequence] - 1, -1):
-            peak = v.fill(-math.inf)
-            for lane in range(0, states, LANES):
-                peak = v.maximum(v.load_part(beliefs, t, lane) + v.load(moves_back, state, lane), peak)
-            peak = v.fill(v.largest(peak))
-            mass = v.fill(0.0)
-            for lane in range(0, states, LANES):
-                weight = v.exp(v.load_part(beliefs, t, lane) + v.load(moves_back, state, lane) - peak)
+            peak = v.fill(-math.inf, n)
+            for lane in range(0, states, len(n)):
+                peak = v.maximum(v.load_part(beliefs, t, lane, n) + v.load(moves_back, state, lane, n), peak)
+            peak = v.fill(v.largest(peak), n)
+            mass = v.fill(0.0, n)
+            for lane in range(0, states, len(n)):
+                weight = v.exp(v.load_part(beliefs, t, lane, n) + v.load(moves_back, state, lane, n) - peak)
                 v.store(weights, 0, lane, weight)
                 mass += weight
             left = uniforms[t] * v.total(mass)

@@ -110,7 +110,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, lengths: Any) -> tuple[Prepared, Sequences]:
         model = self._prepared()
-        return model, model.read(gather(X, lengths))
+        return model, model.read_lazily(gather(X, lengths))
 
     def _infer(self, kind: type[Filling], X: Any, lengths: Any) -> tuple[float, Array]:
         model, data = self._read(X, lengths)
@@ -198,7 +198,13 @@ class Model(BaseEstimator):  # type: ignore[misc]
         work = np.empty((1, model.chain.width))
         for path in paths:
             logarithmic.draw(
-                model.chain.log_moves_back, data.bounds, beliefs, rng.random(len(path)), work, path
+                model.chain.log_moves_back,
+                data.bounds,
+                beliefs,
+                rng.random(len(path)),
+                work,
+                path,
+                model.chain.lanes,
             )
         return data.in_given_order(paths.T).T
 
@@ -231,7 +237,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self, X: Any, lengths: Any = None, *, columns: Sequence[str] | None = None, ax: Any = None
     ) -> Any:
         """Draw the series over a background coloured by decoded state. Needs matplotlib; returns the axes."""
-        model, data = self._read(X, lengths)
+        model = self._prepared()
+        data = model.read(gather(X, lengths))
         path = data.infer(Decoding, model.chain, model.family, self.n_jobs)[1]
         return plot_states(data, path, model.layout, self.state_labels(), columns, ax)
 

@@ -22,7 +22,7 @@ from logmark.hmm.lattice import Lattice
 Statistics: TypeAlias = Sequence[Any]
 Source: TypeAlias = Callable[[int, int], Array]  # fresh log-likelihoods of the rows from `low` to `high`
 
-MOST_BLOCK_STEPS = 16384
+MOST_BLOCK_STEPS = 65536
 SEAM_TOLERANCE = 1e-10
 
 
@@ -38,6 +38,11 @@ class ImpossibleSequenceError(InputError):
             f"The data is impossible under the model at step {self.step}: "
             "every state that can be reached there gives it probability zero."
         )
+
+
+def block_steps(chain: Chain, columns: int) -> int:
+    """Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C."""
+    return min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
 
 
 def added(a: Statistics, b: Statistics) -> Statistics:
@@ -80,8 +85,7 @@ class Pass:
         self, chain: Chain, source: Source, bounds: Array, n_jobs: int | None = None, columns: int = 1
     ) -> None:
         self.chain, self.source, self.bounds, self.n_jobs = chain, source, bounds, n_jobs
-        # Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C.
-        self.size = min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
+        self.size = block_steps(chain, columns)
 
     def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
         """Take what is wanted from a block, whose lattice starts at row `offset`."""
@@ -164,7 +168,7 @@ class Pass:
     ) -> Outcome:
         low, high, bounds = block
         begin, end = int(bounds[0]), int(bounds[-1])
-        margin = 1 if exact else max(self.size // 32, min(self.size // 4, 64), 1)
+        margin = 1 if exact else max(min(self.size // 32, 1024), min(self.size // 4, 64), 1)
         offset = max(begin, low - margin)
         stop = min(end, high + (margin if self.looks_back else 1))
         logs, opening = self.source(offset, stop), self.chain.opening

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from logmark.hmm.chain import Chain
 from logmark.hmm.families.base import Family
 from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.product import Product
-from logmark.hmm.reading import Given, Layout
+from logmark.hmm.reading import Given, Layout, bounds_of
 from logmark.hmm.sequences import Sequences
+
+LONG = 50_000
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,40 @@ class Prepared:
         self.check(data.in_given_order(data.X))
         return data
 
+    def read_lazily(self, given: Given) -> Sequences:
+        """Like `read`, but a long array is converted and checked block by block, on the pass's threads."""
+        if not isinstance(given.X, np.ndarray) or len(given.X) < LONG or self.layout.by is not None:
+            return self.read(given)
+        bounds, n_empty = bounds_of(given.lengths, len(given.X))
+        return Sequences(cast(Array, _Rows(self, given.X)), bounds, n_empty=n_empty)
+
     def check(self, X: Array) -> None:
         self.family.check_data(X, self.layout.names)
         if len(self.layout.unseen) and (unseen := np.isin(X[:, 0], self.layout.unseen)).any():
             row = unseen.argmax()
             raise InputError(f"Unknown symbol {X[row, 0]:.0f} at row {row}: it never occurred in training.")
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Stands in for `Sequences.X`, for slices of rows only."""
+
+    model: Prepared
+    raw: Array
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.raw.shape
+
+    def __getitem__(self, rows: slice) -> Array:
+        try:
+            return self.model.read(Given(self.raw[rows])).X
+        except InputError:
+            self.model.read(Given(self.raw))  # fails again, naming the row of the whole array
+            raise
 
 
 def check_data(data: Sequences, family: Family, names: Sequence[str]) -> None:

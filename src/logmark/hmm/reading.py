@@ -136,7 +136,7 @@ class Layout:
         X = self._matrix(given)
         allowed = None if given.states is None else self._allowed(given, len(X))
         if self.by is None or (given.lengths is not None and not self._has_by(given)):
-            bounds, n_empty = _bounds(given.lengths, len(X))
+            bounds, n_empty = bounds_of(given.lengths, len(X))
             return Sequences(X, bounds, allowed, n_empty=n_empty)
         if given.lengths is not None:
             raise InputError(f"Give either lengths or the column {self.by!r}, not both.")
@@ -233,7 +233,7 @@ def _state_labels(given: Given) -> Column | None:
     return as_column(given.states, "states")
 
 
-def _bounds(lengths: Any, rows: int) -> tuple[Array, int]:
+def bounds_of(lengths: Any, rows: int) -> tuple[Array, int]:
     if lengths is None:
         return np.array([0, rows]), 0
     sizes = np.asarray(lengths)

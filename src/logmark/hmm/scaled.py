@@ -1,17 +1,19 @@
 """The forward and backward recursions on probabilities: the fast way, which knows when it is unsafe.
 
 `logs` is (steps, states). `bounds` holds the first row of each sequence and then the number of rows.
-Working arrays have rows padded to whole vectors; `Chain` describes the tables. `wide` is that
-width, or None for a single vector: Numba compiles None apart, and the loops over lanes then vanish.
+`Chain` describes the tables. Working arrays have rows padded to whole vectors of `len(n)` lanes. `wide` is
+that width, or None for a single vector: Numba compiles None apart, and the loops over lanes then vanish.
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.vectors import LANES
+
+Lanes: TypeAlias = tuple[int, ...]
 
 RESCALE_BELOW = 1e-30
 # Rounding a likelihood to zero loses at most 1e-220 / SAFE of a row. That cannot matter while every
@@ -20,19 +22,20 @@ SAFE = 1e-100
 
 
 @kernel(inline=True)
-def _product(rows: Array, t: int, matrix: Array, lane: int, states: int, width: int) -> Any:
-    """One vector of `rows[t] @ matrix`. Four sums hide the latency of each other's additions."""
-    a = v.spread(rows, t, 0) * v.load(matrix, 0, lane)
-    b = v.spread(rows, t, 1) * v.load(matrix, 1, lane)
-    c = v.spread(rows, t, 2) * v.load(matrix, 2, lane)
-    d = v.spread(rows, t, 3) * v.load(matrix, 3, lane)
-    i = 4
-    while i < states and i < width:
-        a += v.spread(rows, t, i) * v.load(matrix, i, lane)
-        b += v.spread(rows, t, i + 1) * v.load(matrix, i + 1, lane)
-        c += v.spread(rows, t, i + 2) * v.load(matrix, i + 2, lane)
-        d += v.spread(rows, t, i + 3) * v.load(matrix, i + 3, lane)
-        i += 4
+def _product(rows: Array, t: int, last: Any, matrix: Array, lane: int, width: int, n: Lanes) -> Any:
+    """One vector of `rows[t] @ matrix`. `last` is the row's last vector, which need not wait for memory."""
+    a = b = v.fill(-0.0, n)
+    if len(n) < LANES:
+        for i in range(0, len(n), 2):
+            a += v.fill(v.pick(last, i), n) * v.load(matrix, i, 0, n)
+            b += v.fill(v.pick(last, i + 1), n) * v.load(matrix, i + 1, 0, n)
+        return a + b
+    c = d = a  # separate sums hide the latency of each other's additions
+    for i in range(0, width, 4):
+        a += v.spread(rows, t, i, n) * v.load(matrix, i, lane, n)
+        b += v.spread(rows, t, i + 1, n) * v.load(matrix, i + 1, lane, n)
+        c += v.spread(rows, t, i + 2, n) * v.load(matrix, i + 2, lane, n)
+        d += v.spread(rows, t, i + 3, n) * v.load(matrix, i + 3, lane, n)
     return (a + b) + (c + d)
 
 
@@ -45,72 +48,87 @@ def forward(
     beliefs: Array,
     evidence: Array,
     shifts: Array,
+    n: Lanes,
     wide: int | None,
 ) -> bool:
     """Fill `beliefs` with scaled filtered probabilities and `evidence` with scaled likelihoods.
 
     `shifts` gets the logarithm of what each row was divided by; over a sequence they add up to its
-    log-likelihood. Returns False, at once, if underflow could have changed the answer.
+    log-likelihood. Returns False if underflow could have changed the answer.
+    `evidence` must be followed by room for one more vector.
     """
-    states, width = logs.shape[1], LANES if wide is None else wide
-    rarest = v.fill(1.0)
+    width = len(n) if wide is None else wide
+    for sequence in range(len(bounds) - 1):
+        for t in range(bounds[sequence], bounds[sequence + 1]):
+            later = 1 if t > bounds[sequence] else 0
+            peak = v.fill(-math.inf, n)
+            for lane in range(0, width, len(n)):
+                peak = v.maximum(v.load_part(logs, t, lane, n) + v.load(opening, later, lane, n), peak)
+            shifts[t] = shift = v.largest(peak)
+            for lane in range(0, width, len(n)):
+                row = v.load_part(logs, t, lane, n) + v.load(opening, later, lane, n)
+                v.store(evidence, t, lane, row - v.fill(shift, n))
+    for cell in range(0, evidence.size, LANES):  # several short rows at a time
+        v.store(evidence, 0, cell, v.exp(v.load(evidence, 0, cell)))
+    rarest = last = one = v.fill(1.0, n)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(begin, end):
-            later = 1 if t > begin else 0
-            peak = v.fill(-math.inf)
-            for lane in range(0, width, LANES):
-                peak = v.maximum(v.load_part(logs, t, lane) + v.load(opening, later, lane), peak)
-            shift = v.largest(peak)
-            mass = v.fill(0.0)
-            for lane in range(0, width, LANES):
-                likely = v.exp(v.load_part(logs, t, lane) + v.load(opening, later, lane) - v.fill(shift))
-                predicted = _product(beliefs, t - 1, moves, lane, states, width) if later else v.fill(1.0)
+            mass = v.fill(-0.0, n)
+            for lane in range(0, width, len(n)):
+                predicted = _product(beliefs, t - 1, last, moves, lane, width, n) if t > begin else one
                 rarest = v.minimum(rarest, predicted)
-                mass += predicted * likely
-                v.store(beliefs, t, lane, predicted * likely)
-                v.store(evidence, t, lane, likely)
+                last = predicted * v.load(evidence, t, lane, n)
+                v.store(beliefs, t, lane, last)
+                mass += last
             size = v.total(mass)
             if size < RESCALE_BELOW or t == end - 1:
-                if size == 0.0 or v.largest(v.fill(SAFE) - rarest) > 0.0:
+                if size == 0.0 or v.largest(v.fill(SAFE, n) - rarest) > 0.0:
                     return False
-                shift += math.log(size)
-                for lane in range(0, width, LANES):
-                    v.store(beliefs, t, lane, v.load(beliefs, t, lane) / v.fill(size))
-                    v.store(evidence, t, lane, v.load(evidence, t, lane) / v.fill(size))
-            shifts[t] = shift
+                shifts[t] += math.log(size)
+                for lane in range(0, width, len(n)):
+                    last = v.load(beliefs, t, lane, n) / v.fill(size, n)
+                    v.store(beliefs, t, lane, last)
+                    v.store(evidence, t, lane, v.load(evidence, t, lane, n) / v.fill(size, n))
     return True
 
 
 @kernel
 def backward(
-    moves_back: Array, bounds: Array, beliefs: Array, evidence: Array, posteriors: Array, wide: int | None
+    moves_back: Array,
+    bounds: Array,
+    beliefs: Array,
+    evidence: Array,
+    posteriors: Array,
+    n: Lanes,
+    wide: int | None,
 ) -> None:
     """Fill `posteriors`, and multiply `evidence` by the backward message of its step.
 
     The forward scales make every row sum to one. Evidence is cleared where a sequence begins, so that
     `beliefs[:-1].T @ evidence[1:]`, times the transitions, counts the moves.
     """
-    states, width = posteriors.shape[1], LANES if wide is None else wide
-    one = v.fill(1.0)
+    width = len(n) if wide is None else wide
+    last = one = v.fill(1.0, n)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(end - 1, begin - 1, -1):
-            for lane in range(0, width, LANES):
-                future = _product(evidence, t + 1, moves_back, lane, states, width) if t < end - 1 else one
-                v.store(evidence, t, lane, v.load(evidence, t, lane) * future)
-                v.store_part(posteriors, t, lane, v.minimum(v.load(beliefs, t, lane) * future, one))
-        for lane in range(0, width, LANES):
-            v.store(evidence, begin, lane, v.fill(0.0))
+            for lane in range(0, width, len(n)):
+                future = _product(evidence, t + 1, last, moves_back, lane, width, n) if t < end - 1 else one
+                last = v.load(evidence, t, lane, n) * future
+                v.store(evidence, t, lane, last)
+                v.store_part(posteriors, t, lane, v.minimum(v.load(beliefs, t, lane, n) * future, one))
+        for lane in range(0, width, len(n)):
+            v.store(evidence, begin, lane, v.fill(0.0, n))
 
 
 @kernel
 def normalise(beliefs: Array, out: Array) -> None:
-    """Each padded row divided by its sum."""
+    """Each row divided by its sum."""
     for t in range(len(out)):
         mass = v.fill(0.0)
         for lane in range(0, out.shape[1], LANES):
-            mass += v.load(beliefs, t, lane)
-        size = v.fill(v.total(mass))
+            mass += v.load_part(beliefs, t, lane)
+        scale = v.fill(1 / v.total(mass))
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, v.load(beliefs, t, lane) / size)
+            v.store_part(out, t, lane, v.minimum(v.load_part(beliefs, t, lane) * scale, v.fill(1.0)))

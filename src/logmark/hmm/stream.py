@@ -53,6 +53,7 @@ class StreamingFilter:
             self._pair,
             self._shifts,
             True,
+            chain.lanes,
             chain.wide,
         )
         gain = self._shifts.item(row)
@@ -80,7 +81,9 @@ class StreamingFilter:
         beliefs = self._history[end - min(self.steps, window) : end]
         posteriors, work = np.exp(beliefs), np.empty((chain.width + 1, chain.width))
         bounds = np.array([0, len(beliefs)])
-        logarithmic.backward(chain.log_moves_back, chain.sources, bounds, beliefs, posteriors, work, 0, 0)
+        logarithmic.backward(
+            chain.log_moves_back, chain.sources, bounds, beliefs, posteriors, work, 0, 0, chain.lanes
+        )
         return np.asarray(posteriors[:, : chain.states])
 
     def forecast(self, steps: int = 1) -> Forecast:

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.chain import check_array
@@ -78,9 +77,7 @@ class Gaussian(Family):
 
     def checked(self, states: int, name: str) -> Self:
         means = check_array(f"The means of {name}", self.means, states, None)
-        variances = check_array(f"The variances of {name}", self.variances, *means.shape)
-        if variances.min() <= 0:
-            raise InputError(f"The variances of {name} must be positive.")
+        variances = check_array(f"The variances of {name}", self.variances, *means.shape, positive=True)
         return replace(self, means=means, variances=variances)
 
     @cached_property
