@@ -1,4 +1,4 @@
-"""Alarms, and what to do about a changing world. `python -m benchmarks.online.drift` redraws the docs' pictures."""
+"""Alarms, and what to do about a changing world."""
 
 import numpy as np
 from scipy.signal import lfilter
@@ -87,6 +87,7 @@ def strategies():
 
 
 def draw():
+    """Redraw the pictures of docs/online-drift.md."""
     scores = _strategies()
     pictures = {"strategies": list(scores)[:3], "epsilon": list(scores)[3:]}
     for picture, names in pictures.items():
@@ -94,7 +95,3 @@ def draw():
         for name in names:
             axes = scores[name].plot(axes, name)
         axes[0].figure.savefig(ROOT / "docs" / "img" / f"online-{picture}.png", dpi=100)
-
-
-if __name__ == "__main__":
-    draw()

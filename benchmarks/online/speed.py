@@ -26,6 +26,10 @@ def vw_driver(path):
     return loss
 
 
+def best_of(runs, call):
+    return min((timed(call, 1e-9) for _ in range(runs)), key=lambda run: run[0])
+
+
 def from_csv(path, read):
     model = OnlineProbit()
     return np.concatenate([model.progressive_proba(batch.drop("y"), batch["y"]) for batch in read(path)])
@@ -55,10 +59,10 @@ def throughput():
                 calls['OnlineProbit(numeric="raw"), Polars'] = lambda X=X, y=y: OnlineProbit(
                     numeric="raw"
                 ).progressive_proba(X, y)
-            peer, loss = timed(lambda: vw_driver(text), 4)
+            peer, loss = best_of(2, lambda: vw_driver(text))
             rows.append([kind, "Vowpal Wabbit, text file", peer, None, f"{loss:.4f}"])
             for name, call in calls.items():
-                seconds, chances = timed(call, 1.5)
+                seconds, chances = best_of(3 if kind == "text" else 2, call)
                 rows.append([kind, name, seconds, peer / seconds, f"{Validation(y, chances).log_loss:.4f}"])
     return Result(
         "One million rows of 20 columns",
@@ -77,7 +81,7 @@ def one_dict():
     dicts, labels = X[:20_000].to_dicts(), (y[:20_000] == 1).tolist()
     encoded = [one_hot(row) for row in dicts]
 
-    def measure(kind, rows, encode=None):
+    def calls(kind, rows, encode=None):
         def learn(ask):
             model = kind()
             for row, label in zip(map(encode, rows) if encode else rows, labels, strict=True):
@@ -91,14 +95,16 @@ def one_dict():
                 model.predict_proba_one(row)
 
         model = learn(True)
-        return (
-            np.array([timed(call)[0] for call in (predict, lambda: learn(False), lambda: learn(True))])
-            * 1e6
-            / len(rows)
-        )
+        return [predict, lambda: learn(False), lambda: learn(True)]
 
-    raw, ready = measure(AdPredictor, dicts, one_hot), measure(AdPredictor, encoded)
-    ours, mixture = measure(OnlineProbit, dicts), measure(AdaptiveProbit, dicts)
+    grid = [
+        calls(OnlineProbit, dicts),
+        calls(AdaptiveProbit, dicts),
+        calls(AdPredictor, dicts, one_hot),
+        calls(AdPredictor, encoded),
+    ]
+    rounds = [[[timed(call, 1e-9)[0] for call in row] for row in grid] for _ in range(3)]
+    ours, mixture, raw, ready = np.min(rounds, axis=0) * 1e6 / len(dicts)
     columns = [ours, mixture, raw, raw / ours, ready, ready / ours]
     return Result(
         "One dict at a time",

@@ -1,4 +1,4 @@
-from logmark.online import AdaptiveProbit, OnlineProbit
+from logmark.online import AdaptiveProbit, OnlineProbit, RefitOnDrift
 from tests.estimator_case import Case
 
 ORDER = "an online learner depends on the order of its rows, and the check shuffles them"
@@ -7,4 +7,5 @@ WEIGHTS = {f"check_sample_weight_equivalence_on_{kind}_data": ORDER for kind in 
 CASES = [
     Case(OnlineProbit(), expected_failures=WEIGHTS),
     Case(AdaptiveProbit(), expected_failures=WEIGHTS),
+    Case(RefitOnDrift(OnlineProbit())),
 ]

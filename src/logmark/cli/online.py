@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -116,10 +117,12 @@ def learn(
                 proba = learner.progressive_proba(X, y)
             scored = pl.DataFrame({"row": numbers, "label": y, "probability": proba})
             write(scored)
-            recent = pl.concat([recent, scored] if len(recent) else [scored]).tail(SCORED_ROWS)
+            recent = pl.concat([recent.tail(SCORED_ROWS), scored] if len(recent) else [scored])
             if monitor:
                 for alarm in monitor.update(X.drop(_clocks(X, learner)), Validation(y, proba).losses):
-                    say(str(alarm))
+                    # The monitor counts labelled rows from 0, and never looks back past the rows that are kept.
+                    start, row = (recent["row"][at - monitor.n_rows_seen_] for at in (alarm.start, alarm.row))
+                    say(str(replace(alarm, start=start, row=row)))
         if not len(recent):
             raise InputError(f"No row of {table} has a value for {target!r}.")
         if weights:

@@ -1,6 +1,6 @@
 """What OnlineProbit and AdaptiveProbit share: every way of learning and predicting."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +11,13 @@ from sklearn.exceptions import NotFittedError
 from logmark._core.arrays import Array
 from logmark._core.checks import check_float, check_int
 from logmark._core.columns import Column, as_table
-from logmark._core.errors import InputError, listing, unknown
+from logmark._core.errors import InputError, listing, unknown, warn
 from logmark._core.estimators import read_labels, read_weights, unchanged_on_failure
 from logmark.online import labels
 from logmark.online import layout as at
 from logmark.online.engine import Engine
 from logmark.online.settings import Settings
-from logmark.online.sources import Columns, Dicts, Source, Sparse
+from logmark.online.sources import Columns, Dicts, Source, Sparse, checked_row
 
 MOST_WEIGHT = 1e12
 
@@ -70,19 +70,19 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             engine, signs, _, _ = self._ready
             sign = signs[y]
         except (AttributeError, KeyError, TypeError):
-            self._learn([_checked_row(x)], [y], [w], None, None)
+            self._learn([checked_row(x)], [y], [w], None, None)
         else:
             engine.learn_one(x, sign, w)
 
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """The probability of each class for one dict. It works before any learning too."""
         engine, _, negative, positive = self._state()
-        chance = engine.one(x, engine.reader.plan(x, False))
+        chance = engine.one(x)
         return {negative: 1.0 - chance, positive: chance}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Any:
         engine, _, negative, positive = self._state()
-        return positive if engine.one(x, engine.reader.plan(x, False)) > 0.5 else negative
+        return positive if engine.one(x) > 0.5 else negative
 
     def prune(self, threshold: float = 1e-3, *, keep: int | None = None) -> int:
         """Delete the weights within a KL divergence of their prior, and return how many went.
@@ -212,7 +212,9 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """X as a source, and what `_inputs` becomes if it is learned."""
         inputs: list[str] | int | None = getattr(self, "_inputs", None)
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-            rows = [_checked_row(row) for row in X]
+            rows = [checked_row(row) for row in X]
+            if inputs is None and learning:
+                _check_mentions(engine.settings, rows[0], complete=False)
             return Dicts(rows, engine.reader, learning), inputs or [k for k in rows[0] if isinstance(k, str)]
         if issparse(X) and X.ndim == 2 and engine.reader.raw and not isinstance(inputs, list):
             self._check_shape(*X.shape)
@@ -271,13 +273,9 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _checked_row(row: Any) -> Mapping[Any, Any]:
-    if not isinstance(row, Mapping):
-        raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
-    return row
-
-
-def _check_mentions(settings: Settings, names: list[str]) -> None:
-    """The first table must hold the column of times: a misspelt name would turn forgetting off."""
+def _check_mentions(settings: Settings, names: Collection[str], complete: bool = True) -> None:
+    """Look for the columns that the settings name in the first rows, since a misspelt one would do nothing."""
     if settings.time is not None and settings.time not in names:
         raise unknown("time column", settings.time, names)
+    if complete and (absent := sorted(settings.mentioned - set(names))):
+        warn(f"The settings name the columns {listing(absent)}, which the first rows do not have.")

@@ -46,17 +46,35 @@ def enter_all(index: Array, keys: Array) -> None:
 
 
 @part
-def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: int) -> None:
-    """Start loading the index entries of a later row's levels, and the records of one half as far on."""
+def _start_loading(index: Array, records: Array, far_key: int, near_key: int) -> None:
     mask, stride = len(index) - 1, 8 * records.shape[1]
+    prefetch(address_of(index) + 16 * home(far_key, mask))
+    record = address_of(records) + stride * row_of(index, home(near_key, mask))[1]
+    prefetch(record)
+    prefetch(record + stride - 8)
+    if stride > 64:
+        prefetch(record + 64)
+
+
+@part
+def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: int) -> None:
+    """Start loading what later rows will need: their cells, then their index entries, then their records."""
     for cell in range(len(layout)):
         if row_of(layout, cell)[at.KIND] == at.TEXT:
             seed, levels = row_of(layout, cell)[at.SEED], row_of(cells, cell)
-            prefetch(address_of(index) + 16 * home(seed ^ levels[lane + AHEAD], mask))
+            _start_loading(index, records, seed ^ levels[lane + AHEAD], seed ^ levels[lane + AHEAD // 2])
             prefetch(address_of(cells) + 8 * (cell * cells.shape[1] + lane + 3 * AHEAD))
-            slot = row_of(index, home(seed ^ levels[lane + AHEAD // 2], mask))[1]
-            prefetch(address_of(records) + stride * slot)
-            prefetch(address_of(records) + stride * slot + stride - 8)
+
+
+@part
+def look_ahead_sparse(index: Array, records: Array, layout: Array, first: int, last: int) -> None:
+    for cell in range(first, last):
+        _start_loading(
+            index,
+            records,
+            row_of(layout, cell + 4 * AHEAD)[at.SEED],
+            row_of(layout, cell + 2 * AHEAD)[at.SEED],
+        )
 
 
 @part

@@ -68,6 +68,10 @@ def _is_polars(values: Any) -> bool:
     return hasattr(values, "null_count")
 
 
+def _is_text(series: Any) -> bool:
+    return type(series.dtype).__name__ == "String"
+
+
 def _seconds(times: Array) -> Array:
     ticks = times.astype("M8[us]" if times.dtype.kind == "M" else "m8[us]")
     return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / 1e6)
@@ -81,7 +85,9 @@ def holds_numbers(column: Column) -> bool | None:
             raise InputError(f"Column {column.name!r} holds {values.dtype}, not numbers or text.")
         if values.null_count() == len(values):
             return None
-        values = values.drop_nulls()
+        if _is_text(values):
+            return False
+        values = values.drop_nulls() if values.has_nulls() else values
     cells = getattr(values, "array", values)
     if len(cells) and (first := is_number(cells[0])) is not None:
         return first
@@ -121,7 +127,7 @@ class Levels:
             import polars as pl
 
             values = pl.Series(values.array.__arrow_array__())
-        if _is_polars(values) and str(values.dtype) == "String" and len(values) > FEW:
+        if _is_polars(values) and _is_text(values) and len(values) > FEW:
             self.series = values
             return
         plain = str(values.dtype) in ("object", "str", "string", "String", "Object")
@@ -152,6 +158,5 @@ class Levels:
         if self.series is not None:
             low = int(rows.min())  # gathering from a slice spares Polars the other chunks
             return self.series.slice(low, int(rows.max()) + 1 - low).gather(rows - low).to_list()  # type: ignore[no-any-return]
-        return [
-            level_text(self.cells[i]) for i in (rows if self.codes is None else self.codes[rows]).tolist()
-        ]
+        cells = map(self.cells.__getitem__, (rows if self.codes is None else self.codes[rows]).tolist())
+        return [cell if type(cell) is str else level_text(cell) for cell in cells]

@@ -90,7 +90,8 @@ class DriftMonitor:
         self._kinds: dict[str, str | None] = {}  # None until the column holds a value
         self._waiting = np.empty((0, 0))  # a row per column: cells that are not counted yet
         self._marks: Array | None = None
-        self._totals = np.zeros((1, 0, shifts.BINS))
+        self._totals = np.zeros((1, 0, shifts.BINS + 1))
+        self._samples = np.empty((0, shifts.SAMPLE))  # the first values of columns that have no marks yet
 
     def update(self, X: Any = None, loss: Any = None) -> list[Drift]:
         """Take more rows, their losses or both, and return the alarms that they raise.
@@ -155,6 +156,7 @@ class DriftMonitor:
         """A new column has been missing so far."""
         if new := len(kinds) - len(self._kinds):
             self._waiting = np.pad(self._waiting, [(0, new), (0, 0)], constant_values=np.nan)
+            self._samples = np.pad(self._samples, [(0, new), (0, 0)], constant_values=np.nan)
             self._totals = np.pad(self._totals, [(0, 0), (0, new), (0, 0)])
             if self._marks is not None:
                 self._marks = np.pad(self._marks, [(0, new), (0, 0)], constant_values=np.nan)
@@ -178,6 +180,7 @@ class DriftMonitor:
         kinds = np.array([KINDS[kind] for kind in self._kinds.values()])
         while values.shape[1] - done >= (self.warmup if self._marks is None else self.step):
             if self._marks is None:
+                self._samples = np.full_like(self._samples, np.nan)
                 first_rows = values[:, done : done + self.warmup]
                 self._marks = np.array(
                     [shifts.marks_of(*each) for each in zip(first_rows, kinds, strict=True)]
@@ -207,12 +210,13 @@ class DriftMonitor:
         held, coming = len(self._totals), min((values.shape[1] - start) // self.step, 4 * window)
         totals = np.empty((held + coming, *self._totals.shape[1:]))
         totals[:held] = self._totals
-        assert self._marks is not None
+        marks, samples = np.array(self._marks), self._samples.copy()
         start, blocks, split = shifts.scan(
             values,
             start,
             kinds,
-            self._marks,
+            marks,
+            samples,
             totals,
             held - 1,
             self.step,
@@ -221,7 +225,13 @@ class DriftMonitor:
             np.array(lengths),
             bar,
         )
-        self._totals = totals[max(blocks - window, 0) : blocks + 1]
+        for column in np.flatnonzero(~np.isnan(samples[:, -1])):
+            marks[column], samples[column] = shifts.marks_of(samples[column], kinds[column]), np.nan
+        self._marks, self._samples, self._totals = (
+            marks,
+            samples,
+            totals[max(blocks - window, 0) : blocks + 1],
+        )
         return start, split and blocks - split
 
     def _describe(self, length: int, kinds: Array, rows: int) -> Drift:

@@ -1,8 +1,7 @@
 """All that a probit model has learned, and the loop that feeds blocks to the kernel."""
 
-import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -97,7 +96,7 @@ class Engine:
         self._gather()
         spans, lag = self._spans(source, delay or 1), delay or 0
         # One block is checked whole before any of it is learned. A longer call may fail or be interrupted.
-        before = self._copy() if len(spans) > 1 else None
+        undo = self._checkpoint() if len(spans) > 1 else None
         chances, waiting = np.empty(0 if delay is None else source.rows), None
         try:
             for start, stop in spans:
@@ -120,18 +119,24 @@ class Engine:
                         facts[len(facts) - lag :],
                     )
         except BaseException:
-            if before is not None:
-                vars(self).update(before)
-                self.configure(self.settings)
+            if undo:
+                undo()
             raise
         return chances
 
-    def _copy(self) -> dict[str, Any]:
-        state = {name: getattr(self, name).copy() for name in ("counters", "bias", "scores")}
-        for name in ("weights", "schema"):
-            state[name] = twin = object.__new__(type(part := getattr(self, name)))
-            vars(twin).update({key: copy.copy(value) for key, value in vars(part).items()})
-        return state
+    def _checkpoint(self) -> Callable[[], None]:
+        """A function that undoes all learning from now on."""
+        restore_weights = self.weights.checkpoint()
+        arrays = self.counters, self.bias, self.scores, self.schema.columns, self.schema.sketches
+        copies = [array.copy() for array in arrays]
+
+        def restore() -> None:
+            restore_weights()
+            for array, old in zip(arrays, copies, strict=True):
+                array[:] = old
+            self._gather()
+
+        return restore
 
     def _execute(self, program: Array, block: Block, facts: Array) -> None:
         weights, resumed = self.weights, False
@@ -149,16 +154,21 @@ class Engine:
 
     def _make_room(self, needed: int) -> bool:
         """Grow the table or, at the cap, prune it and return True."""
-        cap, capacity = self.settings.cap, len(self.weights.records)
-        if capacity >= cap:
+        cap, room = self.settings.cap, self.weights.room
+        if room >= cap:
             self.keep_best(max(min(int(cap * KEPT_AT_CAP), cap - needed), cap // 2))
             return True
-        self.weights.grow(min((4 if capacity < 250_000 else 2) * (capacity + 1) - 1, cap))
+        self.weights.grow(min((4 if room < 250_000 else 2) * (1 << (room - 1).bit_length()) - 1, cap))
         self._gather()
         return False
 
-    def one(self, row: Mapping[Any, Any], plan: Plan, sign: float = 0.0, weight: float = 1.0) -> float:
+    def one(
+        self, row: Mapping[Any, Any], plan: Plan | None = None, sign: float = 0.0, weight: float = 1.0
+    ) -> float:
         """`run_row` on a dict."""
+        plan = (
+            plan or (type(row) is dict and self.reader.plans.get(tuple(row))) or self.reader.plan(row, False)
+        )
         listing, count = self.listing, plan.count
         numbers = plan.packed_numbers(row) if count else b""
         time = math.nan if self.settings.time is None else self.reader.time(row)

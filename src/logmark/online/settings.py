@@ -57,6 +57,8 @@ class Settings:
         self.options[at.DECAY_RATE] = 0 if half_life is None else math.log(2) / _duration(half_life)
         self.options[at.CAP] = self.cap
         keys, given = _priors(priors or {}, members[0][at.TOTAL])
+        subjects = _names("priors", [key[0] if isinstance(key, tuple) else key for key in priors or ()])
+        self.mentioned = self.categorical.union(subjects, *self.crosses) - set(map(cross_name, self.crosses))
         self.symmetric = rate == 0.5 and not given[:, 0].any()
         seeds = np.zeros((len(self.crosses), 1 + max(map(len, self.crosses), default=0)), np.int64)
         for row, cross in zip(seeds, self.crosses, strict=True):

@@ -2,7 +2,8 @@
 
 `totals[block, column, bin]` counts rows up to that block. Bin 0 counts the rows that are present. For a
 numeric column, bin b counts those above mark b. For levels it counts those equal to it, and the last bins
-share out the rest.
+share out the rest. A column that was all but empty at first is binned only once it has shown `SAMPLE`
+values, so a last field counts the rows that were binned.
 """
 
 import math
@@ -14,20 +15,25 @@ from logmark._core.jit import kernel
 from logmark.online.compiled import part
 
 BINS = 16
+BINNED = BINS
 NAMED_LEVELS = 11
+SAMPLE = 50
 NUMBERS, LEVELS, LOSS = range(3)
 QUANTILES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 
 
 def marks_of(values: Array, kind: int) -> Array:
-    """The marks of a column's bins, from its first rows."""
-    marks, values = np.full(BINS, np.nan), np.sort(values[~np.isnan(values)])
+    """The marks of a column's bins, from its first rows. The first is NaN if they hold too few values."""
+    marks, rows, values = np.full(BINS, np.nan), len(values), np.sort(values[~np.isnan(values)])
+    if len(values) < min(SAMPLE, rows / 2):
+        return marks
+    marks[0] = 0.0
     if kind == LEVELS:
         levels, counts = np.unique(values, return_counts=True)
         common = np.argsort(-counts, kind="stable")[:NAMED_LEVELS]
         common = common[counts[common] > 2]  # a level picked for one lucky row would seem to fade
         marks[1 : 1 + len(common)] = levels[common]
-    elif len(values):
+    else:
         marks[1:] = values[np.round(QUANTILES * (len(values) - 1)).astype(int)]
         # Ties lie above the low marks and below the high ones, so a constant can be seen to fall or rise.
         marks[1 : BINS // 2] = np.nextafter(marks[1 : BINS // 2], -np.inf)
@@ -36,16 +42,33 @@ def marks_of(values: Array, kind: int) -> Array:
 
 @part
 def count_block(
-    values: Array, start: int, step: int, kinds: Array, marks: Array, totals: Array, block: int
-) -> None:
+    values: Array,
+    start: int,
+    step: int,
+    kinds: Array,
+    marks: Array,
+    samples: Array,
+    totals: Array,
+    block: int,
+) -> bool:
+    """Returns whether a column without marks has filled its sample."""
+    filled = False
     for column in range(len(kinds)):
-        for b in range(BINS):
+        for b in range(BINS + 1):
             totals[block + 1, column, b] = totals[block, column, b]
         for row in range(start, start + step):
             value = values[column, row]
             if math.isnan(value):
                 continue
             totals[block + 1, column, 0] += 1
+            if math.isnan(marks[column, 0]):
+                for place in range(SAMPLE):
+                    if math.isnan(samples[column, place]):
+                        samples[column, place] = value
+                        filled |= place == SAMPLE - 1
+                        break
+                continue
+            totals[block + 1, column, BINNED] += 1
             if kinds[column] == LEVELS:
                 found = 1 + NAMED_LEVELS + int(value) % (BINS - 1 - NAMED_LEVELS)
                 for b in range(1, 1 + NAMED_LEVELS):
@@ -54,6 +77,7 @@ def count_block(
             else:
                 for b in range(1, BINS):
                     totals[block + 1, column, b] += value > marks[column, b]
+    return filled
 
 
 @part
@@ -67,7 +91,7 @@ def _surprise(hits: float, rows: float, share: float) -> float:
 @part
 def _counts(totals: Array, first: int, last: int, column: int, b: int, step: int) -> tuple[float, float]:
     """The hits of a bin over some blocks, and the rows that could have hit it."""
-    rows = totals[last, column, 0] - totals[first, column, 0] if b else float((last - first) * step)
+    rows = totals[last, column, BINNED] - totals[first, column, BINNED] if b else float((last - first) * step)
     return totals[last, column, b] - totals[first, column, b], rows
 
 
@@ -107,7 +131,8 @@ def dispersion(totals: Array, first: int, split: int, last: int, column: int, b:
     excess = squares / expected
     # Centring each side biases the correlation down, and only the excess can be correlated.
     correlation = min(max(lagged / squares + 4.0 / (last - first), 0.0), 0.9, 1.0 - 1.0 / excess)
-    return excess * (1 + correlation) / (1 - correlation)
+    # An estimate from few blocks may be far too low. The margin follows Student's t out at the bar.
+    return 1 + (excess * (1 + correlation) / (1 - correlation) - 1) * (1 + 30.0 / (last - first))
 
 
 @kernel
@@ -118,7 +143,10 @@ def strength(
     ratio = evidence(totals, first, split, last, column, b, step, 1)
     if kind == LOSS and (b == 0 or ratio < 0):
         return 0.0
-    return ratio / dispersion(totals, first, split, last, column, b, step)
+    # A rare bin says little about runs in its column, so the best filled one speaks for it too.
+    central = 0 if b == 0 else 1 if kind == LEVELS else BINS // 2
+    own = dispersion(totals, first, split, last, column, b, step)
+    return ratio / max(own, dispersion(totals, first, split, last, column, central, step))
 
 
 @part
@@ -145,6 +173,7 @@ def scan(
     start: int,
     kinds: Array,
     marks: Array,
+    samples: Array,
     totals: Array,
     blocks: int,
     step: int,
@@ -153,16 +182,18 @@ def scan(
     lengths: Array,
     bar: float,
 ) -> tuple[int, int, int]:
-    """Add blocks until the rows or the room in `totals` run out, or the last few of `lengths` blocks differ.
+    """Add blocks until the rows or the room in `totals` run out, a sample fills, or the last few of `lengths` blocks differ.
 
     Returns the next row, the blocks held, and the split at which a shift was found, or 0.
     """
     while start + step <= values.shape[1] and blocks + 1 < len(totals):
-        count_block(values, start, step, kinds, marks, totals, blocks)
+        filled = count_block(values, start, step, kinds, marks, samples, totals, blocks)
         start, blocks = start + step, blocks + 1
         first = max(blocks - window, 0)
         for length in lengths:
             split = blocks - length
             if split - first >= settled and _is_shifted(totals, first, split, blocks, kinds, step, bar):
                 return start, blocks, split
+        if filled:
+            break
     return start, blocks, 0

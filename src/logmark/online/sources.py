@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
@@ -67,11 +68,9 @@ class Reader:
         return kind
 
     def plan(self, row: Mapping[Any, Any], learning: bool) -> "Plan":
-        keys = tuple(row)
+        keys = tuple(row if type(row) is dict else checked_row(row))
         if plan := self.plans.get(keys):
             return plan
-        if not isinstance(row, Mapping):
-            raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
         names = {key if isinstance(key, str) else f"x{key}": key for key in keys}
         if len(names) < len(keys):
             raise InputError("Two keys of the row name the same column.")
@@ -89,6 +88,12 @@ class Reader:
         return math.nan if name is None else as_time(row.get(name), name, number)
 
 
+def checked_row(row: Any) -> Mapping[Any, Any]:
+    if not isinstance(row, Mapping):
+        raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
+    return row
+
+
 def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
     return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
 
@@ -101,10 +106,6 @@ class Plan:
         self.count = sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
         self.pack = struct.Struct(f"{self.count}d").pack
-
-    def cells(self, row: Mapping[Any, Any], number: int) -> Array:
-        numbers = np.frombuffer(self.packed_numbers(row, number), np.int64)
-        return np.concatenate([numbers, of_texts(self.texts(row))])
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
         values = self.numbers(row)
@@ -135,8 +136,12 @@ class Dicts:
             pairs = list(zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True))
             return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
 
-        cells = np.concatenate([self.plans[i].cells(self.dicts[i], i) for i in range(start, stop)])
-        return Block(cells.reshape(-1, 1), np.concatenate([plan.layout for plan in plans]), starts, describe)
+        layout, both = np.concatenate([plan.layout for plan in plans]), list(zip(plans, dicts, strict=True))
+        numbers = [plan.packed_numbers(row, i) for i, (plan, row) in enumerate(both, start) if plan.count]
+        cells, is_text = np.empty(len(layout), np.int64), layout[:, at.KIND] == at.TEXT
+        cells[is_text] = of_texts(list(chain.from_iterable(plan.texts(row) for plan, row in both)))
+        cells[~is_text] = np.frombuffer(b"".join(numbers), np.int64)
+        return Block(cells.reshape(-1, 1), layout, starts, describe)
 
 
 class Columns:

@@ -4,12 +4,33 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import carray
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.online import layout as at
-from logmark.online.beliefs import AHEAD, age, faded, locate, look_ahead, score, start_new, store, update
-from logmark.online.compiled import address_of, float_table, floats_at, int_table, keep_alive, part, row_of
+from logmark.online.beliefs import (
+    AHEAD,
+    age,
+    faded,
+    locate,
+    look_ahead,
+    look_ahead_sparse,
+    score,
+    start_new,
+    store,
+    update,
+)
+from logmark.online.compiled import (
+    address_of,
+    float_table,
+    floats_at,
+    int_table,
+    ints_at,
+    keep_alive,
+    part,
+    row_of,
+)
 from logmark.online.fingerprints import mix, read_cells
 from logmark.online.gaussian import absorb, corrections, forget, normal_cdf, weighted_step
 from logmark.online.mixture import blend, recall_votes, record_votes, reward, weigh
@@ -54,12 +75,20 @@ def run(
     # Any of the layout's columns may become usual during the call, and then be missing.
     most = 3 * widest + len(crosses) + int(counters[at.USUALS]) + min(len(columns), len(layout))
     size = len(members)
-    terms, shares = np.empty((most, 6), np.int64), np.empty(scores.shape)
-    sums, votes = np.empty((size, 6)), np.empty(size + len(scores))
-    # Each term's value, then records for those that are not in the table, or not as they stand there.
-    work = np.empty((1 + records.shape[1]) * most)
-    values, spare = floats_at(address_of(work)), address_of(work) + 8 * most
-    room, noise, rate = min(len(records), int(options[at.CAP])), options[at.NOISE], options[at.DECAY_RATE]
+    # One allocation holds the terms, the mixture's shares, each member's sums, the votes, the terms' values,
+    # and spare records for terms that are not in the table, or not as they stand there.
+    work = np.empty((7 + records.shape[1]) * most + scores.size + 7 * size + len(scores))
+    terms = carray(ints_at(address_of(work)), (most, 6))
+    shares = carray(floats_at(address_of(terms) + 8 * terms.size), scores.shape)
+    sums = carray(floats_at(address_of(shares) + 8 * shares.size), (size, 6))
+    votes = floats_at(address_of(sums) + 8 * sums.size)
+    spare = address_of(sums) + 8 * (sums.size + size + len(scores) + most)
+    values = floats_at(spare - 8 * most)
+    room, noise, rate = (
+        min(len(records), len(index) // 2, int(options[at.CAP])),
+        options[at.NOISE],
+        options[at.DECAY_RATE],
+    )
     traced = 0
 
     for step in range(len(program)):
@@ -67,6 +96,8 @@ def run(
         first, last, lane = (starts[row], starts[row + 1], 0) if len(starts) else (0, len(layout), row)
         if lane + AHEAD < cells.shape[1]:
             look_ahead(index, records, cells, layout, lane)
+        elif len(starts) and last + 4 * AHEAD < len(layout):
+            look_ahead_sparse(index, records, layout, first, last)
         plain, present, usual = expand(cells, layout, first, last, lane, columns, sketches, terms, values)
         count = plain
         if usual < counters[at.USUALS]:

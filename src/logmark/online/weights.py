@@ -1,5 +1,7 @@
 """The table of weights: growing it, pruning it and saving it."""
 
+from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.online import layout as at
 from logmark.online.beliefs import enter_all
+
+FIRST_ROOM = 2047
 
 
 def hash_index(keys: Array, capacity: int) -> Array:
@@ -23,7 +27,7 @@ class Weights:
     def __init__(self, members: int) -> None:
         self.columns: list[str] = []
         self.levels: list[str] = []
-        self._hold(np.empty(0, np.int64), np.empty((0, at.BELIEFS + 2 * members)), 1023)
+        self._hold(np.empty(0, np.int64), np.empty((0, at.BELIEFS + 2 * members)), FIRST_ROOM)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -32,21 +36,49 @@ class Weights:
     def keys(self) -> Array:
         return self.origins[: len(self), 0]
 
-    def _hold(self, keys: Array, records: Array, capacity: int) -> None:
-        index = hash_index(keys, capacity)
-        grown, origins = np.empty((capacity, records.shape[1])), np.empty((capacity, 3), np.int64)
-        grown[: len(keys)], origins[: len(keys), 0] = records, keys
-        self.index, self.records, self.origins = index, grown, origins
+    @property
+    def room(self) -> int:
+        """The weights that fit before the table must grow."""
+        return min(len(self.records), len(self.index) // 2)
 
-    def grow(self, capacity: int) -> None:
-        self._hold(self.keys, self.records[: len(self)], capacity)
+    def _hold(self, keys: Array, records: Array, room: int) -> None:
+        """Take a copy of the keys and records. A large table reserves more, which costs nothing until it is used."""
+        index, rows = hash_index(keys, room), room if room < 50_000 else min(16 * room, room + 2**21)
+        self.index, self.records, self.origins = (
+            index,
+            np.empty((rows, records.shape[1])),
+            np.empty((rows, 3), np.int64),
+        )
+        self.records[: len(keys)], self.origins[: len(keys), 0] = records, keys
+
+    def grow(self, room: int) -> None:
+        if room > len(self.records):
+            self._hold(self.keys, self.records[: len(self)], room)
+        else:
+            self.index = hash_index(self.keys, room)
 
     def keep(self, chosen: Array) -> None:
         """Drop the weights at which the mask is false."""
-        self._hold(self.keys[chosen], self.records[: len(self)][chosen], len(self.records))
-        slots = np.flatnonzero(chosen).tolist()
-        self.columns = [self.columns[slot] for slot in slots]
-        self.levels = [self.levels[slot] for slot in slots]
+        keys, records, wanted = self.keys[chosen], self.records[: len(self)][chosen], chosen.tolist()
+        names = list(compress(self.columns, wanted)), list(compress(self.levels, wanted))
+        index = hash_index(keys, self.room - 1)
+        self.index, self.origins[: len(keys), 0], self.records[: len(keys)] = index, keys, records
+        self.columns, self.levels = names
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that puts the table back as it is now. Names are only added, or replaced whole."""
+        keys, records, columns, levels = (
+            self.keys.copy(),
+            self.records[: len(self)].copy(),
+            self.columns,
+            self.levels,
+        )
+
+        def restore() -> None:
+            self._hold(keys, records, max(len(keys), FIRST_ROOM))
+            self.columns, self.levels = columns[: len(keys)], levels[: len(keys)]
+
+        return restore
 
     def __getstate__(self) -> dict[str, Any]:
         records = self.records[: len(self)]
@@ -78,4 +110,4 @@ class Weights:
         records[:, at.PRIOR_MEAN], records[:, at.SHARE] = state["prior_means"], state["prior_shares"]
         records[:, at.USED] = state["last_used"]
         records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2] = state["means"], state["variances"]
-        self._hold(state["keys"], records, max(size + size // 4, 1023))
+        self._hold(state["keys"], records, max(size + size // 4, FIRST_ROOM))

@@ -1,0 +1,97 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import logmark
+from logmark.cli.options import TableOptions
+from logmark.online import OnlineProbit
+
+LEARN = ("online", "learn", "all.csv", "--target", "y", "--model", "m")
+
+
+@pytest.fixture
+def table(stream, tmp_path, monkeypatch):
+    """The stream as all.csv, which is read in several batches."""
+    monkeypatch.chdir(tmp_path)
+    X, y = stream
+    table = X.drop("mobile").fill_nan(None).with_columns(y=y)
+    table.write_csv("all.csv")
+    real = TableOptions.batches
+    monkeypatch.setattr(
+        TableOptions, "batches", lambda *given: (p for b in real(*given) for p in b.iter_slices(250))
+    )
+    return table
+
+
+@pytest.mark.parametrize(
+    ("out", "read"), [("o.csv", pl.read_csv), ("o.json", pl.read_json), ("o.jsonl", pl.read_ndjson)]
+)
+def test_learn_and_predict_give_the_librarys_numbers(table, command, out, read):
+    model = OnlineProbit()
+    assert "log-loss" in command(*LEARN, "--out", out, "--weights", "w.csv")
+    assert_allclose(read(out)["probability"], model.progressive_proba(table.drop("y"), table["y"]))
+    assert len(pl.read_csv("w.csv")) == model.n_weights_ + 1
+    command("online", "predict", "all.csv", "--model", "m", "--out", out, "--keep", "user")
+    assert_allclose(read(out)["probability"], model.predict_proba(table.drop("y"))[:, 1])
+    assert_array_equal(read(out)["prediction"], model.predict(table.drop("y")))
+    assert read(out)["user"].equals(table["user"])
+    assert "580 more rows" in command("online", "predict", "all.csv", "--model", "m")
+
+
+@pytest.mark.parametrize("options", [("--adaptive",), ("--epsilon", 0.01, "--cross", "ad,price")])
+def test_resuming_keeps_the_settings_and_columns(table, command, options):
+    table[:200].write_csv("first.csv")
+    table[200:].rename({"ad": "AD"}).write_csv("second.csv", separator=";")
+    command(*LEARN, "--ignore", "user", *options)
+    command("online", "learn", "first.csv", "--target", "y", "--model", "two", "--ignore", "user", *options)
+    assert "Left out 'user'" in command("online", "learn", "second.csv", "--target", "y", "--model", "two")
+    assert_array_equal(logmark.load("two").predict_proba(table), logmark.load("m").predict_proba(table))
+    command(*LEARN, "--fresh")
+    assert logmark.load("m").n_rows_seen_ == 600
+
+
+def test_times_ids_unlabelled_rows_and_drift(table, command):
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    pl.DataFrame(
+        {
+            "when": (np.datetime64("2024-01-01T00:00") + rows).astype(str),
+            "shop": rng.integers(0, 3, 2000),
+            "size": rng.normal(size=2000) + 3 * (rows >= 1200),
+            "y": [None if row < 300 else "ham" if row % 2 else "spam" for row in rows],
+        }
+    ).write_csv("all.csv")
+    printed = command(*LEARN, "--time", "when", "--half-life", "1d", "--categorical", "shop", "--drift")
+    assert "Skipped 300 rows" in printed
+    assert printed.count("Change from about row 1,201") == 1
+    assert "size higher" in printed
+    assert set(logmark.load("m").weights().filter(column="shop")["level"]) == {"0", "1", "2"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--ignore", "prize"), "Did you mean 'price'"),
+        (("--out", "all.csv"), "named twice"),
+        (("--out", "o.txt"), "format"),
+        (("--epsilon", 2), "epsilon"),
+        (("--adaptive",), "--fresh"),
+        (("--adaptive", "--fresh", "--epsilon", 0.1), "does not apply"),
+        (("--fresh", "--ignore", "ad", "user", "price"), "No column is left"),
+        (("--out", "o.csv"), "binary"),
+    ],
+)
+def test_a_failed_run_names_the_cause_and_writes_nothing(table, command, tmp_path, words, message):
+    command(*LEARN)
+    table.with_columns(y=np.where(np.arange(600) == 590, 2, table["y"])).write_csv("all.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in command(*LEARN, *words, status=1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_predict_says_which_columns_are_absent(table, command):
+    command(*LEARN)
+    table.drop("price").write_csv("some.csv")
+    table.select(other="ad", more="y").write_csv("none.csv")
+    assert "lacks the columns 'price'" in command("online", "predict", "some.csv", "--model", "m")
+    assert "none of the model's" in command("online", "predict", "none.csv", "--model", "m", status=1)

@@ -1,0 +1,195 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.signal import lfilter
+from scipy.stats import chi2_contingency
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import logmark
+from benchmarks.online.data import changing
+from logmark import InputError
+from logmark.online import (
+    DriftMonitor,
+    OnlineProbit,
+    RefitOnDrift,
+    Validation,
+    progressive_validation,
+    shifts,
+)
+
+
+def stable(seed, rows=5000):
+    rng = np.random.default_rng(seed)
+    return {
+        "normal": rng.normal(size=rows),
+        "heavy": rng.standard_cauchy(rows),
+        "rare": (rng.random(rows) < 0.01) * 1.0,
+        "constant": np.ones(rows),
+        "gaps": np.where(rng.random(rows) < 0.3, np.nan, rng.poisson(2, rows)),
+        "level": np.array([f"level {n}" for n in range(40)], object)[rng.zipf(1.5, rows) % 40],
+    }
+
+
+@pytest.mark.parametrize("rate", [1e-5, 1e-3])
+def test_stable_rows_alarm_at_no_more_than_the_stated_rate(rate):
+    losses = np.random.default_rng(0).exponential(size=(100, 5000))
+    alarms = sum(len(DriftMonitor(rate).update(stable(seed), loss)) for seed, loss in enumerate(losses))
+    assert alarms <= rate * losses.size
+
+
+def test_runs_and_cycles_are_not_changes():
+    rng = np.random.default_rng(0)
+    sticky = lfilter([1], [1, -0.8], rng.normal(size=50_000))
+    assert len(DriftMonitor().update({"sticky": sticky, "hour": np.arange(50_000) % 144})) <= 1
+
+
+def test_evidence_is_the_log_likelihood_ratio():
+    totals = np.zeros((3, 1, shifts.BINS + 1))
+    totals[1:, 0, 3], totals[1:, 0, shifts.BINNED] = [10, 45], [50, 90]
+    statistic = chi2_contingency([[10, 40], [35, 5]], correction=False, lambda_="log-likelihood").statistic
+    assert shifts.evidence(totals, 0, 1, 2, 0, 3, 50, 0) == pytest.approx(statistic / 2)
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "how"),
+    [
+        ("normal", lambda x: x + 1, "higher"),
+        ("normal", lambda x: x + 1000, "higher"),
+        ("heavy", lambda x: x - 2, "lower"),
+        ("normal", lambda x: x * 3, "wider"),
+        ("normal", lambda x: x / 3, "narrower"),
+        ("constant", lambda x: x - 1e-9, "lower"),
+        ("rare", lambda x: np.arange(len(x)) % 4 == 0, "higher"),
+        ("gaps", lambda x: np.nan, "more missing"),
+        ("level", lambda x: np.where(x == "level 1", "new", x), "other levels"),
+    ],
+)
+def test_one_change_gives_one_alarm_that_says_when_and_what(column, change, how):
+    columns = stable(1)
+    columns[column][2020:] = change(columns[column][2020:])
+    (alarm,) = DriftMonitor().update(columns)
+    assert alarm.changes == {column: how}
+    assert abs(alarm.start - 2020) <= 50
+    assert 2020 < alarm.row < 2400
+
+
+def test_only_a_rising_loss_alarms_even_if_labels_begin_late():
+    rng, rows = np.random.default_rng(0), np.arange(5000)
+    loss = np.where((rows < 1000) | (rows % 3 == 0), np.nan, rng.exponential(size=5000))
+    assert DriftMonitor().update(stable(0), loss * np.where(rows < 3000, 4, 1)) == []
+    (alarm,) = DriftMonitor().update(stable(0), loss * np.where(rows < 3000, 1, 4))
+    assert alarm.changes == {"(loss)": "higher"}
+    assert abs(alarm.start - 3000) <= 50
+
+
+def test_a_brief_burst_is_no_change_when_changes_must_persist():
+    values = np.random.default_rng(0).normal(size=(6000, 1))
+    values[3000:3150] += 10
+    assert DriftMonitor().update(values)
+    assert not DriftMonitor(persist=1000).update(values)
+
+
+def test_batches_containers_and_saving_change_no_alarm(tmp_path):
+    columns = stable(2, 3000)
+    columns["normal"][700:] += 2
+    columns["heavy"][2000:] -= 5
+    columns["gaps"][:1400] = np.nan
+    frame = pl.DataFrame(columns | {"level": columns["level"].tolist()})
+    expected = DriftMonitor().update(frame)
+    assert [alarm.columns for alarm in expected] == [["normal"], ["gaps"], ["heavy"]]
+    assert DriftMonitor().update(pd.DataFrame(columns)) == expected
+    monitor, found = DriftMonitor(), []
+    for start in range(0, 3000, 177):
+        found += monitor.update(frame[start : start + 177])
+        logmark.save(monitor, tmp_path / "monitor")
+        monitor = logmark.load(tmp_path / "monitor")
+    assert found == list(monitor.alarms_) == expected
+    single = DriftMonitor()
+    assert [alarm for row in frame.to_dicts() if (alarm := single.update_one(row))] == expected
+
+
+def test_memory_is_constant_and_bad_rows_change_nothing():
+    monitor, sizes = DriftMonitor(), []
+    for seed in range(3):
+        monitor.update(stable(seed, 20_000))
+        sizes.append(len(before := pickle.dumps(monitor)))
+    assert sizes[2] <= sizes[0] + 8
+    for bad, message in (np.inf, "infinity"), ("text", "must hold numbers"):
+        with pytest.raises(InputError, match=message):
+            monitor.update([{"new": 1, "normal": 1.0}, {"normal": bad}])
+    with pytest.raises(InputError, match="loss has 1"):
+        monitor.update(stable(0), [0.5])
+    assert pickle.dumps(monitor) == before
+
+
+def test_the_monitor_needs_no_scikit_learn():
+    code = "import sys; from logmark.online import DriftMonitor; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_refitting_recovers_from_a_change_that_a_fixed_model_does_not():
+    X, y = changing(9000)
+    fixed = LogisticRegression().fit(X[:1000], y[:1000])
+    model = RefitOnDrift(LogisticRegression()).fit(X[:1000], y[:1000])
+    assert progressive_validation(model, X[1000:], y[1000:]).log_loss < 0.5 * log_loss(
+        y, fixed.predict_proba(X)
+    )
+    assert [round(alarm.start, -2) for alarm in model.monitor_.alarms_] == [3000, 6000]
+    assert model.n_fits_ < 20
+
+
+def test_refitting_is_the_same_in_any_batches_and_never_sees_ahead():
+    X, y = changing(2400)
+
+    def make():
+        return RefitOnDrift(LogisticRegression(), window=600).partial_fit(X[:30], y[:30])
+
+    whole, pieces = make().partial_fit(X[30:], y[30:]), make()
+    for rows in np.array_split(np.arange(30, 2400), 7):
+        pieces.partial_fit(X[rows], y[rows])
+    assert_array_equal(pieces.predict_proba(X), whole.predict_proba(X))
+    altered = np.where(np.arange(2400) < 380, y, 1 - y)
+    for delay in 0, 75:
+        honest, other = (make().progressive_proba(X[30:], labels[30:], delay) for labels in (y, altered))
+        assert len(honest) == 2370
+        assert np.argmax(honest != other) + 30 == 400 + delay
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_refitting_takes_text_frames_many_classes_and_no_probabilities(frame):
+    codes = np.random.default_rng(0).integers(0, 3, 3000)
+    X = frame({"colour": np.array(["red", "green", "blue"])[codes], "id": codes * 0})
+    y = np.array(["a", "b", "c"])[(codes + (np.arange(3000) >= 1500)) % 3]
+    pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"])), RidgeClassifier())
+    model = RefitOnDrift(pipeline).partial_fit(X, y)
+    assert not hasattr(model, "predict_proba")
+    assert model.score(X[1500:], y[1500:]) == 1
+
+
+def test_validation_agrees_with_scikit_learn(stream):
+    X, y = stream
+    result = progressive_validation(OnlineProbit(), X, np.array(["no", "yes"])[y], delay=10)
+    proba = OnlineProbit().progressive_proba(X, y, 10)
+    assert result.log_loss == pytest.approx(log_loss(y, proba))
+    assert Validation(y, proba.round(1)).auc == pytest.approx(roc_auc_score(y, proba.round(1)))
+    assert result.normalised_entropy == pytest.approx(
+        log_loss(y, proba) / log_loss(y, np.full(600, y.mean()))
+    )
+    assert result.calibration == pytest.approx(proba.mean() / y.mean())
+    assert result.curve(6)["log_loss"].mean() == pytest.approx(result.log_loss)
+    assert result.reliability(3)["observed"].is_sorted()
+    along, _ = result.plot(result.plot(label="first"), "second")
+    assert len(along.lines) == 2
+    assert np.isnan(Validation([1, 1], [0.5, 0.9]).auc)
+    with pytest.raises(InputError, match="probability"):
+        Validation([0, 1], [0.5, 1.5])
