@@ -6,3 +6,5 @@ from ._core.errors import ModelFileError as ModelFileError
 from ._core.modelfile import load as load
 from ._core.modelfile import save as save
 from ._find import find as find
+from .landmarks.recall.lookup import search as search
+from .landmarks.recall.lookup import similar as similar

@@ -1,5 +1,6 @@
 """What to call a kind of landmark, and the rule that sets it apart."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,16 +11,35 @@ from logmark.landmarks.moments import Moment
 from logmark.landmarks.recall.traits import DAY_PARTS, Traits
 from logmark.landmarks.wording import words
 from logmark.logs.timeline import DAY, HOUR, Channel
-from logmark.prototypes import Condition, learn_rules
+from logmark.prototypes import learn_rules
 
 MARKED = 0.3  # of a pattern: a channel that shaped the episode, whether or not it is among the reasons
 MOST_SIGNS = 24
 LENGTHS = {"an hour": 1, "three hours": 3, "six hours": 6, "a day": 24, "a week": 168}
+OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
+UNIT = re.compile(
+    r" (\(.*\)|\[.*\]|%|pct|percent|[cfgms]|in|mm|cm|km|miles|mph|kmh|mb|gb|hpa|dbm?|lux|ms|seconds|minutes|kwh?|kg|bpm|ppm)$",
+    re.IGNORECASE,
+)
+Tests = dict[int, bool]  # by column of `Captions.table`: whether it must hold, or must not
 
 
-def sign(channel: Channel, direction: str) -> str:
+def short_names(channels: Sequence[Channel]) -> dict[str, str]:
+    """A measurement drops its unit, and its group before a whole word, if that confuses it with no other."""
+    short = {}
+    for channel in channels:
+        name = words(channel.name)
+        if channel.kind == "measurement":
+            rest = (name := UNIT.sub("", name)).removeprefix(f"{words(channel.group)} ")
+            name = rest if re.match(r"[^\W\d]{4,}\b", rest) else name
+        short[channel.name] = name
+    uses = Counter(short.values())
+    return {full: name if uses[name] == 1 else words(full) for full, name in short.items()}
+
+
+def sign(channel: Channel, name: str, direction: str) -> str:
     """What a channel did, such as "fewer calls"."""
-    name, high = words(channel.name), direction == "high"
+    high = direction == "high"
     if direction == "rare":
         return "an unusual place" if channel.kind == "place" else f"unusual {name}"
     if channel.kind == "count":
@@ -30,85 +50,113 @@ def sign(channel: Channel, direction: str) -> str:
 
 
 class Captions:
-    """Words for groups of the `landmarks`, which are the `rows` of `traits`."""
+    """Words for groups of the `landmarks`, which are the `rows` of `traits`. `cells` numbers the groups."""
 
     def __init__(self, landmarks: Sequence[Moment], traits: Traits, rows: Array) -> None:
-        self.names = [moment.name for moment in landmarks]
-        told: dict[tuple[str, str], list[int]] = {}
+        self.landmarks = landmarks
         channels = {clue.channel.name: clue.channel for moment in landmarks for clue in moment.clues}
+        told: dict[tuple[str, str], list[int]] = {}
         for row, moment in enumerate(landmarks):
             for clue in moment.clues:
                 told.setdefault((clue.channel.name, clue.direction), []).append(row)
-        self.signs = [sign(channels[name], direction) for name, direction in told]
+        self.channels, short = [channels[name] for name, _ in told], short_names(list(channels.values()))
         columns = [traits.channels.index(name) for name, _ in told]
         sides = [-1 if direction == "low" else 1 for _, direction in told]
-        self.weights = (traits.pattern[rows][:, columns] * sides).clip(0)  # landmarks by signs
-        self.shown = self.weights >= MARKED
+        weights = (traits.pattern[rows][:, columns] * sides).clip(0)
+        shown = weights >= MARKED
         for column, members in enumerate(told.values()):
-            self.shown[members, column] = True
-        self.times = _times(traits.hours[rows], traits.middle[rows], traits.weekend[rows])
-
-    def _leading(self, members: Array) -> list[int]:
-        """The sign that says most about a group, and a second if most members show it clearly."""
-        weights = ((self.weights[members] + 0.01) * self.shown[members]).mean(axis=0)
-        order = np.argsort(-weights, kind="stable")[:2].tolist()
-        return order[:1] + [
-            i
-            for i in order[1:]
-            if weights[i] >= weights[order[0]] / 2 and self.shown[members, i].mean() > 0.5
-        ]
+            shown[members, column] = True
+        self.weights = (weights + 0.01) * shown  # landmarks by signs
+        times = _times(traits.hours[rows], traits.middle[rows], traits.weekend[rows])
+        # What is true of each landmark: the signs, then the times.
+        self.table = np.column_stack([shown, *times.values()])
+        self.phrases = [*(sign(channels[name], short[name], side) for name, side in told), *times]
 
     def titles(self, cells: Array) -> list[str]:
-        leading = [self._leading(cells == cell) for cell in range(cells.max() + 1)]
+        leading = [self._leading(members) for members in _groups(cells)]
         first = {frozenset(signs): signs for signs in reversed(leading)}  # one order for the same two signs
-        return [_sentence(", ".join(self.signs[i] for i in first[frozenset(signs)])) for signs in leading]
+        return [
+            _sentence(", ".join(self.phrases[i] + self._state(i, members) for i in first[frozenset(signs)]))
+            for signs, members in zip(leading, _groups(cells), strict=True)
+        ]
 
     def named(self, cells: Array, titles: list[str]) -> list[str]:
         """The titles, with the user's name for each kind where most of its members carry one."""
-        names = []
-        for cell in range(len(titles)):
-            given = Counter(self.names[row] for row in np.flatnonzero(cells == cell))
-            name, times = given.most_common(1)[0]
-            names.append(name if 2 * times > given.total() else None)
+        names = [_majority([self.landmarks[i].name for i in np.flatnonzero(each)]) for each in _groups(cells)]
         return [
             title if not name else name if names.count(name) == 1 else f"{name}: {title}"
             for name, title in zip(names, titles, strict=True)
         ]
 
     def rules(self, cells: Array) -> list[str]:
-        leading = [self._leading(cells == cell) for cell in range(cells.max() + 1)]
-        common = np.argsort(-self.shown.sum(axis=0), kind="stable")[:MOST_SIGNS].tolist()
-        used = list(dict.fromkeys([*(i for signs in leading for i in signs), *common]))
-        phrases = [*(self.signs[i] for i in used), *self.times]
-        table = np.column_stack([self.shown[:, used], *self.times.values()])
-        learned: dict[int, tuple[Condition, ...]] = {}
-        if len(leading) > 1:
-            rules = learn_rules(
-                table, cells, phrases, max_conditions=3, one_per_class=True, categories=phrases
-            )
-            learned = {int(rule.label): rule.conditions for rule in rules}
-        texts = []
-        for cell, signs in enumerate(leading):
-            tests = {each.column: each.operator == "is" for each in learned.get(cell, ())}
+        learned, texts = self._learned(cells) if cells.max() else {}, []
+        for cell, members in enumerate(_groups(cells)):
             # A rule says first what did happen, even if what did not would be enough to tell the kind.
-            tests = {used.index(i): True for i in signs[:1]} | tests
-            texts.append(self._told({phrases[i]: holds for i, holds in tests.items()}))
-            texts[-1] += _fit((table[:, list(tests)] == list(tests.values())).all(axis=1), cells == cell)
+            lead = dict.fromkeys(self._leading(members)[:1], True)
+            tests = self._pruned(lead | learned.get(cell, {}) | lead, members)
+            texts.append(self._told(tests) + _fit(self._meeting(tests), members))
         return texts
 
-    def _told(self, tests: dict[str, bool]) -> str:
-        present = [phrase for phrase, holds in tests.items() if holds and phrase not in self.times]
-        absent = [phrase for phrase, holds in tests.items() if not holds and phrase not in self.times]
-        times = [
-            phrase if holds else OPPOSITES.get(phrase, f"not {phrase}")
-            for phrase, holds in tests.items()
-            if phrase in self.times
+    def _leading(self, members: Array) -> list[int]:
+        """The sign that says most about a group, and a second if most members show it clearly."""
+        weights = self.weights[members].mean(axis=0)
+        order = np.argsort(-weights, kind="stable")[:2].tolist()
+        clear = [
+            i for i in order[1:] if 2 * weights[i] >= weights.max() and self.table[members, i].mean() > 0.5
         ]
+        return order[:1] + clear
+
+    def _state(self, column: int, members: Array) -> str:
+        channel = self.channels[column]
+        if channel.kind != "category":
+            return ""
+        clues = [clue for row in np.flatnonzero(members) for clue in self.landmarks[row].clues]
+        state = _majority([clue.state for clue in clues if clue.channel.name == channel.name])
+        return f" ({state})" if state else ""
+
+    def _learned(self, cells: Array) -> dict[int, Tests]:
+        signs = len(self.channels)
+        common = np.argsort(-self.weights.sum(axis=0), kind="stable")[:MOST_SIGNS].tolist()
+        leading = [i for members in _groups(cells) for i in self._leading(members)]
+        used = list(dict.fromkeys([*leading, *common, *range(signs, len(self.phrases))]))
+        names = [self.phrases[i] for i in used]
+        rules = learn_rules(
+            self.table[:, used], cells, names, max_conditions=3, one_per_class=True, categories=names
+        )
+        return {int(r.label): {used[c.column]: c.operator == "is" for c in r.conditions} for r in rules}
+
+    def _meeting(self, tests: Tests) -> Array:
+        return np.asarray((self.table[:, list(tests)] == list(tests.values())).all(axis=1))
+
+    def _pruned(self, tests: Tests, members: Array) -> Tests:
+        """A test must earn its words. Among so many, one about time or absence soon fits a landmark by luck."""
+        for column in list(tests)[:0:-1]:
+            without = {other: holds for other, holds in tests.items() if other != column}
+            gain = (self._meeting(without) != members).sum() - (self._meeting(tests) != members).sum()
+            needed = 3 if column >= len(self.channels) else 1 if tests[column] else 2
+            tests = tests if gain >= max(needed, members.sum() / 20) else without
+        return tests
+
+    def _told(self, tests: Tests) -> str:
+        present, absent, times = [], [], []
+        for column, holds in tests.items():
+            phrase = self.phrases[column]
+            if column >= len(self.channels):
+                times.append(phrase if holds else OPPOSITES.get(phrase, f"not {phrase}"))
+            elif holds:
+                present.append(phrase)
+            else:
+                absent.append(phrase)
         without = [f"without {' or '.join(absent)}"] if absent else []
-        return _sentence(", ".join(filter(None, [" and ".join(present), *without, *times])))
+        return _sentence(", ".join([" and ".join(present), *times, *without]))
 
 
-OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
+def _groups(cells: Array) -> list[Array]:
+    return [cells == cell for cell in range(cells.max() + 1)]
+
+
+def _majority(values: list[str | None]) -> str | None:
+    return next((value for value, times in Counter(values).items() if 2 * times > len(values)), None)
 
 
 def _times(hours: Array, middle: Array, weekend: Array) -> dict[str, Array]:
@@ -117,21 +165,16 @@ def _times(hours: Array, middle: Array, weekend: Array) -> dict[str, Array]:
         "at night" if part == "night" else f"in the {part}": (hour >= low) & (hour < high) & (hours <= 12)
         for part, (low, high) in DAY_PARTS.items()
     }
-    return (
-        {f"for over {text}": hours > length for text, length in LENGTHS.items()}
-        | parts
-        | {"at weekends": weekend}
-    )
+    lengths = {f"for over {text}": hours > length for text, length in LENGTHS.items()}
+    return lengths | parts | {"at weekends": weekend}
 
 
 def _fit(meets: Array, members: Array) -> str:
     """How far a rule can be trusted, unless it is exact."""
-    right, others = (meets & members).sum(), (meets & ~members).sum()
-    if right == members.sum() and not others:
-        return ""
-    share = "all" if right == members.sum() else f"{min(right / members.sum(), 0.99):.0%}"
-    rest = f" and {max(others / (~members).sum(), 0.01):.0%} of the rest" if others else ""
-    return f" (true of {share} of these{rest})"
+    right, size, others = (meets & members).sum(), members.sum(), (meets & ~members).sum()
+    if right == size:
+        return f" (also true of {others:,} of the rest)" if others else ""
+    return f" (true of {right:,} in {size:,}" + (f", and of {others:,} of the rest)" if others else ")")
 
 
 def _sentence(text: str) -> str:

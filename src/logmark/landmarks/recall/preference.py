@@ -7,19 +7,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.recall.traits import Sketch, Traits
+from logmark.landmarks.recall.traits import WEEKDAYS, Sketch, Traits
 
-TRUST = 1.0  # probits for each factor of e in the score
-SPREAD = 0.6  # the prior deviation of a weight
-TIMING = ("length", "midnight", "dawn", "weekend")
+SPREAD = 0.45  # the prior deviation of a weight, in probits; a factor of e in the score is worth one
+BIAS_VARIANCE = 0.5
+PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
+DECIDED = 0.3  # the liking or dislike at which an episode can gain or lose its place among the landmarks
 
 
 @dataclass(frozen=True)
 class Preference:
-    """Weights on what an episode's channels did and on when it was. They multiply its score."""
+    """Weights on what an episode's channels did and on when it was. Their sum is its liking.
 
-    weights: dict[str, float] = field(default_factory=dict)
-    centre: float = 0.0  # their sum for the average judged episode, whose score stays as it is
+    The chance that the user would keep it is the normal CDF of `bias + liking + log(score)`.
+    """
+
+    weights: dict[str, float] = field(default_factory=dict, repr=False)
     bias: float = 0.0
     kept_score: float = math.inf  # the median score of the kept episodes
 
@@ -31,33 +34,42 @@ class Preference:
         from logmark.online import OnlineProbit
 
         sketches, kept = [sketch for sketch, _ in lessons], np.array([keep for _, keep in lessons])
-        names, table = _features(Traits.of(sketches))
-        scores = np.array([sketch.score for sketch in sketches])
-        offset = TRUST * np.log(scores.clip(1e-3))
-        priors = dict.fromkeys(names, (0.0, SPREAD**2)) | {"score": (1.0, 1e-12)}
-        model = OnlineProbit(epsilon=0, numeric="raw", priors=priors)
-        columns = dict(zip(names, table.T, strict=True)) | {"score": offset - offset.mean()}
-        model.partial_fit(columns, kept, classes=[False, True])
+        features, scores = _features(sketches), np.array([sketch.score for sketch in sketches])
+        offset = _logarithm(scores)
+        priors = dict.fromkeys(features, (0.0, SPREAD**2)) | {"score": (1.0, 1e-12)}
+        model = OnlineProbit(epsilon=0, numeric="raw", priors=priors, bias_variance=BIAS_VARIANCE)
+        table = features | {"score": offset - offset.mean()}
+        for _ in range(PASSES):
+            model.partial_fit(table, kept, [False, True], np.full(len(kept), 1 / PASSES))
         means = dict(model.weights().select("column", "mean").rows())
-        weights = {name: means.get(name, 0.0) for name in names}
         return cls(
-            weights,
-            0.0,
+            {name: means[name] for name in features if name in means},
             means["(bias)"] - float(offset.mean()),
             float(np.median(scores[kept])) if kept.any() else math.inf,
         )
 
-    def judge(
-        self, traits: Traits, scores: Sequence[float], stand_out: Sequence[bool]
-    ) -> tuple[list[float], list[bool]]:
+    def judge(self, sketches: Sequence[Sketch], stood_out: Sequence[bool]) -> tuple[list[float], list[bool]]:
         """The episodes' new scores, and whether each now stands out."""
-        names, table = _features(traits)
-        liking = table @ np.array([self.weights.get(name, 0.0) for name in names]) - self.centre
-        taught = np.array(scores) * np.exp(liking / TRUST)
-        return taught.tolist(), list(stand_out)
+        scores, liking = np.array([sketch.score for sketch in sketches]), np.zeros(len(sketches))
+        for name, values in _features(sketches).items():
+            liking += self.weights.get(name, 0.0) * values
+        taught = scores * np.exp(liking)
+        unwanted = (liking <= -DECIDED) & (self.bias + liking + _logarithm(scores) < 0)
+        wanted = (liking >= DECIDED) & (taught >= self.kept_score)
+        return taught.tolist(), ((np.array(stood_out) & ~unwanted) | wanted).tolist()
 
 
-def _features(traits: Traits) -> tuple[list[str], Array]:
-    names = [f"{side} {name}" for side in ("high", "low") for name in traits.channels]
-    timing = [np.log(traits.hours) / 4, traits.clock / 2, traits.weekend - 0.5]
-    return [*names, *TIMING], np.column_stack([traits.pattern.clip(0), (-traits.pattern).clip(0), *timing])
+def _logarithm(scores: Array) -> Array:
+    return np.asarray(np.log(scores.clip(1e-3)))
+
+
+def _features(sketches: Sequence[Sketch]) -> dict[str, Array]:
+    """Model files hold weights under these names. Their scales say how readily each is believed to matter."""
+    traits, features = Traits.of(sketches), {}
+    for name, column in zip(traits.channels, traits.pattern.T, strict=True):
+        features[f"high {name}"], features[f"low {name}"] = np.maximum(column, 0), np.maximum(-column, 0)
+    for group in dict.fromkeys(group for sketch in sketches for group in sketch.shares):
+        features[f"group {group}"] = np.sqrt([max(0.0, sketch.shares.get(group, 0)) for sketch in sketches])
+    features |= {day: 0.5 * (traits.weekday == number) for number, day in enumerate(WEEKDAYS)}
+    features["midnight"], features["dawn"] = 0.3 * traits.clock.T
+    return features | {"weekend": 0.3 * (traits.weekend - 0.5), "length": 0.15 * np.log(traits.hours)}

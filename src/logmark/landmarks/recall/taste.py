@@ -75,9 +75,8 @@ class Taste:
         for first in range(0, len(moments) if self.verdicts else 0, CHUNK):
             part = moments[first : first + CHUNK]
             sketches = [Sketch.of(moment) for moment in part]
-            traits = Traits.of(sketches, self._examples[1].channels)
-            judged = self.preference.judge(traits, [m.score for m in part], [m.stands_out for m in part])
-            for moment, name, score, stands_out in zip(part, self._names(traits), *judged, strict=True):
+            judged = self.preference.judge(sketches, [moment.stands_out for moment in part])
+            for moment, name, score, stands_out in zip(part, self._names(sketches), *judged, strict=True):
                 index = self._spans.best(moment)
                 own = None if index is None else self.verdicts[index]
                 moment.verdict = own.choice if own else None
@@ -93,13 +92,13 @@ class Taste:
         names = counted(len({each.name for each in self.verdicts if each.name}), "name")
         return f"Taught by {counted(kept + dismissed, 'verdict')} ({kept:,} keep, {dismissed:,} dismiss) and {names}"
 
-    def _names(self, traits: Traits) -> list[str | None]:
+    def _names(self, sketches: list[Sketch]) -> list[str | None]:
         """For each episode, the name of the nearest named one, if that is much like it."""
         names, examples = self._examples
         if not names:
-            return [None] * len(traits.hours)
-        known = examples.points()
-        points = traits.points()
+            return [None] * len(sketches)
+        traits = Traits.of(sketches, examples.channels)
+        known, points = examples.points(), traits.points()
         # Channels that no example has come after theirs, and are all distance.
         extra = np.arange(len(examples.channels), len(traits.channels))
         shared = np.delete(points, extra, axis=1)

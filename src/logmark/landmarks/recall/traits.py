@@ -15,6 +15,7 @@ LENGTH_WEIGHT = 0.13  # for each factor of e in duration
 HOUR_WEIGHT = 0.15
 WEEKEND_WEIGHT = 0.12
 STATE_BITS = 16
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # Hours from midnight. A night belongs to the day on which it begins.
 DAY_PARTS = {"morning": (5, 12), "afternoon": (12, 17), "evening": (17, 22), "night": (22, 29)}
 
@@ -27,6 +28,7 @@ class Sketch:
     end: int
     score: float
     signature: dict[str, float]
+    shares: dict[str, float]
     states: dict[str, str]  # by channel, for categories and places
 
     @classmethod
@@ -39,7 +41,7 @@ class Sketch:
             for clue in moment.clues
             if clue.state is not None
         }
-        return cls(moment.start, moment.end, moment.score, moment.signature, states)
+        return cls(moment.start, moment.end, moment.score, moment.signature, moment.shares, states)
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,13 @@ class Traits:
         return cls(names, pattern, (end - start) / HOUR, start + (end - start) // 2, states)
 
     @property
+    def weekday(self) -> Array:
+        """Monday is 0."""
+        return np.asarray((self.middle // DAY + 3) % 7)
+
+    @property
     def weekend(self) -> Array:
-        return np.asarray((self.middle // DAY + 3) % 7 >= 5)
+        return self.weekday >= 5
 
     @property
     def clock(self) -> Array:

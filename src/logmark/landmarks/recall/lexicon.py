@@ -1,0 +1,163 @@
+"""The words that a run's episodes can be found by: channels, states, names, entities and reasons."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from logmark.landmarks.recall.catalogue import Catalogue
+from logmark.logs.names import vocabulary
+
+DIRECTIONS = {
+    **dict.fromkeys(vocabulary("high higher more many much lots heavy strong up spike peak rise"), "high"),
+    **dict.fromkeys(vocabulary("low lower less fewer few little weak down drop dip"), "low"),
+    **dict.fromkeys(vocabulary("rare unusual"), "rare"),
+}
+# Everyday words for a high and for a low value, and the words that such channels have in their names.
+EVERYDAY = [
+    ("loud noisy", "quiet silent", "noise loud loudness sound audio db decibel"),
+    ("hot warm heat", "cold cool chilly freezing", "temperature temp celsius fahrenheit"),
+    ("bright sunny", "dark dim", "light lux brightness illuminance"),
+    ("windy gusty", "calm", "wind gust"),
+    ("rain rainy wet", "dry", "rain rainfall precipitation precip"),
+    ("humid damp", "dry", "humidity"),
+    ("", "fog foggy misty", "visibility"),
+    ("active walking", "still", "step motion movement acc acceleration activity"),
+    ("fast", "slow", "speed"),
+    ("late delayed slow", "fast", "delay latency"),
+    ("far away", "", "distance"),
+    (
+        "busy crowded",
+        "quiet empty",
+        "people passenger ride rider visitor occupancy device traffic request count",
+    ),
+]
+STANDING = {
+    "landmark": pl.col("landmark"),
+    "kept": pl.col("verdict") == "keep",
+    "dismissed": pl.col("verdict") == "dismiss",
+    "named": pl.col("name").is_not_null(),
+}
+# Dates, times of day and decimals stay whole.
+WORD = re.compile(r"\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|\d+[.,]\d+|[^\W_]+")
+
+
+def split(text: str) -> list[str]:
+    text = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=\d)T(?=\d\d:)", " ", unicodedata.normalize("NFKC", text)
+    ).casefold()
+    text = re.sub(r"(?<=\d) (?=[ap]m\b)|['\u2019](?=s\b)", "", text)
+    return WORD.findall(text) or text.split()
+
+
+def fits(typed: str, word: str) -> bool:
+    """The same word, its plural or its beginning; or in scripts that join their words, any part of it."""
+    if typed == word or not typed.isalpha():
+        return typed == word
+    if not typed.isascii():
+        return typed in word
+    return _stem(typed) == _stem(word) or (len(typed) >= 4 and word.startswith(typed))
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(ies|ing|ed|es|e|s|y)$", "", word)
+
+
+def holds(words: Sequence[str], typed: Iterable[str]) -> bool:
+    return all(any(fits(each, word) for word in words) for each in typed)
+
+
+class Lexicon:
+    """Turns words into a mask of the episodes. None means that the words say nothing about this run."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.episodes = episodes = catalogue.episodes
+        self.signs = episodes.select("rank", "signs").explode("signs").unnest("signs")
+        self.channels = {channel.name: split(channel.name) for channel in catalogue.channels}
+        self.groups = {channel.name: split(channel.group) for channel in catalogue.channels}
+        self.states = {
+            (channel, state): split(state)
+            for channel, state in self.signs.select("channel", "state").drop_nulls().unique().rows()
+        }
+        self.labels = {
+            (column, value): split(value)
+            for column in filter(None, ("name", catalogue.by))
+            for value in episodes[column].drop_nulls().unique()
+        }
+
+    def phrase(self, typed: list[str], direction: str | None = None) -> pl.Series | None:
+        """Episodes with one channel, state, name or entity that holds all the words.
+
+        Only a channel can have a `direction`, but it does not rule out a state: "heavy rain" finds "rain".
+        """
+        channel = pl.col("channel")
+        meant = self._everyday(typed[0]) if len(typed) == 1 else {}
+        named = [name for name, words in self.channels.items() if holds(words + self.groups[name], typed)]
+        sides: dict[str, str | None] = {**dict.fromkeys(named), **meant}
+        sides |= dict.fromkeys(sides, direction) if direction else {}
+        tests = [
+            (channel == name) & (pl.col("direction") == side if side else True)
+            for name, side in sides.items()
+        ]
+        tests += [
+            (channel == name) & (pl.col("state") == state)
+            for (name, state), words in self.states.items()
+            if holds(words + self.channels[name], typed) and any(holds(words, [each]) for each in typed)
+        ]
+        found = [self._with_sign(pl.any_horizontal(tests))] if tests else []
+        if not direction:
+            labels = [label for label, words in self.labels.items() if holds(words, typed)]
+            for column in {column for column, _ in labels}:
+                found.append(self.episodes[column].is_in([value for each, value in labels if each == column]))
+        return any_of(found) if found else None
+
+    def exactly(self, typed: str) -> pl.Series | None:
+        """As `phrase`, for a word that means a time unless the run has that very word too."""
+        return self.phrase([typed]) if typed in self.own else None
+
+    def going(self, direction: str) -> pl.Series:
+        return self._with_sign(pl.col("direction") == direction)
+
+    def word(self, typed: str) -> pl.Series | None:
+        """A word that is no part of a phrase: a standing, or anything in the reasons."""
+        if (test := STANDING.get(typed, STANDING.get(typed.removesuffix("s")))) is not None:
+            return self.episodes.select(test).to_series().fill_null(False)
+        found = self.episodes["reasons"].str.contains(rf"(?i)(^|\W){pl.escape_regex(typed)}($|\W)")
+        return found if found.any() else None
+
+    @cached_property
+    def own(self) -> list[str]:
+        phrases = [
+            *self.channels.values(),
+            *self.groups.values(),
+            *self.states.values(),
+            *self.labels.values(),
+        ]
+        return [word for words in phrases for word in words]
+
+    @property
+    def known(self) -> list[str]:
+        """The words to suggest for a misspelt one."""
+        everyday = [
+            word for high, low, _ in EVERYDAY for word in f"{high} {low}".split() if self._everyday(word)
+        ]
+        return [*self.own, *everyday, *DIRECTIONS, *STANDING]
+
+    def _everyday(self, typed: str) -> dict[str, str]:
+        """By channel, the way that a word such as "cold" says it went."""
+        return {
+            name: "high" if typed in high.split() else "low"
+            for high, low, subjects in EVERYDAY
+            if typed in f"{high} {low}".split()
+            for name, words in self.channels.items()
+            if set(map(_stem, subjects.split())) & set(map(_stem, words))
+        }
+
+    def _with_sign(self, test: pl.Expr) -> pl.Series:
+        return self.episodes["rank"].is_in(self.signs.filter(test)["rank"].implode())
+
+
+def any_of(masks: Sequence[pl.Series]) -> pl.Series:
+    return pl.select(pl.any_horizontal(pl.lit(mask.fill_null(False)) for mask in masks)).to_series()
