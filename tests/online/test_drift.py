@@ -54,7 +54,7 @@ def test_runs_and_cycles_are_not_changes():
 
 
 def test_evidence_is_the_log_likelihood_ratio():
-    totals = np.zeros((3, 1, shifts.BINS + 1))
+    totals = np.zeros((3, 1, shifts.FIELDS))
     totals[1:, 0, 3], totals[1:, 0, shifts.BINNED] = [10, 45], [50, 90]
     statistic = chi2_contingency([[10, 40], [35, 5]], correction=False, lambda_="log-likelihood").statistic
     assert shifts.evidence(totals, 0, 1, 2, 0, 3, 50, 0) == pytest.approx(statistic / 2)
@@ -92,6 +92,20 @@ def test_only_a_rising_loss_alarms_even_if_labels_begin_late():
     assert abs(alarm.start - 3000) <= 50
 
 
+def test_a_model_that_is_still_learning_raises_no_alarm():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(4000, 2))
+        y = rng.normal(size=4000) < X[:, 0] * (seed % 3)
+        assert DriftMonitor().update(loss=progressive_validation(OnlineProbit(), X, y).losses) == []
+
+
+def test_a_loss_of_zeros_and_ones_can_rise_from_nothing():
+    rows = np.arange(3000)
+    (alarm,) = DriftMonitor().update(loss=(rows >= 2000) & (rows % 3 == 0))
+    assert alarm.start == 2000
+
+
 def test_a_brief_burst_is_no_change_when_changes_must_persist():
     values = np.random.default_rng(0).normal(size=(6000, 1))
     values[3000:3150] += 10
@@ -127,6 +141,10 @@ def test_memory_is_constant_and_bad_rows_change_nothing():
     for bad, message in (np.inf, "infinity"), ("text", "must hold numbers"):
         with pytest.raises(InputError, match=message):
             monitor.update([{"new": 1, "normal": 1.0}, {"normal": bad}])
+    with pytest.raises(InputError, match="needs X"):
+        monitor.update(loss=[0.5])
+    with pytest.raises(InputError, match="infinity"):
+        monitor.update_one({"normal": np.inf})
     with pytest.raises(InputError, match="loss has 1"):
         monitor.update(stable(0), [0.5])
     assert pickle.dumps(monitor) == before

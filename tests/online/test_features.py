@@ -83,6 +83,14 @@ def test_the_clock_gives_the_same_bits_in_any_batches(stream):
         OnlineProbit(half_life=50, time="t").learn_one({"ad": "x"}, 1)
 
 
+def test_starting_a_clock_forgets_nothing(stream):
+    X, y = stream[0].with_columns(t=1.7e9), stream[1]
+    model = OnlineProbit().fit(X.drop("t"), y)
+    before = model.predict_proba(X.drop("t"))
+    model.half_life, model.time = "1d", "t"
+    assert_allclose(model.predict_proba(X), before)
+
+
 def test_crosses_learn_what_no_column_tells_alone():
     rng = np.random.default_rng(0)
     X = pl.DataFrame(

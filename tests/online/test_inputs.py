@@ -282,6 +282,11 @@ def test_ids_can_be_levels_whatever_their_type():
     ]
 
 
+def test_a_pandas_category_of_numbers_holds_levels():
+    model = OnlineProbit().fit(pd.DataFrame({"id": pd.Categorical([7, 8, 7])}), [1, 0, 1])
+    assert set(model.weights()["level"]) == {"", "7", "8"}
+
+
 def test_dates_count_as_numbers():
     days = [datetime.datetime(2020, 1, 1) + datetime.timedelta(days=n) for n in range(40)]
     y = [0, 1, 1, 0] * 10

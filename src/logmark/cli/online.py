@@ -1,6 +1,7 @@
 """`logmark online`: learn a yes-or-no label from a stream of rows, and predict it."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -100,7 +101,7 @@ def learn(
     names: dict[str, str] = {}
     recent, rows, skipped = pl.DataFrame(), 0, 0
     with _writing(out) as write, _writing(weights) as write_weights:
-        for batch in (reading or TableOptions()).batches(table):
+        for batch in _batches(table, reading):
             if not rows:
                 _require(
                     batch, [target, *columns, *ignore, *categorical, *(n for pair in crosses for n in pair)]
@@ -173,7 +174,7 @@ def predict(
     names: dict[str, str] = {}
     head, rows, expected = pl.DataFrame(), 0, 0.0
     with _writing(out) as write:
-        for batch in (reading or TableOptions()).batches(table):
+        for batch in _batches(table, reading):
             if not rows:
                 _require(batch, keep)
                 names = _matching(learner, batch)
@@ -198,6 +199,16 @@ def predict(
         deliver(head, None)
         if rows > len(head):
             say(f"... {rows - len(head):,} more rows; --out FILE.csv writes them all.")
+
+
+def _batches(table: Path, reading: TableOptions | None) -> Iterator["pl.DataFrame"]:
+    """The file's batches. Each is read on a second thread while the one before it is in use."""
+    batches = (reading or TableOptions()).batches(table)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _load(path: Path) -> Any:

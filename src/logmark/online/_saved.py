@@ -7,6 +7,7 @@ CLASSES: dict[str, str] = {
     "Engine": "engine",
     "OnlineProbit": "probit",
     "RefitOnDrift": "refit",
+    "Regime": "regime",
     "Schema": "schema",
     "Weights": "weights",
 }

@@ -15,9 +15,10 @@ from logmark._core.errors import InputError, listing, unknown, warn
 from logmark._core.estimators import read_labels, read_weights, unchanged_on_failure
 from logmark.online import labels
 from logmark.online import layout as at
+from logmark.online.cells import checked_row
 from logmark.online.engine import Engine
 from logmark.online.settings import Settings
-from logmark.online.sources import Columns, Dicts, Source, Sparse, checked_row
+from logmark.online.sources import Columns, Dicts, Source, Sparse
 
 MOST_WEIGHT = 1e12
 
@@ -92,9 +93,9 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         engine = self._fitted()
         before = len(engine.weights)
         if keep is None:
-            engine.keep(engine.divergences() > check_float("threshold", threshold, 0))
+            engine.keep(engine.standing().divergences() > check_float("threshold", threshold, 0))
         else:
-            engine.keep_best(check_int("keep", keep))
+            engine.keep(engine.standing().best(check_int("keep", keep)))
         return before - len(engine.weights)
 
     @property
@@ -252,10 +253,11 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input."
             )
 
-    def set_params(self, **params: Any) -> Self:
-        """Change parameters. What was learned is kept, so epsilon can be changed in mid-stream."""
-        vars(self).pop("_ready", None)
-        return super().set_params(**params)  # type: ignore[no-any-return]
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A changed parameter applies from the next row on, and what was learned is kept."""
+        if not name.startswith("_"):
+            vars(self).pop("_ready", None)
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_ready"}

@@ -114,7 +114,8 @@ def start_new(
 
 @part
 def faded(idle: float, rate: float) -> float:
-    return -math.expm1(-idle * rate) if idle > 0.0 else 0.0
+    """The share forgotten in a time. It is infinite for a weight that was last used before the clock began."""
+    return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0
 
 
 @part

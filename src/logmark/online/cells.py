@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark._core.errors import CellTypeError, InputError
-from logmark.online.fingerprints import MISSING, level_text, of_series, of_texts
+from logmark.online.fingerprints import level_text, of_series, of_texts
 
 EPOCH = datetime.datetime(1970, 1, 1)
 MOMENTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -64,6 +65,12 @@ def as_time(cell: Any, name: str, row: int = 0) -> float:
     return as_number(cell, name, row)
 
 
+def checked_row(row: Any) -> Mapping[Any, Any]:
+    if not isinstance(row, Mapping):
+        raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
+    return row
+
+
 def _is_polars(values: Any) -> bool:
     return hasattr(values, "null_count")
 
@@ -88,6 +95,8 @@ def holds_numbers(column: Column) -> bool | None:
         if _is_text(values):
             return False
         values = values.drop_nulls() if values.has_nulls() else values
+    if getattr(values.dtype, "name", None) == "category":
+        return False if values.notna().any() else None
     cells = getattr(values, "array", values)
     if len(cells) and (first := is_number(cells[0])) is not None:
         return first
@@ -147,12 +156,6 @@ class Levels:
             of_series(self.series.slice(start, stop - start), out)
         else:
             out[:] = self.prints[start:stop] if self.codes is None else self.prints[self.codes[start:stop]]
-
-    def as_floats(self, start: int, stop: int) -> Array:
-        """The top 52 bits of each fingerprint, with NaN for missing."""
-        prints = np.empty(stop - start, np.int64)
-        self.fingerprints(start, stop, prints)
-        return np.where(prints == MISSING, np.nan, prints.view(np.uint64) >> np.uint64(12))
 
     def texts(self, rows: Array) -> list[Any]:
         if self.series is not None:

@@ -1,6 +1,5 @@
 """Noticing that a stream has changed."""
 
-import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from logmark._core.checks import check_float, check_int
 from logmark._core.columns import Column, as_column, as_table
 from logmark._core.errors import InputError, LimitError
 from logmark.online import shifts
-from logmark.online.cells import Levels, holds_numbers, numbers_of
+from logmark.online.cells import Levels, as_number, checked_row, holds_numbers, numbers_of
+from logmark.online.fingerprints import MISSING, of_texts
+from logmark.online.regime import Regime, Test
 
 LOSS_NAME = "(loss)"
 KINDS = {"numbers": shifts.NUMBERS, "levels": shifts.LEVELS, "loss": shifts.LOSS, None: shifts.NUMBERS}
@@ -89,9 +90,8 @@ class DriftMonitor:
         self.alarms_: deque[Drift] = deque(maxlen=100)
         self._kinds: dict[str, str | None] = {}  # None until the column holds a value
         self._waiting = np.empty((0, 0))  # a row per column: cells that are not counted yet
-        self._marks: Array | None = None
-        self._totals = np.zeros((1, 0, shifts.BINS + 1))
-        self._samples = np.empty((0, shifts.SAMPLE))  # the first values of columns that have no marks yet
+        self._regime: Regime | None = None  # None while warming up
+        self._loose: list[list[float]] = []  # single rows that are not among the waiting ones yet
 
     def update(self, X: Any = None, loss: Any = None) -> list[Drift]:
         """Take more rows, their losses or both, and return the alarms that they raise.
@@ -130,6 +130,17 @@ class DriftMonitor:
 
     def update_one(self, x: Mapping[Any, Any] | None = None, loss: float | None = None) -> Drift | None:
         """Take one row as a dict, its loss or both, and return the alarm that it raises, if any."""
+        row = {**checked_row({} if x is None else x), LOSS_NAME: loss}
+        kinds, waiting = self._kinds, self._waiting.shape[1] + len(self._loose)
+        familiar = all(kinds.get(name) or (name == LOSS_NAME and loss is None) for name in row)
+        if x and familiar and waiting + 1 < self._needed():  # nothing is due, so spare the row the batch path
+            texts = [row.get(name) for name, kind in kinds.items() if kind == "levels"]
+            levels = iter(_as_floats(of_texts(texts)).tolist() if texts else ())
+            self._loose.append(
+                [next(levels) if kinds[n] == "levels" else as_number(row.get(n), n) for n in kinds]
+            )
+            self.n_rows_seen_ += 1
+            return None
         alarms = self.update(None if x is None else [x], None if loss is None else [loss])
         return alarms[0] if alarms else None
 
@@ -139,12 +150,18 @@ class DriftMonitor:
 
     def _columns(self, X: Any, loss: Any) -> list[Column]:
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-            names = dict.fromkeys(name for row in X for name in row)
+            names = dict.fromkeys(name for row in X for name in checked_row(row)) or dict.fromkeys(
+                self._kinds.keys() - {LOSS_NAME}
+            )
             X = {name: np.fromiter((row.get(name) for row in X), object, len(X)) for name in names}
         columns = []
         if X is not None:
             table, known = as_table(X), [name for name in self._kinds if name != LOSS_NAME]
             columns = table.columns if table.named or not known else table.aligned(known)
+        elif self._kinds.keys() - {LOSS_NAME}:
+            raise InputError(
+                "This monitor watches columns, so it needs X. Give late losses a monitor of their own."
+            )
         if loss is not None:
             losses = as_column(loss, LOSS_NAME).numbers()
             if columns and len(losses) != len(columns[0]):
@@ -153,125 +170,46 @@ class DriftMonitor:
         return columns
 
     def _widen(self, kinds: dict[str, str | None]) -> None:
-        """A new column has been missing so far."""
+        """Make room for new columns, which have been missing so far."""
+        if self._loose:
+            self._waiting, self._loose = np.hstack([self._waiting, np.transpose(self._loose)]), []
         if new := len(kinds) - len(self._kinds):
             self._waiting = np.pad(self._waiting, [(0, new), (0, 0)], constant_values=np.nan)
-            self._samples = np.pad(self._samples, [(0, new), (0, 0)], constant_values=np.nan)
-            self._totals = np.pad(self._totals, [(0, 0), (0, new), (0, 0)])
-            if self._marks is not None:
-                self._marks = np.pad(self._marks, [(0, new), (0, 0)], constant_values=np.nan)
+            self._regime = self._regime and self._regime.widened(new)
         self._kinds = kinds
 
+    def _needed(self) -> int:
+        return self.step if self._regime else self.warmup
+
     def _take(self, data: dict[str, Any], start: int, stop: int) -> list[Drift]:
-        held = self._waiting.shape[1]
-        values = np.empty((len(self._kinds), held + stop - start))
+        names, held = list(self._kinds), self._waiting.shape[1]
+        values = np.empty((len(names), held + stop - start))
         values[:, :held] = self._waiting
-        for name, out in zip(self._kinds, values[:, held:], strict=True):
-            cells = data.get(name)
-            out[:] = (
-                np.nan
-                if cells is None
-                else cells.as_floats(start, stop)
-                if isinstance(cells, Levels)
-                else cells[start:stop]
-            )
+        for name, out in zip(names, values[:, held:], strict=True):
+            if isinstance(cells := data.get(name), Levels):
+                cells.fingerprints(start, stop, out.view(np.int64))
+                out[:] = _as_floats(out.view(np.int64))
+            else:
+                out[:] = np.nan if cells is None else cells[start:stop]
         self.n_rows_seen_ += stop - start
-        alarms, done = [], 0
         kinds = np.array([KINDS[kind] for kind in self._kinds.values()])
-        while values.shape[1] - done >= (self.warmup if self._marks is None else self.step):
-            if self._marks is None:
-                self._samples = np.full_like(self._samples, np.nan)
-                first_rows = values[:, done : done + self.warmup]
-                self._marks = np.array(
-                    [shifts.marks_of(*each) for each in zip(first_rows, kinds, strict=True)]
+        steps = (-(-rows // self.step) for rows in (self.window, self.warmup, self.persist))
+        test = Test(self.step, *steps, self.false_alarm_rate)  # type: ignore[call-arg, arg-type]
+        alarms, done = [], 0
+        while values.shape[1] - done >= self._needed():
+            regime = self._regime or Regime.begin(values[:, done : done + self.warmup], kinds)
+            self._regime, done, length = regime.advanced(values, done, kinds, test)
+            if length:
+                age, changes = self._regime.describe(length, kinds, self.step)
+                rows = self.n_rows_seen_ - values.shape[1] + done
+                alarms.append(
+                    Drift(rows - 1, rows - age * self.step, {names[c]: changes[c] for c in changes})
                 )
-            done, split = self._scan(values, done, kinds)
-            if split:
-                alarms.append(self._describe(split, kinds, self.n_rows_seen_ - values.shape[1] + done))
-                self._marks, self._totals = None, np.zeros_like(self._totals[:1])
+                self._regime = None
         self._waiting = values[:, done:].copy()
         return alarms
 
-    def _blocks(self, rows: int) -> int:
-        return -(-rows // self.step)
 
-    def _scan(self, values: Array, start: int, kinds: Array) -> tuple[int, int]:
-        """Count and test some blocks. Returns the next row, and the blocks since a shift, or 0."""
-        window, settled, lengths = (
-            self._blocks(self.window),
-            self._blocks(self.warmup),
-            [self._blocks(self.persist)],
-        )
-        while (longer := math.ceil(1.4 * lengths[-1])) <= window - settled:
-            lengths.append(longer)
-        # Each test passes the bar by chance with probability at most 2 exp(-bar).
-        tests = len(lengths) * len(kinds) * shifts.BINS
-        bar = math.log(2 * tests / min(self.false_alarm_rate * self.step, 1))
-        held, coming = len(self._totals), min((values.shape[1] - start) // self.step, 4 * window)
-        totals = np.empty((held + coming, *self._totals.shape[1:]))
-        totals[:held] = self._totals
-        marks, samples = np.array(self._marks), self._samples.copy()
-        start, blocks, split = shifts.scan(
-            values,
-            start,
-            kinds,
-            marks,
-            samples,
-            totals,
-            held - 1,
-            self.step,
-            window,
-            settled,
-            np.array(lengths),
-            bar,
-        )
-        for column in np.flatnonzero(~np.isnan(samples[:, -1])):
-            marks[column], samples[column] = shifts.marks_of(samples[column], kinds[column]), np.nan
-        self._marks, self._samples, self._totals = (
-            marks,
-            samples,
-            totals[max(blocks - window, 0) : blocks + 1],
-        )
-        return start, split and blocks - split
-
-    def _describe(self, length: int, kinds: Array, rows: int) -> Drift:
-        totals, last, step = self._totals, len(self._totals) - 1, self.step
-        bins = range(shifts.BINS)
-
-        def strengths(split: int) -> Array:
-            return np.array(
-                [
-                    [shifts.strength(totals, 0, split, last, c, b, step, k) for b in bins]
-                    for c, k in enumerate(kinds)
-                ]
-            )
-
-        found = strengths(last - length)
-        column, b = divmod(int(np.abs(found).argmax()), shifts.BINS)
-        split = max(
-            range(2, last), key=lambda s: abs(shifts.evidence(totals, 0, s, last, column, b, step, 0))
-        )
-        # Given that something changed, a lower bar serves to say what: one innocent column in 100 alarms.
-        again = strengths(split)
-        found = np.where(np.abs(again) > np.abs(found), again, found)
-        peaks = np.abs(found).max(axis=1)
-        bar, names = min(math.log(100 * found.size), peaks.max()), list(self._kinds)
-        moved = [c for c in np.argsort(-peaks, kind="stable") if peaks[c] >= bar]
-        return Drift(
-            rows - 1, rows - (last - split) * step, {names[c]: _how(found[c], kinds[c]) for c in moved}
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_totals": self._totals - self._totals[0]}
-
-
-def _how(strengths: Array, kind: int) -> str:
-    best = int(np.abs(strengths).argmax())
-    if best == 0:
-        return "less missing" if strengths[0] > 0 else "more missing"
-    if kind == shifts.LEVELS:
-        return "other levels"
-    rise, fall = strengths[1:].max(), -strengths[1:].min()
-    if min(rise, fall) > 0.2 * max(rise, fall):
-        return "wider" if strengths[1:].argmax() > strengths[1:].argmin() else "narrower"
-    return "higher" if rise > fall else "lower"
+def _as_floats(fingerprints: Array) -> Array:
+    """The top 52 bits, which a float holds exactly, with NaN for missing."""
+    return np.where(fingerprints == MISSING, np.nan, fingerprints.view(np.uint64) >> np.uint64(12))

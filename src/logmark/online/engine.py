@@ -10,9 +10,9 @@ from logmark._core.arrays import Array
 from logmark.online import layout as at
 from logmark.online.compiled import listed
 from logmark.online.fingerprints import joined
-from logmark.online.gaussian import forget
 from logmark.online.mixture import DISCOUNTS
 from logmark.online.names import PARTS, name_terms
+from logmark.online.pruning import Standing
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
 from logmark.online.sources import Block, Dicts, Plan, Reader, Source
@@ -29,12 +29,16 @@ class Engine:
 
     def __init__(self, members: int, raw: bool = False) -> None:
         self.weights, self.schema, self.raw = Weights(members), Schema(), raw
+        self.timed = False  # whether the clock counts time or rows
         self.counters = np.zeros(5)
         self.counters[at.CLOCK] = -np.inf
         self.bias = np.zeros((members, 3))
         self.scores = np.zeros((len(DISCOUNTS), members + 1))
 
     def configure(self, settings: Settings) -> None:
+        if self.timed != (settings.time is not None):  # readings of the old clock mean nothing on the new one
+            self.timed = not self.timed
+            self.counters[at.CLOCK] = self.weights.records[: len(self.weights), at.USED] = -np.inf
         self.settings, self.reader = settings, Reader(self.schema, settings, self.raw)
         self._gather()
 
@@ -156,7 +160,7 @@ class Engine:
         """Grow the table or, at the cap, prune it and return True."""
         cap, room = self.settings.cap, self.weights.room
         if room >= cap:
-            self.keep_best(max(min(int(cap * KEPT_AT_CAP), cap - needed), cap // 2))
+            self.keep(self.standing().best(max(min(int(cap * KEPT_AT_CAP), cap - needed), cap // 2)))
             return True
         self.weights.grow(min((4 if room < 250_000 else 2) * (1 << (room - 1).bit_length()) - 1, cap))
         self._gather()
@@ -171,7 +175,7 @@ class Engine:
         )
         listing, count = self.listing, plan.count
         numbers = plan.packed_numbers(row) if count else b""
-        time = math.nan if self.settings.time is None else self.reader.time(row)
+        time = math.nan if not self.timed else self.reader.time(row)
         try:
             payload = numbers + "\0".join(plan.texts(row)).encode()
         except (TypeError, UnicodeEncodeError):
@@ -204,36 +208,8 @@ class Engine:
             weights.columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
             weights.levels.append(PARTS[part] if level is None else level)
 
-    def beliefs(self) -> tuple[Array, Array, Array]:
-        """The weights' present means and variances, and their prior variances: a column per member."""
-        records = self.weights.records[: len(self.weights)]
-        means, variances = records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2]
-        priors = records[:, at.SHARE, None] * self.settings.members[:, at.TOTAL]
-        if rate := self.settings.options[at.DECAY_RATE]:
-            lost = -np.expm1(-self._idle() * rate)[:, None]
-            means, variances = forget(means, variances, records[:, at.PRIOR_MEAN, None], priors, lost)
-        return means, variances, priors
-
-    def _idle(self) -> Array:
-        used = self.weights.records[: len(self.weights), at.USED]
-        return np.subtract(self.counters[at.CLOCK], used, out=np.zeros(len(used)), where=np.isfinite(used))
-
-    def divergences(self) -> Array:
-        """The KL divergence of each weight's belief from its prior, averaged over the members."""
-        means, variances, priors = self.beliefs()
-        ratios, gaps = variances / priors, means - self.weights.records[: len(means), at.PRIOR_MEAN, None]
-        return 0.5 * (ratios - 1 - np.log(ratios) + gaps * gaps / priors).mean(axis=1)  # type: ignore[no-any-return]
-
-    def keep_best(self, count: int) -> None:
-        """Keep the weights that know most. Idleness counts against one, or dead levels would fill the table."""
-        if count >= len(self.weights):
-            return
-        idle = self._idle()
-        worth = self.divergences() / (1 + idle / (np.median(idle) or 1))
-        bar = np.partition(worth, -count)[-count] if count else np.inf
-        chosen = worth > bar
-        chosen[np.flatnonzero(worth == bar)[: count - chosen.sum()]] = True
-        self.keep(chosen)
+    def standing(self) -> Standing:
+        return Standing(self.weights.records[: len(self.weights)], self.counters[at.CLOCK], self.settings)
 
     def keep(self, chosen: Array) -> None:
         self.weights.keep(chosen)
@@ -250,6 +226,7 @@ class Engine:
             "weights": self.weights,
             "schema": self.schema,
             "raw": self.raw,
+            "timed": self.timed,
             "rows": self.rows_seen,
             "cells": int(self.counters[at.CELLS]),
             "clock": float(self.counters[at.CLOCK]),
@@ -261,6 +238,7 @@ class Engine:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.weights, self.schema, self.raw = state["weights"], state["schema"], state["raw"]
+        self.timed = state["timed"]
         usuals = np.count_nonzero(self.schema.columns[:, at.USUAL])
         self.counters = np.array(
             [len(self.weights), state["rows"], state["cells"], state["clock"], usuals], float

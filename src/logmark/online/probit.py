@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from logmark._core.arrays import Array
 from logmark._core.checks import check_float, check_int, generator
+from logmark._core.errors import LimitError
 from logmark.online import layout as at
 from logmark.online.base import ProbitBase
 from logmark.online.names import BIAS_NAME, name_terms
@@ -15,6 +16,8 @@ from logmark.online.settings import Settings, check_variance
 
 if TYPE_CHECKING:
     import polars as pl
+
+MOST_CONTRIBUTIONS = 500_000_000
 
 
 class OnlineProbit(ProbitBase):
@@ -121,16 +124,15 @@ class OnlineProbit(ProbitBase):
         import polars as pl
 
         engine, reach = self._fitted(), _reach(level)
-        means, variances, _ = engine.beliefs()
-        bias = engine.bias[0]
+        standing, bias = engine.standing(), engine.bias[0]
         table = {
             "column": [BIAS_NAME, *engine.weights.columns],
             "level": ["", *engine.weights.levels],
-            "mean": np.append(bias[at.BIAS_MEAN], means),
-            "std": np.sqrt(np.append(bias[at.BIAS_VARIANCE], variances)),
+            "mean": np.append(bias[at.BIAS_MEAN], standing.means),
+            "std": np.sqrt(np.append(bias[at.BIAS_VARIANCE], standing.variances)),
         }
         mean, std = pl.col("mean"), pl.col("std")
-        information = pl.Series(np.append(np.nan, engine.divergences()), nan_to_null=True)
+        information = pl.Series(np.append(np.nan, standing.divergences()), nan_to_null=True)
         frame = pl.DataFrame(table).with_columns(
             lower=mean - reach * std, upper=mean + reach * std, information=information
         )
@@ -167,6 +169,8 @@ def _by_column(terms: "pl.DataFrame") -> "pl.DataFrame":
     import polars as pl
 
     names = terms["column"].unique(maintain_order=True)
+    if len(names) * (terms["row"][-1] + 1) > MOST_CONTRIBUTIONS:
+        raise LimitError(f"That would be over {MOST_CONTRIBUTIONS:,} cells. Use explain, or fewer rows.")
     rows, codes = terms["row"].to_numpy(), terms["column"].cast(pl.Enum(names)).to_physical().to_numpy()
     sums = np.bincount(
         rows * len(names) + codes, terms["contribution"].to_numpy(), (rows[-1] + 1) * len(names)

@@ -3,7 +3,7 @@
 `totals[block, column, bin]` counts rows up to that block. Bin 0 counts the rows that are present. For a
 numeric column, bin b counts those above mark b. For levels it counts those equal to it, and the last bins
 share out the rest. A column that was all but empty at first is binned only once it has shown `SAMPLE`
-values, so a last field counts the rows that were binned.
+values, so a further field counts the rows that were binned. Two more hold a loss's moments.
 """
 
 import math
@@ -15,7 +15,7 @@ from logmark._core.jit import kernel
 from logmark.online.compiled import part
 
 BINS = 16
-BINNED = BINS
+BINNED, SUM, SQUARES, FIELDS = range(BINS, BINS + 4)
 NAMED_LEVELS = 11
 SAMPLE = 50
 NUMBERS, LEVELS, LOSS = range(3)
@@ -54,7 +54,7 @@ def count_block(
     """Returns whether a column without marks has filled its sample."""
     filled = False
     for column in range(len(kinds)):
-        for b in range(BINS + 1):
+        for b in range(FIELDS):
             totals[block + 1, column, b] = totals[block, column, b]
         for row in range(start, start + step):
             value = values[column, row]
@@ -69,6 +69,12 @@ def count_block(
                         break
                 continue
             totals[block + 1, column, BINNED] += 1
+            if kinds[column] == LOSS:  # clipped, so that one wild value cannot swamp the running sums
+                low, high = marks[column, 1], marks[column, BINS - 1]
+                reach = max(100.0 * (high - low), 1.0)
+                gap = min(max(value - low, -reach), reach)
+                totals[block + 1, column, SUM] += gap
+                totals[block + 1, column, SQUARES] += gap * gap
             if kinds[column] == LEVELS:
                 found = 1 + NAMED_LEVELS + int(value) % (BINS - 1 - NAMED_LEVELS)
                 for b in range(1, 1 + NAMED_LEVELS):
@@ -95,7 +101,7 @@ def _counts(totals: Array, first: int, last: int, column: int, b: int, step: int
     return totals[last, column, b] - totals[first, column, b], rows
 
 
-@kernel
+@part
 def evidence(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, gap: int
 ) -> float:
@@ -135,18 +141,50 @@ def dispersion(totals: Array, first: int, split: int, last: int, column: int, b:
     return 1 + (excess * (1 + correlation) / (1 - correlation) - 1) * (1 + 30.0 / (last - first))
 
 
-@kernel
+@part
+def _mean_rose(totals: Array, first: int, split: int, last: int, column: int) -> bool:
+    """By three standard errors. A model that grows surer moves its loss's tails up while the mean falls."""
+    rise, variance = 0.0, 0.0
+    for sign, low, high in ((-1, first, split - 1), (1, split, last)):
+        rows = max(totals[high, column, BINNED] - totals[low, column, BINNED], 1.0)
+        mean = (totals[high, column, SUM] - totals[low, column, SUM]) / rows
+        rise += sign * mean
+        variance += (
+            (totals[high, column, SQUARES] - totals[low, column, SQUARES]) / rows - mean * mean
+        ) / rows
+    return rise > 3.0 * math.sqrt(max(variance, 0.0))
+
+
+@part
 def strength(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, kind: int
 ) -> float:
     """The evidence that is left after allowing for dependent rows. Only a rise in a loss counts."""
     ratio = evidence(totals, first, split, last, column, b, step, 1)
-    if kind == LOSS and (b == 0 or ratio < 0):
+    if kind == LOSS and (b == 0 or ratio < 0 or not _mean_rose(totals, first, split, last, column)):
         return 0.0
     # A rare bin says little about runs in its column, so the best filled one speaks for it too.
     central = 0 if b == 0 else 1 if kind == LEVELS else BINS // 2
     own = dispersion(totals, first, split, last, column, b, step)
     return ratio / max(own, dispersion(totals, first, split, last, column, central, step))
+
+
+@kernel
+def survey(totals: Array, split: int, kinds: Array, step: int) -> tuple[Array, Array]:
+    """The strength of every bin at a split, and the evidence of the strongest at every other."""
+    last = len(totals) - 1
+    first, strengths, fits = 0, np.empty((len(kinds), BINS)), np.empty(last)
+    best, best_column, best_bin = -1.0, 0, 0
+    for column in range(len(kinds)):
+        for b in range(BINS):
+            strengths[column, b] = strength(totals, first, split, last, column, b, step, kinds[column])
+            if abs(strengths[column, b]) > best:
+                best, best_column, best_bin = abs(strengths[column, b]), column, b
+    for other in range(last):
+        fits[other] = (
+            abs(evidence(totals, first, other, last, best_column, best_bin, step, 0)) if other > 1 else -1.0
+        )
+    return strengths, fits
 
 
 @part

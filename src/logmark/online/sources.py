@@ -13,7 +13,7 @@ from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark._core.errors import InputError
 from logmark.online import layout as at
-from logmark.online.cells import Levels, as_number, as_time, holds_numbers, is_number, numbers_of
+from logmark.online.cells import Levels, as_number, as_time, checked_row, holds_numbers, is_number, numbers_of
 from logmark.online.fingerprints import level_text, of_texts, positional_seeds
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
@@ -86,12 +86,6 @@ class Reader:
     def time(self, row: Mapping[Any, Any], number: int = 0) -> float:
         name = self.settings.time
         return math.nan if name is None else as_time(row.get(name), name, number)
-
-
-def checked_row(row: Any) -> Mapping[Any, Any]:
-    if not isinstance(row, Mapping):
-        raise InputError(f"A row must be a dict of column names and values, not a {type(row).__name__}.")
-    return row
 
 
 def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
