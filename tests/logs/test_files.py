@@ -94,6 +94,7 @@ TEXTS = {
     ),
     "json lines": lambda: FRAME.write_ndjson(),
     "json array": lambda: json.dumps(FRAME.to_dicts(), default=str, indent=1),
+    "json by hand": lambda: "// log\n" + FRAME.write_ndjson().replace("}", ",}", 1),
     "json text": lambda: FRAME.cast(pl.String).write_ndjson(),
 }
 for pattern in [
@@ -210,6 +211,7 @@ def table_of(text, tmp_path, **options):
         ("a,a,^b$,*\n1,2,x,y\n", {"a": [1], "a 2": [2], "(^b$)": ["x"], "(*)": ["y"]}),
         ('a,b\n5" disk,1\nx,2\n7" disk,3\n', {"a": ['5" disk', "x", '7" disk'], "b": [1, 2, 3]}),
         ('a,b\n"one\ntwo",1\nx,2\n', {"a": ["one\ntwo", "x"], "b": [1, 2]}),
+        ('a,b\n1,2\n3,"\n5,6\n', {"a": [1, 3, 5], "b": [2, None, 6]}),
         ("a,b,c\nx,,\ny,1,2\nz,3,4\n", {"a": ["x", "y", "z"], "b": [None, 1, 3], "c": [None, 2, 4]}),
         (
             "a,b\n2,x\n3,x\n4,x\n5more,x\n5more,y\n",

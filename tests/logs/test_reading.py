@@ -131,6 +131,39 @@ def test_irregular_readings_get_a_step_that_most_fill():
     assert log.timelines[0].observed.mean() > 0.9
 
 
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        np.r_[np.arange(3000) * 60, 180_000 + np.arange(2000) * 300],
+        np.arange(3000) // 10 * 300 + np.arange(3000) % 10,
+    ],
+    ids=["a change of rate", "bursts"],
+)
+def test_the_step_suits_most_of_the_time(seconds):
+    log = read(pl.DataFrame({"time": at(seconds), "x": noise(len(seconds))}))
+    assert log.schema.step == 5 * MINUTE
+    assert log.timelines[0].observed.all()
+
+
+def test_an_irregular_long_log_is_known_by_its_scales():
+    which = np.random.default_rng(0).integers(2, size=1500)
+    frame = samples.events().with_columns(
+        what=np.array(["co2", "temp"])[which], x=np.array([600, 20])[which] + noise(1500)
+    )
+    assert np.nanmean(read(frame).timelines[0].values, axis=1) == pytest.approx([600, 20], abs=0.2)
+
+
+def test_a_state_logged_when_it_changes_lasts():
+    frame = samples.events().select(
+        "time",
+        sensor=pl.when(pl.int_range(1500) % 50 == 0).then(pl.lit("window")).otherwise(pl.lit("temp")),
+        value=pl.when(pl.int_range(1500) % 50 == 0)
+        .then(pl.int_range(1500) // 50 % 2)
+        .otherwise(pl.Series(noise(1500))),
+    )
+    assert set(values(read(frame), "window")) == {0, 1}
+
+
 def test_a_gap_is_not_quiet():
     log = read(samples.wide()[np.r_[:100, 101:500, 900:1500]])
     assert np.flatnonzero(~log.timelines[0].observed).tolist() == [100, *range(500, 900)]
@@ -179,6 +212,8 @@ def test_long_equals_wide():
     assert_same(
         read(long.with_columns(unit=pl.col("sensor").str.len_chars()), channel="sensor", value="value"), wide
     )
+    numbered = long.with_columns(sensor=(pl.col("sensor") == "room_temp") * 2.0 + 7)
+    assert list(kinds(read(numbered))) == ["sensor 7", "sensor 9"]
     assert_same(read(long, wide.schema), wide)
     assert_same(read(samples.wide(600).drop("door", "mode"), read(long).schema), wide)
     assert_same(read(long.partition_by("sensor")), wide)
@@ -387,6 +422,7 @@ def test_start_and_end():
         ({"time": "tim"}, "Did you mean 'time'"),
         ({"time": "mode"}, "--time-format"),
         ({"time_format": "soon"}, "--time-format"),
+        ({"time_format": "%b %d %H:%M"}, "no year"),
         ({"tz": "Paris"}, "Europe/Paris"),
         ({"step": "7m"}, "divide a day"),
         ({"step": "0s"}, "divide a day"),

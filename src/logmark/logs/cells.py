@@ -21,7 +21,9 @@ GROUPED = r"[1-9]\d{{0,2}}(?:[{0} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\
 
 
 def texts(series: pl.Series) -> pl.Series:
-    """Any column as text, with 7.0 written 7."""
+    """Any column as text, with 7.0 written 7. Lists, bytes and durations have none."""
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
+        return pl.repeat(None, len(series), dtype=pl.String, eager=True).alias(series.name)
     text = series.cast(pl.String)
     return text.str.strip_suffix(".0") if series.dtype.is_float() else text
 

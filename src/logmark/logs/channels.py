@@ -14,7 +14,7 @@ from logmark.logs.names import distinct, fold, fold_value, says, several, unname
 from logmark.logs.options import ReadOptions
 from logmark.logs.places import NOWHERE, Places, Track
 from logmark.logs.schema import How, Recipe, Schema
-from logmark.logs.shapes import EVENTS, Signal
+from logmark.logs.signals import EVENTS, Signal
 from logmark.logs.survey import Entities, Survey, given_kind
 from logmark.logs.timeline import Channel, Kind, Timeline
 

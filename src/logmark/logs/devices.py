@@ -124,7 +124,7 @@ def _devices(
     labels, by = None, options.by and lookup(options.by, rows.frame.columns)
     if by:
         labels = entity_names(rows.frame[by])
-        rows = replace(rows, frame=rows.frame[[name for name in rows.frame.columns if name != by]])
+        rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
         if labels.null_count():
             notes.append(f"Left out {counted(labels.null_count(), 'row')} with no {by}.")
     elif options.by == BY_FILE and file is not None:

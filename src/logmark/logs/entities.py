@@ -14,7 +14,8 @@ from logmark.logs.names import counted, fold, lookup, matches, several
 from logmark.logs.options import ReadOptions
 from logmark.logs.rows import Rows, by_entity, without_strays
 from logmark.logs.schema import Source
-from logmark.logs.shapes import Signal, Signals, adapted_shape, find_shape, signals_of
+from logmark.logs.shapes import adapted_shape, find_shape
+from logmark.logs.signals import Signal, Signals, signals_of
 from logmark.logs.survey import Entities
 from logmark.logs.timeline import DAY
 
@@ -80,7 +81,7 @@ def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, en
 
 def without_ignored(rows: Rows, globs: tuple[str, ...], kept: tuple[str | None, ...] = ()) -> Rows:
     names = [name for name in rows.frame.columns if name in kept or not matches(name, globs)]
-    return rows if len(names) == rows.frame.width else replace(rows, frame=rows.frame[names])
+    return rows if len(names) == rows.frame.width else replace(rows, frame=rows.frame.select(names))
 
 
 def to_signals(

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark.logs.cells import sample, to_numbers
+from logmark.logs.cells import sample, texts, to_numbers
 from logmark.logs.names import fold, says, vocabulary, words
-from logmark.logs.shapes import Signal
+from logmark.logs.signals import Signal
 from logmark.logs.timeline import DAY, HOUR
 
 KINDS = ("measurement", "count", "total", "flag", "category", "latitude", "longitude")
@@ -32,6 +32,7 @@ COUNT_WORDS = vocabulary(
     "count cnt n num number qty quantity step visit visitor passenger people ride trip call request error "
     "event click order sale flight hit view message tweet cancelled"
 )
+NUMBER_WORDS = vocabulary("count cnt num number")
 CODE_WORDS = vocabulary("kind type code status state mode category class id weathersit")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
 AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng long longitude")}
@@ -39,6 +40,7 @@ AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng
 
 def floats(values: pl.Series, out: Array | None = None) -> Array:
     """Any column's numbers, with NaN for all that is not a finite one."""
+    values = values if values.dtype.is_numeric() or values.dtype == pl.Boolean else texts(values)
     values = to_numbers(values, None) if values.dtype == pl.String else values.cast(pl.Float64, strict=False)
     chunks = [chunk.to_numpy() for chunk in values.get_chunks()] or [np.empty(0)]
     numbers: Array = np.concatenate(chunks, out=out)
@@ -118,15 +120,12 @@ def _number_kind(signal: Signal, numbers: Array, wall: Array) -> str:
     whole = bool((numbers == np.round(numbers)).all())
     if whole and _restates_calendar(head, wall):
         return CALENDAR
-    if whole and numbers.min() == 0 and numbers.max() == 1:
-        return "flag"
+    if whole and numbers.min() == 0 and numbers.max() == 1:  # `errors` may yet be 2, unlike `error`
+        plural = any(word.endswith("s") and word[:-1] in COUNT_WORDS for word in words(name))
+        return "count" if plural or says(name, NUMBER_WORDS) else "flag"
     if _counts_rows(head, wall, numbers, whole):
         return IDENTIFIER
-    if (
-        whole
-        and any(words(signal.name)[-1:] == [word] for word in CODE_WORDS)
-        and len(np.unique(numbers)) <= 20
-    ):
+    if whole and set(words(signal.name)[-1:]) & CODE_WORDS and len(np.unique(numbers)) <= 20:
         return "category"
     if whole and set(words(signal.name)[-1:]) & ID_WORDS:
         return IDENTIFIER
@@ -136,7 +135,7 @@ def _number_kind(signal: Signal, numbers: Array, wall: Array) -> str:
         return "measurement"
     counted, measured = says(name, COUNT_WORDS), says(name, MEASURE_WORDS)
     if counted or measured:
-        return "count" if not measured or says(name, vocabulary("count cnt num number")) else "measurement"
+        return "count" if not measured or says(name, NUMBER_WORDS) else "measurement"
     # Unnamed counts come down near zero at times; a percentage stops at 100.
     low, usual = np.quantile(numbers[:: len(numbers) // 50_000 | 1], [0.02, 0.5])
     return "count" if low <= max(1, 0.25 * usual) and numbers.max() != 100 else "measurement"
@@ -155,10 +154,15 @@ def _counts_rows(head: Array, wall: Array, numbers: Array, whole: bool) -> bool:
     rises, waits = np.diff(head), np.diff(wall)
     if len(rises) < 5:
         return False
+    one_way = max(np.mean(rises >= 0), np.mean(rises <= 0)) > 0.9
     rates = rises[waits > 0] / waits[waits > 0]
     for change in (rates, rises) if whole else (rates,):
         usual = np.median(change) if len(change) else 0
-        if usual and np.mean(np.abs(change - usual) <= 1e-4 * abs(usual)) > 0.999 - 2 / max(len(change), 100):
+        if (
+            one_way
+            and usual
+            and np.mean(np.abs(change - usual) <= 1e-4 * abs(usual)) > 0.999 - 2 / max(len(change), 100)
+        ):
             return True
     return whole and len(numbers) > 20 and np.ptp(numbers) == len(numbers) - 1 == len(np.unique(numbers)) - 1
 

@@ -10,7 +10,7 @@ from logmark._core.arrays import Array
 from logmark.logs.clock import Clock
 from logmark.logs.places import STAY
 from logmark.logs.rows import Rows
-from logmark.logs.shapes import Signal, Signals
+from logmark.logs.signals import Signal, Signals
 from logmark.logs.timeline import DAY, HOUR
 
 # The lines that must follow a leap of the clock before it is believed.

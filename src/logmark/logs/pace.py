@@ -87,6 +87,8 @@ def rhythm(times: Array) -> Rhythm | None:
                 max(1, int(between[between <= longest].mean())), steadiness, False, step, int(longest)
             )
         steadiness, usual = 0.5, unit
+    if slower := _second_period(between, usual):
+        return Rhythm(slower, steadiness, False, slower, int(longest))
     near = between[np.abs(between - usual) <= 0.6 * usual]
     exact = bool(np.mean(near == usual) > 0.999)
     if not exact and np.mean(near == usual) < 0.8:
@@ -96,6 +98,17 @@ def rhythm(times: Array) -> Rhythm | None:
     if DAY % int(usual):  # a logger that sleeps for a minute between readings has a period of 61 s
         step = next((other for other in ROUND_STEPS if other < usual <= 1.04 * other), step)
     return Rhythm(int(usual), steadiness, exact, step, int(longest))
+
+
+def _second_period(between: Array, usual: float) -> int:
+    """A longer, steady wait that fills much of the time: rows come in bursts, or the rate changed."""
+    between = between[between <= 1.05 * HOUR]
+    slow = between[between > 2.5 * usual]
+    if len(slow) < 50 or slow.sum() < 0.4 * between.sum():
+        return 0
+    wait = float(np.median(slow))
+    steady = np.mean(np.abs(slow - wait) <= 0.1 * wait) >= 0.9
+    return next(step for step in ROUND_STEPS if step >= 0.95 * wait) if steady else 0
 
 
 def _two_digits(period: float) -> int:

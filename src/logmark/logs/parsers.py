@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,7 @@ from logmark.logs.names import distinct, fold
 
 # What could not be read: a line's position in its block, and why.
 Problems = list[tuple[int, str]]
+COMMENTS = ("```", "#", "//")
 NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}
 
 
@@ -37,9 +39,11 @@ class CsvParser:
             frame = None if spaced else self._polars(block, None)
             frame = self._by_line(block, problems) if frame is None else frame
             self._learn(frame)
-        return frame[[name for name in layout.names if name not in layout.unused]]
+        return frame.select([name for name in layout.names if name not in layout.unused])
 
     def _polars(self, block: bytes, native: list[str] | None) -> pl.DataFrame | None:
+        if b'"' in block and block.count(b'"') % 2:  # a lone quote can make Polars panic
+            return None
         names = self.layout.names
         types = [NATIVE[kind] for kind in native or ["text"] * len(names)]
         try:
@@ -49,7 +53,7 @@ class CsvParser:
                 separator=self.layout.delimiter,
                 schema=dict(zip(names, types, strict=True)),
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
 
     def _learn(self, frame: pl.DataFrame | None) -> None:
@@ -105,12 +109,12 @@ def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
         records = []
         for at, line in enumerate(block.decode().split("\n")):
             try:
-                record = json.loads(line.strip().removesuffix(","))
+                record = json.loads(re.sub(r",\s*}$", "}", line.strip().removesuffix(",")))
             except (ValueError, RecursionError):
                 record = None
             if isinstance(record, dict):
                 records.append(record)
-            elif line.strip() and not line.startswith("```"):
+            elif line.strip() and not line.startswith(COMMENTS):
                 problems.append((at, "it is not a JSON object"))
         frame = from_records(records)
     return _one_spelling(plain(frame))

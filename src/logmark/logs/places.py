@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.logs.kinds import floats
-from logmark.logs.shapes import Signal
+from logmark.logs.signals import Signal
 from logmark.logs.timeline import HOUR, MINUTE
 
 EARTH = 6371.0  # km, as all distances here
@@ -76,29 +76,32 @@ class Track:
         """Each fix's place, or NaN on the way, and `places` with the new ones. It looks only backwards."""
         distance, wait = self._since_earlier()
         staying = (distance <= RADIUS) | (wait >= 30 * MINUTE)
-        codes, left = np.full(len(self.times), np.nan), np.arange(len(self.times))
-        centres, points = list(places), self.points
-        for code in range(MOST_PLACES):
-            if code == len(centres):
-                stays = left[staying[left]]
-                if not len(stays):
-                    break
-                centres.append(np.append(self.degrees[stays[0]], self.times[stays[0]]))
-            inside = points @ _points(centres[code][None])[0] >= EARTH**2 - RADIUS**2 / 2
-            inside &= self.times[left] >= centres[code][2]
-            if inside.any():
-                codes[left[inside]] = code
-                left, points = left[~inside], points[~inside]
-            if not len(left):
+        codes, centres = np.full(len(self.times), np.nan), list(places)
+        # In order along one axis, the fixes near a place lie side by side.
+        axis = int(self.points[::97].var(axis=0).argmax()) if len(codes) else 0
+        order = np.argsort(self.points[:, axis])
+        along, known = self.points[order, axis], _points(places)
+        for code in range(MOST_PLACES if len(codes) else 0):
+            if code < len(known):
+                centre = known[code]
+            elif staying[first := staying.argmax()]:
+                centres.append(np.append(self.degrees[first], self.times[first]))
+                centre = self.points[first]
+            else:
                 break
+            near = order[slice(*np.searchsorted(along, [centre[axis] - RADIUS, centre[axis] + RADIUS]))]
+            near = near[np.isnan(codes[near]) & (self.times[near] >= centres[code][2])]
+            near = near[_apart(self.points[near], centre) <= RADIUS]
+            codes[near], staying[near] = code, False
         return codes, np.array(centres).reshape(-1, 3)
 
     def places(self) -> Array:
         """The places of a whole track, the most visited first, each at the middle of its fixes."""
         codes, centres = self.visit(NOWHERE)
         visits = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(centres))
+        fixes = np.split(self.degrees[np.argsort(codes, kind="stable")], np.cumsum(visits))
         order = np.argsort(-visits, kind="stable")
-        middles = [np.quantile(self.degrees[codes == code], 0.5, axis=0, method="lower") for code in order]
+        middles = [np.quantile(fixes[code], 0.5, axis=0, method="lower") for code in order]
         codes, centres = self.visit(np.array([[*middle, -np.inf] for middle in middles]).reshape(-1, 3))
         visited: Array = centres[np.unique(codes[~np.isnan(codes)]).astype(int)]
         return visited

@@ -81,7 +81,7 @@ def timed(
         lengths = lengths % DAY if spec.end[0] == spec.start[0] else lengths  # past midnight
         lengths = np.where((lengths < 0) | (lengths > LONGEST_INTERVAL), 0, lengths)
     rows = Rows(
-        frame[[name for name in frame.columns if name not in (*spec.start, *spec.end)]],
+        frame.select([name for name in frame.columns if name not in (*spec.start, *spec.end)]),
         start.written.fill_null(0).to_numpy(),
         None if start.offset is None else start.offset.fill_null(NO_OFFSET).to_numpy(),
         lengths,

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import logging
 import os
 import re
 import zlib
@@ -19,11 +20,13 @@ from logmark._core.errors import InputError, LimitError, unknown
 from logmark.logs.cells import Typing, plain
 from logmark.logs.layout import HEAD_LINES, find_header, sniff
 from logmark.logs.names import counted, distinct, lookup
-from logmark.logs.parsers import CsvParser, Problems, from_records, parse_json
+from logmark.logs.parsers import COMMENTS, CsvParser, Problems, from_records, parse_json
 
 FIRST_BLOCK, BLOCK = 1 << 20, 16 << 20
 MOST_COLUMNS = 20_000
 PARQUET_ROWS = 250_000
+# It would print a line for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def raw_batches(
@@ -107,7 +110,7 @@ def _text_batches(blocks: Iterator[bytes], typing: Typing, notes: list[str]) -> 
     head = [line.decode().rstrip("\r") for line in first.split(b"\n", HEAD_LINES)[:HEAD_LINES]]
     if head[0].count("\0") > 1:
         raise UnicodeError
-    opening = "".join(line.strip() for line in head[:50] if not line.startswith("```"))[:100]
+    opening = "".join(line.strip() for line in head[:50] if not line.startswith(COMMENTS))[:100]
     if not opening and not first.strip():
         raise InputError("it is empty")
     if re.match(r"\[\s*[{\]]", opening):

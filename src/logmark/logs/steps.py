@@ -15,7 +15,7 @@ from logmark.logs.kinds import flags, floats
 from logmark.logs.names import fold, fold_value
 from logmark.logs.places import NOWHERE, Track
 from logmark.logs.schema import Pace, Recipe, Schema
-from logmark.logs.shapes import Signal, Signals
+from logmark.logs.signals import Signal, Signals
 from logmark.logs.timeline import Channel, Timeline
 
 MOST_STEPS = 100_000_000

@@ -21,7 +21,8 @@ from logmark.logs.parsers import Problems
 from logmark.logs.reader import DEFAULTS, typing_for, with_options
 from logmark.logs.rows import Rows, by_entity, entity_names, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
-from logmark.logs.shapes import adapted_shape, signals_of
+from logmark.logs.shapes import adapted_shape
+from logmark.logs.signals import signals_of
 from logmark.logs.steps import build, span
 from logmark.logs.survey import Survey
 from logmark.logs.timeline import Timeline
@@ -121,7 +122,7 @@ class LogStream:
             return {self.entity: without_ignored(rows, self.schema.ignore)} if len(rows) else {}
         labels = entity_names(rows.frame[by])
         problems += [(at, f"it has no {by}") for at in rows.origin[labels.is_null().to_numpy()]]  # type: ignore[index]
-        rows = replace(rows, frame=rows.frame[[name for name in rows.frame.columns if name != by]])
+        rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
         return by_entity(without_ignored(rows, self.schema.ignore), labels)
 
     def _layout(self, frame: pl.DataFrame) -> Source:
@@ -135,7 +136,8 @@ class LogStream:
         )
         columns = [*frame.columns, *([by] if by and by != BY_FILE and not lookup(by, frame.columns) else [])]
         source = Source(known.name, tuple(columns), spec)
-        return adapted_shape(known, source, columns) or source
+        rest = [name for name in columns if name not in (*spec.start, *spec.end, by)]
+        return adapted_shape(known, source, rest) or source
 
     def _take(
         self,

@@ -13,7 +13,7 @@ from logmark.logs.names import matches
 from logmark.logs.options import ReadOptions
 from logmark.logs.pace import Rhythm, event_step, longest_quiet, rhythm, slack_for
 from logmark.logs.schema import How, Pace, Recipe
-from logmark.logs.shapes import EVENTS, Signal, Signals
+from logmark.logs.signals import EVENTS, Signal, Signals
 from logmark.logs.timeline import DAY, HOUR
 
 Entities = dict[str | None, Signals]
@@ -83,7 +83,10 @@ class Survey:
         if len(north) == len(east) == 1 and "latitude" in self.kinds.values():
             east = dict(zip(north, east.values(), strict=True))
         for rest in [rest for rest in north if rest in east]:
-            pair = north.pop(rest), east.pop(rest)
+            pair = north[rest], east[rest]
+            if self.kinds[pair[0]] != "latitude" and not _in_range(self.first(pair[0])):
+                continue
+            del north[rest], east[rest]
             if {self.kinds[key] for key in pair} - {kinds.CONSTANT, kinds.EMPTY}:
                 self.kinds |= dict(zip(pair, axes, strict=True))
                 self.partners[pair[0]] = pair[1]
@@ -183,6 +186,13 @@ class Survey:
         return Recipe(
             name, how, usual, paces={entity: pace for entity, pace in paces.items() if pace != usual}
         )
+
+
+def _in_range(latitude: Signal) -> bool:
+    if "itude" in latitude.name.lower() or "e7" in latitude.name.lower():
+        return True
+    numbers = np.abs(kinds.floats(latitude.values.drop_nulls().head(5000)))
+    return len(np.unique(numbers[numbers > 90])) <= 3  # a few are marks for "no fix"
 
 
 def _could_be_coordinate(signal: Signal) -> bool:

@@ -84,13 +84,7 @@ def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     mixed = {
         name for name, found in types.items() if len(found) > 1 and not all(t.is_numeric() for t in found)
     }
-    if mixed:
-        frames = [
-            frame.with_columns(
-                texts(column) for column in frame if column.name in mixed and not column.dtype.is_nested()
-            ).drop(column.name for column in frame if column.name in mixed and column.dtype.is_nested())
-            for frame in frames
-        ]
+    frames = [frame.with_columns(texts(frame[name]) for name in mixed if name in frame) for frame in frames]
     return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
 
 

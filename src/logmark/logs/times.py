@@ -1,5 +1,6 @@
 """Which columns hold the time, and the times in them."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -24,6 +25,10 @@ CLOCK_PARTS = [vocabulary(part) for part in ("hour hr hh hour_of_day", "minute m
 
 
 def check_format(format: str | None) -> None:
+    if format and "%" in format and not re.search(r"%-?[YyFDGscx+]", format):
+        raise InputError(
+            f"--time-format {format!r} has no year. Weekdays depend on it, so the log needs one."
+        )
     if format is not None and "%" not in format and format not in (*ORDERS, *EPOCHS, "serial"):
         raise InputError(
             f"--time-format {format!r} is unknown. Give a pattern such as '%d/%m/%Y %H:%M', "
