@@ -1,2 +1,97 @@
-TITLE = ""
-BENCHMARKS = []
+"""The report on large logs: its size, the time to make it, and how quickly it answers in Chromium."""
+
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import logmark
+from benchmarks.harness import Result, timed
+
+TITLE = "The report"
+
+# From just before an event until the frame that follows it has been painted.
+RESPONSE = """async ([id, kind, value]) => {
+  const node = document.getElementById(id), start = performance.now();
+  if (value !== null) node.value = value;
+  node.dispatchEvent(new Event(kind));
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - start;
+}"""
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium())
+        yield browser
+        browser.close()
+
+
+def simulated(days, minutes, channels, seed=0):
+    """Daily cycles with noise, and about every third day a few hours in which four channels jump."""
+    rng, per_day = np.random.default_rng(seed), 1440 // minutes
+    steps = np.arange(days * per_day)
+    values = rng.standard_normal((channels, len(steps)), np.float32)
+    values += 3 * np.sin(2 * np.pi * steps / per_day).astype(np.float32)
+    for start in rng.integers(len(steps), size=days // 3):
+        values[rng.choice(channels, 4, replace=False), start : start + per_day // 8] += rng.uniform(4, 9)
+    columns = {f"room{i // 5}_sensor{i % 5}": row for i, row in enumerate(values)}
+    return pl.DataFrame({"time": np.datetime64("2023-01-01", "us") + steps * minutes * 60 * 10**6, **columns})
+
+
+def people(count):
+    logs = [simulated(365, 60, 10, seed).with_columns(person=pl.lit(f"p{seed}")) for seed in range(count)]
+    return logmark.find(pl.concat(logs), by="person")
+
+
+def _row(name, findings, browser):
+    from logmark.report import render
+
+    seconds, text = timed(lambda: render(findings))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.html")
+        path.write_text(text, encoding="utf-8")
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.goto(path.as_uri())
+        load = page.evaluate(PAINTED)
+        actions = [("depth", "input", 99), ("search", "input", "sensor1 evening"), ("zoom-in", "click", None)]
+        responses = [round(page.evaluate(RESPONSE, list(action))) for action in actions]
+        page.close()
+    return [
+        name,
+        len(findings.moments),
+        len(text.encode()) / 1e6,
+        round(1000 * seconds),
+        round(load),
+        *responses,
+    ]
+
+
+def large_reports():
+    logs = {
+        "a year of minutes, 50 channels": lambda: logmark.find(simulated(365, 1, 50)),
+        "100 people, each a year of hours, 10 channels": lambda: people(100),
+    }
+    with chromium() as browser:
+        rows = [_row(name, make(), browser) for name, make in logs.items()]
+    return Result(
+        "Size and speed of the page",
+        "Simulated logs. `render` is warm. The other times are in headless Chromium, until the next frame is "
+        "painted: opening the file, moving the slider to its end, the first search, and zooming in.",
+        ["log", "episodes", "MB", "render, ms", "load, ms", "slider, ms", "search, ms", "zoom, ms"],
+        rows,
+    )
+
+
+BENCHMARKS = [large_reports]

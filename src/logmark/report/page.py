@@ -13,6 +13,7 @@ from logmark.logs.names import counted
 from logmark.report.content import content
 
 ASSETS = Path(__file__).with_name("assets")
+MOST_DATA = 4_700_000  # bytes
 STYLES = ("page", "overview", "cards", "charts")
 # They run as one module, so each sees the names of those before it.
 SCRIPTS = (
@@ -32,7 +33,12 @@ SCRIPTS = (
 
 def render(findings: Findings) -> str:
     """The findings as one HTML page that works offline and may make no request."""
-    data, learned = content(findings), findings.model.learned
+    for room in (1, 0.6, 0.3):  # long names and levels can take more than was reckoned
+        data = content(findings, room)
+        embedded = _embedded(data)
+        if len(embedded.encode()) <= MOST_DATA:
+            break
+    learned = findings.model.learned
     script = "\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS)
     environment = Environment(autoescape=True, undefined=StrictUndefined, optimized=False)
     return environment.from_string(_asset("page.html")).render(
@@ -47,7 +53,7 @@ def render(findings: Findings) -> str:
         style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        data=_embedded(data),
+        data=embedded,
     )
 
 

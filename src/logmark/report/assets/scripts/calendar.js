@@ -26,16 +26,23 @@ function buildCalendar(first, last, period) {
   const from = monthStart(first), peaks = peaksOf(view.entity, from, DAY, (monthStart(last + 1) - from) / DAY);
   const sorted = peaks.filter((peak) => peak >= 0).sort((a, b) => a - b);
   const quiet = sorted[Math.floor(sorted.length / 10)], scale = [quiet, Math.max(sorted.at(-1), quiet + 0.2)];
+  const roomy = last - first < 6;
   dayCells = new Map();
   put($("calendar"), sequence(last - first + 1, (offset) => {
     const month = first + offset, start = monthStart(month), end = monthStart(month + 1);
+    // A short log leaves out the weeks before and after it.
+    const days = sequence((end - start) / DAY, (i) => start + i * DAY).filter((day) => {
+      const monday = day - weekdayOf(day) * DAY;
+      return !roomy || (monday + WEEK > period[0] && monday < period[1]);
+    });
     const label = shortMonth(start) + (offset && month % 12 ? "" : ` ${yearOf(start)}`);
     return html("div", { class: "month" },
       html("button", { class: "label", tabindex: -1, onclick: (event) => pickDates(start, end, event.shiftKey) }, label),
       WEEKDAYS.map((name) => html("small", { "aria-hidden": true }, name[0])),
-      sequence((end - start) / DAY, (i) => dayCell(start + i * DAY, peaks[(start - from) / DAY + i], period, scale)));
+      days.map((day) => dayCell(day, peaks[(day - from) / DAY], period, scale)));
   }));
-  $("calendar").className = last - first < 6 ? "roomy" : "";
+  $("overview").classList.toggle("roomy", roomy);
+  $("overview").classList.toggle("brief", last - first < 3);
   dayCells.values().next().value.tabIndex = 0;
 }
 

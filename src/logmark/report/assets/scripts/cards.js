@@ -20,7 +20,7 @@ function clueFigure(moment, { channel, state, curve }) {
   return chartFigure({
     title: channelTitle(channel), channel, chart, state,
     xs: times.map((time) => x(time + log.step / 2)),
-    ticks: timeTicks(from, to, 4, log.step).map(([time, label]) => [x(time), label]),
+    ticks: timeTicks(from, to, 5, log.step).map(([time, label]) => [x(time), label]),
     when: (i) => instantText(times[i], log.step),
     episode: [x(moment.start), x(moment.end)],
   });
@@ -29,7 +29,7 @@ function clueFigure(moment, { channel, state, curve }) {
 function sharesBar(shares) {
   if (log.groups.length < 2) return null;
   const tone = (group) => `tone-${Math.max(0, log.groups.indexOf(group)) % COLOURS}`;
-  return html("div", { class: "shares" },
+  return html("div", { class: "shares", title: "Each group's share of the evidence" },
     html("div", { class: "stack" }, shares.map(([group, share]) => html("i", { class: tone(group), style: `width:${share}%` }))),
     html("p", {}, shares.map(([group, share]) => html("span", {}, html("i", { class: `key ${tone(group)}` }), html("bdi", {}, group), ` ${share}%`))));
 }
@@ -66,14 +66,13 @@ function makeCard(moment) {
     html("header", {},
       html("span", { class: "rank", title: `Rank ${rank}` }, `${rank}`),
       html("h3", {}, html("bdi", { class: "name" }), html("time", { datetime: iso(start) }, fullDate(start))),
-      html("p", { class: "when" }, `${spanText(start, end, log.step)} · ${durationText(end - start)}`)),
+      html("button", { class: "link", title: "Zoom the timeline to this moment", onclick: () => showAround(moment) }, "Timeline"),
+      html("p", { class: "when" }, [spanText(start, end, log.step), durationText(end - start), scoreText(moment.score)].join(" · "))),
     html("p", { class: "reason", dir: "auto" }, `${capital(moment.reasons)}.`),
     html("p", { class: "tags" },
       moment.weak && html("span", { class: "tag weaker" }, "weaker episode"),
       moment.entity !== null && html("bdi", { class: "tag entity" }, `${log.by} ${moment.entity}`),
-      kind && html("bdi", { class: "tag", title: kind.rule }, kind.title),
-      html("span", {}, scoreText(moment.score)),
-      html("button", { class: "link", onclick: () => showAround(moment) }, "See on timeline")),
+      kind && html("bdi", { class: "tag", title: kind.rule }, kind.title)),
     sharesBar(moment.shares),
     similar.length && html("p", { class: "similar" }, "Similar ", similar.map(momentLink)));
   const figures = moment.clues.map((clue) => clueFigure(moment, clue));
@@ -85,7 +84,7 @@ function makeCard(moment) {
 function showOpinion(card) {
   const moment = momentOf(card), { verdict, name } = opinion(moment), field = card.querySelector("input");
   card.dataset.judged = verdict;
-  put(card.querySelector(".name"), nameOf(moment));
+  put(card.querySelector(".name"), name || (nameOf(moment) && html("em", {}, `Like “${nameOf(moment)}”`)));
   for (const button of card.querySelectorAll("[data-verdict]")) button.setAttribute("aria-pressed", button.dataset.verdict === verdict);
   if (field !== document.activeElement) field.value = name;
   return card;

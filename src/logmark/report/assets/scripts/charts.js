@@ -9,7 +9,6 @@ const stretch = (from, to) => `left:${percent(clamp(from, 0, 1))};width:${percen
 
 // With enough digits to tell apart values that lie within `range` of each other.
 function numberText(value, range) {
-  if (Number.isNaN(value)) return "no data";
   const digits = Math.max(0, 1 - Math.floor(Math.log10(range || Math.abs(value) || 1)));
   if (digits > 6 || Math.abs(value) >= 1e12) return value ? value.toPrecision(3) : "0";
   return (Number(value.toFixed(digits)) + 0).toLocaleString("en", { maximumFractionDigits: digits });
@@ -40,11 +39,17 @@ function bandPath(xs, lows, highs) {
 }
 
 function axis(ticks) {
-  const inside = ticks.filter(([x]) => x >= 0 && x < 0.97);
-  return html("div", { class: "axis", "aria-hidden": true }, inside.map(([x, label]) => html("span", { style: `left:${percent(x)}` }, label)));
+  const inside = ticks.filter(([x]) => x >= 0 && x < 1);
+  return html("div", { class: "axis", "aria-hidden": true }, inside.map(([x, label]) => html("span", { style: `left:${percent(x)}` }, html("small", {}, label))));
 }
 
-function numberPlot(chart, xs, episode) {
+function valueText(value, { kind, levels }, chart) {
+  if (Number.isNaN(value)) return "no data";
+  if (levels) return levels[Math.round(value)];
+  return kind === "flag" ? `${Math.round(100 * value)}%` : numberText(value, chart.most - chart.least);
+}
+
+function numberPlot(chart, xs, channel, episode) {
   const range = chart.most - chart.least;
   const scaled = (values) => values.map((value) => (range ? 0.04 + (0.92 * (value - chart.least)) / range : 0.5 + 0 * value));
   const observed = chart.observed && scaled(chart.observed);
@@ -57,7 +62,7 @@ function numberPlot(chart, xs, episode) {
       observed && svg("path", { class: "observed within", d: linePath(xs, observed.map(inside)) }),
     ),
     range >= 0 && html("div", { class: range ? "scale" : "scale flat" },
-      (range ? [chart.most, chart.least] : [chart.most]).map((value) => html("span", {}, numberText(value, range)))),
+      (range ? [chart.most, chart.least] : [chart.most]).map((value) => html("span", {}, valueText(value, channel, chart)))),
   ];
 }
 
@@ -75,10 +80,10 @@ function levelPlot(chart, xs, levels, state) {
   return html("div", { class: "ribbons" }, chart.observed && ribbon("seen", chart.observed), ribbon("usual", chart.usual));
 }
 
-function valuesText(chart, levels, i) {
-  const text = (value) => (levels.length ? levels[Math.round(value)] ?? "no data" : numberText(value, chart.most - chart.least));
+function valuesText(chart, channel, i) {
+  const text = (value) => valueText(value, channel, chart);
   if (chart.observed) return `${text(chart.observed[i])}, usually ${text(chart.usual[i])}`;
-  return text(chart.usual[i]) + (levels.length ? "" : ` (${text(chart.low[i])} to ${text(chart.high[i])})`);
+  return text(chart.usual[i]) + (channel.levels ? "" : ` (${text(chart.low[i])} to ${text(chart.high[i])})`);
 }
 
 // `xs`, `ticks` and `episode` are positions from 0 to 1, and `when` names the time of a point.
@@ -88,13 +93,13 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state })
     "div",
     { class: "area", role: "img", "aria-label": `${channel.name}: ${episode ? "observed and usual values" : "usual values"}` },
     episode && html("i", { class: "episode", style: stretch(...episode) }),
-    levels.length ? levelPlot(chart, xs, levels, state) : numberPlot(chart, xs, episode),
+    levels ? levelPlot(chart, xs, levels, state) : numberPlot(chart, xs, channel, episode),
     cursor,
   );
   area.onpointermove = area.onpointerdown = (event) => {
     const x = across(area, event), distances = xs.map((each) => Math.abs(each - x));
     const i = distances.indexOf(Math.min(...distances));
-    put(reading, `${when(i)}: ${valuesText(chart, levels, i)}`);
+    put(reading, `${when(i)}: ${valuesText(chart, channel, i)}`);
     cursor.style.left = percent(xs[i]);
     cursor.hidden = false;
   };
@@ -107,6 +112,6 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state })
 }
 
 function channelTitle({ name, unit }) {
-  const title = name.replaceAll("_", " ");
+  const title = name.replace(/[_:]+/g, " ");
   return unit && !folded(title).includes(folded(unit)) ? `${title} (${unit})` : title;
 }

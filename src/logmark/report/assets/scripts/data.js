@@ -10,9 +10,10 @@ function decode(text, Type) {
 }
 
 // A function from a chart's number to its bounds and lines, with NaN in the gaps.
-function unpackCharts(packed, Type, names) {
+function unpackCharts(packed, names) {
+  const Type = packed.bytes === 1 ? Uint8Array : Uint16Array;
   const sizes = decode(packed.sizes, Uint32Array), bounds = decode(packed.bounds, Float64Array);
-  const codes = decode(packed.codes, Type), steps = 256 ** Type.BYTES_PER_ELEMENT - 2, starts = [0];
+  const codes = decode(packed.codes, Type), steps = 256 ** packed.bytes - 2, starts = [0];
   for (const size of sizes) starts.push(starts.at(-1) + size);
   return (number) => {
     const least = bounds[2 * number], most = bounds[2 * number + 1];
@@ -26,8 +27,8 @@ function unpackCharts(packed, Type, names) {
   };
 }
 
-const weekChart = unpackCharts(log.weekCharts, Uint8Array, ["usual", "low", "high"]);
-const curveLines = unpackCharts(log.curves, Uint16Array, ["usual", "low", "high", "observed"]);
+const weekChart = unpackCharts(log.weekCharts, ["usual", "low", "high"]);
+const curveLines = unpackCharts(log.curves, ["usual", "low", "high", "observed"]);
 const curveFirsts = decode(log.curves.firsts, Float64Array), curveSteps = decode(log.curves.steps, Float32Array);
 
 function curveChart(number) {
@@ -38,8 +39,8 @@ function curveChart(number) {
 
 let curvesSeen = 0;
 const moments = log.moments.map(
-  ([rank, entity, start, end, peak, score, reasons, shares, kind, name, verdict, similar, clues]) => ({
-    rank, entity, start, end, peak, score, reasons, shares, kind, name, verdict, similar,
+  ([rank, entity, start, end, peak, score, reasons, shares, kind, name, namesake, verdict, similar, clues]) => ({
+    rank, entity, start, end, peak, score, reasons, shares, kind, name, namesake, verdict, similar,
     weak: rank > log.count,
     clues: clues.map(([channel, state]) => ({ channel: log.channels[channel], state, curve: curvesSeen++ })),
   }),
@@ -61,7 +62,8 @@ function periodOf(entity) {
 function peaksOf(entity, from, width, count) {
   const found = new Uint8Array(count);
   for (const { start, peaks } of tracksOf(entity)) {
-    for (let i = 0; i < count; i++) {
+    const end = Math.min(count, (start + peaks.length * scores.width - from) / width);
+    for (let i = Math.max(0, Math.floor((start - from) / width)); i < end; i++) {
       const first = Math.max(0, Math.floor((from + i * width - start) / scores.width));
       const last = Math.min(peaks.length, Math.ceil((from + (i + 1) * width - start) / scores.width));
       for (let bin = first; bin < last; bin++) if (peaks[bin] > found[i]) found[i] = peaks[bin];
@@ -70,4 +72,4 @@ function peaksOf(entity, from, width, count) {
   return Array.from(found, (code) => (code ? (code - 1) / 254 : NaN));
 }
 
-const scoreText = (score) => (log.chances ? `${Math.round(100 * score)}% chance` : `score ${score.toFixed(1)}`);
+const scoreText = (score) => (log.chances ? `${Math.round(100 * score)}%\u00a0chance` : `score\u00a0${score.toFixed(1)}`);

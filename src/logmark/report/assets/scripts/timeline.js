@@ -1,7 +1,9 @@
 // The zoomable timeline. Its range is the date filter.
 
 const COLUMN = 2; // pixels
-const PIN_ROOM = 30;
+const PIN_ROOM = 23;
+const NUDGES = [0, 4, -4, 8, -8]; // pixels by which a pin may make way
+const MOST_PINS = 20;
 const HEADROOM = 0.8; // the share of the height that the highest score takes
 const FEWEST_STEPS = 12;
 let columns = [];
@@ -39,13 +41,16 @@ function pins(x, width) {
   const placed = [];
   for (const moment of [...shown].sort((a, b) => a.rank - b.rank)) {
     const at = clamp(x(moment.peak + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
-    if (placed.every((other) => Math.abs(other.at - at) * width >= room)) placed.push({ moment, at });
+    if (placed.length === MOST_PINS) break;
+    const free = (spot) => placed.every((other) => Math.abs(other.spot - spot) * width >= room);
+    const spot = NUDGES.map((pixels) => at + pixels / width).find(free);
+    if (spot !== undefined) placed.push({ moment, at, spot });
   }
-  return placed.map(({ moment, at }) => {
+  return placed.map(({ moment, at, spot }) => {
     const label = `${fullDate(moment.start)}: ${nameOf(moment) || moment.reasons}`;
     const height = HEADROOM * (columns[Math.min(columns.length - 1, Math.floor(at * columns.length))] || 0);
     return html("button", {
-      class: moment.weak ? "pin weak" : "pin", style: `left:${percent(at)};bottom:${percent(height)}`, tabindex: -1,
+      class: moment.weak ? "pin weak" : "pin", style: `left:${percent(spot)};bottom:${percent(height)}`, tabindex: -1,
       title: label, "aria-label": `Rank ${moment.rank}, ${label}`, onclick: () => reveal(moment),
     }, `${moment.rank}`);
   });

@@ -6,10 +6,11 @@ let records = []; // { entity, start, end, verdict, name }
 let recordOf = new Map(); // by moment
 let storable = true;
 
-// How much of the time that either covers they share.
+// The share of their joint time that both cover, or 0 if that is under half of the shorter one.
 function overlap(a, b) {
-  if (a.entity !== b.entity) return 0;
-  return (Math.min(a.end, b.end) - Math.max(a.start, b.start)) / (Math.max(a.end, b.end) - Math.min(a.start, b.start));
+  const shared = Math.min(a.end, b.end) - Math.max(a.start, b.start), lengths = [a.end - a.start, b.end - b.start];
+  if (a.entity !== b.entity || 2 * shared < Math.min(...lengths)) return 0;
+  return shared / (lengths[0] + lengths[1] - shared);
 }
 
 function loadVerdicts() {
@@ -21,7 +22,7 @@ function loadVerdicts() {
   // Another run may cut an episode a little differently: a record goes to the moment that fits it best.
   recordOf = new Map();
   for (const record of records) {
-    let best = null, fit = 0.25;
+    let best = null, fit = 0;
     for (const moment of moments) {
       const shared = overlap(record, moment);
       if (shared > fit) [best, fit] = [moment, shared];
@@ -32,11 +33,11 @@ function loadVerdicts() {
 
 // What was said of a moment: in this browser, or else in the verdicts that logmark was given.
 function opinion(moment) {
-  return recordOf.get(moment) ?? { verdict: moment.verdict ?? "", name: (moment.verdict && moment.name) || "" };
+  return recordOf.get(moment) ?? { verdict: moment.verdict ?? "", name: moment.name ?? "" };
 }
 
 // Its own name, or one that spread to it from a moment like it.
-const nameOf = (moment) => opinion(moment).name || (moment.verdict ? "" : moment.name ?? "");
+const nameOf = (moment) => opinion(moment).name || moment.namesake || "";
 
 function judge(moment, change) {
   const { entity, start, end } = moment, old = recordOf.get(moment);
@@ -53,7 +54,7 @@ function judge(moment, change) {
 
 // Rows that say nothing stay, since they take back what an earlier file said.
 function allVerdicts() {
-  const given = moments.filter((moment) => moment.verdict && !recordOf.has(moment));
+  const given = moments.filter((moment) => (moment.verdict || moment.name) && !recordOf.has(moment));
   return [...records, ...given.map((moment) => ({ ...moment, ...opinion(moment) }))].sort((a, b) => a.start - b.start);
 }
 

@@ -11,6 +11,7 @@ const DEPTHS = [...new Set([...ROUND_DEPTHS.filter((n) => n < lastRank), log.cou
 const TIMES_OF_DAY = ["night", "morning", "afternoon", "evening"];
 
 const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("_", " ");
+const isOfEntity = (moment) => view.entity === null || moment.entity === view.entity;
 const visibleRange = () => view.range ?? periodOf(view.entity);
 
 function wordsOf(moment) {
@@ -34,7 +35,7 @@ function look(change) {
   Object.assign(view, change);
   const words = folded(view.text).split(/\s+/).filter(Boolean);
   const passing = moments.filter((moment) =>
-    (view.entity === null || moment.entity === view.entity) &&
+    isOfEntity(moment) &&
     (view.kind === null || moment.kind === view.kind) &&
     (!view.judged || (opinion(moment).verdict || "none") === view.judged) &&
     (!words.length || mentions(moment, words)));
@@ -46,9 +47,9 @@ function look(change) {
 }
 
 function depthText() {
-  if (view.depth === log.count) return log.count ? "Every landmark" : "Landmarks only";
+  if (view.depth === log.count) return log.count ? "Showing every landmark" : "Landmarks only";
   if (view.depth < log.count) return view.depth === 1 ? "The most memorable" : `The ${view.depth} most memorable`;
-  return view.depth === lastRank ? "All, with every weaker episode" : `With ${counted(view.depth - log.count, "weaker episode")}`;
+  return view.depth === lastRank ? "All, with the weaker ones" : `And ${(view.depth - log.count).toLocaleString("en")} weaker`;
 }
 
 function drawControls() {
@@ -59,15 +60,19 @@ function drawControls() {
   };
   // Setting a field that is being typed in would lose a half-typed date or syllable.
   for (const [id, value] of Object.entries(values)) if ($(id) !== document.activeElement) $(id).value = value;
+  $("to").setCustomValidity("");
   put($("depth-text"), depthText());
   $("depth").setAttribute("aria-valuetext", depthText());
   $("clear").hidden = Object.entries(NO_FILTERS).every(([name, value]) => view[name] === value);
   [...$("kinds").children].forEach((chip, number) => {
+    const members = moments.filter((moment) => moment.kind === number && moment.rank <= view.depth && isOfEntity(moment));
     chip.setAttribute("aria-pressed", number === view.kind);
+    chip.hidden = !members.length && number !== view.kind;
+    put(chip.lastChild, `${members.length}`);
   });
   const kind = log.kinds[view.kind], typical = byRank.get(kind?.typical);
   $("rule").hidden = !kind;
-  if (kind) put($("rule"), html("bdi", {}, capital(kind.rule)), typical && [" · Typical: ", momentLink(typical)]);
+  if (kind) put($("rule"), html("bdi", {}, capital(kind.rule).replace(/\.?$/, ".")), typical && [" Typical: ", momentLink(typical)]);
 }
 
 function readDates() {
@@ -83,7 +88,7 @@ function startControls() {
     "button",
     { class: "chip", title: kind.rule, onclick: () => look({ kind: view.kind === number ? null : number }) },
     html("bdi", {}, capital(kind.title)),
-    html("small", {}, `${moments.filter((moment) => moment.kind === number && !moment.weak).length || ""}`),
+    html("small"),
   )));
   $("depth").max = DEPTHS.length - 1;
   $("depth").oninput = () => look({ depth: DEPTHS[$("depth").value] });
@@ -92,5 +97,6 @@ function startControls() {
   $("order").onchange = () => look({ order: $("order").value });
   $("judged").onchange = () => look({ judged: $("judged").value });
   $("from").onchange = $("to").onchange = readDates;
+  $("unfold").onclick = () => ($("unfold").ariaExpanded = $("unfold").ariaExpanded !== "true");
   $("clear").onclick = () => look(NO_FILTERS);
 }

@@ -1,6 +1,9 @@
 // The usual day and week of each channel.
 
-const median = (values) => values.filter((value) => !Number.isNaN(value)).sort((a, b) => a - b).at(values.length >> 1) ?? NaN;
+function median(values) {
+  const known = values.filter((value) => !Number.isNaN(value)).sort((a, b) => a - b);
+  return known[known.length >> 1] ?? NaN;
+}
 
 function commonest(values) {
   const votes = values.map((value) => values.filter((other) => other === value).length);
@@ -20,7 +23,7 @@ function weekRow(channel, week) {
   return html("article", { class: "panel routine" },
     html("h3", { dir: "auto" }, channelTitle(channel)),
     slots > 1 && chartFigure({
-      title: "Day", channel, chart: usualDay(week, channel.levels.length ? commonest : median), xs: spread(slots),
+      title: "Day", channel, chart: usualDay(week, channel.levels ? commonest : median), xs: spread(slots),
       ticks: sequence(4, (i) => [i / 4, clockText((i * DAY) / 4)]),
       when: (i) => clockText(time(i)),
     }),
@@ -35,7 +38,7 @@ function drawWeeks() {
   if ($("usual").hidden) return;
   const entity = view.entity ?? entities[0] ?? null;
   put($("weeks"),
-    entity !== view.entity && html("p", { class: "hint" }, `Each ${log.by} has a routine of their own. This is that of `, html("bdi", {}, entity), "."),
+    entity !== view.entity && html("p", { class: "hint" }, `Showing ${log.by} `, html("bdi", {}, entity), ". Each has their own routine: choose another above."),
     log.weeks.map(([owner, channel], number) => owner === entity && weekRow(log.channels[channel], weekChart(number))),
     log.weeksLeftOut && html("p", { class: "hint" }, "To keep this page small, only the channels that matter most to the landmarks are drawn."));
 }

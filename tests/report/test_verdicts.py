@@ -1,0 +1,80 @@
+"""Giving, storing and downloading verdicts, in Chromium."""
+
+from dataclasses import replace
+
+from tests.report.made import findings, moment, spring
+from tests.report.reading import card, download, press, ranks
+
+
+def judged(page):
+    return [each.get_attribute("data-judged") for each in page.locator("#cards .card").all()]
+
+
+def test_verdicts_survive_a_reload_and_download(visit, tmp_path):
+    page = visit(spring())
+    press(card(page, 1), "Keep")
+    card(page, 1).get_by_label("Name").fill('생일, "party"')
+    press(card(page, 2), "Dismiss")
+    card(page, 3).get_by_label("Name").fill("=1+1")
+    page.reload()
+    assert judged(page) == ["keep", "dismiss", ""]
+    assert card(page, 1).get_by_label("Name").input_value() == '생일, "party"'
+    path, rows = download(page, tmp_path)
+    assert path.name == "verdicts.csv"
+    assert rows == [
+        ["start", "end", "verdict", "name"],
+        ["2024-03-09T19:00:00", "2024-03-09T22:00:00", "keep", '생일, "party"'],
+        ["2024-03-31T02:00:00", "2024-04-01T08:00:00", "", "'=1+1"],
+        ["2024-04-16T08:00:00", "2024-04-16T11:00:00", "dismiss", ""],
+    ]
+    page.select_option("#judged", label="Dismissed")
+    assert ranks(page) == [2]
+
+
+def test_verdicts_follow_times_and_people_into_a_second_run(visit, tmp_path):
+    first = [moment("2024-03-09T19:00", entity="@ana"), moment("2024-03-12T10:00", entity="@ana")]
+    page = visit(findings(first, by="who"))
+    press(card(page, 1), "Keep")
+    press(card(page, 2), "Dismiss")
+    second = [moment("2024-03-09T19:00", entity="bo"), moment("2024-03-09T18:00", 5, entity="@ana")]
+    page = visit(findings(second, by="who", steps=3000))
+    assert judged(page) == ["", "keep"]
+    press(card(page, 2), "Dismiss")
+    assert download(page, tmp_path)[1] == [
+        ["start", "end", "verdict", "name", "who"],
+        ["2024-03-09T18:00:00", "2024-03-09T23:00:00", "dismiss", "", "'@ana"],
+        ["2024-03-12T10:00:00", "2024-03-12T13:00:00", "dismiss", "", "'@ana"],
+    ]
+
+
+def test_two_tabs_keep_each_others_verdicts(visit):
+    one, other = visit(spring()), visit(spring())
+    press(card(one, 1), "Keep")
+    other.locator('[data-judged="keep"]').wait_for()
+    press(card(other, 2), "Dismiss")
+    one.locator('[data-judged="dismiss"]').wait_for()
+    assert judged(one) == judged(other) == ["keep", "dismiss", ""]
+
+
+def test_another_log_has_its_own_verdicts(visit):
+    press(card(visit(spring()), 1), "Keep")
+    page = visit(replace(spring(), title="office"))
+    assert judged(page) == ["", "", ""]
+    assert not page.is_visible("#download")
+
+
+def test_a_verdict_from_feedback_can_be_taken_back(visit, tmp_path):
+    page = visit(findings([moment(f"2024-03-0{day}T19:00", verdict="keep") for day in (8, 9)]))
+    press(card(page, 1), "Keep")
+    page.reload()
+    assert judged(page) == ["", "keep"]
+    assert [row[2] for row in download(page, tmp_path)[1][1:]] == ["", "keep"]
+
+
+def test_without_storage_the_page_says_so_and_still_downloads(visit, tmp_path):
+    page = visit(
+        spring(), "Object.defineProperty(window, 'localStorage', { get() { throw new Error('off'); } })"
+    )
+    press(card(page, 1), "Keep")
+    assert "cannot store" in page.inner_text("#tray")
+    assert len(download(page, tmp_path)[1]) == 2

@@ -1,0 +1,88 @@
+"""From a real run to the page, and from the page's verdicts back into a run."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import logmark
+from benchmarks.workspace import ROOT
+from logmark.logs import simulate_phone
+from logmark.report import render
+from tests.report.reading import card, download, overflows, press, ranks
+
+MARKUP = "</script><!--<b id=made>굵게</b>{{7*7}}"
+
+
+def test_verdicts_go_back_into_find(visit, command, tmp_path):
+    log, out = ROOT / "examples/airports.csv.gz", tmp_path / "out"
+    command("find", log, "--out", out)
+    before = pl.read_csv(out / "landmarks.csv")
+    page = visit(out / "report.html")
+    assert page.inner_text("#status") == f"{len(before)} landmarks"
+    press(card(page, 1), "Dismiss")
+    press(card(page, 2), "Keep")
+    card(page, 2).get_by_label("Name").fill("=폭풍")
+    verdicts, rows = download(page, tmp_path)
+    command("find", log, "--out", out, "--feedback", verdicts)
+    after = pl.read_csv(out / "landmarks.csv")["start"]
+    assert before["start"][0] not in after
+    assert before["start"][1] in after
+    # Now the page knows them from the run alone.
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    page.select_option("#judged", label="Kept")
+    assert page.locator("#cards .name").all_text_contents() == ["=폭풍"]
+    assert download(page, tmp_path)[1] == rows
+
+
+@pytest.mark.parametrize("by", ["user", "name", "Name", "score"])
+def test_verdicts_go_back_to_the_right_person(visit, tmp_path, by):
+    logs = [
+        simulate_phone(14, random_state=i)[0].with_columns(pl.lit(who).alias(by))
+        for i, who in enumerate(["=a", "007"])
+    ]
+    found = logmark.find(pl.concat(logs), by=by)
+    page = visit(found)
+    chosen = {}
+    for who in ("=a", "007"):
+        page.select_option("#entity", label=who)
+        rank = ranks(page)[0]
+        press(card(page, rank), "Keep")
+        card(page, rank).get_by_label("Name").fill("trip")
+        chosen[who] = found.moments[rank - 1].start
+    taught = logmark.find(pl.concat(logs), by=by, feedback=download(page, tmp_path)[0])
+    assert {m.entity: m.start for m in taught.moments if m.verdict == "keep" and m.name == "trip"} == chosen
+
+
+def test_markup_in_a_log_stays_text(visit, tmp_path):
+    rng, hours = np.random.default_rng(0), np.arange(24 * 30)
+    odd = (hours >= 400) & (hours < 406)
+    log = pl.DataFrame(
+        {
+            "time": np.datetime64("2024-03-01", "us") + hours * 3_600_000_000,
+            f"={MARKUP}": rng.normal(size=len(hours)) + 20 * odd,
+            "state": np.where(odd, f"s{MARKUP}", rng.choice(["home", "work"], len(hours))),
+            "<i id=made>": f"w{MARKUP}",
+        }
+    )
+    log.write_csv(tmp_path / "<u id=made>.csv")
+    logmark.find(tmp_path / "<u id=made>.csv", by="<i id=made>", out=tmp_path / "out")
+    page = visit(tmp_path / "out/report.html")
+    card(page, 1).get_by_label("Name").fill(f"n{MARKUP}")
+    for text in (f"={MARKUP}", f"s{MARKUP}", f"w{MARKUP}", f"n{MARKUP}"):
+        assert text in card(page, 1).text_content()
+    assert page.inner_text("h1") == "<u id=made>"
+    press(page, "Usual day and week")
+    assert page.locator("#made").count() == 0
+    assert not overflows(page)
+
+
+def test_no_coordinate_reaches_the_page():
+    log, _ = simulate_phone(14)
+    page = render(logmark.find(log))
+    coordinates = log.select(pl.selectors.matches("(?i)lat|lon")).drop_nulls()
+    assert coordinates.width == 2
+    assert "place 1" in page
+    for column in coordinates:
+        assert column.name not in page.partition('id="data"')[2]
+        assert not [value for value in column.round(2).unique() if f"{value:.2f}" in page]
