@@ -237,3 +237,27 @@ def test_a_user_can_add_a_family():
     assert_allclose(model.emissions_["x0"].means.ravel(), [1, 100], rtol=0.25)
     with pytest.raises(InputError, match="NaN"):
         model.score([1, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("family", "model"),
+    [
+        ("gaussian", hmm.GaussianHMM(3)),
+        ("poisson", hmm.PoissonHMM(3)),
+        ("categorical", hmm.CategoricalHMM(3)),
+    ],
+)
+def test_mixed_columns_learn_what_their_own_models_do(family, model):
+    X = simulated(model, 0.1)
+    mixed = hmm.MixedHMM(3, [family] * X.shape[1])
+    ours, theirs = (started(each, X, 300).score(X) for each in (mixed, model))
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+def test_a_state_that_covers_two_clusters_is_split():
+    """Among columns of noise, k-means seldom finds all eight clusters."""
+    rng = np.random.default_rng(0)
+    states = rng.integers(8, size=2000)
+    X = rng.normal(size=(2000, 6)) + np.outer(6 * states, np.eye(6)[0])
+    for seed in range(5):
+        assert np.mean(hmm.GaussianHMM(8, random_state=seed).fit(X).predict(X) == states) > 0.99

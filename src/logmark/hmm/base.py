@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -17,19 +18,20 @@ from logmark._core.progress import Progress, tracking
 from logmark._core.threads import thread_count
 from logmark.hmm import reading
 from logmark.hmm.chain import Chain, check_probabilities
-from logmark.hmm.em import Run, Trainer, in_stable_order
+from logmark.hmm.em import Run, Trainer
 from logmark.hmm.families.base import Family, Settings
 from logmark.hmm.model import Model
 from logmark.hmm.monitor import ConvergenceMonitor
 from logmark.hmm.parts import Parts
 from logmark.hmm.passes import block_steps
-from logmark.hmm.prepared import check_data, symbols_of
+from logmark.hmm.prepared import check_data
 from logmark.hmm.reading import Contents, Given, Layout
+from logmark.hmm.search import Search
 from logmark.hmm.sequences import Sequences
-from logmark.hmm.starts import propose
 from logmark.hmm.survey import Survey
 
 N_ITER, TOL, N_INIT = 500, 1e-3, 8
+THREAD_ROWS = 4000  # on fewer, an iteration is mostly Python, which threads cannot share
 
 
 def check_prior(name: str, value: Any, shape: tuple[int, ...], low: float = 0) -> Array:
@@ -54,6 +56,7 @@ class BaseHMM(Model):
     algorithm: "viterbi" or "map", for `decode` and `predict`.
     n_iter, tol: EM stops after this many iterations, or when the log-likelihood changes by less than `tol`.
     n_init: the number of starts. The worse half is dropped after 5 iterations, again after 10, and so on.
+        With more than one, the winner is also tried with a state dropped and another split.
     params, init_params: letters of the parameters that `fit` learns, and that it starts afresh:
         "s" for `startprob_`, "t" for `transmat_`, and those of the model.
     left_to_right: begin in state 0, and either stay or move to the next state.
@@ -135,7 +138,8 @@ class BaseHMM(Model):
         return {name: vars(self)[name] for letter, name in present.items() if letter not in self.init_params}
 
     def _keeps_emissions(self) -> bool:
-        return set(self._emission_attributes.values()) <= set(self._kept())
+        letters = self._emission_attributes.items()
+        return all(name in vars(self) and letter not in self.init_params for letter, name in letters)
 
     def _load(self, parts: Parts) -> tuple[Layout, Parts]:
         self._check_arguments()
@@ -145,16 +149,14 @@ class BaseHMM(Model):
             parts.ask(reading.contents, by=self.by, text=text and not keeps, listed=listed)
         )
         if keeps:
-            layout = self._layout(self._family(vars(self), self._states()))
+            layout = self._layout(self._family(vars(self), self.n_components))
             if not layout.named and len(found.names) == len(layout.names):
                 layout = replace(layout, names=found.names, named=found.named)
         else:
             layout = self._new_layout(found)
-        known = list(getattr(self, "state_names_", ())) if keeps else []
-        layout = replace(
-            layout,
-            state_names=known + [n for n in found.state_names if n not in known] if found.state_names else (),
-        )
+        if found.state_names:
+            known = list(getattr(self, "state_names_", ())) if keeps else []
+            layout = replace(layout, state_names=list(dict.fromkeys(known + found.state_names)))
         return layout, parts.mapped(_read, layout=layout)
 
     def _check_arguments(self) -> None:
@@ -173,28 +175,25 @@ class BaseHMM(Model):
     def _fit(self, parts: Parts, layout: Layout) -> Self:
         surveys, sizes, sequences, labelled = zip(*parts.ask(_look), strict=True)
         survey, kept = Survey.merged(surveys), self._kept()
-        if not survey.count.all():
-            raise InputError(f"Column {layout.names[survey.count.argmin()]!r} has no values.")
-        if not np.isfinite(survey.variance).all():
-            raise InputError(f"Column {layout.names[survey.variance.argmax()]!r} is too large to square.")
+        survey.check(layout.names)
         family = self._first_family(survey, layout, kept)
         parts.ask(check_data, family=family, names=layout.names)
         family = self._adapted(parts, family)
         settings = self._settings(survey, family)
         chain = self._first_chain(kept, sum(sizes) / sum(sequences))
-        clustered = next(iter(self._emission_attributes.values())) not in kept
-        starts = self._starts(parts, chain, family, settings, kept) if clustered else [(chain, family)]
-        runs = [Run(*start, ConvergenceMonitor(self.tol, self.n_iter)) for start in starts]
         emissions = any(letter in self.params for letter in self._emission_attributes)
-        trainer = Trainer(
-            parts, settings, emissions, self.n_jobs, max(sizes) <= block_steps(chain, len(layout.names))
-        )
-        monitor = self._new_monitor()
-        with tracking(self.progress, "Fitting", monitor.n_iter) as advance:
-            run = trainer.best(runs, monitor, advance)
-            advance(monitor.n_iter)
+        by_start = THREAD_ROWS <= max(sizes) <= block_steps(chain, len(layout.names))
+        with tracking(self.progress, "Fitting", self.n_iter) as advance:
+            trainer = Trainer(parts, settings, self._new_monitor(), emissions, self.n_jobs, by_start, advance)
+            if next(iter(self._emission_attributes.values())) in kept:  # the user has placed the states
+                run = trainer.begin(chain, family)
+            else:
+                overlay, rng = partial(self._overlaid, kept=kept), generator(self.random_state)
+                keeps = "transmat_" in kept or self.left_to_right
+                run = Search(trainer, chain, family, overlay, keeps, any(labelled), rng).best(self.n_init)
+            run = trainer.finish(run)
         if not (kept or self.left_to_right or any(labelled) or _tell_states_apart(vars(self))):
-            run = in_stable_order(run)
+            run = run.in_stable_order()
         self._warn(run, kept, sum(sizes) * len(layout.names))
         self._store(run, layout)
         return self
@@ -221,7 +220,8 @@ class BaseHMM(Model):
         floor = survey.floor()
         if (least := getattr(self, "min_covar", None)) is not None and check_float("min_covar", least, 0):
             floor = np.full(len(floor), float(least))
-        return Settings(floor, "".join(letter for letter in "stmcw" if letter not in self.params), priors)
+        fixed = [letter for letter in ("s", "t", *self._emission_attributes) if letter not in self.params]
+        return Settings(floor, "".join(fixed), priors)
 
     def _first_chain(self, kept: dict[str, Any], usual_length: float) -> Chain:
         states = self.n_components
@@ -238,18 +238,6 @@ class BaseHMM(Model):
         transitions[-1, -1] = 1
         return Chain(start, transitions)
 
-    def _starts(
-        self, parts: Parts, chain: Chain, family: Family, settings: Settings, kept: dict[str, Any]
-    ) -> list[tuple[Chain, Family]]:
-        count = self.n_init if family.shape[0] * getattr(self, "n_mix", 1) > 1 else 1
-        rng, settings = generator(self.random_state), replace(settings, fixed="")
-        proposals = propose(parts, family, symbols_of(family), settings, count, chain.is_left_to_right, rng)
-        fixed = "transmat_" in kept or self.left_to_right
-        return [
-            (chain if fixed else Chain(chain.start, transitions), self._overlaid(started, kept))
-            for transitions, started in proposals
-        ]
-
     def _new_monitor(self) -> ConvergenceMonitor:
         if type(self.monitor_) is ConvergenceMonitor:
             return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
@@ -265,9 +253,9 @@ class BaseHMM(Model):
                     logging.getLogger(__name__).warning(
                         "%s will be overwritten; take its letter out of init_params to start from it.", name
                     )
-        if run.visits is not None and run.visits.min() < 1e-3:
+        if unused := [state for state, steps in enumerate(run.visits().tolist()) if steps < 1e-3]:
             warn(
-                f"No data falls in state {listing(np.flatnonzero(run.visits < 1e-3).tolist())}, so its "
+                f"No data falls in state {listing(unused)}, so its "
                 "parameters mean nothing. Use fewer states or another start."
             )
         if self.n_iter > 1 and self.tol > 0 and not run.monitor.converged:

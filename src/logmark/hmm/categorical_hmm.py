@@ -79,12 +79,13 @@ class CategoricalHMM(BaseHMM):
         return family
 
     def _layout(self, family: Any) -> Layout:
-        absent = np.flatnonzero(~family.probabilities.any(axis=0))
-        unseen = np.intersect1d(absent, vars(self).get("unseen_symbols_", ()))
-        return replace(super()._layout(family), unseen=unseen)
+        layout, unseen = super()._layout(family), vars(self).get("unseen_symbols_", ())
+        return (
+            replace(layout, unseen=np.intersect1d(_never_emitted(family), unseen)) if len(unseen) else layout
+        )
 
     def _attributes(self, family: Any) -> dict[str, Any]:
-        gaps = np.flatnonzero(~family.probabilities.any(axis=0))
+        gaps = _never_emitted(family)
         return {
             "emissionprob_": family.probabilities,
             "symbols_": family.symbols and np.array(family.symbols, object),
@@ -121,3 +122,7 @@ class CategoricalHMM(BaseHMM):
     def _observations(self, drawn: Array, layout: Layout) -> Any:
         symbols = layout.symbols[0]
         return drawn if isinstance(symbols, range) else np.array(symbols, object)[drawn]
+
+
+def _never_emitted(family: Categorical) -> Array:
+    return np.flatnonzero(~family.probabilities.any(axis=0))

@@ -78,7 +78,8 @@ def reestimated(old: Array, counts: Array, prior: Any = None) -> Array:
     """The most probable distributions under a Dirichlet prior. A row without counts stays as it was."""
     if prior is not None:
         counts = np.maximum(counts + (prior - 1), 0)
-    out = np.array(counts, np.float64, order="C").reshape(old.shape)
+    out = np.empty(old.shape)
+    out[...] = counts
     _normalise(out.ravel(), old.ravel(), old.shape[-1])
     return out
 
@@ -161,14 +162,11 @@ class Chain:
     def updated(self, starts: Array, moves: Array, fixed: str, priors: dict[str, Any]) -> "Chain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
 
-        def step(letter: str, old: Array, counts: Array, prior: Any) -> Array:
-            if letter in fixed:
-                return old
-            return reestimated(old, counts, None if prior is None else np.where(old > 0, prior, 1))
-
         return Chain(
-            step("s", self.start, starts, priors.get("start")),
-            step("t", self.transitions, moves, priors.get("transitions")),
+            self.start if "s" in fixed else _keeping_zeros(self.start, starts, priors.get("start")),
+            self.transitions
+            if "t" in fixed
+            else _keeping_zeros(self.transitions, moves, priors.get("transitions")),
         )
 
     def reordered(self, order: Array) -> "Chain":
@@ -192,6 +190,10 @@ class Chain:
             if (abs(power - before) <= 1e-13 * power + 1e-300).all():
                 break
         return np.asarray(self.start @ power / self.start.sum())
+
+
+def _keeping_zeros(old: Array, counts: Array, prior: Any) -> Array:
+    return reestimated(old, counts, None if prior is None else np.where(old > 0, prior, 1))
 
 
 def _rebuilt(start: Array, transitions: Array) -> Chain:

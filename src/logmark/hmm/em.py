@@ -1,5 +1,6 @@
-"""Baum-Welch for every family, from several starts of which the poor ones are dropped early."""
+"""Baum-Welch, for every family and wherever the data lives."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +15,6 @@ from logmark.hmm.monitor import ConvergenceMonitor
 from logmark.hmm.parts import Parts
 from logmark.hmm.sequences import Sequences
 
-FIRST_CUT = 5  # iterations before the worse half of the starts is dropped; each later cut takes twice as many
-
 
 @dataclass
 class Run:
@@ -24,19 +23,39 @@ class Run:
     chain: Chain
     family: Family
     monitor: ConvergenceMonitor
-    visits: Array | None = None  # expected steps in each state
+    counts: tuple[Array, Array] | None = None  # the expected starts and moves of the last E-step
+
+    @property
+    def score(self) -> float:
+        return self.monitor.history[-1] if self.monitor.history else -math.inf
+
+    def visits(self) -> Array:
+        """The expected number of steps in each state; none before the first E-step."""
+        return np.empty(0) if self.counts is None else np.asarray(self.counts[0] + self.counts[1].sum(axis=0))
 
     def is_over(self, n_iter: int) -> bool:
         return self.monitor.iter >= n_iter or (self.monitor.iter > 0 and self.monitor.converged)
 
+    def in_stable_order(self) -> "Run":
+        """States sorted by their mean in the first column, then in the next."""
+        order = np.lexsort(self.family.moments()[0].T[::-1])
+        counts = self.counts and (self.counts[0][order], self.counts[1][order][:, order])
+        return Run(self.chain.reordered(order), self.family.reordered(order), self.monitor, counts)
 
-@dataclass(frozen=True)
+
+@dataclass
 class Trainer:
     parts: Parts
     settings: Settings
+    monitor: ConvergenceMonitor  # goes to the run that is finished
     emissions: bool  # whether any of the family's parameters are learned
     n_jobs: int | None
-    small: bool  # too little data to share out, so that threads take a start each
+    by_start: bool  # too little data to share out, so that threads take a start each
+    advance: Callable[[int], None]  # hears the most iterations that a run has had
+    furthest: int = 0
+
+    def begin(self, chain: Chain, family: Family) -> Run:
+        return Run(chain, family, ConvergenceMonitor(self.monitor.tol, self.monitor.n_iter))
 
     def step(self, run: Run, n_jobs: int | None) -> Run:
         score, starts, moves, statistics = self.parts.total(
@@ -49,32 +68,27 @@ class Trainer:
         run.chain = run.chain.updated(starts, moves, self.settings.fixed, self.settings.priors)
         if self.emissions:
             run.family = run.family.updated(statistics, self.settings)
-        run.visits = starts + moves.sum(axis=0)
+        run.counts = starts, moves
         run.monitor.report(score)
         return run
 
-    def best(self, runs: list[Run], monitor: ConvergenceMonitor, advance: Callable[[int], None]) -> Run:
-        """The likeliest run, taken to the end under `monitor`. `advance` hears its number of iterations."""
-        cut = FIRST_CUT
-        while len(runs) > 1:
-            while active := [run for run in runs if not run.is_over(min(cut, max(monitor.n_iter, 0)))]:
-                step = partial(self.step, n_jobs=1 if self.small else self.n_jobs)
-                advance(
-                    max(r.monitor.iter for r in map_ordered(step, active, self.n_jobs if self.small else 1))
-                )
-            runs.sort(key=lambda run: -run.monitor.history[-1] if run.monitor.history else 0)
-            runs, cut = runs[: (len(runs) + 1) // 2], 2 * cut
-        (run,) = runs
+    def ranked(self, runs: list[Run], n_iter: int) -> list[Run]:
+        """Take each run to `n_iter` iterations or to convergence, and sort them with the likeliest first."""
+        while active := [run for run in runs if not run.is_over(min(n_iter, self.monitor.n_iter))]:
+            outer, inner = (self.n_jobs, 1) if self.by_start else (1, self.n_jobs)
+            for run in map_ordered(partial(self.step, n_jobs=inner), active, outer):
+                self._note(run)
+        return sorted(runs, key=lambda run: -run.score)
+
+    def finish(self, run: Run) -> Run:
         for score in run.monitor.history:
-            monitor.report(score)
-        run.monitor = monitor
-        while not run.is_over(monitor.n_iter):
-            advance(self.step(run, self.n_jobs).monitor.iter)
+            self.monitor.report(score)
+        run.monitor = self.monitor
+        while not run.is_over(self.monitor.n_iter):
+            self._note(self.step(run, self.n_jobs))
+        self.advance(self.monitor.n_iter)
         return run
 
-
-def in_stable_order(run: Run) -> Run:
-    """States sorted by their mean in the first column, then in the next."""
-    order = np.lexsort(run.family.moments()[0].T[::-1])
-    visits = None if run.visits is None else run.visits[order]
-    return Run(run.chain.reordered(order), run.family.reordered(order), run.monitor, visits)
+    def _note(self, run: Run) -> None:
+        self.furthest = max(self.furthest, run.monitor.iter)
+        self.advance(self.furthest)

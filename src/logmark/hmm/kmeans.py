@@ -9,14 +9,14 @@ from logmark._core.arrays import Array
 ROUNDS = 8
 
 
-def _distances(points: Array, weights: Array, centres: Array) -> Array:
+def distances(points: Array, weights: Array, centres: Array) -> Array:
     """Weighted squared distances, (centres, points), short of a term that all centres share."""
     return np.asarray(centres**2 @ weights.T - 2 * centres @ (weights * points).T)
 
 
 def nearest(points: Array, weights: Array, centres: Array) -> Array:
     """`weights` has the shape of `points`, and is zero where a cell is missing."""
-    return np.asarray(_distances(points, weights, centres).argmin(axis=0))
+    return np.asarray(distances(points, weights, centres).argmin(axis=0))
 
 
 def totals(labels: Array, values: Array, size: int) -> Array:
@@ -40,11 +40,11 @@ def _seeds(points: Array, weights: Array, size: int, rng: np.random.Generator) -
     """Greedy k-means++: draw a few far points, and keep the one that helps most."""
     norms = np.einsum("ij,ij,ij->i", weights, points, points)
     chosen = [int(rng.integers(len(points)))]
-    gaps = np.maximum(_distances(points, weights, points[chosen])[0] + norms, 0)
+    gaps = np.maximum(distances(points, weights, points[chosen])[0] + norms, 0)
     for _ in range(size - 1):
         cumulative = gaps.cumsum()
         tries = cumulative[:-1].searchsorted(rng.random(3 + int(math.log(size))) * cumulative[-1], "right")
-        closer = np.minimum(np.maximum(_distances(points, weights, points[tries]) + norms, 0), gaps)
+        closer = np.minimum(np.maximum(distances(points, weights, points[tries]) + norms, 0), gaps)
         best = closer.sum(axis=1).argmin()
         chosen.append(tries[best])
         gaps = closer[best]

@@ -34,17 +34,16 @@ class Parts:
     def mapped(self, function: Callable[..., Any], **arguments: Any) -> "Parts":
         """The results, left where their data is."""
         if self.client is None:
-            return Parts([function(item, **arguments) for item in self.items])
+            return Parts(self.ask(function, **arguments))
         task = partial(function, **arguments)
         return Parts(self.client.map(task, self.items, pure=False), self.client)
 
     def ask(self, function: Callable[..., Any], **arguments: Any) -> list[Any]:
         """The results, brought here in the order of the parts."""
-        results = self.mapped(function, **arguments).items
         if self.client is None:
-            return results
+            return [function(item, **arguments) for item in self.items]
         try:
-            return list(self.client.gather(results))
+            return list(self.client.gather(self.mapped(function, **arguments).items))
         except sys.modules["distributed"].CancelledError as error:
             raise LogmarkError(
                 "A part of the data was lost or cancelled. Scattered data dies with its worker; "

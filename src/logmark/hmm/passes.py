@@ -69,6 +69,10 @@ class Outcome:
     first: Any = None  # the posterior, or best state, at the first row ...
     beyond: Any = None  # ... and after the last
 
+    @property
+    def score(self) -> float:
+        return float(self.scores[0] if len(self.scores) == 1 else self.scores.sum())
+
     def absorb(self, other: "Outcome") -> None:
         self.statistics = added(self.statistics, other.statistics)
         if other.impossible is not None and (self.impossible is None or other.impossible < self.impossible):
@@ -177,7 +181,7 @@ class Pass:
         elif offset > begin:
             opening = self.chain.opening_with(0.0)
         cut = low > begin or high < end
-        local = np.array([0, stop - offset]) if cut else bounds - offset
+        local = np.array([0, stop - offset]) if cut else bounds - offset if offset else bounds
         lattice = Lattice(self.chain, opening, logs, local, self.best_only)
         shifts = lattice.shifts[low - offset : high - offset]
         outcome = Outcome(np.add.reduceat(shifts, local[:-1]))
@@ -218,7 +222,7 @@ class Filling(Pass):
 
     def result(self) -> tuple[float, Array]:
         self.out = self.allocate(int(self.bounds[-1]))
-        return float(self.run().scores.sum()), self.out
+        return self.run().score, self.out
 
 
 class Filtering(Filling):
@@ -260,5 +264,5 @@ class Counting(Pass):
         posteriors, moves = lattice.smoothed(ending, (block.low - offset, block.high - offset))
         posteriors = _own_rows(posteriors, block, offset, outcome)
         openings = lattice.bounds[: -1 if block.low == block.bounds[0] else 0]
-        starts = posteriors.take(openings, axis=0).sum(axis=0)
+        starts = posteriors[0].copy() if len(openings) == 1 else posteriors.take(openings, axis=0).sum(axis=0)
         outcome.statistics = starts, moves, self.summarise(block.low, block.high, posteriors)

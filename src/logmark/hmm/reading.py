@@ -78,6 +78,8 @@ class Contents(NamedTuple):
 
 def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] | None) -> Contents:
     """List the values of text columns if `text`, and of those in `listed` by name or position (None: all)."""
+    if isinstance(given.X, np.ndarray) and not text and given.states is None:
+        return Contents([f"x{i}" for i in range(given.X.shape[1])], False, {}, set(), [])
     table = _table(given)
     skipped = (by, given.states if isinstance(given.states, str) else None)
     columns = [column for column in table.columns if column.name not in skipped]

@@ -76,7 +76,7 @@ class Sequences:
             outcome = walk.run()
         except ImpossibleSequenceError as error:
             raise self._relocated(error) from None
-        return [float(outcome.scores.sum()), *outcome.statistics]
+        return [outcome.score, *outcome.statistics]
 
     def _relocated(self, error: ImpossibleSequenceError) -> ImpossibleSequenceError:
         return error if self.rows is None else ImpossibleSequenceError(int(self.rows[error.step]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 
 SAMPLE_ROWS = 2048
@@ -51,6 +52,13 @@ class Survey:
         grain = np.minimum(np.where(grains > 0, grains, np.inf).min(axis=0), np.sqrt(variance))
         step = np.minimum(np.where(grains > 0, steps, np.inf).min(axis=0), steps.max(axis=0))
         return cls(counts.sum(axis=0), centre, variance, grain, step)
+
+    def check(self, names: Sequence[str]) -> None:
+        for name, count, variance in zip(names, self.count.tolist(), self.variance.tolist(), strict=True):
+            if not count:
+                raise InputError(f"Column {name!r} has no values.")
+            if not math.isfinite(variance):
+                raise InputError(f"Column {name!r} is too large to square.")
 
     def column(self, i: int) -> "Survey":
         return Survey(*(values[i : i + 1] for values in vars(self).values()))

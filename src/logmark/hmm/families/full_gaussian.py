@@ -12,7 +12,6 @@ from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.families.base import Family, Settings, ratio, rows_of
-from logmark.hmm.families.gaussian import mean_shift
 from logmark.hmm.survey import Survey
 
 # The kernels turn a strip of rows on its side, so that the lanes of a vector are steps.
@@ -52,7 +51,7 @@ def _densities(X: Array, means: Array, whitening: Array, heights: Array, work: A
 
 @kernel
 def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array) -> None:
-    """Add the lower triangle of each state's weighted products of (x - mean, 1).
+    """Add each state's weighted products of (x - mean, 1).
 
     `work` is (2 columns + 3, LONG_STRIP): deviations, ones, the strip, weights and weighted deviations.
     """
@@ -78,7 +77,7 @@ def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array)
                     for t in range(0, LONG_STRIP, 16):
                         a += v.load(work, weighted, t) * v.load(work, j, t)
                         b += v.load(work, weighted, t + 8) * v.load(work, j, t + 8)
-                    out[state, i, j] += v.total(a + b)
+                    out[state, i, j] = out[state, j, i] = out[state, i, j] + v.total(a + b)
 
 
 def _patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
@@ -93,6 +92,16 @@ def _patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
 
 def _outer(a: Array, b: Array) -> Array:
     return np.asarray(a[:, :, None] * b[:, None, :])
+
+
+def _mean_shift(means: Array, counts: Array, sums: Array, settings: Settings) -> Array:
+    """How far the M-step moves each mean, from sums about the old one."""
+    still = np.zeros(means.shape)
+    if "m" in settings.fixed:
+        return still
+    if (weight := settings.priors.get("means_weight")) is not None:
+        counts, sums = counts + weight, sums + weight * (settings.priors["means"] - means)
+    return ratio(sums, counts, still)
 
 
 def _floored(covariances: Array, floor: Array) -> Array:
@@ -157,7 +166,7 @@ class FullGaussian(Family):
             return [out]
         work, means = v.aligned(2 * columns + 3, LONG_STRIP), rows_of(self.means, columns)
         _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, work, out)
-        return [out + np.tril(out, -1).mT]
+        return [out]
 
     def _completed(self, seen: Array, X: Array, posteriors: Array) -> Array:
         """The expected statistics of whole rows, given their observed columns."""
@@ -178,7 +187,7 @@ class FullGaussian(Family):
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
         (products,) = statistics
         counts, sums, priors = products[:, -1, -1:], products[:, -1, :-1], settings.priors
-        shift = mean_shift(self.means, counts, sums, settings)
+        shift = _mean_shift(self.means, counts, sums, settings)
         means = self.means + shift
         if "c" in settings.fixed:
             return replace(self, means=means)

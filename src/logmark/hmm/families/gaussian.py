@@ -9,12 +9,16 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.chain import check_array
-from logmark.hmm.families.base import Family, Settings, ratio, rows_of
+from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.survey import Survey
 from logmark.hmm.vectors import LANES
+
+# A mean to pull towards and its weight in steps; and what is added to a sum of squares and to its steps.
+PRIORS = ("means", "means_weight", "scatter", "count")
 
 
 @kernel
@@ -51,14 +55,39 @@ def _moments(X: Array, posteriors: Array, means: Array, counts: Array, sums: Arr
                 v.store(squares, column, lane, v.load(squares, column, lane) + square)
 
 
-def mean_shift(means: Array, counts: Array, sums: Array, settings: Settings) -> Array:
-    """How far the M-step moves each mean, from sums about the old one."""
-    still = np.zeros(means.shape)
-    if "m" in settings.fixed:
-        return still
-    if (weight := settings.priors.get("means_weight")) is not None:
-        counts, sums = counts + weight, sums + weight * (settings.priors["means"] - means)
-    return ratio(sums, counts, still)
+@kernel
+def _lay_out(means: Array, variances: Array, tables: Array) -> None:
+    for state in range(len(means)):
+        for column in range(means.shape[1]):
+            scale = 1 / math.sqrt(2 * variances[state, column])
+            tables[0, column, state], tables[1, column, state] = means[state, column], scale
+            tables[2, column, state] = math.log(scale / math.sqrt(math.pi))
+
+
+@kernel
+def _maximise(
+    moments: Array, prior: Array, floor: Array, move: bool, spherical: bool, means: Array, variances: Array
+) -> None:
+    """Update `means`, if they may `move`, and `variances`. `prior` stacks the four of PRIORS."""
+    columns = means.shape[1]
+    for k in range(len(means)):
+        scatter = steps = 0.0
+        least = math.inf
+        for i in range(columns):
+            count, total, weight, shift = moments[0, i, k], moments[1, i, k], prior[1, k, i], 0.0
+            away = prior[0, k, i] - means[k, i]
+            if move and count + weight > NEGLIGIBLE:
+                shift = (total + weight * away) / (count + weight)
+            means[k, i] += shift
+            scatter += moments[2, i, k] + shift * (shift * count - 2 * total)
+            scatter += weight * (away - shift) * (away - shift) + prior[2, k, i]
+            steps += count + prior[3, k, i]
+            least = floor[i] if floor[i] < least else least
+            if not spherical or i == columns - 1:
+                variance = scatter / steps if steps > NEGLIGIBLE else variances[k, i]
+                for j in range(0 if spherical else i, i + 1):
+                    variances[k, j] = variance if variance > least else least
+                scatter, steps, least = 0.0, 0.0, math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +111,9 @@ class Gaussian(Family):
 
     @cached_property
     def _tables(self) -> tuple[Array, Array, Array]:
-        scales = (2 * self.variances) ** -0.5
-        tables = v.by_lanes(self.means, scales, np.log(scales) - math.log(math.pi) / 2)
+        states, columns = self.means.shape
+        tables = v.aligned(3, columns, v.padded(states))
+        _lay_out(rows_of(self.means, columns), rows_of(self.variances, columns, states), tables)
         return tables[0], tables[1], tables[2]
 
     def log_likelihoods(self, X: Array) -> Array:
@@ -96,23 +126,18 @@ class Gaussian(Family):
         means = self._tables[0]
         out = np.zeros((3, *means.shape))
         _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, out[0], out[1], out[2])
-        return [out[:, :, :states].swapaxes(1, 2)]
+        return [out]
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
-        counts, sums, squares = statistics[0][0], statistics[0][1], statistics[0][2]
-        shift = mean_shift(self.means, counts, sums, settings)
-        means, priors = self.means + shift, settings.priors
-        if "c" in settings.fixed:
-            return type(self)(means, self.variances, self.spherical)
-        scatter, floor = squares + shift * (shift * counts - 2 * sums), settings.floor
-        if "means_weight" in priors:
-            scatter += priors["means_weight"] * (means - priors["means"]) ** 2
-        if "scatter" in priors:
-            scatter, counts = scatter + priors["scatter"], counts + priors["count"]
-        if self.spherical:
-            scatter, counts = scatter.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
-            floor = floor.min()
-        return type(self)(means, np.maximum(ratio(scatter, counts, self.variances), floor), self.spherical)
+        means, variances, prior = self.means.copy(), self.variances.copy(), np.zeros((4, *self.means.shape))
+        if statistics[0].shape != (3, *self._tables[0].shape) or len(settings.floor) != means.shape[1]:
+            raise InputError("The statistics or settings belong to another model.")
+        for name in settings.priors.keys() & PRIORS:
+            prior[PRIORS.index(name)] = settings.priors[name]
+        _maximise(
+            statistics[0], prior, settings.floor, "m" not in settings.fixed, self.spherical, means, variances
+        )
+        return type(self)(means, self.variances if "c" in settings.fixed else variances, self.spherical)
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         drawn = rng.standard_normal((len(states), self.means.shape[1]))

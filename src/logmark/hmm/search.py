@@ -1,0 +1,87 @@
+"""The search for the best optimum: race many starts, then try to swap the winner out of a local one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from logmark.hmm import starts, swaps
+from logmark.hmm.chain import Chain
+from logmark.hmm.em import Run, Trainer
+from logmark.hmm.families.base import Family, Settings
+from logmark.hmm.families.mixture import Mixture
+from logmark.hmm.prepared import symbols_of
+from logmark.hmm.sampler import Sampler
+
+FIRST_CUT = 5  # iterations before the worse half of the starts is dropped; each later cut takes twice as many
+SETTLED = 30  # iterations before swaps are tried
+TRIAL = 4  # iterations in which a swap must overtake ...
+MARGIN = 1.0  # ... by this much log-likelihood
+
+
+@dataclass(frozen=True)
+class Search:
+    trainer: Trainer
+    chain: Chain
+    blank: Family
+    overlay: Callable[[Family], Family]  # puts back the parameters that the user gave
+    keeps_transitions: bool
+    labelled: bool
+    rng: np.random.Generator
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler.of(self.trainer.parts, self.blank, symbols_of(self.blank))
+
+    @property
+    def _settings(self) -> Settings:
+        return replace(self.trainer.settings, fixed="")
+
+    def best(self, count: int) -> Run:
+        """The likeliest of `count` starts, perhaps not yet converged."""
+        runs, cut = self._runs(self._starts(count)), FIRST_CUT
+        while len(runs) > 1:
+            runs = self.trainer.ranked(runs, cut)[: (len(runs) + 1) // 2]
+            cut *= 2
+        free = not (self.labelled or self.chain.is_left_to_right)
+        return self._swapped(runs[0]) if free and count > 1 and self.chain.states > 2 else runs[0]
+
+    def _starts(self, count: int) -> list[starts.Start]:
+        parts, mixture = (
+            self.trainer.parts,
+            isinstance(self.blank, Mixture) and self.blank.weights.shape[1] > 1,
+        )
+        if self.chain.is_left_to_right:
+            return starts.by_stretches(parts, self.blank, count, self._settings, self.rng)
+        count = count if self.chain.states > 1 or mixture else 1
+        grouped = (count + 1) // 2 if mixture and not self.labelled else 0
+        views = [starts.VIEWS[i % len(starts.VIEWS)] for i in range(count - grouped)]
+        found = starts.by_clusters(parts, self._sampler, views, self._settings, self.rng) if views else []
+        if grouped and isinstance(self.blank, Mixture):
+            found += starts.by_components(parts, self._sampler, self.blank, grouped, self._settings, self.rng)
+        return found
+
+    def _runs(self, found: list[starts.Start]) -> list[Run]:
+        runs, states = [], self.chain.states
+        for moves, family in found:
+            chain = self.chain
+            if not self.keeps_transitions:
+                seen = (moves + 1 / states) / (moves.sum(axis=1, keepdims=True) + 1)
+                chain = Chain(chain.start, 0.5 * seen + 0.5 / states)
+            runs.append(self.trainer.begin(chain, self.overlay(family)))
+        return runs
+
+    def _swapped(self, run: Run) -> Run:
+        for _ in range(self.chain.states):
+            self.trainer.ranked([run], SETTLED)
+            if run.counts is None:
+                break
+            found = swaps.propose(
+                self.trainer.parts, self._sampler, run.family, run.visits(), self._settings, self.rng
+            )
+            challenger = self.trainer.ranked(self._runs(found), TRIAL)[0]
+            if challenger.score < run.score + MARGIN:
+                break
+            run = challenger
+        return run

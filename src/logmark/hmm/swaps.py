@@ -1,0 +1,85 @@
+"""Ways out of the usual local optimum, in which two states share one cluster and one state covers two.
+
+A swap drops a state that is hardly missed, and splits one that is wider than the others.
+"""
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.hmm.families.base import Family, Settings, ratio
+from logmark.hmm.parts import Parts
+from logmark.hmm.passes import Statistics
+from logmark.hmm.sampler import Sampler, View
+from logmark.hmm.sequences import Sequences
+from logmark.hmm.starts import Start
+
+
+def propose(
+    parts: Parts,
+    sampler: Sampler,
+    family: Family,
+    visits: Array,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> list[Start]:
+    shares = (visits + 0.1) / (visits + 0.1).sum()
+    shared = {"sampler": sampler, "family": family, "shares": shares, "seed": int(rng.integers(2**62))}
+    losses, counts, sums, squares = parts.total(_appraise, **shared)
+    means = ratio(sums, counts, np.zeros(sums.shape))
+    variances = np.maximum(ratio(squares, counts, means**2) - means**2, 1e-12)
+    widths = variances / np.sort(variances, axis=0)[len(variances) // 2]
+    if sampler.contexts:  # a state of few symbols has next to no spread to compare with
+        widths = variances / variances.mean(axis=0)
+    gains = shares * np.log(widths.max(axis=1))
+    swaps = []
+    for rank, dropped in enumerate(losses.argsort(kind="stable")[:2]):
+        for split in [state for state in (-gains).argsort(kind="stable") if state != dropped][: 2 - rank]:
+            feature = widths[split].argmax()
+            swaps.append((dropped, split, feature, means[split, feature], 0.0))
+    dropped, split, feature, middle, _ = swaps[0]
+    swaps.append((dropped, split, feature, middle, 0.5 * variances[split, feature] ** 0.5))
+    statistics = parts.total(_swapped, swaps=swaps, **shared)
+    return [(moves, family.started(emitted, settings, rng)) for moves, emitted in statistics]
+
+
+def _sample(
+    data: Sequences, sampler: Sampler, family: Family, shares: Array, seed: int
+) -> tuple[Array, Array]:
+    """Rows, and their joint log-probabilities with each state as if steps were independent."""
+    X = data.X[sampler.rows(data, seed)]
+    logs = family.log_likelihoods(X) + np.log(shares)
+    return X, np.maximum(logs - logs.max(axis=1, keepdims=True), -600)
+
+
+def _normalised(weights: Array) -> Array:
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _appraise(data: Sequences, sampler: Sampler, family: Family, shares: Array, seed: int) -> Statistics:
+    """The log-likelihood that dropping each state would lose, and the moments of its points."""
+    X, logs = _sample(data, sampler, family, shares, seed)
+    weights, (points, present) = _normalised(np.exp(logs)), sampler.points(X, View())
+    losses = len(X) * np.log1p(-shares) - np.log(np.maximum(1 - weights, 1e-15)).sum(axis=0)
+    return losses, weights.T @ present, weights.T @ points, weights.T @ points**2
+
+
+def _swapped(
+    data: Sequences,
+    sampler: Sampler,
+    family: Family,
+    shares: Array,
+    seed: int,
+    swaps: list[tuple[int, int, int, float, float]],
+) -> Statistics:
+    """Split at the middle of a feature or, given a radius, into the points near it and those far from it."""
+    X, logs = _sample(data, sampler, family, shares, seed)
+    points, found = sampler.points(X, View())[0], []
+    for dropped, split, feature, middle, radius in swaps:
+        weights = np.exp(logs)
+        weights[:, dropped] = 0
+        weights = _normalised(weights)
+        side = abs(points[:, feature] - middle) > radius if radius else points[:, feature] > middle
+        weights[:, dropped] = weights[:, split] * side
+        weights[:, split] *= ~side
+        found.append(sampler.from_weights(X, weights, family))
+    return found
