@@ -56,7 +56,7 @@ def findings(moments, count=None, *, first="2024-03-01", steps=61 * 24, step=HOU
         UsualWeek(entity, channel, usual, usual - 1, usual + 1) for entity in scores for channel in channels
     ]
     parts = {"title": "home", "notes": ["Read some rows."], "kinds": [], "scores": frame, "weeks": weeks}
-    parts |= {"model": LandmarkModel(Schema(step, by, channels)), "moments": moments}
+    parts |= {"model": LandmarkModel(Schema(step, by, channels)), "moments": moments, "fingerprint": "0"}
     return Findings(count=len(moments) if count is None else count, **parts | rest)
 
 

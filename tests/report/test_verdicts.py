@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from tests.report.made import findings, moment, spring
 from tests.report.reading import card, download, press, ranks
 
@@ -56,9 +58,10 @@ def test_two_tabs_keep_each_others_verdicts(visit):
     assert judged(one) == judged(other) == ["keep", "dismiss", ""]
 
 
-def test_another_log_has_its_own_verdicts(visit):
+@pytest.mark.parametrize("other", ["title", "fingerprint"])
+def test_another_log_has_its_own_verdicts(visit, other):
     press(card(visit(spring()), 1), "Keep")
-    page = visit(replace(spring(), title="office"))
+    page = visit(replace(spring(), **{other: "office"}))
     assert judged(page) == ["", "", ""]
     assert not page.is_visible("#download")
 

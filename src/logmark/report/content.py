@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import sha256
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.findings import Findings, entity_column
 from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
-from logmark.landmarks.recall.taste import Spans
+from logmark.landmarks.recall.verdicts import Spans
 from logmark.logs.timeline import Channel
 from logmark.report.packing import as_text, pack_charts
 from logmark.report.tracks import score_tracks
@@ -62,14 +61,13 @@ def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     weeks, named = _weeks(findings.weeks, kept, room * WEEK_BYTES), _named_by_user(findings, kept)
     # A byte tells apart about a hundred levels.
     precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"
-    scores = score_tracks(findings.scores, entity_column(schema.by), schema.step)
     return {
-        "id": _identity(findings, scores["start"]),
+        "id": [findings.title, findings.fingerprint, schema.by],
         "by": schema.by,
         "step": schema.step / 1000,
         "count": findings.count,
         "chances": findings.model.learned is not None,
-        "scores": scores,
+        "scores": score_tracks(findings.scores, entity_column(schema.by), schema.step),
         "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
         "moments": [_card(m, m.rank in named, channels if m.rank in drawn else None) for m in kept],
         "curves": _curves(curves, schema.step),
@@ -87,13 +85,6 @@ def _named_by_user(findings: Findings, moments: Sequence[Moment]) -> set[int]:
         return set()
     spans = Spans([verdict for verdict in findings.model.taste.verdicts if verdict.name])
     return {moment.rank for moment in moments if moment.name and spans.matching(moment)}
-
-
-def _identity(findings: Findings, start: float) -> str:
-    """What verdicts are stored under: the same for a log that has grown, and different for another log."""
-    schema = findings.model.schema
-    columns = sorted(column for source in schema.sources for column in source.columns)
-    return sha256(ascii((findings.title, schema.by, columns, start)).encode()).hexdigest()[:20]
 
 
 def _within(budget: float, items: Iterable[T], cost: Callable[[T], int]) -> list[T]:

@@ -1,6 +1,6 @@
 // The reader's verdicts and names. They are tied to an entity and times, since ranks change from run to run.
 
-const STORE = `logmark:${log.id}`;
+const STORE = `logmark:${JSON.stringify(log.id)}`;
 const COLUMNS = ["start", "end", "verdict", "name"];
 let records = []; // { entity, start, end, verdict, name }
 let recordOf = new Map(); // by moment
