@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, listing
+from logmark._core.errors import CellTypeError, InputError, listing
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,10 @@ class Table:
 
     columns: list[Column]
     named: bool
+    rows: int = 0  # only for a table without columns
 
     def __len__(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
+        return len(self.columns[0]) if self.columns else self.rows
 
     @property
     def names(self) -> list[str]:
@@ -112,7 +113,7 @@ def is_frame(data: Any) -> bool:
 
 def as_table(data: Any) -> Table:
     """A pandas, Polars or Arrow frame, a dict of columns, or anything like a 2-D array."""
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):
         return _checked([as_column(values, str(name)) for name, values in data.items()], named=True)
     if nw.dependencies.is_pandas_dataframe(data):
         named = any(isinstance(name, str) for name in data.columns)
@@ -126,7 +127,7 @@ def as_table(data: Any) -> Table:
         raise InputError(
             f"Expected a frame or a 2D array, got a {array.ndim}D array. Reshape your data first."
         )
-    return Table([Column(f"x{i}", array[:, i]) for i in range(array.shape[1])], named=False)
+    return Table([Column(f"x{i}", array[:, i]) for i in range(array.shape[1])], named=False, rows=len(array))
 
 
 def as_column(values: Any, name: str) -> Column:
@@ -190,6 +191,8 @@ def _floats(values: Any) -> Array:
 def _polars_codes(series: Any) -> Codes:
     import polars as pl
 
+    if series.null_count() == len(series):
+        return Codes(np.full(len(series), -1, np.int32), [])
     if series.dtype.is_float():
         series = series.fill_nan(None)
     if not isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum):
@@ -209,7 +212,10 @@ def _polars_codes(series: Any) -> Codes:
 
 def _object_codes(values: Array) -> Codes:
     cells = values.tolist()
-    levels = [cell for cell in dict.fromkeys(cells) if not _is_missing(cell)]
+    try:
+        levels = [cell for cell in dict.fromkeys(cells) if not _is_missing(cell)]
+    except TypeError as error:
+        raise CellTypeError(f"Each cell of this argument must be a string or a number: {error}.") from None
     index = {level: code for code, level in enumerate(levels)}
     codes = np.fromiter((index.get(cell, -1) for cell in cells), np.int32, len(cells))
     return Codes(codes, [_plain(level) for level in levels])

@@ -14,6 +14,10 @@ class InputError(LogmarkError, ValueError):
     """The data or an argument is wrong; the message names the cause."""
 
 
+class CellTypeError(InputError, TypeError):
+    """A cell holds something that is neither text nor a number."""
+
+
 class LimitError(InputError):
     """The job is past a stated limit of size."""
 

@@ -26,7 +26,7 @@ def unchanged_on_failure(model: object) -> Iterator[None]:
 def remember_columns(model: Any, table: Table) -> None:
     """Set `n_features_in_` and, for a frame, `feature_names_in_`."""
     if not table.columns:
-        raise InputError("Found data with 0 feature(s) (shape=(n, 0)) while a minimum of 1 is required.")
+        raise InputError(f"Found 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required.")
     if not len(table):
         raise InputError("The data has no rows.")
     model.n_features_in_ = len(table.columns)

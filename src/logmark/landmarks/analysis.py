@@ -1,5 +1,6 @@
 """One entity, from its timeline to described moments. Entities do not depend on each other."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,7 @@ class Analysis:
     """What is left of an entity once its log is no longer needed."""
 
     entity: str | None
+    opening: tuple[int, str]  # its first time, and a digest of its first steps
     routine: Routine
     bar: Bar
     moments: list[Moment]
@@ -70,4 +72,21 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )
     table = table if steps == len(timeline) else table.filter(timeline.observed)
-    return Analysis(timeline.entity, evidence.routine, known or bar, moments, table, usual_weeks(evidence))
+    return Analysis(
+        timeline.entity,
+        _opening(timeline),
+        evidence.routine,
+        known or bar,
+        moments,
+        table,
+        usual_weeks(evidence),
+    )
+
+
+def _opening(timeline: Timeline) -> tuple[int, str]:
+    numeric = [
+        row for row, channel in enumerate(timeline.channels) if not channel.levels and not channel.unit
+    ]
+    values = timeline.values[numeric, :FEWEST_STEPS].astype(np.float32)
+    head = np.sort(values[values == values]).tobytes() + timeline.clock[:1].tobytes()
+    return int(timeline.clock[0]), hashlib.sha256(head).hexdigest()[:16]

@@ -9,7 +9,8 @@ import numpy as np
 from logmark.landmarks.chance import threshold
 from logmark.landmarks.episodes import Episode
 
-FALSE_SHARE = 0.1  # of the landmarks of an eventful log, at most about this share is noise
+FALSE_SHARE = 0.1  # of the likely events
+CLEAR = 1.6  # the least score that can stand out by score alone
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,16 @@ class Bar:
     def of(cls, episodes: Sequence[Episode], values: int) -> "Bar":
         """The bar for a log of so many values.
 
-        It starts where noise almost never reaches. Two episodes past that show an eventful log. The bar then
-        comes down as in Benjamini and Hochberg's rule, and admits whatever outscores most that passed.
+        Its surprise is one that noise almost never reaches. Two episodes past that show an eventful log, and
+        whatever scores as well as the likely events (by Benjamini and Hochberg's rule) then counts too.
         """
-        bar = threshold(values)
-        surprises = np.sort([episode.surprise for episode in episodes])[::-1]
-        if np.sum(surprises >= bar) < 2:
-            return cls(bar)
-        while (lower := threshold(values, FALSE_SHARE * min(np.sum(surprises >= bar), 10))) < bar:
-            bar = lower
-        return cls(bar, float(np.median([episode.score for episode in episodes if episode.surprise >= bar])))
+        strict = loose = threshold(values)
+        surprises, scores = np.array([(e.surprise, e.score) for e in episodes]).reshape(-1, 2).T
+        if np.sum(surprises >= strict) < 2:
+            return cls(strict)
+        while (lower := threshold(values, FALSE_SHARE * min(np.sum(surprises >= loose), 10))) < loose:
+            loose = lower
+        return cls(strict, max(CLEAR, float(np.quantile(scores[surprises >= loose], 0.4))))
 
     def lowest(self, other: "Bar") -> "Bar":
         return Bar(min(self.surprise, other.surprise), min(self.score, other.score))

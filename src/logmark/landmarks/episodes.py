@@ -11,12 +11,16 @@ from logmark._core.arrays import Array
 from logmark.hmm.inference import posteriors, viterbi
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.peaks import ranked_peaks
+from logmark.landmarks.robust import ratio
+from logmark.landmarks.windows import KNEE
 
 START = np.array([1.0, 0.0, 0.0])
 # Before, inside, after. Every path changes state twice, so only the evidence sets an episode's length.
 TRANSITIONS = np.array([[0.999, 0.001, 0.0], [0.0, 0.999, 0.001], [0.0, 0.0, 1.0]])
 EDGE = 0.5  # a step argues for "inside" above this share of the episode's height
 SHARPNESS = 4.0  # the log-odds that one step can give
+NEARLY = 0.8
+FINEST = 64  # ends are placed to one part in this many of the episode's window, or to the step
 PATIENCE = 30  # episodes in a row that do not stand out, before cutting stops
 MOST = 2000  # episodes of one entity, unless more are asked for
 REACH = 16  # an episode lasts at most this many of the longest window, on each side
@@ -97,51 +101,60 @@ def cut_around(evidence: Evidence, peak: int, taken: Array) -> tuple[int, int] |
     weights /= evidence.routine.windows.spread_at(last - first)
     lowest, highest = _free_around(taken, peak, REACH * longest)
     margin = 3 * (last - first) + 8
+    block = max(1, (last - first) // FINEST)
     while True:
         low, high = max(lowest, first - margin), min(highest, last + margin)
         # A calm at hours when little ever happens, such as the night in a two-day storm, says little.
-        say = np.clip(evidence.liveliness(int(np.abs(strengths).argmax()), low, high), 0.3, 1)
-        start, stop = _inside(_project(evidence, weights, low, high), say, first - low, last - low)
-        near = margin // 4
-        if (start > near or low == lowest) and (stop < high - low - near or high == highest):
-            return low + start, low + stop
+        say = evidence.liveliness(int(np.abs(strengths).argmax()), low, high, block).clip(0.3, 1)
+        signal = _project(evidence, weights, low, high, block)
+        start, stop = _inside(signal, say, block**-0.5, (first - low) // block, -((low - last) // block))
+        start, stop, near = low + start * block, min(high, low + stop * block), margin // 4
+        if (start > low + near or low == lowest) and (stop < high - near or high == highest):
+            observed = np.flatnonzero(evidence.timeline.observed[start:stop])
+            return start + int(observed[0]), start + int(observed[-1]) + 1
         margin *= 4
 
 
 def _free_around(taken: Array, peak: int, reach: int) -> tuple[int, int]:
     low, high = max(0, peak - reach), min(len(taken), peak + reach + 1)
-    before, after = taken[low:peak][::-1], taken[peak:high]
-    return peak - int(before.argmax()) if before.any() else low, peak + int(
-        after.argmax()
-    ) if after.any() else high
+    before, after = taken[low:peak], taken[peak:high]
+    if before.any():
+        low = peak - int(before[::-1].argmax())
+    return low, peak + int(after.argmax()) if after.any() else high
 
 
 def _strongest_window(evidence: Evidence, peak: int, low: int, high: int) -> tuple[int, int, Array]:
     """Of the windows that hold the peak, the one whose channels deviate most, and their strengths."""
-    windows, values = evidence.routine.windows, evidence.deviations.values[:, low:high]
-    running = np.zeros((len(values), high - low + 1))
-    np.cumsum(np.where(values == values, values, 0), axis=1, dtype=float, out=running[:, 1:])
+    windows = evidence.routine.windows
     level = np.flatnonzero(windows.widths <= high - low).repeat(9)
     width = windows.widths[level]
-    shift = np.resize(np.linspace(0, 1, 9), len(width)) * (width - 1)
-    first = np.clip(peak - low - shift.round().astype(int), 0, high - low - width)
-    sums = (running[:, first + width] - running[:, first]).T
+    shift = np.resize(np.arange(9), len(width)) * (width - 1) // 8
+    first = np.clip(peak - shift, low, high - width)
+    edges, at = np.unique(np.concatenate([first, first + width]), return_inverse=True)
+    running = np.zeros((len(edges), len(evidence.routine.habits)))
+    np.cumsum(evidence.sums(edges).T, axis=0, out=running[1:])
+    sums = running[at[len(first) :]] - running[at[: len(first)]]
     sides = windows.sides[level] * evidence.allowed
     strengths = sums / windows.spreads[level] * np.where(sums > 0, sides[:, 1], sides[:, 0])
-    best = int((strengths**2).sum(axis=1).argmax())
-    return low + int(first[best]), low + int(first[best] + width[best]), strengths[best]
+    energy = np.log1p(strengths**2 / KNEE).sum(axis=1)
+    # A longer window that is nearly as strong tells more of the story: the stay, not just the arrival.
+    longest = level[energy >= NEARLY * energy.max()].max()
+    best = int(np.where(level == longest, energy, -1).argmax())
+    return int(first[best]), int(first[best] + width[best]), strengths[best]
 
 
-def _project(evidence: Evidence, weights: Array, low: int, high: int) -> Array:
-    """Deviations along the episode's direction, with the channels present standing in for the missing."""
-    used = np.flatnonzero(weights)
-    values, weights = evidence.deviations.values[used, low:high], weights[used]
+def _project(evidence: Evidence, weights: Array, low: int, high: int, block: int) -> Array:
+    """By block, deviations along the episode's direction. The channels present stand in for the missing."""
+    used, starts = np.flatnonzero(weights), np.arange(0, high - low, block)
+    values, weights = evidence.deviations.values[used, low:high], weights[used, None]
     present = values == values
-    with np.errstate(invalid="ignore"):
-        return np.asarray(weights @ np.where(present, values, 0) / np.sqrt(weights**2 @ present))
+    sums = np.add.reduceat(np.where(present, values, 0), starts, axis=1)
+    counts = np.add.reduceat(present, starts, axis=1, dtype=np.float32)
+    size = np.sqrt((weights**2 * (counts > 0)).sum(axis=0))
+    return ratio((weights * sums / np.maximum(counts, 1)).sum(axis=0), size, np.nan)
 
 
-def _inside(signal: Array, say: Array, first: int, last: int) -> tuple[int, int]:
+def _inside(signal: Array, say: Array, noise: float, first: int, last: int) -> tuple[int, int]:
     """Forward-backward settles the episode's height, and Viterbi then gives its ends."""
     present = signal == signal
     signal = np.where(present, signal, 0)
@@ -150,9 +163,10 @@ def _inside(signal: Array, say: Array, first: int, last: int) -> tuple[int, int]
 
     def emissions(height: float) -> Array:
         """Bounded log-odds of being inside, so that one spike cannot carry an episode over a long calm."""
-        odds = np.clip(signal / (EDGE * max(height, 1e-9)) - 1, -say, 1)
+        edge = EDGE * max(height, 1e-9)
+        odds = np.clip((signal - edge * np.where(signal < edge, say, 1)) / max(edge, noise), -1.5, 2)
         table = np.zeros((len(signal) + 2, 3))  # with a step before and a step after
-        table[1:-1, 1] = SHARPNESS * np.where(present, odds, -0.2)
+        table[1:-1, 1] = SHARPNESS * np.where(present, odds, -0.2 * min(1, edge / noise))
         table[anchor + 1, 0] = table[anchor + 1, 2] = table[-1, 1] = -np.inf
         return table
 

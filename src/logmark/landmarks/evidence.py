@@ -8,9 +8,10 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.routine import Deviations, Routine, unfloored
-from logmark.logs.timeline import MINUTE, Timeline
+from logmark.logs.timeline import DAY, MINUTE, Timeline
 
 Direction: TypeAlias = Literal["both", "high", "low"]
+LATE = 30 * MINUTE
 STAY = 30 * MINUTE  # at a new place or level, to count as more than passing by
 NOVEL = 10.0  # the surprise of such a stay: past any threshold
 BAND = 2.0  # spreads on each side of the usual value
@@ -44,25 +45,63 @@ class Evidence:
     def _unfloored(self) -> Array:
         return unfloored(self.routine.habits)
 
-    def liveliness(self, index: int, low: int, high: int) -> Array:
-        """Per step, how much one habit usually varies then, against all hours."""
+    @cached_property
+    def _leeway(self) -> Array:
+        """By side, habit and slot: the deviation of a routine that only runs a little early or late."""
+        profiles = np.array([habit.profile for habit in self.routine.habits])
+        lowest = highest = profiles
+        for shift in range(1, LATE * self.deviations.calendar.per_day // DAY + 1):
+            for moved in np.roll(profiles, shift, axis=1), np.roll(profiles, -shift, axis=1):
+                lowest, highest = np.minimum(lowest, moved), np.maximum(highest, moved)
+        # With some to spare, as the profile is a mean over days that are early and late.
+        scales = np.array([habit.scales for habit in self.routine.habits])
+        return np.asarray(1.3 * np.array([lowest - profiles, highest - profiles]) / scales, np.float32)
+
+    def liveliness(self, index: int, low: int, high: int, every: int) -> Array:
+        """At every so many steps, how much one habit usually varies then, against all hours."""
         habit = self.routine.habits[index]
-        return np.asarray(habit.spreads[self.deviations.calendar.slot[low:high]] / habit.noise)
+        return np.asarray(habit.spreads[self.deviations.calendar.slot[low:high:every]] / habit.noise)
 
     def surprise(self, start: int, stop: int) -> Array:
         """Per habit, as a normal score: how far the stretch goes beyond the channel's own noise."""
-        steps = np.arange(start - 1, stop).clip(0)
-        residuals = (
-            self.deviations.values[:, steps] * self._unfloored[:, self.deviations.calendar.slot[steps]]
-        )
-        surprise = (self.routine.chance.surprise(residuals) * self.allowed).max(axis=0)
+        rows, before = self._suspects(start, stop), max(0, start - 1)
+        values, slots = self.deviations.values[rows, before:stop], self.deviations.calendar.slot[before:stop]
+        if (stop - start) * self.timeline.step <= 2 * LATE:
+            values = values - np.clip(values, *self._leeway[:, rows[:, None], slots])
+        residuals = values * self._unfloored[rows].take(slots, axis=1)
+        residuals = residuals if start else np.hstack([residuals[:, :1], residuals])
+        surprise = np.zeros(len(self.routine.habits))
+        surprise[rows] = (self.routine.chance.surprise(residuals, rows) * self.allowed[:, rows]).max(axis=0)
         stay = max(2, STAY // self.timeline.step)
         for index, habit in enumerate(self.routine.habits):
             if habit.rarity and stop - start >= stay:
                 held = np.flatnonzero(self.level_counts(index, start, stop) >= stay)
                 if any(habit.rarity.is_novel(level, stay) for level in held.tolist()):
                     surprise[index] = max(surprise[index], NOVEL)
-        return np.asarray(surprise)
+        return surprise
+
+    def _suspects(self, start: int, stop: int) -> Array:
+        """The habits worth testing: all of them, or in a large stretch those that stray most, at three scales."""
+        values, length = self.deviations.values[:, start:stop], stop - start
+        if values.size < 4000 or length < 16:
+            return np.arange(len(values))
+        blocks = self.sums(np.linspace(start, stop, 17).astype(np.int64))
+        windows = self.routine.windows
+        sizes = [
+            np.maximum(-np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1))
+            / (windows.spreads[0] * windows.reaches[0]),
+            np.abs(blocks).max(axis=1) / windows.spread_at(length // 16),
+            np.abs(self.strengths(blocks.sum(axis=1), length)),
+        ]
+        return np.unique(np.argsort(-np.array(sizes), axis=1)[:, :2])
+
+    def sums(self, edges: Array) -> Array:
+        """By habit, the sum of deviations between each pair of rising edges; missing counts as none."""
+        values, starts = self.deviations.values[:, edges[0] : edges[-1]], edges[:-1] - edges[0]
+        sums = np.add.reduceat(values, starts, axis=1)
+        if len(rows := np.flatnonzero(np.isnan(sums).any(axis=1))):
+            sums[rows] = np.add.reduceat(np.where(np.isnan(values[rows]), 0, values[rows]), starts, axis=1)
+        return sums.astype(float)
 
     def level_counts(self, index: int, start: int, stop: int) -> Array:
         """For a category or place, the steps spent at each level."""

@@ -40,6 +40,7 @@ class Findings:
     """The landmarks of a log, and all that lies behind them."""
 
     title: str  # the log's name
+    fingerprint: str  # tells logs apart, and stays the same when one grows
     notes: list[str]  # what was understood
     model: LandmarkModel = field(repr=False)
     moments: list[Moment] = field(repr=False)  # by rank: the landmarks, then weaker episodes

@@ -17,6 +17,7 @@ MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
 # Deviations are divided by hypot(the slot's spread, FLOOR overall spreads): size matters, quiet nights do not.
 FLOOR = 2.0
 LARGEST = 1e6  # deviation, so that sums of squares stay finite in single precision
+UNIT_NOISE = 1 / 3  # the least spread of whole numbers and flags: one more is never a wonder
 RARITY_NOISE = 0.25  # nats; the least spread of a category's rarity
 
 
@@ -53,8 +54,7 @@ class Habit:
         origin = 0.0 if rarity else float(np.median(present))
         bounds = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         profile, spreads, noise, window = _fit_week(signal, origin, calendar)
-        if rarity:
-            noise = max(noise, RARITY_NOISE)
+        noise = max(noise, RARITY_NOISE if rarity else whole * UNIT_NOISE)
         # A channel that keeps its routine to the letter still needs a yardstick.
         noise = max(noise, 1e-3 * float(np.ptp(profile))) or 1e-2 * (
             bounds[1] - bounds[0] or abs(origin) or 1

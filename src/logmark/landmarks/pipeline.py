@@ -93,7 +93,8 @@ def gather(
         for each in analyses
     ]
     weeks = [week for each in analyses for week in each.weeks]
-    return Findings(title, notes, model, moments, count, organise(moments, count), pl.concat(scores), weeks)
+    fingerprint, kinds = min(each.opening for each in analyses)[1], organise(moments, count)
+    return Findings(title, fingerprint, notes, model, moments, count, kinds, pl.concat(scores), weeks)
 
 
 def _ranked(moments: list[Moment], top: int | None) -> tuple[list[Moment], int]:

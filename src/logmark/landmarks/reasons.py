@@ -17,9 +17,8 @@ WEAKEST = 2.0  # strength of a clue, unless it is the only one
 
 def describe(evidence: Evidence, episode: Episode, stands_out: bool) -> Moment:
     timeline, start, stop = evidence.timeline, episode.start, episode.stop
-    values = evidence.deviations.values[:, start:stop]
-    strengths = evidence.strengths(np.nansum(values, axis=1, dtype=float), stop - start)
-    weights = np.where(np.isnan(values).all(axis=1), -1, np.abs(strengths))
+    strengths = evidence.strengths(evidence.sums(np.array([start, stop]))[:, 0], stop - start)
+    weights = np.where(np.isnan(evidence.deviations.values[:, start:stop]).all(axis=1), -1, np.abs(strengths))
     if stands_out:
         # The channel that made it stand out is always named, and a first time leads.
         surprise = evidence.surprise(start, stop)

@@ -82,7 +82,9 @@ class Routine:
 
 def unfloored(habits: list[Habit]) -> Array:
     """By habit and slot, the factor from a deviation to a residual in about the slot's own spreads."""
-    return np.array([h.scales / np.hypot(h.spreads, 0.3 * h.noise) for h in habits], np.float32)
+    return np.array(
+        [h.scales / np.hypot(h.spreads, 0.3 * max(h.noise, h.resolution)) for h in habits], np.float32
+    )
 
 
 def rows_of(timeline: Timeline, habits: list[Habit]) -> list[int]:

@@ -12,6 +12,7 @@ from logmark._core.arrays import Array
 
 normal_quantile = NormalDist().inv_cdf
 NEAR = normal_quantile(0.9)
+WEEKLY = 2.8  # about the normal score that noise reaches once a week
 HEAVIEST = 0.6  # tail weight; about that of Student's t with 1.5 degrees of freedom
 SLIGHT = 0.08  # a skew that chance can show in a normal sample
 STRAIGHT = 1e-4  # a bend too small to matter
@@ -55,6 +56,14 @@ def fit_body(values: Array, least: float, *, skewed: bool) -> list[float]:
     skews = np.maximum(seen - SLIGHT**2 / seen, STRAIGHT)
     scales = np.maximum(sides, sides.mean()) * skews / np.expm1(skews * NEAR)
     return [centre, scales[0], skews[0], scales[1], skews[1]]
+
+
+def habitual_scale(values: Array, day: int) -> float:
+    """The scale at which the high values that come about once a week would be ordinary."""
+    highest = np.fmax.reduceat(values, np.arange(0, len(values), day))
+    highest = np.sort(highest[highest == highest])
+    rank = max(3, round(len(highest) / 6))
+    return float(highest[-rank]) / WEEKLY if len(highest) >= rank else 0.0
 
 
 def undo_tails(values: Array, curves: Array) -> Array:
