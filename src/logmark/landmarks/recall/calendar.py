@@ -23,7 +23,7 @@ FACETS = {
 
 @dataclass(frozen=True)
 class Period:
-    """Some values of one of the FACETS, or with the facet "hours", a start and an end in hours from midnight."""
+    """Some values of one of the FACETS; or for the facet "hours", a start and an end after midnight."""
 
     facet: str
     values: tuple[float, ...]

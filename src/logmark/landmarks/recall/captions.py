@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -17,10 +18,8 @@ MARKED = 0.3  # of a pattern: a channel that shaped the episode, whether or not 
 MOST_SIGNS = 24
 LENGTHS = {"an hour": 1, "three hours": 3, "six hours": 6, "a day": 24, "a week": 168}
 OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
-UNIT = re.compile(
-    r" (\(.*\)|\[.*\]|%|pct|percent|[cfgms]|in|mm|cm|km|miles|mph|kmh|mb|gb|hpa|dbm?|lux|ms|seconds|minutes|kwh?|kg|bpm|ppm)$",
-    re.IGNORECASE,
-)
+UNITS = "% pct percent c f g kg in mm cm m km miles mph kmh mb gb hpa db dbm lux ms s seconds minutes kw kwh"
+UNIT = re.compile(rf" (\(.*\)|\[.*\]|{UNITS.replace(' ', '|')})$", re.IGNORECASE)
 Tests = dict[int, bool]  # by column of `Captions.table`: whether it must hold, or must not
 
 
@@ -82,7 +81,7 @@ class Captions:
 
     def named(self, cells: Array, titles: list[str]) -> list[str]:
         """The titles, with the user's name for each kind where most of its members carry one."""
-        names = [_majority([self.landmarks[i].name for i in np.flatnonzero(each)]) for each in _groups(cells)]
+        names = [_majority([m.name for m in compress(self.landmarks, each)]) for each in _groups(cells)]
         return [
             title if not name else name if names.count(name) == 1 else f"{name}: {title}"
             for name, title in zip(names, titles, strict=True)
@@ -92,15 +91,19 @@ class Captions:
         learned, texts = self._learned(cells) if cells.max() else {}, []
         for cell, members in enumerate(_groups(cells)):
             # A rule says first what did happen, even if what did not would be enough to tell the kind.
-            lead = dict.fromkeys(self._leading(members)[:1], True)
-            tests = self._pruned(lead | learned.get(cell, {}) | lead, members)
+            # Where the title's own signs tell it as well as the learned tests, they are the rule.
+            signs = self._leading(members)
+            drafts = [dict.fromkeys(signs, True), {signs[0]: True} | learned.get(cell, {}) | {signs[0]: True}]
+            tests = min(
+                (self._pruned(each, members) for each in drafts), key=lambda t: self._errors(t, members)
+            )
             texts.append(self._told(tests) + _fit(self._meeting(tests), members))
         return texts
 
     def _leading(self, members: Array) -> list[int]:
         """The sign that says most about a group, and a second if most members show it clearly."""
         weights = self.weights[members].mean(axis=0)
-        order = np.argsort(-weights, kind="stable")[:2].tolist()
+        order: list[int] = np.argsort(-weights, kind="stable")[:2].tolist()
         clear = [
             i for i in order[1:] if 2 * weights[i] >= weights.max() and self.table[members, i].mean() > 0.5
         ]
@@ -110,7 +113,7 @@ class Captions:
         channel = self.channels[column]
         if channel.kind != "category":
             return ""
-        clues = [clue for row in np.flatnonzero(members) for clue in self.landmarks[row].clues]
+        clues = [clue for moment in compress(self.landmarks, members) for clue in moment.clues]
         state = _majority([clue.state for clue in clues if clue.channel.name == channel.name])
         return f" ({state})" if state else ""
 
@@ -128,11 +131,14 @@ class Captions:
     def _meeting(self, tests: Tests) -> Array:
         return np.asarray((self.table[:, list(tests)] == list(tests.values())).all(axis=1))
 
+    def _errors(self, tests: Tests, members: Array) -> int:
+        return int((self._meeting(tests) != members).sum())
+
     def _pruned(self, tests: Tests, members: Array) -> Tests:
-        """A test must earn its words. Among so many, one about time or absence soon fits a landmark by luck."""
+        """A test must earn its words: among so many, one on time or absence soon fits a landmark by luck."""
         for column in list(tests)[:0:-1]:
             without = {other: holds for other, holds in tests.items() if other != column}
-            gain = (self._meeting(without) != members).sum() - (self._meeting(tests) != members).sum()
+            gain = self._errors(without, members) - self._errors(tests, members)
             needed = 3 if column >= len(self.channels) else 1 if tests[column] else 2
             tests = tests if gain >= max(needed, members.sum() / 20) else without
         return tests

@@ -29,7 +29,7 @@ def organise(moments: Sequence[Moment], count: int) -> list[Kind]:
         return []
     points = traits.points(states=False)
     sample = np.arange(0, count, -(-count // SAMPLE))
-    captions = Captions([moments[row] for row in sample], traits, sample)
+    captions = Captions([moments[row] for row in sample.tolist()], traits, sample)
     cells = _cells(points[sample])
     # Kinds that a person would call the same are one kind.
     while len(set(titles := captions.titles(cells))) < len(titles):

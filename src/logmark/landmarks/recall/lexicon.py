@@ -9,6 +9,7 @@ import polars as pl
 
 from logmark.landmarks.recall.catalogue import Catalogue
 from logmark.logs.names import vocabulary
+from logmark.logs.names import words as parts
 
 DIRECTIONS = {
     **dict.fromkeys(vocabulary("high higher more many much lots heavy strong up spike peak rise"), "high"),
@@ -45,11 +46,16 @@ WORD = re.compile(r"\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|
 
 
 def split(text: str) -> list[str]:
-    text = re.sub(
-        r"(?<=[a-z])(?=[A-Z])|(?<=\d)T(?=\d\d:)", " ", unicodedata.normalize("NFKC", text)
-    ).casefold()
-    text = re.sub(r"(?<=\d) (?=[ap]m\b)|['\u2019](?=s\b)", "", text)
+    """Words without case, accents or a possessive."""
+    text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    text = unicodedata.normalize("NFC", text).casefold()
+    text = re.sub(r"(?<=\d) (?=[ap]m\b)|['\u2019]s\b", "", re.sub(r"(?<=\d)t(?=\d\d:)", " ", text))
     return WORD.findall(text) or text.split()
+
+
+def spellings(name: str) -> list[str]:
+    """The words that find a name: "heartRate" has "heartrate", "heart" and "rate"."""
+    return split(f"{name} {' '.join(parts(name))}")
 
 
 def fits(typed: str, word: str) -> bool:
@@ -62,7 +68,7 @@ def fits(typed: str, word: str) -> bool:
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ies|ing|ed|es|e|s|y)$", "", word)
+    return re.sub(r"(?<=\w{3})(ies|ed|es?|(ing|y)s?|s)$", "", word)
 
 
 def holds(words: Sequence[str], typed: Iterable[str]) -> bool:
@@ -75,14 +81,14 @@ class Lexicon:
     def __init__(self, catalogue: Catalogue) -> None:
         self.episodes = episodes = catalogue.episodes
         self.signs = episodes.select("rank", "signs").explode("signs").unnest("signs")
-        self.channels = {channel.name: split(channel.name) for channel in catalogue.channels}
-        self.groups = {channel.name: split(channel.group) for channel in catalogue.channels}
+        self.channels = {channel.name: spellings(channel.name) for channel in catalogue.channels}
+        self.groups = {channel.name: spellings(channel.group) for channel in catalogue.channels}
         self.states = {
-            (channel, state): split(state)
+            (channel, state): spellings(state)
             for channel, state in self.signs.select("channel", "state").drop_nulls().unique().rows()
         }
         self.labels = {
-            (column, value): split(value)
+            (column, value): spellings(value)
             for column in filter(None, ("name", catalogue.by))
             for value in episodes[column].drop_nulls().unique()
         }

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -13,7 +12,7 @@ from logmark._core.checks import check_int
 from logmark._core.errors import InputError, unknown
 from logmark._core.files import PathLike
 from logmark.landmarks.recall.catalogue import Catalogue
-from logmark.landmarks.recall.lexicon import holds, split
+from logmark.landmarks.recall.lexicon import holds, spellings, split
 from logmark.landmarks.recall.query import read_query
 from logmark.landmarks.recall.traits import likeness
 from logmark.logs.dates import as_datetime, is_bare_date, one_time
@@ -116,14 +115,15 @@ def _anchor(catalogue: Catalogue, which: Which, entity: str | None) -> _Anchor:
     if not isinstance(meant, pl.DataFrame):
         return _Anchor(*meant)
     whose = meant[catalogue.by][0] if catalogue.by else None
-    return _Anchor(*meant.select(START, END, "rank").row(0), whose)  # type: ignore[misc, call-arg]
+    start, end, rank = meant.select(START, END, "rank").row(0)
+    return _Anchor(start, end, rank, whose)
 
 
 def _meant(catalogue: Catalogue, which: Which, entity: str | None) -> pl.DataFrame | tuple[int, int]:
     """The row of a rank or name, or the span of a date or time."""
     episodes, text = catalogue.episodes, str(which).strip()
-    if isinstance(which, Integral) or re.fullmatch(r"#?-?[0-9]{1,7}", text):
-        rank = int(text.lstrip("#")) if isinstance(which, str) else int(which)  # type: ignore[arg-type]
+    if re.fullmatch(r"#?-?[0-9]{1,7}", text):
+        rank = int(text.lstrip("#"))
         if not 1 <= rank <= len(episodes):
             raise InputError(f"There is no episode number {rank}: this run has {len(episodes):,}, from 1.")
         return episodes.slice(rank - 1, 1)
@@ -131,7 +131,7 @@ def _meant(catalogue: Catalogue, which: Which, entity: str | None) -> pl.DataFra
     named = episodes.filter(_of(catalogue, entity), pl.col("name").is_not_null())
     named = named.sort(pl.col("verdict").is_null(), maintain_order=True)
     names, typed = named["name"].unique(maintain_order=True).to_list(), split(text)
-    if name := lookup(text, names) or next((n for n in names if typed and holds(split(n), typed)), None):
+    if name := lookup(text, names) or next((n for n in names if typed and holds(spellings(n), typed)), None):
         return named.filter(pl.col("name") == name).head(1)
     if not any(map(str.isdigit, text)):
         if names:

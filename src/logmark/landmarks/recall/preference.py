@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.recall.traits import WEEKDAYS, Sketch, Traits
 
-SPREAD = 0.45  # the prior deviation of a weight, in probits; a factor of e in the score is worth one
+SPREAD = 0.55  # the prior deviation of a weight, in probits; a factor of e in the score is worth one
 BIAS_VARIANCE = 0.5
 PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
 DECIDED = 0.3  # the liking or dislike at which an episode can gain or lose its place among the landmarks
@@ -66,10 +66,10 @@ def _logarithm(scores: Array) -> Array:
 def _features(sketches: Sequence[Sketch]) -> dict[str, Array]:
     """Model files hold weights under these names. Their scales say how readily each is believed to matter."""
     traits, features = Traits.of(sketches), {}
-    for name, column in zip(traits.channels, traits.pattern.T, strict=True):
+    for name, column in zip(traits.channels, 0.7 * traits.pattern.T, strict=True):
         features[f"high {name}"], features[f"low {name}"] = np.maximum(column, 0), np.maximum(-column, 0)
     for group in dict.fromkeys(group for sketch in sketches for group in sketch.shares):
         features[f"group {group}"] = np.sqrt([max(0.0, sketch.shares.get(group, 0)) for sketch in sketches])
-    features |= {day: 0.5 * (traits.weekday == number) for number, day in enumerate(WEEKDAYS)}
-    features["midnight"], features["dawn"] = 0.3 * traits.clock.T
-    return features | {"weekend": 0.3 * (traits.weekend - 0.5), "length": 0.15 * np.log(traits.hours)}
+    features |= {day: 0.55 * (traits.weekday == number) for number, day in enumerate(WEEKDAYS)}
+    features["midnight"], features["dawn"] = 0.45 * traits.clock.T
+    return features | {"weekend": 0.15 * (traits.weekend - 0.5), "length": 0.2 * np.log(traits.hours)}

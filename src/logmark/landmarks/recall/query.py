@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError, listing
-from logmark.landmarks.recall.calendar import PERIODS, Period, during, read_period
+from logmark.landmarks.recall.calendar import HOURS, MONTHS, PERIODS, Period, during, read_period
 from logmark.landmarks.recall.catalogue import Catalogue
 from logmark.landmarks.recall.lexicon import DIRECTIONS, Lexicon, any_of, split
+from logmark.landmarks.recall.traits import WEEKDAYS
 from logmark.logs.names import brief, vocabulary
 
 FILLERS = vocabulary(
@@ -32,16 +33,14 @@ def read_query(catalogue: Catalogue, query: str) -> list[tuple[str, pl.Series]]:
     """The parts of a query, each with the episodes that fit it. An episode must fit them all."""
     parts: list[tuple[str, pl.Series]] = []
     times: list[Term] = []  # these are tested together: Saturday evening is one time
-    for joint, term in _Reader(catalogue, query).terms():
-        if term.mask is None and joint not in NEGATIONS and not (joint == "or" and parts and not times):
-            times.append(term)
+    for negation, terms in _Reader(catalogue, query).clauses():
+        if not negation and all(term.mask is None for term in terms):
+            times += terms
             continue
-        timely = [during(catalogue.episodes, term.periods)] if term.periods else []
-        mask = any_of(timely if term.mask is None else [term.mask, *timely])
-        if joint == "or" and parts:
-            parts[-1] = f"{parts[-1][0]} or {term.text}", parts[-1][1] | mask
-        else:
-            parts.append((f"{joint} {term.text}", ~mask) if joint in NEGATIONS else (term.text, mask))
+        masks = [term.mask for term in terms if term.mask is not None]
+        mask = any_of(masks + [during(catalogue.episodes, term.periods) for term in terms if term.periods])
+        text = " or ".join(term.text for term in terms)
+        parts.append((f"{negation} {text}", ~mask) if negation else (text, mask))
     if times:
         periods = [period for term in times for period in term.periods]
         parts.insert(0, (" ".join(term.text for term in times), during(catalogue.episodes, periods)))
@@ -55,13 +54,16 @@ class _Reader:
         if len(self.words) > MOST_WORDS:
             raise LimitError(f"A query can have {MOST_WORDS} words; this one has {len(self.words):,}.")
 
-    def terms(self) -> list[tuple[str, Term]]:
-        """Each term, with the "or" or "not" that came before it."""
-        found, strange, joint, at = [], [], "", 0
+    def clauses(self) -> list[tuple[str, list[Term]]]:
+        """Terms joined by "or", each run with the "not" that came before it, if any."""
+        found: list[tuple[str, list[Term]]] = []
+        strange, joint, at = [], "", 0
         while at < len(self.words):
             word, (term, size) = self.words[at], self._term(at)
             if term:
-                found.append((joint, term))
+                if joint != "or" or not found:
+                    found.append((joint if joint in NEGATIONS else "", []))
+                found[-1][1].append(term)
                 joint = ""
             elif word == "or" or word in NEGATIONS:
                 joint = word
@@ -83,7 +85,8 @@ class _Reader:
         elif size and (side := self._side_after(at + size)):
             directed = self.lexicon.phrase(self.words[at : at + size], side)
             size, mask = (size, mask) if directed is None else (size + 1, directed)
-        if size > 1:
+        # A name such as "Sunday morning run" does not hide the other Sunday mornings.
+        if size > 1 and not all(map(self._periods, range(at, at + size))):
             return Term(" ".join(self.words[at : at + size]), mask), size
         if word in FILLERS or word in NEGATIONS or word == "or":
             return None, 1
@@ -118,15 +121,7 @@ class _Reader:
         return read_period(self.words[at], dated) if at < len(self.words) else []
 
     def _not_understood(self, words: list[str]) -> InputError:
-        known = [
-            *self.lexicon.known,
-            *(word for word in PERIODS if len(word) > 5),
-            "march",
-            "april",
-            "june",
-            "july",
-            "night",
-        ]
+        known = [*self.lexicon.known, *WEEKDAYS, *MONTHS, *HOURS, "weekend", "weekday"]
         close = [near for word in words for near in difflib.get_close_matches(word, known, 1, 0.75)]
         hint = f" Did you mean {listing(close)}?" if close else ""
         return InputError(

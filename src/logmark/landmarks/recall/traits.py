@@ -10,7 +10,8 @@ from logmark._core.arrays import Array
 from logmark.landmarks.moments import Moment
 from logmark.logs.timeline import DAY, HOUR
 
-# Beside the channels, whose pattern has length 1. They settle the order, and all of it in a log of one channel.
+# Weights beside the channels' pattern, which has length 1. In a log of one channel they decide the order.
+SIZE_WEIGHT = 0.25  # for each factor of e in the pattern's length before it was scaled
 LENGTH_WEIGHT = 0.13  # for each factor of e in duration
 HOUR_WEIGHT = 0.15
 WEEKEND_WEIGHT = 0.12
@@ -50,6 +51,7 @@ class Traits:
 
     channels: list[str]
     pattern: Array  # episodes by channels, of length 1: which way each went, and how much it mattered
+    size: Array  # the length that the pattern had
     hours: Array  # the duration
     middle: Array  # the time
     states: Array  # episodes by STATE_BITS: nearly perpendicular for different places or categories
@@ -66,12 +68,14 @@ class Traits:
         for layout, rows in layouts.items():
             values = [list(episodes[row].signature.values()) for row in rows]
             strengths[np.ix_(rows, [column[name] for name in layout])] = values
-        pattern, states = _pattern(strengths), np.zeros((len(episodes), STATE_BITS))
+        felt, states = _felt(strengths), np.zeros((len(episodes), STATE_BITS))
+        size = np.linalg.norm(felt, axis=1)
+        pattern = felt / np.maximum(size, 1e-100)[:, None]
         for row, episode in enumerate(episodes):
             for name, state in episode.states.items():
                 states[row] += _direction(f"{name}\0{state}") * pattern[row, column[name]] ** 2
         start, end = np.array([(e.start, e.end) for e in episodes], np.int64).reshape(-1, 2).T
-        return cls(names, pattern, (end - start) / HOUR, start + (end - start) // 2, states)
+        return cls(names, pattern, size, (end - start) / HOUR, start + (end - start) // 2, states)
 
     @property
     def weekday(self) -> Array:
@@ -91,7 +95,8 @@ class Traits:
 
     def points(self, states: bool = True) -> Array:
         timing = [LENGTH_WEIGHT * np.log(self.hours), HOUR_WEIGHT * self.clock, WEEKEND_WEIGHT * self.weekend]
-        return np.column_stack([self.pattern, *timing, *([self.states] if states else [])])
+        size = SIZE_WEIGHT * np.log(self.size + 0.1)
+        return np.column_stack([self.pattern, size, *timing, *([self.states] if states else [])])
 
 
 def likeness(squared_distance: Array) -> Array:
@@ -99,11 +104,10 @@ def likeness(squared_distance: Array) -> Array:
     return np.asarray(np.clip(1 - squared_distance / 2, 0, 1))
 
 
-def _pattern(strengths: Array) -> Array:
+def _felt(strengths: Array) -> Array:
     """Noise of a spread or so is damped, and a channel a hundred spreads out does not drown the rest."""
     strengths = np.nan_to_num(strengths).clip(-1e6, 1e6)
-    felt = np.arcsinh(strengths * np.abs(strengths) / (np.abs(strengths) + 2) / 2)
-    return np.asarray(felt / np.maximum(np.linalg.norm(felt, axis=1, keepdims=True), 1e-100))
+    return np.asarray(np.arcsinh(strengths * np.abs(strengths) / (np.abs(strengths) + 2) / 2))
 
 
 def _direction(text: str) -> Array:
