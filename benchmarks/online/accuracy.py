@@ -88,11 +88,11 @@ def streams():
         rows.append(["mean", delay, *[None] * 5, f"{np.mean(gains[delay]):.1%}"])
     return Result(
         "Progressive log-loss on public streams",
-        "Every model has its defaults; lower is better. Labels arrive at once or 50 rows late. river's logistic "
-        "regression gets scaled numbers and one-hot text. Its AdPredictor takes no numbers, so it gets their "
-        "deciles over the whole stream. The mixture's members were chosen on elec2, weather and bank. Data: "
-        "Harries (elec2); NOAA, Elwell and Polikar (weather); Moro, Cortez and Rita (bank, without `duration`); "
-        "Saito et al. (Open Bandit); Quinlan (credit, shuffled).",
+        "Every model has its defaults; lower is better. Labels arrive at once or 50 rows late. river's "
+        "logistic regression gets scaled numbers and one-hot text. Its AdPredictor takes no numbers, so it "
+        "gets their deciles over the whole stream. The mixture's members were chosen on elec2, weather "
+        "and bank. Data: Harries (elec2); NOAA, Elwell and Polikar (weather); Moro, Cortez and Rita (bank, "
+        "without `duration`); Saito et al. (Open Bandit); Quinlan (credit, shuffled).",
         [
             "stream",
             "delay",
@@ -122,8 +122,8 @@ def credit():
     results = [(epsilon, credit_aucs(epsilon)) for epsilon in (0.03, 0.07)]
     return Result(
         "Credit approval",
-        "Eight text columns of Quinlan's data. OnlineProbit learns 200 rows, then 200 more, and is tested on the "
-        "other 290, over 200 random splits.",
+        "Eight text columns of Quinlan's data. OnlineProbit learns 200 rows, then 200 more, and is tested "
+        "on the other 290, over 200 random splits.",
         ["epsilon", "mean AUC", "standard deviation"],
         [[epsilon, f"{aucs.mean():.4f}", f"{aucs.std():.4f}"] for epsilon, aucs in results],
     )

@@ -48,9 +48,9 @@ def alarms():
         results.append([name, int(len(stable) / seconds), len(false), len(detect(sticky)), *delays])
     return Result(
         "Drift alarms",
-        "Five simulated Gaussian columns, with default settings. False alarms are counted over 300,000 rows, where "
-        "DriftMonitor's stated rate allows 3; sticky rows have a lag-one correlation of 0.9. A delay is the median, "
-        "in rows, over 20 streams in which one column changes.",
+        "Five simulated Gaussian columns, with default settings. False alarms are counted over 300,000 "
+        "rows, where DriftMonitor's stated rate allows 3; sticky rows have a lag-one correlation of 0.9. A "
+        "delay is the median, in rows, over 20 streams in which one column changes.",
         [
             "detector",
             "rows a second",
@@ -79,8 +79,8 @@ def _strategies():
 def strategies():
     return Result(
         "Never updating, rebuilding and learning online",
-        f"A simulated stream of 30,000 rows whose effects wander and twice change outright. Each model starts from "
-        f"the first {TRAINING:,} rows; the first two are logistic regressions.",
+        "A simulated stream of 30,000 rows whose effects wander and twice change outright. Each model "
+        f"starts from the first {TRAINING:,} rows; the first two are logistic regressions.",
         ["strategy", "log-loss", "AUC"],
         [[name, score.log_loss, score.auc] for name, score in _strategies().items()],
     )

@@ -53,7 +53,8 @@ def cap():
     code = "from benchmarks.online.memory import endless; endless({})"
     return Result(
         "Ever new levels",
-        f"Every simulated row brings a new level, and `max_weights` is {CAP:,}. Memory is that of the whole process.",
+        f"Every simulated row brings a new level, and `max_weights` is {CAP:,}. Memory is that of the whole "
+        "process.",
         ["rows", "seconds", "peak MB"],
         [[rows, *run_process([sys.executable, "-c", code.format(rows)])] for rows in (1_000_000, 10_000_000)],
     )

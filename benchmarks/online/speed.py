@@ -66,9 +66,9 @@ def throughput():
                 rows.append([kind, name, seconds, peer / seconds, f"{Validation(y, chances).log_loss:.4f}"])
     return Result(
         "One million rows of 20 columns",
-        "Wall time to predict and learn each row, warm, against Vowpal Wabbit's own driver, which reads its text "
-        f"format on a second thread. {CLICKS} The numeric table is simulated too. By default logmark fits a "
-        'curve to each numeric column; `numeric="raw"` fits a line, as Vowpal Wabbit does.',
+        "Wall time to predict and learn each row, warm, against Vowpal Wabbit's own driver, which reads "
+        f"its text format on a second thread. {CLICKS} The numeric table is simulated too. By default "
+        'logmark fits a curve to each numeric column; `numeric="raw"` fits a line, as Vowpal Wabbit does.',
         ["columns", "learner and input", "seconds", "ratio", "log-loss"],
         rows,
     )
@@ -108,9 +108,9 @@ def one_dict():
     columns = [ours, mixture, raw, raw / ours, ready, ready / ours]
     return Result(
         "One dict at a time",
-        "Microseconds for a dict of 20 text values, over the click log's first 20,000 rows. river's AdPredictor "
-        "needs one-hot keys: they are made from the same dict by one comprehension, or in advance and not timed. "
-        "Ratios are for OnlineProbit.",
+        "Microseconds for a dict of 20 text values, over the click log's first 20,000 rows. river's "
+        "AdPredictor needs one-hot keys: they are made from the same dict by one comprehension, or in "
+        "advance and not timed. Ratios are for OnlineProbit.",
         ["call", "OnlineProbit", "AdaptiveProbit", "river", "ratio", "river, keys made in advance", "ratio"],
         [[call, *map(float, row)] for call, *row in zip(["predict", "learn", "both"], *columns, strict=True)],
     )
@@ -154,7 +154,8 @@ def interfaces():
     return Result(
         "Small batches and other inputs",
         "Milliseconds for OnlineProbit to learn and to predict 20 columns, and for a peer to learn them. "
-        "scikit-learn's SGDClassifier does less: it keeps one number per column, with no uncertainty, scaling or curve.",
+        "scikit-learn's SGDClassifier does less: it keeps one number per column, with no uncertainty, "
+        "scaling or curve.",
         ["rows", "input", "learn", "predict", "peer", "peer learns", "ratio"],
         rows,
     )
@@ -206,8 +207,9 @@ def processes():
             ]
     return Result(
         "The command",
-        "A whole `logmark online` process on the click log as CSV, with starting Python, importing scikit-learn and "
-        "writing the model. The first run ever compiles the kernel. Vowpal Wabbit is started through Python too.",
+        "A whole `logmark online` process on the click log as CSV, with starting Python, importing "
+        "scikit-learn and writing the model. The first run ever compiles the kernel. Vowpal Wabbit is "
+        "started through Python too.",
         ["rows", "command", "seconds", "peak MB", "ratio"],
         rows,
     )

@@ -6,7 +6,7 @@ from scipy.special import log_ndtr, ndtr, softmax
 
 
 def exact_posterior(mean, variance, value, rest_mean, rest_variance, sign):
-    """One weight's mean and variance after a label, by integration. The rest of the score includes the noise."""
+    """One weight's mean and variance after a label, by integration. The rest includes the noise."""
 
     def moment(power):
         def density(z):

@@ -1,7 +1,6 @@
 """`logmark online`: learn a yes-or-no label from a stream of rows, and predict it."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -101,7 +100,7 @@ def learn(
     names: dict[str, str] = {}
     recent, rows, skipped = pl.DataFrame(), 0, 0
     with _writing(out) as write, _writing(weights) as write_weights:
-        for batch in _batches(table, reading):
+        for batch in (reading or TableOptions()).batches(table):
             if not rows:
                 _require(
                     batch, [target, *columns, *ignore, *categorical, *(n for pair in crosses for n in pair)]
@@ -121,7 +120,7 @@ def learn(
             recent = pl.concat([recent.tail(SCORED_ROWS), scored] if len(recent) else [scored])
             if monitor:
                 for alarm in monitor.update(X.drop(_clocks(X, learner)), Validation(y, proba).losses):
-                    # The monitor counts labelled rows from 0, and never looks back past the rows that are kept.
+                    # The monitor counts only labelled rows, and from 0.
                     start, row = (recent["row"][at - monitor.n_rows_seen_] for at in (alarm.start, alarm.row))
                     say(str(replace(alarm, start=start, row=row)))
         if not len(recent):
@@ -133,9 +132,8 @@ def learn(
         note(f"Skipped {skipped:,} rows that have no {target}.")
     say(learner.summary())
     scope = "Each row" if len(recent) == rows - skipped else "Each of the last rows"
-    say(
-        f"{scope} predicted before it was learned, {Validation(recent['label'], recent['probability']).summary()}"
-    )
+    score = Validation(recent["label"], recent["probability"])
+    say(f"{scope} predicted before it was learned, {score.summary()}")
     if hasattr(learner, "weights") and not weights:
         deliver(learner.weights().drop("lower", "upper").head(11), None)
     say(f"Wrote {', '.join(str(path) for path in (model, out, weights) if path)}.")
@@ -174,7 +172,7 @@ def predict(
     names: dict[str, str] = {}
     head, rows, expected = pl.DataFrame(), 0, 0.0
     with _writing(out) as write:
-        for batch in _batches(table, reading):
+        for batch in (reading or TableOptions()).batches(table):
             if not rows:
                 _require(batch, keep)
                 names = _matching(learner, batch)
@@ -199,16 +197,6 @@ def predict(
         deliver(head, None)
         if rows > len(head):
             say(f"... {rows - len(head):,} more rows; --out FILE.csv writes them all.")
-
-
-def _batches(table: Path, reading: TableOptions | None) -> Iterator["pl.DataFrame"]:
-    """The file's batches. Each is read on a second thread while the one before it is in use."""
-    batches = (reading or TableOptions()).batches(table)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 def _load(path: Path) -> Any:

@@ -37,7 +37,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Start afresh and learn the rows once, in order."""
         with unchanged_on_failure(self):
             for name in ("_engine", "_labels", "_inputs", "_ready"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             self._learn(X, y, sample_weight, None, None)
         return self
 
@@ -126,8 +126,9 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         engine = self._fitted()
         negative, positive = labels.pair(self._labels)
         return (
-            f"{type(self).__name__} for {positive!r} against {negative!r}: {engine.rows_seen:,} rows learned, "
-            f"{self.n_features_in_:,} columns, {len(engine.weights):,} weights."
+            f"{type(self).__name__} for {positive!r} against {negative!r}: "
+            f"{engine.rows_seen:,} rows learned, {self.n_features_in_:,} columns, "
+            f"{len(engine.weights):,} weights."
         )
 
     def _state(self) -> tuple[Engine, dict[Any, float], Any, Any]:
@@ -256,14 +257,14 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __setattr__(self, name: str, value: Any) -> None:
         """A changed parameter applies from the next row on, and what was learned is kept."""
         if not name.startswith("_"):
-            vars(self).pop("_ready", None)
+            self.__dict__.pop("_ready", None)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_ready"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")
@@ -276,7 +277,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _check_mentions(settings: Settings, names: Collection[str], complete: bool = True) -> None:
-    """Look for the columns that the settings name in the first rows, since a misspelt one would do nothing."""
+    """Look in the first rows for the columns that the settings name: a misspelt one would do nothing."""
     if settings.time is not None and settings.time not in names:
         raise unknown("time column", settings.time, names)
     if complete and (absent := sorted(settings.mentioned - set(names))):

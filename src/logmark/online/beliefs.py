@@ -114,7 +114,7 @@ def start_new(
 
 @part
 def faded(idle: float, rate: float) -> float:
-    """The share forgotten in a time. It is infinite for a weight that was last used before the clock began."""
+    """The share forgotten in a time. That is infinite if the last use came before the clock began."""
     return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0
 
 

@@ -84,7 +84,7 @@ prefetch = intrinsic(_prefetch)
 
 
 def listed(array: Array) -> tuple[int, int, int]:
-    """A row of a directory: a C-ordered table's address and shape. The table must outlive the directory's use.
+    """A row of a directory: a C-ordered table's address and shape. The table must outlive its use.
 
     Each array passed to a kernel costs as much as reading a few cells, so a model passes one directory.
     """

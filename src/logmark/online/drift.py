@@ -145,7 +145,8 @@ class DriftMonitor:
         return alarms[0] if alarms else None
 
     def summary(self) -> str:
-        text = f"DriftMonitor of {len(self._kinds)} columns: {self.n_rows_seen_:,} rows, {self.n_alarms_} alarms."
+        text = f"DriftMonitor of {len(self._kinds)} columns: {self.n_rows_seen_:,} rows, "
+        text += f"{self.n_alarms_} alarm{'s' * (self.n_alarms_ != 1)}."
         return f"{text}\n{self.alarms_[-1]}" if self.alarms_ else text
 
     def _columns(self, X: Any, loss: Any) -> list[Column]:
@@ -194,7 +195,7 @@ class DriftMonitor:
         self.n_rows_seen_ += stop - start
         kinds = np.array([KINDS[kind] for kind in self._kinds.values()])
         steps = (-(-rows // self.step) for rows in (self.window, self.warmup, self.persist))
-        test = Test(self.step, *steps, self.false_alarm_rate)  # type: ignore[call-arg, arg-type]
+        test = Test(self.step, *steps, self.false_alarm_rate)  # type: ignore[call-arg]
         alarms, done = [], 0
         while values.shape[1] - done >= self._needed():
             regime = self._regime or Regime.begin(values[:, done : done + self.warmup], kinds)

@@ -127,8 +127,8 @@ GET_SCHEMA, GET_NEXT = 0, 1
 FORMAT, RELEASE_SCHEMA = 0, 7
 LENGTH, NULLS, OFFSET, BUFFERS, RELEASE_ARRAY = 0, 1, 2, 5, 8
 Struct = ctypes.c_int64 * 10
-Getter = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-Releaser = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+Getter = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+Releaser = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 _open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )

@@ -158,7 +158,7 @@ class OnlineProbit(ProbitBase):
         return pl.concat(frames).with_columns(contribution=pl.col("value") * pl.col("mean"))
 
     def contributions(self, X: Any) -> "pl.DataFrame":
-        """`explain` summed by column: a row for each row of X, and a column for the bias and each of its own."""
+        """`explain` summed by column: a row for each row of X, with the bias as one more column."""
         return _by_column(self.explain(X))
 
 

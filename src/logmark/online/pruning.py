@@ -27,7 +27,7 @@ class Standing:
         return 0.5 * (ratios - 1 - np.log(ratios) + gaps * gaps / self.prior_variances).mean(axis=1)  # type: ignore[no-any-return]
 
     def best(self, count: int) -> Array:
-        """A mask of those that know most. Idleness counts against one, or dead levels would fill the table."""
+        """A mask of those that know most. Idleness counts against one, or dead levels would pile up."""
         if not 0 < count < len(self.idle):
             return np.full(len(self.idle), count > 0)
         worth = self.divergences() / (1 + self.idle / (np.median(self.idle) or 1))

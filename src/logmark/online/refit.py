@@ -70,7 +70,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def progressive_proba(self, X: Any, y: Any, delay: int = 0) -> Array:
-        """`partial_fit` on two classes, returning P(positive) for each row as of `delay` labels before its own."""
+        """`partial_fit` on two classes, giving each row's P(positive) as of `delay` labels before."""
         return self._follow(X, y, None, check_int("delay", delay))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
@@ -84,7 +84,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def summary(self) -> str:
         check_is_fitted(self)
-        return f"RefitOnDrift of a {type(self.estimator).__name__}, fitted {self.n_fits_} times.\n{self.monitor_.summary()}"
+        name = type(self.estimator).__name__
+        return f"RefitOnDrift of {name}, fitted {self.n_fits_} times.\n{self.monitor_.summary()}"
 
     def _rows(self, X: Any) -> Any:
         """Something that can be sliced, with the model's columns in the model's order."""
@@ -100,7 +101,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_int("window", self.window, check_int("min_rows", self.min_rows, 2))
         if fresh:
             remember_columns(self, as_table(X))
-            vars(self).pop("estimator_", None)
+            self.__dict__.pop("estimator_", None)
             self._recent: list[tuple[Any, Array]] = []
             self.n_fits_ = self._fitted_on = self._since = 0  # rows of this regime: at the last fit, and now
         self.monitor_: DriftMonitor = copy.deepcopy(
@@ -139,9 +140,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.full((len(rows), len(self.classes_)), 1 / max(len(self.classes_), 2))
         if not hasattr(self.estimator_, "predict_proba"):
             return (self.estimator_.predict(_native(rows))[:, None] == self.classes_).astype(float)  # type: ignore[no-any-return]
-        return self.estimator_.predict_proba(_native(rows)) @ (
-            self.estimator_.classes_[:, None] == self.classes_
-        )  # type: ignore[no-any-return]
+        chances: Array = self.estimator_.predict_proba(_native(rows))
+        return np.asarray(chances @ (self.estimator_.classes_[:, None] == self.classes_))
 
     def _learn(self, rows: Any, y: Array, chances: Array) -> None:
         losses = log_losses(chances[y[:, None] == self.classes_]) if self.n_fits_ else None

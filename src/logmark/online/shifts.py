@@ -220,7 +220,7 @@ def scan(
     lengths: Array,
     bar: float,
 ) -> tuple[int, int, int]:
-    """Add blocks until the rows or the room in `totals` run out, a sample fills, or the last few of `lengths` blocks differ.
+    """Add blocks until rows or room run out, a sample fills, or the last blocks, of any length, differ.
 
     Returns the next row, the blocks held, and the split at which a shift was found, or 0.
     """

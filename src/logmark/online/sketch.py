@@ -21,7 +21,7 @@ def z_score(sketches: Array, column: int, value: float) -> float:
     variance = sketches[column, VARIANCE]
     if variance <= 0.0:
         return 0.0
-    return min(max((value - sketches[column, MEAN]) / math.sqrt(variance), -5.0), 5.0)  # type: ignore[no-any-return]
+    return min(max((value - sketches[column, MEAN]) / math.sqrt(variance), -5.0), 5.0)
 
 
 @part

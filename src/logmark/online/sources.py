@@ -177,7 +177,7 @@ class Columns:
 class Sparse:
     """Stored values enter as they are, since centring them would fill in the zeros."""
 
-    times = None
+    times: Array | None = None
 
     def __init__(self, matrix: Any) -> None:
         if matrix.dtype.kind == "c":

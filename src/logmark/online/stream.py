@@ -39,7 +39,7 @@ from logmark.online.terms import add_crosses, add_missing, expand, note_cells
 TRACE_FIELDS = ("row", "origin", "key", "value", "mean", "variance")
 NO_ROOM, UNREADABLE = -1.0, -2.0
 
-# A member's sums for a row: its bias as of that row, the whole score, and the chance of the less likely label.
+# A member's sums for a row: its bias as of that row, the whole score, and the unlikelier label's chance.
 MEAN, VARIANCE, TAIL = 3, 4, 5
 
 

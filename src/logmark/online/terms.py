@@ -28,7 +28,7 @@ def _put(
 @part
 def _number(bits: int) -> float:
     value = np.int64(bits).view(np.float64)
-    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value  # type: ignore[return-value]
+    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
 
 
 @part

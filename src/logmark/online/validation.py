@@ -20,7 +20,7 @@ SMALLEST_CHANCE = 1e-15
 
 
 def log_losses(chances_of_label: Array) -> Array:
-    return -np.log(np.maximum(chances_of_label, SMALLEST_CHANCE))  # type: ignore[no-any-return]
+    return -np.log(np.maximum(chances_of_label, SMALLEST_CHANCE))
 
 
 class Validation:
@@ -65,7 +65,7 @@ class Validation:
         return _ratio(self.proba.sum(), self.outcomes.sum())
 
     def curve(self, points: int = 50) -> "pl.DataFrame":
-        """The stream in equal stretches: each one's last `row`, `log_loss`, `predicted` and `observed` rate."""
+        """The stream in equal stretches: the last `row`, `log_loss`, `predicted` and `observed` rate."""
         return self._means(np.arange(len(self.proba)), check_int("points", points, 1))
 
     def reliability(self, bins: int = 10) -> "pl.DataFrame":
@@ -82,7 +82,7 @@ class Validation:
         return pl.DataFrame({"row": [rows[-1] for rows in groups], **means})
 
     def plot(self, axes: Any = None, label: str | None = None) -> Any:
-        """Draw log-loss along the stream and the reliability curve. Pass the two axes back in to compare models."""
+        """Draw log-loss along the stream and the reliability curve. Pass the axes back in to compare."""
         if axes is None:
             pyplot = import_extra("matplotlib.pyplot", "plot")
             axes = pyplot.subplots(1, 2, figsize=(10, 3.8), width_ratios=[2, 1], layout="constrained")[1]
@@ -107,7 +107,7 @@ class Validation:
 
 
 def progressive_validation(model: Any, X: Any, y: Any, delay: int = 0) -> Validation:
-    """Score a model on rows that it predicts first and learns `delay` rows later. The model does learn them."""
+    """Score a model on rows that it predicts first and learns, for good, `delay` rows later."""
     if not hasattr(model, "progressive_proba"):
         raise InputError(f"A {type(model).__name__} does not learn online; wrap it in RefitOnDrift.")
     proba = model.progressive_proba(X, y, delay)

@@ -42,7 +42,7 @@ class Weights:
         return min(len(self.records), len(self.index) // 2)
 
     def _hold(self, keys: Array, records: Array, room: int) -> None:
-        """Take a copy of the keys and records. A large table reserves more, which costs nothing until it is used."""
+        """Copy the keys and records. A large table reserves more, which costs nothing until it is used."""
         index, rows = hash_index(keys, room), room if room < 50_000 else min(16 * room, room + 2**21)
         self.index, self.records, self.origins = (
             index,
