@@ -117,10 +117,20 @@ def _single_queries(name, target):
         engine.setEvidence(evidence)
         return call()
 
-    def explanation():
+    def explanation(case):
         fresh = gum.LazyPropagation(peer)
-        fresh.setEvidence(few)
+        fresh.setEvidence(case)
         return fresh.mpe()
+
+    def is_explained(case):
+        try:
+            explanation(case)
+        except gum.FatalError:
+            return False
+        return True
+
+    cases = observations(simulated(name, 10, 0.7)) + observations(simulated(name, 10, 0.97))
+    solved = next(filter(is_explained, cases), evidence)
 
     def weighted():
         sampler = gum.WeightedSampling(peer)
@@ -130,10 +140,7 @@ def _single_queries(name, target):
         sampler.setMinEpsilonRate(1e-300)
         sampler.makeInference()
 
-    parents = {parent for parent, _ in net.arcs}
-    few = dict(
-        [(node, state) for node, state in evidence.items() if node not in parents and net.parents[node]][:2]
-    )
+    few = dict(list(evidence.items())[:2])
     pairs = {
         "one target": (
             lambda: net.query(target, evidence),
@@ -148,7 +155,7 @@ def _single_queries(name, target):
             lambda: net.evidence_probability(evidence),
             lambda: ask(engine, engine.evidenceProbability),
         ),
-        "most probable explanation": (lambda: net.most_probable(few), explanation),
+        "most probable explanation": (lambda: net.most_probable(solved), partial(explanation, solved)),
         "likelihood weighting, 2,000 samples": (
             lambda: net.query(None, few, method="sampling", samples=2000),
             weighted,
@@ -168,7 +175,8 @@ def _single_queries(name, target):
 def single_queries():
     return Result(
         "Single queries",
-        "Repeated queries with 30% of the nodes observed (two leaves for the last two kinds).",
+        "Repeated queries with 30% of the nodes observed (two nodes for likelihood weighting). pyAgrum's "
+        "most probable explanation often fails, so it gets the first of 20 cases that it can answer.",
         ["network", "query", "logmark, ms", "ratio to pyAgrum"],
         [row for name, target in TARGETS.items() for row in _single_queries(name, target)],
     )

@@ -162,11 +162,12 @@ def scaling():
     }
     for name, net in nets.items():
         for size in 100_000, 1_000_000:
-            frame, rng = net.sample(size, 0), np.random.default_rng(0)
+            frame, rng = net.sample(size, 0), np.random.default_rng(1)
             gappy = frame.select(
                 pl.when(pl.Series(rng.random(size) > 0.3)).then(c).alias(c.name) for c in frame
             )
             calls = (
+                partial(learn_structure, frame, random_state=0),
                 partial(learn_structure, frame, "hill_climb"),
                 partial(BayesianNetwork(net.arcs).fit, frame),
                 partial(net.predict_proba, frame, net.nodes[3]),
@@ -176,7 +177,7 @@ def scaling():
     return Result(
         "Growth with rows and states",
         "Microseconds per simulated row, from a Polars frame. The trees have 30 nodes.",
-        ["network", "rows", "hill climbing", "fit", "posterior", "posterior, 30% missing"],
+        ["network", "rows", "ant colony", "hill climbing", "fit", "posterior", "posterior, 30% missing"],
         rows,
     )
 

@@ -122,6 +122,13 @@ def test_a_state_that_comes_late_is_found():
     assert_same_tables(ours.tables, plain.tables)
 
 
+def test_learning_takes_any_name_and_leaves_out_empty_columns():
+    frame = pl.DataFrame({"*": ["x", "y"] * 20, "^a$": ["p", "q"] * 20, "none": [None] * 40})
+    with pytest.warns(LogmarkWarning, match="empty columns 'none'"):
+        net = BayesianNetwork.learn(frame)
+    assert BayesianNetwork.learn(net.sample(50, 0)).states == {"*": ["x", "y"], "^a$": ["p", "q"]}
+
+
 def test_which_columns_become_nodes():
     frame = SMALL | {"C": [1, 2, 1, 2]}
     net = BayesianNetwork(AB).fit(frame)

@@ -18,6 +18,7 @@ from logmark.bayesnet import (
     scores,
     search,
     structural_distance,
+    structure,
     structure_score,
 )
 from logmark.bayesnet.graph import compelled_arcs
@@ -123,7 +124,7 @@ def test_the_generating_structure_is_found_from_any_frame():
 
 
 def test_missing_cells_add_no_arcs():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the seed of the rows, or the gaps would follow the values
     gappy = chain().select(pl.when(pl.Series(rng.random(3000) > 0.25)).then(c).alias(c.name) for c in chain())
     gappy = gappy.with_columns(empty=None)
     assert set(learn_structure(gappy, random_state=0)) == set(TRUTH)
@@ -204,6 +205,11 @@ def test_threads_and_a_full_memo_change_nothing(monkeypatch):
     assert learn_structure(frame, random_state=3, rounds=3, n_jobs=2) == expected
     monkeypatch.setattr(search, "MEMO_BYTES", 1000)
     assert learn_structure(frame, random_state=3, rounds=3) == expected
+
+
+def test_a_colony_on_a_sample_is_finished_on_all_rows(monkeypatch):
+    monkeypatch.setattr(structure, "COLONY_ROWS", 20)
+    assert set(learn_structure(chain(), random_state=0)) == set(TRUTH)
 
 
 def test_progress_and_the_time_limit():

@@ -151,8 +151,9 @@ class Batches(Queries):
             if variable is None:
                 filled.append(_series(columns[name]))
             elif variable.typical and name in columns and columns[name].is_numeric:
-                typical = decode(name, variable.typical, coded[self._index[name]])
-                filled.append(pl.Series(name, columns[name].numbers(), nan_to_null=True).fill_null(typical))
+                numbers, typical = columns[name].numbers(), np.array([*variable.typical, np.nan])
+                numbers = np.where(np.isnan(numbers), typical[coded[self._index[name]]], numbers)
+                filled.append(pl.Series(name, numbers, nan_to_null=True))
             else:
                 filled.append(decode(name, variable.states, coded[self._index[name]]))
         return pl.DataFrame(filled)

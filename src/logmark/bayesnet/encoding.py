@@ -34,7 +34,7 @@ def _listed(column: Column) -> Codes | None:
         return None
     if hasattr(values, "array"):
         return Codes(values.array.codes, categories.to_list())
-    codes = values.to_physical().to_numpy()
+    codes = values.alias("").to_physical().to_numpy()
     if codes.dtype.kind == "f":  # nulls arrive as NaN
         codes = np.fmax(codes, -1).astype(np.int16)
     return Codes(codes, categories.to_list())
@@ -70,7 +70,8 @@ def _distinct(column: Column) -> Codes:
     """The column against the values that occur in it, in order."""
     found = _counted(column)
     if found is None:
-        return column.codes().sorted()
+        found = column.codes()
+        return found.sorted() if len(found.levels) <= MAX_STATES else found  # too many to be states
     used = np.bincount(np.add(found.codes, 1, dtype=np.intp, casting="unsafe"))[1:] > 0
     levels = np.array(found.levels)[used].tolist()
     return found if used.all() else Codes(found.against({v: i for i, v in enumerate(levels)}), levels)
@@ -115,9 +116,11 @@ def _whole_states(column: Column) -> Codes | None:
             check_size(column.name, len(values))  # an identifier
         return None
     found = _distinct(column)
+    if len(found.levels) > MAX_CODES:
+        return None
     levels = [int(level) for level in found.levels]
     few = len(levels) <= FEW_VALUES
-    numbering = few or (levels[0] in (0, 1) and levels[-1] - levels[0] < len(levels) <= MAX_CODES)
+    numbering = few or (levels[0] in (0, 1) and levels[-1] - levels[0] < len(levels))
     return Codes(found.codes, levels) if numbering and levels == found.levels else None
 
 
@@ -128,7 +131,7 @@ def discover_each(
     chosen = bins if isinstance(bins, Mapping) else ()
     ready = discover_text([column for column in columns if column.name not in chosen])
     for column in columns:
-        yield ready.pop(column.name, None) or discover(column, bins, labels)
+        yield ready.pop(column.name) if column.name in ready else discover(column, bins, labels)
 
 
 def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple[list[Variable], Array]:
@@ -147,6 +150,11 @@ def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple
         codes[node] = own
         variables.append(variable if variable.states else Variable(variable.name, ("any",)))
     return variables, codes
+
+
+def is_empty(column: Column) -> bool:
+    """Whether every cell is missing."""
+    return all(levels_of(part).codes.max() < 0 for part in (Column(column.name, column.values[:100]), column))
 
 
 def levels_of(column: Column) -> Codes:
@@ -214,9 +222,9 @@ def decode(name: str, states: Sequence[Any], codes: Array) -> "pl.Series":
     import polars as pl
 
     if len({type(state) for state in states}) > 1 or isinstance(states[0], str):
-        values = _labels(tuple(map(str, states))).alias(name)
+        values = _labels(tuple(map(str, states)))
     else:
-        values = pl.Series(name, states)
+        values = pl.Series(states)
     if codes.min(initial=0) < 0:
         values, codes = values.extend_constant(None, 1), np.where(codes < 0, len(states), codes)
-    return values.gather(pl.Series(codes.astype(np.uint32)))
+    return values.gather(pl.Series(codes.astype(np.uint32))).alias(name)

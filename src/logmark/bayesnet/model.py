@@ -50,7 +50,7 @@ class Model:
         self._counts: dict[str, Array] = {}
         self._arrange([*map(str, () if nodes is None else nodes), *self._variables])
         for name, table in (tables or {}).items():
-            self.set_table(name, table)
+            self.set_table(str(name), table)
 
     def _arrange(self, nodes: Iterable[str]) -> None:
         self._parents = parents_of(self._arcs, nodes)

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from logmark._core.columns import as_table
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, listing, warn
 from logmark._core.files import PathLike, replacing
 from logmark.bayesnet import drawing, formats
 from logmark.bayesnet.batches import Batches
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins
+from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, is_empty
 from logmark.bayesnet.fitting import Fitting
 from logmark.bayesnet.parameters import Prior
 
@@ -43,7 +43,12 @@ class BayesianNetwork(Fitting, Batches):
 
         arcs = learn_structure(frame, bins=bins, **options)
         size = options.get("equivalent_sample_size", 1.0)
-        network = cls(arcs, nodes=as_table(frame).names, prior=prior, equivalent_sample_size=size, bins=bins)
+        table = as_table(frame)
+        empty = [column.name for column in table.columns if is_empty(column)]
+        if empty:
+            warn(f"Left out the empty columns {listing(empty)}.")
+        nodes = [name for name in table.names if name not in empty]
+        network = cls(arcs, nodes=nodes, prior=prior, equivalent_sample_size=size, bins=bins)
         return network.fit(frame, n_jobs=options.get("n_jobs"), progress=options.get("progress", False))
 
     @classmethod

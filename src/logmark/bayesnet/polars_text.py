@@ -44,7 +44,7 @@ def encode_text(columns: Sequence[Column], variables: Sequence[Variable]) -> dic
         return {}
     import polars as pl
 
-    frame = pl.DataFrame({variable.name: series for series, variable in texts})
+    frame = pl.DataFrame({str(place): series for place, (series, _) in enumerate(texts)})
     frame = frame.select([_coding(place, variable.states) for place, (_, variable) in enumerate(texts)])
     return {
         variable.name: codes
@@ -60,7 +60,7 @@ def discover_text(columns: Sequence[Column]) -> dict[str, tuple[Variable, Array]
         return {}
     import polars as pl
 
-    head = pl.DataFrame({column.name: column.values for column in texts}).head(HEAD_ROWS)
+    head = pl.DataFrame({str(place): column.values for place, column in enumerate(texts)}).head(HEAD_ROWS)
     seen = head.select(pl.all().unique().implode()).row(0)
     guesses = [
         Variable(column.name, tuple(sorted(set(values) - {None})[:MAX_STATES]))

@@ -27,7 +27,9 @@ class OutOfTime(Exception):
 class Search:
     """A current graph, and the best one seen."""
 
-    def __init__(self, scorer: Scorer, constraints: Constraints, deadline: float) -> None:
+    def __init__(
+        self, scorer: Scorer, constraints: Constraints, deadline: float, start: Array | None = None
+    ) -> None:
         self.scorer, self.constraints, self.deadline = scorer, constraints, deadline
         self.nodes = nodes = len(scorer.sizes)
         tokens = np.random.default_rng(0).integers(1 << 62, size=(nodes, nodes))
@@ -50,7 +52,8 @@ class Search:
         # Equivalent graphs differ by rounding, which grows with the rows.
         self.tolerance = 1e-9 + 1e-12 * scorer.data.codes.shape[1]
         self.best, self.best_score = constraints.required.copy(), -np.inf
-        moves.move_to(self.graph, self.best)
+        self.started_elsewhere = start is not None
+        moves.move_to(self.graph, self.best if start is None else start)
 
     def run(
         self, method: str, ants: int, rounds: int, rng: np.random.Generator, tick: Callable[[], None]
@@ -60,6 +63,9 @@ class Search:
             if method == "b":
                 self.build(self._ant(0), greed=1.0)
             else:
+                self.climb()
+            if self.started_elsewhere:  # never end below plain hill climbing
+                moves.move_to(self.graph, self.constraints.required)
                 self.climb()
             if method == "aco":
                 self.colony(ants, rounds, rng, tick)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 METHODS = ("aco", "b", "hill_climb", "tabu")
 MAX_COLUMNS = 2000
+# With over twice this many rows, the ants work on a sample, and tabu search finishes on all rows.
+COLONY_ROWS = 100_000
 # With missing cells: turns of structural EM, and the Gibbs sweeps and rounds of ants in each.
 COMPLETIONS = 10
 SWEEPS = 3
@@ -62,6 +64,11 @@ class Learner:
             given = getattr(self, name)
             object.__setattr__(self, name, [] if given is None else list(given))
 
+    def _scorer(self, codes: Array, sizes: Array) -> Scorer:
+        return Scorer(
+            codes, sizes, make_score(self.score, codes.shape[1], self.equivalent_sample_size), self.n_jobs
+        )
+
     def learn(
         self,
         names: Sequence[str],
@@ -75,15 +82,20 @@ class Learner:
             raise LimitError(f"The data has {len(names):,} columns; search takes up to {MAX_COLUMNS:,}.")
         allowance = self.time_limit or math.inf
         deadline = time.monotonic() + allowance
-        score = make_score(self.score, codes.shape[1], self.equivalent_sample_size)
         seen = drop_unseen_states(codes, sizes)
         constraints = Constraints(names, seen, self.required, self.forbidden, self.tiers, self.max_parents)
 
         def search(rounds: int, tick: Callable[[], None] = lambda: None) -> Array:
-            scorer = Scorer(codes, seen, score, self.n_jobs)
-            return Search(scorer, constraints, deadline).run(self.method, self.ants, rounds, rng, tick)
+            method, start = self.method, None
+            if method == "aco" and codes.shape[1] > 2 * COLONY_ROWS:
+                some = codes.take(np.sort(rng.choice(codes.shape[1], COLONY_ROWS, replace=False)), axis=1)
+                colony = Search(self._scorer(some, seen), constraints, deadline)
+                method, start = "tabu", colony.run(method, self.ants, rounds, rng, tick)
+            on_all_rows = Search(self._scorer(codes, seen), constraints, deadline, start)
+            return on_all_rows.run(method, self.ants, rounds, rng, tick)
 
         incomplete = codes.min() < 0
+        score = make_score(self.score, codes.shape[1], self.equivalent_sample_size)
         total = (self.rounds if self.method == "aco" else 0) + (COMPLETIONS if incomplete else 0) + 1
         with tracking(progress, "Learning the structure", total) as report:
             done = count(1)
