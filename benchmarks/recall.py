@@ -81,7 +81,7 @@ def teaching():
         f"The user sees the top {JUDGED} of the first half of a log (of each person's, on the phone), keeps "
         "those that overlap a known event and dismisses the rest. The figure is average precision over the "
         "second half's episodes, first when the whole log is run again with `--feedback`, then when the "
-        "taught model is applied to the second half alone. With 7 to 14 known episodes in a half, one "
+        "taught model is applied to the second half alone. With about ten known episodes in a half, one "
         "changing places moves it by several percent, so the last columns give both ways on five other "
         "splits: at 40% and 60%, and from the later part to the earlier. The features and the prior were "
         "chosen on these logs.",

@@ -46,6 +46,25 @@ def test_judged_moments_obey_and_like_ones_follow(liking_noise):
     assert [(m.name, m.verdict) for m in (loud, cold, other)] == [("party", None), (None, None), (None, None)]
 
 
+def test_verdicts_without_a_pattern_move_little():
+    moments = [moment(day, **({"heat": -8} if day % 2 else {"noise": 8})) for day in range(40)]
+    lifts = []
+    for wanted in (lambda day: day % 2 == 0, lambda day: day % 4 < 2):
+        taste = teach(
+            said(*[(m, "keep" if wanted(i) else "dismiss") for i, m in enumerate(moments)]), None, moments
+        )
+        loud, cold = applied(taste, [moment(70, noise=8), moment(77, heat=-8)])
+        lifts.append(loud.score / cold.score)
+    assert lifts[0] > 5
+    assert lifts[1] == pytest.approx(1, abs=0.1)
+
+
+def test_keeping_alone_teaches():
+    taste = teach(said(*[(m, "keep") for m in log()[::2]]))
+    loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
+    assert loud.score > max(2, cold.score)
+
+
 def test_dismissing_alone_teaches():
     taste = teach(said(*[(m, "dismiss") for m in log()[1::2]]))
     loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
@@ -141,7 +160,8 @@ def test_verdicts_belong_to_one_entity(by, column):
     [
         "start,end,verdict,name\n2024-03-04T12:00:00,2024-03-04T14:00:00,keep,'=1+1\n"
         "2024-03-05T12:00:00,2024-03-05T14:00:00,dismiss,\n",
-        "\ufeffStart;End;Verdict;Name\r\n2024-03-04 12:00;2024-03-04 14:00; YES ;=1+1\r\n\r\n2024-03-05 12:00;2024-03-05 14:00;No;\r\n",
+        "\ufeffStart;End;Verdict;Name\r\n2024-03-04 12:00;2024-03-04 14:00; YES ;=1+1\r\n\r\n"
+        "2024-03-05 12:00;2024-03-05 14:00;No;\r\n",
         "date,verdict,name\n2024-03-04,1,'=1+1\n2024-03-05,0,\n",
         "time,verdict,name\n2024-03-04 13:00,true,'=1+1\n2024-03-05 12:30,false,\n",
     ],

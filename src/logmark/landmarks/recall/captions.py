@@ -90,13 +90,12 @@ class Captions:
     def rules(self, cells: Array) -> list[str]:
         learned, texts = self._learned(cells) if cells.max() else {}, []
         for cell, members in enumerate(_groups(cells)):
-            # A rule says first what did happen, even if what did not would be enough to tell the kind.
-            # Where the title's own signs tell it as well as the learned tests, they are the rule.
+            # A rule says first what did happen. The title's signs serve unless learned tests do better.
             signs = self._leading(members)
-            drafts = [dict.fromkeys(signs, True), {signs[0]: True} | learned.get(cell, {}) | {signs[0]: True}]
-            tests = min(
-                (self._pruned(each, members) for each in drafts), key=lambda t: self._errors(t, members)
-            )
+            lead, plain = {signs[0]: True}, self._pruned(dict.fromkeys(signs, True), members)
+            tests = self._pruned(lead | learned.get(cell, {}) | lead, members)
+            better = self._errors(tests, members) < self._errors(plain, members) - 1
+            tests = tests if better and self._meeting(tests)[members].mean() > 0.6 else plain
             texts.append(self._told(tests) + _fit(self._meeting(tests), members))
         return texts
 
@@ -132,7 +131,8 @@ class Captions:
         return np.asarray((self.table[:, list(tests)] == list(tests.values())).all(axis=1))
 
     def _errors(self, tests: Tests, members: Array) -> int:
-        return int((self._meeting(tests) != members).sum())
+        """Leaving out a member counts double: a rule is read as a description."""
+        return int((self._meeting(tests) != members) @ (1 + members))
 
     def _pruned(self, tests: Tests, members: Array) -> Tests:
         """A test must earn its words: among so many, one on time or absence soon fits a landmark by luck."""

@@ -9,7 +9,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.recall.traits import WEEKDAYS, Sketch, Traits
 
-SPREAD = 0.55  # the prior deviation of a weight, in probits; a factor of e in the score is worth one
+# Prior deviations of a weight, in probits, for verdicts that follow no pattern and for those that do.
+# A factor of e in the score is worth one probit.
+SPREADS = (0.15, 0.75)
 BIAS_VARIANCE = 0.5
 PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
 DECIDED = 0.3  # the liking or dislike at which an episode can gain or lose its place among the landmarks
@@ -28,23 +30,19 @@ class Preference:
 
     @classmethod
     def learn(cls, lessons: Sequence[tuple[Sketch, bool]]) -> "Preference":
-        """From episodes, and whether each was kept."""
+        """From episodes, and whether each was kept. A pattern counts as far as it foretells them."""
         if not lessons:
             return cls()
-        from logmark.online import OnlineProbit
-
         sketches, kept = [sketch for sketch, _ in lessons], np.array([keep for _, keep in lessons])
         features, scores = _features(sketches), np.array([sketch.score for sketch in sketches])
         offset = _logarithm(scores)
-        priors = dict.fromkeys(features, (0.0, SPREAD**2)) | {"score": (1.0, 1e-12)}
-        model = OnlineProbit(epsilon=0, numeric="raw", priors=priors, bias_variance=BIAS_VARIANCE)
-        table = features | {"score": offset - offset.mean()}
-        for _ in range(PASSES):
-            model.partial_fit(table, kept, [False, True], np.full(len(kept), 1 / PASSES))
-        means = dict(model.weights().select("column", "mean").rows())
+        fits = [_fit(features, offset - offset.mean(), kept, spread) for spread in SPREADS]
+        evidence = np.array([each for _, each in fits])
+        belief = np.exp(evidence - evidence.max())
+        bias, *means = np.average([each for each, _ in fits], axis=0, weights=belief).tolist()
         return cls(
-            {name: means[name] for name in features if name in means},
-            means["(bias)"] - float(offset.mean()),
+            dict(zip(features, means, strict=True)),
+            bias - float(offset.mean()),
             float(np.median(scores[kept])) if kept.any() else math.inf,
         )
 
@@ -57,6 +55,22 @@ class Preference:
         unwanted = (liking <= -DECIDED) & (self.bias + liking + _logarithm(scores) < 0)
         wanted = (liking >= DECIDED) & (taught >= self.kept_score)
         return taught.tolist(), ((np.array(stood_out) & ~unwanted) | wanted).tolist()
+
+
+def _fit(features: dict[str, Array], offset: Array, kept: Array, spread: float) -> tuple[list[float], float]:
+    """The bias and the weights under one prior, and the log-probability that it gave the verdicts."""
+    from logmark.online import OnlineProbit
+
+    priors = dict.fromkeys(features, (0.0, spread**2)) | {"score": (1.0, 1e-12)}
+    model = OnlineProbit(epsilon=0, numeric="raw", priors=priors, bias_variance=BIAS_VARIANCE)
+    table, share = features | {"score": offset}, np.full(len(kept), 1 / PASSES)
+    chances = model.progressive_proba(table, kept)
+    model.fit(table, kept, share)
+    for _ in range(PASSES - 1):
+        model.partial_fit(table, kept, sample_weight=share)
+    means = dict(model.weights().select("column", "mean").rows())
+    evidence = np.log(np.where(kept, chances, 1 - chances).clip(1e-12)).sum()
+    return [means.get(name, 0.0) for name in ("(bias)", *features)], float(evidence)
 
 
 def _logarithm(scores: Array) -> Array:
