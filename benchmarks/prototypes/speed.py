@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -33,6 +32,16 @@ def seconds(call, *arguments):
         return timed(lambda: call(*arguments), 0.15)[0]
 
 
+def faiss_seconds(index, rows):
+    """The quickest of k = 1 and 5, with and without BLAS, which on some processors is the slower way."""
+    import faiss
+
+    usual, times = faiss.cvar.distance_compute_blas_threshold, []
+    for faiss.cvar.distance_compute_blas_threshold in 2**31 - 1, usual:
+        times += [seconds(index.search, rows, k) for k in (1, 5)]
+    return min(times)
+
+
 def predict():
     import faiss
 
@@ -48,13 +57,13 @@ def predict():
         for count in len(new), 1:
             ours = seconds(model.predict, new[:count])
             scikit = min(seconds(peer.predict, scaled[:count]) for peer in peers)
-            flat = min(seconds(index.search, narrow[:count], k) for k in (1, 5))
+            flat = faiss_seconds(index, narrow[:count])
             rows.append([name, count, 1e6 * ours / count, scikit / ours, flat / ours, right])
     return Result(
         "Prediction against k-NN and faiss",
         "`PrototypeClassifier().predict` on raw rows, one thread. The peers get rows already scaled. "
         "scikit-learn (k = 5) is timed with the quicker of its tree and brute force; faiss's flat index "
-        "only searches, with the quicker of k = 1 and 5.",
+        "only searches, with the quicker of k = 1 and 5, with BLAS or without.",
         [
             "data",
             "rows in a call",
@@ -238,7 +247,7 @@ def condensed():
     )
     for kind in PrototypeClassifier, IRPAClassifier, RPAClassifier:
         model = kind().fit(X, y)
-        ours = seconds(clone(model).fit, X, y)
+        ours = min(seconds(model.fit, X, y) for _ in range(3))
         rows.append(
             [
                 kind.__name__,

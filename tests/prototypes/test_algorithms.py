@@ -124,9 +124,12 @@ def test_a_refining_step_follows_the_gradient_of_the_loss(metric):
     class InOrder:
         permutation = staticmethod(lambda rows: rows)
 
-    rows, points = np.array([[0.4, 0.3, -0.2], [9, 9, 9]]), np.array([[0, 0.1, 0.2], [1, 0.2, -0.1]])
+    rows, points = (
+        np.array([[0.4, 0.3, -0.2], [9, 9, 9], [-9, -9, -9]]),
+        np.array([[0, 0.1, 0.2], [1, 0.2, -0.1]]),
+    )
     moved, learned, labels = points.copy(), metric.copy(), np.arange(2)
-    list(refine(rows, labels, moved, labels, learned, visits=1, learn_metric=True, rng=InOrder))
+    list(refine(rows, np.array([0, 1, 1]), moved, labels, learned, visits=1, learn_metric=True, rng=InOrder))
 
     def descent(values, loss):
         nudges = 1e-6 * np.eye(values.size).reshape(-1, *values.shape)

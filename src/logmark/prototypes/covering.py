@@ -94,7 +94,7 @@ class _Search:
         self.bins, self.labels, self.weights, self.max_conditions = bins, labels, weights, max_conditions
         self.everyone = np.arange(len(labels))
         # Halving many features at once would leave a cell for each row.
-        best = np.arange(bins.codes.shape[1])
+        best = np.arange(len(bins.gaps))
         if len(best) > PARTITION_FEATURES:
             few = fair_sample(labels, 3000)[0]
             best = np.argsort(-relevance(bins.codes[few], labels[few])[0], kind="stable")[:PARTITION_FEATURES]

@@ -118,8 +118,8 @@ def _refuse_stray_text(name: str, levels: list[Any]) -> None:
     words = list(islice((level for level in levels if not NUMBER.fullmatch(str(level))), 4))
     if 0 < len(words) < 4 and len(levels) - len(words) >= 8:
         raise InputError(
-            f"Column {name!r} holds numbers, but also {listing(sorted(words, key=str))}. Mark that as missing "
-            "(--na in a command), or give the column a categorical type."
+            f"Column {name!r} holds numbers, but also {listing(sorted(words, key=str))}. Mark that as "
+            "missing (--na in a command), or give the column a categorical type."
         )
 
 

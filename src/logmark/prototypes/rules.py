@@ -122,8 +122,10 @@ class Matcher:
         # Frames come column by column and arrays row by row; neither is worth transposing.
         by_column = rows.strides[0] < rows.strides[1]
         values = for_kernel(rows.ravel("F" if by_column else "C"))
-        steps = (1, len(rows)) if by_column else (rows.shape[1], 1)
-        if _match(values, *steps, self.used, self.slots, self.bounds, self.ends, tile, passing, first):
+        row_step, column_step = (1, len(rows)) if by_column else (rows.shape[1], 1)
+        if _match(
+            values, row_step, column_step, self.used, self.slots, self.bounds, self.ends, tile, passing, first
+        ):
             raise FloatingPointError
         return first
 
