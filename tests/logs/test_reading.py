@@ -164,6 +164,13 @@ def test_a_state_logged_when_it_changes_lasts():
     assert set(values(read(frame), "window")) == {0, 1}
 
 
+def test_infinity_and_the_largest_float_are_missing():
+    x = np.r_[np.inf, -1.7976931348623157e308, np.nan, noise(97)]
+    np.testing.assert_array_equal(
+        values(read(pl.DataFrame({"time": clock(100), "x": x})), "x"), np.r_[[np.nan] * 3, x[3:]]
+    )
+
+
 def test_a_gap_is_not_quiet():
     log = read(samples.wide()[np.r_[:100, 101:500, 900:1500]])
     assert np.flatnonzero(~log.timelines[0].observed).tolist() == [100, *range(500, 900)]
@@ -448,6 +455,16 @@ def test_bad_logs():
         read(samples.wide().drop("time"))
     with pytest.raises(InputError, match="too little data"):
         read(samples.wide(1))
+    with pytest.raises(InputError, match="no usable channel"):
+        read(samples.long().select("time", pl.col("sensor").str.len_chars() * 0))
+    assert (
+        len(
+            read(
+                samples.long().select("time", pl.col("sensor").str.len_chars() + pl.int_range(1200) // 900)
+            ).schema.channels
+        )
+        == 1
+    )
     with pytest.raises(LimitError, match="--step"):
         read(samples.wide(), step="1us")
 

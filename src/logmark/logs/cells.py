@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError
@@ -31,7 +32,8 @@ def texts(series: pl.Series) -> pl.Series:
 def sample(series: pl.Series, size: int = SAMPLE) -> pl.Series:
     """Values from all over a column."""
     series = series.drop_nulls() if series.null_count() else series
-    return series.gather_every(len(series) // size | 1)
+    stride = len(series) // size | 1
+    return series if stride == 1 else series.gather(np.arange(0, len(series), stride))
 
 
 def decimal_mark(frame: pl.DataFrame, separator: str) -> str | None:

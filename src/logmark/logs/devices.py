@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, listing
-from logmark.logs.cells import Typing, sample
+from logmark.logs.cells import Typing, sample, texts
 from logmark.logs.names import counted, distinct, fold, lookup, several
 from logmark.logs.options import ReadOptions
-from logmark.logs.rows import Rows, entity_names, timed
+from logmark.logs.rows import Rows, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
 from logmark.logs.tables import load, stack
 from logmark.logs.times import adapted, find_time
@@ -123,7 +123,7 @@ def _devices(
     )
     labels, by = None, options.by and lookup(options.by, rows.frame.columns)
     if by:
-        labels = entity_names(rows.frame[by])
+        labels = texts(rows.frame[by])
         rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
         if labels.null_count():
             notes.append(f"Left out {counted(labels.null_count(), 'row')} with no {by}.")

@@ -12,7 +12,7 @@ from logmark.logs.cells import Typing, texts
 from logmark.logs.clock import Clock
 from logmark.logs.dates import AmbiguousDates, as_datetime
 from logmark.logs.names import distinct, fold, lookup
-from logmark.logs.rows import entity_names, positions
+from logmark.logs.rows import positions
 from logmark.logs.schema import Schema, TimeColumns
 from logmark.logs.tables import load
 from logmark.logs.timeline import DAY
@@ -28,7 +28,8 @@ def read_events(source: Any, schema: Schema, *, encoding: str | None = None) -> 
     then the other columns as text, with names in lower case. `end` is exclusive: an instant covers its
     step, and a bare date its whole day.
     """
-    owners = [name for name in (schema.by, "entity") if name]
+    # A verdicts file writes `by_name` for a person, where `name` is the moment's.
+    owners = [f"by_{schema.by}", schema.by, "entity"] if schema.by else ["entity"]
     typing = Typing(types={fold(name): "text" for name in (*owners, "name")})
     notes: list[str] = []
     frame = load(source, typing, encoding, None, notes, empty=True)
@@ -38,9 +39,7 @@ def read_events(source: Any, schema: Schema, *, encoding: str | None = None) -> 
             raise InputError(skipped[0].replace("Skipped", "It has"))
         spec = _time_columns(frame, schema)
         by = next((found for name in owners if (found := lookup(name, frame.columns))), None)
-        entities = (
-            entity_names(frame[by]) if by and schema.by else pl.Series([None] * len(frame), dtype=pl.String)
-        )
+        entities = texts(frame[by]) if by and schema.by else pl.Series([None] * len(frame), dtype=pl.String)
         spans = _spans(frame, spec, entities, schema) if len(frame) else np.empty((2, 0), np.int64)
     except AmbiguousDates as error:
         raise InputError(

@@ -44,8 +44,9 @@ def floats(values: pl.Series, out: Array | None = None) -> Array:
     values = to_numbers(values, None) if values.dtype == pl.String else values.cast(pl.Float64, strict=False)
     chunks = [chunk.to_numpy() for chunk in values.get_chunks()] or [np.empty(0)]
     numbers: Array = np.concatenate(chunks, out=out)
-    if (infinite := np.isinf(numbers)).any():
-        numbers[infinite] = np.nan
+    # Some loggers write the largest float for "no reading", and sums of it overflow.
+    if np.fmax.reduce(numbers, initial=0) > 1e300 or np.fmin.reduce(numbers, initial=0) < -1e300:
+        numbers[np.abs(numbers) > 1e300] = np.nan
     return numbers
 
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
-from logmark.logs.cells import SPACES, texts
 from logmark.logs.clock import NO_OFFSET, Clock
 from logmark.logs.schema import TimeColumns
 from logmark.logs.timeline import DAY
@@ -90,10 +89,6 @@ def timed(
     if start.written.null_count():
         rows = rows.take(start.written.is_not_null().to_numpy())
     return rows, spec, start.zone
-
-
-def entity_names(column: pl.Series) -> pl.Series:
-    return texts(column).str.strip_chars(SPACES).str.normalize("NFC")
 
 
 def positions(labels: pl.Series) -> dict[str, Array]:

@@ -58,6 +58,8 @@ def _long_columns(
 
     rest = [column for column in rows.frame if column.name not in keys]
     useful = tuple(c.name for c in varied if c.name not in keys and own(c) and not _is_id(c))
+    if not rest:
+        return None
     return keys, named or (useful if len(useful) == 1 else tuple(column.name for column in rest))
 
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
-from logmark.logs.cells import Typing, sample
+from logmark.logs.cells import Typing, sample, texts
 from logmark.logs.names import fold, fold_value, lookup, unnamed
-from logmark.logs.rows import Rows, entity_names, positions
+from logmark.logs.rows import Rows, positions
 from logmark.logs.schema import Source
 from logmark.logs.tables import stack
 
@@ -52,7 +52,7 @@ Signals = dict[str, Signal]  # by folded name
 
 
 def channel_labels(frame: pl.DataFrame, keys: Names) -> pl.Series:
-    return pl.select(pl.concat_str([entity_names(frame[key]) for key in keys], separator=" ")).to_series()
+    return pl.select(pl.concat_str([texts(frame[key]) for key in keys], separator=" ")).to_series()
 
 
 def signals_of(rows: Rows, source: Source, typing: Typing, notes: list[str]) -> list[Signal]:

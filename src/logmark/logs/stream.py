@@ -8,6 +8,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
+from logmark.logs.cells import texts
 from logmark.logs.channels import extend, grouped, known_signals
 from logmark.logs.clock import Clock, Grid
 from logmark.logs.dates import ORDERS
@@ -19,7 +20,7 @@ from logmark.logs.names import fold, lookup, matches, several
 from logmark.logs.options import ReadOptions
 from logmark.logs.parsers import Problems
 from logmark.logs.reader import DEFAULTS, typing_for, with_options
-from logmark.logs.rows import Rows, by_entity, entity_names, timed
+from logmark.logs.rows import Rows, by_entity, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
 from logmark.logs.shapes import adapted_shape
 from logmark.logs.signals import signals_of
@@ -120,7 +121,7 @@ class LogStream:
         by = self.schema.by and lookup(self.schema.by, rows.frame.columns)
         if not by:
             return {self.entity: without_ignored(rows, self.schema.ignore)} if len(rows) else {}
-        labels = entity_names(rows.frame[by])
+        labels = texts(rows.frame[by])
         problems += [(at, f"it has no {by}") for at in rows.origin[labels.is_null().to_numpy()]]  # type: ignore[index]
         rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
         return by_entity(without_ignored(rows, self.schema.ignore), labels)
