@@ -113,8 +113,8 @@ def test_a_verdict_is_replaced_or_taken_back():
     before = deepcopy(earlier)
     assert teach(said((first, "dismiss")), earlier) == teach(said((first, "dismiss")))
     assert teach(said((first, None)), earlier) == Taste()
-    (renamed,) = teach(said((first, None, "gig")).drop("verdict"), earlier).verdicts
-    assert (renamed.choice, renamed.name) == ("keep", "gig")
+    (renamed,) = teach(said((first, None, " late\xa0 gig")).drop("verdict"), earlier).verdicts
+    assert (renamed.choice, renamed.name) == ("keep", "late gig")
     (instant,) = teach(pl.DataFrame({"time": ["2024-03-04 13:10"], "verdict": ["no"]}), earlier).verdicts
     assert (instant.choice, instant.name) == ("dismiss", "party")
     assert earlier == before

@@ -77,7 +77,8 @@ def read_verdicts(source: Any, schema: Schema) -> tuple[list[Verdict], set[str]]
         word = _typed(said).casefold().rstrip(".!")
         if word not in CHOICES:
             raise InputError(f"{label} has the verdict {said!r} in row {number}. Write keep or dismiss.")
-        verdicts.append(Verdict(_typed(entity) or None, start, end, CHOICES[word], _typed(name) or None))
+        name = " ".join(_typed(name).split())
+        verdicts.append(Verdict(_typed(entity) or None, start, end, CHOICES[word], name or None))
     return verdicts, given
 
 
