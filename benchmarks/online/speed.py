@@ -26,8 +26,10 @@ def vw_driver(path):
     return loss
 
 
-def best_of(runs, call):
-    return min((timed(call, 1e-9) for _ in range(runs)), key=lambda run: run[0])
+def in_turns(calls, rounds):
+    """The best time and the result of each call. Taking turns spreads any noise over all of them."""
+    runs = [[timed(call, 1e-9) for call in calls] for _ in range(rounds)]
+    return [min(own, key=lambda run: run[0]) for own in zip(*runs, strict=True)]
 
 
 def from_csv(path, read):
@@ -59,10 +61,11 @@ def throughput():
                 calls['OnlineProbit(numeric="raw"), Polars'] = lambda X=X, y=y: OnlineProbit(
                     numeric="raw"
                 ).progressive_proba(X, y)
-            peer, loss = best_of(2, lambda: vw_driver(text))
+            (peer, loss), *ours = in_turns(
+                [lambda: vw_driver(text), *calls.values()], 3 if kind == "text" else 2
+            )
             rows.append([kind, "Vowpal Wabbit, text file", peer, None, f"{loss:.4f}"])
-            for name, call in calls.items():
-                seconds, chances = best_of(3 if kind == "text" else 2, call)
+            for name, (seconds, chances) in zip(calls, ours, strict=True):
                 rows.append([kind, name, seconds, peer / seconds, f"{Validation(y, chances).log_loss:.4f}"])
     return Result(
         "One million rows of 20 columns",
@@ -103,8 +106,8 @@ def one_dict():
         calls(AdPredictor, dicts, one_hot),
         calls(AdPredictor, encoded),
     ]
-    rounds = [[[timed(call, 1e-9)[0] for call in row] for row in grid] for _ in range(3)]
-    ours, mixture, raw, ready = np.min(rounds, axis=0) * 1e6 / len(dicts)
+    seconds = [seconds for seconds, _ in in_turns([call for row in grid for call in row], 3)]
+    ours, mixture, raw, ready = np.reshape(seconds, (4, 3)) * 1e6 / len(dicts)
     columns = [ours, mixture, raw, raw / ours, ready, ready / ours]
     return Result(
         "One dict at a time",

@@ -71,7 +71,8 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             engine, signs, _, _ = self._ready
             sign = signs[y]
         except (AttributeError, KeyError, TypeError):
-            self._learn([checked_row(x)], [y], [w], None, None)
+            if w or hasattr(self, "_engine"):
+                self._learn([checked_row(x)], [y], [w], None, None)
         else:
             engine.learn_one(x, sign, w)
 

@@ -150,7 +150,9 @@ class DriftMonitor:
         return f"{text}\n{self.alarms_[-1]}" if self.alarms_ else text
 
     def _columns(self, X: Any, loss: Any) -> list[Column]:
-        if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        if isinstance(X, list | tuple) and not X:
+            return []
+        if isinstance(X, list | tuple) and isinstance(X[0], Mapping):
             names = dict.fromkeys(name for row in X for name in checked_row(row)) or dict.fromkeys(
                 self._kinds.keys() - {LOSS_NAME}
             )
