@@ -27,8 +27,6 @@ MAX_CODES = 64
 def _listed(column: Column) -> Codes | None:
     """An Enum or categorical column against its own list of categories, which needs no hashing."""
     values = column.values
-    if type(values.dtype).__name__ == "Null":
-        return Codes(np.full(len(values), -1, np.int16), [])
     categories: Any = getattr(values.dtype, "categories", None)
     if not hasattr(categories, "to_list") or not 0 < len(categories) <= MAX_STATES:
         return None
@@ -150,11 +148,6 @@ def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple
         codes[node] = own
         variables.append(variable if variable.states else Variable(variable.name, ("any",)))
     return variables, codes
-
-
-def is_empty(column: Column) -> bool:
-    """Whether every cell is missing."""
-    return all(levels_of(part).codes.max() < 0 for part in (Column(column.name, column.values[:100]), column))
 
 
 def levels_of(column: Column) -> Codes:
