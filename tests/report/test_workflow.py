@@ -32,6 +32,8 @@ def test_verdicts_go_back_into_find(visit, command, tmp_path):
     page.reload()
     page.select_option("#judged", label="Kept")
     assert page.locator("#cards .name").all_text_contents() == ["=폭풍"]
+    page.select_option("#judged", label="Dismissed")
+    assert len(ranks(page)) == 1
     assert download(page, tmp_path)[1] == rows
 
 

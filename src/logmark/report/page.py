@@ -63,6 +63,6 @@ def _asset(name: str) -> str:
 
 def _embedded(data: dict[str, Any]) -> str:
     """JSON that cannot end its script element. Jinja's `tojson` would double the size of Korean text."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace(
-        "<", r"\u003c"
-    )
+    return json.dumps(
+        data, ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
+    ).replace("<", r"\u003c")

@@ -17,9 +17,10 @@ function clueFigure(moment, { channel, state, curve }) {
   const chart = curveChart(curve), { times } = chart;
   const from = Math.min(moment.start, ...times), to = Math.max(moment.end, Math.max(...times) + log.step);
   const x = (time) => (time - from) / (to - from);
+  let latest = from; // where the clock goes back, the curve waits for it
   return chartFigure({
     title: channelTitle(channel), channel, chart, state,
-    xs: times.map((time) => x(time + log.step / 2)),
+    xs: times.map((time) => x((latest = Math.max(latest, time)) + log.step / 2)),
     ticks: timeTicks(from, to, 5, log.step).map(([time, label]) => [x(time), label]),
     when: (i) => instantText(times[i], log.step),
     episode: [x(moment.start), x(moment.end)],
@@ -68,7 +69,7 @@ function makeCard(moment) {
       html("h3", {}, html("bdi", { class: "name" }), html("time", { datetime: iso(start) }, fullDate(start))),
       html("button", { class: "link", title: "Zoom the timeline to this moment", onclick: () => showAround(moment) }, "Timeline"),
       html("p", { class: "when" }, [spanText(start, end, log.step), durationText(end - start), scoreText(moment.score)].join(" · "))),
-    html("p", { class: "reason", dir: "auto" }, `${capital(moment.reasons)}.`),
+    html("p", { class: "reason" }, `${capital(moment.reasons)}.`),
     html("p", { class: "tags" },
       moment.weak && html("span", { class: "tag weaker" }, "weaker episode"),
       moment.entity !== null && html("bdi", { class: "tag entity" }, `${log.by} ${moment.entity}`),
@@ -106,7 +107,7 @@ function drawCards() {
   put($("status"), parts.filter(Boolean).join(" and "));
   put($("cards"));
   drawMore();
-  const hidden = matching.filter((moment) => moment.rank > view.depth), lesser = hidden.filter((moment) => !moment.weak).length;
+  const hidden = matching.filter((moment) => !isInDepth(moment)), lesser = hidden.filter((moment) => !moment.weak).length;
   const nothing = log.count || view.depth ? "Nothing here matches." : "Nothing in this log stands out from its routine.";
   const more = lesser ? counted(lesser, "more landmark") : counted(hidden.length, "weaker episode");
   put($("end"),

@@ -108,7 +108,8 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state })
     put(reading);
     cursor.hidden = true;
   };
-  return html("figure", { class: "chart" }, html("figcaption", {}, html("bdi", { title }, title), reading), area, axis(ticks));
+  const widest = Math.max(0, ...[...area.querySelectorAll(".scale span")].map((label) => label.textContent.length));
+  return html("figure", { class: "chart", style: `--letters:${widest}` }, html("figcaption", {}, html("bdi", { title }, title), reading), area, axis(ticks));
 }
 
 function channelTitle({ name, unit }) {

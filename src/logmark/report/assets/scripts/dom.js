@@ -24,7 +24,9 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const sequence = (length, make) => Array.from({ length }, (_, index) => make(index));
 const percent = (share) => `${(100 * share).toFixed(2)}%`;
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+// Only a plain word gets a capital: "pH" and "x" keep their case.
+const capital = (text) => text.replace(/^[a-z](?=[a-z])/, (letter) => letter.toUpperCase());
 
 // Where the pointer is across a node, from 0 to 1.
 function across(node, event) {

@@ -57,7 +57,7 @@ addEventListener("storage", ({ key }) => {
   drawVerdicts();
 });
 
-put($("period"), `from ${dateText(scores.start)} to ${dateText(scores.end - 1)}`);
+put($("period"), ["from", dateText(scores.start), "to", dateText(scores.end - 1)].map(unbroken).join(" "));
 startControls();
 startCalendar();
 startTimeline();

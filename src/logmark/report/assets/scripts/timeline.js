@@ -4,6 +4,8 @@ const COLUMN = 2; // pixels
 const PIN_ROOM = 23;
 const NUDGES = [0, 4, -4, 8, -8]; // pixels by which a pin may make way
 const MOST_PINS = 20;
+const MOST_VIVID = 60; // further landmarks are paler, or a crowd's would fill the timeline
+const TONES = ["plain", "warm", "lesser", "hot"];
 const HEADROOM = 0.8; // the share of the height that the highest score takes
 const FEWEST_STEPS = 12;
 let columns = [];
@@ -37,9 +39,9 @@ function skyline(wanted) {
 }
 
 // The best moments get numbered pins, as many as have room.
-function pins(x, width) {
+function pins(ranked, x, width) {
   const placed = [];
-  for (const moment of [...shown].sort((a, b) => a.rank - b.rank)) {
+  for (const moment of ranked) {
     const at = clamp(x(moment.peak + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
     if (placed.length === MOST_PINS) break;
     const free = (spot) => placed.every((other) => Math.abs(other.spot - spot) * width >= room);
@@ -59,17 +61,19 @@ function pins(x, width) {
 function drawTimeline() {
   const [from, to] = visibleRange(), width = $("timeline").clientWidth, count = Math.ceil(width / COLUMN);
   if (!count) return;
-  const x = (time) => (time - from) / (to - from), hot = new Uint8Array(count);
+  const x = (time) => (time - from) / (to - from), tones = new Uint8Array(count);
   columns = peaksOf(view.entity, from, (to - from) / count, count);
-  for (const moment of [...shown].sort((a, b) => b.rank - a.rank)) {
-    hot.fill(moment.weak ? 1 : 2, Math.max(0, Math.floor(x(moment.start) * count)), Math.ceil(x(moment.end) * count));
+  const ranked = [...shown].sort((a, b) => a.rank - b.rank);
+  for (const [place, moment] of [...ranked.entries()].reverse()) {
+    const tone = TONES.indexOf(moment.weak ? "warm" : place < MOST_VIVID ? "hot" : "lesser");
+    tones.fill(tone, Math.max(0, Math.floor(x(moment.start) * count)), Math.ceil(x(moment.end) * count));
   }
   const gaps = runsOf(columns.map((peak) => (Number.isNaN(peak) ? 0 : NaN)));
   put($("timeline"),
     html("div", { class: "area" },
       gaps.map(([first, last]) => html("i", { class: "gap", style: stretch(first / count, (last + 1) / count) })),
-      plot(["plain", "warm", "hot"].map((name, level) => svg("path", { class: name, d: skyline((i) => hot[i] === level) }))),
-      pins(x, width),
+      plot(TONES.map((name, tone) => svg("path", { class: name, d: skyline((i) => tones[i] === tone) }))),
+      pins(ranked, x, width),
       html("i", { id: "brush", hidden: "" })),
     axis(timeTicks(from, to, width / 70, log.step).map(([time, label]) => [x(time), label])));
   for (const id of ["zoom-out", "zoom-all", "earlier", "later"]) $(id).ariaDisabled = !view.range;

@@ -12,6 +12,8 @@ const TIMES_OF_DAY = ["night", "morning", "afternoon", "evening"];
 
 const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("_", " ");
 const isOfEntity = (moment) => view.entity === null || moment.entity === view.entity;
+// Asking for those kept or dismissed gives them all, however low they rank.
+const isInDepth = (moment) => moment.rank <= view.depth || ["keep", "dismiss"].includes(view.judged);
 const visibleRange = () => view.range ?? periodOf(view.entity);
 
 function wordsOf(moment) {
@@ -40,13 +42,14 @@ function look(change) {
     (!view.judged || (opinion(moment).verdict || "none") === view.judged) &&
     (!words.length || mentions(moment, words)));
   matching = passing.filter((moment) => !view.range || (moment.end > view.range[0] && moment.start < view.range[1]));
-  marked = passing.filter((moment) => moment.rank <= view.depth);
-  shown = matching.filter((moment) => moment.rank <= view.depth);
+  marked = passing.filter(isInDepth);
+  shown = matching.filter(isInDepth);
   if (view.order === "time") shown.sort((a, b) => a.start - b.start);
   document.dispatchEvent(new Event("view"));
 }
 
 function depthText() {
+  if (view.depth === log.count && moments.filter((moment) => !moment.weak).length < log.count) return "As many as this page holds";
   if (view.depth === log.count) return log.count ? "Showing every landmark" : "Landmarks only";
   if (view.depth < log.count) return view.depth === 1 ? "The most memorable" : `The ${view.depth} most memorable`;
   return view.depth === lastRank ? "All, with the weaker ones" : `And ${(view.depth - log.count).toLocaleString("en")} weaker`;
@@ -65,7 +68,7 @@ function drawControls() {
   $("depth").setAttribute("aria-valuetext", depthText());
   $("clear").hidden = Object.entries(NO_FILTERS).every(([name, value]) => view[name] === value);
   [...$("kinds").children].forEach((chip, number) => {
-    const members = moments.filter((moment) => moment.kind === number && moment.rank <= view.depth && isOfEntity(moment));
+    const members = moments.filter((moment) => moment.kind === number && isInDepth(moment) && isOfEntity(moment));
     chip.setAttribute("aria-pressed", number === view.kind);
     chip.hidden = !members.length && number !== view.kind;
     put(chip.lastChild, `${members.length}`);
