@@ -2,6 +2,14 @@
 
 CLASSES: dict[str, str] = {
     "Bar": "bar",
+    "Attribute": "labelled.attributes",
+    "Blend": "labelled.blend",
+    "Branch": "labelled.branch",
+    "Curves": "labelled.curves",
+    "Experts": "labelled.experts",
+    "Feature": "labelled.features",
+    "Group": "labelled.attributes",
+    "Networks": "labelled.networks",
     "Chance": "chance",
     "Habit": "habit",
     "LabelModel": "labelled",
@@ -13,5 +21,10 @@ CLASSES: dict[str, str] = {
     "Sketch": "recall.traits",
     "Taste": "recall.taste",
     "Verdict": "recall.verdicts",
+    "Lookout": "watch",
+    "Recent": "watch",
+    "Track": "watch",
+    "Vigil": "watch",
+    "Watcher": "watch",
     "Windows": "windows",
 }

@@ -1,0 +1,50 @@
+"""Episodes from log-odds: around each peak, a hidden Markov model of before, inside and after."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.hmm.inference import viterbi
+from logmark.landmarks.labelled.blend import expit
+from logmark.landmarks.peaks import ranked_peaks
+
+START = np.array([1.0, 0.0, 0.0])
+STRONGEST = 2.0  # the log-odds that one step can give, so that no spike carries an episode over a long calm
+MISSING = -0.3
+REACH = 8  # usual lengths on each side, at first
+
+
+def cut(odds: Array, length: int, shortest: int) -> Iterator[tuple[int, int, int]]:
+    """Start, stop and peak of episodes that do not touch, highest peak first. NaN is unobserved."""
+    filled = np.where(odds == odds, odds, np.nanmin(odds) - 1)
+    peaks = ranked_peaks(filled, float(np.nanmin(odds)) - 0.5)[0]
+    taken, leave = np.zeros(len(odds), bool), 1 / (1 + max(length, shortest))
+    # An episode ends as often as the labelled ones did. Before and after cost nothing per step.
+    transitions = np.array([[1 - 1e-9, 1e-9, 0], [0, 1 - leave, leave], [0, 0, 1]])
+    for peak in peaks[np.argsort(-filled[peaks], kind="stable")].tolist():
+        if taken[peak]:
+            continue
+        reach = REACH * max(length, shortest)
+        while True:
+            low, high = max(0, peak - reach), min(len(odds), peak + reach + 1)
+            start, stop = _inside(odds[low:high], taken[low:high], peak - low, transitions)
+            if (start > 0 or low == 0) and (stop < high - low or high == len(odds)):
+                break
+            reach *= 4
+        start, stop = low + start, low + stop
+        # What lies within a quarter of a usual length is this episode's shoulder, not another episode.
+        taken[max(0, start - 1 - length // 4) : stop + 1 + length // 4] = True
+        if stop - start >= shortest:
+            yield start, stop, peak
+
+
+def _inside(odds: Array, taken: Array, peak: int, transitions: Array) -> tuple[int, int]:
+    """A step speaks for "inside" if it is at least half as probable as the peak."""
+    half = max(float(expit(odds[peak])) / 2, 1e-300)
+    votes = np.clip(odds - np.log(half / (1 - half)), -STRONGEST, STRONGEST)
+    table = np.zeros((len(odds) + 2, 3))  # with a step before and a step after
+    table[1:-1, 1] = np.where(taken, -np.inf, np.where(odds == odds, votes, MISSING))
+    table[peak + 1, 0] = table[peak + 1, 2] = table[-1, 1] = -np.inf
+    steps = np.flatnonzero(viterbi(START, transitions, table)[1][1:-1] == 1)
+    return int(steps[0]), int(steps[-1]) + 1

@@ -1,0 +1,44 @@
+"""Days: which network serves each weekday, and which days are held out together."""
+
+import numpy as np
+
+from logmark._core.arrays import Array
+
+POOLED = "all days"
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# For each split, the name of the network of each weekday.
+SPLITS = {"none": (POOLED,) * 7, "weekend": ("working days",) * 5 + ("weekend",) * 2, "weekday": WEEKDAYS}
+SPLIT_WORDS = {"none": "for all days", "weekend": "for working days and weekends", "weekday": "per weekday"}
+FOLDS = 5
+
+
+def day_folds(days: Array, labels: Array) -> tuple[Array, int]:
+    """Each row's fold, and the number of days with a landmark.
+
+    A fold is a run of whole days, because neighbouring rows repeat each other. Folds share both the days
+    and the days with a landmark about equally.
+    """
+    starts = np.flatnonzero(np.append(True, days[1:] != days[:-1]))
+    distinct, day = np.unique(days[starts], return_inverse=True)
+    marked = np.bincount(day, np.maximum.reduceat(labels, starts)) > 0
+    share = 0.25 / len(distinct) + 0.75 * marked / max(marked.sum(), 1)
+    folds = ((np.cumsum(share) - share / 2) * FOLDS).astype(np.int16)
+    return np.repeat(folds[day], np.diff(starts, append=len(days))), int(marked.sum())
+
+
+def thinned(labels: Array, most: int) -> tuple[Array, Array]:
+    """Up to `most` evenly spread rows of each class, in order, and how many rows each stands for."""
+    classes = [np.flatnonzero(labels == value) for value in (0, 1)]
+    kept = [rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)] for rows in classes]
+    rows = np.sort(np.concatenate(kept))
+    weights = np.array([len(whole) / max(len(part), 1) for whole, part in zip(classes, kept, strict=True)])
+    return rows, weights[labels[rows].astype(np.intp)]
+
+
+def average_precision(labels: Array, scores: Array, weights: Array | None = None) -> float:
+    """As scikit-learn defines it, without its checks, which cost more than the sum on small samples."""
+    order = np.argsort(-scores, kind="stable")
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    last = np.append(np.diff(scores[order]) != 0, True)
+    found, listed = np.cumsum(weights * labels[order])[last], np.cumsum(weights)[last]
+    return float(np.diff(found, prepend=0) @ (found / np.maximum(listed, 1e-300)) / max(found[-1], 1e-300))

@@ -1,0 +1,66 @@
+"""The three opinions that the default model weighs: the probit's curves, the networks, and plain unusualness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.columns import Column
+from logmark.landmarks.labelled.attributes import LANDMARK, Group
+from logmark.landmarks.labelled.curves import Curves
+from logmark.landmarks.labelled.features import CLOCK, UNUSUAL, Feature
+from logmark.landmarks.labelled.final import noisy_or
+from logmark.landmarks.labelled.learning import Examples, Search, learn
+from logmark.landmarks.labelled.networks import Networks
+from logmark.landmarks.labelled.sample import Sample
+
+NAMES = ("probit", "networks", "unusualness")
+MOST_ATTRIBUTES = 64
+SUREST = 1e-4  # a network's probability is held this far from 0 and 1
+
+
+@dataclass(frozen=True)
+class Experts:
+    features: list[Feature]
+    curves: Curves
+    networks: Networks
+    base_odds: float  # the log-odds of a landmark among the rows that they learned from
+
+    @classmethod
+    def fit(cls, sample: Sample, split: str, method: str = "aco") -> "Experts":
+        networks = learn(examples_of(sample), split, Search(method))
+        return cls(sample.features, Curves.fit(sample), networks, float(logit(sample.labels.mean())))
+
+    def opinions(self, values: Array, weekdays: Array) -> Array:
+        """By expert and row: how far each raises the log-odds."""
+        final = noisy_or(self.group_chances(values, weekdays), self.networks.weights)
+        linear = self.curves.contributions(values).sum(axis=0)
+        return np.array([linear, logit(final) - self.base_odds, values[UNUSUAL]])
+
+    def group_chances(self, values: Array, weekdays: Array) -> Array:
+        codes = self.networks.encode(columns_of(self.features, values), len(weekdays))
+        return self.networks.group_posteriors(codes, weekdays)
+
+
+def logit(chance: Array | float) -> Array:
+    chance = np.clip(chance, SUREST, 1 - SUREST)
+    return np.asarray(np.log(chance / (1 - chance)))
+
+
+def columns_of(features: list[Feature], values: Array) -> dict[str, Column]:
+    return {feature.name: Column(feature.name, own) for feature, own in zip(features, values, strict=True)}
+
+
+def examples_of(sample: Sample) -> Examples:
+    """The most telling features in their channels' groups, each group with the time of day."""
+    features, columns = sample.features, columns_of(sample.features, sample.values)
+    # The longest window changes so slowly that a table would only learn which days were labelled.
+    longest = max(feature.width for feature in features)
+    among = [i for i, feature in enumerate(features) if feature.channel and feature.width < longest]
+    chosen = sample.telling(among, MOST_ATTRIBUTES)
+    members: dict[str, list[Column]] = {}
+    for place in chosen:
+        members.setdefault(features[place].group, []).append(columns[features[place].name])
+    clock, taken = columns[features[CLOCK].name], {LANDMARK}
+    groups = [Group.find(name, [*own, clock], taken, clock.name) for name, own in members.items()]
+    return Examples.of(groups, columns, sample.labels, sample.days, sample.weekdays)

@@ -1,0 +1,48 @@
+"""Columns that give the labels away, and so would teach nothing about unlabelled data."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.logs.schema import Log
+
+SLIPS = 0.02  # of the labelled steps, on which a copy may disagree
+
+
+def copies(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
+    """Columns that restate the labels: one value or blank at ordinary times, or levels that never mix."""
+    found = []
+    for row, values, labels in _channels(log, marks):
+        allowed = SLIPS * np.count_nonzero(labels)
+        if log.schema.channels[row].kind == "category":
+            codes = np.nan_to_num(values + 1).astype(np.intp)
+            marked = np.bincount(codes, labels)
+            wrong = np.minimum(marked, np.bincount(codes) - marked).sum()
+        else:
+            ordinary = values[~labels]
+            usual = np.sort(ordinary[:: len(ordinary) // 101 + 1])
+            middle = usual[len(usual) // 2]
+            wrong = np.count_nonzero((values == middle if middle == middle else values != values) == labels)
+        if wrong <= allowed:
+            found.append(log.schema.recipes[row].signal)
+    return list(dict.fromkeys(found))
+
+
+def separators(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
+    """Measurements that one threshold parts perfectly. A good sensor can do that too, so they stay."""
+    found = []
+    for row, values, labels in _channels(log, marks):
+        marked, ordinary = values[labels], values[~labels]
+        above, below = marked.min() > np.fmax.reduce(ordinary), marked.max() < np.fmin.reduce(ordinary)
+        if (above or below) and not log.schema.channels[row].levels:
+            found.append(log.schema.channels[row].name)
+    return found
+
+
+def _channels(log: Log, marks: Mapping[str | None, Array]) -> Iterator[tuple[int, Array, Array]]:
+    """Each channel's row, and its values and the labels at the steps with data. Places are never copies."""
+    labels = np.concatenate([marks[each.entity][each.observed] for each in log.timelines])
+    for row, recipe in enumerate(log.schema.recipes):
+        if recipe.longitude is None:
+            yield row, np.concatenate([each.values[row][each.observed] for each in log.timelines]), labels

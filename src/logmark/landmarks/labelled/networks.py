@@ -1,0 +1,117 @@
+"""The groups' networks, joined into one Bayesian network for each kind of day."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.columns import Column
+from logmark._core.errors import unknown
+from logmark._core.threads import map_ordered
+from logmark.bayesnet.network import BayesianNetwork
+from logmark.landmarks.labelled.attributes import LANDMARK, Group
+from logmark.landmarks.labelled.branch import Branch
+from logmark.landmarks.labelled.days import POOLED, SPLITS, WEEKDAYS
+from logmark.landmarks.labelled.final import final_nodes
+from logmark.logs.names import lookup
+
+MOST_DRAWN = 60  # nodes
+
+
+@dataclass(frozen=True)
+class Networks:
+    """A kind of day without networks of its own, or a row without a time, uses those of all days."""
+
+    groups: list[Group]
+    split: str
+    branches: dict[str, list[Branch]]  # by kind of day, then by group
+    weights: Array  # of the final node: one for each group, then the leak
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_joined"}
+
+    @cached_property
+    def _joined(self) -> dict[str, BayesianNetwork]:
+        return {}
+
+    def kind_of(self, day: str | int | None) -> str:
+        """The kind of day that serves a weekday, given by name or by number from Monday's 0."""
+        names = list(dict.fromkeys([*WEEKDAYS, *SPLITS[self.split], POOLED]))
+        name = WEEKDAYS[day] if isinstance(day, int | np.integer) and 0 <= day < 7 else day
+        found = lookup(POOLED if name is None else str(name), names)
+        if found is None:
+            raise unknown("day", day, names)
+        kind = SPLITS[self.split][WEEKDAYS.index(found)] if found in WEEKDAYS else found
+        return kind if kind in self.branches else POOLED
+
+    def network(self, day: str | int | None = None) -> BayesianNetwork:
+        """The one network that holds every group's, with the node "landmark" under theirs."""
+        kind = self.kind_of(day)
+        if kind not in self._joined:
+            states = {node: own for group in self.groups for node, own in group.states.items()}
+            arcs, tables = final_nodes([group.node for group in self.groups], self.weights, set(states))
+            states |= dict.fromkeys(tables, ("no", "yes"))
+            for group, branch in zip(self.groups, self.branches[kind], strict=True):
+                own_arcs, own_tables = branch.parts(group)
+                arcs, tables = arcs + own_arcs, tables | own_tables
+            self._joined[kind] = BayesianNetwork(arcs, states, tables)
+        return self._joined[kind]
+
+    @property
+    def in_use(self) -> list[str]:
+        """The kinds of day that serve some weekday."""
+        return list(dict.fromkeys(map(self.kind_of, WEEKDAYS)))
+
+    def encode(self, columns: Mapping[str, Column], rows: int) -> list[Array]:
+        return [group.encode(columns, rows) for group in self.groups]
+
+    def by_day(self, codes: Sequence[Array], weekdays: Array) -> Iterator[tuple[str, Any, dict[str, Array]]]:
+        """For each kind of day that occurs: its name, its rows, and their codes by node. -1 is no weekday."""
+        kinds = list(self.branches)
+        kind = np.array([kinds.index(self.kind_of(day)) for day in (*WEEKDAYS, None)], np.int8)[weekdays]
+        for place in np.flatnonzero(np.bincount(kind)).tolist():
+            rows = np.flatnonzero(kind == place)
+            parts = codes if len(rows) == len(kind) else [own.take(rows, axis=1) for own in codes]
+            observed = {
+                attribute.node: own
+                for group, part in zip(self.groups, parts, strict=True)
+                for attribute, own in zip(group.attributes, part[1:], strict=False)
+            }
+            yield kinds[place], rows, observed
+
+    def posteriors(
+        self, codes: Sequence[Array], weekdays: Array, nodes: Sequence[str] = (LANDMARK,), n_jobs: Any = None
+    ) -> Array:
+        """By node and row, the probability of "yes", by junction tree."""
+        chances = np.empty((len(nodes), len(weekdays)))
+
+        def ask(part: tuple[str, Any, dict[str, Array]]) -> None:
+            kind, rows, observed = part
+            for node, out in zip(nodes, chances, strict=True):
+                out[rows] = self.network(kind).predict_proba(observed, node, codes=True)[:, 1]
+
+        list(map_ordered(ask, self.by_day(codes, weekdays), n_jobs))
+        return chances
+
+    def group_posteriors(self, codes: Sequence[Array], weekdays: Array) -> Array:
+        return self.posteriors(codes, weekdays, [group.node for group in self.groups])
+
+    def size(self) -> tuple[float, float]:
+        """The mean number of arcs, and of free probabilities in the tables, of the networks in use."""
+        networks = [self.network(kind) for kind in self.in_use]
+        arcs, cells = np.mean([(len(each.arcs), each.n_parameters) for each in networks], axis=0)
+        return float(arcs), float(cells)
+
+    def to_svg(self, day: str | int | None = None) -> str:
+        """A drawing. Of a large network it keeps the attributes nearest to the landmark nodes."""
+        network, marked = self.network(day), [LANDMARK, *(group.node for group in self.groups)]
+        if len(network.nodes) > MOST_DRAWN:
+            telling = [child for parent, child in network.arcs if parent in marked]
+            kept = list(dict.fromkeys([*marked, *telling]))[:MOST_DRAWN]
+            arcs = [arc for arc in network.arcs if arc[0] in kept and arc[1] in kept]
+            states = network.states
+            network = BayesianNetwork(arcs, {node: states[node] for node in kept})
+        return network.to_svg([node for node in marked if node in network.parents])
