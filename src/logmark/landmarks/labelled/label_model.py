@@ -64,10 +64,12 @@ class LabelModel:
         """The groups' networks: `networks.network("Monday")` is a `BayesianNetwork`."""
         return self.experts.networks
 
-    def log_odds(self, evidence: Evidence) -> Array:
-        """Per step; NaN where there is no data."""
+    def log_odds(self, evidence: Evidence, low: int = 0, high: int | None = None) -> Array:
+        """Per step, of all or at least of those from `low` to `high`. NaN where there is no data."""
         timeline, features = evidence.timeline, self.experts.features
         seen, odds = np.flatnonzero(timeline.observed), np.full(len(timeline), np.nan)
+        if high is not None:
+            seen = seen[(seen >= low - self.blend.width) & (seen < high + self.blend.width)]
 
         def weigh(start: int, stop: int) -> None:
             steps = seen[start:stop]

@@ -18,7 +18,7 @@ from logmark.landmarks.labelled.networks import Networks
 
 # Unless a finer split has this many landmark days for each of its networks, it is not even tried.
 DAYS_TO_SPLIT = 3
-MARGIN = 1.05  # by which a finer split must win
+MARGIN = 1.1  # by which a finer split must win; it must also win in most folds
 VALIDATION_ROWS = 8192  # of each class
 
 
@@ -115,14 +115,19 @@ def choose_split(examples: Examples, how: Search) -> tuple[str, dict[str, float]
     tried = [name for name, kinds in SPLITS.items() if marked_days >= DAYS_TO_SPLIT * len(set(kinds))]
     if len(tried) < 2 or examples.weekdays.max() < 0:
         return "none", {}
-    figures, best = {}, "none"
+    figures, by_fold, best = {}, {}, "none"
     for split in tried:
         chances = np.zeros(len(rows))
         for own, networks in held_out(examples, split, how, folds):
             part = examples.take(own)
             chances[own] = _final(networks, part.codes, part.weekdays)
         figures[split] = average_precision(examples.labels, chances, weights)
-        best = split if figures[split] > MARGIN * figures[best] else best
+        parts = [folds == fold for fold in np.unique(folds[examples.labels > 0])]
+        by_fold[split] = np.array(
+            [average_precision(examples.labels[own], chances[own], weights[own]) for own in parts]
+        )
+        if figures[split] > MARGIN * figures[best] and np.mean(by_fold[split] > by_fold[best]) > 0.5:
+            best = split
     return best, figures
 
 
