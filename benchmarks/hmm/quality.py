@@ -79,9 +79,9 @@ def spoken_digits():
             rows.append([f"{states} states, {kind}", 100 * checked, 100 * model.score(*test), seconds])
     max(rows, key=lambda row: row[1])[0] += " (**chosen**)"
     method = (
-        "`HMMClassifier` with left-to-right Gaussian models, on 13 cepstral coefficients of the 3,000 recordings "
-        "of the Free Spoken Digit Dataset. Every fifth is the test; the setting is chosen on a fifth of the others. "
-        "The same speakers are in all parts."
+        "`HMMClassifier` with left-to-right Gaussian models, on 13 cepstral coefficients of the 3,000 "
+        "recordings of the Free Spoken Digit Dataset. Every fifth is the test; the setting is chosen on "
+        "a fifth of the others. The same speakers are in all parts."
     )
     return Result("Spoken digits", method, ["model", "validation %", "test %", "fit s"], rows)
 
@@ -92,8 +92,8 @@ def compatibility():
     passed, failed = json.loads(printed.splitlines()[-1]).values()
     names = sorted({f"`{name.split('::')[-1].split('[')[0]}`" for name in failed})
     method = (
-        "The tests in hmmlearn's wheel that use only the public API of its five classes, run against logmark's. "
-        "[The migration page](hmm-migration.md) explains those that fail."
+        "The tests in hmmlearn's wheel that use only the public API of its five classes, run against "
+        "logmark's. [The migration page](hmm-migration.md) explains those that fail."
     )
     row = [len(passed), len(passed) + len(failed), 100 * len(passed) / len(passed + failed), ", ".join(names)]
     return Result("hmmlearn's own tests", method, ["passed", "of", "%", "failing"], [row])

@@ -77,9 +77,9 @@ def comparison(title, problems):
         rows, ratios = zip(*map(compared, problems), strict=True)
     ratios = np.ravel(ratios).tolist()
     method = (
-        "Milliseconds for logmark / for the faster of hmmlearn's two implementations, on simulated data, through "
-        f"the public API on one thread, with the answers checked equal. An EM iteration is a `fit` of {ITERATIONS} "
-        f"from given parameters, divided by {ITERATIONS}. Geometric mean of the ratios: "
+        "Milliseconds for logmark / for the faster of hmmlearn's two implementations, on simulated data, "
+        "through the public API on one thread, with the answers checked equal. An EM iteration is a `fit` "
+        f"of {ITERATIONS} from given parameters, divided by {ITERATIONS}. Geometric mean of the ratios: "
         f"**{statistics.geometric_mean(ratios):.1f}**; least: **{min(ratios):.1f}**."
     )
     return Result(title, method, ["shape", *OPERATIONS], rows)
@@ -142,7 +142,7 @@ def interfaces():
                 )
             add(f"`filter`, {steps:,} steps", partial(model.filter, X), None)
             add(f"one posterior path, {steps:,} steps", partial(model.sample_posterior, X), None)
-        for steps in 100, 100_000:
+        for steps in 100, 300_000:
             part = X[:steps]
             add(
                 f"default `fit`, {steps:,} steps (8 starts to convergence; hmmlearn 1 start, 10 iterations)",
@@ -161,6 +161,8 @@ def interfaces():
             lambda w: others[w].predict_proba(X[:1]),
         )
         lagged = model.stream(lag=20)
+        for row in X[:20]:
+            lagged.update(row)
         add(
             "one observation and its smoothing at lag 20",
             lambda: (lagged.update(X[0]), lagged.smoothed),
@@ -218,7 +220,8 @@ def processes():
         X = replace(problem, steps=5_000_000).data()[0]
         for steps in 100, 5_000_000:
             np.save(f"{folder}/{steps}.npy", X[:steps])
-        logmark.hmm.GaussianHMM(2).fit(X[:1000]).predict(X[:1000])  # fills the compile cache
+        logmark.hmm.GaussianHMM(4).fit(X[:1000]).score_samples(X[:1000])  # fills the compile cache
+        problem.model().predict(X[:1000])
         runs = [
             ("fit", 100, True),
             ("fit", 100, False),
@@ -243,8 +246,9 @@ def processes():
             decode = [*command, "decode", path, "--model", model, "--out", Path(folder, "states.csv")]
             add(f"`logmark hmm decode`, {steps:,} rows", decode, None)
     method = (
-        "A new process each, with imports and reading the data. `fit` is one iteration. The command is a default "
-        "fit on a CSV file, against a script of pandas and hmmlearn. The first run ever compiles the kernels."
+        "A new process each, with imports and reading the data. `fit` is one iteration. The command is a "
+        "default fit on a CSV file, against a script of pandas and hmmlearn. "
+        "The first run ever compiles the kernels."
     )
     headers = ["job", "logmark s", "hmmlearn s", "ratio", "logmark peak MB", "hmmlearn peak MB"]
     return Result("Whole processes", method, headers, rows)

@@ -318,3 +318,13 @@ def test_limits_an_unfitted_model_and_too_little_data():
     with pytest.warns(LogmarkWarning) as caught:
         hmm.GaussianHMM(3, "full", random_state=0).fit([[1.0, 2.0]])
     assert any("too few" in str(warning.message) for warning in caught)
+
+
+def test_starts_race_on_part_of_long_data_and_lose_nothing_rare():
+    X, states = gaussian([0, 6]).sample(150_000, random_state=0)
+    words = np.array(["low", "high"], object)[states]
+    words[np.arange(20) * 7001] = [f"rare {i}" for i in range(20)]
+    frame = pl.DataFrame({"x": X[:, 0], "word": words.tolist()})
+    model = hmm.MixedHMM(2, random_state=0).fit(frame)
+    assert np.mean(model.predict(frame) == states) > 0.9999
+    assert_allclose(model.transmat_, [[0.9, 0.1], [0.1, 0.9]], atol=0.005)

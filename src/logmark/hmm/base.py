@@ -20,12 +20,13 @@ from logmark.hmm import reading
 from logmark.hmm.chain import Chain, check_probabilities
 from logmark.hmm.em import Run, Trainer
 from logmark.hmm.families.base import Family, Settings
+from logmark.hmm.layout import Layout
 from logmark.hmm.model import Model
 from logmark.hmm.monitor import ConvergenceMonitor
 from logmark.hmm.parts import Parts
 from logmark.hmm.passes import block_steps
 from logmark.hmm.prepared import check_data
-from logmark.hmm.reading import Contents, Given, Layout
+from logmark.hmm.reading import Contents, Given
 from logmark.hmm.search import Search
 from logmark.hmm.sequences import Sequences
 from logmark.hmm.survey import Survey
@@ -108,19 +109,19 @@ class BaseHMM(Model):
     @property
     def monitor_(self) -> ConvergenceMonitor:
         """The record of the last fit. Set a subclass's instance to stop by a rule of your own."""
-        if "monitor_" not in vars(self):
+        if "monitor_" not in self.__dict__:
             return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
-        return vars(self)["monitor_"]  # type: ignore[no-any-return]
+        return self.__dict__["monitor_"]  # type: ignore[no-any-return]
 
     @monitor_.setter
     def monitor_(self, monitor: ConvergenceMonitor) -> None:
-        vars(self)["monitor_"] = monitor
+        self.__dict__["monitor_"] = monitor
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"progress": self.progress is True}
+        return self.__dict__ | {"progress": self.progress is True}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
         """Learn the parameters by EM. `X` may also be a list of Dask futures, which stay on their workers.
@@ -134,12 +135,14 @@ class BaseHMM(Model):
     def _kept(self) -> dict[str, Any]:
         """The parameters that the fit starts from as they stand."""
         letters = {"s": "startprob_", "t": "transmat_"} | self._emission_attributes
-        present = {letter: name for letter, name in letters.items() if name in vars(self)}
-        return {name: vars(self)[name] for letter, name in present.items() if letter not in self.init_params}
+        present = {letter: name for letter, name in letters.items() if name in self.__dict__}
+        return {
+            name: self.__dict__[name] for letter, name in present.items() if letter not in self.init_params
+        }
 
     def _keeps_emissions(self) -> bool:
         letters = self._emission_attributes.items()
-        return all(name in vars(self) and letter not in self.init_params for letter, name in letters)
+        return all(name in self.__dict__ and letter not in self.init_params for letter, name in letters)
 
     def _load(self, parts: Parts) -> tuple[Layout, Parts]:
         self._check_arguments()
@@ -149,7 +152,7 @@ class BaseHMM(Model):
             parts.ask(reading.contents, by=self.by, text=text and not keeps, listed=listed)
         )
         if keeps:
-            layout = self._layout(self._family(vars(self), self.n_components))
+            layout = self._layout(self._family(self.__dict__, self.n_components))
             if not layout.named and len(found.names) == len(layout.names):
                 layout = replace(layout, names=found.names, named=found.named)
         else:
@@ -190,9 +193,11 @@ class BaseHMM(Model):
             else:
                 overlay, rng = partial(self._overlaid, kept=kept), generator(self.random_state)
                 keeps = "transmat_" in kept or self.left_to_right
-                run = Search(trainer, chain, family, overlay, keeps, any(labelled), rng).best(self.n_init)
+                run = Search(trainer, chain, family, overlay, keeps, any(labelled), rng).best(
+                    self.n_init, sum(sizes)
+                )
             run = trainer.finish(run)
-        if not (kept or self.left_to_right or any(labelled) or _tell_states_apart(vars(self))):
+        if not (kept or self.left_to_right or any(labelled) or _tell_states_apart(self.__dict__)):
             run = run.in_stable_order()
         self._warn(run, kept, sum(sizes) * len(layout.names))
         self._store(run, layout)
@@ -200,7 +205,7 @@ class BaseHMM(Model):
 
     def _first_family(self, survey: Survey, layout: Layout, kept: dict[str, Any]) -> Family:
         if self._keeps_emissions():
-            return self._family(vars(self), self.n_components)
+            return self._family(self.__dict__, self.n_components)
         family = self._overlaid(self._blank(survey, layout), kept)
         if family.shape[1] != len(layout.names):
             raise InputError(f"The data has {len(layout.names)} columns; the model has {family.shape[1]}.")
@@ -247,9 +252,9 @@ class BaseHMM(Model):
         return monitor
 
     def _warn(self, run: Run, kept: dict[str, Any], cells: int) -> None:
-        if "n_features_in_" not in vars(self):
+        if "n_features_in_" not in self.__dict__:
             for name in ("startprob_", "transmat_", *self._emission_attributes.values()):
-                if name in vars(self) and name not in kept:
+                if name in self.__dict__ and name not in kept:
                     logging.getLogger(__name__).warning(
                         "%s will be overwritten; take its letter out of init_params to start from it.", name
                     )
@@ -273,14 +278,14 @@ class BaseHMM(Model):
         for stale in (
             ("feature_names_in_",) if self._keeps_emissions() else ("feature_names_in_", "state_names_")
         ):
-            vars(self).pop(stale, None)
-        vars(self).update(learned)
+            self.__dict__.pop(stale, None)
+        self.__dict__.update(learned)
 
     @property
     def n_features(self) -> Any:
         """The number of columns."""
-        if name := next((n for n in self._emission_attributes.values() if n in vars(self)), None):
-            values = vars(self)[name]
+        if name := next((n for n in self._emission_attributes.values() if n in self.__dict__), None):
+            values = self.__dict__[name]
             return len(values) if isinstance(values, dict) else np.shape(values)[-1]
         raise AttributeError("n_features is known once the model has emission parameters.")
 

@@ -12,7 +12,8 @@ from logmark._core.errors import InputError, listing
 from logmark._core.progress import Progress
 from logmark.hmm.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
 from logmark.hmm.families import Categorical, Family
-from logmark.hmm.reading import Contents, Layout
+from logmark.hmm.layout import Layout
+from logmark.hmm.reading import Contents
 from logmark.hmm.survey import Survey
 
 
@@ -56,18 +57,20 @@ class CategoricalHMM(BaseHMM):
     @property
     def n_features(self) -> Any:
         """The number of symbols: as given, or else as learned."""
-        given = vars(self)["n_features"]
-        return np.shape(self.emissionprob_)[-1] if given is None and "emissionprob_" in vars(self) else given
+        given = self.__dict__["n_features"]
+        return (
+            np.shape(self.emissionprob_)[-1] if given is None and "emissionprob_" in self.__dict__ else given
+        )
 
     @n_features.setter
     def n_features(self, value: int | None) -> None:
-        vars(self)["n_features"] = value
+        self.__dict__["n_features"] = value
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return dict(super().get_params(deep), n_features=vars(self)["n_features"])
+        return dict(super().get_params(deep), n_features=self.__dict__["n_features"])
 
     def _declared(self) -> int | None:
-        given = vars(self)["n_features"]
+        given = self.__dict__["n_features"]
         return None if given is None else check_int("n_features", given, 1)
 
     def _family(self, values: dict[str, Any], states: int) -> Family:
@@ -79,7 +82,7 @@ class CategoricalHMM(BaseHMM):
         return family
 
     def _layout(self, family: Any) -> Layout:
-        layout, unseen = super()._layout(family), vars(self).get("unseen_symbols_", ())
+        layout, unseen = super()._layout(family), self.__dict__.get("unseen_symbols_", ())
         return (
             replace(layout, unseen=np.intersect1d(_never_emitted(family), unseen)) if len(unseen) else layout
         )
@@ -98,7 +101,7 @@ class CategoricalHMM(BaseHMM):
     def _new_layout(self, found: Contents) -> Layout:
         if len(found.names) != 1:
             raise InputError(
-                f"CategoricalHMM takes one column of symbols, not {listing(found.names)}. For several, use MixedHMM."
+                f"CategoricalHMM takes one column, not {listing(found.names)}. For several, use MixedHMM."
             )
         symbols: Any = found.values[found.names[0]]
         if found.numeric:

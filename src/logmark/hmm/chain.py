@@ -137,7 +137,7 @@ class Chain:
         self.start, self.transitions = start, transitions
         self.states = len(start)
         self.width = width = 2 if self.states <= 2 else 4 if self.states <= 4 else padded(self.states)
-        self.lanes, self.wide = ((0,) * width, None) if width <= LANES else ((0,) * LANES, width)
+        self.lanes, self.wide = (0,) * min(width, LANES), width if width > LANES else None
         tables = aligned(4, width + 2, width)
         self.sources = np.zeros((width, 2), np.int64)
         self.is_left_to_right = _lay_out(start, transitions, tables, self.sources)

@@ -45,10 +45,10 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.progress = progress
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"progress": self.progress is True}
+        return self.__dict__ | {"progress": self.progress is True}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def _template(self) -> BaseHMM:
         if not isinstance(self.estimator, BaseHMM | None):
@@ -138,7 +138,8 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         first = self.estimators_[0]
         return (
             f"HMMClassifier: a {type(first).__name__} with {counted(first.n_components, 'state')} on "
-            f"{counted(self.n_features_in_, 'column')} for each class.\nClasses: {listing(self.classes_.tolist(), 20)}."
+            f"{counted(self.n_features_in_, 'column')} for each class.\n"
+            f"Classes: {listing(self.classes_.tolist(), 20)}."
         )
 
 

@@ -10,8 +10,8 @@ from logmark._core.errors import InputError
 from logmark._core.progress import Progress
 from logmark.hmm.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
 from logmark.hmm.families import Family, Multinomial, Poisson
+from logmark.hmm.layout import Layout
 from logmark.hmm.parts import Parts
-from logmark.hmm.reading import Layout
 from logmark.hmm.sequences import Sequences
 from logmark.hmm.survey import Survey
 

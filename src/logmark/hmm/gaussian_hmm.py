@@ -10,7 +10,7 @@ from logmark._core.progress import Progress
 from logmark.hmm import covariances
 from logmark.hmm.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
 from logmark.hmm.families.base import Family
-from logmark.hmm.reading import Layout
+from logmark.hmm.layout import Layout
 from logmark.hmm.survey import Survey
 
 
@@ -60,9 +60,9 @@ class GaussianHMM(BaseHMM):
     @property
     def covars_(self) -> Array:
         """Full matrices, (states, columns, columns). Set it in that shape or in the type's short one."""
-        if "covars_" not in vars(self):
+        if "covars_" not in self.__dict__:
             raise AttributeError("covars_ is not set: call fit, or set it.")
-        short: Array = vars(self)["covars_"]
+        short: Array = self.__dict__["covars_"]
         if self.covariance_type == "full":
             return short
         if self.covariance_type == "tied":
@@ -79,7 +79,7 @@ class GaussianHMM(BaseHMM):
             raise InputError(f"covars_ does not suit covariance_type={kind!r}: {error}") from None
         columns = max(1, short.shape[-1]) if kind != "spherical" else 1
         covariances.normal(kind, np.zeros((states, columns)), short, (states,))
-        vars(self)["covars_"] = short
+        self.__dict__["covars_"] = short
 
     def _family(self, values: dict[str, Any], states: int) -> Family:
         return covariances.normal(self.covariance_type, values["means_"], values["covars_"], (states,))

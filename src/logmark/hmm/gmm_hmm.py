@@ -12,7 +12,7 @@ from logmark.hmm.chain import check_probabilities
 from logmark.hmm.covariances import by_component, flattened
 from logmark.hmm.families.base import Family
 from logmark.hmm.families.mixture import Mixture
-from logmark.hmm.reading import Layout
+from logmark.hmm.layout import Layout
 from logmark.hmm.survey import Survey
 
 

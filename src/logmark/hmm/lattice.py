@@ -1,6 +1,6 @@
 """The recursions over one block of log-likelihoods that fits in the processor's cache."""
 
-import threading
+from collections import deque
 
 import numpy as np
 
@@ -9,20 +9,20 @@ from logmark.hmm import logarithmic, scaled
 from logmark.hmm.chain import Chain, logarithm
 from logmark.hmm.vectors import LANES, aligned
 
-_kept = threading.local()
+# Working memory is handed from block to block: fresh pages cost more than the recursion that fills them.
+_spare: deque[Array] = deque(maxlen=64)
 
 
-def _workspace(rows: int, width: int) -> tuple[Array, Array]:
-    """Two arrays that this thread reuses: fresh memory costs more than the recursion that fills it."""
-    size = rows * width
-    room = getattr(_kept, "room", None)
-    if room is None or len(room) < 2 * size + LANES:
-        room = _kept.room = aligned(2 * size + 256)
-    return room[:size].reshape(rows, width), room[size : 2 * size].reshape(rows, width)
+def _borrow(size: int) -> Array:
+    try:
+        room = _spare.pop()
+    except IndexError:
+        return aligned(size)
+    return room if len(room) >= size else aligned(size)
 
 
 class Lattice:
-    """A finished forward pass, valid until this thread makes the next.
+    """A finished forward pass.
 
     It runs on scaled probabilities, and again on logarithms if underflow could have mattered,
     as it soon does in a left-to-right chain, which therefore goes straight to logarithms.
@@ -31,7 +31,12 @@ class Lattice:
 
     def __init__(self, chain: Chain, opening: Array, logs: Array, bounds: Array, best_only: bool) -> None:
         self.chain, self.bounds, self.best_only = chain, bounds, best_only
-        self.beliefs, self.work = _workspace(len(logs), chain.width)
+        size = len(logs) * chain.width
+        self._room = room = _borrow(2 * size + LANES)
+        self.beliefs, self.work = (
+            room[:size].reshape(-1, chain.width),
+            room[size : 2 * size].reshape(-1, chain.width),
+        )
         self.shifts = np.empty(len(logs))
         self.is_scaled = not (best_only or chain.is_left_to_right) and scaled.forward(
             opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts, chain.lanes, chain.wide
@@ -49,6 +54,10 @@ class Lattice:
                 chain.lanes,
                 chain.wide,
             )
+
+    def release(self) -> None:
+        """Give up the working memory; the lattice must not be used again."""
+        _spare.append(self._room)
 
     def message(self, row: int) -> tuple[Array, float]:
         """A row's normalised log beliefs, and the logarithm of what they were divided by."""

@@ -12,11 +12,17 @@ from logmark._core.progress import Progress
 from logmark.hmm.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
 from logmark.hmm.families import Bernoulli, Categorical, Family, Gaussian, Poisson
 from logmark.hmm.families.product import Product
+from logmark.hmm.layout import Layout
 from logmark.hmm.prepared import symbols_of
-from logmark.hmm.reading import Contents, Layout
+from logmark.hmm.reading import Contents
 from logmark.hmm.survey import Survey
 
-FAMILIES = {"gaussian": Gaussian, "poisson": Poisson, "categorical": Categorical, "bernoulli": Bernoulli}
+FAMILIES: dict[str, type[Family]] = {
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "categorical": Categorical,
+    "bernoulli": Bernoulli,
+}
 
 
 class MixedHMM(BaseHMM):
@@ -109,7 +115,7 @@ class MixedHMM(BaseHMM):
 
     def _layout(self, family: Any) -> Layout:
         names = list(family.columns)
-        named = names != [f"x{i}" for i in range(len(names))] or "feature_names_in_" in vars(self)
+        named = names != [f"x{i}" for i in range(len(names))] or "feature_names_in_" in self.__dict__
         return Layout(names, named, symbols_of(family), self.by, self.n_components)
 
     def _attributes(self, family: Any) -> dict[str, Any]:

@@ -15,10 +15,11 @@ from logmark.hmm import logarithmic
 from logmark.hmm.chain import Chain, check_states
 from logmark.hmm.families.base import Family
 from logmark.hmm.forecast import Forecast, forecast
+from logmark.hmm.layout import Layout
 from logmark.hmm.passes import Decoding, Filling, Filtering, LogFiltering, Smoothing
 from logmark.hmm.plot import plot_states
 from logmark.hmm.prepared import Prepared, symbols_of
-from logmark.hmm.reading import Layout, gather
+from logmark.hmm.reading import gather
 from logmark.hmm.sequences import Sequences
 from logmark.hmm.stream import StreamingFilter
 from logmark.hmm.summary import describe, tabulate
@@ -78,13 +79,13 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def _absent(self) -> list[str]:
         needed = ("startprob_", "transmat_", *self._emission_attributes.values())
-        return [name for name in needed if name not in vars(self)]
+        return [name for name in needed if name not in self.__dict__]
 
     def __sklearn_is_fitted__(self) -> bool:
         return not self._absent()
 
     def _prepared(self) -> Prepared:
-        values = vars(self)
+        values = self.__dict__
         names = (
             "n_components",
             "by",
@@ -140,7 +141,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return self._infer(Smoothing, X, lengths)[1]
 
     def filter(self, X: Any, lengths: Any = None) -> Array:
-        """Each step's state probabilities given only the steps up to it, as one would have had at the time."""
+        """Each step's state probabilities given only the steps up to it, as known at the time."""
         return self._infer(Filtering, X, lengths)[1]
 
     def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[float, Array]:
@@ -213,10 +214,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def get_stationary_distribution(self) -> Array:
         """The long-run share of steps in each state, from `startprob_` if that matters."""
-        if "transmat_" not in vars(self):
+        if "transmat_" not in self.__dict__:
             raise UnfittedError(f"This {type(self).__name__} is not fitted: call fit, or set 'transmat_'.")
         states = self._states()
-        start = vars(self).get("startprob_", np.full(states, 1 / states))
+        start = self.__dict__.get("startprob_", np.full(states, 1 / states))
         return Chain.checked(start, self.transmat_, states, ("startprob_", "transmat_")).stationary()
 
     def aic(self, X: Any, lengths: Any = None) -> float:
@@ -254,7 +255,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def summary(self) -> str:
         """The states in a small table."""
         return describe(
-            type(self).__name__, self._prepared(), self.state_labels(), vars(self).get("monitor_")
+            type(self).__name__, self._prepared(), self.state_labels(), self.__dict__.get("monitor_")
         )
 
 

@@ -195,6 +195,7 @@ class Pass:
             outcome.scores += size
         if finish:
             self.finish(lattice, block, offset, ending, outcome)
+        lattice.release()
         return outcome
 
 

@@ -12,7 +12,8 @@ from logmark.hmm.chain import Chain
 from logmark.hmm.families.base import Family
 from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.product import Product
-from logmark.hmm.reading import Given, Layout, bounds_of
+from logmark.hmm.layout import Layout, bounds_of, stacked
+from logmark.hmm.reading import Given
 from logmark.hmm.sequences import Sequences
 
 LONG = 50_000
@@ -30,11 +31,12 @@ class Prepared:
         return data
 
     def read_lazily(self, given: Given) -> Sequences:
-        """Like `read`, but a long array is converted and checked block by block, on the pass's threads."""
-        if not isinstance(given.X, np.ndarray) or len(given.X) < LONG or self.layout.by is not None:
+        """Like `read`, but long data is converted and checked block by block, on the pass's threads."""
+        if len(given.X) < LONG or self.layout.by is not None:
             return self.read(given)
         bounds, n_empty = bounds_of(given.lengths, len(given.X))
-        return Sequences(cast(Array, _Rows(self, given.X)), bounds, n_empty=n_empty)
+        raw = given.X if isinstance(given.X, np.ndarray) else self.layout.columns(given)
+        return Sequences(cast(Array, _Rows(self, given, raw)), bounds, n_empty=n_empty)
 
     def check(self, X: Array) -> None:
         self.family.check_data(X, self.layout.names)
@@ -48,21 +50,26 @@ class _Rows:
     """Stands in for `Sequences.X`, for slices of rows only."""
 
     model: Prepared
-    raw: Array
+    given: Given
+    raw: Array | list[Array]  # an array as given, or a frame's encoded columns
 
     def __len__(self) -> int:
-        return len(self.raw)
+        return len(self.given.X)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.raw.shape
+        return len(self), len(self.model.layout.names)
 
     def __getitem__(self, rows: slice) -> Array:
         try:
-            return self.model.read(Given(self.raw[rows])).X
+            if isinstance(self.raw, np.ndarray):
+                return self.model.read(Given(self.raw[rows])).X
+            X = stacked([column[rows] for column in self.raw])
+            self.model.check(X)
         except InputError:
-            self.model.read(Given(self.raw))  # fails again, naming the row of the whole array
+            self.model.read(self.given)  # fails again, naming the row of the whole data
             raise
+        return X
 
 
 def check_data(data: Sequences, family: Family, names: Sequence[str]) -> None:

@@ -20,7 +20,7 @@ CONTEXT = 12  # the number of random directions in which a symbol's neighbours a
 
 class View(NamedTuple):
     window: int = 1  # averaging neighbouring steps reveals lasting states that overlap
-    by_grain: bool = False  # weigh a column by the spread within its clusters, and not by its whole spread
+    focus: int = 0  # how much more a column weighs for having tight clusters; 0 weighs all alike
     size_only: bool = False  # distance from the centre, for states that differ in their variance
 
 
@@ -71,7 +71,8 @@ class Sampler:
     def points(self, X: Array, view: View) -> tuple[Array, Array]:
         """The points, and weights that are zero where a cell is missing."""
         centre, spread, grain = self.scales
-        points = (self._features(X) - centre) / (grain if view.by_grain else spread)
+        tightness = (grain / spread).min() / (grain / spread)
+        points = (self._features(X) - centre) * (tightness**view.focus / spread)
         weights = (points == points).astype(float)
         points[weights == 0] = 0
         if view.size_only and not self.contexts:
@@ -116,7 +117,7 @@ def _neighbours(data: Sequences, column: int, size: int) -> Statistics:
 
 
 def _contexts(parts: Parts, column: int, size: int) -> Array:
-    """Symbols of one state keep the same company, so these points cluster by state. The last is for missing."""
+    """Symbols of one state keep the same company, so these points cluster by state. The last is missing."""
     counts, sums = parts.total(_neighbours, column=column, size=size)
     points = (sums + sums.sum(axis=0) / counts.sum()) / (counts[:, None] + 1)
     points[-1] = np.nan

@@ -13,8 +13,11 @@ from logmark.hmm.families.base import Family, Settings
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.prepared import symbols_of
 from logmark.hmm.sampler import Sampler
+from logmark.hmm.sequences import Sequences
 
 FIRST_CUT = 5  # iterations before the worse half of the starts is dropped; each later cut takes twice as many
+PILOT_ROWS = 50_000  # on much more data than this, the starts race on stretches from all over it
+STRETCH = 128
 SETTLED = 30  # iterations before swaps are tried
 TRIAL = 4  # iterations in which a swap must overtake ...
 MARGIN = 1.0  # ... by this much log-likelihood
@@ -38,14 +41,34 @@ class Search:
     def _settings(self) -> Settings:
         return replace(self.trainer.settings, fixed="")
 
-    def best(self, count: int) -> Run:
-        """The likeliest of `count` starts, perhaps not yet converged."""
+    @property
+    def _is_free(self) -> bool:
+        """Whether the states are interchangeable, and a step's place in its sequence says nothing."""
+        return not (self.labelled or self.chain.is_left_to_right)
+
+    def best(self, count: int, rows: int) -> Run:
+        """The likeliest of `count` starts, perhaps not yet converged. The data has `rows` steps."""
+        share = max(PILOT_ROWS, 4000 * self.chain.states) / rows
+        if share > 0.5 or count == 1 or not self._is_free or self.keeps_transitions:
+            return self._race(count)
+        parts = self.trainer.parts.mapped(_thinned, share=share)
+        pilot = replace(self.trainer, parts=parts, by_start=True, advance=lambda done: None)
+        run = replace(self, trainer=pilot)._race(count)
+        family = run.family
+        if not isinstance(family, Mixture):  # what the pilot never showed must not start at zero
+            expected = parts.total(
+                Sequences.expectations, chain=run.chain, family=family, emissions=True, n_jobs=1
+            )
+            family = self.overlay(family.started(expected[3], self._settings, self.rng))
+        transitions = 0.999 * run.chain.transitions + 0.001 / self.chain.states
+        return self.trainer.begin(Chain(self.chain.start, transitions), family)
+
+    def _race(self, count: int) -> Run:
         runs, cut = self._runs(self._starts(count)), FIRST_CUT
         while len(runs) > 1:
             runs = self.trainer.ranked(runs, cut)[: (len(runs) + 1) // 2]
             cut *= 2
-        free = not (self.labelled or self.chain.is_left_to_right)
-        return self._swapped(runs[0]) if free and count > 1 and self.chain.states > 2 else runs[0]
+        return self._swapped(runs[0]) if self._is_free and count > 1 and self.chain.states > 2 else runs[0]
 
     def _starts(self, count: int) -> list[starts.Start]:
         parts, mixture = (
@@ -85,3 +108,16 @@ class Search:
                 break
             run = challenger
         return run
+
+
+def _thinned(data: Sequences, share: float) -> Sequences:
+    count = int(share * len(data.X) / STRETCH) + 1
+    # A random place in each of `count` equal slots, so that a period in the data cannot hide a state.
+    slot = len(data.X) / count
+    begins = (
+        slot * np.arange(count) + max(slot - STRETCH, 0) * np.random.default_rng(0).random(count)
+    ).astype(np.int64)
+    rows = (begins[:, None] + np.arange(min(STRETCH, int(slot)))).ravel()
+    cuts = np.diff(rows, prepend=-2) != 1
+    cuts |= np.diff(data.bounds.searchsorted(rows, "right"), prepend=0) != 0
+    return Sequences(data.X[rows], np.append(np.flatnonzero(cuts), len(rows)))

@@ -11,8 +11,9 @@ from sklearn.base import clone
 from logmark._core.checks import check_choice, check_int
 from logmark._core.errors import InputError, LogmarkWarning, warn
 from logmark.hmm.base import BaseHMM
+from logmark.hmm.layout import Layout
 from logmark.hmm.parts import Parts
-from logmark.hmm.reading import Layout, gather
+from logmark.hmm.reading import gather
 from logmark.hmm.sequences import Sequences
 
 MANY_SEQUENCES = 20

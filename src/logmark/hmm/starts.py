@@ -24,12 +24,12 @@ Start: TypeAlias = tuple[Array, Family]  # counts of moves, and emissions
 VIEWS = [
     View(),
     View(5),
-    View(1, by_grain=True),
+    View(focus=4),
     View(9, size_only=True),
-    View(),
-    View(3, by_grain=True),
+    View(focus=1),
+    View(3, focus=2),
     View(11),
-    View(1, by_grain=True),
+    View(focus=4),
 ]
 
 
@@ -81,7 +81,7 @@ def _matched(wanted: Array, points: Array, weights: Array) -> Array:
 
 def _centres(data: Sequences, sampler: Sampler, plans: list[tuple[View, int]]) -> list[tuple[Array, ...]]:
     """For each start: centres, their weights, and the sums and weights of steps known to be in each state."""
-    found = []
+    found: list[tuple[Array, ...]] = []
     for view, seed in plans:
         rows = sampler.rows(data, seed)
         points, weights = sampler.points(data.X[rows], view)
@@ -100,8 +100,7 @@ def _pooled(found: Sequence[tuple[Array, ...]], rng: np.random.Generator) -> Arr
     pooled = centres[0]
     if len(found) > 1:
         pooled = kmeans.cluster(np.vstack(centres), np.vstack(masses), len(pooled), rng)[0]
-    total = sum(known)
-    sums, weights = total[0], total[1]
+    sums, weights = np.sum(known, axis=0)
     if not weights.any():
         return np.asarray(pooled)
     anchors = ratio(sums, weights, np.zeros(sums.shape))

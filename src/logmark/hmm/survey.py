@@ -61,7 +61,7 @@ class Survey:
                 raise InputError(f"Column {name!r} is too large to square.")
 
     def column(self, i: int) -> "Survey":
-        return Survey(*(values[i : i + 1] for values in vars(self).values()))
+        return Survey(*(values[i : i + 1] for values in self.__dict__.values()))
 
     def floor(self) -> Array:
         """The least variance a state may have: about a millionth of a cluster's, or what rounding adds.

@@ -32,9 +32,9 @@ def padded(states: int) -> int:
 
 
 def aligned(*shape: int) -> Array:
-    """Zeros that start on a cache line, where whole vectors load twice as fast. A few are not worth the time."""
+    """Zeros that start on a cache line, where whole vectors load twice as fast."""
     size = math.prod(shape)
-    if size < 200:
+    if size < 200:  # aligning would take longer than it saves
         return np.zeros(shape)
     room = np.zeros(size + LANES)
     skip = -room.ctypes.data // 8 % LANES
@@ -118,7 +118,7 @@ class _Code:
 
 
 def _operation(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
-    """Turn a function that emits instructions into one that kernels can call. It gives a vector by default."""
+    """Turn a function that emits instructions into one that kernels can call. The default is a vector."""
 
     def decorate(emit: Callable[..., Any]) -> Any:
         def typed(context: Any, *kinds: Any) -> Any:

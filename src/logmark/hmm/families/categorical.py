@@ -49,7 +49,7 @@ class Categorical(Family):
         if v.padded(states) * len(symbols) > MOST_CELLS:
             raise LimitError(
                 f"{len(symbols):,} symbols are more than the limit of {MOST_CELLS // v.padded(states):,} "
-                f"for {states} states. Whole numbers count as the symbols 0, 1, 2 ...; pass identifiers as text."
+                f"for {states} states. Numbers count as the symbols 0, 1, 2 ...; pass identifiers as text."
             )
         table = np.full((states, len(symbols)), 1 / len(symbols))
         return cls(table, None if isinstance(symbols, range) else list(symbols))

@@ -31,7 +31,7 @@ def first_misfit(values: Array, limit: float) -> int:
 
 @kernel
 def _log_factorial(x: float, table: Array) -> float:
-    return table[int(x)] if 0.0 <= x < len(table) else math.lgamma(x + 1.0)  # type: ignore[no-any-return]
+    return table[int(x)] if 0.0 <= x < len(table) else math.lgamma(x + 1.0)
 
 
 @kernel
