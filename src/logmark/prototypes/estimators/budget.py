@@ -40,7 +40,7 @@ class PrototypeClassifier(PointClassifier):
         Learn a linear map, one weight for each feature, or keep the information weights.
         "auto" is "full" up to 100 features and "diagonal" above.
     passes : int or None
-        Passes of refinement over the rows. None is 30: more on small data, fewer on very large.
+        Passes of refinement over the rows. None is 30 up to 5,000 rows, and fewer above.
     random_state : int, Generator or None
         Orders the rows during refinement.
     n_jobs : int or None
@@ -119,7 +119,8 @@ class PrototypeClassifier(PointClassifier):
             )
         if self.passes is not None:
             return check_int("passes", self.passes) * rows
-        return int(min(max(30 * rows, 3000), USUAL_WORK / work, max(rows, 3_000_000)))
+        passes = 30 if rows <= 5000 else max(15, 150_000 / rows)  # large data gains little from more
+        return int(min(max(passes * rows, 3000), USUAL_WORK / work, max(rows, 3_000_000)))
 
     def __getstate__(self) -> dict[str, Any]:
         """A progress function belongs to one run, and no model file can hold it."""
