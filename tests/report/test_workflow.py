@@ -72,7 +72,7 @@ def test_markup_in_a_log_stays_text(visit, tmp_path):
             "time": np.datetime64("2024-03-01", "us") + hours * 3_600_000_000,
             f"={MARKUP}": rng.normal(size=len(hours)) + 20 * odd,
             "state": np.where(odd, f"s{MARKUP}", rng.choice(["home", "work"], len(hours))),
-            "<i id=made>": f"w{MARKUP}",
+            "<i id=made>": f"=w{MARKUP}",
         }
     )
     log.write_csv(tmp_path / "<u id=made>.csv")
@@ -82,8 +82,28 @@ def test_markup_in_a_log_stays_text(visit, tmp_path):
     for text in (f"={MARKUP}", f"s{MARKUP}", f"w{MARKUP}", f"n{MARKUP}"):
         assert text in card(page, 1).text_content()
     assert page.inner_text("h1") == "<u id=made>"
+    for path in [download(page, tmp_path)[0], *(tmp_path / "out").glob("*.csv")]:
+        cells = pl.read_csv(path, has_header=False, infer_schema=False).unpivot()["value"]
+        assert f"'=w{MARKUP}" in cells
+        assert not cells.str.starts_with("=").any()
     press(page, "Usual day and week")
     assert page.locator("#made").count() == 0
+    assert not overflows(page)
+
+
+def test_labels_add_the_networks_and_their_figures(visit):
+    log, planted = simulate_phone(42, step_seconds=900, landmarks=["party", "hike"] * 4)
+    found = logmark.find(
+        log.rename({"phone_steps": f"phone_{MARKUP}"}), labels=planted.select("start", "end")
+    )
+    learned, page = found.model.learned, visit(found)
+    assert "chance" in card(page, 1).inner_text()
+    press(page, "From labels")
+    assert page.locator(".networks svg:visible").count() == len(learned.drawings()) > 0
+    assert page.locator(".figures dd").all_text_contents() == [figure for _, figure in learned.held_out] != []
+    assert page.locator("#made").count() == 0
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.get_by_label("Full size").first.check()
     assert not overflows(page)
 
 

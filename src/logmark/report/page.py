@@ -33,12 +33,13 @@ SCRIPTS = (
 
 def render(findings: Findings) -> str:
     """The findings as one HTML page that works offline and may make no request."""
+    learned = findings.model.learned
+    drawings = learned.drawings() if learned else {}
     for room in (1, 0.6, 0.3):  # long names and levels can take more than was reckoned
         data = content(findings, room)
         embedded = _embedded(data)
-        if len(embedded.encode()) <= MOST_DATA:
+        if len("".join([embedded, *drawings.values()]).encode()) <= MOST_DATA:
             break
-    learned = findings.model.learned
     script = "\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS)
     environment = Environment(autoescape=True, undefined=StrictUndefined, optimized=False)
     return environment.from_string(_asset("page.html")).render(
@@ -48,7 +49,7 @@ def render(findings: Findings) -> str:
         by=findings.model.schema.by,
         episodes=len(findings.moments),
         cards=len(data["moments"]),
-        drawings=learned.drawings() if learned else {},
+        drawings=drawings,
         held_out=learned.held_out if learned else [],
         style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
         script=script,
