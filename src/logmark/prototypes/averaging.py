@@ -16,6 +16,8 @@ from logmark.prototypes.pruning import PrunedSearcher
 # IRPA judges at most this many prototypes on about this many rows.
 MOST_CANDIDATES = 20_000
 SAMPLE_ROWS = 20_000
+# Candidates whose distances to those rows are held at once.
+BLOCK = 48
 # However few its rows, a class counts for at least this share of the largest.
 RARE = 0.1
 # A prototype from an earlier batch is kept for good once this many rows are behind it.
@@ -107,8 +109,8 @@ def select_prototypes(
     worth = (np.rint(16 * rarity * stands_for) * judges.counts[sample]).astype(np.int64)
     best, earned = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int64)
     kept = np.zeros(len(order), bool)
-    for start in range(0, len(kept), 128):
-        part = slice(start, start + 128)
+    for start in range(0, len(kept), BLOCK):
+        part = slice(start, start + BLOCK)
         owners = candidates.labels[part].astype(np.intp)
         squared = Searcher(candidates.points[part] * stretch, np.arange(len(owners)))(rows)[1]
         _keep_gains(squared, owners, hurdles[part], labels, worth, best, earned, kept[part])
