@@ -8,3 +8,4 @@ from ._core.modelfile import save as save
 from ._find import find as find
 from .landmarks.recall.lookup import search as search
 from .landmarks.recall.lookup import similar as similar
+from .landmarks.watch import watch as watch

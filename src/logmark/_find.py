@@ -29,6 +29,7 @@ def find(
     min_duration: str | None = None,
     feedback: Any = None,
     out: PathLike | None = None,
+    scheduler: Any = None,
     progress: Progress = False,
     **reading: Any,
 ) -> Findings:
@@ -44,6 +45,7 @@ def find(
     min_duration : leave out shorter episodes, such as "30m".
     feedback : a file or frame of verdicts, as the report downloads them, to rerank by.
     out : a folder for the report, the tables and the model. By default nothing is written.
+    scheduler : a Dask scheduler's address, or a client, whose workers read and weigh the files.
     progress : True draws a bar; a function is called with the amount done and the total.
     **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
     """
@@ -56,13 +58,20 @@ def find(
     if out is not None:
         check_folder(Path(out), [log, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
-        read = read_log(log, options, start.schema if start.routines else None)
-        advance(30)
-        start, analyses, notes = analyse_log(
-            read, start, labels, top, lambda done: advance(30 + int(55 * done))
-        )
-        if not analyses:
-            raise too_little(read)
+        if scheduler is None:
+            read = read_log(log, options, start.schema if start.routines else None)
+            advance(30)
+            start, analyses, notes = analyse_log(
+                read, start, labels, top, lambda x: advance(30 + int(55 * x))
+            )
+            if not analyses:
+                raise too_little(read)
+        else:
+            from logmark._cluster import analyse_on_cluster
+
+            start, analyses, notes = analyse_on_cluster(
+                log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
+            )
         findings = gather(title_of(log), start, analyses, notes, feedback, top)
         if out is not None:
             write_folder(findings, Path(out))

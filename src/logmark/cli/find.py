@@ -26,6 +26,7 @@ def find(
     model: Path | None = None,
     labels: str | None = None,
     feedback: Path | None = None,
+    scheduler: str | None = None,
     reading: LogOptions | None = None,
 ) -> None:
     """List what happened in a log, and write a report.
@@ -50,6 +51,8 @@ def find(
         Learn from known landmarks: a file of intervals or instants, or a column of the log.
     feedback
         Rerank by the verdicts.csv that the report downloads.
+    scheduler
+        The address of a Dask scheduler, whose workers read and weigh the files.
     """
     from logmark import _find
 
@@ -63,6 +66,7 @@ def find(
         min_duration=min_duration,
         feedback=feedback,
         out=folder,
+        scheduler=scheduler,
         progress=sys.stderr.isatty(),
         **(reading or LogOptions()).keywords(),
     )

@@ -18,6 +18,7 @@ from logmark.logs.timeline import DAY, HOUR, Timeline
 
 SHORTEST_LOG = 47 * HOUR  # two days, of which one may lose an hour to daylight saving
 FEWEST_STEPS = 12
+LIFT = 0.5
 KEPT = (20, 150)  # episodes kept for browsing: one a day, within these bounds
 
 
@@ -67,7 +68,7 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         for episode in episodes[:kept]:
             # Being part of an episode counts: its steps rise half of the way to its score.
             part = scores[episode.start : episode.stop]
-            part += np.maximum(episode.score - part, 0) / 2
+            part += np.maximum(episode.score - part, 0) * LIFT
     table = pl.DataFrame(
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )

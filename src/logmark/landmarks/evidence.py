@@ -1,7 +1,6 @@
 """A timeline weighed against a routine: deviations, and a score for every step."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -24,38 +23,43 @@ def allowed_sides(routine: Routine, direction: Direction) -> Array:
 
 
 @dataclass(frozen=True)
+class Allowances:
+    """Tables by habit and slot, for the test of what stands out."""
+
+    unfloored: Array
+    leeway: Array  # also by side: the deviation of a routine that only runs a little early or late
+
+    @classmethod
+    def of(cls, routine: Routine) -> "Allowances":
+        profiles = np.array([habit.profile for habit in routine.habits])
+        lowest = highest = profiles
+        for shift in range(1, LATE * profiles.shape[1] // (7 * DAY) + 1):
+            for moved in np.roll(profiles, shift, axis=1), np.roll(profiles, -shift, axis=1):
+                lowest, highest = np.minimum(lowest, moved), np.maximum(highest, moved)
+        # With some to spare, as the profile is a mean over days that are early and late.
+        leeway = 1.3 * (np.array([lowest, highest]) - profiles) / [habit.scales for habit in routine.habits]
+        return cls(unfloored(routine.habits), leeway.astype(np.float32))
+
+
+@dataclass(frozen=True)
 class Evidence:
     routine: Routine
     deviations: Deviations
     allowed: Array
+    allowances: Allowances
     score: Array  # per step; about 1 on an ordinary day
     alone: Array  # per step: how far one channel is past its own tail, if it is
+    met: dict[str, list[int]] = field(default_factory=dict)  # by channel: levels seen before the timeline
 
     @classmethod
     def weigh(cls, routine: Routine, deviations: Deviations, direction: Direction) -> "Evidence":
         allowed = allowed_sides(routine, direction)
         traces = routine.windows.score(deviations.values, deviations.timeline.first, allowed)
-        return cls(routine, deviations, allowed, *traces)
+        return cls(routine, deviations, allowed, Allowances.of(routine), *traces)
 
     @property
     def timeline(self) -> Timeline:
         return self.deviations.timeline
-
-    @cached_property
-    def _unfloored(self) -> Array:
-        return unfloored(self.routine.habits)
-
-    @cached_property
-    def _leeway(self) -> Array:
-        """By side, habit and slot: the deviation of a routine that only runs a little early or late."""
-        profiles = np.array([habit.profile for habit in self.routine.habits])
-        lowest = highest = profiles
-        for shift in range(1, LATE * self.deviations.calendar.per_day // DAY + 1):
-            for moved in np.roll(profiles, shift, axis=1), np.roll(profiles, -shift, axis=1):
-                lowest, highest = np.minimum(lowest, moved), np.maximum(highest, moved)
-        # With some to spare, as the profile is a mean over days that are early and late.
-        scales = np.array([habit.scales for habit in self.routine.habits])
-        return np.asarray(1.3 * np.array([lowest - profiles, highest - profiles]) / scales, np.float32)
 
     def liveliness(self, index: int, low: int, high: int, every: int) -> Array:
         """At every so many steps, how much one habit usually varies then, against all hours."""
@@ -67,8 +71,8 @@ class Evidence:
         rows, before = self._suspects(start, stop), max(0, start - 1)
         values, slots = self.deviations.values[rows, before:stop], self.deviations.calendar.slot[before:stop]
         if (stop - start) * self.timeline.step <= 2 * LATE:
-            values = values - np.clip(values, *self._leeway[:, rows[:, None], slots])
-        residuals = values * self._unfloored[rows].take(slots, axis=1)
+            values = values - np.clip(values, *self.allowances.leeway[:, rows[:, None], slots])
+        residuals = values * self.allowances.unfloored[rows].take(slots, axis=1)
         residuals = residuals if start else np.hstack([residuals[:, :1], residuals])
         surprise = np.zeros(len(self.routine.habits))
         surprise[rows] = (self.routine.chance.surprise(residuals, rows) * self.allowed[:, rows]).max(axis=0)

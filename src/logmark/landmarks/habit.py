@@ -1,12 +1,12 @@
 """What one channel usually does: level + gain * profile, give or take a spread."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
-from logmark.landmarks.level import LONGEST, day_sums, follow, level_window
+from logmark.landmarks.level import LONGEST, day_sums, follow, follow_past, level_window
 from logmark.landmarks.profile import fit_profile, rough_profile, slot_spread
 from logmark.landmarks.rarity import Rarity
 from logmark.landmarks.robust import ratio, spread
@@ -31,39 +31,32 @@ class Habit:
     profile: Array  # per slot of the week
     spreads: Array  # per slot of the week
     noise: float  # the spread over all slots
-    resolution: float  # 1 for whole numbers and flags, else 0
+    resolution: float  # the size of one count or flag, else 0
     bounds: tuple[float, float]  # the lowest and highest value seen
     window: int  # days in the running level
-    recent_dates: Array  # the last days seen, from which the level goes on
-    recent_sums: Array
+    full_day: float  # values in a usual day
+    recent_dates: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # the level goes on from these
+    recent_sums: Array = field(default_factory=lambda: np.zeros((0, 5)))
 
     @classmethod
     def fit(cls, channel: Channel, values: Array, calendar: Calendar) -> "Habit | None":
         """None if there are too few values to learn from."""
-        present = values[:: max(1, len(values) // 20_011)]
-        present = (
-            present[present == present] if np.mean(present == present) > 0.1 else values[values == values]
-        )
+        present = _some_present(values)
         if len(present) < 3:
             return None
         rarity = Rarity.fit(values, calendar) if channel.kind in ("category", "place") else None
-        whole = channel.kind in ("flag", "count") or (
-            not rarity and bool((present == np.round(present)).all())
-        )
         signal = rarity.surprise(values, calendar) if rarity else values
-        origin = 0.0 if rarity else float(np.median(present))
-        bounds = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        profile, spreads, noise, window = _fit_week(signal, origin, calendar)
-        noise = max(noise, RARITY_NOISE if rarity else whole * UNIT_NOISE)
+        origin, unit = (0.0, 0.0) if rarity else (float(np.median(present)), _resolution(channel, present))
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        profile, spreads, noise, counts = _fit_week(signal, origin, calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
-        noise = max(noise, 1e-3 * float(np.ptp(profile))) or 1e-2 * (
-            bounds[1] - bounds[0] or abs(origin) or 1
+        noise = max(noise, RARITY_NOISE if rarity else unit * UNIT_NOISE, 1e-3 * float(np.ptp(profile)))
+        noise = noise or 1e-2 * (high - low or abs(origin) or 1)
+        spreads, days = (
+            np.maximum(spreads, 1e-3 * noise),
+            (level_window(len(counts)), float(np.median(counts))),
         )
-        spreads = np.maximum(spreads, 1e-3 * noise)
-        nothing = np.zeros(0, np.int64), np.zeros((0, 5))
-        return cls(
-            channel.name, rarity, origin, profile, spreads, noise, float(whole), bounds, window, *nothing
-        )
+        return cls(channel.name, rarity, origin, profile, spreads, noise, unit, (low, high), *days)
 
     @property
     def scales(self) -> Array:
@@ -83,11 +76,25 @@ class Habit:
         level, gain = follow(np.vstack([before, sums]), self.window, self.noise)
         return level[len(before) :], gain[len(before) :]
 
+    def past_levels(self, sums: Array) -> tuple[Array, Array]:
+        """The level and gain of days that follow the recent ones, each from the days before it."""
+        level, gain = follow_past(np.vstack([self.recent_sums, sums]), self.noise, self.full_day)
+        return level[-len(sums) :], gain[-len(sums) :]
+
     def remembering(self, sums: Array, dates: Array) -> "Habit":
         """This habit after some more days."""
-        dates, sums = np.append(self.recent_dates, dates), np.vstack([self.recent_sums, sums])
-        keep = np.flatnonzero(sums[:, 0])[-2 * LONGEST :]
+        old = ~np.isin(self.recent_dates, dates)
+        dates, sums = np.append(self.recent_dates[old], dates), np.vstack([self.recent_sums[old], sums])
+        keep = np.flatnonzero(sums[:, 0])[-LONGEST:]
         return replace(self, recent_dates=dates[keep], recent_sums=sums[keep])
+
+    def before(self, date: int) -> "Habit":
+        """This habit without its memory of one day."""
+        keep = self.recent_dates != date
+        return replace(self, recent_dates=self.recent_dates[keep], recent_sums=self.recent_sums[keep])
+
+    def widened(self, factor: float) -> "Habit":
+        return replace(self, spreads=factor * self.spreads, noise=factor * self.noise)
 
     def deviate(self, signal: Array, calendar: Calendar, level: Array, gain: Array, out: Array) -> None:
         """Fill `out` with each step's deviation from the routine; NaN stays NaN."""
@@ -95,12 +102,25 @@ class Habit:
         _deviations(signal, level + self.origin, gain, *shape, calendar.slot, calendar.edges, out)
 
 
-def _fit_week(signal: Array, origin: float, calendar: Calendar) -> tuple[Array, Array, float, int]:
-    """Profile, spreads, overall spread and level window: medians first, then clipped means."""
+def _some_present(values: Array) -> Array:
+    """Some twenty thousand of the values that are not missing, or all of them if most are missing or zero."""
+    some = values[:: max(1, len(values) // 20_011)]
+    some = some if np.mean(np.abs(some) > 0) > 0.01 else values
+    return some[some == some]
+
+
+def _resolution(channel: Channel, present: Array) -> float:
+    if channel.kind == "flag" and present.any():
+        return float(np.median(present[present > 0]))
+    return float(channel.kind != "measurement" or (present.any() and (present == present.round()).all()))
+
+
+def _fit_week(signal: Array, origin: float, calendar: Calendar) -> tuple[Array, Array, float, Array]:
+    """Profile, spreads, overall spread and each day's count: medians first, then clipped means."""
     per_day, profile = calendar.per_day, np.zeros(7 * calendar.per_day)
     sums = day_sums(signal, origin, profile, calendar.slot, calendar.edges)
     days = np.flatnonzero(sums[:, 0])
-    window = level_window(len(days))
+    window, counts = level_window(len(days)), sums[days, 0]
     days = days[_sample(calendar.weekdays[days], MOST_CELLS // per_day)]
     weekdays = calendar.weekdays[days]
     count, total, one = _cells(signal, origin, calendar.slot, calendar.edges, days, per_day)
@@ -116,7 +136,7 @@ def _fit_week(signal: Array, origin: float, calendar: Calendar) -> tuple[Array, 
     week = fit_profile((cells - level) / gain, weekdays, rough)
 
     residuals = np.where(count > 0, one - level - gain * week[weekdays], np.nan)
-    return week.ravel(), slot_spread(residuals, weekdays).ravel(), spread(residuals), window
+    return week.ravel(), slot_spread(residuals, weekdays).ravel(), spread(residuals), counts
 
 
 def _sample(weekdays: Array, most: int) -> Array:

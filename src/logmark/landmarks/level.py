@@ -8,12 +8,14 @@ from logmark._core.jit import kernel
 from logmark.landmarks.robust import median, ratio
 
 LONGEST = 29  # days in the running median
+STEADY = 14  # days; a shorter log has one level and no gain
+PAST = 17  # days in the median that looks only backwards; it holds still through a holiday week
 GAINS = (0.2, 5.0)
 
 
 def level_window(days: int) -> int:
     """A quarter of the log, from 7 to 29 days. Under two weeks the level is constant."""
-    return LONGEST if days < 14 else min(LONGEST, max(7, days // 4)) | 1
+    return LONGEST if days < STEADY else min(LONGEST, max(7, days // 4)) | 1
 
 
 @kernel(reassoc=True)
@@ -39,16 +41,33 @@ def day_sums(values: Array, origin: float, profile: Array, slot: Array, edges: A
 
 def follow(sums: Array, window: int, noise: float) -> tuple[Array, Array]:
     """Each day's level and gain, as centred running medians. `noise` is the channel's spread."""
-    count, x, p, xp, pp = sums.T
+    count, x, p = sums.T[:3]
     if not count.any():
         return np.zeros(len(sums)), np.ones(len(sums))
-    full = count >= np.median(count[count > 0]) / 4
+    full, gain = count >= np.median(count[count > 0]) / 4, np.ones(len(sums))
+    if full.sum() >= STEADY:
+        gain = running_median(_daily_gains(sums, noise), full, window).clip(*GAINS)
+    return running_median((x - gain * p) / np.maximum(count, 1), full, window), gain
+
+
+def follow_past(sums: Array, noise: float, full_day: float) -> tuple[Array, Array]:
+    """As `follow`, from the days before each day alone. `full_day` is the usual count of values in one."""
+    full = np.flatnonzero(sums[:, 0] >= full_day / 4)
+    count, x, p = sums[full].T[:3]
+    days = full.searchsorted(np.arange(len(sums)))[:, None] - np.arange(1, PAST + 1)
+    days[days < 0] = len(full)  # the NaN that is appended
+    gain = median(np.append(_daily_gains(sums[full], noise), np.nan)[days], axis=1).clip(*GAINS)
+    gain[(days == len(full)).any(axis=1)] = 1
+    level = np.append(x / count, np.nan)[days] - gain[:, None] * np.append(p / count, 0)[days]
+    return np.nan_to_num(median(level, axis=1)), gain
+
+
+def _daily_gains(sums: Array, noise: float) -> Array:
+    """The height of each day's shape, held near one where the shape is faint beside the noise."""
+    count, x, p, xp, pp = sums.T
     steps = np.maximum(count, 1)
-    # The prior holds the gain at one where the day's shape is faint beside the noise.
     prior = 0.1 * steps * noise**2
-    daily_gain = ratio(xp - x * p / steps + prior, pp - p * p / steps + prior, 1.0)
-    gain = np.clip(running_median(daily_gain, full, window), *GAINS) if full.sum() >= 14 else np.ones(len(x))
-    return running_median((x - gain * p) / steps, full, window), gain
+    return ratio(xp - x * p / steps + prior, pp - p * p / steps + prior, 1.0)
 
 
 def running_median(daily: Array, usable: Array, window: int) -> Array:

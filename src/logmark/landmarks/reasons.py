@@ -80,9 +80,8 @@ def _about_level(evidence: Evidence, index: int, steps: Array, usual: Array) -> 
     date = timeline.clock[began] // DAY
     # It may have begun a little before the episode did.
     earlier = timeline.values[row, : max(0, began - max(1, HOUR // timeline.step))]
-    first = (days == 0 or (days <= max(1, rarity.days / 4) and date == rarity.first_dates[level])) and not (
-        earlier == level
-    ).any()
+    new = days == 0 or (days <= max(1, rarity.days / 4) and date == rarity.first_dates[level])
+    first = new and level not in evidence.met.get(channel.name, ()) and not (earlier == level).any()
     likeliest = channel.levels[int(np.bincount(usual[codes == level]).argmax())]
     return channel.levels[level], about_level(
         channel, channel.levels[level], likeliest, first, days, rarity.days

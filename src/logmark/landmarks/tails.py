@@ -74,6 +74,12 @@ def undo_tails(values: Array, curves: Array) -> Array:
     return np.asarray(np.copysign(np.sqrt(log * (1 - np.log1p(log) / (2 + log)) / weight), size))
 
 
+def value_at(curves: Array, score: float) -> Array:
+    """By side and h curve, the value that has a given normal score."""
+    sizes = curves[:, 1::2] * score * np.exp(curves[:, 2::2] * score**2 / 2)
+    return np.asarray((curves[:, :1] + sizes * [-1, 1]).T)
+
+
 def undo_skew(values: Array, curves: Array) -> Array:
     """Normal scores, for a row of values per g curve."""
     size, skew = _in_scales(values, curves)

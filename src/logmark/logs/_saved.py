@@ -13,4 +13,5 @@ CLASSES: dict[str, str] = {
     "Schema": "schema",
     "Source": "schema",
     "TimeColumns": "schema",
+    "Timeline": "timeline",
 }
