@@ -1,5 +1,6 @@
 """Columns as the discrete attributes of a group, under names that BIF and its readers accept."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ HOURS = (6, 9, 12, 15, 18, 21)
 TIMES_OF_DAY = tuple(f"from_{hour:02}h" for hour in (0, *HOURS))
 MOST_LEVELS = 24
 SAMPLE = 4096  # values that place the cuts
-KEYWORDS = frozenset("network variable probability property type discrete default table".split())
+KEYWORDS = frozenset(["network", "variable", "probability", "property", "type", "discrete", "default", "table"])
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,17 @@ class Attribute:
 
     def encode(self, column: Column, out: Array) -> None:
         """Fill `out` with codes; -1 is unobserved."""
-        if self.cuts is not None:
+        if self.cuts is None:
+            rest = len(self.levels) if len(self.states) > len(self.levels) else -1
+            out[:] = column.codes().against({level: code for code, level in enumerate(self.levels)}, rest)
+        elif column.is_numeric and (whole := np.asarray(column.values)).dtype.kind in "iu":
+            # Counts and flags have few cuts, and comparing them as they are spares a copy.
+            out[:] = sum((whole > math.floor(cut)).view(np.int8) for cut in self.cuts)
+        else:
             numbers = column.numbers().view()
             numbers = numbers if numbers.flags.c_contiguous else numbers.copy()
             numbers.flags.writeable = False  # as frames hand them out, so that one kernel serves
             _bin(numbers, for_kernel(np.append(self.cuts, np.full(6 - len(self.cuts), np.inf))), out)
-        else:
-            rest = len(self.levels) if len(self.states) > len(self.levels) else -1
-            out[:] = column.codes().against({level: code for code, level in enumerate(self.levels)}, rest)
 
 
 @dataclass(frozen=True)
@@ -100,8 +104,10 @@ def identifier(text: str, taken: set[str]) -> str:
 def cuts_of(numbers: Array) -> Array:
     """At most six of the values themselves, so that no shift or scale changes a bin."""
     ordered = _ordered(numbers[:: len(numbers) // SAMPLE | 1])
-    if len(ordered) < SAMPLE // 4 or ordered[0] == ordered[-1]:
+    if len(ordered) < SAMPLE // 4:
         ordered = _ordered(numbers)
+    elif ordered[0] == ordered[-1]:  # all but constant: the rare values make the bins
+        ordered = np.sort(np.append(_ordered(numbers[numbers != ordered[0]]), ordered))
     distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])[: len(ordered)]]
     if len(distinct) <= len(PERCENTILES) + 1:
         return np.asarray(distinct[: max(1, len(distinct) - 1)])

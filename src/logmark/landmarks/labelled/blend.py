@@ -13,7 +13,7 @@ from logmark.landmarks.labelled.sample import Sample
 USUAL = np.array([0.7, 0.25, 0.0])
 DOUBT = np.array([0.3, 0.15, 0.7])
 LEAN = 6.0  # the further weight of unusualness with one event; it falls as events are added
-MARGIN = 1.02  # by which a longer window must win
+MARGIN = 1.02  # by which another window must win
 ROUNDS = 50
 
 
@@ -31,12 +31,12 @@ class Blend:
         """From held-out opinions, or with `events` 0 from ones that are not. Also the rows' probabilities."""
         usual = USUAL + np.array([0, 0, LEAN / sample.events])
         weights = _logistic(opinions, sample, usual, DOUBT, events)[:-1]
-        scores, width = weights @ opinions, 1
-        best, figure = scores, average_precision(sample.labels, scores, sample.weights)
-        for wider in sorted({sample.length // part | 1 for part in (4, 2, 1)} - {1}):
-            smooth = sample.smoothed(scores, wider)
+        scores, figure = weights @ opinions, -1.0
+        # Pooling helps long events and ruins short ones. A quarter of the usual length stands unless beaten.
+        for tried in dict.fromkeys(sample.length // part | 1 for part in (4, sample.length, 2, 1)):
+            smooth = sample.smoothed(scores, tried)
             if (own := average_precision(sample.labels, smooth, sample.weights)) > MARGIN * figure:
-                best, figure, width = smooth, own, wider
+                best, figure, width = smooth, own, tried
         slope, offset = _logistic(best[None], sample, np.ones(1), np.full(1, 0.3), events)
         slope = max(slope, 0.1)
         chances = expit(slope * best + offset)

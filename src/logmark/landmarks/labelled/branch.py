@@ -1,7 +1,7 @@
 """One group's network for one kind of day: its attributes, under a landmark node of its own."""
 
+import zlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from logmark.bayesnet.tables import count_family
 from logmark.landmarks.labelled.attributes import Group
 from logmark.landmarks.labelled.days import FOLDS
 
-SEARCH_ROWS = 8192  # tables count every row; the search needs fewer
+SEARCH_ROWS = 4096  # of each class. Tables count every row; the search needs fewer
 HELD_OUT_ROWS = 512  # of each class
 
 
@@ -36,25 +36,42 @@ class Branch:
         return BayesianNetwork(arcs, group.states, tables)
 
 
-def search(group: Group, codes: Array, settings: dict[str, Any], rng: np.random.Generator) -> list[list[int]]:
-    """Each node's parents under the K2 score. The landmark has none, so rare evidence cannot look certain."""
-    states = group.states
-    nodes, sizes = list(states), [len(own) for own in states.values()]
-    stride = codes.shape[1] // SEARCH_ROWS + 1
-    # Rare landmarks are all kept, or the sample could miss them.
-    marked = np.flatnonzero(codes[0])
-    rows = np.concatenate(
-        [marked[:: len(marked) // SEARCH_ROWS + 1], np.flatnonzero(codes[0] == 0)[::stride]]
-    )
-    sample = codes.take(rows, axis=1)
-    if sample.min(initial=0) < 0:
-        sample = np.compress(sample[1:].max(axis=0) >= 0, sample, axis=1)
-    parents: list[list[int]] = [[] for _ in nodes]
-    if sample.shape[1]:
-        learner = Learner(score="k2", tiers=[nodes[:1], nodes[1:]], **settings)
-        for parent, child in learner.learn(nodes, sample, sizes, rng):
-            parents[nodes.index(child)].append(nodes.index(parent))
-    return [sorted(own) for own in parents]
+@dataclass(frozen=True)
+class Search:
+    """How arcs are found. A `rough` search, for validation, climbs and only guesses at missing cells."""
+
+    method: str = "aco"
+    ants: int = 5
+    rounds: int = 5
+    max_parents: int = 2
+    seed: int = 0
+    n_jobs: int | None = None
+    rough: bool = False
+
+    def parents(self, group: Group, kind: str, codes: Array) -> list[list[int]]:
+        """Each node's parents under the K2 score. The landmark has none, or unseen cases would be even odds."""
+        # A seed of its own, so that no group's network depends on which other groups there are.
+        rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{kind}".encode())])
+        nodes, sizes = list(group.states), [len(own) for own in group.states.values()]
+        classes = [np.flatnonzero(codes[0] == value) for value in (0, 1)]
+        sample = codes.take(
+            np.concatenate([rows[:: len(rows) // SEARCH_ROWS + 1] for rows in classes]), axis=1
+        )
+        if sample.min() < 0:
+            sample = np.compress(sample[1:].max(axis=0) >= 0, sample, axis=1)
+            for column in sample if self.rough else ():
+                gaps = column < 0
+                column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
+        learner = Learner(
+            method="hill_climb" if self.rough else self.method,
+            score="k2",
+            tiers=[nodes[:1], nodes[1:]],
+            max_parents=self.max_parents,
+            ants=self.ants,
+            rounds=self.rounds,
+        )
+        arcs = learner.learn(nodes, sample, sizes, rng) if sample.size else []
+        return [sorted(nodes.index(parent) for parent, child in arcs if child == node) for node in nodes]
 
 
 def count(group: Group, parents: list[list[int]], codes: Array, asked: Array) -> tuple[Branch, Array]:

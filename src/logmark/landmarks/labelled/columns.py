@@ -1,20 +1,33 @@
 """How `LandmarkNetwork` reads a table: which column is the time, and which columns form a group."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark._core.columns import Column
+from logmark._core.columns import Codes, Column
 from logmark._core.errors import InputError, LimitError, listing, unknown
+from logmark.landmarks.labelled.days import day_starts
 from logmark.landmarks.slots import weekday_of
 from logmark.logs.groups import OTHER, by_prefix
 from logmark.logs.names import lookup, matches, several
 from logmark.logs.timeline import DAY, HOUR
 
 MOST_IN_GROUP = 200
+
+
+class Remembered(Column):
+    """A column whose text is hashed once, to find its levels and to code it."""
+
+    @cached_property
+    def _codes(self) -> Codes:
+        return super().codes()
+
+    def codes(self) -> Codes:
+        return self._codes
 
 
 def time_column(columns: Mapping[str, Column], given: str | None) -> str | None:
@@ -43,7 +56,9 @@ def calendar(column: Column) -> tuple[Column, Array, Array]:
     times = np.asarray(values).astype("M8[us]", copy=False)
     clock, unknown_time = times.view(np.int64), np.isnat(times)
     days = clock // DAY
-    hours, weekdays = (clock - days * DAY) / HOUR, weekday_of(clock).astype(np.int8)
+    starts = day_starts(days)
+    weekdays = np.repeat(weekday_of(clock[starts]).astype(np.int8), np.diff(starts, append=len(days)))
+    hours = (clock - days * DAY) / HOUR
     hours[unknown_time], weekdays[unknown_time] = np.nan, -1
     return Column(column.name, hours), days, weekdays
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.hmm.inference import viterbi
-from logmark.landmarks.labelled.blend import expit
 from logmark.landmarks.peaks import ranked_peaks
 
 START = np.array([1.0, 0.0, 0.0])
 STRONGEST = 2.0  # the log-odds that one step can give, so that no spike carries an episode over a long calm
+RISE = 0.7
 MISSING = -0.3
 REACH = 8  # usual lengths on each side, at first
 
@@ -19,16 +19,17 @@ def cut(odds: Array, length: int, shortest: int) -> Iterator[tuple[int, int, int
     """Start, stop and peak of episodes that do not touch, highest peak first. NaN is unobserved."""
     filled = np.where(odds == odds, odds, np.nanmin(odds) - 1)
     peaks = ranked_peaks(filled, float(np.nanmin(odds)) - 0.5)[0]
+    usual = float(np.nanmedian(odds))
     taken, leave = np.zeros(len(odds), bool), 1 / (1 + max(length, shortest))
     # An episode ends as often as the labelled ones did. Before and after cost nothing per step.
     transitions = np.array([[1 - 1e-9, 1e-9, 0], [0, 1 - leave, leave], [0, 0, 1]])
     for peak in peaks[np.argsort(-filled[peaks], kind="stable")].tolist():
         if taken[peak]:
             continue
-        reach = REACH * max(length, shortest)
+        edge, reach = _edge(float(odds[peak]), usual), REACH * max(length, shortest)
         while True:
             low, high = max(0, peak - reach), min(len(odds), peak + reach + 1)
-            start, stop = _inside(odds[low:high], taken[low:high], peak - low, transitions)
+            start, stop = _inside(odds[low:high], taken[low:high], peak - low, edge, transitions)
             if (start > 0 or low == 0) and (stop < high - low or high == len(odds)):
                 break
             reach *= 4
@@ -39,10 +40,16 @@ def cut(odds: Array, length: int, shortest: int) -> Iterator[tuple[int, int, int
             yield start, stop, peak
 
 
-def _inside(odds: Array, taken: Array, peak: int, transitions: Array) -> tuple[int, int]:
-    """A step speaks for "inside" if it is at least half as probable as the peak."""
-    half = max(float(expit(odds[peak])) / 2, 1e-300)
-    votes = np.clip(odds - np.log(half / (1 - half)), -STRONGEST, STRONGEST)
+def _edge(peak: float, usual: float) -> float:
+    """The log-odds from which a step speaks for "inside": half the peak's probability, and most of its rise.
+
+    The rise keeps the ends tight where the peak is all but certain.
+    """
+    return max(peak - float(np.logaddexp(np.log(2), peak)), usual + RISE * (peak - usual))
+
+
+def _inside(odds: Array, taken: Array, peak: int, edge: float, transitions: Array) -> tuple[int, int]:
+    votes = np.clip(odds - edge, -STRONGEST, STRONGEST)
     table = np.zeros((len(odds) + 2, 3))  # with a step before and a step after
     table[1:-1, 1] = np.where(taken, -np.inf, np.where(odds == odds, votes, MISSING))
     table[peak + 1, 0] = table[peak + 1, 2] = table[-1, 1] = -np.inf

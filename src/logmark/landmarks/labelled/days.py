@@ -12,13 +12,27 @@ SPLIT_WORDS = {"none": "for all days", "weekend": "for working days and weekends
 FOLDS = 5
 
 
+def day_starts(days: Array) -> Array:
+    """Where each run of one day begins."""
+    return np.flatnonzero(np.append(True, days[1:] != days[:-1])[: len(days)])
+
+
+def take_rows(codes: Array, rows: Array) -> Array:
+    """Codes at some rows, in order. Whole days are copied in one piece, which is several times quicker."""
+    ends = np.flatnonzero(rows[1:] - rows[:-1] > 1)
+    if 500 * (len(ends) + 1) > len(rows):
+        return codes.take(rows, axis=1)
+    spans = zip(rows[np.append(0, ends + 1)], rows[np.append(ends, -1)] + 1, strict=True)
+    return np.hstack([codes[:, start:stop] for start, stop in spans])
+
+
 def day_folds(days: Array, labels: Array) -> tuple[Array, int]:
     """Each row's fold, and the number of days with a landmark.
 
     A fold is a run of whole days, because neighbouring rows repeat each other. Folds share both the days
     and the days with a landmark about equally.
     """
-    starts = np.flatnonzero(np.append(True, days[1:] != days[:-1]))
+    starts = day_starts(days)
     distinct, day = np.unique(days[starts], return_inverse=True)
     marked = np.bincount(day, np.maximum.reduceat(labels, starts)) > 0
     share = 0.25 / len(distinct) + 0.75 * marked / max(marked.sum(), 1)

@@ -7,10 +7,11 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
+from logmark.landmarks.labelled.branch import Search
 from logmark.landmarks.labelled.curves import Curves
 from logmark.landmarks.labelled.features import CLOCK, UNUSUAL, Feature
 from logmark.landmarks.labelled.final import noisy_or
-from logmark.landmarks.labelled.learning import Examples, Search, learn
+from logmark.landmarks.labelled.learning import Examples, learn
 from logmark.landmarks.labelled.networks import Networks
 from logmark.landmarks.labelled.sample import Sample
 
@@ -27,8 +28,8 @@ class Experts:
     base_odds: float  # the log-odds of a landmark among the rows that they learned from
 
     @classmethod
-    def fit(cls, sample: Sample, split: str, method: str = "aco") -> "Experts":
-        networks = learn(examples_of(sample), split, Search(method))
+    def fit(cls, sample: Sample, split: str, rough: bool = False) -> "Experts":
+        networks = learn(examples_of(sample), split, Search(rough=rough))
         return cls(sample.features, Curves.fit(sample), networks, float(logit(sample.labels.mean())))
 
     def opinions(self, values: Array, weekdays: Array) -> Array:

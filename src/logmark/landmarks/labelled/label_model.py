@@ -11,11 +11,12 @@ from logmark._core.threads import map_chunks
 from logmark.landmarks.episodes import MOST, Episode, episode_at
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.labelled.blend import Blend, expit
+from logmark.landmarks.labelled.branch import Search
 from logmark.landmarks.labelled.cutting import cut
 from logmark.landmarks.labelled.days import POOLED, SPLIT_WORDS, average_precision, day_folds
 from logmark.landmarks.labelled.experts import NAMES, Experts, examples_of, logit
 from logmark.landmarks.labelled.features import UNUSUAL, mean_around, measure
-from logmark.landmarks.labelled.learning import Search, choose_split
+from logmark.landmarks.labelled.learning import choose_split
 from logmark.landmarks.labelled.networks import Networks
 from logmark.landmarks.labelled.sample import Marks, Sample
 from logmark.landmarks.slots import weekday_of
@@ -172,7 +173,7 @@ def _held_out(sample: Sample, split: str) -> tuple[Sample, Array] | None:
     for fold in np.unique(folds):
         own, rest = folds == fold, sample.take(np.flatnonzero(folds != fold))
         if rest.labels.any() and not rest.labels.all():
-            experts = Experts.fit(rest, split, "hill_climb")
+            experts = Experts.fit(rest, split, rough=True)
             opinions[:, own] = experts.opinions(sample.values[:, own], sample.weekdays[own])
     rows = np.flatnonzero(opinions[0] == opinions[0])
     return (sample.take(rows), opinions[:, rows]) if 0 < sample.labels[rows].sum() < len(rows) else None

@@ -1,6 +1,5 @@
 """Learning the networks of Lee, Lim and Cho (2009) from coded rows, and choosing how to split the days."""
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,8 +10,8 @@ from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark._core.threads import map_ordered
 from logmark.landmarks.labelled.attributes import Group
-from logmark.landmarks.labelled.branch import HELD_OUT_ROWS, Branch, count, search
-from logmark.landmarks.labelled.days import POOLED, SPLITS, average_precision, day_folds, thinned
+from logmark.landmarks.labelled.branch import HELD_OUT_ROWS, Branch, Search, count
+from logmark.landmarks.labelled.days import POOLED, SPLITS, average_precision, day_folds, take_rows, thinned
 from logmark.landmarks.labelled.final import fit_noisy_or, noisy_or
 from logmark.landmarks.labelled.networks import Networks
 
@@ -20,22 +19,6 @@ from logmark.landmarks.labelled.networks import Networks
 DAYS_TO_SPLIT = 3
 MARGIN = 1.1  # by which a finer split must win; it must also win in most folds
 VALIDATION_ROWS = 8192  # of each class
-
-
-@dataclass(frozen=True)
-class Search:
-    method: str = "aco"
-    ants: int = 5
-    rounds: int = 10
-    max_parents: int = 2
-    seed: int = 0
-    n_jobs: int | None = None
-
-    def parents(self, group: Group, kind: str, codes: Array) -> list[list[int]]:
-        # A seed of its own, so that no group's network depends on which other groups there are.
-        rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{kind}".encode())])
-        settings = {name: getattr(self, name) for name in ("method", "ants", "rounds", "max_parents")}
-        return search(group, codes, settings, rng)
 
 
 @dataclass(frozen=True)
@@ -86,7 +69,7 @@ def learn(examples: Examples, split: str, how: Search, kept: Networks | None = N
             codes, own, inside = whole, asked, np.ones(len(asked), bool)
             if rows is not None:
                 own = rows.searchsorted(asked).clip(max=len(rows) - 1)
-                codes, inside = whole.take(rows, axis=1), rows[own] == asked
+                codes, inside = take_rows(whole, rows), rows[own] == asked
             old = kept.branches[kind][place] if kept and place < len(kept.groups) else None
             parents = old.parents if old else how.parents(group, kind, codes[:-1])
             new, odds[inside] = count(group, parents, codes, own[inside])
@@ -100,11 +83,11 @@ def learn(examples: Examples, split: str, how: Search, kept: Networks | None = N
 
 
 def held_out(examples: Examples, split: str, how: Search, folds: Array) -> Iterator[tuple[Array, Networks]]:
-    """Each fold's rows, and networks whose arcs and tables never saw them. Hill climbing keeps it quick."""
+    """Each fold's rows, and networks whose arcs and tables never saw them."""
     for fold in np.unique(folds):
         rest = examples.take(np.flatnonzero(folds != fold))
         if 0 < rest.labels.sum() < len(rest.labels):
-            yield np.flatnonzero(folds == fold), learn(rest, split, replace(how, method="hill_climb"))
+            yield np.flatnonzero(folds == fold), learn(rest, split, replace(how, rough=True))
 
 
 def choose_split(examples: Examples, how: Search) -> tuple[str, dict[str, float]]:

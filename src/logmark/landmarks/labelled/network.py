@@ -19,9 +19,10 @@ from logmark.bayesnet.network import BayesianNetwork
 from logmark.bayesnet.structure import METHODS
 from logmark.landmarks.labelled import explaining
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
-from logmark.landmarks.labelled.columns import calendar, grouping, members, time_column
+from logmark.landmarks.labelled.branch import Search
+from logmark.landmarks.labelled.columns import Remembered, calendar, grouping, members, time_column
 from logmark.landmarks.labelled.days import SPLIT_WORDS, SPLITS
-from logmark.landmarks.labelled.learning import Examples, Search, choose_split, learn
+from logmark.landmarks.labelled.learning import Examples, choose_split, learn
 
 Day = str | int | None
 
@@ -194,7 +195,7 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, table: Table) -> tuple[dict[str, Column], Array, Array]:
         """The columns, with hours in place of the times; and each row's day and weekday."""
-        columns = {column.name: column for column in table.columns}
+        columns: dict[str, Column] = {each.name: Remembered(each.name, each.values) for each in table.columns}
         if self.time_ not in columns:
             return columns, np.arange(len(table)), np.full(len(table), -1, np.int8)
         columns[self.time_], days, weekdays = calendar(columns[self.time_])

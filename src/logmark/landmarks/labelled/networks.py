@@ -14,7 +14,7 @@ from logmark._core.threads import map_ordered
 from logmark.bayesnet.network import BayesianNetwork
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
 from logmark.landmarks.labelled.branch import Branch
-from logmark.landmarks.labelled.days import POOLED, SPLITS, WEEKDAYS
+from logmark.landmarks.labelled.days import POOLED, SPLITS, WEEKDAYS, take_rows
 from logmark.landmarks.labelled.final import final_nodes
 from logmark.logs.names import lookup
 
@@ -74,7 +74,7 @@ class Networks:
         kind = np.array([kinds.index(self.kind_of(day)) for day in (*WEEKDAYS, None)], np.int8)[weekdays]
         for place in np.flatnonzero(np.bincount(kind)).tolist():
             rows = np.flatnonzero(kind == place)
-            parts = codes if len(rows) == len(kind) else [own.take(rows, axis=1) for own in codes]
+            parts = codes if len(rows) == len(kind) else [take_rows(own, rows) for own in codes]
             observed = {
                 attribute.node: own
                 for group, part in zip(self.groups, parts, strict=True)
