@@ -47,7 +47,7 @@ class Column:
         if _is_polars(self.values):
             return bool(self.values.dtype.is_numeric())
         if self.values.dtype == object:
-            return all(_is_number(cell) or _is_missing(cell) for cell in self.values)
+            return all(_is_number(cell) or is_missing(cell) for cell in self.values)
         return self.values.dtype.kind in "iuf"
 
     def numbers(self) -> Array:
@@ -62,7 +62,7 @@ class Column:
 
     def _number(self, cell: Any, row: int) -> float:
         try:
-            return np.nan if _is_missing(cell) else float(cell)
+            return np.nan if is_missing(cell) else float(cell)
         except ValueError:
             raise InputError(f"Column {self.name!r} must hold numbers, but row {row} is {cell!r}.") from None
 
@@ -170,7 +170,7 @@ def _is_number(cell: Any) -> bool:
     return isinstance(cell, Real) and not isinstance(cell, bool)
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None) or bool(cell != cell)
 
 
@@ -213,7 +213,7 @@ def _polars_codes(series: Any) -> Codes:
 def _object_codes(values: Array) -> Codes:
     cells = values.tolist()
     try:
-        levels = [cell for cell in dict.fromkeys(cells) if not _is_missing(cell)]
+        levels = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
     except TypeError as error:
         raise CellTypeError(f"Each cell of this argument must be a string or a number: {error}.") from None
     index = {level: code for code, level in enumerate(levels)}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from logmark._core.columns import _is_missing, as_table
+from logmark._core.columns import as_table, is_missing
 from logmark._core.errors import InputError, listing, warn
 from logmark._core.files import PathLike, replacing
 from logmark.bayesnet import drawing, formats
@@ -44,7 +44,7 @@ class BayesianNetwork(Fitting, Batches):
         arcs = learn_structure(frame, bins=bins, **options)
         size = options.get("equivalent_sample_size", 1.0)
         table = as_table(frame)
-        empty = [column.name for column in table.columns if all(map(_is_missing, column.values))]
+        empty = [column.name for column in table.columns if all(map(is_missing, column.values))]
         if empty:
             warn(f"Left out the empty columns {listing(empty)}.")
         nodes = [name for name in table.names if name not in empty]

@@ -8,7 +8,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.checks import check_choice, check_int, generator
-from logmark._core.columns import _is_missing
+from logmark._core.columns import is_missing
 from logmark._core.errors import InputError, LimitError, listing
 from logmark.bayesnet.encoding import decode
 from logmark.bayesnet.inference import NO_CHANCES, Answer, Question
@@ -204,7 +204,7 @@ class Queries(Model):
                 likelihoods[node], holder[name] = likelihood / likelihood.max(), len(codes)
                 log_scale += math.log(likelihood.max())
                 codes.append(0)
-            elif not _is_missing(value):
+            elif not is_missing(value):
                 codes[node], holder[name] = self._variables[name].code(value), node
         network = network.with_likelihoods(likelihoods) if likelihoods else network
         return Case(network, np.array(codes, np.int16)[:, None].copy(), log_scale, given, holder)
