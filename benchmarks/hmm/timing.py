@@ -1,5 +1,6 @@
 """Speed and memory."""
 
+import hashlib
 import statistics
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from threadpoolctl import threadpool_limits
 import logmark.hmm
 from benchmarks.harness import Result, run_process, timed
 from benchmarks.hmm.problems import MAIN, OTHERS, peer
+from logmark._core.threads import map_ordered
 
 ITERATIONS = 5
 OPERATIONS = ["EM iteration", "score", "posteriors", "Viterbi"]
@@ -109,7 +111,12 @@ def threads():
                 (slow, expected), (fast, answer) = warm(a, 0.25), warm(b, 0.25)
                 assert np.array_equal(answer, expected)
                 rows[-1].append(slow / fast)
-    method = "Time with `n_jobs=1` over time with `n_jobs=2`. The results have the same bits."
+    chunks = [bytes(20_000_000)] * 2
+    alone, together = (timed(lambda n=n: list(map_ordered(hashlib.sha256, chunks, n)))[0] for n in (1, 2))
+    method = (
+        "Time with `n_jobs=1` over time with `n_jobs=2`. The results have the same bits. "
+        f"For scale, hashing two buffers gains {alone / together:.2f} from a second thread in this run."
+    )
     return Result("Two threads", method, ["shape", *OPERATIONS], rows)
 
 

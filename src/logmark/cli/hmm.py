@@ -194,6 +194,10 @@ def forecast(
 
 
 def _check_outputs(table: Path, model: Path, out: Path | None) -> None:
+    from logmark._core.export import check_ending
+
+    if out is not None:
+        check_ending(out)
     paths = [path.resolve() for path in (table, model, out) if path is not None]
     if len(set(paths)) < len(paths):
         raise InputError("The table, --model and --out must be different files.")

@@ -94,7 +94,9 @@ class Sampler:
     def from_weights(self, X: Array, weights: Array, family: Family) -> Statistics:
         """Counts of moves, and the family's statistics. Each state gets a little of every row."""
         blurred = weights + max(1 / len(X), family.blur / self.states)
-        return weights[:-1].T @ weights[1:], family.statistics(X, blurred)
+        labels = weights.argmax(axis=1)
+        moves = np.bincount(labels[:-1] * self.states + labels[1:], minlength=self.states**2)
+        return moves.reshape(self.states, -1), family.statistics(X, blurred)
 
 
 def _moving_sums(values: Array, reach: int) -> Array:

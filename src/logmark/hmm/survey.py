@@ -17,8 +17,9 @@ SAMPLE_ROWS = 2048
 class Survey:
     """Estimates from evenly spaced rows, with one entry for each column.
 
-    `grain` is the usual width of a thirty-second of the distinct values. Unlike the variance, it follows
-    the spread within clusters however far apart they lie. It is zero for a constant column.
+    `grain` is the width of a thirty-second of the distinct values, at their usual density.
+    Unlike the variance, it follows the spread within clusters however far apart they lie.
+    It is zero for a constant column.
     `step` is the unit that the values are rounded to, or zero.
     """
 
@@ -98,10 +99,10 @@ def _describe(ordered: Array, out: Array) -> None:
         if count:
             out[0, i], out[1, i] = count, first + total / count
             out[2, i] = (squares - total * total / count) / count
-        reach, on_grid = distinct // 32 + 1, 0
+        reach, on_grid = distinct // 256 + 1, 0
         for j in range(reach, distinct, reach):
             out[3, i] += math.log(ordered[i, j] - ordered[i, j - reach]) / ((distinct - 1) // reach)
-        out[3, i] = math.exp(out[3, i]) if distinct > 1 else 0.0
+        out[3, i] = math.exp(out[3, i]) * (distinct / reach / 32) if distinct > 1 else 0.0
         for j in range(1, distinct):
             on_grid += ordered[i, j] - ordered[i, j - 1] < 1.5 * gap
         out[4, i] = gap if distinct >= 4 and 2 * on_grid >= distinct else 0.0
