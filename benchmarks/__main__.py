@@ -24,6 +24,7 @@ AREAS = [
     "recall",
     "watch",
     "report",
+    "cluster",
     "hmm",
     "bayesnet",
     "online",

@@ -1,4 +1,7 @@
-"""Every `python` block of the docs runs, and so does each `logmark` line of an `sh` block, page by page."""
+"""Every `python` block of the docs runs, and so does each `logmark` line of an `sh` block, page by page.
+
+Lines that need a cluster are run by test_cluster.py.
+"""
 
 import re
 import shlex
@@ -22,5 +25,5 @@ def test_examples_run(page, command, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), names)
             continue
         for line in code.replace("\\\n", " ").splitlines():
-            if line.startswith("logmark "):
+            if line.startswith("logmark ") and "--scheduler" not in line:
                 command(*shlex.split(line, comments=True)[1:])

@@ -101,7 +101,7 @@ def _starting_model(
     )
     if model is not None and options.step and parse_duration(options.step) != start.schema.step:
         raise InputError(
-            f"The model was learned on steps of {format_duration(start.schema.step)}; leave out --step or --model."
+            f"The model has steps of {format_duration(start.schema.step)}; leave out --step or --model."
         )
     if model is not None and options.types:
         raise InputError("The model already holds each column's type; leave out --type or --model.")

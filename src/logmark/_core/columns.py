@@ -183,6 +183,7 @@ def _floats(values: Any) -> Array:
         return values.astype(np.float64, copy=False)
     if not _is_polars(values):
         return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
+    values = values.alias("")
     if not values.dtype.is_numeric():
         return np.asarray(values.to_numpy().astype(np.float64))
     return np.asarray(values.cast(float).to_numpy())
@@ -191,6 +192,7 @@ def _floats(values: Any) -> Array:
 def _polars_codes(series: Any) -> Codes:
     import polars as pl
 
+    series = series.alias("")  # Polars would read a name such as ^a$ as a pattern
     if series.null_count() == len(series):
         return Codes(np.full(len(series), -1, np.int32), [])
     if series.dtype.is_float():

@@ -31,11 +31,17 @@ def write_csv(frame: pl.DataFrame, file: Path | IO[bytes], *, header: bool = Tru
     frame.write_csv(file, include_header=header, datetime_format=ISO_TIME)
 
 
-def write_frame(frame: pl.DataFrame, path: PathLike) -> None:
-    """Write atomically, in the format that the file's ending names."""
+def check_ending(path: PathLike) -> str:
+    """The ending of a file that `write_frame` can write."""
     ending = Path(path).suffix.lower()
     if ending not in (".csv", ".json", ".jsonl"):
         raise InputError(f"Cannot tell the format of {path}: end its name with .csv, .json or .jsonl.")
+    return ending
+
+
+def write_frame(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write atomically, in the format that the file's ending names."""
+    ending = check_ending(path)
     with replacing(path) as temporary:
         if ending == ".csv":
             write_csv(frame, temporary)

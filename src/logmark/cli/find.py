@@ -80,7 +80,7 @@ def _show(findings: "Findings", most: int) -> None:
 
     if not findings.count:
         say(
-            "No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest anyway."
+            "No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest."
         )
         return
     step, by = findings.model.schema.step, findings.model.schema.by

@@ -57,7 +57,8 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         bar = known or Bar(threshold(values))
         scores, judged = model.learned.apply(evidence, wanted, model.shortest)
         moments = [
-            replace(describe(evidence, each, passed), shares=shares) for each, passed, shares in judged
+            replace(describe(evidence, each, passed, model.learned.explain(evidence, each)), shares=shares)
+            for each, passed, shares in judged
         ]
     else:
         episodes = cut_episodes(evidence, wanted, threshold(values), model.shortest)

@@ -85,7 +85,7 @@ class Evidence:
         return surprise
 
     def _suspects(self, start: int, stop: int) -> Array:
-        """The habits worth testing: all of them, or in a large stretch those that stray most, at three scales."""
+        """The habits worth testing: all, or in a large stretch those that stray most at three scales."""
         values, length = self.deviations.values[:, start:stop], stop - start
         if values.size < 4000 or length < 16:
             return np.arange(len(values))

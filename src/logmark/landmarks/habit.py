@@ -14,7 +14,7 @@ from logmark.landmarks.slots import Calendar
 from logmark.logs.timeline import Channel
 
 MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
-# Deviations are divided by hypot(the slot's spread, FLOOR overall spreads): size matters, quiet nights do not.
+# Residuals are divided by hypot(the slot's spread, FLOOR overall spreads), so that their size matters.
 FLOOR = 2.0
 LARGEST = 1e6  # deviation, so that sums of squares stay finite in single precision
 UNIT_NOISE = 1 / 3  # the least spread of whole numbers and flags: one more is never a wonder
@@ -106,7 +106,7 @@ def _some_present(values: Array) -> Array:
     """Some twenty thousand of the values that are not missing, or all of them if most are missing or zero."""
     some = values[:: max(1, len(values) // 20_011)]
     some = some if np.mean(np.abs(some) > 0) > 0.01 else values
-    return some[some == some]
+    return np.asarray(some[some == some])
 
 
 def _resolution(channel: Channel, present: Array) -> float:
@@ -142,7 +142,7 @@ def _fit_week(signal: Array, origin: float, calendar: Calendar) -> tuple[Array, 
 def _sample(weekdays: Array, most: int) -> Array:
     """At most so many days, evenly spread within each weekday."""
     by_weekday = np.argsort(weekdays, kind="stable")
-    return by_weekday[np.linspace(0, len(weekdays) - 1, min(most, len(weekdays))).round().astype(int)]
+    return by_weekday.take(np.linspace(0, len(weekdays) - 1, min(most, len(weekdays))).round().astype(int))
 
 
 @kernel

@@ -46,8 +46,9 @@ def too_little(log: Log) -> InputError:
     longest = max(log.timelines, key=len)
     span, step = format_duration(len(longest) * longest.step), format_duration(longest.step)
     return InputError(
-        f"Too little data to learn a routine: {longest.observed.sum():,} steps of {step} over {span}. It takes "
-        "two days and 12 steps. Check --time, --step, --by, --start and --end, or apply an earlier run's --model."
+        f"Too little data to learn a routine: {longest.observed.sum():,} steps of {step} over {span}. "
+        "It takes two days and 12 steps. Check --time, --step, --by, --start and --end, "
+        "or apply an earlier run's --model."
     )
 
 

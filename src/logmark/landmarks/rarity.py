@@ -64,7 +64,7 @@ class Rarity:
 
 
 def _hours(slot: Array, per_day: int) -> Array:
-    return slot.astype(np.int64) % per_day * 24 // per_day
+    return np.asarray(slot.astype(np.int64) % per_day * 24 // per_day)
 
 
 def _distinct(keys: Array) -> Array:

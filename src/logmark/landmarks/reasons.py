@@ -1,5 +1,7 @@
 """Describing an episode: which channels made it, what they did, and what they usually do."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from logmark._core.arrays import Array
@@ -15,23 +17,13 @@ CURVE_POINTS = 120
 WEAKEST = 2.0  # strength of a clue, unless it is the only one
 
 
-def describe(evidence: Evidence, episode: Episode, stands_out: bool) -> Moment:
+def describe(evidence: Evidence, episode: Episode, stands_out: bool, telling: Sequence[int] = ()) -> Moment:
+    """`telling` gives the habits to name, where it is not simply those that deviate most."""
     timeline, start, stop = evidence.timeline, episode.start, episode.stop
     strengths = evidence.strengths(evidence.sums(np.array([start, stop]))[:, 0], stop - start)
-    weights = np.where(np.isnan(evidence.deviations.values[:, start:stop]).all(axis=1), -1, np.abs(strengths))
-    if stands_out:
-        # The channel that made it stand out is always named, and a first time leads.
-        surprise = evidence.surprise(start, stop)
-        lead = int(surprise.argmax())
-        novel = [
-            i for i, habit in enumerate(evidence.routine.habits) if habit.rarity and surprise[i] >= NOVEL
-        ]
-        weights[lead] = (
-            max(weights[lead], 0.7 * weights.max(), WEAKEST) if weights[lead] > 0 else weights[lead]
-        )
-        weights[novel] = 1.01 * weights.max()
-    order = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
-    order = order[:1] + [i for i in order[1:] if weights[i] >= max(WEAKEST, weights[order[0]] / 5)]
+    present = np.asarray(~np.isnan(evidence.deviations.values[:, start:stop]).all(axis=1))
+    order = [i for i in telling if present[i]][:MOST_CLUES]
+    order = order or _most_telling(evidence, episode, stands_out, np.where(present, np.abs(strengths), -1))
     channels = [timeline.channels[row] for row in evidence.deviations.rows]
     shares: dict[str, float] = {}
     for channel, share in zip(
@@ -50,6 +42,19 @@ def describe(evidence: Evidence, episode: Episode, stands_out: bool) -> Moment:
         shares=dict(sorted(shares.items(), key=lambda item: -item[1])),
         signature={channel.name: value for channel, value in zip(channels, strengths.tolist(), strict=True)},
     )
+
+
+def _most_telling(evidence: Evidence, episode: Episode, stands_out: bool, weights: Array) -> list[int]:
+    if stands_out:
+        # The channel that made it stand out is always named, and a first time leads.
+        surprise = evidence.surprise(episode.start, episode.stop)
+        if weights[lead := int(surprise.argmax())] > 0:
+            weights[lead] = max(weights[lead], 0.7 * weights.max(), WEAKEST)
+        habits = enumerate(evidence.routine.habits)
+        weights[[i for i, habit in habits if habit.rarity and surprise[i] >= NOVEL]] = 1.01 * weights.max()
+    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
+    least = max(WEAKEST, weights[order[0]] / 5)
+    return [i for i in order if weights[i] >= least or (i == order[0] and weights[i] >= 0)]
 
 
 def _clue(evidence: Evidence, episode: Episode, index: int, strength: float) -> Clue:

@@ -17,7 +17,7 @@ def slots_per_day(step: int) -> int:
 
 def weekday_of(clock: Array) -> Array:
     """Monday is 0."""
-    return (clock // DAY + 3) % 7
+    return np.asarray((clock // DAY + 3) % 7)
 
 
 @dataclass(frozen=True)

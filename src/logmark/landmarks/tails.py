@@ -90,4 +90,4 @@ def _in_scales(values: Array, curves: Array) -> tuple[Array, Array]:
     centre, low_scale, low_bend, high_scale, high_bend = curves.T[:, :, None].astype(values.dtype)
     high = values > centre
     size = (values - centre) / np.where(high, high_scale, low_scale)
-    return np.clip(size, -1e15, 1e15), np.where(high, high_bend, low_bend)
+    return np.clip(size, -1e15, 1e15), np.asarray(np.where(high, high_bend, low_bend))

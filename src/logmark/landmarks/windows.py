@@ -35,8 +35,8 @@ def sampled_sums(deviations: Array, widths: Array) -> Iterator[Array]:
         ends = np.arange(span - 1, blocks.shape[1], blocks.shape[1] // 8_000 + 1)
         sums = sum(np.nan_to_num(blocks.take(ends - lag, axis=1)) for lag in range(span))
         if counts:
-            held = next(counts)[0]
-            held = sum(held.take(ends - lag, axis=1) for lag in range(span))
+            sizes = next(counts)[0]
+            held = np.sum([sizes.take(ends - lag, axis=1) for lag in range(span)], axis=0)
             usual = median(np.where(held > 0, held, np.nan), axis=1)[:, None]
             sums = np.where(held >= 0.75 * usual, sums, np.float32(np.nan))
         yield np.asarray(sums)

@@ -7,11 +7,57 @@ from logmark.logs.durations import format_duration
 from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
 
 RATES = {MINUTE // 60: "a second", MINUTE: "a minute", HOUR: "an hour", DAY: "a day", 7 * DAY: "a week"}
+BRACKETED = re.compile(r"(.+?) ?[(\[]([^\d()\[\]][^()\[\]]{0,5})[)\]]")
+SYMBOLS = [
+    "kg",
+    "mm",
+    "cm",
+    "km",
+    "miles",
+    "mph",
+    "ms",
+    "seconds",
+    "minutes",
+    "hours",
+    "lux",
+    "bpm",
+    "ppm",
+    "mb",
+    "GB",
+    "kW",
+    "kWh",
+    "hPa",
+    "dB",
+    "dBm",
+]
+UNITS = {symbol.lower(): symbol for symbol in SYMBOLS} | {"%": "%", "pct": "%", "percent": "%", "kmh": "km/h"}
+# Endings that are units only after certain words: "temp c" has one, while "sensor c" and "people in" do not.
+SHORT_UNITS = {
+    "c": ("temp", "°C"),
+    "f": ("temp", "°F"),
+    "in": ("precip|rain|snow", "in"),
+    "m": ("accuracy|alt|dist|depth|height", "m"),
+}
 
 
 def words(name: str) -> str:
     """A column name as it would be said."""
     return re.sub(r"[_:\s]+", " ", name).strip() or name
+
+
+def name_and_unit(channel: Channel) -> tuple[str, str]:
+    """A measurement's name in words, and its unit as it follows a number, such as " mph" or "%"."""
+    name = words(channel.name)
+    head, _, last = name.rpartition(" ")
+    if found := BRACKETED.fullmatch(name):
+        name, unit = found[1], found[2]
+    elif head and last.lower() in UNITS:
+        name, unit = head, UNITS[last.lower()]
+    elif (short := SHORT_UNITS.get(last.lower())) and re.search(short[0], head, re.IGNORECASE):
+        name, unit = head, short[1]
+    else:
+        unit = channel.unit
+    return name, unit if unit in ("", "%") or unit.startswith("°") else f" {unit}"
 
 
 def amounts(observed: float, usual: float, whole: bool = False) -> tuple[str, str]:
@@ -36,7 +82,7 @@ def about_number(channel: Channel, observed: float, usual: float, step: int) -> 
     now, before = amounts(observed, usual, whole=channel.kind == "count")
     if channel.kind == "count":
         return f"{now} {name} {RATES.get(step) or 'per ' + format_duration(step)}, usually {before}"
-    unit = f" {channel.unit}" if channel.unit else ""
+    name, unit = name_and_unit(channel)
     return f"{name} {now}{unit}, usually {before}"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.moments import Moment
 from logmark.landmarks.recall.traits import DAY_PARTS, Traits
-from logmark.landmarks.wording import words
+from logmark.landmarks.wording import name_and_unit, words
 from logmark.logs.timeline import DAY, HOUR, Channel
 from logmark.prototypes import learn_rules
 
@@ -18,8 +18,6 @@ MARKED = 0.3  # of a pattern: a channel that shaped the episode, whether or not 
 MOST_SIGNS = 24
 LENGTHS = {"an hour": 1, "three hours": 3, "six hours": 6, "a day": 24, "a week": 168}
 OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
-UNITS = "% pct percent c f g kg in mm cm m km miles mph kmh mb gb hpa db dbm lux ms s seconds minutes kw kwh"
-UNIT = re.compile(rf" (\(.*\)|\[.*\]|{UNITS.replace(' ', '|')})$", re.IGNORECASE)
 Tests = dict[int, bool]  # by column of `Captions.table`: whether it must hold, or must not
 
 
@@ -29,7 +27,7 @@ def short_names(channels: Sequence[Channel]) -> dict[str, str]:
     for channel in channels:
         name = words(channel.name)
         if channel.kind == "measurement":
-            rest = (name := UNIT.sub("", name)).removeprefix(f"{words(channel.group)} ")
+            rest = (name := name_and_unit(channel)[0]).removeprefix(f"{words(channel.group)} ")
             name = rest if re.match(r"[^\W\d]{4,}\b", rest) else name
         short[channel.name] = name
     uses = Counter(short.values())

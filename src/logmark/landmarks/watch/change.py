@@ -40,7 +40,7 @@ class Vigil:
         return np.asarray(self.off[:, -LATELY:].sum(axis=1) >= STALE)
 
     def first_doubt(self, means: Array) -> int:
-        """Of the coming days, given as block means, how many to take before a habit may change or go stale."""
+        """How many of the coming days (block means) to take before a habit may change or go stale."""
         counts = np.cumsum(np.hstack([self.off, self._off(means)]), axis=1)
         stale = counts[:, WITHIN:] - counts[:, WITHIN - LATELY : -LATELY] >= STALE
         doubt = ((counts[:, WITHIN:] - counts[:, :-WITHIN] >= LASTING) | (stale != self.stale[:, None])).any(

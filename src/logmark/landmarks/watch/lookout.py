@@ -1,8 +1,8 @@
 """When to look at a stream, and what has opened or closed since the last look.
 
-The streaming filter follows the backward-looking score and hints. While it says that something is going on, the
-recent steps are cut into episodes just as `find` would cut them, at ever longer intervals. Every decision
-falls on a step that the data alone fixes, so it makes no difference how the rows were batched.
+The streaming filter follows the backward-looking score and hints. While it says that something is going
+on, the recent steps are cut into episodes just as `find` would cut them, at ever longer intervals. Every
+decision falls on a step that the data alone fixes, so it makes no difference how the rows were batched.
 """
 
 from collections.abc import Callable, Iterator
@@ -33,9 +33,10 @@ class Lookout:
     since: int = -(2**62)  # peaks before this step have been dealt with
     closed: int = -(2**62)  # the end of the last landmark; nothing before it counts again
     open: tuple[int, int] | None = None  # the start and stop of the landmark that is going on
+    id: str = ""  # of that landmark
 
     def urgency(self, height: Array) -> Array:
-        """Per step, 0 while the filter believes in calm, and else the height: 1 where a look is worthwhile."""
+        """Per step, 0 while the filter believes in calm, and else the height, which is 1 at a hint."""
         odds = np.where(height >= 1, 8.0, -3.0)
         _, beliefs = filtered(
             self.belief @ TRANSITIONS, TRANSITIONS, np.column_stack([np.zeros(len(odds)), odds])
@@ -68,7 +69,7 @@ class Lookout:
         first, steps = evidence.timeline.first, len(evidence.score)
         taken = np.arange(first, first + steps) <= self.closed
         while episode := self._strongest(evidence, taken):
-            over = last or steps - episode.stop >= settling(evidence, episode)
+            over = last or settled(evidence, episode)
             if self.open or judge(evidence, episode):
                 return episode, over
             if not over:
@@ -94,10 +95,11 @@ class Lookout:
             self.closed = first + episode.stop
 
 
-def settling(evidence: Evidence, episode: Episode) -> int:
-    """The calm steps after which an episode is over: as many as it lasted, within bounds."""
+def settled(evidence: Evidence, episode: Episode) -> bool:
+    """Whether it has been calm since an episode for as long as that lasted, within bounds."""
     least = max(2, 3 * SOONEST // evidence.timeline.step)
-    return max(least, min(episode.stop - episode.start, int(evidence.routine.windows.widths[-1]) // 2))
+    wait = max(least, min(episode.stop - episode.start, int(evidence.routine.windows.widths[-1]) // 2))
+    return len(evidence.score) - episode.stop >= wait
 
 
 def _first_above(values: Array, start: int, stop: int, mark: float) -> int | None:

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.watch.track import News, Track
+from logmark.landmarks.watch.scan import News
+from logmark.landmarks.watch.track import Track
 from logmark.logs.names import brief, counted
 from logmark.logs.options import ReadOptions
 from logmark.logs.schema import BY_FILE
