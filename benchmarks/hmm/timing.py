@@ -108,8 +108,8 @@ def threads():
             one, two = (operations(problem, logmark.hmm, *problem.data(), n_jobs=n) for n in (1, 2))
             rows.append([problem.name])
             for a, b in zip(one, two, strict=True):
-                (slow, expected), (fast, answer) = warm(a, 0.25), warm(b, 0.25)
-                assert np.array_equal(answer, expected)
+                assert np.array_equal(a(), b())
+                slow, fast = np.min([[timed(call, 0.08)[0] for call in (a, b)] for _ in range(4)], axis=0)
                 rows[-1].append(slow / fast)
     chunks = [bytes(20_000_000)] * 2
     alone, together = (timed(lambda n=n: list(map_ordered(hashlib.sha256, chunks, n)))[0] for n in (1, 2))

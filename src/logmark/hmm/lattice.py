@@ -99,7 +99,8 @@ class Lattice:
             return posteriors, None
         after = self.work[counted[0] + 1 : counted[1] + 1]
         before = self.beliefs[counted[0] : counted[0] + len(after)]
-        return posteriors, (before.T @ after)[:states, :states] * chain.transitions
+        # `@` would hold the GIL, as its result is small.
+        return posteriors, np.dot(before.T, after)[:states, :states] * chain.transitions
 
     def _smooth_logs(
         self, ending: Array | None, counted: tuple[int, int] | None

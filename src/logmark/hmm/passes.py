@@ -6,6 +6,7 @@ and all blocks can run at once. Every guess is then checked against the neighbou
 is off, the sequence is redone in order. The cuts do not depend on the threads, so neither do the bits.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -15,6 +16,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
+from logmark._core.jit import kernel
 from logmark._core.threads import map_ordered
 from logmark.hmm.chain import Chain
 from logmark.hmm.lattice import Lattice
@@ -111,10 +113,11 @@ class Pass:
         return whole
 
     def _groups(self) -> Iterator[list[Block]]:
-        """Each is one block of whole sequences, or the blocks of one long sequence."""
-        bounds, first = self.bounds, 0
+        """Each is one block of whole sequences, or the blocks of one long sequence. Sizes are even."""
+        bounds, first, rows = self.bounds, 0, int(self.bounds[-1])
+        even = min(self.size, rows // (2 * math.ceil(rows / (2 * self.size))) + self.size // 16)
         while first < len(bounds) - 1:
-            last = max(first + 1, int(bounds.searchsorted(bounds[first] + self.size, "right")) - 1)
+            last = max(first + 1, int(bounds.searchsorted(bounds[first] + even, "right")) - 1)
             low, high = int(bounds[first]), int(bounds[last])
             count = -((low - high) // self.size)
             cuts = [low + (high - low) * i // count for i in range(count + 1)]
@@ -184,7 +187,8 @@ class Pass:
         local = np.array([0, stop - offset]) if cut else bounds - offset if offset else bounds
         lattice = Lattice(self.chain, opening, logs, local, self.best_only)
         shifts = lattice.shifts[low - offset : high - offset]
-        outcome = Outcome(np.add.reduceat(shifts, local[:-1]))
+        outcome = Outcome(np.empty(len(local) - 1))
+        _add_up(shifts, local, outcome.scores)
         if not lattice.is_scaled and outcome.scores.min() == -np.inf:
             outcome.impossible = low + int(shifts.argmin())
         if low > begin:
@@ -197,6 +201,17 @@ class Pass:
             self.finish(lattice, block, offset, ending, outcome)
         lattice.release()
         return outcome
+
+
+@kernel(reassoc=True)
+def _add_up(shifts: Array, bounds: Array, scores: Array) -> None:
+    """Each sequence's sum, without the GIL. The last sequence ends where `shifts` does."""
+    for i in range(len(scores)):
+        part = shifts[bounds[i] : bounds[i + 1]]
+        total = 0.0
+        for t in range(len(part)):
+            total += part[t]
+        scores[i] = total
 
 
 def _agree(a: Any, b: Any) -> bool:

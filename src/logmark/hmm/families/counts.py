@@ -100,7 +100,7 @@ class Poisson(_Counts):
         return _log_masses(X, self._tables, len(self.rates), False)
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
-        return posteriors.T @ np.fmax(X, 0), posteriors.T @ (X == X).astype(float)
+        return np.dot(posteriors.T, np.fmax(X, 0)), np.dot(posteriors.T, (X == X).astype(float))
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
         events = statistics[0] + settings.priors.get("events", 0)
@@ -146,7 +146,7 @@ class Multinomial(_Counts):
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         known, missing = np.fmax(X, 0), np.isnan(X)
-        counts = posteriors.T @ known
+        counts = np.dot(posteriors.T, known)
         if missing.any():  # add the draws expected to have fallen in the missing cells
             seen = np.maximum(~missing @ self.probabilities.T, NEGLIGIBLE)
             trials = posteriors * known.sum(axis=1, keepdims=True) / seen

@@ -67,7 +67,7 @@ class Mixture(Family):
         shares = np.empty_like(parts)
         _mix(parts, self._log_weights, shares, rows_of(posteriors, len(self.weights), len(X)), True)
         shares = shares.reshape(len(X), self.weights.size)
-        counts = (np.ones(len(X)) @ shares).reshape(-1, len(self.weights)).T
+        counts = np.dot(np.ones(len(X)), shares).reshape(-1, len(self.weights)).T
         return counts, self.components.statistics(X, shares)
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
