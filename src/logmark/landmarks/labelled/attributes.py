@@ -12,6 +12,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.columns import Column
 from logmark._core.jit import kernel
+from logmark.logs.names import vocabulary
 
 LANDMARK = "landmark"
 # Equal-frequency bins would lose the extremes, which is where landmarks are.
@@ -20,7 +21,7 @@ HOURS = (6, 9, 12, 15, 18, 21)
 TIMES_OF_DAY = tuple(f"from_{hour:02}h" for hour in (0, *HOURS))
 MOST_LEVELS = 24
 SAMPLE = 4096  # values that place the cuts
-KEYWORDS = frozenset(["network", "variable", "probability", "property", "type", "discrete", "default", "table"])
+KEYWORDS = vocabulary("network variable probability property type discrete default table")
 
 
 @dataclass(frozen=True)

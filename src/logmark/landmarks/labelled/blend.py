@@ -43,6 +43,11 @@ class Blend:
         return cls(slope * weights, float(offset), width, _bar(sample, chances)), chances
 
 
+def offset_for(odds: Array, sample: Sample) -> float:
+    """What to add to log-odds so that they give the sample's share of landmarks."""
+    return float(_logistic(odds[None], sample, np.ones(1), np.full(1, 1e-3), sample.events)[1])
+
+
 def expit(odds: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -odds)))
 
@@ -76,7 +81,7 @@ def _logistic(columns: Array, sample: Sample, centre: Array, doubt: Array, event
 
 
 def _bar(sample: Sample, chances: Array) -> float:
-    """Calibrated probabilities give the best F1 when cut at half of it (Lipton, Elkan and Naryanaswamy, 2014)."""
+    """Half the best F1, which is where calibrated probabilities should be cut to reach it."""
     order = np.argsort(-chances, kind="stable")
     found, listed = np.cumsum((sample.weights * sample.labels)[order]), np.cumsum(sample.weights[order])
     return float(min(0.5, max((found / (listed + found[-1])).max(), 3 * sample.base_rate)))

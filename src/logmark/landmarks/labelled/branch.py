@@ -12,7 +12,7 @@ from logmark.bayesnet.tables import count_family
 from logmark.landmarks.labelled.attributes import Group
 from logmark.landmarks.labelled.days import FOLDS
 
-SEARCH_ROWS = 4096  # of each class. Tables count every row; the search needs fewer
+SEARCH_ROWS = 2048  # of each class. Tables count every row; the search needs fewer
 HELD_OUT_ROWS = 512  # of each class
 
 
@@ -49,7 +49,7 @@ class Search:
     rough: bool = False
 
     def parents(self, group: Group, kind: str, codes: Array) -> list[list[int]]:
-        """Each node's parents under the K2 score. The landmark has none, or unseen cases would be even odds."""
+        """Each node's parents under K2. The landmark has none, or unseen cases would get even odds."""
         # A seed of its own, so that no group's network depends on which other groups there are.
         rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{kind}".encode())])
         nodes, sizes = list(group.states), [len(own) for own in group.states.values()]
@@ -95,10 +95,13 @@ def count(group: Group, parents: list[list[int]], codes: Array, asked: Array) ->
 def _smoothed(counts: Array, under_landmark: bool) -> Array:
     """Tables from counts, along the first axis.
 
-    K2's imaginary rows are spread evenly. Under the landmark they follow both classes together instead:
-    otherwise any state that is rare in the log would speak for the class that has few rows.
+    K2 imagines a row in every cell. Under the landmark that would make any rare state speak for the class
+    with few rows, so there the imaginary rows follow both classes together, and an unseen state says nothing.
     """
-    states = counts.shape[-1]
-    both = counts.sum(axis=1, keepdims=True) + 1 if under_landmark else np.ones(states)
-    counts = counts + states * both / both.sum(axis=-1, keepdims=True)
+    if under_landmark:
+        both, totals = counts.sum(axis=1, keepdims=True) + 1, counts.sum(axis=-1, keepdims=True) + 1e-9
+        usual = both / both.sum(axis=-1, keepdims=True)
+        counts = counts + totals / totals.sum(axis=1, keepdims=True) + counts.shape[-1] * usual
+    else:
+        counts = counts + 1
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))

@@ -144,7 +144,7 @@ class Logistic(Chance):
 
 
 class GroupedSVM(Chance):
-    """An RBF machine per group and kind of day, with the classes balanced. The groups' scores are averaged."""
+    """An RBF machine per group and kind of day, with balanced classes. Their scores are averaged."""
 
     bar = 0.0
 

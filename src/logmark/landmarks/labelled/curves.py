@@ -56,7 +56,7 @@ class Curves:
 
 def _knots(values: Array, clock: bool) -> Array:
     if clock:
-        return np.arange(0.0, 25, 2)
+        return np.arange(25.0)
     ordered = np.sort(values[values == values])
     if not len(ordered):
         return ordered
@@ -65,7 +65,7 @@ def _knots(values: Array, clock: bool) -> Array:
 
 
 def _ramps(values: Array, knots: Array) -> tuple[Array, Array]:
-    """Between each two knots a ramp from 0 to 1, less its mean. Neighbouring knots so share what they learn."""
+    """Between each two knots a ramp from 0 to 1, less its mean. So neighbours share what they learn."""
     ramps = np.clip((values - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1).astype(np.float32)
     means = np.nanmean(ramps, axis=1)
     return np.nan_to_num(ramps - means[:, None], copy=False), means

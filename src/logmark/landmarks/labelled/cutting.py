@@ -51,7 +51,8 @@ def _edge(peak: float, usual: float) -> float:
 def _inside(odds: Array, taken: Array, peak: int, edge: float, transitions: Array) -> tuple[int, int]:
     votes = np.clip(odds - edge, -STRONGEST, STRONGEST)
     table = np.zeros((len(odds) + 2, 3))  # with a step before and a step after
-    table[1:-1, 1] = np.where(taken, -np.inf, np.where(odds == odds, votes, MISSING))
+    # Anything higher than the peak is the slope of an earlier episode.
+    table[1:-1, 1] = np.where(taken | (odds > odds[peak]), -np.inf, np.where(odds == odds, votes, MISSING))
     table[peak + 1, 0] = table[peak + 1, 2] = table[-1, 1] = -np.inf
     steps = np.flatnonzero(viterbi(START, transitions, table)[1][1:-1] == 1)
     return int(steps[0]), int(steps[-1]) + 1

@@ -10,6 +10,13 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 SPLITS = {"none": (POOLED,) * 7, "weekend": ("working days",) * 5 + ("weekend",) * 2, "weekday": WEEKDAYS}
 SPLIT_WORDS = {"none": "for all days", "weekend": "for working days and weekends", "weekday": "per weekday"}
 FOLDS = 5
+RUNS = 100
+
+
+def made_up_days(rows: int) -> Array:
+    """For rows without times: short runs, numbered so that each fold draws on all parts of the table."""
+    run = np.arange(rows) * RUNS // max(rows, 1)
+    return run % FOLDS * RUNS + run
 
 
 def day_starts(days: Array) -> Array:

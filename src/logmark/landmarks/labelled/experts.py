@@ -1,4 +1,4 @@
-"""The three opinions that the default model weighs: the probit's curves, the networks, and plain unusualness."""
+"""The opinions that the default model weighs: the probit's, the networks', and plain unusualness."""
 
 from dataclasses import dataclass
 

@@ -46,7 +46,7 @@ def final_nodes(
     parents: Sequence[str], weights: Array, taken: set[str]
 ) -> tuple[list[tuple[str, str]], dict[str, Array]]:
     """The arcs and tables that join the groups' nodes under the final one."""
-    arcs, tables, carried = [], {}, []
+    arcs, tables, carried = [], {}, list[tuple[str, float]]()
     for start in range(0, len(parents), MOST_PARENTS):
         stop = start + MOST_PARENTS
         last = stop >= len(parents)

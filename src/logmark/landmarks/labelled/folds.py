@@ -8,9 +8,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.landmarks.labelled.sample import Marks
+from logmark.logs.channels import grouped
 from logmark.logs.groups import OTHER
 from logmark.logs.options import ReadOptions
-from logmark.logs.reader import grouped
 from logmark.logs.schema import Log
 from logmark.logs.timeline import DAY, Timeline
 
@@ -72,7 +72,7 @@ class Periods:
             yield np.setdiff1d(every, test), test
 
     def growing(self) -> Iterator[tuple[Array, Array]]:
-        """More and more of the first periods, all tested on the last quarter, or back to its last landmark."""
+        """More and more of the first periods, tested on the last quarter, or back to the last landmark."""
         pairs = zip(self.numbers, self.log.timelines, strict=True)
         marked = np.concatenate([own[self.marks[each.entity] & each.observed] for own, each in pairs])
         cut, least = min(len(self) - max(1, len(self) // 4), marked.max()), marked.min() + 1

@@ -10,12 +10,12 @@ from logmark._core.errors import InputError
 from logmark._core.threads import map_chunks
 from logmark.landmarks.episodes import MOST, Episode, episode_at
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.labelled.blend import Blend, expit
+from logmark.landmarks.labelled.blend import Blend, expit, offset_for
 from logmark.landmarks.labelled.branch import Search
 from logmark.landmarks.labelled.cutting import cut
 from logmark.landmarks.labelled.days import POOLED, SPLIT_WORDS, average_precision, day_folds
 from logmark.landmarks.labelled.experts import NAMES, Experts, examples_of, logit
-from logmark.landmarks.labelled.features import UNUSUAL, mean_around, measure
+from logmark.landmarks.labelled.features import UNUSUAL, Feature, mean_around, measure
 from logmark.landmarks.labelled.learning import choose_split
 from logmark.landmarks.labelled.networks import Networks
 from logmark.landmarks.labelled.sample import Marks, Sample
@@ -25,6 +25,7 @@ from logmark.logs.names import brief, counted
 
 CHUNK_CELLS = 2**21  # features times steps
 EXPLAINED_STEPS = 64
+MOST_ABSENCES = 12  # among more groups, no one matters enough
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class LabelModel:
 
     experts: Experts
     blend: Blend
+    absences: dict[str, float]  # by group: what the log-odds gain where all of it is missing
     length: int  # of the median labelled event, in steps
     notes: list[str]
     held_out: list[tuple[str, str]]  # what was measured on days left out of training, and its figure
@@ -58,7 +60,7 @@ class LabelModel:
         if others := [str(e.timeline.entity) for e in evidences if not any(e is own for own in labelled)]:
             notes.append(f"Scored, but not learned from, having no labels: {brief(others)}.")
         held_out = [(f"Average precision, {name}", f"{figure:.2f}") for name, figure in figures.items()]
-        return cls(experts, blend, sample.length, notes, held_out)
+        return cls(experts, blend, _absences(sample, experts, blend), sample.length, notes, held_out)
 
     @property
     def networks(self) -> Networks:
@@ -74,10 +76,13 @@ class LabelModel:
 
         def weigh(start: int, stop: int) -> None:
             steps = seen[start:stop]
-            opinions = self.experts.opinions(
-                measure(features, evidence, steps), weekday_of(timeline.clock[steps])
+            values = measure(features, evidence, steps)
+            odds[steps] = self.blend.weights @ self.experts.opinions(
+                values, weekday_of(timeline.clock[steps])
             )
-            odds[steps] = self.blend.weights @ opinions
+            missing = np.isnan(values)
+            for group, gain in self.absences.items():
+                odds[steps] += gain * missing[_members(features, group)].all(axis=0)
 
         map_chunks(weigh, len(seen), max(1024, CHUNK_CELLS // len(features)), -1)
         odds[seen] = mean_around(odds, seen, self.blend.width) + self.blend.offset
@@ -86,7 +91,7 @@ class LabelModel:
     def apply(
         self, evidence: Evidence, wanted: int, shortest: int = 1
     ) -> tuple[Array, list[tuple[Episode, bool, dict[str, float]]]]:
-        """Each step's probability, and episodes, best first, with whether they stand out and groups' shares."""
+        """Each step's probability, and the best episodes, each with whether it stands out and shares."""
         odds = self.log_odds(evidence)
         chances, episodes = expit(np.nan_to_num(odds, nan=-np.inf)), list[Episode]()
         for start, stop, peak in cut(odds, self.length, shortest):
@@ -99,7 +104,7 @@ class LabelModel:
     def explain(self, evidence: Evidence, episode: Episode) -> list[int]:
         """The habits whose channels spoke for an episode, most telling first; at least one."""
         pushes = self._pushes(evidence, [episode])[0]
-        silent = np.isnan(evidence.deviations.values[:, episode.start : episode.stop]).all(axis=1)
+        silent = np.isnan(np.fmax.reduce(evidence.deviations.values[:, episode.start : episode.stop], axis=1))
         order: list[int] = np.argsort(np.where(silent, np.inf, -pushes), kind="stable").tolist()
         return order[:1] + [
             i for i in order[1:] if not silent[i] and pushes[i] > max(pushes[order[0]] / 4, 0)
@@ -156,7 +161,7 @@ class LabelModel:
     def summary(self) -> str:
         weights = ", ".join(f"{name} {w:.2f}" for name, w in zip(NAMES, self.blend.weights, strict=True))
         pooling = counted(self.blend.width, "step")
-        setting = f"Weights: {weights}; pooled over {pooling}; landmarks from a probability of {self.blend.bar:.2f}."
+        setting = f"Weights: {weights}; pooled over {pooling}; landmarks from p = {self.blend.bar:.2f}."
         return "\n".join([*self.notes, setting])
 
 
@@ -177,6 +182,22 @@ def _held_out(sample: Sample, split: str) -> tuple[Sample, Array] | None:
             opinions[:, own] = experts.opinions(sample.values[:, own], sample.weekdays[own])
     rows = np.flatnonzero(opinions[0] == opinions[0])
     return (sample.take(rows), opinions[:, rows]) if 0 < sample.labels[rows].sum() < len(rows) else None
+
+
+def _absences(sample: Sample, experts: Experts, blend: Blend) -> dict[str, float]:
+    """A missing feature counts as an ordinary one, so without a whole group the odds would be too low."""
+
+    def offset(missing: str | None) -> float:
+        values = np.where(_members(sample.features, missing)[:, None], np.nan, sample.values)
+        odds = blend.weights @ experts.opinions(values, sample.weekdays)
+        return offset_for(sample.smoothed(odds, blend.width), sample)
+
+    groups, whole = dict.fromkeys(each.group for each in sample.features if each.channel), offset(None)
+    return {group: offset(group) - whole for group in groups} if 1 < len(groups) <= MOST_ABSENCES else {}
+
+
+def _members(features: Sequence[Feature], group: str | None) -> Array:
+    return np.array([feature.group == group for feature in features])
 
 
 def _figures(sample: Sample, opinions: Array, chances: Array) -> dict[str, float]:

@@ -53,10 +53,10 @@ def read_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
 def _rows_of_column(name: str, log: Log) -> list[int]:
     if rows := [row for row, recipe in enumerate(log.schema.recipes) if fold(recipe.signal) == fold(name)]:
         return rows
-    if found := lookup(name, log.schema.ignored):
+    if found := lookup(name, [column for source in log.schema.sources for column in source.columns]):
         raise InputError(
-            f"The column {found!r} holds one class only, or nothing that reads as labels. Learning needs both "
-            f"classes, such as 1 and 0. If its blank cells are the ordinary times, add --type {found}=category."
+            f"The column {found!r} holds one class only, or nothing that reads as labels. Learning needs "
+            "both classes: 1 and 0, yes and no, or a few names with blanks between them."
         )
     columns = list(dict.fromkeys(recipe.signal for recipe in log.schema.recipes))
     raise InputError(

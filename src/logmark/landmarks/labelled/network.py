@@ -1,7 +1,6 @@
 """The attribute-wise landmark network as a scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from logmark.landmarks.labelled import explaining
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
 from logmark.landmarks.labelled.branch import Search
 from logmark.landmarks.labelled.columns import Remembered, calendar, grouping, members, time_column
-from logmark.landmarks.labelled.days import SPLIT_WORDS, SPLITS
+from logmark.landmarks.labelled.days import SPLIT_WORDS, SPLITS, made_up_days
 from logmark.landmarks.labelled.learning import Examples, choose_split, learn
 
 Day = str | int | None
@@ -158,7 +157,7 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return explaining.explain(self.networks_, *coded)
 
     def discretise(self, X: Any) -> pl.DataFrame:
-        """Rows as states of the networks' nodes, to ask `network()` or an exported file. Null is unobserved."""
+        """Rows as states of the nodes, to ask `network()` or an exported file. Null is unobserved."""
         codes = self._encode(X)[0]
         return explaining.states(self.networks_, codes)
 
@@ -189,15 +188,20 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return "\n".join(lines)
 
     def _search(self) -> Search:
-        sizes = {name: check_int(name, getattr(self, name), 1) for name in ("ants", "rounds", "max_parents")}
-        search = Search(check_choice("method", self.method, METHODS), **sizes)
-        return replace(search, seed=int(generator(self.random_state).integers(2**62)), n_jobs=self.n_jobs)
+        return Search(
+            check_choice("method", self.method, METHODS),
+            check_int("ants", self.ants, 1),
+            check_int("rounds", self.rounds, 1),
+            check_int("max_parents", self.max_parents, 1),
+            int(generator(self.random_state).integers(2**62)),
+            self.n_jobs,
+        )
 
     def _read(self, table: Table) -> tuple[dict[str, Column], Array, Array]:
         """The columns, with hours in place of the times; and each row's day and weekday."""
         columns: dict[str, Column] = {each.name: Remembered(each.name, each.values) for each in table.columns}
         if self.time_ not in columns:
-            return columns, np.arange(len(table)), np.full(len(table), -1, np.int8)
+            return columns, made_up_days(len(table)), np.full(len(table), -1, np.int8)
         columns[self.time_], days, weekdays = calendar(columns[self.time_])
         return columns, days, weekdays
 
@@ -216,6 +220,8 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _two_classes(y: Any, rows: int) -> tuple[Array, Array]:
+    if isinstance(y, np.ndarray) and y.dtype == bool and y.shape == (rows,) and y.any() and not y.all():
+        return np.array([False, True]), y
     classes, labels = read_labels(y, rows)
     if len(classes) > 2:
         raise InputError(f"Only binary classification is supported. y has {listing(classes.tolist())}.")
