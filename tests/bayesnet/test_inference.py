@@ -179,7 +179,7 @@ def test_bad_batches_are_named(pair):
         with pytest.raises(InputError, match=r"'A' in row 1.*'maybe'.*'no', 'yes'"):
             pair.predict_proba(frame({"A": ["no", "maybe"], "C": ["x", "y"]}), "B")
     with pytest.raises(InputError, match="No column is a node"):
-        pair.predict_proba({"a": ["no"]}, "B")
+        pair.predict_proba({"D": ["no"]}, "B")
     with pytest.raises(InputError, match="from -1 to 1"):
         pair.predict_proba({"A": [0, 2]}, "B", codes=True)
     with pytest.raises(InputError, match="no table for 'A'"):

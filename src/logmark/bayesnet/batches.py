@@ -1,24 +1,27 @@
 """Questions about every row of a frame."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.checks import check_choice, check_int, generator
-from logmark._core.columns import Column
-from logmark._core.errors import InputError
+from logmark._core.columns import Column, is_missing
 from logmark.bayesnet.encoding import decode
-from logmark.bayesnet.queries import METHODS, ImpossibleEvidenceError, Queries, log_odds, odds_shift
+from logmark.bayesnet.inference import ImpossibleEvidenceError
+from logmark.bayesnet.queries import METHODS, Queries, log_odds, odds_shift
 from logmark.bayesnet.sampling import weigh
 
 if TYPE_CHECKING:
     import polars as pl
 
+CHOICES = ("error", "nan")
+
 
 def _check_possible(totals: Array, impossible: str) -> Array:
     """Which rows are impossible; unless they are to give NaN, any is an error."""
-    check_choice("impossible", impossible, ("error", "nan"))
+    check_choice("impossible", impossible, CHOICES)
     failed = totals == -np.inf
     if impossible == "error" and failed.any():
         others = f", and so is that of {failed.sum() - 1:,} more" if failed.sum() > 1 else ""
@@ -53,46 +56,32 @@ class Batches(Queries):
         The target's own column, if the frame has one, is not used. `method` is as in `query`.
         """
         check_choice("method", method, METHODS)
+        check_choice("impossible", impossible, CHOICES)
         self._ready()
+        node = self._node(target := str(target))
         coded = self._encode(*self._columns(frame), codes, without=target)
-        if method != "sampling":
-            return self._posteriors(coded, target, impossible, method, n_jobs)
-        posteriors, totals = self._estimate(
-            coded, self._node(target), check_int("samples", samples, 1), random_state
-        )
-        _check_possible(totals, impossible)
-        return posteriors
-
-    def _posteriors(
-        self,
-        coded: Array,
-        target: str,
-        impossible: str = "error",
-        method: str = "auto",
-        n_jobs: int | None = None,
-    ) -> Array:
-        answer = self._question(self._ready(), kept=[self._node(target)], method=method).answer(
-            coded, n_jobs=n_jobs
-        )
+        if method == "sampling":
+            return self._estimate(coded, node, check_int("samples", samples, 1), random_state, impossible)
+        answer = self._question(self._ready(), kept=[node], method=method).answer(coded, n_jobs=n_jobs)
         _check_possible(answer.totals, impossible)
         return answer.joint
 
-    def _estimate(self, coded: Array, node: int, samples: int, random_state: Any) -> tuple[Array, Array]:
+    def _estimate(self, coded: Array, node: int, samples: int, random_state: Any, impossible: str) -> Array:
         network, rng = self._ready(), generator(random_state)
         posteriors = np.full((coded.shape[1], network.layout.sizes[node]), np.nan)
-        totals = np.full(coded.shape[1], -np.inf)
         for row, evidence in enumerate(coded.T):
             try:
-                (posteriors[row],), totals[row] = weigh(network, evidence, [[node]], samples, rng)
-            except InputError:  # no sample agrees with the row
-                continue
-        return posteriors, totals
+                (posteriors[row],), _ = weigh(network, evidence, [[node]], samples, rng)
+            except ImpossibleEvidenceError as error:
+                if impossible == "error":
+                    raise ImpossibleEvidenceError(f"Row {row} (counting from 0): {error}") from None
+        return posteriors
 
     def predict(self, frame: Any, target: str, **options: Any) -> "pl.Series":
         """The target's likeliest state for each row, with the options of `predict_proba`."""
         posteriors = self.predict_proba(frame, target, **options)
         best = np.where(np.isnan(posteriors[:, 0]), -1, posteriors.argmax(axis=1))
-        return decode(target, self._variables[target].states, best)
+        return decode(self._variables[str(target)].states, best).alias(str(target))
 
     def log_likelihood(
         self, frame: Any, *, codes: bool = False, impossible: str = "error", n_jobs: int | None = None
@@ -119,7 +108,7 @@ class Batches(Queries):
         """
         import polars as pl
 
-        question = self._question(self._ready(), kept=[self._node(target)])
+        question = self._question(self._ready(), kept=[self._node(target := str(target))])
         code = self._variables[target].code(state)
         columns, rows = self._columns(frame)
         coded = self._encode(columns, rows, codes, without=target)
@@ -145,27 +134,28 @@ class Batches(Queries):
         columns, rows = self._columns(frame)
         coded = self._encode(columns, rows)
         _check_possible(question.answer(coded, n_jobs=n_jobs).totals, impossible)
-        filled = []
+        filled = {}
         for name in columns | self._index:
             variable = self._variables.get(name)
             if variable is None:
-                filled.append(_series(columns[name]))
+                filled[name] = _series(columns[name])
             elif variable.typical and name in columns and columns[name].is_numeric:
                 numbers, typical = columns[name].numbers(), np.array([*variable.typical, np.nan])
                 numbers = np.where(np.isnan(numbers), typical[coded[self._index[name]]], numbers)
-                filled.append(pl.Series(name, numbers, nan_to_null=True))
+                filled[name] = pl.Series(numbers, nan_to_null=True)
             else:
-                filled.append(decode(name, variable.states, coded[self._index[name]]))
+                filled[name] = decode(variable.states, coded[self._index[name]])
         return pl.DataFrame(filled)
 
 
 def _series(column: Column) -> "pl.Series":
+    """A column that is no node, with its values as they are."""
     import polars as pl
 
-    if isinstance(column.values, pl.Series):
-        return column.values.alias(column.name)
-    values = np.asarray(column.values)
-    if values.dtype != object:
-        return pl.Series(column.name, values)
-    found = column.codes()
-    return pl.Series(column.name, np.array([*found.levels, None], object)[found.codes].tolist(), strict=False)
+    values = column.values
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values.dtype, np.dtype) and values.dtype != object:
+        return pl.Series(np.asarray(values))
+    cells = [None if isinstance(cell, Hashable) and is_missing(cell) else cell for cell in values.tolist()]
+    return pl.Series(cells, strict=False)

@@ -12,6 +12,7 @@ from logmark._core.columns import as_table
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
 from logmark.bayesnet.graph import Arc
+from logmark.bayesnet.inference import ImpossibleEvidenceError
 from logmark.bayesnet.network import BayesianNetwork
 from logmark.bayesnet.parameters import Prior
 from logmark.bayesnet.structure import Learner
@@ -101,7 +102,13 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         variables = [network._variable(name) for name in network.nodes[:-1]]
         for node, own in enumerate(encode_all(fitted_columns(self, table), variables, lenient=True)):
             codes[node] = own
-        return network._posteriors(codes, self.target_, n_jobs=self.n_jobs)
+        answer = network._question(network._ready(), kept=[len(variables)]).answer(codes, n_jobs=self.n_jobs)
+        if answer.totals.min(initial=0) == -np.inf:
+            raise ImpossibleEvidenceError(
+                f"Row {answer.totals.argmin()} (counting from 0) is impossible in every class. "
+                "Fit with a prior above 0."
+            )
+        return answer.joint
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

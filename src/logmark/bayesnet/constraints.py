@@ -8,7 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_int
 from logmark._core.errors import InputError, unknown
-from logmark.bayesnet.graph import Arc, parents_of, read_arcs, topological
+from logmark.bayesnet.graph import Arc, parents_of, read_arcs, read_names, topological
 from logmark.bayesnet.tables import check_cells
 
 
@@ -46,7 +46,7 @@ class Constraints:
     def _forbid_backward(self, tiers: Iterable[Iterable[str]]) -> None:
         earlier: list[int] = []
         for tier in tiers:
-            names = [tier] if isinstance(tier, str) else list(tier)
+            names = read_names(tier, "A tier")
             if twice := [name for name in names if self._place(name) in earlier]:
                 raise InputError(f"{twice[0]!r} is in two tiers.")
             places = [self._place(name) for name in names]

@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_int
 from logmark._core.columns import Codes, Column, Table
-from logmark._core.errors import InputError, unknown
+from logmark._core.errors import CellTypeError, InputError, unknown
 from logmark.bayesnet.class_cuts import class_cuts
 from logmark.bayesnet.polars_text import discover_text, encode_text
 from logmark.bayesnet.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
@@ -40,10 +40,28 @@ def _listed(column: Column) -> Codes | None:
 
 def _numbers(column: Column) -> Array:
     """Integers as they are; anything else as floats."""
-    if str(column.values.dtype).endswith("Int128"):  # NumPy has none
-        return column.numbers()
-    values = np.asarray(column.values)
+    values = column.values
+    if not isinstance(values, np.ndarray):
+        if type(values.dtype).__name__.endswith("Int128"):  # NumPy has none
+            return column.numbers()
+        values = values.to_numpy()
     return values if values.dtype.kind in "iu" else column.numbers()
+
+
+def _hashed(column: Column) -> Codes:
+    """Any column against the values that occur in it."""
+    values = column.values
+    if isinstance(values, np.ndarray) and values.dtype.str.endswith("[ns]"):  # these would become integers
+        column = Column(column.name, values.astype(f"{values.dtype.kind}8[us]"))
+    try:
+        found = column.codes()
+        hash(tuple(found.levels[:1]))
+    except (TypeError, NotImplementedError):
+        raise CellTypeError(
+            f"Column {column.name!r} holds lists or records, but each cell of this argument must be a string "
+            "or a number."
+        ) from None
+    return found
 
 
 def _counted(column: Column) -> Codes | None:
@@ -68,7 +86,7 @@ def _distinct(column: Column) -> Codes:
     """The column against the values that occur in it, in order."""
     found = _counted(column)
     if found is None:
-        found = column.codes()
+        found = _hashed(column)
         return found.sorted() if len(found.levels) <= MAX_STATES else found  # too many to be states
     used = np.bincount(np.add(found.codes, 1, dtype=np.intp, casting="unsafe"))[1:] > 0
     levels = np.array(found.levels)[used].tolist()
@@ -138,8 +156,8 @@ def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple
     Class labels, if given, are the last row of the codes.
     """
     check_bins(bins, table.names)
-    if not len(table):
-        raise InputError("The data has no rows.")
+    if not len(table) or not table.columns:
+        raise InputError("The data has no rows." if table.columns else "The data has no columns.")
     codes = np.empty((len(table.columns) + (labels is not None), len(table)), np.int16)
     if labels is not None:
         codes[-1] = labels
@@ -150,9 +168,9 @@ def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple
     return variables, codes
 
 
-def levels_of(column: Column) -> Codes:
+def _levels(column: Column) -> Codes:
     """The column against a list of values, not all of which need occur."""
-    return _listed(column) or _counted(column) or column.codes()
+    return _listed(column) or _counted(column) or _hashed(column)
 
 
 def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Array:
@@ -164,7 +182,7 @@ def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Arra
             codes += numbers >= cut
         codes[np.isnan(numbers)] = -1
         return codes
-    found = levels_of(column)
+    found = _levels(column)
     if tuple(found.levels) == variable.states:
         return found.codes
     lookup = [variable.find(level) for level in found.levels]
@@ -210,14 +228,14 @@ def _labels(names: tuple[str, ...]) -> "pl.Series":
     return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names))))
 
 
-def decode(name: str, states: Sequence[Any], codes: Array) -> "pl.Series":
+def decode(states: Sequence[Any], codes: Array) -> "pl.Series":
     """Codes as a Polars column of states; text becomes an Enum."""
     import polars as pl
 
-    if len({type(state) for state in states}) > 1 or isinstance(states[0], str):
+    if isinstance(states[0], str) or len(set(map(type, states))) > 1:
         values = _labels(tuple(map(str, states)))
     else:
         values = pl.Series(states)
-    if codes.min(initial=0) < 0:
+    if len(codes) and codes[codes.argmin()] < 0:
         values, codes = values.extend_constant(None, 1), np.where(codes < 0, len(states), codes)
-    return values.gather(pl.Series(codes.astype(np.uint32))).alias(name)
+    return values[pl.Series(codes.astype(np.uint32))]  # `gather` would run a whole query

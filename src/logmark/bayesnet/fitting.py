@@ -12,6 +12,7 @@ from logmark._core.errors import InputError, listing
 from logmark._core.estimators import read_weights, unchanged_on_failure
 from logmark._core.progress import Progress
 from logmark.bayesnet.encoding import check_bins, discover, discover_each, encode
+from logmark.bayesnet.graph import read_names
 from logmark.bayesnet.model import Model
 from logmark.bayesnet.parameters import Estimation, pseudo_counts
 from logmark.bayesnet.tables import table_shape
@@ -47,10 +48,7 @@ class Fitting(Model):
             fixed = self._kept(keep)
             if self._open:
                 self._arrange([*columns, *self._declared, *fixed])
-            held = {*self._declared, *(each.name for name in fixed for each in self._family(name))}
-            codes = self._discover(
-                columns, rows, {name: own for name, own in self._variables.items() if name in held}
-            )
+            codes = self._discover(columns, rows, self._settled(fixed))
             self._counts = {}
             self._learn(codes, sample_weight, fixed, max_iter, tol, random_state, n_jobs, progress)
         return self
@@ -81,7 +79,7 @@ class Fitting(Model):
                 if name not in self._counts
             }
             self._counts = self._counts | written
-            held = {*self._declared, *(each.name for name in fixed for each in self._family(name))}
+            held = self._settled(fixed)
             for name, column in columns.items():
                 if name in self._index and name not in held and self._variables[name].cuts is None:
                     self._grow(column)
@@ -95,10 +93,15 @@ class Fitting(Model):
         return self
 
     def _kept(self, keep: Iterable[str]) -> dict[str, Array]:
-        names = [keep] if isinstance(keep, str) else list(keep)
+        names = read_names(keep, "keep")
         if absent := [name for name in names if name not in self._tables]:
             raise InputError(f"There is no table to keep for {listing(absent)}.")
         return {name: self._tables[name] for name in names}
+
+    def _settled(self, kept: Iterable[str]) -> dict[str, Variable]:
+        """The variables that data may not change: those declared, and those of the kept tables."""
+        declared = {name: self._variables[name] for name in self._declared}
+        return declared | {each.name: each for name in kept for each in self._family(name)}
 
     def _discover(self, columns: dict[str, Column], rows: int, known: dict[str, Variable]) -> Array:
         """Find the states that are not known from the columns, and return the codes."""

@@ -9,14 +9,23 @@ from logmark._core.errors import InputError
 Arc: TypeAlias = tuple[str, str]
 
 
-def read_arcs(arcs: Iterable[Any], what: str = "arcs") -> list[Arc]:
-    """Distinct (parent, child) pairs, in the order given."""
+def read_arcs(arcs: Any, what: str = "arcs") -> list[Arc]:
+    """Distinct (parent, child) pairs, in the order given. A network stands for its arcs."""
+    arcs = () if arcs is None else getattr(arcs, "arcs", arcs)
     pairs: dict[Arc, None] = {}
     for arc in arcs:
         if not isinstance(arc, tuple | list) or len(arc) != 2:
             raise InputError(f"{what} must be (parent, child) pairs, but one is {arc!r}.")
         pairs[str(arc[0]), str(arc[1])] = None
     return list(pairs)
+
+
+def read_names(names: Any, what: str) -> list[str]:
+    """Distinct names, from one or from several. A number names the node that is called by its digits."""
+    if isinstance(names, Mapping):
+        raise InputError(f"{what} must be a name or a list of names, not the mapping {names!r}.")
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(dict.fromkeys(map(str, names if several else () if names is None else [names])))
 
 
 def parents_of(arcs: Iterable[Arc], nodes: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
@@ -43,12 +52,32 @@ def topological(parents: Mapping[str, Sequence[str]]) -> list[str]:
         placed.add(node)
     else:
         return list(parents)
+    children: dict[str, list[str]] = {}
+    for node, own in parents.items():
+        children.setdefault(node, [])
+        for parent in own:
+            children.setdefault(parent, []).append(node)
+    waiting = {node: len(parents[node]) for node in children}
+    order = [node for node, count in waiting.items() if not count]
+    for node in order:
+        for child in children[node]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                order.append(child)
+    if len(order) < len(parents):
+        raise _cycle(parents)
+    return order
+
+
+def _cycle(parents: Mapping[str, Sequence[str]]) -> CycleError:
+    nodes = []
     try:
-        return list(graphlib.TopologicalSorter(parents).static_order())
+        graphlib.TopologicalSorter(parents).prepare()
     except graphlib.CycleError as error:
-        fault = CycleError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.")
-        fault.node = error.args[1][0]
-        raise fault from None
+        nodes = error.args[1]
+    fault = CycleError(f"The arcs form a cycle: {' -> '.join(nodes)}.")
+    fault.node = nodes[0]
+    return fault
 
 
 def compelled_arcs(arcs: Iterable[Arc]) -> set[Arc]:
@@ -75,5 +104,5 @@ def structural_distance(first: Any, second: Any) -> int:
 
 
 def _marks(structure: Any) -> set[Arc]:
-    arcs = read_arcs(getattr(structure, "arcs", structure))
+    arcs = read_arcs(structure)
     return {*arcs, *(arc[::-1] for arc in set(arcs) - compelled_arcs(arcs))}

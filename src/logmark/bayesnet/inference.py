@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError
+from logmark._core.errors import InputError, LimitError
 from logmark._core.threads import map_ordered
 from logmark.bayesnet.distribution import sweep_back
 from logmark.bayesnet.layout import Compiled
@@ -25,11 +25,14 @@ CACHED_ENTRIES = 1 << 19
 NOTHING, NO_CHANCES = np.empty(0), np.empty((0, 0))
 
 
+class ImpossibleEvidenceError(InputError):
+    """The network gives the evidence a probability of zero."""
+
+
 class Answer(NamedTuple):
     joint: Array  # per row, the posterior of the kept nodes; NaN if the evidence is impossible
-    totals: (
-        Array  # per row, the log probability of the evidence if the whole was asked for; -inf if impossible
-    )
+    # Per row, the log probability of the evidence if the whole was asked for; -inf if it is impossible.
+    totals: Array
     counts: Array
 
 

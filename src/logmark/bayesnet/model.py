@@ -9,9 +9,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_float
 from logmark._core.columns import Column, as_table
-from logmark._core.errors import InputError, LimitError, listing, unknown
+from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, decode, encode_all, given_codes
-from logmark.bayesnet.graph import Arc, parents_of, read_arcs, topological
+from logmark.bayesnet.graph import Arc, parents_of, read_arcs, read_names, topological
 from logmark.bayesnet.inference import MEMORY_LIMIT
 from logmark.bayesnet.layout import Compiled
 from logmark.bayesnet.parameters import Prior
@@ -22,6 +22,17 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_NODES = 20_000
+
+
+def by_node(given: Any, what: str) -> dict[str, Any]:
+    """A mapping, or a row of a pandas frame, with the nodes' names as its keys."""
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(f"{what} must map nodes to their values, but it is a {type(given).__name__}.")
+    return {} if given is None else {str(name): value for name, value in given.items()}
+
+
+def _loose(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).casefold()
 
 
 class Model:
@@ -41,16 +52,16 @@ class Model:
     ) -> None:
         self.prior, self.equivalent_sample_size, self.bins = prior, equivalent_sample_size, bins
         self.memory_limit = check_float("memory_limit", memory_limit, 1)
-        self._variables = {str(name): declared(str(name), own) for name, own in (states or {}).items()}
+        self._variables = {name: declared(name, own) for name, own in by_node(states, "states").items()}
         self._declared = list(self._variables)
         self._arcs = read_arcs(arcs)
         # Without a list of nodes, `fit` adds the columns that no arc names.
-        self._open = nodes is None and not tables
+        self._open = nodes is None and (tables is None or not len(tables))
         self._tables: dict[str, Array] = {}
         self._counts: dict[str, Array] = {}
-        self._arrange([*map(str, () if nodes is None else nodes), *self._variables])
-        for name, table in (tables or {}).items():
-            self.set_table(str(name), table)
+        self._arrange([*read_names(nodes, "nodes"), *self._variables])
+        for name, table in by_node(tables, "tables").items():
+            self.set_table(name, table)
 
     def _arrange(self, nodes: Iterable[str]) -> None:
         self._parents = parents_of(self._arcs, nodes)
@@ -117,6 +128,7 @@ class Model:
         A mapping's keys are the parent's states, or tuples of the parents' states. A row is a list or a
         mapping from state to probability.
         """
+        name = str(name)
         self._tables = self._tables | {name: read_table(table, self._family(name))}
         if name in self._counts:
             self._counts = {node: counts for node, counts in self._counts.items() if node != name}
@@ -124,7 +136,7 @@ class Model:
 
     def table(self, name: str) -> "pl.DataFrame":
         """A node's table to read: a row per cell, with a column per parent, the node, and "probability"."""
-        family = self._family(name)
+        family = self._family(name := str(name))
         if name not in self._tables:
             raise InputError(f"There is no table for {name!r}: fit the network, or set it.")
         return self._cells(family, self._tables[name])
@@ -133,13 +145,14 @@ class Model:
         import polars as pl
 
         places = np.indices([len(each.states) for each in variables]).reshape(len(variables), -1)
-        columns = [decode(each.name, each.states, at) for each, at in zip(variables, places, strict=True)]
-        taken = {each.name for each in variables}
-        label = next(name for n in range(len(taken) + 1) if (name := "probability" + "_" * n) not in taken)
-        return pl.DataFrame([*columns, pl.Series(label, probabilities.flatten())])
+        columns = {each.name: decode(each.states, at) for each, at in zip(variables, places, strict=True)}
+        label = "probability"
+        while label in columns:
+            label += "_"
+        return pl.DataFrame(columns | {label: pl.Series(probabilities.flatten())})
 
     def _node(self, name: str) -> int:
-        if not isinstance(name, str) or name not in self._index:
+        if name not in self._index:
             raise unknown("node", name, self._index)
         return self._index[name]
 
@@ -165,12 +178,24 @@ class Model:
         return self._compiled
 
     def _columns(self, frame: Any) -> tuple[dict[str, Column], int]:
-        """The frame's columns by name, and its length. An array's columns are the nodes, in order."""
+        """The frame's columns by name, and its length.
+
+        Columns without names go by their numbers if the nodes do; otherwise they are the nodes, in order.
+        """
         table = as_table(frame)
-        by_name = table.named or not self._index or self._index.keys() <= set(table.names)
-        return {
-            column.name: column for column in (table.columns if by_name else table.aligned(self.nodes))
-        }, len(table)
+        columns = table.columns
+        if not table.named and not self._index.keys() <= set(table.names):
+            if all(map(str.isdecimal, self._index)):
+                numbers = getattr(frame, "columns", range(len(columns)))
+                columns = [Column(str(n), each.values) for n, each in zip(numbers, columns, strict=True)]
+            else:
+                columns = table.aligned(self.nodes)
+        found = {column.name: column for column in columns}
+        if strangers := {_loose(name): name for name in found if name not in self._index}:
+            for node in self._index:
+                if node not in found and (near := strangers.get(_loose(node))):
+                    warn(f"The node {node!r} has no column. If {near!r} is meant, rename it.")
+        return found, len(table)
 
     def _encode(
         self, columns: dict[str, Column], rows: int, coded: bool = False, without: str | None = None

@@ -10,6 +10,7 @@ from logmark.bayesnet import drawing, formats
 from logmark.bayesnet.batches import Batches
 from logmark.bayesnet.encoding import DEFAULT_BINS, Bins
 from logmark.bayesnet.fitting import Fitting
+from logmark.bayesnet.graph import read_names
 from logmark.bayesnet.parameters import Prior
 
 SUMMARY_NODES = 40
@@ -56,12 +57,9 @@ class BayesianNetwork(Fitting, Batches):
         """Read a .bif, .xmlbif (or .xml) or Hugin .net file, gzipped if its name ends with .gz."""
         parts = formats.read(path)
         arcs = [(parent.name, name) for name in parts.variables for parent in parts.families[name][:-1]]
-        network = cls(arcs, nodes=parts.variables)
-        network._variables, network._declared, network._tables = (
-            parts.variables,
-            list(parts.variables),
-            parts.tables,
-        )
+        network = cls(arcs, nodes=list(parts.variables))
+        network._variables, network._tables = parts.variables, parts.tables
+        network._declared = list(parts.variables)
         return network
 
     def write(self, path: PathLike) -> None:
@@ -76,7 +74,7 @@ class BayesianNetwork(Fitting, Batches):
 
     def to_svg(self, highlight: Any = ()) -> str:
         """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""
-        marked = self._names(highlight)
+        marked = read_names(highlight, "highlight")
         for name in marked:
             self._node(name)
         return drawing.svg(self._parents, self.states, marked)

@@ -1,7 +1,7 @@
 """Questions about one set of evidence."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,9 +11,10 @@ from logmark._core.checks import check_choice, check_int, generator
 from logmark._core.columns import is_missing
 from logmark._core.errors import InputError, LimitError, listing
 from logmark.bayesnet.encoding import decode
-from logmark.bayesnet.inference import NO_CHANCES, Answer, Question
+from logmark.bayesnet.graph import read_names
+from logmark.bayesnet.inference import NO_CHANCES, Answer, ImpossibleEvidenceError, Question
 from logmark.bayesnet.layout import Compiled
-from logmark.bayesnet.model import Model
+from logmark.bayesnet.model import Model, by_node
 from logmark.bayesnet.sampling import BLOCK_ROWS, forward, weigh
 from logmark.bayesnet.tables import check_cells, state_vector
 
@@ -26,10 +27,6 @@ SAMPLES = 100_000
 MAX_SAMPLED_CELLS = 4_000_000_000
 # The multiplications that setting up one more query is worth.
 QUERY_OVERHEAD = 20_000
-
-
-class ImpossibleEvidenceError(InputError):
-    """The network gives the evidence a probability of zero."""
 
 
 class Case(NamedTuple):
@@ -140,7 +137,7 @@ class Queries(Model):
         """
         import polars as pl
 
-        case, node = self._case(evidence), self._node(target)
+        case, node = self._case(evidence), self._node(target := str(target))
         if case.codes[node, 0] >= 0:
             raise InputError(f"The target {target!r} is itself observed, so nothing else can move it.")
         codes = np.repeat(case.codes, len(case.holder) + 1, axis=1)
@@ -152,7 +149,7 @@ class Queries(Model):
         table = {
             "node": pl.Series(list(case.holder), dtype=pl.String),
             "value": pl.Series([str(case.given[name]) for name in case.holder], dtype=pl.String),
-            "state": decode("state", variable.states, np.full(len(case.holder), code)),
+            "state": decode(variable.states, np.full(len(case.holder), code)),
             "probability": np.full(len(case.holder), own[0]),
             "without": own[1:],
             "change": own[0] - own[1:],
@@ -165,7 +162,7 @@ class Queries(Model):
         import polars as pl
 
         case, rng = self._case(evidence), generator(random_state)
-        if check_int("n", n) * len(self._index) > MAX_SAMPLED_CELLS:
+        if (n := check_int("n", n)) * len(self._index) > MAX_SAMPLED_CELLS:
             raise LimitError(
                 f"{n:,} rows exceed the limit of {MAX_SAMPLED_CELLS:,} cells; draw them in parts."
             )
@@ -177,29 +174,19 @@ class Queries(Model):
                 self._ask(case._replace(codes=block), question, rng.random(block.shape))
             forward(case.network, block, rng, case.network.order)
             codes[:, start : start + BLOCK_ROWS] = block
-        return pl.DataFrame(
-            [decode(name, self._variables[name].states, codes[i]) for name, i in self._index.items()]
-        )
+        rows = zip(self._index, codes, strict=False)  # soft evidence adds nodes
+        return pl.DataFrame({name: decode(self._variables[name].states, own) for name, own in rows})
 
     def _names(self, targets: str | Iterable[str] | None) -> list[str]:
-        return (
-            self.nodes
-            if targets is None
-            else [targets]
-            if isinstance(targets, str)
-            else list(dict.fromkeys(targets))
-        )
+        return self.nodes if targets is None else read_names(targets, "targets")
 
     def _case(self, evidence: Evidence) -> Case:
-        network = self._ready()
-        given = {} if evidence is None else evidence
-        if not isinstance(given, Mapping):
-            raise InputError(f"Evidence must map nodes to states, but it is a {type(given).__name__}.")
+        network, given = self._ready(), by_node(evidence, "evidence")
         codes, holder = [-1] * len(network), {}
         likelihoods, log_scale = {}, 0.0
         for name, value in given.items():
             node = self._node(name)
-            if isinstance(value, dict | list | np.ndarray):
+            if not isinstance(value, Hashable):
                 likelihood = self._likelihood(name, value)
                 likelihoods[node], holder[name] = likelihood / likelihood.max(), len(codes)
                 log_scale += math.log(likelihood.max())
@@ -251,7 +238,7 @@ class Queries(Model):
         return joint.ravel()
 
     def _marginals(self, case: Case, nodes: list[int], method: str) -> list[list[float]]:
-        if len(nodes) == 1 or method == "elimination":
+        if len(nodes) == 1 or (nodes and method == "elimination"):
             return [self._joint(case, [node]).tolist() for node in nodes]
         network = case.network
         together = self._question(network, wanted=nodes, task="count")

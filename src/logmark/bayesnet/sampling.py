@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, warn
+from logmark._core.errors import warn
 from logmark.bayesnet.borrowing import borrowing
 from logmark.bayesnet.counting import locate_rows
+from logmark.bayesnet.inference import ImpossibleEvidenceError
 from logmark.bayesnet.layout import Compiled, Layout
 from logmark.bayesnet.tables import check_cells
 
@@ -87,7 +88,7 @@ def weigh(
             locate_rows(codes, sizes, np.array(group[::-1], np.int64), cell_of)
             found[:] = found * shrink + np.bincount(cell_of, weights, len(found))
     if total == 0:
-        raise InputError(
+        raise ImpossibleEvidenceError(
             f"None of {samples:,} samples agrees with the evidence: it is impossible, or too rare."
         )
     if total**2 / squares < min(FEW_SAMPLES, samples / 2):

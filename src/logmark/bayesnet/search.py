@@ -69,8 +69,9 @@ class Search:
                 self.climb()
             if method == "aco":
                 self.colony(ants, rounds, rng, tick)
-            if method in ("aco", "tabu"):
-                self.tabu()
+                self.tabu(min(rounds, TABU_PATIENCE))
+            elif method == "tabu":
+                self.tabu(TABU_PATIENCE)
         except OutOfTime:
             # Until a first search ends, every move was a gain.
             if self.best_score == -np.inf:
@@ -130,14 +131,14 @@ class Search:
             self._refresh()
         self._keep_if_best()
 
-    def tabu(self) -> None:
+    def tabu(self, patience: int) -> None:
         """Walk on from the best graph, downhill too, leaving each changed pair alone for a while."""
         moves.move_to(self.graph, self.best)
         self._refresh()
         banned_until = np.zeros(self.graph.arcs.shape, np.int64)
         tenure = min(TABU_TENURE, self.nodes)
         step = improved = 0
-        while step - improved < TABU_PATIENCE:
+        while step - improved < patience:
             if not moves.climb_step(self.graph, banned_until, step, -np.inf, self.tolerance):
                 break
             step += 1

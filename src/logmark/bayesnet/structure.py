@@ -4,7 +4,8 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_choice, check_float, check_int, generator
 from logmark._core.columns import Table, as_table
-from logmark._core.errors import LimitError
+from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.progress import Progress, tracking
 from logmark._core.threads import map_ordered
 from logmark.bayesnet.completion import Completion
@@ -80,6 +81,8 @@ class Learner:
         """The arcs for coded columns, which are overwritten."""
         if len(names) > MAX_COLUMNS:
             raise LimitError(f"The data has {len(names):,} columns; search takes up to {MAX_COLUMNS:,}.")
+        if self.time_limit:
+            _compile_kernels()
         allowance = self.time_limit or math.inf
         deadline = time.monotonic() + allowance
         seen = drop_unseen_states(codes, sizes)
@@ -111,6 +114,13 @@ class Learner:
             arcs = search(self.rounds, lambda: report(next(done)))
             report(total)
         return [(names[parent], names[child]) for child, parent in np.argwhere(arcs).tolist()]
+
+
+@cache
+def _compile_kernels() -> None:
+    """A tiny search that takes every path, so that a first run's time limit is not spent on compiling."""
+    codes = np.array([range(-1, 39), [0, 1] * 20], np.int16)
+    Learner(ants=1, rounds=1).learn(["a", "b"], codes, [39, 2], np.random.default_rng(0))
 
 
 def _coded(table: Table, bins: Bins) -> tuple[Array, list[int]]:
@@ -188,6 +198,8 @@ def structure_score(
     for child, own in parents.items():
         counts = count_family(child, codes, seen, [index[name] for name in (*own, child)]).astype(np.int64)
         rows, states = int(counts.sum()), counts.shape[-1]
+        if not rows and states > 1:
+            raise InputError(f"{child!r} cannot be scored: no row has it and its parents, {listing(own)}.")
         rule = make_score(score, rows, equivalent_sample_size)
         family = table_score(counts.ravel(), 0, counts.size // states, states, rule)
         total += family * (len(table) / max(rows, 1))
@@ -214,7 +226,7 @@ def arc_strength(
     import polars as pl
 
     check_int("resamples", resamples, 1)
-    learner = replace(Learner(**options), method=method)
+    learner = Learner(method=method, **options)
     table = as_table(frame)
     codes, sizes = _coded(table, bins)
 

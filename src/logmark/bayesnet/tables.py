@@ -91,22 +91,48 @@ def row_name(family: Sequence[Variable], row: int) -> str:
 
 
 def read_table(written: Any, family: Sequence[Variable]) -> Array:
-    """A checked table from an array, nested lists, or a mapping from the parents' states to rows."""
+    """A checked table from an array, a list of rows, or a mapping from the parents' states to rows."""
     shape, name = table_shape(family), family[-1].name
     try:
-        table = _from_mapping(written, family) if isinstance(written, Mapping) else np.array(written, float)
+        table = _numbers(_labelled(written, family[0]), family)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f"The table of {name!r} must be numbers in rows of {shape[-1]}: {error}") from None
-    if table.shape != shape and table.shape != (math.prod(shape[:-1]), shape[-1]):
-        axes = ", ".join(variable.name for variable in family)
-        raise InputError(f"The table of {name!r} has shape {table.shape}, but ({axes}) needs {shape}.")
-    return checked_tables(table.ravel(), [family])[0]
+    flat = math.prod(shape[:-1]), shape[-1]
+    try:
+        if table.shape not in (shape, flat):
+            axes = ", ".join(variable.name for variable in family)
+            raise InputError(f"The table of {name!r} has shape {table.shape}, but ({axes}) needs {shape}.")
+        return checked_tables(table.ravel(), [family])[0]
+    except InputError as error:
+        if table.shape == flat[::-1] and np.allclose(table.sum(axis=0), 1, atol=SUM_TOLERANCE):
+            raise InputError(f"{error} Its columns sum to 1: transpose it.") from None
+        raise
 
 
-def checked_tables(cells: Array, families: Sequence[Sequence[Variable]]) -> list[Array]:
-    """Tables from their cells laid end to end. Rows that were rounded are scaled to sum to one."""
+def _labelled(written: Any, variable: Variable) -> Any:
+    """A series or frame as mappings, so that its labels count. 0, 1, 2, ... are positions unless states."""
+    if hasattr(written, "to_dicts"):  # Polars
+        return written.to_dicts()
+    if not hasattr(written, "iloc"):
+        return written
+    labels = written.index.tolist()
+    parts = written.tolist() if written.ndim == 1 else [row for _, row in written.iterrows()]
+    positions = labels == list(range(len(labels))) and set(labels) != set(variable.states)
+    return parts if positions else dict(zip(labels, parts, strict=True))
+
+
+def _numbers(written: Any, family: Sequence[Variable]) -> Array:
+    if isinstance(written, Mapping):
+        return _from_mapping(written, family)
+    if isinstance(written, list | tuple) and any(hasattr(row, "items") for row in written):
+        return np.array([state_vector(row, family[-1]) for row in written])
+    return np.array(written, float)
+
+
+def checked_tables(cells: Array, families: Sequence[Sequence[Variable]], counts: bool = False) -> list[Array]:
+    """Tables from their cells laid end to end. Rows that were rounded, or are `counts`, are scaled to one."""
     shapes = [[len(variable.states) for variable in family] for family in families]
     heights = [math.prod(shape[:-1]) for shape in shapes]
     widths = np.repeat([shape[-1] for shape in shapes], heights)
@@ -114,7 +140,7 @@ def checked_tables(cells: Array, families: Sequence[Sequence[Variable]]) -> list
     with np.errstate(over="ignore", invalid="ignore"):
         totals, lowest = np.add.reduceat(cells, starts), np.minimum.reduceat(cells, starts)
     error = abs(totals - 1)
-    sound = (error <= SUM_TOLERANCE) & (lowest >= 0)
+    sound = ((totals > 0) & (totals < np.inf) if counts else error <= SUM_TOLERANCE) & (lowest >= 0)
     if not sound.all():
         bad = int(sound.argmin())
         table = int(np.searchsorted(np.cumsum(heights), bad, side="right"))
@@ -130,6 +156,7 @@ def checked_tables(cells: Array, families: Sequence[Sequence[Variable]]) -> list
 
 def state_vector(written: Any, variable: Variable) -> Array:
     """A number per state, from a list or from a mapping in which absent states get zero."""
+    written = _labelled(written, variable)
     if not isinstance(written, Mapping):
         row = np.array(written, float)
         if row.shape != (len(variable.states),):

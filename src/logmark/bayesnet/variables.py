@@ -1,9 +1,9 @@
 """Named states, and the bins that turn numbers into them."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.columns import as_column
 from logmark._core.errors import InputError, LimitError, listing, unknown
 
 MAX_STATES = 1000
@@ -39,23 +40,31 @@ class Variable:
         return {state: code for code, state in enumerate(self.states)}
 
     @cached_property
-    def _spellings(self) -> dict[Any, int]:
-        index: dict[Any, int] = {}
+    def _spellings(self) -> tuple[dict[Any, int], dict[Any, int]]:
+        """Codes by the text of the states, and by their meaning. A key that two states share is UNKNOWN."""
+        texts: dict[Any, int] = {}
+        meanings: dict[Any, int] = {}
         for code, state in enumerate(self.states):
-            key = _spelling(state)
-            index[key] = UNKNOWN if key in index else code
-        return index
+            for index, key in (texts, _text(state)), (meanings, _meaning(state)):
+                index[key] = UNKNOWN if key in index else code
+        return texts, meanings
 
     def find(self, value: Any) -> int:
-        """A value's code, or UNKNOWN. Failing an exact match, 1 finds "1", and True finds "TRUE" or "yes"."""
+        """A value's code, or UNKNOWN. Failing an exact match, 1 finds "1", and True finds "TRUE" or "yes".
+
+        Text finds text only by its letters: "250.0" and "250.00" may be different codes.
+        """
         code = self._index.get(value)
         code = self._index.get(str(value)) if code is None else code
         if code is not None:
             return code
-        key = _spelling(value)
-        if self.cuts is not None and isinstance(key, float) and math.isfinite(key):
-            return int(np.searchsorted(self.cuts, key, side="right"))
-        return self._spellings.get(key, UNKNOWN)
+        meaning = _meaning(value)
+        if self.cuts is not None and isinstance(meaning, Decimal):
+            return int(np.searchsorted(self.cuts, float(meaning), side="right"))
+        texts, meanings = self._spellings
+        if self.is_text and isinstance(value, str) and isinstance(meaning, Decimal):
+            return texts.get(_text(value), UNKNOWN)
+        return meanings.get(meaning, UNKNOWN)
 
     def code(self, value: Any) -> int:
         code = self.find(value) if value.__hash__ else UNKNOWN
@@ -64,18 +73,32 @@ class Variable:
         return code
 
 
-def _spelling(value: Any) -> str | float:
-    text = str(value).strip().casefold()
+def _text(value: Any) -> str:
+    return str(value).strip().casefold()
+
+
+def _meaning(value: Any) -> str | Decimal:
+    """A finite number with all its digits, or else the text, with one word for true and one for false."""
+    text = _text(value)
     try:
-        return float(text)
-    except ValueError:
+        return number if (number := Decimal(text)).is_finite() else text
+    except InvalidOperation:
         return {"yes": "true", "no": "false"}.get(text, text)
 
 
 def plain(states: Iterable[Any]) -> tuple[Any, ...]:
     """States that a model file can hold: anything unusual, such as a pandas interval, becomes text."""
-    values = (state.item() if isinstance(state, np.generic) else state for state in states)
-    return tuple([value if type(value) in PLAIN else str(value) for value in values])
+    return tuple([state if type(state) in PLAIN else _plain(state) for state in states])
+
+
+def _plain(state: Any) -> Any:
+    if isinstance(state, np.generic):
+        state = state.item()
+    elif hasattr(state, "to_pydatetime") and not state.nanosecond:
+        state = state.to_pydatetime()
+    elif hasattr(state, "to_pytimedelta") and not state.nanoseconds:
+        state = state.to_pytimedelta()
+    return state if type(state) in PLAIN else str(state)
 
 
 def declared(name: str, states: Any) -> Variable:
@@ -83,7 +106,8 @@ def declared(name: str, states: Any) -> Variable:
     if isinstance(states, int | np.integer):
         check_size(name, int(states))
         states = range(states)
-    if isinstance(states, str) or not isinstance(states, Iterable):
+    # A set has no order for a table's numbers to follow.
+    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise InputError(f"The states of {name!r} must be a list or a number, not {states!r}.")
     states = plain(states)
     check_size(name, len(states))
@@ -110,8 +134,8 @@ def binned(name: str, numbers: Array, bins: int | Sequence[float]) -> Variable:
     if isinstance(bins, int | np.integer):
         cuts = quantile_cuts(ordered, int(bins))
     else:
-        cuts = np.array(bins, float)
-        if cuts.ndim != 1 or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+        cuts = as_column(bins, f"bins[{name!r}]").numbers()
+        if not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
             raise InputError(f"The cuts of {name!r} must be finite and increasing, not {bins!r}.")
     check_size(name, len(cuts) + 1)
     bounds = [0, *np.searchsorted(ordered, cuts), len(ordered)]

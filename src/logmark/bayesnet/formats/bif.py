@@ -10,17 +10,18 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.bayesnet.formats.parts import Family, LineError, Parts
-from logmark.bayesnet.formats.tokens import Tokens
+from logmark.bayesnet.formats.tokens import Language, Tokens
 from logmark.bayesnet.tables import row_name
 
-WORD = r'[^\s,;|(){}\[\]"]+'
-# Commas separate like spaces.
-TOKEN = re.compile(rf'//[^\r\n]*|/\*.*?(?:\*/|\Z)|("[^"\n]*"|{WORD}|[^\s,])', re.DOTALL)
-WRITABLE = re.compile(rf"(?!//|/\*){WORD}")
+LETTER = r'[^\s,;|(){}\[\]"]'
+# A comment cannot begin inside a name, unless another comment has just ended there.
+COMMENT = rf"/(?:(?<!{LETTER}/)|(?<=\*//))(?:/[^\r\n]*|\*.*?(?:\*/|\Z))"
+BIF = Language(";|(){}[]", ",", re.compile(rf'{COMMENT}|"([^"\n]*"|)', re.DOTALL))
+WRITABLE = re.compile(rf"(?!//|/\*){LETTER}+")
 
 
 def read(content: bytes) -> Parts:
-    tokens = Tokens(content, TOKEN, ';|(){}[]"', ("//", "/*"))
+    tokens = Tokens(content, BIF)
     parts = Parts(tokens.line_of, len(content))
     tables = []
     while tokens.peek():
@@ -49,11 +50,9 @@ def _variable(tokens: Tokens, parts: Parts) -> None:
         if tokens.accept("property"):
             tokens.until(";")
             continue
-        for word in "type", "discrete", "[":
-            tokens.expect(word)
+        tokens.expect("type", "discrete", "[")
         place, size = tokens.at, tokens.name()
-        tokens.expect("]")
-        tokens.expect("{")
+        tokens.expect("]", "{")
         states = tokens.names("}")
         tokens.accept(";")
         if size != str(len(states)):

@@ -80,14 +80,15 @@ class Parts:
         """Record a table's cells, with its place or that of each row."""
         self._cells[name], self._row_places[name] = cells, places
 
-    def finished(self) -> "Parts":
+    def finished(self, counts: bool = False) -> "Parts":
         if not self.variables:
             raise LineError(1, "The file declares no variables.")
         for name in self.variables:
             if name not in self._cells:
                 raise self.error(self._places[name], f"{name!r} has no table.")
         try:
-            tables = checked_tables(np.concatenate(list(self._cells.values())), list(self.families.values()))
+            cells = np.concatenate(list(self._cells.values()))
+            tables = checked_tables(cells, list(self.families.values()), counts)
         except RowError as error:
             places = self._row_places[error.node]
             raise self.error(places if isinstance(places, int) else places[error.row], error) from None

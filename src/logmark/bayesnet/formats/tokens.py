@@ -1,56 +1,76 @@
 """The words and marks of a text format, with their lines worked out only for an error."""
 
 import re
-from itertools import islice
+from bisect import bisect_right
+from itertools import accumulate
+from typing import NamedTuple
 
 from logmark.bayesnet.formats.parts import LineError
 
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Language(NamedTuple):
+    marks: str  # each is a word of its own
+    blanks: str  # these separate like spaces
+    asides: re.Pattern[str]  # a comment, or a quote with the rest of its text, if closed, as the only group
+
 
 class Tokens:
-    """A cursor over the first group of each match. A match in which that is empty is a comment."""
+    """A cursor over the words. `str.split` finds them several times sooner than a pattern would."""
 
-    def __init__(
-        self, content: bytes, pattern: re.Pattern[str], marks: str, comments: tuple[str, ...]
-    ) -> None:
+    def __init__(self, content: bytes, language: Language) -> None:
         try:
             self.text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise LineError(content.count(b"\n", 0, error.start) + 1, "The file is not UTF-8 text.") from None
-        self.pattern, self.marks = pattern, set(marks)
-        self.words = self._split(comments)
+        self.language, self.marks = language, {*language.marks, '"'}
+        pieces = language.asides.split(self.text)
+        quoted = ['"' + rest for rest in pieces[1::2] if rest is not None]
+        pieces[1::2] = [" " if rest is None else ' " ' for rest in pieces[1::2]]
+        self.words = self._spaced("".join(pieces)).split()
+        place = -1
+        for text in quoted:
+            place = self.words.index('"', place + 1)
+            self.words[place] = text
+        self.words.append("")  # the end
         self.at = 0
 
-    def _split(self, comments: tuple[str, ...]) -> list[str]:
-        text = self.text
-        if any(opening in text for opening in ('"', *comments)):
-            return list(filter(None, self.pattern.findall(text)))
-        for mark in self.marks:  # the same words, five times sooner
+    def _spaced(self, text: str) -> str:
+        for mark in self.language.marks:
             text = text.replace(mark, f" {mark} ")
-        return text.replace(",", " ").split()
+        for blank in self.language.blanks:
+            text = text.replace(blank, " ")
+        return text
 
     def line_of(self, place: int) -> int:
-        starts = (match.start() for match in self.pattern.finditer(self.text) if match[1])
-        start = next(islice(starts, place, None), len(self.text.rstrip()))
-        return len(re.findall(r"\r\n?|\n", self.text[:start])) + 1
+        def emptied(aside: re.Match[str]) -> str:
+            return (" " if aside[1] is None else ' " ') + "".join(LINE_END.findall(aside[0]))
+
+        lines = LINE_END.split(self._spaced(self.language.asides.sub(emptied, self.text)).rstrip())
+        return min(bisect_right(list(accumulate(len(line.split()) for line in lines)), place) + 1, len(lines))
 
     def error(self, expected: str) -> LineError:
         found = repr(self.peek()[:40]) if self.peek() else "the end of the file"
         return LineError(self.line_of(self.at), f"Expected {expected}, but found {found}.")
 
     def peek(self) -> str:
-        return self.words[self.at] if self.at < len(self.words) else ""
+        return self.words[self.at]
 
     def accept(self, word: str) -> bool:
-        found = self.at < len(self.words) and self.words[self.at].lower() == word
-        self.at += found
-        return found
+        if self.words[self.at].lower() != word:
+            return False
+        self.at += 1
+        return True
 
-    def expect(self, word: str) -> None:
-        if not self.accept(word):
-            raise self.error(repr(word))
+    def expect(self, *words: str) -> None:
+        for word in words:
+            if self.words[self.at].lower() != word:
+                raise self.error(repr(word))
+            self.at += 1
 
     def name(self) -> str:
-        word = self.peek()
+        word = self.words[self.at]
         if not word or word in self.marks:
             raise self.error("a name")
         self.at += 1

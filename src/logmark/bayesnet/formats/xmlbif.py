@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+import xml.etree.ElementTree as ET
+from functools import lru_cache
 from html import escape
 from xml.parsers import expat
 
@@ -10,69 +11,67 @@ from logmark._core.errors import InputError
 from logmark.bayesnet.formats.parts import Family, LineError, Parts
 
 NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+# Older versions of the format have other names for some elements.
+SYNONYMS = {"VALUE": "OUTCOME", "PROBABILITY": "DEFINITION"}
 
 
-@dataclass
-class _Element:
-    tag: str
-    line: int
-    attributes: dict[str, str]
-    text: list[str] = field(default_factory=list)
-    children: list["_Element"] = field(default_factory=list)
-
-    def texts(self, *tags: str) -> list[str]:
-        return ["".join(child.text).strip() for child in self.children if child.tag in tags]
-
-    def only(self, tag: str) -> str:
-        if len(found := self.texts(tag)) != 1:
-            raise LineError(self.line, f"A {self.tag} needs one {tag}, but this has {len(found)}.")
-        return found[0]
-
-
-def _parse(content: bytes) -> list[_Element]:
-    """Every element, in the order of the file. ElementTree would lose their lines."""
-    parser = expat.ParserCreate()
-    elements: list[_Element] = []
-    path = [_Element("", 1, {})]
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        element = _Element(tag.upper(), parser.CurrentLineNumber, attributes)
-        path[-1].children.append(element)
-        path.append(element)
-        elements.append(element)
+def _lines(content: bytes) -> list[int]:
+    """The line of every element, in the order of the file. ElementTree is quicker, but keeps none."""
+    parser, lines = expat.ParserCreate(), []
 
     def refuse(*_: object) -> None:
         raise LineError(parser.CurrentLineNumber, "The file declares an entity, which a network never needs.")
 
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
-    parser.EndElementHandler = lambda _: path.pop()
-    parser.CharacterDataHandler = lambda text: path[-1].text.append(text)
+    parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
+    parser.EntityDeclHandler = refuse
+    parser.Parse(content, True)
+    return lines
+
+
+def _elements(content: bytes) -> list[ET.Element]:
+    """Every element, in the order of the file, with its tag in capitals and without a namespace."""
     try:
-        parser.Parse(content, True)
-    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
-        raise LineError(parser.CurrentLineNumber, f"This is not well-formed XML ({error}).") from None
+        if b"<!ENTITY" in content.replace(b"\0", b""):  # in UTF-16 too
+            _lines(content)
+        elements = list(ET.fromstring(content).iter())
+    except (ET.ParseError, expat.ExpatError, LookupError, ValueError) as error:  # the last two: an encoding
+        line = error.position[0] if isinstance(error, ET.ParseError) else getattr(error, "lineno", 1)
+        raise LineError(line, f"This is not well-formed XML ({error}).") from None
+    for tag in {element.tag for element in elements}:
+        capitals = tag.rpartition("}")[2].upper()
+        if (usual := SYNONYMS.get(capitals, capitals)) != tag:
+            for element in elements[0].iter(tag):
+                element.tag = usual
     return elements
 
 
+def _texts(element: ET.Element, tag: str) -> list[str]:
+    return [(child.text or "").strip() for child in element.findall(tag)]
+
+
 def read(content: bytes) -> Parts:
-    elements, parts = _parse(content), Parts(lambda line: line, len(content))
-    for element in elements:
-        if element.tag == "VARIABLE":
-            if element.attributes.get("TYPE", "nature").lower() in ("decision", "utility"):
-                raise LineError(element.line, "Decision and utility variables are not supported.")
-            parts.declare(element.line, element.only("NAME"), element.texts("OUTCOME", "VALUE"))
-    for element in elements:
-        if element.tag in ("DEFINITION", "PROBABILITY"):
-            name, words = element.only("FOR"), element.only("TABLE").split()
-            shape = parts.family(element.line, name, element.texts("GIVEN"))
-            line = next(child.line for child in element.children if child.tag == "TABLE")
-            parts.fill(name, parts.numbers(line, words, math.prod(shape)), line)
+    elements = _elements(content)
+    parts = Parts(lambda place: _lines(content)[place], len(content))
+    places = dict(zip(elements, range(len(elements)), strict=True))
+
+    def only(element: ET.Element, tag: str) -> ET.Element:
+        if len(found := element.findall(tag)) != 1:
+            raise parts.error(places[element], f"A {element.tag} needs one {tag}, but this has {len(found)}.")
+        return found[0]
+
+    for element in elements[0].iter("VARIABLE"):
+        if element.get("TYPE", "").lower() in ("decision", "utility"):
+            raise parts.error(places[element], "Decision and utility variables are not supported.")
+        parts.declare(places[element], (only(element, "NAME").text or "").strip(), _texts(element, "OUTCOME"))
+    for element in elements[0].iter("DEFINITION"):
+        name, table = (only(element, "FOR").text or "").strip(), only(element, "TABLE")
+        cells = math.prod(parts.family(places[element], name, _texts(element, "GIVEN")))
+        parts.fill(name, parts.numbers(places[table], (table.text or "").split(), cells), places[table])
     return parts.finished()
 
 
-def _tagged(tag: str, name: object) -> str:
-    text = str(name)
+@lru_cache(maxsize=4096)
+def _tagged(tag: str, text: str) -> str:
     if NOT_XML.search(text) or text != text.strip():
         raise InputError(
             f"XMLBIF cannot hold the name {text!r}, which has a control character or a space at one end. "
@@ -90,7 +89,7 @@ def write(families: list[Family]) -> str:
     ]
     for (*_, variable), _ in families:
         lines += ['<VARIABLE TYPE="nature">', _tagged("NAME", variable.name)]
-        lines += [*(_tagged("OUTCOME", state) for state in variable.states), "</VARIABLE>"]
+        lines += [*(_tagged("OUTCOME", str(state)) for state in variable.states), "</VARIABLE>"]
     for (*parents, variable), table in families:
         lines += [
             "<DEFINITION>",
