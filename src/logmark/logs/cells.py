@@ -16,8 +16,33 @@ NO_NUMBER = (
 )
 SPACES = " \t\r\n\0\xa0\u3000"
 SAMPLE = 400
+PREFIXES = {"": 1, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 SYMBOL = r"^[$€£¥₩]\s*|\s*(?:[$€£¥₩%]|°[CF]?)$"
-UNIT = r"\d( [^\d\s][^\s]{0,5})$"
+# A unit follows a blank. Only well-known ones may touch the number, since "2a" and "5more" are categories.
+UNIT = r"\d( [^\d\s][^\s]{0,5}|[kKMG]i?B|[km]?(?:g|m|s|l|W|Wh|V)|lbs?|cm|mi|min|h|bpm|hPa|ppm|k?cal|[kK])$"
+# Units that a dashboard or a person switches between within one column. They are compared after NFKC.
+SCALES: list[dict[str, float]] = [
+    {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9},
+    {
+        "ns": 1e-9,
+        "\u03bcs": 1e-6,
+        "us": 1e-6,
+        "ms": 1e-3,
+        "s": 1,
+        "min": 60,
+        "mins": 60,
+        "h": 3600,
+        "hour": 3600,
+        "hours": 3600,
+    },
+    *(
+        {prefix + unit: size for prefix, size in PREFIXES.items()}
+        for unit in ("B", "B/s", "b/s", "W", "Wh", "V", "A", "g", "m", "l")
+    ),
+]
+CLOCK_LIKE = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?$"
+POINT = "geometry.coordinates"  # GeoJSON, which has the longitude first
 GROUPED = r"[1-9]\d{{0,2}}(?:[{0} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
 
 
@@ -60,29 +85,53 @@ def decimal_mark(frame: pl.DataFrame, separator: str) -> str | None:
     return None
 
 
-def to_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
-    """Floats, null where a cell is no number. Only the cells that need it take the slow way."""
+def usual_unit(text: pl.Series) -> str:
+    """The unit that most cells are written in. Beside plain numbers, "K" is a thousand and no unit."""
+    cells = sample(text)
+    units = cells.str.normalize("NFKC").str.extract(UNIT).str.strip_chars()
+    unit: str = next(iter(units.drop_nulls().mode().sort()), "")
+    return "" if unit in SCALES[0] and cells.str.contains(r"\d$").any() else unit
+
+
+def to_numbers(text: pl.Series, decimal: str | None, unit: str | None = None) -> pl.Series:
+    """Floats in `unit`, null where a cell is no number. Only the cells that need it take the slow way."""
     simple = text.str.replace_many([",", "."], [".", "?"]) if decimal == "," else text
     numbers = simple.cast(pl.Float64, strict=False)
     odd = numbers.is_null() & text.is_not_null()
     if odd.any():
-        numbers = numbers.scatter(odd.arg_true(), _written_numbers(text.filter(odd), decimal or "."))
+        written = _written_numbers(
+            text.filter(odd), decimal or ".", usual_unit(text) if unit is None else unit
+        )
+        numbers = numbers.scatter(odd.arg_true(), written)
     return numbers
 
 
-def _written_numbers(text: pl.Series, decimal: str) -> pl.Series:
+def _written_numbers(text: pl.Series, decimal: str, unit: str) -> pl.Series:
     group = "," if decimal == "." else r"\."
     text = text.str.normalize("NFKC").str.replace(r"^[\x{2212}\x{2013}]", "-")
-    units = text.str.extract(UNIT).drop_nulls().unique()
-    if len(units) == 1:
-        text = text.str.strip_suffix(units[0])
+    scale = next((scale for scale in SCALES if unit in scale), {unit: 1})
+    units = text.str.extract(UNIT)
+    factors = {name: size / scale[unit] for name, size in scale.items()}
+    if not unit and len(rare := units.drop_nulls().unique()) == 1:  # typed beside a few of the numbers
+        factors.setdefault(rare[0].strip(), 1.0)
+    factor = units.str.strip_chars().replace_strict(factors, default=None, return_dtype=pl.Float64)
+    text = text.str.strip_suffix(units).zip_with(factor.is_not_null(), text)
     text = text.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^([^-]+)-$", "-$1")
     negative = text.str.starts_with("-")
     text = text.str.replace(r"^[-+]", "").str.replace_all(SYMBOL, "")
     grouped = text.str.contains(rf"^(?:{GROUPED.format(group)})(?:[{decimal}]\d*)?$")
     text = text.str.replace_all(rf"[{group} '\x{{2019}}]", "").zip_with(grouped, text)
-    numbers = text.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
+    numbers = text.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False) * factor.fill_null(
+        1
+    )
     return (-numbers).zip_with(negative, numbers)
+
+
+def mostly(column: pl.Series, pattern: str, share: float = 0.5) -> bool:
+    """Whether most of a column is text of this pattern."""
+    return column.dtype == pl.String and (cells := sample(column, 50)).str.contains(
+        pattern
+    ).sum() > share * len(cells)
 
 
 def is_code(text: pl.Series) -> bool:
@@ -99,9 +148,15 @@ class Typing:
     decimal: str | None = None
     types: dict[str, str] = field(default_factory=dict)  # by folded name: number, boolean or text
     mixed: frozenset[str] = frozenset()  # a long log's values, where words among numbers stay words
+    tidy: bool = False  # no cell has blanks around it, accents, or a word for missing
+    units: dict[str, str] = field(default_factory=dict)  # by folded name; copies of a Typing share it
+
+    @property
+    def text(self) -> tuple[str, ...]:
+        return tuple(key for key, kind in self.types.items() if kind == "text")
 
     def apply(self, frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-        frame = self._tidied(frame)
+        frame = frame if self.tidy else self._tidied(frame)
         if self.decimal is None and any(self.types.get(fold(name)) != "text" for name in frame.columns):
             self.decimal = decimal_mark(frame, self.separator)
         return pl.DataFrame([self._typed(column, notes) for column in frame])
@@ -138,8 +193,13 @@ class Typing:
         if kind == "boolean":
             lower = column.str.to_lowercase()
             typed = lower.replace_strict({"true": True, "false": False}, default=None)
-        elif kind == "number":
-            typed = to_numbers(column, self.decimal)
+        elif kind == "number" and not mostly(column, CLOCK_LIKE):
+            unit = self.units[key] if key in self.units else usual_unit(column)
+            typed = to_numbers(column, self.decimal, unit)
+            if typed.null_count() > column.null_count() and (key in self.types or typed.n_unique() > 10):
+                typed = to_numbers(column.str.strip_chars_start("<>~\u2264\u2265 "), self.decimal, unit)
+            if unit and key not in self.mixed:
+                self.units[key] = unit
         else:
             return column
         lost = column.filter(typed.is_null()).drop_nulls()
@@ -164,6 +224,9 @@ class Typing:
         if cells.str.contains(r"(?i)^(true|false)$").sum() > len(cells) / 2:
             return "boolean"
         return "number" if to_numbers(cells, self.decimal).count() >= len(cells) / 2 else "text"
+
+    def without_sentinels(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.with_columns(self._without_sentinels(c) for c in frame if c.dtype.is_numeric())
 
     def _without_sentinels(self, column: pl.Series) -> pl.Series:
         if not self.na:
@@ -196,8 +259,13 @@ def plain(frame: pl.DataFrame) -> pl.DataFrame:
     for column in frame:
         dtype = column.dtype
         if isinstance(dtype, pl.Struct):
-            inner = plain(column.struct.unnest())
-            columns += [part.alias(f"{column.name}.{part.name}") for part in inner]
+            inner = column.struct.unnest()
+            columns += plain(
+                inner.rename({name: f"{column.name}.{name}" for name in inner.columns})
+            ).get_columns()
+        elif dtype == pl.List(pl.Float64) and column.name.endswith(POINT):
+            for at, axis in enumerate(("longitude", "latitude")):
+                columns.append(column.list.get(at, null_on_oob=True).alias(f"{column.name}.{axis}"))
         elif dtype in (pl.Categorical, pl.Enum, pl.Null):
             columns.append(column.cast(pl.String))
         elif dtype == pl.Decimal:

@@ -20,7 +20,13 @@ from logmark.logs.timeline import Channel, Kind, Timeline
 
 MOST_LEVELS = 10 * kinds.MOST_LEVELS
 MOST_TALLIES = 200
-KIND_OF: dict[str, Kind] = {"total": "count", "tally": "count", "sum": "count", "cover": "flag"}
+KIND_OF: dict[str, Kind] = {
+    "total": "count",
+    "tally": "count",
+    "sum": "count",
+    "cover": "flag",
+    "mark": "flag",
+}
 
 
 def known_signals(schema: Schema) -> set[str]:
@@ -33,7 +39,6 @@ def extend(schema: Schema, survey: Survey, options: ReadOptions, *, hindsight: b
 
     With `hindsight` a new entity's usual place is its most visited, and without it, its first.
     """
-    fresh = not schema.channels
     pairs = list(zip(schema.channels, schema.recipes, strict=True))
     for key, kind in survey.kinds.items():
         pairs += _new_channels(survey, key, kind, schema, options)
@@ -56,10 +61,7 @@ def extend(schema: Schema, survey: Survey, options: ReadOptions, *, hindsight: b
                 for level in _levels(signals, known, MOST_TALLIES)[len(known) :]
             ]
     names = distinct(channel.name for channel, _ in pairs)
-    # What is constant in a short later file may yet vary.
-    lasting = [
-        name for name, why in survey.left_out.items() if fresh or why not in (kinds.CONSTANT, kinds.EMPTY)
-    ]
+    lasting = [name for name, why in survey.left_out.items() if why not in (kinds.CONSTANT, kinds.EMPTY)]
     return replace(
         schema,
         channels=tuple(replace(channel, name=name) for (channel, _), name in zip(pairs, names, strict=True)),
@@ -107,7 +109,9 @@ def _new_channels(
             ]
         return [(Channel(name, KIND_OF[recipe.how], group), recipe)]
     if event and (
-        kind == "flag" or (kind == "count" and given_kind(signal, options)) or says(name, kinds.COUNT_WORDS)
+        kind in ("flag", kinds.MARK)
+        or (kind == "count" and given_kind(signal, options))
+        or says(name, kinds.COUNT_WORDS)
     ):
         how = "sum"
     elif event and kind == "count":

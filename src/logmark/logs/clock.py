@@ -13,6 +13,7 @@ from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 # Clocks change on a quarter of an hour.
 QUARTER = 15 * MINUTE
+MONTH = 30 * DAY  # as a step, it is the calendar's month
 NO_OFFSET = np.iinfo(np.int64).min
 
 
@@ -100,15 +101,28 @@ class Grid:
     slack: int
     clock: Clock
 
+    @property
+    def early(self) -> int:
+        """How long before a step's start its rows may come. In steps of days, the slack moves the start."""
+        return self.slack % DAY
+
     def index(self, instants: Array) -> Array:
-        offset = self.clock.offset(instants + self.slack if self.slack else instants)
-        shift = offset % self.step if HOUR % self.step == 0 else offset
-        index: Array = (instants + (self.slack + shift)) // self.step
+        offset = self.clock.offset(instants + self.early if self.early else instants)
+        index: Array = instants + (self.slack + (offset % self.step if HOUR % self.step == 0 else offset))
+        if self.step == MONTH:
+            return index.view("M8[us]").astype("M8[M]").view(np.int64)
+        index //= self.step
         return index
+
+    def nominal(self, index: Array) -> Array:
+        """When these steps begin on a clock that never changes."""
+        if self.step == MONTH:
+            return index.astype("M8[M]").astype("M8[us]").view(np.int64)
+        return index * self.step - (self.slack - self.early)
 
     def starts(self, first: int, stop: int) -> Array:
         """The instant at which each step begins."""
-        nominal = np.arange(first * self.step, stop * self.step, self.step)
+        nominal = self.nominal(np.arange(first, stop))
         if HOUR % self.step:
             return self.clock.instants(nominal)
         nominal -= self.clock.offset(nominal) % self.step
@@ -116,7 +130,7 @@ class Grid:
 
     def wall(self, first: int, stop: int) -> Array:
         if HOUR % self.step:
-            return np.arange(first * self.step, stop * self.step, self.step)
+            return self.nominal(np.arange(first, stop))
         starts = self.starts(first, stop)
         starts += self.clock.offset(starts)
         return starts

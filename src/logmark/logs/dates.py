@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError
-from logmark.logs.cells import sample
+from logmark.logs.cells import mostly, sample, texts
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
 
 ORDERS = ("dayfirst", "monthfirst", "yearfirst")
 EPOCHS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001}
+DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
 SERIAL_1970 = 25_569
 EARLIEST, LATEST = -135_000 * DAY, 200_000 * DAY  # the years 1600 and 2517
-OFFSET = r"(?i)\s*(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?(?: UTC)?)(?:\[[\w/+-]+\])?$"
-CLOCK = r"(?i)^(\d\d?)[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?$"
+OFFSET = r"(?i)\s*(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?(?: UTC)?)(?:\[[\w/+-]+\]| \(.*\))?$"
+CLOCK = r"(?i)^(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?(?: ?[-\x{2013}] ?\d\d?:\d\d.*)?$"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 # Each spelling of a date, with what its groups stand for. "1" and "2" are day and month in either order.
@@ -27,9 +28,29 @@ DATES = {
     rf"({MONTH})[-/ .]+(\d\d?)(?:st|nd|rd|th)?[-/ ,]+(\d{{4}})": "bdY",
     rf"(\d{{4}})[-/ ]({MONTH})[-/ ](\d\d?)": "Ybd",
     rf"({MONTH}) +(\d\d?) +(\d\d):(\d\d):(\d\d) (\d{{4}})": "bdHMSY",
-    r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ -]?(\d\d)(\d\d)(\d\d)?)?(?![\d.])": "YmdHMS",
+    r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ -]?(\d\d)(\d\d)?(\d\d)?)?(?![\d.:])": "YmdHMS",
 }
 TIME = r"(?:[\sT,_:.日일-]|at)*(?:(\d\d?)(?:[:.h-](\d\d)(?:[:.-](\d\d)([.,]\d+)?)?)?\s*([ap]m)?)?"
+
+# The stems of the months in German, French, Spanish, Italian, Dutch and Portuguese, where English differs.
+MONTHS = {
+    "Jan": "jan|jän|ene|gen", "Feb": "feb|f[eé]v", "Mar": "m[aä]r|mrz|maa|mrt", "Apr": "a[pvb]r", "May": "ma[iyg]|mei",
+    "Jun": "jun|juin|giu", "Jul": "jul|juil|lug", "Aug": "aug|ago|ao[uû]", "Sep": "se[pt]", "Oct": "o[ckut]t",
+    "Nov": "nov", "Dec": "d[eéi][cz]",
+}  # fmt: skip
+# Rarer spellings, and how each becomes one that `pattern_of` knows.
+RESPELLINGS = {
+    r"^(.*\d:\d\d) (?:[-\x{2013}]|to) .*\d:\d\d$": "$1",  # of a range, its start
+    r"(:\d\d),(\d+)$": "$1.$2",
+    r"(?i)([ap])\.m\.?$": "${1}m",
+    r"(\d)(?:st|nd|rd|th|er)\b": "$1",
+    r"(:\d\d) (?:[A-Z]{1,3}[SD]?T|UTC|Uhr)( \d{4})?$": "$1$2",
+    r"^\p{L}+[.,]* (\d\d?[-/. ]+(?:\d\d?[-/.]|\p{L}))": "$1",  # a weekday in any language
+    r" de ": " ",
+    r"^(\d{4})[-/M](\d\d)$": "$1-$2-01",
+    r"^(\d\d?)/(\d{4})$": "$2-$1-01",
+    r"^(\p{L}{3,}\.?)[- ](\d{4})$": "1 $1 $2",
+}
 
 
 @dataclass
@@ -150,6 +171,19 @@ def split_offset(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     return bare, suffix.replace_strict(offsets, default=None, return_dtype=pl.Int64)
 
 
+def _respelled(text: pl.Series, unread: pl.Series) -> pl.Series:
+    """Only the respellings that some unread cell needs are paid for."""
+    text, some = (part.str.normalize("NFKC") for part in (text, sample(unread, 2000)))
+    months = {
+        rf"(?i)(^|\d[-/. ]+)(?:{stems})\p{{L}}*\.?": f"${{1}}{month}" for month, stems in MONTHS.items()
+    }
+    named = some.str.contains(r"\p{L}{3}.*\d\d").any()
+    for old, new in (RESPELLINGS | (months if named else {})).items():
+        if some.str.contains(old).any():
+            text, some = text.str.replace_all(old, new), some.str.replace_all(old, new)
+    return text
+
+
 def from_text(text: pl.Series, format: str | None, known: str | None, steady: bool) -> Times:
     if format and "%" in format:
         pattern = re.sub(r"\s*(%:?z|%Z|Z)$", "", format).replace(".%f", "%.f")
@@ -169,14 +203,12 @@ def from_text(text: pl.Series, format: str | None, known: str | None, steady: bo
         text, offset = split_offset(text)
         written = _guessed(text, order_known or ORDERS[0])
     if written.null_count() > text.null_count():
-        text = text.str.normalize("NFKC").str.replace(r"(:\d\d),(\d+)$", "$1.$2")
-        text = text.str.replace(r"(?i)([ap])\.m\.?$", "${1}m").str.replace(r"(?i)\bsept\b", "Sep")
-        text = text.str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace(
-            r"(:\d\d) [A-Z]{1,3}[SD]?T$", "$1"
-        )
+        text = _respelled(text, text.filter(written.is_null()))
         midnight = r"([ T])24(:00(:00)?)$"
         late = text.str.contains(midnight).cast(pl.Int64) * DAY
         written = _guessed(text.str.replace(midnight, "${1}00$2"), order_known or ORDERS[0]) + late
+        if text.str.contains(r"^\d{4}-?W\d\d$").any():
+            written = written.fill_null(_strptime(text.str.replace("-", "") + " 1", "%GW%V %u"))
         numbers = text.cast(pl.Float64, strict=False)
         if (written.is_null() & numbers.is_not_null()).any() and (numeric := from_numbers(numbers, format)):
             if numeric.offset is not None:
@@ -194,9 +226,9 @@ def from_numbers(numbers: pl.Series, format: str | None) -> Times | None:
         return None
     unit = format if format in (*EPOCHS, "serial") else None
     if unit is None:
-        if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?", f"{typical:.0f}") or "%" in (
-            format or ""
-        ):
+        # As epoch seconds, 2024013118 would be in 2034, and few of its neighbours would look like dates.
+        digits = mostly(texts(sample(numbers)), DIGITS, 0.9)
+        if digits or "%" in (format or ""):
             return from_text(numbers.cast(pl.Int64, strict=False).cast(pl.String), format, None, False)
         units = [name for name, size in EPOCHS.items() if 3e14 < typical * size < 4.2e15]
         unit = "serial" if 20_000 < typical < 75_000 else next(iter(units), None)
@@ -242,7 +274,8 @@ def time_of_day(column: pl.Series, unit: int = HOUR) -> Times:
         hours = (hours % 12 + 12 * (half.str.to_lowercase() == "p").cast(pl.Int64)).fill_null(hours)
         seconds = (second.str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0) * SECOND).round()
         return Times(
-            hours * HOUR + minute.cast(pl.Int64, strict=False) * MINUTE + seconds.cast(pl.Int64), offset
+            hours * HOUR + minute.cast(pl.Int64, strict=False).fill_null(0) * MINUTE + seconds.cast(pl.Int64),
+            offset,
         )
     numbers = column.cast(pl.Float64, strict=False)
     if unit == HOUR and (numbers > 99).any():

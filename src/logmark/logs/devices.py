@@ -18,7 +18,7 @@ from logmark.logs.options import ReadOptions
 from logmark.logs.rows import Rows, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
 from logmark.logs.tables import load, stack
-from logmark.logs.times import adapted, find_time
+from logmark.logs.times import adapted, find_time, unfolded
 
 
 @dataclass
@@ -74,18 +74,12 @@ def load_devices(
         if frame.is_empty():
             notes.append(f"{name} has no rows.")
             continue
+        frame = unfolded(frame)
         for files in stacks:
             columns = next(iter(files.values())).columns
             if _agreement(columns, frame.columns) >= 0.5:
-                files[name] = frame.rename(
-                    dict(
-                        zip(
-                            frame.columns,
-                            distinct(lookup(own, columns) or own for own in frame.columns),
-                            strict=True,
-                        )
-                    )
-                )
+                spelled = distinct(lookup(own, columns) or own for own in frame.columns)
+                files[name] = frame.rename(dict(zip(frame.columns, spelled, strict=True)))
                 break
         else:
             stacks.append({name: frame})

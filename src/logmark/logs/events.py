@@ -9,7 +9,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
 from logmark.logs.cells import Typing, texts
-from logmark.logs.clock import Clock
+from logmark.logs.clock import Clock, Grid
 from logmark.logs.dates import AmbiguousDates, as_datetime
 from logmark.logs.names import distinct, fold, lookup
 from logmark.logs.rows import positions
@@ -96,8 +96,10 @@ def _spans(frame: pl.DataFrame, spec: TimeColumns, entities: pl.Series, schema: 
         row = int(np.argmax(backwards))
         raise InputError(f"Row {row + 1} ends before it starts ({as_datetime(start[row])}).")
     instant = (end == NONE) | (end == start)
-    start = np.where(instant & ~bare, (start + schema.slack) // schema.step * schema.step, start)
-    return np.array([start, np.where(instant, start + np.where(bare, DAY, schema.step), end)])
+    grid = Grid(schema.step, schema.slack, Clock())
+    index = grid.index(start)
+    end = np.where(instant, np.where(bare, start + DAY, grid.nominal(index + 1)), end)
+    return np.array([np.where(instant & ~bare, grid.nominal(index), start), end])
 
 
 def _wall(

@@ -10,12 +10,15 @@ from logmark.logs.signals import Signal
 from logmark.logs.timeline import DAY, HOUR
 
 KINDS = ("measurement", "count", "total", "flag", "category", "latitude", "longitude")
+MARK = "mark"  # a flag that is off where it is blank
 # Reasons to leave a signal out.
 CONSTANT, EMPTY, IDENTIFIER, CALENDAR, TEXT = "constant", "empty", "id or row number", "calendar", "free text"
 MOST_LEVELS = 100
 ON = vocabulary("1 1.0 true t yes y on open")
 OFF = vocabulary("0 0.0 false f no n off closed close")
-ID_WORDS = vocabulary("id uuid guid idx rowid seq serial")
+UNKNOWN = vocabulary("unknown unavailable")
+TICKS = ON | vocabulary("x ✓ ✔ *")
+ID_WORDS = vocabulary("id uuid guid idx rowid seq serial pid tid")
 CALENDAR_NAMES = vocabulary(
     "year yr month mnth mon week day hour hr minute weekday wday dow dayofweek day_of_week weekend "
     "is_weekend quarter season dayofyear day_of_year doy day_of_month hour_of_day week_of_year time_of_day "
@@ -34,6 +37,7 @@ COUNT_WORDS = vocabulary(
 )
 NUMBER_WORDS = vocabulary("count cnt num number")
 CODE_WORDS = vocabulary("kind type code status state mode category class id weathersit")
+SEVERITY_WORDS = vocabulary("level severity priority")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
 AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng long longitude")}
 
@@ -56,6 +60,19 @@ def flags(values: pl.Series) -> Array:
         return floats(values.str.to_lowercase().str.strip_suffix(".").replace_strict(meanings, default=None))
     numbers = floats(values)
     return np.where((numbers < 0) | (numbers > 1), 1.0, numbers)
+
+
+def is_mark(signal: Signal) -> bool:
+    """Whether it is blank but for a 1, an x or a word here and there, as people mark rows in a spreadsheet."""
+    values = signal.values
+    if signal.source.shape == "long" or not 0 < values.count() <= len(values) / 2:
+        return False
+    levels = texts(values.drop_nulls()).str.to_lowercase().unique()
+    return len(levels) == 1 and (levels[0] in TICKS or (values.dtype == pl.String and levels[0] not in OFF))
+
+
+def marks(values: pl.Series) -> Array:
+    return floats(~texts(values).str.to_lowercase().is_in(list(OFF)).fill_null(True))
 
 
 def axis_of(name: str) -> tuple[str, str] | None:
@@ -102,7 +119,7 @@ def _text_kind(name: str, text: pl.Series) -> str:
         return CONSTANT
     if levels.str.contains(r"^\d+[-/.]\d+[-/.]\d+([ T]|$)|^\d\d?:\d\d|^\d\d? \w{3} \d{4}").all():
         return CALENDAR
-    if set(levels.str.to_lowercase().str.strip_suffix(".")) <= ON | OFF:
+    if set(levels.str.to_lowercase().str.strip_suffix(".")) <= ON | OFF | UNKNOWN:
         return "flag"
     if len(levels) > max(10, len(text) / 2) or levels.str.contains(r"\d\.\d{4,}\D+\d+\.\d{4,}").any():
         return IDENTIFIER if says(name, ID_WORDS) else TEXT
@@ -119,14 +136,15 @@ def _number_kind(signal: Signal, numbers: Array, wall: Array) -> str:
     known = ~np.isnan(head)
     head, wall = head[known], wall[known]
     whole = bool((numbers == np.round(numbers)).all())
-    if whole and _restates_calendar(head, wall):
+    if _restates_calendar(head, wall) if whole else _restates_clock(head, wall):
         return CALENDAR
     if whole and numbers.min() == 0 and numbers.max() == 1:  # `errors` may yet be 2, unlike `error`
         plural = any(word.endswith("s") and word[:-1] in COUNT_WORDS for word in words(name))
         return "count" if plural or says(name, NUMBER_WORDS) else "flag"
     if _counts_rows(head, wall, numbers, whole):
         return IDENTIFIER
-    if whole and set(words(signal.name)[-1:]) & CODE_WORDS and len(np.unique(numbers)) <= 20:
+    codes = CODE_WORDS | SEVERITY_WORDS if signal.source.shape == "event" else CODE_WORDS
+    if whole and set(words(signal.name)[-1:]) & codes and len(np.unique(numbers)) <= 20:
         return "category"
     if whole and set(words(signal.name)[-1:]) & ID_WORDS:
         return IDENTIFIER
@@ -148,6 +166,18 @@ def _restates_calendar(values: Array, wall: Array) -> bool:
     days, months = wall // DAY, wall.astype("M8[us]").astype("M8[M]").astype(np.int64)
     parts = (wall % DAY // HOUR, *((days + shift) % 7 for shift in (3, 4, 5)), months % 12, months // 12)
     return any(np.ptp(part) > 1 and np.ptp(values - part) == 0 for part in parts)
+
+
+def _restates_clock(hours: Array, wall: Array) -> bool:
+    """Whether it is the row's time of day, give or take a zone and seconds."""
+    ahead = np.round((hours[:200] - wall[:200] % DAY / HOUR) * 4) % 96
+    return (
+        len(hours) > 10
+        and np.ptp(hours[:200]) > 1
+        and len(np.unique(ahead)) <= 2
+        and np.ptp(wall % DAY) > 2 * HOUR
+        and hours.max() <= 24
+    )
 
 
 def _counts_rows(head: Array, wall: Array, numbers: Array, whole: bool) -> bool:

@@ -72,7 +72,10 @@ class Lane:
             recent = int(np.searchsorted(signal.times, since - STAY))
             if recent > 2 * PAST_READINGS:
                 past = signal.values.head(recent).is_not_null().arg_true().tail(least.get(key, PAST_READINGS))
-                kept = [past.to_numpy().astype(np.int64), np.arange(recent - 1, len(signal.times))]
+                kept = [
+                    past.to_numpy().astype(np.int64),
+                    np.arange(max(0, recent - least.get(key, 1)), len(signal.times)),
+                ]
                 if signal.lengths is not None:
                     ends = signal.times + signal.lengths
                     kept.append(np.flatnonzero(ends >= min(since, ends.max())))

@@ -96,6 +96,25 @@ def sniff(lines: list[str]) -> Layout:
     return Layout(separator, names, unused, starts[first], joined)
 
 
+def second_table(block: bytes) -> int:
+    """Where a table of dated rows gives way to a blank line and another header, or 0."""
+    for found in re.finditer(
+        rb"\n[,;\t\r ]*\n(?:[^\n,;\t]*[,;\t\r]*\n){0,2}([^\n]*[,;\t][^\n]*)\n([^\n]*)", block
+    ):
+        header, below = (part.decode(errors="replace") for part in found.groups())
+        cells = [cell.strip('" \r') for cell in re.split("[,;\t]", header)]
+        if (
+            sum(map(bool, cells)) > 1
+            and all(_sort(cell) == "text" for cell in cells if cell)
+            and DATE.search(below)
+        ):
+            above = block[: found.start()].rsplit(b"\n", 10)[1:]
+            dated = len(above) == 10 and all(DATE.search(line.decode(errors="replace")) for line in above)
+            if dated and found[1].strip() not in block[: found.start()]:
+                return found.start() + 1
+    return 0
+
+
 def _sort(cell: str) -> str:
     if cell in MISSING or NOTHING.match(cell):
         return ""
@@ -137,7 +156,16 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
     sorts = [
         (Counter(filter(None, map(_sort, cells))).most_common(1) or [("text", 0)])[0][0] for cells in columns
     ]
-    first = next((at for at in filled if _is_data(rows[at], sorts)), None)
+
+    def is_detail(at: int, below: int) -> bool:
+        """Whether a row such as "Exported on, 2024-01-31" stands right above the only header."""
+        named = [_sort(cell) == "text" for cell in rows[below]]
+        return "date" in sorts and len(named) == width > 1 and all(named) and rows[below] not in rows[:at]
+
+    following = dict(pairwise(filled))
+    first = next(
+        (at for at in filled if _is_data(rows[at], sorts) and not is_detail(at, following.get(at, at))), None
+    )
     if first is not None and "date" not in sorts:
         numbered = [cell for cell in rows[first] if cell.isdecimal()]
         if first == filled[0] and _counts_up(numbered) and numbered[0] == "0" and len(numbered) >= width - 1:
@@ -145,6 +173,7 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
     above = [at for at in filled if first is None or at < first]
     if not above:
         return tuple(distinct([""] * width)), (), first or 0
+    above = [at for at in above if not any(rows[at][width + 1 :])] or above
     at = _header_row(rows, above, typed=first is not None)
     start = at + 1
     for below in filled[filled.index(at) + 1 :]:  # a row of units, but no row of data with holes in it

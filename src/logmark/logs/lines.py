@@ -1,5 +1,6 @@
 """Lines of CSV or JSON, a few at a time, as frames with one row for each sound line."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
 from logmark.logs.layout import HEAD_LINES, RUNS, Layout, regular, sniff
+from logmark.logs.messages import COLUMNS, LINES, PAIRS, parse_messages
 from logmark.logs.names import fold, unnamed
 from logmark.logs.parsers import CsvParser, Problems, parse_json
 from logmark.logs.schema import Schema
@@ -23,6 +25,11 @@ class Lines:
     layout: Layout | None = None
     header: str = ""
     native: list[str] = field(default_factory=list)
+    style: str | None = None  # of a program's messages
+
+    @property
+    def begun(self) -> bool:
+        return bool(self.json or self.layout or self.style)
 
     def begin(self, lines: list[str], schema: Schema) -> int | None:
         """How many of the first lines come before the data, or None if more are needed to tell."""
@@ -31,6 +38,11 @@ class Lines:
         for at, line in enumerate(lines[:MOST_PREAMBLE]):
             if line.lstrip().startswith("{"):
                 self.json = True
+                return 0
+            columns = {source.columns for source in schema.sources}
+            self.style = next((s for s in LINES if COLUMNS[s] in columns and re.match(LINES[s], line)), None)
+            self.style = self.style or ("pairs" if re.fullmatch(PAIRS, line) else None)
+            if self.style:
                 return 0
             try:
                 alone = sniff([line])
@@ -61,6 +73,9 @@ class Lines:
         """The rows, and the position of each one's line."""
         series = pl.Series(lines, dtype=pl.String).str.strip_chars("\r\n\ufeff")
         bare = series.str.strip_chars()
+        if self.style:
+            frame, entries = parse_messages(self.style, bare, problems)
+            return frame, entries.arg_true().to_numpy().astype(np.int64)
         wanted = (bare != "") & (bare != self.header)
         if self.layout is None:
             sound, why = bare.str.starts_with("{") & bare.str.ends_with("}"), "it is not a JSON object"

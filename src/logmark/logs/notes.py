@@ -9,7 +9,7 @@ from logmark.logs.schema import Schema, Source
 from logmark.logs.timeline import Timeline
 
 MOST_REMARKS = 6
-PEOPLE = vocabulary("user user_id userid person subject participant patient who host machine")
+PEOPLE = vocabulary("id user user_id userid person subject participant patient who host machine")
 ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", "yearfirst": ", year first", None: ""}
 
 

@@ -8,15 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from logmark.logs.cells import decimal_mark, is_code, plain, texts
+from logmark.logs.cells import MISSING, POINT, decimal_mark, is_code, plain, texts
 from logmark.logs.layout import HEAD_LINES, RUNS, Layout, regular
-from logmark.logs.names import distinct, fold
+from logmark.logs.names import distinct, fold, says, vocabulary
 
 # What could not be read: a line's position in its block, and why.
 Problems = list[tuple[int, str]]
 COMMENTS = ("```", "#", "//")
+PROSE = vocabulary("note comment remark message msg description")
 NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}
 
 
@@ -76,6 +78,10 @@ class CsvParser:
         lines, at = list(io.StringIO(block.decode(), newline=None)), 0
         while at < len(lines):
             row, used = self._row(lines[at : at + 50] if '"' in lines[at] else [lines[at]])
+            if len(row) > width > 1 and says(self.layout.names[-1], PROSE):  # typed without quotes
+                row[width - 1 :] = [
+                    self.layout.delimiter.join(row[width - 1 :]).rstrip(self.layout.delimiter)
+                ]
             if any(cell.strip() for cell in row[width:]):
                 problems.append((at, f"it has {len(row)} fields, not {width}"))
             else:
@@ -99,6 +105,25 @@ class CsvParser:
             except csv.Error:
                 continue
         return lines[0].split(self.layout.delimiter), 1
+
+
+def is_tidy(block: bytes, layout: Layout, na: tuple[str, ...]) -> bool:
+    """Whether no cell can need tidying, which the bytes show ten times as fast as the cells do."""
+    odd = ['"', "\0", *(["\t"] if layout.delimiter != "\t" else []), *filter(None, MISSING), *na]
+    if not block.isascii() or any(
+        all(byte in block for byte in word) and word in block for word in map(str.encode, odd)
+    ):
+        return False
+    if b" " not in block:
+        return True
+    data, edges = np.frombuffer(block, np.uint8), np.zeros(256, bool)
+    edges[list(f"\r\n {layout.delimiter}".encode())] = True
+    blanks = np.flatnonzero(data == ord(" "))
+    return (
+        0 < blanks[0]
+        and blanks[-1] < len(data) - 1
+        and not (edges[data[blanks - 1]] | edges[data[blanks + 1]]).any()
+    )
 
 
 def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
@@ -143,6 +168,8 @@ def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
 def _flat(record: dict[str, Any], prefix: str) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for key, value in record.items():
+        if (prefix + key).endswith(POINT) and isinstance(value, list):
+            value = dict(zip(("longitude", "latitude"), value, strict=False))
         if isinstance(value, dict):
             found |= _flat(value, f"{prefix}{key}.")
         else:

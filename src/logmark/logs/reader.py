@@ -24,6 +24,7 @@ from logmark.logs.timeline import Timeline
 from logmark.logs.times import check_format
 
 DEFAULTS = ReadOptions()
+NO_READING = (-999, -999.9, -9999, -9999.9, -99999, -32768)
 
 
 def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None = None) -> Log:
@@ -42,6 +43,11 @@ def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None
     sources = list(source) if isinstance(source, list | tuple) else [source]
     devices = load_devices(sources, options, schema, typing, remarks)
     _check_names(devices, options)
+    if schema is None and not base.na and (marks := _no_reading_marks(devices)):
+        base, typing.na = replace(base, na=marks), marks
+        for device in devices:
+            device.rows = replace(device.rows, frame=typing.without_sentinels(device.rows.frame))
+        remarks.append(f"Read {' and '.join(marks)} as missing.")
     zone = base.zone or next((device.zone for device in devices if device.zone), None)
     parts, clocks = on_clocks(devices, zone, options, remarks)
     if schema is None and all(np.ptp(rows.times) == 0 for part in parts for rows in part.values()):
@@ -63,6 +69,9 @@ def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None
     else:
         _check_present(schema, entities, remarks)
     base = extend(replace(base, step=step or base.step), survey, options)
+    base = replace(
+        base, recipes=tuple(replace(r, unit=typing.units.get(fold(r.signal), "")) for r in base.recipes)
+    )
 
     timelines = _timelines(entities, devices, clocks, base)
     base = grouped(base, timelines, options)
@@ -81,6 +90,16 @@ def with_options(schema: Schema, options: ReadOptions) -> Schema:
         ignore=tuple(dict.fromkeys((*schema.ignore, *several(options.ignore)))),
         places=settled(schema.places),
     )
+
+
+def _no_reading_marks(devices: list[Device]) -> tuple[str, ...]:
+    """Numbers such as -999 that a column repeats far below all its others."""
+    found = set()
+    for column in (column for device in devices for column in device.rows.frame if column.dtype.is_numeric()):
+        low: Any = column.min()
+        if low in NO_READING and (column == low).sum() == (column < low / 3).sum() > 1:
+            found.add(f"{low:g}")
+    return tuple(sorted(found))
 
 
 def _timelines(entities: Entities, devices: list[Device], clocks: Clocks, schema: Schema) -> list[Timeline]:
@@ -139,7 +158,9 @@ def typing_for(schema: Schema, options: ReadOptions) -> Typing:
         options.value or "",
         *(source.values[0] for source in schema.sources if len(source.values) == 1),
     ]
-    return Typing(several(options.na), types=types, mixed=VALUE_NAMES | set(map(fold, filter(None, values))))
+    units = {fold(recipe.signal): recipe.unit for recipe in schema.recipes if recipe.unit}
+    mixed = VALUE_NAMES | set(map(fold, filter(None, values)))
+    return Typing(several(options.na), types=types, mixed=mixed, units=units)
 
 
 def _check_names(devices: list[Device], options: ReadOptions) -> None:

@@ -13,6 +13,7 @@ How: TypeAlias = Literal[
     "count",  # their mean, times the rows that a step usually holds
     "total",  # the rise of a running total
     "flag",
+    "mark",  # a flag that is off where it is blank
     "category",  # the commonest level
     "tally",  # how many events, of one level or of any
     "sum",  # of an amount that events carry
@@ -61,6 +62,7 @@ class Recipe:
     level: str | None = None  # of a tally or a cover
     longitude: str | None = None  # the signal beside a latitude
     paces: dict[str | None, Pace] = field(default_factory=dict)  # of entities that have their own
+    unit: str = ""  # that the cells were written in, and that later ones are converted to
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,9 @@ class Schema:
     recipes: tuple[Recipe, ...] = ()  # one for each channel
     sources: tuple[Source, ...] = ()
     zone: str | None = None
-    slack: int = 0  # a row this early still belongs to the coming step
+    slack: int = 0  # a row this early still belongs to the coming step; whole days move the steps themselves
     ignore: tuple[str, ...] = ()  # the user's globs
-    ignored: tuple[str, ...] = ()  # signals left out for a reason
+    ignored: tuple[str, ...] = ()  # signals left out for good; a constant may yet vary
     na: tuple[str, ...] = ()
     clocks: dict[str | None, Clock] = field(default_factory=dict)  # by entity, where times carry offsets
     # By entity and latitude signal: rows of latitude, longitude and since when it is known; the usual first.

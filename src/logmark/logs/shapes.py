@@ -30,7 +30,9 @@ def find_shape(source: Source, rows: Rows, channel: str | None, value: str | Non
     rows = rows.take(slice(20_000))
     varied = [column for column in rows.frame if column.n_unique() > 1]
     numbers = [c for c in varied if _has_numbers(c) and not _is_id(c) and c.name not in keys]
-    if rows.lengths is not None and not values and not (numbers and _steady(rows.times)):
+    keys = keys or _unit_key(varied, numbers)
+    measured = values or (keys and any(fold(column.name) in VALUE_NAMES for column in numbers))
+    if rows.lengths is not None and not measured and not (numbers and _steady(rows.times)):
         return replace(source, shape="interval", keys=keys)
     if (values or numbers) and (long := _long_columns(rows, varied, numbers, keys, values)):
         return replace(source, shape="long", keys=long[0], values=long[1])
@@ -63,6 +65,15 @@ def _long_columns(
     return keys, named or (useful if len(useful) == 1 else tuple(column.name for column in rest))
 
 
+def _unit_key(varied: list[pl.Series], numbers: list[pl.Series]) -> Names:
+    """Beside a value and a unit that varies, the column that says what was measured."""
+    unit = next((column for column in varied if fold(column.name) in ("unit", "units")), None)
+    if unit is None or not any(fold(column.name) in VALUE_NAMES for column in numbers):
+        return ()
+    named = [c for c in varied if c.dtype == pl.String and fold(c.name) == "type"]
+    return tuple(c.name for c in named if pl.DataFrame([c, unit]).n_unique() == c.n_unique())
+
+
 def _sorting_key(rows: Rows, varied: list[pl.Series], numbers: list[pl.Series]) -> Names:
     """In an irregular log with one column of numbers, the column whose words put them on different scales."""
     if (
@@ -85,8 +96,9 @@ def _are_events(varied: list[pl.Series], numbers: list[pl.Series]) -> bool:
     """Whether rows at irregular times are things that happened, rather than readings."""
     readings = [column for column in numbers if column.dtype.is_numeric()]
     tagged = any(column.dtype == pl.String or says(column.name, AMOUNT_WORDS) for column in varied)
-    if tagged:
-        return not any(map(_lingers, readings))
+    if tagged:  # a balance lingers, but the amounts beside it do not
+        amounts = [column for column in readings if says(column.name, AMOUNT_WORDS)]
+        return not any(map(_lingers, amounts or readings))
     return not readings and all(column.dtype != pl.Boolean for column in varied)
 
 
@@ -98,7 +110,7 @@ def _has_numbers(column: pl.Series) -> bool:
 
 def _is_id(column: pl.Series) -> bool:
     counts = column.dtype.is_integer() and len(column) > 5 and (column.diff() == 1).sum() > 0.9 * len(column)
-    return counts or says(column.name, vocabulary("id"))
+    return counts or says(column.name, vocabulary("id pid tid"))
 
 
 def _steady(times: Array) -> bool:
@@ -126,7 +138,9 @@ def _keyed(rows: Rows, keys: Names) -> float:
     waits = [np.diff(rows.times[which]) for which in groups.values()]
     if sum(np.sum(wait == 0) for wait in waits) > 0.1 * len(rows):
         return 0.0
-    return float(np.average([regularity(wait) for wait in waits], weights=[len(wait) for wait in waits]))
+    # One wait is always like itself, which says nothing.
+    alike = sum(max(0, regularity(wait) * len(wait) - 1) for wait in waits)
+    return float(alike / max(len(rows) / 3, sum(len(wait) - 1 for wait in waits)))
 
 
 def _find_keys(rows: Rows, varied: list[pl.Series], values: Names, asked: bool) -> Names:
@@ -140,8 +154,10 @@ def _find_keys(rows: Rows, varied: list[pl.Series], values: Names, asked: bool) 
         and column.n_unique() <= len(column) / 2
     ]
     candidates.sort(key=lambda name: (not says(name, KEY_WORDS), rows.frame[name].dtype != pl.String))
-    for size in (1, 2):
-        merits = {keys: round(_keyed(rows, keys), 1) for keys in combinations(candidates[:6], size)}
+    worded = [name for name in candidates if rows.frame[name].dtype == pl.String]
+    # Two columns of words name a channel better than one that numbers the series.
+    for size, among in ((1, worded), (2, worded), (1, candidates), (2, candidates)):
+        merits = {keys: round(_keyed(rows, keys), 1) for keys in combinations(among[:6], size)}
         best = max(merits, key=lambda keys: merits[keys], default=())
         if best and merits[best] >= 0.5:
             interleaved = rows.frame[best[-1]].rle_id().max() > len(rows) / 4  # type: ignore[operator]

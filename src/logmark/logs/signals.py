@@ -1,5 +1,6 @@
 """Rows of any shape as named signals."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,14 +8,20 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
-from logmark.logs.cells import Typing, sample, texts
+from logmark.logs.cells import CLOCK_LIKE, Typing, mostly, texts
+from logmark.logs.dates import time_of_day
 from logmark.logs.names import fold, fold_value, lookup, unnamed
 from logmark.logs.rows import Rows, positions
 from logmark.logs.schema import Source
 from logmark.logs.tables import stack
+from logmark.logs.timeline import HOUR
 
 MOST_CHANNELS = 5000
-PAIR = r"^[(\[]?(-?\d\d?\.\d{3,})\s*[,; ]\s*(-?\d{1,3}\.\d{3,})[)\]]?$"
+PAIRS = {
+    ("latitude", "longitude"): r"^[(\[]?(-?\d\d?\.\d{3,})\s*[,; ]\s*(-?\d{1,3}\.\d{3,})[)\]]?$",
+    ("upper", "lower"): r"^([5-9]\d|[12]\d\d) ?/ ?([3-9]\d|1\d\d)$",  # a blood pressure
+}
+BEDTIME = r"bed_?time|to_bed|^bed$|lights_o|onset|fell_asleep"
 EVENTS = "events"
 Names = tuple[str, ...]
 
@@ -69,7 +76,7 @@ def signals_of(rows: Rows, source: Source, typing: Typing, notes: list[str]) -> 
         for key, which in groups.items():
             name = f"{source.keys[0]} {key}" if key.isdecimal() else key
             times = rows.times[which]
-            for column in _with_pairs(frame[which]):
+            for column in _with_numbers(frame[which]):
                 full = name if len(source.values) == 1 else f"{name} {column.name}"
                 found.append(Signal(full, times, column, source, column=column.name))
     else:
@@ -78,7 +85,7 @@ def signals_of(rows: Rows, source: Source, typing: Typing, notes: list[str]) -> 
             found.append(Signal(EVENTS, rows.times, every, source, lengths))
         found += [
             Signal(column.name, rows.times, column, source, lengths, column.name)
-            for column in _with_pairs(frame)
+            for column in _with_numbers(frame)
             if source.shape == "wide" or fold(column.name) != EVENTS
         ]
     return [_finished(signal, typing, notes) for signal in found]
@@ -101,16 +108,24 @@ def _one_spelling(groups: dict[str, Array]) -> dict[str, Array]:
     return dict(sorted(merged.items()))
 
 
-def _with_pairs(frame: pl.DataFrame) -> list[pl.Series]:
-    """The columns, with one of "48.8566, 2.3522" split in two."""
+def _with_numbers(frame: pl.DataFrame) -> list[pl.Series]:
+    """The columns, with "48.8566, 2.3522" and "120/80" split in two, and "7:30" as 7.5."""
     columns = []
     for column in frame:
-        if column.dtype == pl.String and sample(column, 50).str.contains(PAIR).any():
-            stem = "" if unnamed(column.name) else column.name + " "
-            for group, name in enumerate(("latitude", "longitude"), 1):
-                columns.append(
-                    column.str.extract(PAIR, group).cast(pl.Float64, strict=False).alias(stem + name)
-                )
+        stem = "" if unnamed(column.name) else column.name + " "
+        for names, pattern in PAIRS.items():
+            if mostly(column, pattern, 0 if "latitude" in names else 0.5):
+                parts = (column.str.extract(pattern, at).cast(pl.Float64, strict=False) for at in (1, 2))
+                columns += [part.alias(stem + name) for part, name in zip(parts, names, strict=True)]
+                break
         else:
-            columns.append(column)
+            clock = column.dtype in (pl.Time, pl.Duration) or mostly(column, CLOCK_LIKE)
+            columns.append(_hours(column) if clock else column)
     return columns
+
+
+def _hours(column: pl.Series) -> pl.Series:
+    hours = time_of_day(column).written / HOUR
+    if re.search(BEDTIME, fold(column.name)):  # one in the morning is later than eleven at night
+        hours += 24 * (hours < 12).cast(pl.Float64)
+    return hours.alias(column.name)

@@ -3,10 +3,10 @@
 import codecs
 import gzip
 import io
-import json
 import logging
 import os
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,14 +17,17 @@ from typing import IO, Any
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError, unknown
-from logmark.logs.cells import Typing, plain
-from logmark.logs.layout import HEAD_LINES, find_header, sniff
+from logmark.logs.cells import SPACES, Typing, plain
+from logmark.logs.documents import from_document
+from logmark.logs.layout import HEAD_LINES, RUNS, find_header, second_table, sniff
+from logmark.logs.messages import parse_messages, style_of
 from logmark.logs.names import counted, distinct, lookup
-from logmark.logs.parsers import COMMENTS, CsvParser, Problems, from_records, parse_json
+from logmark.logs.parsers import COMMENTS, CsvParser, Problems, is_tidy, parse_json
 
 FIRST_BLOCK, BLOCK = 1 << 20, 16 << 20
 MOST_COLUMNS = 20_000
 PARQUET_ROWS = 250_000
+ZIP = b"PK\x03\x04"
 # It would print a line for each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
@@ -45,7 +48,7 @@ def raw_batches(
         ) from None
     except InputError as error:
         raise type(error)(f"Cannot read {source}: {str(error).rstrip('.')}.") from None
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).splitlines()[0]})"
         raise InputError(f"Cannot read {source}: {cause}.") from None
 
@@ -60,12 +63,25 @@ def _file_batches(
             scan = pl.scan_parquet(os.path.abspath(path), glob=False)
             for start in range(0, max(1, scan.select(pl.len()).collect().item()), PARQUET_ROWS):
                 yield from_frame(scan.slice(start, PARQUET_ROWS).collect())
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        elif magic == b"\xd0\xcf\x11\xe0" or (magic == ZIP and not (member := _only_member(path))):
             yield _workbook(path, sheet, notes)
         else:
-            if magic[:2] == b"\x1f\x8b":
+            if magic == ZIP:
+                file = stack.enter_context(zipfile.Path(path, member).open("rb"))
+            elif magic[:2] == b"\x1f\x8b":
                 file = stack.enter_context(gzip.open(file))
             yield from _text_batches(_ahead(_blocks(file, encoding), stack), typing, notes)
+
+
+def _only_member(path: str) -> str:
+    """The one file in a zip archive, or nothing if the archive is a workbook."""
+    with zipfile.ZipFile(path) as archive:
+        files = [f for f in archive.infolist() if not f.is_dir() and not f.filename.startswith("__MACOSX")]
+    if any(file.filename.startswith(("xl/", "mimetype")) for file in files):
+        return ""
+    if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
+        raise InputError("only a plain archive of one file can be read. Unzip it first")
+    return files[0].filename
 
 
 def _ahead(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
@@ -113,27 +129,62 @@ def _text_batches(blocks: Iterator[bytes], typing: Typing, notes: list[str]) -> 
     opening = "".join(line.strip() for line in head[:50] if not line.startswith(COMMENTS))[:100]
     if not opening and not first.strip():
         raise InputError("it is empty")
-    if re.match(r"\[\s*[{\]]", opening):
-        yield _json_array(b"".join([first, *blocks]))
+    line, parse = 1, parse_json
+    if re.match(r"\[\s*[{\]]", opening) or _is_one_object(head):
+        yield from_document(b"".join([first, *blocks]))
         return
-    parse, line = parse_json, 1
-    if not re.match(r'\{\s*["}]', opening):
+    if re.match(r'\{\s*["}]', opening):
+        pass
+    elif style := style_of(head):
+
+        def parse(block: bytes, problems: Problems) -> pl.DataFrame:
+            return parse_messages(
+                style, pl.Series(block.decode().split("\n")).str.strip_chars_end(), problems
+            )[0]
+    else:
+        if cut := second_table(first):
+            first, blocks, lines = first[:cut], iter(()), first.count(b"\n", 0, cut)
+            head = head[:lines]
+            notes.append(f"Read only the first table; another follows line {lines:,}.")
         layout = sniff(head)
         if len(layout.names) > MOST_COLUMNS:
             raise LimitError(f"it has {len(layout.names):,} columns, and the limit is {MOST_COLUMNS:,}")
-        typing.separator = layout.delimiter
-        parse = CsvParser(layout, tuple(key for key, kind in typing.types.items() if kind == "text")).parse
+        typing.separator, typing.tidy = layout.delimiter, layout.separator not in RUNS
+        parse = CsvParser(layout, typing.text).parse
         first, line = b"".join(first.split(b"\n", layout.skip)[layout.skip :]), layout.skip + 1
     for block in chain([first], blocks):
         problems: Problems = []
         frame = parse(block, problems)
+        typing.tidy = typing.tidy and is_tidy(block, layout, typing.na)
         if problems:
             where = f"line {line + problems[0][0]:,}: {problems[0][1]}"
             if len(problems) > max(1, 0.05 * len(frame)):
                 raise InputError(f"{len(problems):,} lines are malformed, such as {where}")
             notes.append(f"Skipped {counted(len(problems), 'malformed line')} ({where}).")
         line += len(frame) + len(problems)
-        yield frame if parse is parse_json else _without_blank_rows(frame)
+        yield frame if parse is parse_json else _without_blank_rows(_without_headers(frame))
+
+
+def _is_one_object(head: list[str]) -> bool:
+    """Whether the text is a JSON object on one line or spread over many, rather than one to a line."""
+    lines = [line.strip() for line in head if line.strip()]
+    return bool(lines) and (
+        lines[0] == "{"
+        or (len(lines) == 1 and lines[0].startswith('{"'))
+        or (lines[0].startswith('{"') and lines[0].endswith(("[", "{")))
+    )
+
+
+def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:
+    """Files that were joined end to end repeat their header."""
+    if (
+        frame.width < 2
+        or set(frame.dtypes) != {pl.String}
+        or not (frame.to_series(-1) == frame.columns[-1]).any()
+    ):
+        return frame
+    same = [(column.str.strip_chars(SPACES + "\ufeff") == column.name).fill_null(False) for column in frame]
+    return frame.filter(~pl.DataFrame(same).select(pl.all_horizontal(pl.all())).to_series())
 
 
 def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -148,14 +199,6 @@ def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
         if not blank.any():
             return frame
     return frame.filter(~blank)
-
-
-def _json_array(data: bytes) -> pl.DataFrame:
-    try:
-        records = json.loads(data.decode())
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"it is not valid JSON ({error})") from None
-    return from_records([record for record in records if isinstance(record, dict)])
 
 
 def _workbook(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:

@@ -11,12 +11,12 @@ from logmark._core.threads import map_ordered
 from logmark.logs.cells import texts
 from logmark.logs.clock import Grid
 from logmark.logs.durations import format_duration
-from logmark.logs.kinds import flags, floats
+from logmark.logs.kinds import flags, floats, marks
 from logmark.logs.names import fold, fold_value
 from logmark.logs.places import NOWHERE, Track
 from logmark.logs.schema import Pace, Recipe, Schema
 from logmark.logs.signals import Signal, Signals
-from logmark.logs.timeline import Channel, Timeline
+from logmark.logs.timeline import DAY, Channel, Timeline
 
 MOST_STEPS = 100_000_000
 MOST_CELLS = 1_000_000_000
@@ -99,6 +99,10 @@ class _Steps:
             self._events(out, signal, recipe, pace)
         elif recipe.how == "measurement" and not pace.hold and self.index(signal.times)[1]:
             floats(signal.values, out)
+        elif (
+            recipe.how == "flag" and pace.hold >= max(DAY, 2 * pace.period) and signal.source.shape == "long"
+        ):
+            self._state(out, signal, pace)
         else:
             times, numbers, weights = self._readings(signal, channel, recipe)
             self._gather(out, times, numbers, weights, pace, bool(channel.kind in ("category", "place")))
@@ -120,7 +124,7 @@ class _Steps:
             return _rises(signal.times, floats(signal.values), self.grid.step)
         if recipe.how == "category":
             return signal.times, level_codes(signal.values, channel.levels), None
-        return signal.times, (flags if recipe.how == "flag" else floats)(signal.values), None
+        return signal.times, {"flag": flags, "mark": marks}.get(recipe.how, floats)(signal.values), None
 
     def _gather(
         self, out: Array, times: Array, numbers: Array, weights: Array | None, pace: Pace, levels: bool
@@ -149,9 +153,17 @@ class _Steps:
         if pace.hold and len(index):
             empty = np.flatnonzero(np.isnan(out))
             latest = np.searchsorted(index, empty) - 1
-            age = self.grid.starts(self.first, self.stop)[empty] - self.grid.slack - times[latest]
+            age = self.grid.starts(self.first, self.stop)[empty] - self.grid.early - times[latest]
             fresh = (latest >= 0) & (age < pace.hold)
             out[empty[fresh]] = numbers[latest[fresh]]
+
+    def _state(self, out: Array, signal: Signal, pace: Pace) -> None:
+        """The share of the time that it was on, for a flag that is logged when it changes."""
+        state, starts, edges = flags(signal.values), signal.times, self.grid.starts(self.first, self.stop + 1)
+        ends = np.minimum(np.append(starts[1:], starts[-1] + pace.hold), starts + pace.hold)
+        on, known = (np.diff(_covered(starts[rows], ends[rows], edges)) for rows in (state > 0, state >= 0))
+        out[:] = np.nan
+        np.divide(on, known, out=out, where=known > 0)
 
     def _events(self, out: Array, signal: Signal, recipe: Recipe, pace: Pace) -> None:
         index, _ = self.index(signal.times)
@@ -171,7 +183,7 @@ class _Steps:
             )
         else:
             chosen &= (index >= 0) & (index < len(out))
-            amounts = np.nan_to_num(floats(signal.values)[chosen]) if recipe.how == "sum" else None
+            amounts = _amounts(signal.values)[chosen] if recipe.how == "sum" else None
             out[:] = np.bincount(index[chosen], amounts, len(out))
         reach = np.maximum.accumulate(ends)
         silences = np.flatnonzero(signal.times[1:] - reach[:-1] > pace.hold)
@@ -180,6 +192,12 @@ class _Steps:
             [0, *after], np.maximum([index[0], *index[silences + 1], len(out)], 0), strict=True
         ):
             out[start:stop] = np.nan
+
+
+def _amounts(values: pl.Series) -> Array:
+    """What each event adds: its number, or one where it says "on" or is marked."""
+    numbers = floats(values)
+    return np.where(np.isnan(numbers), marks(values) if values.dtype == pl.String else 0, numbers)
 
 
 def _commonest(out: Array, index: Array, codes: Array) -> None:

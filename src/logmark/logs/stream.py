@@ -14,6 +14,7 @@ from logmark.logs.clock import Clock, Grid
 from logmark.logs.dates import ORDERS
 from logmark.logs.devices import known_source
 from logmark.logs.entities import without_ignored
+from logmark.logs.kinds import is_mark
 from logmark.logs.lanes import Lane
 from logmark.logs.lines import Lines
 from logmark.logs.names import fold, lookup, matches, several
@@ -23,7 +24,7 @@ from logmark.logs.reader import DEFAULTS, typing_for, with_options
 from logmark.logs.rows import Rows, by_entity, timed
 from logmark.logs.schema import BY_FILE, Schema, Source
 from logmark.logs.shapes import adapted_shape
-from logmark.logs.signals import signals_of
+from logmark.logs.signals import Signal, signals_of
 from logmark.logs.steps import build, span
 from logmark.logs.survey import Survey
 from logmark.logs.timeline import Timeline
@@ -68,7 +69,7 @@ class LogStream:
         lines = [line for _, line in self._waiting] + list(new)
         waited = np.array([number for number, _ in self._waiting], np.int64)
         numbers = np.concatenate([waited, np.arange(len(new)) + self.count + 1])
-        if not (self._lines.json or self._lines.layout):
+        if not self._lines.begun:
             lines = [line.rstrip("\r\n").lstrip("\ufeff") for line in lines]
             start = self._lines.begin(lines, self.schema)
             if start is None:
@@ -98,8 +99,7 @@ class LogStream:
         typing = typing_for(self.schema, ReadOptions(by=self.schema.by, na=self.schema.na))
         typing.decimal = self._decimal
         typing.separator = self._lines.layout.delimiter if self._lines.layout else ","
-        text = tuple(key for key, kind in typing.types.items() if kind == "text")
-        frame, kept = self._lines.parse(lines, text, problems)
+        frame, kept = self._lines.parse(lines, typing.text, problems)
         frame = typing.apply(frame, remarks)
         self._decimal = typing.decimal
         try:
@@ -187,8 +187,9 @@ class LogStream:
             usable = not signal.values.dtype.is_nested() and not matches(signal.name, schema.ignore)
             if usable and fold(signal.name) not in unwanted:
                 lane.add(fold(signal.name), signal)
-        known = known_signals(schema) | {
-            key for key, s in lane.signals.items() if s.values.count() < EVIDENCE
+        known = known_signals(schema)
+        known |= {
+            key for key, signal in lane.signals.items() if key not in known and not _tells(signal, schema)
         }
         survey = Survey.of({entity: lane.signals}, {entity: lane.clock}, known, DEFAULTS)
         self.schema = extend(schema, survey, DEFAULTS, hindsight=False)
@@ -209,8 +210,15 @@ class LogStream:
         timeline = build(entity, lane.signals, schema, grid, lane.next, stop)
         lane.next = stop
         undecided = lane.signals.keys() - known_signals(schema)
-        lane.trim(int(grid.starts(stop, stop + 1)[0]) - schema.slack, dict.fromkeys(undecided, EVIDENCE))
+        lane.trim(int(grid.starts(stop, stop + 1)[0]) - grid.early, dict.fromkeys(undecided, EVIDENCE))
         return [timeline]
+
+
+def _tells(signal: Signal, schema: Schema) -> bool:
+    """Whether a signal's kind can be told: by enough readings, or by a mark in a column that was blank."""
+    if signal.values.count() >= EVIDENCE:
+        return True
+    return any(lookup(signal.column, source.columns) for source in schema.sources) and is_mark(signal)
 
 
 def _with_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:

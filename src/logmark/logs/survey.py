@@ -11,7 +11,7 @@ from logmark.logs import kinds
 from logmark.logs.clock import Clock
 from logmark.logs.names import matches
 from logmark.logs.options import ReadOptions
-from logmark.logs.pace import Rhythm, event_step, longest_quiet, rhythm, slack_for
+from logmark.logs.pace import Rhythm, days_early, event_step, longest_quiet, rhythm, slack_for
 from logmark.logs.schema import How, Pace, Recipe
 from logmark.logs.signals import EVENTS, Signal, Signals
 from logmark.logs.timeline import DAY, HOUR
@@ -34,6 +34,7 @@ class Survey:
     """The signals that a schema does not know yet, and what each turns out to be."""
 
     entities: Entities
+    clocks: dict[str | None, Clock]
     kinds: dict[str, str] = field(default_factory=dict)  # by folded name
     left_out: dict[str, str] = field(default_factory=dict)  # name to reason
     partners: dict[str, str] = field(default_factory=dict)  # latitude to longitude
@@ -43,7 +44,7 @@ class Survey:
     def of(
         cls, entities: Entities, clocks: dict[str | None, Clock], known: Iterable[str], options: ReadOptions
     ) -> "Survey":
-        survey, known = cls(entities), set(known)
+        survey, known = cls(entities, clocks), set(known)
         for key in dict.fromkeys(key for signals in entities.values() for key in signals if key not in known):
             found = survey.signals(key)
             entity = max(found, key=lambda entity: len(found[entity].times))
@@ -57,11 +58,17 @@ class Survey:
                 kind = given_kind(signal, options) or kinds.kind_of(
                     [signal, *others], head + clocks[entity].offset(head)
                 )
+                if kind in (kinds.CONSTANT, "flag") and any(map(kinds.is_mark, found.values())):
+                    kind = (
+                        kinds.MARK
+                        if all(kinds.is_mark(s) or not s.values.count() for s in found.values())
+                        else kind
+                    )
             survey.kinds[key] = kind
         survey._pair_coordinates(options)
         survey._thin_events(options)
         for key, kind in list(survey.kinds.items()):
-            if kind not in (*kinds.KINDS, EVENTS):
+            if kind not in (*kinds.KINDS, kinds.MARK, EVENTS):
                 survey.left_out[survey.first(key).name] = survey.kinds.pop(key)
         return survey
 
@@ -133,7 +140,11 @@ class Survey:
             if id(signal.times) not in self._rhythms:
                 self._rhythms[id(signal.times)] = rhythm(signal.times)
             beat = self._rhythms[id(signal.times)]
-            if beat and signal.values.null_count() > 0.3 * len(signal.times):
+            if (
+                beat
+                and self.kinds[key] != kinds.MARK
+                and signal.values.null_count() > 0.3 * len(signal.times)
+            ):
                 own = rhythm(signal.times[signal.values.is_not_null().to_numpy()])
                 beat = own if own and own.regularity >= 0.8 and signal.values.count() > 10 else beat
             if beat:
@@ -155,6 +166,9 @@ class Survey:
         return max(step for step in steps[: len(steps) // 2 + 1] if step <= max(steps[0], HOUR))
 
     def slack(self, step: int) -> int:
+        if step > DAY:
+            signals = [pair for key in self.kinds for pair in self.signals(key).items()][:50]
+            return days_early([s.times + self.clocks[entity].offset(s.times) for entity, s in signals], step)
         beats = [
             (beat, key, entity)
             for key in self.kinds

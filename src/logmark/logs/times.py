@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from logmark._core.errors import InputError, listing
-from logmark.logs.cells import sample
+from logmark.logs.cells import mostly, sample
 from logmark.logs.dates import EPOCHS, ORDERS, Times, from_column, time_of_day
 from logmark.logs.names import fold, lookup, require, says, unnamed, vocabulary, words
 from logmark.logs.schema import TimeColumns
@@ -20,8 +20,20 @@ TIME_WORDS = vocabulary(
 METER_WORDS = vocabulary("total energy meter kwh wh count byte odometer id")
 START_WORDS = vocabulary("start started starttime begin began from since onset")
 END_WORDS = vocabulary("end ended endtime stop stopped finish finished to until")
-PARTS = [vocabulary(part) for part in ("year yr yyyy", "month mon mo mnth", "day dd")]
-CLOCK_PARTS = [vocabulary(part) for part in ("hour hr hh hour_of_day", "minute min", "second sec")]
+PARTS = [
+    vocabulary("year yr yy yyyy jahr année año anno jaar ano 年"),
+    vocabulary("month mon mo mm mnth monat mois mes mese maand mês 月"),
+    vocabulary("day dd dy tag jour día dia giorno dag 日"),
+]
+CLOCK_PARTS = [
+    vocabulary("hour hr hh hour_of_day stunde heure hora ora uur 時"),
+    vocabulary("minute min mm mn minuto 分"),
+    vocabulary("second sec ss"),
+]
+# Readings of a clock that are not the row's time.
+OTHER_CLOCKS = vocabulary(
+    "sunrise sunset duration length elapsed moving pace bed bedtime wake woke sleep asleep"
+)
 
 
 def check_format(format: str | None) -> None:
@@ -53,9 +65,9 @@ def _is_clock(column: pl.Series) -> bool:
     cells = sample(column, 60)
     if cells.dtype == pl.Datetime:  # a workbook's time of day
         return bool((cells.dt.year() < 1901).all())
-    if cells.dtype == pl.String:
-        return cells.str.contains(r"^(1899-12-3\d )?\d\d?:\d\d").sum() > len(cells) / 2
-    return cells.dtype in (pl.Time, pl.Duration)
+    return cells.dtype in (pl.Time, pl.Duration) or mostly(
+        cells, r"(?i)^(1899-12-3\d )?\d\d?([:h]\d\d|(\.\d\d)? ?[ap]m$)"
+    )
 
 
 def dated_columns(frame: pl.DataFrame, format: str | None) -> dict[str, pl.Series]:
@@ -81,9 +93,10 @@ def dated_columns(frame: pl.DataFrame, format: str | None) -> dict[str, pl.Serie
 
 
 def _named(frame: pl.DataFrame, parts: list[frozenset[str]]) -> list[str]:
-    found = []
+    """The first columns that have these names. Of `MM` and `mm`, the month is the earlier."""
+    found: list[str] = []
     for known in parts:
-        name = next((name for name in frame.columns if fold(name) in known), None)
+        name = next((n for n in frame.columns if fold(n).lstrip("#") in known and n not in found), None)
         if name is None:
             break
         found.append(name)
@@ -97,13 +110,22 @@ def _with_clock(frame: pl.DataFrame, name: str, dates: pl.Series) -> tuple[str, 
     at, side = frame.columns.index(name), says(name, END_WORDS)
     nearest = sorted(frame.columns, key=lambda other: abs(frame.columns.index(other) - at - 0.1))
     clocks = [other for other in nearest if other != name and _is_clock(frame[other])]
-    clocks = [other for other in clocks if not says(other, vocabulary("sunrise sunset duration length"))]
+    clocks = [other for other in clocks if not says(other, OTHER_CLOCKS)]
     if clocks:
         return name, min(clocks, key=lambda other: says(other, END_WORDS) != side)
     if frame[name].head(5000).n_unique() < 0.7 * min(len(frame), 5000):
         hour = _named(frame, CLOCK_PARTS) or _named(frame, [vocabulary("time hhmm")])
         return name, *(other for other in hour if other != name)
     return (name,)
+
+
+def unfolded(frame: pl.DataFrame) -> pl.DataFrame:
+    """A table with a row for each day and a column for each time of day, as a row for each reading."""
+    clocks = [name for name in frame.columns if re.fullmatch(r"(?i)\d\d?:\d\d[-\d: apm]*", name)]
+    if len(clocks) < 12 or {"time of day", "value"} & set(frame.columns):
+        return frame
+    rest = [name for name in frame.columns if name not in clocks and not says(name, vocabulary("total sum"))]
+    return frame.unpivot(clocks, index=rest, variable_name="time of day")
 
 
 def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -> TimeColumns:
@@ -117,8 +139,8 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
         return TimeColumns(names[:second], names[second:], format)
     dated = dated_columns(frame, format)
     if not dated:
-        if len(parts := _named(frame, PARTS)) == 3:
-            clock = _named(frame, CLOCK_PARTS) or [column.name for column in frame if _is_clock(column)][:1]
+        if len(parts := _named(frame, PARTS + CLOCK_PARTS)) >= 3:
+            clock = [column.name for column in frame if len(parts) == 3 and _is_clock(column)][:1]
             return TimeColumns((*parts, *clock), (), format)
         raise InputError(
             f"Found no time column among {listing(frame.columns)}. Name it with --time, and say how it is "
@@ -127,7 +149,7 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
     whole = {name: _with_clock(frame, name, dates) for name, dates in dated.items()}
     starts = [name for name in dated if says(name, START_WORDS)]
     ends = [name for name in dated if says(name, END_WORDS) and name not in starts]
-    plain = [name for name in dated if fold(name) in ("time", "timestamp", "datetime")]
+    plain = [name for name in dated if fold(name).strip("_@") in ("time", "timestamp", "datetime")]
     if starts and ends and not plain:
         return TimeColumns(whole[starts[0]], whole[ends[0]], format)
     if len(dated) == 2 and all(map(unnamed, dated)):
@@ -177,6 +199,8 @@ def read_times(frame: pl.DataFrame, names: tuple[str, ...], spec: TimeColumns, s
         columns = [pl.select(pl.concat_str(columns, separator=" ")).to_series()]
     elif len(columns) >= 3 and (columns[0].cast(pl.Float64, strict=False) < 3000).any():
         columns = [pl.select(pl.concat_str(columns[:3], separator="-")).to_series(), *columns[3:]]
+    elif len(columns) == 2 and columns[0].null_count() > 0.2 * len(frame):  # written once for each day
+        columns[0] = columns[0].forward_fill().zip_with(columns[1].is_not_null(), columns[0])
     times = from_column(columns[0], spec.format, spec.order, steady)
     if times is None:
         return Times(pl.repeat(None, len(frame), dtype=pl.Int64, eager=True))
