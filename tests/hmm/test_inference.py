@@ -14,6 +14,7 @@ from logmark.hmm import passes
 from logmark.hmm import vectors as v
 from logmark.hmm.chain import Chain
 from logmark.hmm.inference import filtered, posteriors, viterbi
+from logmark.hmm.sums import products
 from tests.oracles import hmm as oracle
 
 
@@ -158,3 +159,10 @@ def test_vector_exp_and_log_are_right_to_rounding():
 def test_importing_inference_leaves_scikit_learn_alone():
     code = "import sys, logmark.hmm.inference; assert not {'sklearn', 'scipy.special'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("shape", [(0, 2, 2), (1, 1, 1), (65, 3, 9), (200, 13, 4)])
+def test_sums_of_products(shape):
+    rng = np.random.default_rng(0)
+    left, right = rng.random(shape[:2]), rng.random(shape[::2])
+    assert_allclose(products(left, right), left.T @ right)

@@ -7,6 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.hmm import logarithmic, scaled
 from logmark.hmm.chain import Chain, logarithm
+from logmark.hmm.sums import products
 from logmark.hmm.vectors import LANES, aligned
 
 # Working memory is handed from block to block: fresh pages cost more than the recursion that fills them.
@@ -99,8 +100,7 @@ class Lattice:
             return posteriors, None
         after = self.work[counted[0] + 1 : counted[1] + 1]
         before = self.beliefs[counted[0] : counted[0] + len(after)]
-        # `@` would hold the GIL, as its result is small.
-        return posteriors, np.dot(before.T, after)[:states, :states] * chain.transitions
+        return posteriors, products(before, after)[:states, :states] * chain.transitions
 
     def _smooth_logs(
         self, ending: Array | None, counted: tuple[int, int] | None

@@ -14,6 +14,7 @@ from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.chain import check_array, check_probabilities, logarithm, reestimated
 from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, ratio, rows_of
+from logmark.hmm.sums import products
 from logmark.hmm.survey import Survey
 from logmark.hmm.vectors import LANES
 
@@ -100,7 +101,7 @@ class Poisson(_Counts):
         return _log_masses(X, self._tables, len(self.rates), False)
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
-        return np.dot(posteriors.T, np.fmax(X, 0)), np.dot(posteriors.T, (X == X).astype(float))
+        return products(np.fmax(X, 0), posteriors).T, products(X == X, posteriors).T
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
         events = statistics[0] + settings.priors.get("events", 0)
@@ -146,11 +147,11 @@ class Multinomial(_Counts):
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         known, missing = np.fmax(X, 0), np.isnan(X)
-        counts = np.dot(posteriors.T, known)
+        counts = products(known, posteriors).T
         if missing.any():  # add the draws expected to have fallen in the missing cells
             seen = np.maximum(~missing @ self.probabilities.T, NEGLIGIBLE)
             trials = posteriors * known.sum(axis=1, keepdims=True) / seen
-            counts += self.probabilities * (trials.T @ missing)
+            counts += self.probabilities * products(missing, trials).T
         return [counts]
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:

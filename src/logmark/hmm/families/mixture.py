@@ -15,6 +15,7 @@ from logmark.hmm.chain import logarithm, reestimated
 from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
 from logmark.hmm.families.full_gaussian import FullGaussian
 from logmark.hmm.families.gaussian import Gaussian
+from logmark.hmm.sums import products
 from logmark.hmm.vectors import LANES
 
 
@@ -67,7 +68,7 @@ class Mixture(Family):
         shares = np.empty_like(parts)
         _mix(parts, self._log_weights, shares, rows_of(posteriors, len(self.weights), len(X)), True)
         shares = shares.reshape(len(X), self.weights.size)
-        counts = np.dot(np.ones(len(X)), shares).reshape(-1, len(self.weights)).T
+        counts = products(np.ones((len(X), 1)), shares).reshape(-1, len(self.weights)).T
         return counts, self.components.statistics(X, shares)
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
