@@ -1,0 +1,274 @@
+"""`find` on Dask: workers read and weigh their own files, and one schema is agreed in between."""
+
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import uuid4
+
+from logmark._core.errors import InputError, LogmarkError
+from logmark._core.extras import import_extra
+from logmark.landmarks.analysis import Analysis
+from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.pipeline import _remarks, analyse_log, too_little
+from logmark.logs.devices import file_names
+from logmark.logs.merging.layouts import agreed_layouts, batches_of, stands
+from logmark.logs.merging.pooling import finish, merge
+from logmark.logs.merging.shares import Blanks, Layouts, Outline, on_steps, outline, read_share, thinned
+from logmark.logs.options import ReadOptions
+from logmark.logs.pace import checked_step
+from logmark.logs.reader import with_options
+from logmark.logs.schema import Log, Schema
+from logmark.logs.times import check_format
+
+CONNECT = 4.0  # seconds for a scheduler to answer, and for a first worker to join it
+PATIENCE = 60.0  # seconds for a worker to come back, once all are gone
+
+
+def analyse_on_cluster(
+    log: Any,
+    options: ReadOptions,
+    model: LandmarkModel,
+    labels: Any,
+    top: int | None,
+    scheduler: Any,
+    advance: Callable[[float], None],
+) -> tuple[LandmarkModel, list[Analysis], list[str]]:
+    """What `read_log` and `analyse_log` give on one machine. `scheduler` is an address or a client."""
+    start = with_options(model.schema if model.routines else Schema(0), options)
+    options = replace(options, by=start.by, na=start.na, ignore=start.ignore)
+    files = _checked(log, options, labels)
+    with _connected(scheduler) as workers:
+        logs, parts, whole = _read(workers, files, options, start, advance)
+        model = replace(model, schema=whole.schema)
+        jobs = [
+            workers.submit(_analyse, held, _model_for(model, {t.entity for t in part.timelines}), top)
+            for held, part in zip(logs, parts, strict=True)
+        ]
+        logs.clear()  # so that each timeline is dropped once it is weighed
+        found = workers.results(jobs, lambda share: advance(0.5 + 0.5 * share))
+    analyses = {analysis.entity: analysis for batch in found for analysis in batch}
+    if not analyses:
+        raise too_little(whole)
+    in_order = [analyses.get(timeline.entity) for timeline in whole.timelines]
+    return model, list(filter(None, in_order)), whole.notes + _remarks(whole, model, in_order)
+
+
+def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, str]:
+    """Each file's full path, by its name. What is wrong here is refused before anything is sent."""
+    paths = list(log) if isinstance(log, list | tuple) else [log]
+    if not paths:
+        raise InputError("No log was given.")
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("With a scheduler, give the paths of files that the workers can read, not frames.")
+    if not options.by:
+        raise InputError(
+            "--scheduler shares out people or machines. Add --by COLUMN, or --by file for one to a file."
+        )
+    if labels is not None:
+        raise InputError(
+            "--labels cannot be used with --scheduler. Learn on one machine, then apply that with --model."
+        )
+    check_format(options.time_format)
+    if options.step:
+        checked_step(options.step)
+    full = [os.path.abspath(os.path.expanduser(path)) for path in paths]
+    return dict(zip(file_names(paths), full, strict=True))
+
+
+def _read(
+    workers: "_Workers",
+    files: dict[str, str],
+    options: ReadOptions,
+    start: Schema,
+    advance: Callable[[float], None],
+) -> tuple[list[Any], list[Log], Log]:
+    """Futures of the batches' logs, a thinned copy of each, and the whole that they make."""
+    named, bare = list(files.items()), replace(start, places={}, clocks={})
+
+    def read(batch: list[int], layouts: Layouts | None) -> tuple[Any, Any]:
+        share = workers.submit(_read_share, dict(named[at] for at in batch), options, bare, layouts)
+        return share, workers.submit(_outline, share, options, bare)
+
+    reads = [read([at], None) for at in range(len(named))]
+    alone: list[Outline] = workers.results([job for _, job in reads], lambda share: advance(0.3 * share))
+    layouts, batches = agreed_layouts(alone, options, start), batches_of(alone)
+    sent = replace(layouts, schema=replace(layouts.schema, places={}, clocks={}))
+    reads = [
+        reads[batch[0]] if len(batch) == 1 and stands(alone[batch[0]], layouts, start) else read(batch, sent)
+        for batch in batches
+    ]
+    outlines: list[Outline] = workers.results([job for _, job in reads], lambda s: advance(0.3 + 0.1 * s))
+    merged, logs = merge(outlines, options, layouts), []
+    for at, each in enumerate(outlines):
+        entities = set(each.share.entities)
+        blanks = {entity: merged.blanks[entity] for entity in entities if entity in merged.blanks}
+        logs.append(
+            workers.submit(_on_steps, reads[at][0], options, _schema_for(merged.schema, entities), blanks)
+        )
+    reads.clear()  # the rows are no longer needed
+    steps = sum(
+        workers.results([workers.submit(_steps, log) for log in logs], lambda s: advance(0.4 + 0.1 * s))
+    )
+    parts = workers.results([workers.submit(_thinned, log, steps) for log in logs], lambda _: None)
+    idle = [each for each in alone if not each.share.entities]
+    remarks = [remark for each in (*idle, *outlines) for remark in each.share.remarks]
+    return logs, parts, finish(parts, outlines, options, merged, remarks)
+
+
+def _schema_for(schema: Schema, entities: set[str | None]) -> Schema:
+    """Without what concerns other entities, so that a task's size does not grow with their number."""
+    return replace(
+        schema,
+        recipes=tuple(
+            replace(recipe, paces={e: recipe.paces[e] for e in entities if e in recipe.paces})
+            for recipe in schema.recipes
+        ),
+        clocks={},
+        places={key: found for key, found in schema.places.items() if key[0] in entities},
+    )
+
+
+def _model_for(model: LandmarkModel, entities: set[str | None]) -> LandmarkModel:
+    return replace(
+        model,
+        schema=_schema_for(model.schema, entities),
+        routines={entity: model.routines[entity] for entity in entities if entity in model.routines},
+        bars={entity: model.bars[entity] for entity in entities if entity in model.bars},
+        taste=None,
+    )
+
+
+@dataclass(frozen=True)
+class _Held:
+    """A value that stays on a worker. Dask goes by its size to place tasks and to spill to disk."""
+
+    value: Any = field(repr=False)
+    size: int = 0
+
+    def __sizeof__(self) -> int:
+        return self.size
+
+
+def _read_share(files: dict[str, str], options: ReadOptions, start: Schema, layouts: Layouts | None) -> _Held:
+    for path in files.values():
+        if not os.path.exists(path):
+            raise InputError(
+                f"A worker on {socket.gethostname()} cannot see {path}. "
+                "Every worker needs the files at that same path, as on a shared disk."
+            )
+    share = read_share(files, options, start, layouts)
+    signals = [signal for own in share.entities.values() for signal in own.values()]
+    return _Held(share, int(sum(signal.values.estimated_size() for signal in signals)) + 8 * share.rows)
+
+
+def _outline(share: _Held, options: ReadOptions, start: Schema) -> Outline:
+    return outline(share.value, options, start)
+
+
+def _on_steps(share: _Held, options: ReadOptions, schema: Schema, blanks: Blanks) -> _Held:
+    log = on_steps(share.value, options, schema, blanks)
+    return _Held(log, sum(timeline.values.nbytes + timeline.clock.nbytes for timeline in log.timelines))
+
+
+def _steps(log: _Held) -> int:
+    return sum(map(len, log.value.timelines))
+
+
+def _thinned(log: _Held, steps: int) -> Log:
+    return thinned(log.value, steps)
+
+
+def _analyse(log: _Held, model: LandmarkModel, top: int | None) -> list[Analysis]:
+    timelines = [replace(timeline, channels=model.schema.channels) for timeline in log.value.timelines]
+    return analyse_log(Log(timelines, model.schema, []), model, None, top, lambda _: None)[1]
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A task's function and plain arguments. Dask would search bare ones for keys, field by field."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = field(repr=False)
+
+    def __call__(self, *held: Any) -> Any:
+        return self.function(*held, *self.arguments)
+
+
+class _Workers:
+    """Tasks on a client. They hold only paths and settings, so Dask can run them again if a worker dies."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.dask = import_extra("distributed", "cluster")
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Only the first argument may be a future."""
+        held = int(isinstance(arguments[0], self.dask.Future))
+        key = f"logmark{function.__name__}-{uuid4().hex}"
+        return self.client.submit(_Call(function, arguments[held:]), *arguments[:held], key=key)
+
+    def results(self, jobs: list[Any], advance: Callable[[float], None]) -> list[Any]:
+        """In order, so that the first bad file is the one reported."""
+        for done, job in enumerate(jobs, 1):
+            if error := self._wait(job):
+                raise error
+            advance(done / len(jobs))
+        return list(self.client.gather(jobs))
+
+    def _wait(self, job: Any) -> BaseException | None:
+        deadline = time.monotonic() + PATIENCE
+        while job.status != "finished":
+            try:
+                return job.exception(timeout=1)  # type: ignore[no-any-return]
+            except TimeoutError:
+                if self.client.nthreads():
+                    deadline = time.monotonic() + PATIENCE
+                elif time.monotonic() > deadline:
+                    return LogmarkError("Every worker has left the cluster, and none came back.")
+        return None
+
+
+@contextmanager
+def _connected(scheduler: Any) -> Iterator[_Workers]:
+    """The workers of a caller's client, which stays open, or of a client of our own."""
+    dask = import_extra("distributed", "cluster")
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, dask.Client):
+            client = _client_at(dask, scheduler)
+            stack.callback(client.close)
+        elif client.status != "running":
+            raise InputError("The Dask client is closed.")
+        address = client.scheduler.address
+        try:
+            client.wait_for_workers(1, timeout=CONNECT)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler has no workers. Start some with: dask worker {address}"
+            ) from None
+        try:
+            yield _Workers(client)
+        except dask.KilledWorker:
+            raise LogmarkError(
+                "Workers kept dying on one of the files. Give them more memory, or read their logs."
+            ) from None
+        except (CancelledError, dask.comm.CommClosedError) as error:
+            raise LogmarkError(f"The scheduler at {address} went away, or cancelled the work.") from error
+
+
+def _client_at(dask: Any, address: Any) -> Any:
+    if not isinstance(address, str) or not address.strip():
+        raise InputError(
+            f"--scheduler takes an address such as tcp://HOST:8786, or a client, not {address!r}."
+        )
+    try:
+        return dask.Client(address, timeout=CONNECT, set_as_default=False)
+    except OSError:
+        raise InputError(f"No Dask scheduler answers at {address}. Start one with: dask scheduler") from None
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"Cannot use --scheduler {address}: {str(error).splitlines()[0]}") from None
