@@ -2,6 +2,7 @@
 
 from benchmarks.prototypes.accuracy import batches, budget, paper, rules, selection, shuttle
 from benchmarks.prototypes.speed import condensed, fitting, interfaces, million, predict, processes
+from benchmarks.prototypes.unseen import unseen
 
 TITLE = "Prototype classifiers"
 BENCHMARKS = [
@@ -11,6 +12,7 @@ BENCHMARKS = [
     selection,
     budget,
     rules,
+    unseen,
     predict,
     interfaces,
     fitting,

@@ -224,3 +224,22 @@ def test_the_plot_shows_every_prototype_in_the_chosen_columns():
     with pytest.raises(logmark.InputError, match="numeric column 'place'"):
         model.plot(X, columns=("place", "noise"))
     plt.close("all")
+
+
+@pytest.mark.parametrize("kind", POINTS)
+def test_where_no_row_tells_the_class_the_majority_wins_at_its_own_odds(kind):
+    rng = np.random.default_rng(0)
+    X, y = rng.choice(list("abc"), (4000, 2)), rng.random(4000) < 0.13
+    model = kind().fit(X, y)
+    assert not model.predict(X).any()
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.13, abs=0.03)
+
+
+def test_stray_rows_get_no_prototype_where_classes_overlap():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 3))
+    y = rng.random(8000) < 1 / (1 + np.exp(3 - X[:, 0]))
+    model = PrototypeClassifier().fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > 1 - y[4000:].mean() - 0.015
+    assert model.predict_proba(X[4000:])[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)
+    assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))

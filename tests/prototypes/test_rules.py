@@ -39,14 +39,21 @@ def test_rules_do_what_they_say(seed, max_rules, max_conditions):
         assert rule.precision == pytest.approx(np.mean(y[decided == i] == rule.label))
 
 
-def test_the_counting_kernel_agrees_with_filtering():
-    rng = np.random.default_rng(0)
+@given(st.integers(0, 10_000))
+def test_the_first_test_gains_most_information_of_those_that_keep_the_seed(seed):
+    rng = np.random.default_rng(seed)
     bins = Bins(rng.choice([0, 1, 2, 5, np.nan], (200, 3)))
     grower = Grower(bins, np.arange(0, 200, 2), rng.random(200) < 0.4, rng.random(200), 1)
-    passed = grower._passed(grower.members)
-    for test in [*np.ndindex(2, 3, 3), (2, 1, 0)]:
-        right, wrong = grower.tally(bins.passing([BinTest(*test)], grower.members))
-        assert passed[:, *test] == pytest.approx([wrong, right])
+    gains = {}
+    for test in [*np.ndindex(2, 3, 3), *((2, column, 0) for column in range(3))]:
+        covered = bins.passing([BinTest(*test)], grower.members)
+        right, wrong = grower.tally(covered)
+        if 0 in covered and right:
+            gains[test] = right * np.log(right / (right + wrong) / grower.prior)
+    for test in grower.grow(bins.codes[0], 1)[0]:
+        assert test[:2] == max(gains, key=gains.get)[:2]
+        qualities = [grower.quality(bins.passing([test._replace(bin=b)], grower.members)) for b in range(3)]
+        assert qualities[test.bin] == max(qualities)
 
 
 def test_missingness_can_be_the_rule():

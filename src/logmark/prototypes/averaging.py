@@ -55,9 +55,8 @@ def average_partition(rows: Array, labels: Array, select: bool) -> tuple[Prototy
     weights[used] = shares_of(interval_information(cube, labels, cells, depths))
     owners = majority(cells, labels)
     outvoted = ~np.isin(labels, owners)
-    if outvoted.any():  # a class that leads in no cell still keeps its own means
-        apart = np.where(outvoted, labels + 1, 0)
-        cells = np.unique(cells * (apart.max() + 1) + apart, return_inverse=True)[1]
+    if outvoted.any():  # a class that leads in no cell still keeps its mean
+        cells = np.unique(np.where(outvoted, len(owners) + labels, cells), return_inverse=True)[1]
         owners = majority(cells, labels)
     return Prototypes(cell_means(rows, cells), owners, np.bincount(cells)).largest_first(), weights
 
@@ -124,11 +123,18 @@ def _rank_in_class(labels: Array) -> Array:
     return rank
 
 
-def gather(points: Array, owners: Array, members: Prototypes, metric: Array) -> tuple[Prototypes, Array]:
-    """Give each member to the nearest point of its class: the points that got any, and each member's."""
-    images, nearest = project(points, metric), np.empty(len(members.labels), np.intp)
-    for label in np.unique(members.labels):
-        own, mine = np.flatnonzero(owners == label), np.flatnonzero(members.labels == label)
+def gather(
+    points: Array, owners: Array, members: Prototypes, metric: Array, nearest: Array | None = None
+) -> tuple[Prototypes, Array]:
+    """Give each member to the nearest point of its class: the points that got any, and each member's.
+
+    `nearest` may give each member's nearest point of any class, which spares most of the search.
+    """
+    count, images = len(members.labels), project(points, metric)
+    unsettled = np.ones(count, bool) if nearest is None else owners[nearest] != members.labels
+    nearest = np.empty(count, np.intp) if nearest is None else nearest.copy()
+    for label in np.unique(members.labels[unsettled]):
+        own, mine = np.flatnonzero(owners == label), np.flatnonzero(unsettled & (members.labels == label))
         nearest[mine] = own[PrunedSearcher(images[own]).nearest(project(members.points[mine], metric))]
     used, cells = np.unique(nearest, return_inverse=True)
     return Prototypes(points[used], owners[used], np.bincount(cells, members.counts).astype(np.int64)), cells

@@ -93,8 +93,9 @@ class _Search:
     def __init__(self, bins: Bins, labels: Array, weights: Array, max_conditions: int) -> None:
         self.bins, self.labels, self.weights, self.max_conditions = bins, labels, weights, max_conditions
         self.everyone = np.arange(len(labels))
+        self.cost = math.log(2 * bins.cuts.sum() + 1)  # of choosing a test, in nats
         # Halving many features at once would leave a cell for each row.
-        best = np.arange(len(bins.gaps))
+        best = np.arange(len(bins.cuts))
         if len(best) > PARTITION_FEATURES:
             few = fair_sample(labels, 3000)[0]
             best = np.argsort(-relevance(bins.codes[few], labels[few])[0], kind="stable")[:PARTITION_FEATURES]
@@ -110,19 +111,19 @@ class _Search:
             found = []
             for label, cell in self._seeds(left[~spent[left]]):
                 grower = Grower(self.bins, left, self.labels == label, self.weights, caution)
-                tests = grower.grow(self._centre(cell), self.max_conditions)
-                if tests and self._is_sound(grower, tests, label not in [known for _, known in drafts]):
-                    found.append((grower.quality(tests) - grower.prior, tests, label))
+                tests, covered = grower.grow(self._centre(cell), self.max_conditions)
+                first_of_class = label not in [known for _, known in drafts]
+                if tests and self._is_sound(grower, tests, covered, first_of_class):
+                    found.append((grower.quality(covered) - grower.prior, tests, label, covered))
                 else:
                     spent[cell] = True
             failures = 0 if found else failures + 1
             if found:
-                _, tests, label = max(found, key=lambda each: each[0])
-                rest = np.setdiff1d(left, self.bins.passing(tests, left), assume_unique=True)
-                if not len(rest):
+                _, tests, label, covered = max(found, key=lambda each: each[0])
+                if len(covered) == len(left):
                     break
                 drafts.append((tests, label))
-                left = rest
+                left = self._without(left, covered)
         default = int(np.bincount(self.labels[left], self.weights[left]).argmax())
         return self._without_idle([*drafts, ([], default)])
 
@@ -130,15 +131,16 @@ class _Search:
         """A rule for each rare class, before wider rules sweep up its rows. Also returns the rows left."""
         drafts, left = [], self.everyone
         sizes = np.bincount(self.labels, self.weights)
-        for label in [int(c) for c in np.argsort(-sizes, kind="stable") if sizes[c] < RARE * sizes.max()][
-            :most
-        ]:
+        rare = [
+            int(label) for label in np.argsort(-sizes, kind="stable") if sizes[label] < RARE * sizes.max()
+        ]
+        for label in rare[:most]:
             for _, cell in self._seeds(left[self.labels[left] == label]):
                 grower = Grower(self.bins, left, self.labels == label, self.weights, sizes[label])
-                tests = grower.grow(self._centre(cell), self.max_conditions)
-                if tests and self._is_sound(grower, tests, first_of_class=False):
+                tests, covered = grower.grow(self._centre(cell), self.max_conditions)
+                if tests and self._is_sound(grower, tests, covered, first_of_class=False):
                     drafts.append((tests, label))
-                    left = np.setdiff1d(left, self.bins.passing(tests, left), assume_unique=True)
+                    left = self._without(left, covered)
         return drafts, left
 
     def descriptions(self) -> list[Draft]:
@@ -149,7 +151,7 @@ class _Search:
             own = np.flatnonzero(wanted)
             seeds = [own, *(cell for _, cell in self._seeds(own))]
             grown = [grower.grow(self._centre(cell), self.max_conditions) for cell in seeds]
-            if tests := max(grown, key=lambda tests: (grower.quality(tests), -len(tests))):
+            if tests := max(grown, key=lambda each: (grower.quality(each[1]), -len(each[0])))[0]:
                 drafts.append((tests, int(label)))
         return drafts
 
@@ -164,25 +166,29 @@ class _Search:
             members = members[self.labels[members] != label]
         return seeds
 
+    def _without(self, members: Array, covered: Array) -> Array:
+        stays = np.ones(len(self.labels), bool)
+        stays[covered] = False
+        return members.compress(stays.take(members))
+
     def _centre(self, cell: Array) -> Array:
         return np.asarray(np.sort(self.bins.codes[cell], axis=0, kind="stable")[len(cell) // 2])
 
-    def _is_sound(self, grower: Grower, tests: list[Test], first_of_class: bool) -> bool:
+    def _is_sound(self, grower: Grower, tests: list[Test], covered: Array, first_of_class: bool) -> bool:
         """Whether a rule's class leads among its rows, by more than a search of this size finds in noise."""
-        covered = self.bins.passing(tests, grower.members)
-        votes = np.bincount(self.labels[covered], self.weights[covered])
         right, wrong = grower.tally(covered)
-        if first_of_class and not wrong and right == grower.wanted_weight:
+        if first_of_class and not wrong and math.isclose(right, grower.wanted_weight):
             return True
-        choices = 2 * int(self.bins.is_cut.sum()) + 1
-        return right >= votes.max() and grower.evidence(tests) > (1 + len(tests)) / 2 * math.log(choices)
+        if grower.evidence(covered) <= (1 + len(tests)) / 2 * self.cost:
+            return False
+        return bool(right >= np.bincount(self.labels[covered], self.weights[covered]).max())
 
     def _without_idle(self, drafts: list[Draft]) -> list[Draft]:
         """Drop each rule whose rows the later rules get right as often."""
         decided, left = [], self.everyone
         for tests, _ in drafts:
             decided.append(self.bins.passing(tests, left))
-            left = np.setdiff1d(left, decided[-1], assume_unique=True)
+            left = self._without(left, decided[-1])
         kept = drafts[-1:]
         fallback = np.full(len(self.labels), drafts[-1][1])
         for (tests, label), rows in zip(drafts[-2::-1], decided[-2::-1], strict=True):

@@ -1,7 +1,6 @@
 """Growing one rule around a seed, on columns cut into bins."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -31,16 +30,22 @@ def _keep_between(codes: Array, low: int, high: int, members: Array, kept: Array
 
 
 class Bins:
-    """Columns cut between their values. The last bin, `missing`, holds NaN."""
+    """Columns cut between their values, column j in `cuts[j]` places. The last bin, `missing`, holds NaN."""
 
     def __init__(self, values: Array) -> None:
-        self.gaps = [_gaps(column) for column in values.T]
-        self.missing = max(len(gaps) for gaps in self.gaps) + 1
-        self.codes = np.empty(values.shape, np.uint8)
-        for j, (column, gaps) in enumerate(zip(values.T, self.gaps, strict=True)):
-            self.codes[:, j] = np.where(np.isnan(column), self.missing, np.searchsorted(gaps[:, 0], column))
-        self.columns = np.ascontiguousarray(self.codes.T)
-        self.is_cut = np.arange(self.missing) < np.array([[len(gaps)] for gaps in self.gaps])
+        columns = np.ascontiguousarray(values.T)
+        place = np.arange(len(columns))[:, None], columns.argsort(axis=1)
+        self._ordered = columns[place]  # NaN sorts last
+        self._begins_bin = np.zeros(columns.shape, bool)
+        self._begins_bin[:, 1:] = self._ordered[:, 1:] > self._ordered[:, :-1]
+        for j in np.flatnonzero(self._begins_bin.sum(axis=1) > MOST_CUTS):
+            _thin(self._begins_bin[j], self._ordered[j])
+        self.columns = np.empty(columns.shape, np.uint8)
+        self.columns[place] = ranks = self._begins_bin.cumsum(axis=1, dtype=np.uint8)
+        self.cuts = ranks[:, -1].astype(np.intp)
+        self.missing = int(self.cuts.max()) + 1
+        self.columns[np.isnan(columns)] = self.missing
+        self.codes = self.columns.T.copy()
 
     def passing(self, tests: list[Test], members: Array) -> Array:
         """The members that pass every test."""
@@ -52,46 +57,73 @@ class Bins:
 
     def threshold(self, test: Test) -> float:
         """The number with the fewest digits near the middle of the gap that the test cuts in."""
-        below, above = map(float, self.gaps[test.column][test.bin])
+        first = self._begins_bin[test.column].nonzero()[0][test.bin]
+        below, above = self._ordered[test.column, first - 1 : first + 1].tolist()
         middle, slack = below / 2 + above / 2, above / 20 - below / 20
         for digits in range(17):
             rounded = float(f"{middle:.{digits}e}") if abs(middle) > slack else 0.0
             if abs(rounded - middle) <= slack and rounded < above:
                 return rounded
-        return below
+        return float(below)
 
 
-def _gaps(column: Array) -> Array:
-    """Pairs of neighbouring values to cut between: all of them, or those at quantiles and the widest."""
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    lower = np.arange(len(values) - 1)
-    if len(lower) > MOST_CUTS:
-        quantiles = np.searchsorted(counts.cumsum(), np.linspace(0, counts.sum(), MOST_CUTS - 30))
-        widest = np.argpartition(np.diff(values), -30)[-30:]
-        lower = np.union1d(np.minimum(quantiles, lower[-1]), widest)
-    return np.column_stack([values[lower], values[lower + 1]])
+def _thin(begins_bin: Array, ordered: Array) -> None:
+    """Of too many cuts, keep those at quantiles and those in the widest gaps."""
+    (starts,) = begins_bin.nonzero()
+    quantiles = np.searchsorted(starts, np.linspace(0, np.count_nonzero(ordered == ordered), MOST_CUTS - 30))
+    widest = np.argpartition(ordered[starts] - ordered[starts - 1], -30)[-30:]
+    begins_bin[:] = False
+    begins_bin[starts.take(quantiles, mode="clip")] = begins_bin[starts[widest]] = True
 
 
 @kernel
-def _count(codes: Array, members: Array, wanted: Array, weights: Array, counts: Array, passed: Array) -> None:
-    """Weigh the unwanted (0) and wanted (1) members that pass each test: passed[side, kind, column, bin]."""
-    missing = counts.shape[2] - 1
+def _count(codes: Array, first: int, members: Array, wanted: Array, weights: Array, counts: Array) -> None:
+    """Weigh the unwanted (0) and wanted (1) members in each bin: counts[side, column - first, bin]."""
     for row in members:
-        side, weight = int(wanted[row]), weights[row]
-        for j in range(codes.shape[1]):
-            counts[side, j, codes[row, j]] += weight
-    for side in range(2):
-        for j in range(codes.shape[1]):
-            below = above = 0.0
-            for cut in range(missing):
-                below += counts[side, j, cut]
-                passed[side, AT_MOST, j, cut] = below
-                passed[side, ABOVE, j, missing - 1 - cut] = above
-                above += counts[side, j, missing - 1 - cut]
-            passed[side, MISSING, j, 0] = counts[side, j, missing]
+        side, weight, own = int(wanted[row]), weights[row], codes[row, first:]
+        for j in range(counts.shape[1]):
+            counts[side, j, own[j]] += weight
 
 
-@dataclass
+@kernel
+def _best_test(
+    counts: Array, spans: Array, caution: float, prior: float, tied: Array
+) -> tuple[int, int, int, float]:
+    """The kind, column, bin and gain of the best test; of equally good cuts of a column, the middle one.
+
+    `spans[kind, column]` is the range of cuts to try. The gain is in information or, given a `caution`,
+    in quality.
+    """
+    missing, right, wrong = counts.shape[2] - 1, 0.0, 0.0
+    for cut in range(missing + 1):
+        right, wrong = right + counts[1, 0, cut], wrong + counts[0, 0, cut]
+    before = (right + caution * prior) / (right + wrong + caution)
+    best_kind, best_column, best_bin, best = 0, 0, 0, 0.0
+    for kind in range(3):
+        for j in range(counts.shape[1]):
+            low, high = spans[kind, j, 0], spans[kind, j, 1]
+            kept, others, ties = 0.0, 0.0, 0
+            # Bins join from the side that passes, up to the last cut that is allowed.
+            for step in range(0 if low >= high else missing - 1 - low if kind == ABOVE else high):
+                cut = missing - 2 - step if kind == ABOVE else step
+                joined = missing if kind == MISSING else cut + kind
+                kept, others = kept + counts[1, j, joined], others + counts[0, j, joined]
+                if not low <= cut < high:
+                    continue
+                after = (kept + caution * prior) / (kept + others + caution)
+                gain = after - before
+                if not caution:  # log(x) <= x - 1 spares most logarithms
+                    gain = kept * math.log(after / before) if kept * gain > best * before else 0.0
+                if gain > best:
+                    best, tied[0], ties = gain, cut, 1
+                elif ties and gain == best:
+                    tied[ties] = cut
+                    ties += 1
+            if ties:
+                best_kind, best_column, best_bin = kind, j, tied[(ties - (kind == ABOVE)) // 2]
+    return best_kind, best_column, best_bin, best
+
+
 class Grower:
     """The search for one rule that tells the `wanted` rows from the other `members`.
 
@@ -99,80 +131,60 @@ class Grower:
     are (the m-estimate), so a larger caution asks for wider rules.
     """
 
-    bins: Bins
-    members: Array
-    wanted: Array
-    weights: Array
-    caution: float
-
-    def __post_init__(self) -> None:
-        self.wanted_weight, others = self.tally(self.members)
+    def __init__(self, bins: Bins, members: Array, wanted: Array, weights: Array, caution: float) -> None:
+        self.bins, self.members, self.wanted, self.weights = bins, members, wanted, weights
+        self.caution, self._ties = float(caution), np.empty(MOST_CUTS + 1, np.intp)
+        self._counts = self._counted(members, 0, len(bins.cuts))
+        others, self.wanted_weight = self._counts[:, 0].sum(axis=1).tolist()
         self.prior = self.wanted_weight / (self.wanted_weight + others)
 
-    def tally(self, members: Array) -> tuple[float, float]:
-        wrong, right = np.bincount(self.wanted.take(members), self.weights.take(members), 2)
+    def tally(self, covered: Array) -> tuple[float, float]:
+        wrong, right = np.bincount(self.wanted.take(covered), self.weights.take(covered), 2).tolist()
         return right, wrong
 
-    def quality(self, tests: list[Test]) -> float:
-        return float(self._estimate(*self.tally(self.bins.passing(tests, self.members))))
+    def quality(self, covered: Array) -> float:
+        right, wrong = self.tally(covered)
+        return float((right + self.caution * self.prior) / (right + wrong + self.caution))
 
-    def evidence(self, tests: list[Test]) -> float:
-        """The log-likelihood ratio, in nats, of the rule's precision against the members' own."""
-        covered = self.bins.passing(tests, self.members)
-        right = int(self.wanted[covered].sum())
+    def evidence(self, covered: Array) -> float:
+        """The log-likelihood ratio, in nats, of a rule's precision against the members' own."""
+        right = np.count_nonzero(self.wanted.take(covered))
         prior = np.count_nonzero(self.wanted.take(self.members)) / len(self.members)
         sides = (right, prior), (len(covered) - right, 1 - prior)
         return sum(count * math.log(count / len(covered) / share) for count, share in sides if count)
 
-    def grow(self, seed: Array, most: int) -> list[Test]:
-        """Add the tests that gain most information and keep the seed's bins, then prune and retune them."""
-        cuts, known = np.arange(self.bins.missing), (seed != self.bins.missing)[:, None]
-        is_cut = self.bins.is_cut & known
-        allowed = np.stack(
-            [is_cut & (cuts >= seed[:, None]), is_cut & (cuts < seed[:, None]), ~known & (cuts == 0)]
-        )
+    def grow(self, seed: Array, most: int) -> tuple[list[Test], Array]:
+        """Add the tests that gain most information and keep the seed's bins, then prune and retune them.
+
+        Also returns the members that pass.
+        """
+        absent = seed == self.bins.missing
+        spans = np.zeros((3, len(seed), 2), np.intp)
+        spans[AT_MOST, :, 0], spans[AT_MOST, :, 1] = seed, self.bins.cuts
+        spans[ABOVE, :, 1], spans[MISSING, :, 1] = seed * ~absent, absent
         tests: list[Test] = []
-        covered = self.members
+        covered = [self.members]  # before each test
         while len(tests) < most:
-            right, wrong = self.tally(covered)
-            if not (right and wrong):
+            counts = self._counted(covered[-1], 0, len(seed)) if tests else self._counts
+            kind, column, cut, gain = _best_test(counts, spans, 0.0, 0.0, self._ties)
+            if gain < 1e-6:
                 break
-            others, kept = self._passed(covered)
-            gain = kept * np.log((kept + 1e-9) / (kept + others + 1e-9) * (right + wrong) / right) * allowed
-            if gain.max() < 1e-6:
-                break
-            tests.append(_best(gain))
-            covered = self.bins.passing(tests[-1:], covered)
-        return self._retune(tests)
+            tests.append(Test(kind, column, cut))
+            covered.append(self.bins.passing(tests[-1:], covered[-1]))
+        kept: list[Test] = []
+        for test, before in zip(tests[::-1], covered[-2::-1], strict=True):
+            kept[:0] = self._retuned(test, self.bins.passing(kept, before))
+        return kept, self.bins.passing(kept, self.members)
 
-    def _retune(self, tests: list[Test]) -> list[Test]:
-        """Given the other tests, move each to its best cut, or drop it if it adds next to nothing."""
-        for test in tests[::-1]:
-            place = tests.index(test)
-            rest = tests[:place] + tests[place + 1 :]
-            covered = self.bins.passing(rest, self.members)
-            others, kept = self._passed(covered)[:, test.kind, test.column]
-            quality = self._estimate(kept, others)
-            if test.kind != MISSING:
-                moved = _best((quality * self.bins.is_cut[test.column])[None, None]).bin
-                tests[place] = test._replace(bin=moved)
-            if quality[tests[place].bin] <= self._estimate(*self.tally(covered)) + 0.002 * (1 - self.prior):
-                tests = rest
-        return tests
+    def _retuned(self, test: Test, covered: Array) -> list[Test]:
+        """A test at its best cut for the rows that the others cover, unless it adds next to nothing."""
+        spans = np.zeros((3, 1, 2), np.intp)
+        spans[test.kind, 0, 1] = 1 if test.kind == MISSING else self.bins.cuts[test.column]
+        counts = self._counted(covered, test.column, 1)
+        _, _, cut, gain = _best_test(counts, spans, self.caution, self.prior, self._ties)
+        return [Test(test.kind, test.column, cut)] if gain > 0.002 * (1 - self.prior) else []
 
-    def _estimate(self, right: Array | float, wrong: Array | float) -> Array:
-        return np.asarray((right + self.caution * self.prior) / (right + wrong + self.caution))
-
-    def _passed(self, members: Array) -> Array:
-        width, cuts = self.bins.is_cut.shape
-        counts, passed = np.zeros((2, width, cuts + 1)), np.zeros((2, 3, width, cuts))
-        _count(self.bins.codes, members, self.wanted, self.weights, counts, passed)
-        return passed
-
-
-def _best(scores: Array) -> Test:
-    """The test of highest score; of equally good cuts of its column, the middle one."""
-    line, cut = divmod(int(scores.argmax()), scores.shape[2])
-    kind, column = divmod(line, scores.shape[1])
-    (tied,) = (scores[kind, column] == scores[kind, column, cut]).nonzero()
-    return Test(kind, column, int(tied[len(tied) // 2]))
+    def _counted(self, members: Array, first: int, width: int) -> Array:
+        counts = np.zeros((2, width, self.bins.missing + 1))
+        _count(self.bins.codes, first, members, self.wanted, self.weights, counts)
+        return counts

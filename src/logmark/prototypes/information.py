@@ -16,13 +16,13 @@ WEAKEST = 0.05
 PAIR_WORK = 2e10
 
 
-def mutual_information(bins: Array, labels: Array, weights: Array | None = None) -> float:
+def mutual_information(bins: Array, labels: Array) -> float:
     """Between two columns of codes, in nats."""
 
     def entropy(codes: Array) -> float:
         if codes.max() > 16 * len(codes):  # a full table would be mostly empty
             codes = np.unique(codes, return_inverse=True)[1]
-        counts = np.bincount(codes, weights)
+        counts = np.bincount(codes)
         shares = counts[counts > 0] / counts.sum()
         return -float(np.sum(shares * np.log(shares)))
 
@@ -59,10 +59,13 @@ def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
     (count, width), classes = rows.shape, int(labels.max()) + 1
     pieces = int(np.clip(np.sqrt(count / classes / 2), 2, 16))
     cuts = np.sort(rows, axis=0)[np.arange(1, pieces) * count // pieces]
-    # A value equal to a repeated cut gets a bin to itself, so that a rare 1 among 0s is seen.
-    bins = np.stack([_bins(column, cut) for column, cut in zip(rows.T, cuts.T, strict=True)], axis=1)
-    statistic = 2 * count * np.array([mutual_information(column, labels) for column in bins.T])
-    freedom = np.array([np.count_nonzero(np.bincount(column)) - 1 for column in bins.T]) * (classes - 1)
+    bins = _bins(rows, cuts)
+    places = (bins + 2 * pieces * np.arange(width)) * classes + labels[:, None]
+    table = np.bincount(places.ravel(), minlength=width * 2 * pieces * classes).reshape(width, -1, classes)
+    in_bin = table.sum(axis=2, keepdims=True)
+    expected = np.maximum(in_bin, 1) * (np.bincount(labels) / count)
+    statistic = 2 * (table * np.log(np.maximum(table, 1) / expected)).sum(axis=(1, 2)).round(9)
+    freedom = ((in_bin > 0).sum(axis=(1, 2)) - 1) * (classes - 1)
     useful = statistic > _chi_square_limit(freedom, FALSE_ALARM / width)
     excess = np.maximum(statistic - freedom, 0)
     if width > 1 and classes > 1 and (count + 20 * classes) * width**2 < PAIR_WORK:
@@ -79,10 +82,15 @@ def informative(rows: Array, labels: Array) -> Array:
     return useful if useful.any() else ~useful
 
 
-def _bins(column: Array, cuts: Array) -> Array:
-    below, through = np.searchsorted(cuts, column), np.searchsorted(cuts, column, side="right")
-    common = np.bincount(below, through > below)[below] > len(column) / (4 * len(cuts) + 4)
-    return np.where(common, below + through, 2 * below)
+def _bins(rows: Array, cuts: Array) -> Array:
+    """Bins between the cuts. A common value on a cut gets its own, so that a rare 1 among 0s is seen."""
+    below, through = np.zeros((2, *rows.shape), np.uint8)
+    for cut in cuts:
+        below += rows > cut
+        through += rows >= cut
+    places = below + (len(cuts) + 1) * np.arange(rows.shape[1])
+    on_cut = np.bincount(places.ravel(), (through > below).ravel())
+    return np.where((on_cut > len(rows) / (4 * len(cuts) + 4))[places], below + through, 2 * below)
 
 
 def _pair_statistic(bins: Array, labels: Array) -> Array:
@@ -92,8 +100,11 @@ def _pair_statistic(bins: Array, labels: Array) -> Array:
     for label in np.flatnonzero(np.bincount(labels) >= 10):
         scores = bins[labels == label].astype(float)
         scores -= scores.mean(axis=0)
-        scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-9)
-        scores[:, np.sum(scores**4, axis=0) * len(scores) > 4] = 0  # rare values correlate by accident
+        spread = (squared := scores * scores).sum(axis=0)
+        usual = (squared * squared).sum(axis=0) * len(
+            scores
+        ) <= 4 * spread**2  # rare values correlate by accident
+        scores *= usual / np.sqrt(spread + 1e-18)
         correlation = scores.T @ scores
         total += len(scores) * correlation
         squares += len(scores) * correlation**2

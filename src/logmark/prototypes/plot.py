@@ -25,7 +25,11 @@ def main_plane(rows: Array, points: Array) -> tuple[Array, Array]:
 
 def two_columns(encoding: Encoding, names: Sequence[str], rows: Array, points: Array) -> tuple[Array, Array]:
     """Both on two numeric columns."""
-    numeric = {name: j for j, name in enumerate(encoding.feature_names) if encoding.categories[j] is None}
+    numeric = {
+        encoding.names[source]: j
+        for j, source in enumerate(encoding.sources)
+        if encoding.categories[j] is None and source not in encoding.times
+    }
     if isinstance(names, str) or len(names) != 2:
         raise InputError(f"columns must be two names, not {names!r}.")
     for name in names:

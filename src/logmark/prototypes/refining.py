@@ -11,6 +11,7 @@ from logmark.prototypes.arrays import cell_means, majority
 from logmark.prototypes.cells import split_cells
 from logmark.prototypes.information import relevance, shares_of
 from logmark.prototypes.nearest import Searcher, project
+from logmark.prototypes.pruning import PrunedSearcher
 
 # How sharply the loss turns at a border, and the first step of a prototype that takes the usual number.
 STEEPNESS = 8.0
@@ -20,6 +21,8 @@ USUAL_STEPS = 600
 RARE_SHARE = 0.05
 # The part of the first metric that is spread evenly over the features.
 FLOOR = 0.05
+# A prototype's class must lead among its rows by this many standard deviations of a coin's tosses.
+LEAD = 1.5
 
 
 def first_stretch(rows: Array, labels: Array) -> Array:
@@ -121,3 +124,26 @@ def refine(
             metric *= norm / np.linalg.norm(metric)
         done += len(batch)
         yield done
+
+
+def weed(mapped: Array, labels: Array, images: Array, owners: Array) -> tuple[Array, Array]:
+    """Which prototypes to keep, and each row's nearest among those. Each class keeps its best.
+
+    Where classes overlap, refining leaves prototypes on a few stray rows, and they outvote the many around.
+    """
+    kept, weights = np.arange(len(images)), _repeats(labels)
+    nearest, classes = PrunedSearcher(images).nearest(mapped).astype(np.int64), int(labels.max()) + 1
+    for _ in range(4):
+        right = labels == owners[nearest]
+        own, rival = np.bincount(nearest, weights * right, len(images)), np.zeros(len(images))
+        pairs, pair = np.unique((nearest * classes + labels)[~right], return_inverse=True)
+        np.maximum.at(rival, pairs // classes, np.bincount(pair, weights[~right]))
+        lead = (own - rival)[kept]
+        stays = (rival[kept] == 0) | (lead > LEAD * np.sqrt(own + rival)[kept])
+        order = np.argsort(-lead, kind="stable")
+        stays[order[np.unique(owners[kept[order]], return_index=True)[1]]] = True
+        if stays.all():
+            break
+        orphans, kept = np.isin(nearest, kept[~stays]), kept[stays]
+        nearest[orphans] = kept[PrunedSearcher(images[kept]).nearest(mapped[orphans])]
+    return kept, np.searchsorted(kept, nearest)

@@ -11,6 +11,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 from logmark.prototypes.arrays import as_matrix
+from logmark.prototypes.times import Time, to_number
 
 TILE = 256
 LARGEST = float(np.finfo(float).max)
@@ -21,6 +22,7 @@ class Condition:
     """A test on one column of the matrix. A missing value passes only "is missing".
 
     `operator` is "<=", ">" or "is missing"; or "is" or "is not" on a 0/1 column for the category `value`.
+    A `value` that is a date, time or duration is compared with the column as microseconds.
     """
 
     column: int
@@ -30,7 +32,11 @@ class Condition:
 
     @property
     def text(self) -> str:
-        value = repr(self.value).removesuffix(".0") if isinstance(self.value, float) else self.value
+        if self.operator == "is not" and isinstance(self.value, bool):
+            return f"{self.name} is {not self.value}"
+        value = self.value
+        if isinstance(value, float):
+            value = repr(value).removesuffix(".0")
         return f"{self.name} {self.operator}" + ("" if value is None else f" {value}")
 
     @property
@@ -39,6 +45,7 @@ class Condition:
         if self.operator == "is missing":
             return LARGEST, np.inf
         cut = self.value if self.operator in ("<=", ">") else 0.5
+        cut = to_number(cut) if isinstance(cut, Time) else cut
         return (cut, LARGEST) if self.operator in (">", "is") else (-np.inf, cut)
 
 

@@ -13,7 +13,8 @@ from logmark._core.errors import LimitError
 from logmark._core.progress import Progress, tracking
 from logmark.prototypes.averaging import Prototypes, gather
 from logmark.prototypes.estimators.points import PointClassifier
-from logmark.prototypes.refining import first_prototypes, first_stretch, refine
+from logmark.prototypes.nearest import project
+from logmark.prototypes.refining import first_prototypes, first_stretch, refine, weed
 
 FULL_METRIC_FEATURES = 100
 MOST_FULL_METRIC_FEATURES = 2000
@@ -34,7 +35,7 @@ class PrototypeClassifier(PointClassifier):
     Parameters
     ----------
     budget : float or int
-        Prototypes to store: a share of the rows (a float up to 1) or a count. Every class keeps one,
+        The most prototypes to store: a share of the rows (a float up to 1) or a count. Every class keeps one,
         even if that exceeds the budget.
     metric : {"auto", "full", "diagonal", "fixed"}
         Learn a linear map, one weight for each feature, or keep the information weights.
@@ -102,7 +103,10 @@ class PrototypeClassifier(PointClassifier):
                     rows, labels, points, owners, metric, visits=visits, learn_metric=kind != "fixed", rng=rng
                 ):
                     report(done)
-            prototypes = gather(points, owners, Prototypes.of_rows(rows, labels), metric)[0]
+            kept, nearest = weed(project(rows, metric), labels, project(points, metric), owners)
+            prototypes = gather(
+                points[kept], owners[kept], Prototypes.of_rows(rows, labels), metric, nearest
+            )[0]
             self._store(prototypes, metric, rows, labels, class_of)
 
     def _count(self, rows: int) -> int:

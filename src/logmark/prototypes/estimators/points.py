@@ -15,6 +15,7 @@ from logmark.prototypes.pruning import PrunedSearcher
 class Searchers(NamedTuple):
     overall: Searcher
     by_class: Searcher
+    priors: Array
 
 
 class PointClassifier(StoredClassifier):
@@ -26,7 +27,7 @@ class PointClassifier(StoredClassifier):
         """Keep the prototypes, and fit the probabilities to the rows that made them."""
         self.points_, owners, self.prototype_counts_ = prototypes.largest_first()
         self.owners_, self.metric_ = class_of[owners], metric
-        self.softening_, self.sharpness_ = calibrate(
+        self.softening_, self.sharpness_, self.prior_power_ = calibrate(
             project(rows, metric), labels, project(self.points_, metric), owners, self.prototype_counts_
         )
 
@@ -36,6 +37,7 @@ class PointClassifier(StoredClassifier):
         return Searchers(
             PrunedSearcher(images[:, used]),
             PrunedSearcher(images[:, used], self.owners_, len(self.classes_)),
+            np.bincount(self.owners_, self.prototype_counts_, len(self.classes_)) ** self.prior_power_,
         )
 
     @property
@@ -67,6 +69,6 @@ class PointClassifier(StoredClassifier):
         def work(rows: Array) -> Array:
             nearest, squared = search(self._mapped(rows)[:, used])
             softened = np.add(squared, self.softening_, dtype=float) * (1 + nudge * nearest)
-            return probabilities(softened, self.sharpness_).T
+            return probabilities(softened, self.sharpness_, self._ready.priors).T
 
         return self._map(X, work, search.chunk)

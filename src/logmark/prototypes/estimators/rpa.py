@@ -113,7 +113,8 @@ class IRPAClassifier(RPAClassifier):
         prototypes, weights = update(
             known, np.pad(self.metric_**2, (0, added)), rows, labels, self.select_features
         )
-        softening, sharpness = self.softening_, self.sharpness_
+        softening, sharpness, power = self.softening_, self.sharpness_, self.prior_power_
         self._store(prototypes, np.sqrt(weights), rows, labels, class_of)
         self.softening_ = softening + share * (self.softening_ - softening)
         self.sharpness_ = sharpness + share * (self.sharpness_ - sharpness)
+        self.prior_power_ = power + share * (self.prior_power_ - power)

@@ -8,8 +8,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.prototypes.covering import learn_rules
 from logmark.prototypes.estimators.base import TableClassifier
-from logmark.prototypes.rules import Matcher
+from logmark.prototypes.rules import Condition, Matcher
 from logmark.prototypes.tables import frame_of
+from logmark.prototypes.times import round_time
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,9 +64,22 @@ class RuleClassifier(TableClassifier):
             max_conditions=self.max_conditions,
             categories=self.encoding_.categories,
         )
-        self.rules_ = [replace(rule, label=classes[rule.label]) for rule in rules]
+        self.rules_ = [
+            replace(
+                rule,
+                label=classes[rule.label],
+                conditions=tuple(self._dated(c, rows) for c in rule.conditions),
+            )
+            for rule in rules
+        ]
         self.class_counts_ = np.zeros((len(rules), len(classes)), np.int64)
         np.add.at(self.class_counts_, (self._prepare().match(rows), codes), 1)
+
+    def _dated(self, condition: Condition, rows: Array) -> Condition:
+        kind = self.encoding_.times.get(self.encoding_.sources[condition.column])
+        if not kind or condition.value is None:
+            return condition
+        return replace(condition, value=round_time(condition.value, rows[:, condition.column], kind))
 
     def _prepare(self) -> Ready:
         classes = self.classes_.tolist()
