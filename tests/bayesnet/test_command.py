@@ -85,10 +85,20 @@ def test_a_table_of_cases(command, tmp_path):
     ask = "network", "query", "pair.bif", "--data", "cases.csv", "--out", "out.csv"
     command(*ask, "--target", "B")
     assert_allclose(pl.read_csv("out.csv")["P(B=no)"], [0.9, 0.55, 0.2])
+    command(*ask, "--target", "B", "--keep", "C")
+    assert pl.read_csv("out.csv").row(0) == ("x", pytest.approx(0.9), pytest.approx(0.1))
     command(*ask)
     assert_allclose(pl.read_csv("out.csv")["log_likelihood"].exp(), [0.15, 0.7, 0.35])
     command(*ask, "--most-probable")
     assert pl.read_csv("out.csv").row(1) == ("no", "y", "no")
+
+
+def test_numbers_that_look_like_identifiers_can_be_binned(command):
+    rows = pl.int_range(1200, eager=True)
+    pl.DataFrame({"bytes": rows**2, "share": rows / 7, "code": rows % 5}).write_csv("sizes.csv")
+    assert "--bin" in command("network", "learn", "sizes.csv", status=1)
+    command("network", "learn", "sizes.csv", "--bin", "bytes", "--bins", 3, "--model", "m")
+    assert [len(states) for states in logmark.load("m").states.values()] == [3, 3, 5]
 
 
 def test_a_classifier_stands_for_its_network(command):
@@ -103,6 +113,8 @@ def test_a_classifier_stands_for_its_network(command):
         (["learn", "rows.csv", "--ignore", "ID"], "Unknown name 'ID'"),
         (["learn", "rows.csv", "--model", "rows.csv"], "would overwrite"),
         (["learn", "rows.csv", "--out", "arcs.txt"], "Cannot tell the format"),
+        (["learn", "rows.csv", "--model", "m.net"], "Cannot write m.net"),
+        (["learn", "rows.csv", "--model", "absent/m"], "no folder absent"),
         (["learn", "rows.csv", "--require", "A"], "PARENT:CHILD"),
         (["query", "pair.bif", "--given", "A=maybe"], "'no', 'yes'"),
         (["query", "pair.bif", "--given", "A=no", "A=yes"], "given twice"),

@@ -1,4 +1,5 @@
 import math
+import threading
 from collections import defaultdict
 from functools import cache
 from itertools import product
@@ -22,6 +23,7 @@ from logmark.bayesnet import (
     structure_score,
 )
 from logmark.bayesnet.graph import compelled_arcs
+from logmark.bayesnet.halting import map_haltable
 from logmark.bayesnet.scores import SCORES, Scorer, make_score
 from logmark.bayesnet.structure import METHODS
 from tests.oracles import bayesnet as oracle
@@ -218,6 +220,24 @@ def test_progress_and_the_time_limit():
     assert calls == [(1, 4), (2, 4), (3, 4), (4, 4)]
     assert learn_structure(chain(), required=[("a", "f")], time_limit=1e-9) == [("a", "f")]
     assert oracle.is_acyclic(learn_structure(chain(), rounds=10**9, time_limit=0.1))
+
+
+def test_threads_stop_when_their_caller_does():
+    def search(rounds):
+        if not rounds:
+            started.wait()
+            raise KeyboardInterrupt
+        return learn_structure(chain(), rounds=rounds, time_limit=20, progress=tick)
+
+    def tick(done, total):
+        started.set()
+        ends.append(done == total)
+
+    started, ends = threading.Event(), []
+    with pytest.raises(KeyboardInterrupt):
+        list(map_haltable(search, [0, 10**9], 2))
+    assert ends
+    assert not any(ends)
 
 
 def test_compelled_arcs_are_those_that_a_whole_class_shares():

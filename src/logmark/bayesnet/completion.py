@@ -4,6 +4,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.bayesnet.counting import Score, locate_rows, score_removals
+from logmark.bayesnet.halting import check_halt
 from logmark.bayesnet.tables import count_family
 
 # Imaginary rows per row of a table. Without them a wrong draw could never be undone.
@@ -32,11 +33,8 @@ class Completion:
         for child, row in enumerate(arcs):
             while row.any():
                 family = np.array([child, *np.flatnonzero(row)])
-                counts = (
-                    count_family("", self.observed, self.sizes, family[::-1].tolist())
-                    .astype(np.int64)
-                    .ravel()
-                )
+                table = count_family("", self.observed, self.sizes, family[::-1].tolist())
+                counts = table.astype(np.int64).ravel()
                 if counts.sum() < ROWS_PER_CELL * len(counts):
                     break
                 score_removals(counts, self.sizes, family, score, np.empty_like(counts), gains)
@@ -55,6 +53,7 @@ class Completion:
         for _ in range(sweeps):
             tables = [self._log_table(family, cells) for family, cells in zip(families, cell_of, strict=True)]
             for node, gap in enumerate(self.gaps):
+                check_halt()
                 if len(gap):
                     touching = [families[child] for child in (node, *np.flatnonzero(arcs[:, node]))]
                     self._redraw_node(node, gap, touching, tables, cell_of)

@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_int
 from logmark._core.columns import Codes, Column, Table
-from logmark._core.errors import CellTypeError, InputError, unknown
+from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
 from logmark.bayesnet.class_cuts import class_cuts
 from logmark.bayesnet.polars_text import discover_text, encode_text
 from logmark.bayesnet.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
@@ -121,6 +121,11 @@ def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[V
     return Variable(name, plain(found.levels)), found.codes
 
 
+def is_binned(column: Column) -> bool:
+    """Whether a column gets bins without being named in `bins`."""
+    return _listed(column) is None and column.is_numeric and _whole_states(column) is None
+
+
 def _whole_states(column: Column) -> Codes | None:
     """A numeric column's values as states, or None if they are better binned."""
     values = _numbers(column)
@@ -129,7 +134,10 @@ def _whole_states(column: Column) -> Codes | None:
         return None
     if len(head) > MAX_CODES + 1:
         if values.dtype.kind != "f" and len(head) > MAX_STATES and len(np.unique(values)) == len(values):
-            check_size(column.name, len(values))  # an identifier
+            raise LimitError(
+                f"{column.name!r} has {len(values):,} distinct values, one per row, like an identifier. "
+                "Leave it out; or if it is a measurement, name it in `bins` (for the command, --bin)."
+            )
         return None
     found = _distinct(column)
     if len(found.levels) > MAX_CODES:

@@ -9,8 +9,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
-from logmark._core.threads import map_ordered
 from logmark.bayesnet.distribution import sweep_back
+from logmark.bayesnet.halting import check_halt, map_haltable
 from logmark.bayesnet.layout import Compiled
 from logmark.bayesnet.planning import FIXED, KEPT, SEEN, WANTED, Plan, empty_plan, make_plan
 from logmark.bayesnet.propagation import LINEAR, LOG, MAX, Job, Space, sweep
@@ -77,16 +77,14 @@ class Question:
         joint, totals = np.empty((rows, self._span)), np.empty(rows)
         mode = MAX if self.task == "best" else LINEAR
         whole = Answer(joint, totals, NOTHING)
+
+        def chunk(start: int) -> Array:
+            return self._chunk(codes, start, min(start + CHUNK_ROWS, rows), mode, whole, weights, chances)
+
         if rows <= CHUNK_ROWS:
-            counts = self._chunk(codes, 0, rows, mode, whole, weights, chances)
+            counts = chunk(0)
         else:
-            parts = map_ordered(
-                lambda start: self._chunk(
-                    codes, start, min(start + CHUNK_ROWS, rows), mode, whole, weights, chances
-                ),
-                range(0, rows, CHUNK_ROWS),
-                n_jobs,
-            )
+            parts = map_haltable(chunk, range(0, rows, CHUNK_ROWS), n_jobs)
             counts = sum(parts, next(parts))
         if math.isnan(totals.sum()):
             again = np.flatnonzero(np.isnan(totals))
@@ -110,6 +108,7 @@ class Question:
             values, codes, self._asked, self._kept, self.whole, mode, lanes, work, out.joint, out.totals
         )
         while row < stop:
+            check_halt()
             if entries:
                 space = self._space(entries, max(lanes, 1))
             if self.task == "sum":

@@ -254,10 +254,10 @@ class Queries(Model):
         ]
 
     def _cheaper_apart(self, case: Case, nodes: list[int], together: float) -> bool:
-        apart = float(QUERY_OVERHEAD * len(nodes))
-        for node in nodes:
+        apart, asked = float(QUERY_OVERHEAD * len(nodes)), set(nodes)
+        for node in reversed(case.network.order):  # the lowest nodes cost most, and so settle it soonest
             if apart >= together:
                 return False
-            if case.codes[node, 0] < 0:
+            if node in asked and case.codes[node, 0] < 0:
                 apart += self._question(case.network, kept=[node]).work(case.codes)
         return apart < together

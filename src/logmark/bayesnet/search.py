@@ -8,6 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.bayesnet import moves
 from logmark.bayesnet.constraints import Constraints
+from logmark.bayesnet.halting import check_halt
 from logmark.bayesnet.moves import DONE, STALE, Ant, Graph, Memo
 from logmark.bayesnet.scores import Scorer
 
@@ -79,6 +80,7 @@ class Search:
         return self.best
 
     def _check_time(self) -> None:
+        check_halt()
         if time.monotonic() > self.deadline:
             raise OutOfTime
 

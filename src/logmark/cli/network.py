@@ -39,6 +39,7 @@ def learn(
     max_parents: int | None = None,
     time_limit: float | None = None,
     bins: int = 6,
+    bin_: Annotated[Names, Parameter(name="--bin")] = (),
     resamples: int = 0,
     seed: int = 0,
     jobs: int | None = None,
@@ -76,6 +77,8 @@ def learn(
         Seconds after which the search settles for the best network so far.
     bins
         The number of bins for a numeric column.
+    bin_
+        Bin these columns of whole numbers, even if they look like codes or identifiers.
     resamples
         Also report each arc's strength over this many bootstrap resamples.
     seed
@@ -85,10 +88,14 @@ def learn(
     """
     import polars as pl
 
+    from logmark._core.checks import check_int
     from logmark._core.modelfile import save
-    from logmark.bayesnet import BayesianNetwork, arc_strength
+    from logmark.bayesnet import BayesianNetwork, arc_strength, formats
 
+    check_int("--resamples", resamples)
     _check_outputs([data], model, out)
+    if model is not None and _is_network_file(model):
+        formats.check_writable(model)
     frame = _chosen((reading or TableOptions()).table(data), columns, ignore)
     settings: dict[str, Any] = {
         "score": score,
@@ -97,7 +104,7 @@ def learn(
         "tiers": [_listed([names], frame.columns) for names in tier],
         "max_parents": max_parents,
         "time_limit": time_limit,
-        "bins": bins,
+        "bins": _bins(frame, bins, _listed(bin_, frame.columns)),
         "random_state": seed,
         "n_jobs": jobs,
         "progress": sys.stderr.isatty(),
@@ -125,6 +132,7 @@ def query(
     target: Names = (),
     given: Names = (),
     data: Path | None = None,
+    keep: Names = (),
     out: Path | None = None,
     joint: Flag = False,
     explain: Flag = False,
@@ -151,7 +159,9 @@ def query(
         Observations, each as NODE=STATE. A binned node takes a number.
     data
         Answer for each row of this table; an empty cell is unobserved. Without nodes, give each row's
-        log-likelihood.
+        log-likelihood. Rows that are wholly empty are skipped.
+    keep
+        With --data, copy these columns, such as an identifier, into the result.
     out
         Write the result to this .csv or .json file.
     joint
@@ -188,12 +198,13 @@ def query(
         frame = (reading or TableOptions()).table(data)
         options: dict[str, Any] = {"impossible": impossible, "n_jobs": jobs}
         _warn_of_absent(loaded, frame.columns, targets)
-        rows = (
-            loaded.impute(frame, **options)
-            if most_probable
-            else _by_row(loaded, frame, targets, options | sampling)
-        )
-        deliver(rows, out)
+        kept = [frame[name] for name in _listed(keep, frame.columns)]
+        if most_probable:
+            deliver(loaded.impute(frame, **options), out)
+        else:
+            deliver(_by_row(loaded, frame, kept, targets, options | sampling), out)
+    elif keep:
+        raise InputError("--keep needs --data.")
     elif explain:
         if len(targets) != 1:
             raise InputError("--explain needs exactly one node to ask about.")
@@ -252,14 +263,18 @@ def _load(path: Path) -> "BayesianNetwork":
 
 
 def _check_outputs(inputs: list[Path | None], model: Path | None, out: Path | None) -> None:
-    """Refuse, before any work, to write over an input or in an unknown format."""
+    """Refuse, before any work, to write over an input, into no folder or in an unknown format."""
     taken = {path.resolve() for path in inputs if path is not None}
     for path in filter(None, [model, out]):
         if path.resolve() in taken:
             raise InputError(f"Writing {path} would overwrite another file of this command.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
         taken.add(path.resolve())
-    if out is not None and out.suffix.lower() not in (".csv", ".json", ".jsonl"):
-        raise InputError(f"Cannot tell the format of {out}: end its name with .csv, .json or .jsonl.")
+    if out is not None:
+        from logmark._core.export import check_ending
+
+        check_ending(out)
 
 
 def _listed(words: Collection[str], known: Collection[str]) -> list[str]:
@@ -306,6 +321,16 @@ def _chosen(frame: "pl.DataFrame", columns: Collection[str], ignore: Collection[
     return pl.DataFrame(kept)
 
 
+def _bins(frame: "pl.DataFrame", bins: int, chosen: list[str]) -> int | dict[str, int]:
+    """So many bins for the chosen columns, and for the others that the library would bin."""
+    from logmark._core.columns import as_table
+    from logmark.bayesnet.encoding import is_binned
+
+    if not chosen:
+        return bins
+    return {each.name: bins for each in as_table(frame).columns if each.name in chosen or is_binned(each)}
+
+
 def _warn_of_absent(network: "BayesianNetwork", columns: list[str], targets: list[str]) -> None:
     absent = [node for node in network.nodes if node not in columns and node not in targets]
     if absent and not set(columns) <= set(network.nodes):
@@ -313,7 +338,11 @@ def _warn_of_absent(network: "BayesianNetwork", columns: list[str], targets: lis
 
 
 def _by_row(
-    network: "BayesianNetwork", frame: "pl.DataFrame", targets: list[str], options: dict[str, Any]
+    network: "BayesianNetwork",
+    frame: "pl.DataFrame",
+    kept: list["pl.Series"],
+    targets: list[str],
+    options: dict[str, Any],
 ) -> "pl.DataFrame":
     import polars as pl
 
@@ -324,7 +353,9 @@ def _by_row(
             pl.Series(f"P({name}={state})", own)
             for state, own in zip(network.states[name], posteriors.T, strict=True)
         ]
-    return pl.DataFrame(found).fill_nan(None)
+    if taken := {column.name for column in found} & {column.name for column in kept}:
+        raise InputError(f"Cannot keep {min(taken)!r}: the result has a column of that name.")
+    return pl.DataFrame([*kept, *(column.fill_nan(None) for column in found)])
 
 
 def _frame(rows: list[tuple[Any, ...]], *numbers: str) -> "pl.DataFrame":

@@ -44,11 +44,15 @@ def read(path: PathLike) -> Parts:
         raise error.kind(f"{path}, line {error.line}: {error}") from None
 
 
-def write(path: PathLike, families: list[Family]) -> None:
+def check_writable(path: PathLike) -> None:
     if ending_of(path) not in WRITERS:
         raise InputError(
             f"Cannot write {path}: its name must end with .bif or .xmlbif, and then .gz if you wish."
         )
+
+
+def write(path: PathLike, families: list[Family]) -> None:
+    check_writable(path)
     for (*_, variable), _ in families:
         if len(set(map(str, variable.states))) < len(variable.states):
             raise InputError(f"Two states of {variable.name!r} are the same as text; use logmark.save.")
