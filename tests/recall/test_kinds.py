@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,8 +85,31 @@ def test_every_landmark_has_one_kind(size):
     ]
     kinds = organise(ranked(moments), size)
     assert [kind.size for kind in kinds] == np.bincount([m.kind for m in moments[:size]]).tolist()
-    assert len({kind.title for kind in kinds}) == len(kinds) <= MOST_KINDS
+    assert len({kind.title for kind in kinds}) == len(kinds) <= MOST_KINDS + 1
     assert all(kind.typical <= size and moments[kind.typical - 1].kind == i for i, kind in enumerate(kinds))
+
+
+def test_titles_stay_true_where_channels_jump_at_random():
+    rng, moments = np.random.default_rng(0), []
+    channels = [Channel(f"s{letter}", "measurement", "s") for letter in "abcdefghij"]
+    for day in range(400):
+        moments.append(each := moment(day, noise=1))
+        jumped = [channels[i] for i in rng.choice(10, 4, replace=False)]
+        each.clues = [replace(each.clues[0], channel=channel) for channel in jumped]
+        each.signature = {channel.name: 8.0 * (channel in jumped) for channel in channels}
+    kinds = organise(ranked(moments), 400)
+    assert max(kind.size for kind in kinds) < 150
+    shown = [any(f"igh {clue.channel.name}" in kinds[m.kind].title for clue in m.clues) for m in moments]
+    assert np.mean(shown) > 0.98
+
+
+def test_landmarks_with_nothing_in_common_get_no_false_title():
+    moments = [moment(day, noise=8) for day in range(40)]
+    for day, each in enumerate(moments):
+        each.clues = [replace(each.clues[0], channel=Channel(f"s{day}", "measurement", "s"))]
+        each.signature = {f"s{day}": 8.0}
+    largest = max(organise(ranked(moments), 40), key=lambda kind: kind.size)
+    assert (largest.title, largest.rule) == ("Other landmarks", "Nothing that most of them share")
 
 
 def test_neighbours_match_a_full_sort_and_mostly_do_in_blocks(monkeypatch):

@@ -92,6 +92,16 @@ QUERIES = {
     "noise without people": [2, 3],
     "place landmarks": [5],
     "named": [1, 5],
+    "new place": [5, 6],
+    "monday to wednesday": [4, 5, 6],
+    "sun-tue": [3, 4, 5],
+    "between april and june": [4],
+    "november to february": [6],
+    "march 10-12": [3, 5],
+    "2024-03-10 to 2024-06-01": [3, 4, 5],
+    "9am to 1pm": [4, 6],
+    "11pm until 2am": [2, 3],
+    "2024/05/06": [4],
 }
 
 
@@ -106,6 +116,9 @@ def test_queries(week, query, expected):
         ("saturday zebra", "'zebra'"),
         ("satruday", "Did you mean 'saturday'"),
         ("2024-02-31", "2024-02-31"),
+        ("6/5/2024", "day or the month first"),
+        ("9 march to 6 may", "both ends alike"),
+        ("after march", "--after"),
         ("(.*", r"\(\.\*"),
         ("loud " * 51, "50 words"),
     ],
@@ -138,6 +151,20 @@ def test_names_in_any_spelling_and_names_that_are_times():
     made = findings([moment(10, noise=5, name="Sunday afternoon at McDonald's Café"), moment(17, heat=5)])
     assert ranks(logmark.search(made, "sunday afternoon")) == [1, 2]
     assert [ranks(logmark.search(made, word)) for word in ("mcdonalds", "donald", "CAFE")] == [[1]] * 3
+
+
+def test_a_hit_says_what_it_matched_on_if_its_reasons_do_not(command, tmp_path):
+    fourth, untold = moment(4, heat=9, inward=8, wifi=-7, noise=6), moment(5, heat=9)
+    untold.signature["room_noise_db"] = 4.0
+    made = findings([fourth, untold, moment(6, noise=5)])
+    assert logmark.search(made, "loud")["also"].to_list() == [
+        "room_noise_db 6, usually 0",
+        "high room noise",
+        None,
+    ]
+    assert logmark.search(made, "room")["also"].null_count() == 3
+    write_episodes(made, tmp_path / "episodes.parquet")
+    assert "usually 0; also high room noise" in command("search", tmp_path, "loud")
 
 
 def test_before_and_after(week):

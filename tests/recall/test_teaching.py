@@ -46,6 +46,14 @@ def test_judged_moments_obey_and_like_ones_follow(liking_noise):
     assert [(m.name, m.verdict) for m in (loud, cold, other)] == [("party", None), (None, None), (None, None)]
 
 
+def test_a_date_means_the_episode_that_begins_on_it_however_late():
+    moments = [moment("2024-03-04 21:00", 20, noise=8), moment("2024-03-05 23:00", 9, heat=8)]
+    feedback = pl.DataFrame({"date": ["2024-03-04", "2024-07-01"], "name": ["storm", "later"]})
+    taste, notes = Taste.taught(None, feedback, SCHEMA, moments)
+    assert [m.name for m in applied(taste, moments)] == ["storm", None]
+    assert notes[1].endswith("1 row of the feedback (number 2).")
+
+
 def test_verdicts_without_a_pattern_move_little():
     moments = [moment(day, **({"heat": -8} if day % 2 else {"noise": 8})) for day in range(40)]
     lifts = []

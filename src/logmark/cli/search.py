@@ -1,7 +1,7 @@
 """`logmark search`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -67,9 +67,14 @@ def search(
 def _explain(catalogue: "Catalogue", query: str, narrowed: bool) -> None:
     from logmark.landmarks.recall.query import read_query
 
-    counts = [f"{text!r} fits {mask.sum():,}" for text, mask in read_query(catalogue, query)]
+    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in read_query(catalogue, query)]
     alone = f" Of all {len(catalogue.episodes):,}, {', '.join(counts)}." if counts else ""
     say(f"No episode matches{' within those bounds' if narrowed else ''}.{alone}")
+
+
+def _why(row: dict[str, Any]) -> str:
+    name = f"{row['name']}: " if row["name"] else ""
+    return f"{name}{row['reasons']}" + (f"; also {row['also']}" if row.get("also") else "")
 
 
 def show_episodes(episodes: "pl.DataFrame", catalogue: "Catalogue") -> None:
@@ -86,7 +91,7 @@ def show_episodes(episodes: "pl.DataFrame", catalogue: "Catalogue") -> None:
             when(row["start"], catalogue.step),
             format_duration(row["end"] - row["start"]),
             *(f"{row[name]:.2f}" for name in figures),
-            f"{row['name']}: {row['reasons']}" if row["name"] else row["reasons"],
+            _why(row),
         ]
         for row in episodes.with_columns(pl.col("start", "end").cast(pl.Int64)).iter_rows(named=True)
     ]

@@ -90,7 +90,8 @@ def _bins(rows: Array, cuts: Array) -> Array:
         through += rows >= cut
     places = below + (len(cuts) + 1) * np.arange(rows.shape[1])
     on_cut = np.bincount(places.ravel(), (through > below).ravel())
-    return np.where((on_cut > len(rows) / (4 * len(cuts) + 4))[places], below + through, 2 * below)
+    common = on_cut > len(rows) / (4 * len(cuts) + 4)
+    return np.asarray(np.where(common[places], below + through, 2 * below))
 
 
 def _pair_statistic(bins: Array, labels: Array) -> Array:

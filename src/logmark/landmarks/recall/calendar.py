@@ -8,6 +8,7 @@ from datetime import date
 import polars as pl
 
 from logmark.landmarks.recall.traits import DAY_PARTS, WEEKDAYS
+from logmark.logs.dates import one_time
 from logmark.logs.timeline import DAY, HOUR
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -62,9 +63,24 @@ def read_period(word: str, beside_month: bool = False) -> list[Period]:
             return [Period("date", ((date(*map(int, found.groups())) - date(1970, 1, 1)).days,))]
         except ValueError:
             return []
+    if re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}|\d{4}([/.])\d\d?\2\d\d?", word):
+        return [Period("date", (one_time(word)[0] // DAY,))]
     if (found := re.fullmatch(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", word)) and (beside_month or found[2]):
         return [Period("monthday", (int(found[1]),))]
     return _time_of_day(word)
+
+
+def span(first: list[Period], last: list[Period]) -> Period | None:
+    """From one period to another of its sort, around the end of the day, week or year if need be."""
+    if len(first) != 1 or len(last) != 1 or (facet := first[0].facet) != last[0].facet:
+        return None
+    start, end = first[0].values[0], last[0].values[-1]
+    if facet == "hours":
+        end = last[0].values[0] if end - last[0].values[0] <= 1 else end  # "to 9pm" ends at nine
+        return Period(facet, (start, end if end > start else end + 24))
+    if cycle := {"weekday": 7, "month": 12}.get(facet):
+        return Period(facet, tuple((start - 1 + i) % cycle + 1 for i in range(int(end - start) % cycle + 1)))
+    return Period(facet, tuple(range(int(start), int(end) + 1))) if start <= end else None
 
 
 def _time_of_day(word: str) -> list[Period]:

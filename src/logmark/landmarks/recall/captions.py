@@ -18,6 +18,7 @@ MARKED = 0.3  # of a pattern: a channel that shaped the episode, whether or not 
 MOST_SIGNS = 24
 LENGTHS = {"an hour": 1, "three hours": 3, "six hours": 6, "a day": 24, "a week": 168}
 OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
+MIXED = "Other landmarks"
 Tests = dict[int, bool]  # by column of `Captions.table`: whether it must hold, or must not
 
 
@@ -74,8 +75,16 @@ class Captions:
         first = {frozenset(signs): signs for signs in reversed(leading)}  # one order for the same two signs
         return [
             _sentence(", ".join(self.phrases[i] + self._state(i, members) for i in first[frozenset(signs)]))
+            or MIXED
             for signs, members in zip(leading, _groups(cells), strict=True)
         ]
+
+    def fitting(self, cells: Array) -> Array:
+        """Whether each landmark shows something of its group's title."""
+        fits = np.zeros(len(cells), bool)
+        for members in _groups(cells):
+            fits |= members & self.table[:, self._leading(members)].any(axis=1)
+        return fits
 
     def named(self, cells: Array, titles: list[str]) -> list[str]:
         """The titles, with the user's name for each kind where most of its members carry one."""
@@ -89,7 +98,9 @@ class Captions:
         learned, texts = self._learned(cells) if cells.max() else {}, []
         for cell, members in enumerate(_groups(cells)):
             # A rule says first what did happen. The title's signs serve unless learned tests do better.
-            signs = self._leading(members)
+            if not (signs := self._leading(members)):
+                texts.append("Nothing that most of them share")
+                continue
             lead, plain = {signs[0]: True}, self._pruned(dict.fromkeys(signs, True), members)
             tests = self._pruned(lead | learned.get(cell, {}) | lead, members)
             better = self._errors(tests, members) < self._errors(plain, members) - 1
@@ -98,13 +109,11 @@ class Captions:
         return texts
 
     def _leading(self, members: Array) -> list[int]:
-        """The sign that says most about a group, and a second if most members show it clearly."""
+        """Of the signs that most members show: the one that says most, and a second if it is clear too."""
+        common = np.flatnonzero(self.table[members, : len(self.channels)].mean(axis=0) > 0.5)
         weights = self.weights[members].mean(axis=0)
-        order: list[int] = np.argsort(-weights, kind="stable")[:2].tolist()
-        clear = [
-            i for i in order[1:] if 2 * weights[i] >= weights.max() and self.table[members, i].mean() > 0.5
-        ]
-        return order[:1] + clear
+        order: list[int] = common[np.argsort(-weights[common], kind="stable")[:2]].tolist()
+        return [i for i in order if 2 * weights[i] >= weights[order[0]]]
 
     def _state(self, column: int, members: Array) -> str:
         channel = self.channels[column]

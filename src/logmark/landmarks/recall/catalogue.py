@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,9 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark._core.files import PathLike
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.moments import MOST_REASONS, Moment
 from logmark.landmarks.recall.traits import Sketch, Traits
+from logmark.landmarks.wording import name_and_unit
 from logmark.logs.timeline import Channel
 
 if TYPE_CHECKING:
@@ -21,8 +23,8 @@ if TYPE_CHECKING:
 FILE = "episodes.parquet"
 FORMAT = 1
 NOTABLE = 3.0  # the strength at which a channel can be searched for, though it is not among the reasons
-SIGN = {"channel": pl.String, "direction": pl.String, "state": pl.String}
-ADDED = ("landmark", "name", "verdict", "kind", "signs", "point", "likeness")
+SIGN = {"channel": pl.String, "direction": pl.String, "state": pl.String, "text": pl.String}
+ADDED = ("landmark", "name", "verdict", "kind", "signs", "point", "likeness", "also")
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Catalogue:
             return cls.of(source)
         path = Path(source) / FILE if Path(source).is_dir() else Path(source)
         if not path.is_file():
-            raise InputError(f"There is no {path}. Give the folder that `logmark find` wrote.")
+            raise InputError(f"{path} does not exist. Give the folder that `logmark find` wrote.")
         try:
             about = json.loads(pl.read_parquet_metadata(data := path.read_bytes())["logmark"])
             if about["format"] <= FORMAT:
@@ -74,6 +76,11 @@ class Catalogue:
                 f"{path} is damaged or is not the {FILE} of a run. Give the folder that `logmark find` wrote."
             ) from error
         raise InputError(f"A newer logmark wrote {path}. Upgrade logmark, or run `logmark find` again.")
+
+    @cached_property
+    def signs(self) -> pl.DataFrame:
+        """A row for each sign of each episode."""
+        return self.episodes.select("rank", "signs").explode("signs").unnest("signs")
 
     def result(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Rows of the table as users get them."""
@@ -89,17 +96,26 @@ def write_episodes(findings: "Findings", path: PathLike) -> None:
 
 
 def _signs(moments: list[Moment], channels: tuple[Channel, ...]) -> pl.Series:
-    """What each channel of note did in each moment."""
-    numbers = {channel.name for channel in channels if channel.kind not in ("category", "place")}
+    """What each channel of note did in each moment, with a `text` if the reasons leave it out."""
+    from logmark.landmarks.recall.captions import sign
+
+    texts = {
+        (channel.name, side): sign(channel, name_and_unit(channel)[0], side)
+        for channel in channels
+        for side in ("high", "low")
+        if channel.kind not in ("category", "place")
+    }
     signs: list[tuple[Any, ...]] = []
     for row, moment in enumerate(moments):
-        told = {clue.channel.name: (clue.direction, clue.state) for clue in moment.clues}
+        told = {
+            clue.channel.name: (clue.direction, clue.state, clue.text if place >= MOST_REASONS else None)
+            for place, clue in enumerate(moment.clues)
+        }
         signs += [(row, name, *what) for name, what in told.items()]
-        signs += [
-            (row, name, "high" if strength > 0 else "low", None)
-            for name, strength in moment.signature.items()
-            if abs(strength) >= NOTABLE and name in numbers and name not in told
-        ]
+        for name, strength in moment.signature.items():
+            side = "high" if strength > 0 else "low"
+            if abs(strength) >= NOTABLE and name not in told and (name, side) in texts:
+                signs.append((row, name, side, None, texts[name, side]))
     table = pl.DataFrame(signs, {"row": pl.Int64} | SIGN, orient="row")
     lists = table.group_by("row").agg(signs=pl.struct(*SIGN))
     rows = pl.DataFrame({"row": np.arange(len(moments))})

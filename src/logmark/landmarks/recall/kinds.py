@@ -31,6 +31,8 @@ def organise(moments: Sequence[Moment], count: int) -> list[Kind]:
     sample = np.arange(0, count, -(-count // SAMPLE))
     captions = Captions([moments[row] for row in sample.tolist()], traits, sample)
     cells = _cells(points[sample])
+    # A landmark that shows nothing of its kind's title goes with the other strays.
+    cells = _in_order(np.where(captions.fitting(cells), cells, -1))
     # Kinds that a person would call the same are one kind.
     while len(set(titles := captions.titles(cells))) < len(titles):
         cells = _in_order(np.array([titles.index(title) for title in titles])[cells])
@@ -57,7 +59,10 @@ def _cells(points: Array) -> Array:
         centres, sizes = _centres(points, cells), np.bincount(cells)
         squared = ((centres[:, None] - centres) ** 2).sum(axis=2)
         np.fill_diagonal(squared, np.inf)
-        allowed = likeness(squared) >= SAME_KIND
+        # The centres of loose cells all drift to the middle, so their members must be alike too.
+        loose = np.bincount(cells, ((points - centres[cells]) ** 2).sum(axis=1)) / sizes
+        alike = likeness(squared + loose + loose[:, None]) >= LEAST_LIKENESS
+        allowed = alike & (likeness(squared) >= SAME_KIND)
         if not allowed.any() and len(centres) <= MOST_KINDS:
             break
         # Ward's cost: the squared error that a merger adds.

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import polars as pl
 
@@ -39,10 +40,13 @@ STANDING = {
     "landmark": pl.col("landmark"),
     "kept": pl.col("verdict") == "keep",
     "dismissed": pl.col("verdict") == "dismiss",
+    "new": pl.col("reasons").str.contains("first time"),
     "named": pl.col("name").is_not_null(),
 }
 # Dates, times of day and decimals stay whole.
-WORD = re.compile(r"\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|\d+[.,]\d+|[^\W_]+")
+WORD = re.compile(
+    r"\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d+(?:[-/.]\d+){2}|\d+/\d+|\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|\d+[.,]\d+|[^\W_]+"
+)
 
 
 def split(text: str) -> list[str]:
@@ -68,19 +72,30 @@ def fits(typed: str, word: str) -> bool:
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ies|ed|es?|(ing|y)s?|s)$", "", word)
+    return re.sub(r"(?<=\w{3})(ies|ed|es?|(ing|y|ation)s?|s)$", "", word)
 
 
 def holds(words: Sequence[str], typed: Iterable[str]) -> bool:
     return all(any(fits(each, word) for word in words) for each in typed)
 
 
+@dataclass(frozen=True)
+class Match:
+    """The episodes that fit some words, and tests for the signs by which they may."""
+
+    mask: pl.Series
+    signs: list[pl.Expr] = field(default_factory=list)
+
+    def __or__(self, other: "Match | None") -> "Match":
+        return self if other is None else Match(self.mask | other.mask, self.signs + other.signs)
+
+
 class Lexicon:
-    """Turns words into a mask of the episodes. None means that the words say nothing about this run."""
+    """Turns words into the episodes that fit them. None means that the words say nothing about this run."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.episodes = episodes = catalogue.episodes
-        self.signs = episodes.select("rank", "signs").explode("signs").unnest("signs")
+        self.signs = catalogue.signs
         self.channels = {channel.name: spellings(channel.name) for channel in catalogue.channels}
         self.groups = {channel.name: spellings(channel.group) for channel in catalogue.channels}
         self.states = {
@@ -93,7 +108,7 @@ class Lexicon:
             for value in episodes[column].drop_nulls().unique()
         }
 
-    def phrase(self, typed: list[str], direction: str | None = None) -> pl.Series | None:
+    def phrase(self, typed: list[str], direction: str | None = None) -> Match | None:
         """Episodes with one channel, state, name or entity that holds all the words.
 
         Only a channel can have a `direction`, but it does not rule out a state: "heavy rain" finds "rain".
@@ -116,22 +131,26 @@ class Lexicon:
         if not direction:
             labels = [label for label, words in self.labels.items() if holds(words, typed)]
             for column in {column for column, _ in labels}:
-                found.append(self.episodes[column].is_in([value for each, value in labels if each == column]))
+                values = [value for each, value in labels if each == column]
+                found.append(Match(self.episodes[column].is_in(values).fill_null(False)))
         return any_of(found) if found else None
 
-    def exactly(self, typed: str) -> pl.Series | None:
+    def exactly(self, typed: str) -> Match | None:
         """As `phrase`, for a word that means a time unless the run has that very word too."""
         return self.phrase([typed]) if typed in self.own else None
 
-    def going(self, direction: str) -> pl.Series:
+    def going(self, direction: str) -> Match:
         return self._with_sign(pl.col("direction") == direction)
 
-    def word(self, typed: str) -> pl.Series | None:
+    def word(self, typed: str) -> Match | None:
         """A word that is no part of a phrase: a standing, or anything in the reasons."""
         if (test := STANDING.get(typed, STANDING.get(typed.removesuffix("s")))) is not None:
-            return self.episodes.select(test).to_series().fill_null(False)
-        found = self.episodes["reasons"].str.contains(rf"(?i)(^|\W){pl.escape_regex(typed)}($|\W)")
-        return found if found.any() else None
+            return Match(self.episodes.select(test).to_series().fill_null(False))
+        # The 2 of "2.8" is no word.
+        found = self.episodes["reasons"].str.contains(
+            rf"(?i)(^|[^\w.,]){pl.escape_regex(typed)}[.,]?($|[^\w.,])"
+        )
+        return Match(found) if found.any() else None
 
     @cached_property
     def own(self) -> list[str]:
@@ -161,9 +180,9 @@ class Lexicon:
             if set(map(_stem, subjects.split())) & set(map(_stem, words))
         }
 
-    def _with_sign(self, test: pl.Expr) -> pl.Series:
-        return self.episodes["rank"].is_in(self.signs.filter(test)["rank"].implode())
+    def _with_sign(self, test: pl.Expr) -> Match:
+        return Match(self.episodes["rank"].is_in(self.signs.filter(test)["rank"].implode()), [test])
 
 
-def any_of(masks: Sequence[pl.Series]) -> pl.Series:
-    return pl.select(pl.any_horizontal(pl.lit(mask.fill_null(False)) for mask in masks)).to_series()
+def any_of(matches: Sequence[Match]) -> Match:
+    return reduce(Match.__or__, matches)

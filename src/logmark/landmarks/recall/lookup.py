@@ -12,7 +12,7 @@ from logmark._core.checks import check_int
 from logmark._core.errors import InputError, unknown
 from logmark._core.files import PathLike
 from logmark.landmarks.recall.catalogue import Catalogue
-from logmark.landmarks.recall.lexicon import holds, spellings, split
+from logmark.landmarks.recall.lexicon import Match, holds, spellings, split
 from logmark.landmarks.recall.query import read_query
 from logmark.landmarks.recall.traits import likeness
 from logmark.logs.dates import as_datetime, is_bare_date, one_time
@@ -41,6 +41,7 @@ def search(
     """The episodes that fit every word of a query, such as "saturday evening loud", best first.
 
     A word that means nothing for this log raises `InputError`; words that no episode fits give no rows.
+    The column `also` says what an episode matched on, if its `reasons` do not.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ def search(
     top : at most this many.
     """
     catalogue = Catalogue.open(source)
-    tests = [pl.lit(mask) for _, mask in read_query(catalogue, str(query))]
+    matches = [match for _, match in read_query(catalogue, str(query))]
+    tests = [pl.lit(match.mask) for match in matches]
     if within is not None and before is None and after is None:
         raise InputError("--within needs --before or --after.")
     reach, order = None if within is None else parse_duration(within), pl.col("rank").cast(pl.Int64)
@@ -65,7 +67,21 @@ def search(
             tests += [side if reach is None else side & (gap < reach), pl.col("rank") != anchor.rank]
             order, whose = gap, anchor.entity if whose is None else whose
     rows = catalogue.episodes.filter(_of(catalogue, whose), *tests).sort(order, maintain_order=True)
-    return catalogue.result(rows if top is None else rows.head(check_int("--top", top, 1)))
+    rows = rows if top is None else rows.head(check_int("--top", top, 1))
+    return catalogue.result(rows).join(_untold(catalogue, matches), "rank", "left", maintain_order="left")
+
+
+def _untold(catalogue: Catalogue, matches: list[Match]) -> pl.DataFrame:
+    """By `rank`, the signs that an episode matched on where its reasons show none that does."""
+    found = [
+        catalogue.signs.filter(pl.any_horizontal(match.signs)).filter(
+            pl.col("text").is_not_null().all().over("rank")
+        )
+        for match in matches
+        if match.signs
+    ]
+    texts = pl.concat([catalogue.signs.clear(), *found]).group_by("rank")
+    return texts.agg(also=pl.col("text").unique(maintain_order=True).str.join("; "))
 
 
 def similar(source: Source, which: Which, *, entity: str | None = None, top: int = 10) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from logmark.landmarks.recall.preference import Preference
 from logmark.landmarks.recall.traits import Sketch, Traits, likeness
 from logmark.landmarks.recall.verdicts import Spans, Verdict, merged, owned, read_verdicts
 from logmark.logs import Schema
-from logmark.logs.names import counted
+from logmark.logs.names import brief, counted
 
 NAMESAKE = 0.9  # the likeness at which a name spreads
 CHUNK = 512
@@ -42,8 +42,12 @@ class Taste:
         taste = cls(verdicts, Preference.learn(lessons))
         notes = [taste.summary() + "."]
         episodes = Spans(moments)
-        if unseen := sum(episodes.best(row) is None for row in rows if row.choice or row.name):
-            notes.append(f"This log has no episode at the time of {counted(unseen, 'row')} of the feedback.")
+        said = [(number, row) for number, row in enumerate(rows, 1) if row.choice or row.name]
+        if unseen := [str(number) for number, row in said if episodes.best(row) is None]:
+            notes.append(
+                f"This log has no episode at the time of {counted(len(unseen), 'row')} of the feedback "
+                f"(number {brief(unseen, 5)})."
+            )
         return taste, notes
 
     def apply(self, moments: Sequence[Moment]) -> None:

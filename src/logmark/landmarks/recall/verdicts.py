@@ -12,6 +12,7 @@ from logmark._core.errors import InputError, LimitError
 from logmark.landmarks.moments import Moment
 from logmark.landmarks.recall.traits import Sketch
 from logmark.logs import Schema, read_events
+from logmark.logs.timeline import DAY
 
 Choice: TypeAlias = Literal["keep", "dismiss"]
 KEEP = "keep kept k yes y true 1 1.0 +1 + good important relevant accept accepted ok ✓ ✔ 👍"
@@ -42,18 +43,27 @@ class Spans:
         self.tables = {entity: np.array(spans).T for entity, spans in rows.items()}
 
     def matching(self, item: Moment | Verdict) -> dict[int, float]:
-        """Those that share half of the shorter span with an item, with their overlap over their union."""
+        """Those that share half of the shorter span with an item, with their overlap over their union.
+
+        A date also matches what begins on it, however late.
+        """
         if item.entity not in self.tables:
             return {}
         index, start, end = self.tables[item.entity]
         shared = np.minimum(end, item.end) - np.maximum(start, item.start)
-        hit = np.flatnonzero(2 * shared >= np.minimum(end - start, item.end - item.start))
+        dated = _begins_on(start, item.start, item.end) | _begins_on(item.start, start, end)
+        hit = np.flatnonzero(dated | (2 * shared >= np.minimum(end - start, item.end - item.start)))
         union = end[hit] - start[hit] + item.end - item.start - shared[hit]
         return dict(zip(index[hit].tolist(), (shared[hit] / union).tolist(), strict=True))
 
     def best(self, item: Moment | Verdict) -> int | None:
         found = self.matching(item)
         return max(found, key=lambda index: found[index], default=None)
+
+
+def _begins_on(time: Any, start: Any, end: Any) -> Any:
+    """Whether a span is one date, and holds the time."""
+    return (start == time // DAY * DAY) & (end == start + DAY)
 
 
 def _owner_column(by: str | None) -> str | None:
