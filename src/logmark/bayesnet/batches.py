@@ -8,7 +8,6 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.checks import check_choice, check_int, generator
 from logmark._core.columns import Column, is_missing
-from logmark.bayesnet.encoding import decode
 from logmark.bayesnet.inference import ImpossibleEvidenceError
 from logmark.bayesnet.queries import METHODS, Queries, log_odds, odds_shift
 from logmark.bayesnet.sampling import weigh
@@ -81,7 +80,7 @@ class Batches(Queries):
         """The target's likeliest state for each row, with the options of `predict_proba`."""
         posteriors = self.predict_proba(frame, target, **options)
         best = np.where(np.isnan(posteriors[:, 0]), -1, posteriors.argmax(axis=1))
-        return decode(self._variables[str(target)].states, best).alias(str(target))
+        return self._variables[str(target)].decode(best)
 
     def log_likelihood(
         self, frame: Any, *, codes: bool = False, impossible: str = "error", n_jobs: int | None = None
@@ -144,7 +143,7 @@ class Batches(Queries):
                 numbers = np.where(np.isnan(numbers), typical[coded[self._index[name]]], numbers)
                 filled[name] = pl.Series(numbers, nan_to_null=True)
             else:
-                filled[name] = decode(variable.states, coded[self._index[name]])
+                filled[name] = variable.decode(coded[self._index[name]])
         return pl.DataFrame(filled)
 
 

@@ -1,8 +1,7 @@
 """Columns to state codes and back. Codes are int16, a row per node, with -1 for unobserved."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
 from logmark.bayesnet.class_cuts import class_cuts
 from logmark.bayesnet.polars_text import discover_text, encode_text
 from logmark.bayesnet.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
 DEFAULT_BINS = 6
@@ -227,23 +223,3 @@ def given_codes(column: Column, variable: Variable) -> Array:
             f"The codes of {variable.name!r} must be whole numbers from -1 to {len(variable.states) - 1}."
         )
     return codes
-
-
-@lru_cache(maxsize=4096)
-def _labels(names: tuple[str, ...]) -> "pl.Series":
-    import polars as pl
-
-    return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names))))
-
-
-def decode(states: Sequence[Any], codes: Array) -> "pl.Series":
-    """Codes as a Polars column of states; text becomes an Enum."""
-    import polars as pl
-
-    if isinstance(states[0], str) or len(set(map(type, states))) > 1:
-        values = _labels(tuple(map(str, states)))
-    else:
-        values = pl.Series(states)
-    if len(codes) and codes[codes.argmin()] < 0:
-        values, codes = values.extend_constant(None, 1), np.where(codes < 0, len(states), codes)
-    return values[pl.Series(codes.astype(np.uint32))]  # `gather` would run a whole query

@@ -10,7 +10,7 @@ from logmark._core.arrays import Array
 from logmark._core.checks import check_float
 from logmark._core.columns import Column, as_table
 from logmark._core.errors import InputError, LimitError, listing, unknown, warn
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, decode, encode_all, given_codes
+from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, encode_all, given_codes
 from logmark.bayesnet.graph import Arc, parents_of, read_arcs, read_names, topological
 from logmark.bayesnet.inference import MEMORY_LIMIT
 from logmark.bayesnet.layout import Compiled
@@ -145,7 +145,7 @@ class Model:
         import polars as pl
 
         places = np.indices([len(each.states) for each in variables]).reshape(len(variables), -1)
-        columns = {each.name: decode(each.states, at) for each, at in zip(variables, places, strict=True)}
+        columns = {each.name: each.decode(at) for each, at in zip(variables, places, strict=True)}
         label = "probability"
         while label in columns:
             label += "_"

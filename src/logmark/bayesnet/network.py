@@ -68,9 +68,7 @@ class BayesianNetwork(Fitting, Batches):
         These formats hold states as text, and no counts; `logmark.save` keeps everything.
         """
         tables = self._ready().tables
-        formats.write(
-            path, [(self._family(name), table) for name, table in zip(self.nodes, tables, strict=True)]
-        )
+        formats.write(path, [self._family(name) for name in self._parents], tables)
 
     def to_svg(self, highlight: Any = ()) -> str:
         """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""

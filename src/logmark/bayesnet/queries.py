@@ -10,7 +10,6 @@ from logmark._core.arrays import Array
 from logmark._core.checks import check_choice, check_int, generator
 from logmark._core.columns import is_missing
 from logmark._core.errors import InputError, LimitError, listing
-from logmark.bayesnet.encoding import decode
 from logmark.bayesnet.graph import read_names
 from logmark.bayesnet.inference import NO_CHANCES, Answer, ImpossibleEvidenceError, Question
 from logmark.bayesnet.layout import Compiled
@@ -149,7 +148,7 @@ class Queries(Model):
         table = {
             "node": pl.Series(list(case.holder), dtype=pl.String),
             "value": pl.Series([str(case.given[name]) for name in case.holder], dtype=pl.String),
-            "state": decode(variable.states, np.full(len(case.holder), code)),
+            "state": variable.decode(np.full(len(case.holder), code)),
             "probability": np.full(len(case.holder), own[0]),
             "without": own[1:],
             "change": own[0] - own[1:],
@@ -175,7 +174,9 @@ class Queries(Model):
             forward(case.network, block, rng, case.network.order)
             codes[:, start : start + BLOCK_ROWS] = block
         rows = zip(self._index, codes, strict=False)  # soft evidence adds nodes
-        return pl.DataFrame({name: decode(self._variables[name].states, own) for name, own in rows})
+        columns = [self._variables[name].decode(own) for name, own in rows]
+        # A list is quicker, but Polars would rename a column whose name is empty.
+        return pl.DataFrame(dict(zip(self._index, columns, strict=True)) if "" in self._index else columns)
 
     def _names(self, targets: str | Iterable[str] | None) -> list[str]:
         return self.nodes if targets is None else read_names(targets, "targets")

@@ -6,13 +6,16 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.columns import as_column
 from logmark._core.errors import InputError, LimitError, listing, unknown
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_STATES = 1000
 UNKNOWN = -2
@@ -34,6 +37,24 @@ class Variable:
     @cached_property
     def is_text(self) -> bool:
         return all(isinstance(state, str) for state in self.states)
+
+    @cached_property
+    def _labels(self) -> "pl.Series":
+        import polars as pl
+
+        if isinstance(self.states[0], str) or len(set(map(type, self.states))) > 1:
+            texts = list(map(str, self.states))
+            return pl.Series(self.name, texts, pl.Enum(list(dict.fromkeys(texts))))
+        return pl.Series(self.name, self.states)
+
+    def decode(self, codes: Array) -> "pl.Series":
+        """Codes as a Polars column of states; text becomes an Enum."""
+        import polars as pl
+
+        labels = self._labels
+        if len(codes) and codes[codes.argmin()] < 0:
+            labels, codes = labels.extend_constant(None, 1), np.where(codes < 0, len(labels), codes)
+        return labels[pl.Series(codes.astype(np.uint32))]  # `gather` would run a whole query
 
     @cached_property
     def _index(self) -> dict[Any, int]:
@@ -110,9 +131,13 @@ def declared(name: str, states: Any) -> Variable:
     if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise InputError(f"The states of {name!r} must be a list or a number, not {states!r}.")
     states = plain(states)
-    check_size(name, len(states))
     if any(state is None or state != state for state in states):
         raise InputError(f"A state of {name!r} is missing: {listing(states)}.")
+    return checked(name, states)
+
+
+def checked(name: str, states: tuple[Any, ...]) -> Variable:
+    check_size(name, len(states))
     if len(set(states)) < len(states):
         raise InputError(f"The states of {name!r} repeat: {listing(states)}.")
     return Variable(name, states)

@@ -1,13 +1,19 @@
 """Network files of other programs, chosen by the file's ending."""
 
 import gzip
+import os
 import zlib
-from pathlib import Path
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
+import numpy as np
+
+from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.files import PathLike, replacing
 from logmark.bayesnet.formats import bif, hugin, xmlbif
-from logmark.bayesnet.formats.parts import Family, LineError, Parts
+from logmark.bayesnet.formats.parts import LineError, Parts
+from logmark.bayesnet.variables import Variable
 
 READERS = {
     ".bif": bif.read,
@@ -21,15 +27,15 @@ MAX_BYTES = 1 << 28
 
 
 def ending_of(path: PathLike) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
 def _is_gzip(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+    return os.fspath(path).lower().endswith(".gz")
 
 
 def read(path: PathLike) -> Parts:
-    if ending_of(path) not in READERS:
+    if (reader := READERS.get(ending_of(path))) is None:
         raise InputError(f"Cannot tell the format of {path}: its name must end with .bif, .xmlbif or .net.")
     try:
         with gzip.open(path) if _is_gzip(path) else open(path, "rb") as file:
@@ -39,7 +45,7 @@ def read(path: PathLike) -> Parts:
     if len(content) > MAX_BYTES:
         raise LimitError(f"{path} holds more than {MAX_BYTES >> 20} MiB, the limit for a network file.")
     try:
-        return READERS[ending_of(path)](content)
+        return reader(content)
     except LineError as error:
         raise error.kind(f"{path}, line {error.line}: {error}") from None
 
@@ -51,11 +57,17 @@ def check_writable(path: PathLike) -> None:
         )
 
 
-def write(path: PathLike, families: list[Family]) -> None:
+def write(path: PathLike, families: list[list[Variable]], tables: Sequence[Array]) -> None:
+    import polars as pl
+
     check_writable(path)
-    for (*_, variable), _ in families:
-        if len(set(map(str, variable.states))) < len(variable.states):
+    for *_, variable in families:
+        if not variable.is_text and len(set(map(str, variable.states))) < len(variable.states):
             raise InputError(f"Two states of {variable.name!r} are the same as text; use logmark.save.")
-    content = WRITERS[ending_of(path)](families).encode()
+    # Like `repr`, Polars writes the shortest digits that give the same number back, but far sooner.
+    cells = pl.Series(np.concatenate(tables, axis=None)).cast(pl.String).to_list()
+    bounds = pairwise([0, *accumulate(table.size for table in tables)])
+    texts = [(family, cells[start:stop]) for family, (start, stop) in zip(families, bounds, strict=True)]
+    content = WRITERS[ending_of(path)](texts).encode()
     with replacing(path) as temporary:
         temporary.write_bytes(gzip.compress(content, mtime=0) if _is_gzip(path) else content)

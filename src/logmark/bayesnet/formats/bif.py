@@ -136,12 +136,13 @@ def write(families: list[Family]) -> str:
                 )
         listed = ", ".join(states)
         lines += [f"variable {variable.name} {{", f"  type discrete [ {len(states)} ] {{ {listed} }};", "}"]
-    for (*parents, variable), table in families:
+    for (*parents, variable), cells in families:
         given = " | " + ", ".join(parent.name for parent in parents) if parents else ""
         lines.append(f"probability ( {variable.name}{given} ) {{")
         keys = product(*(map(str, parent.states) for parent in parents))
-        for key, row in zip(keys, table.reshape(-1, table.shape[-1]).tolist(), strict=True):
+        width = len(variable.states)
+        for start, key in zip(count(0, width), keys):
             label = f"({', '.join(key)})" if parents else "table"
-            lines.append(f"  {label} {repr(row)[1:-1]};")
+            lines.append(f"  {label} {', '.join(cells[start : start + width])};")
         lines.append("}")
     return "\n".join(lines) + "\n"

@@ -10,9 +10,10 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, unknown
 from logmark.bayesnet.graph import CycleError, topological
 from logmark.bayesnet.tables import RowError, checked_tables, table_shape
-from logmark.bayesnet.variables import Variable, declared
+from logmark.bayesnet.variables import Variable, checked
 
-Family: TypeAlias = tuple[list[Variable], Array]
+# What a writer gets for each node: its parents and itself, and the cells of its table as text.
+Family: TypeAlias = tuple[list[Variable], list[str]]
 # Cells that a file may leave to a default row.
 IMPLIED_CELLS = 1 << 21
 
@@ -43,21 +44,22 @@ class Parts:
         if name in self.variables:
             raise self.error(place, f"{name!r} is declared twice.")
         try:
-            self.variables[name], self._places[name] = declared(name, states), place
+            self.variables[name], self._places[name] = checked(name, tuple(states)), place
         except InputError as error:
             raise self.error(place, error) from None
 
     def family(self, place: int, name: str, parents: Sequence[str]) -> tuple[int, ...]:
         """Record a node's parents, and return the shape of its table."""
         members = [*parents, name]
-        for member in members:
-            if member not in self.variables:
-                raise self.error(place, unknown("variable", member, self.variables))
+        try:
+            family = [self.variables[member] for member in members]
+        except KeyError as error:
+            raise self.error(place, unknown("variable", error.args[0], self.variables)) from None
         if name in self.families or len(set(members)) < len(members):
             raise self.error(place, f"{name!r} has two tables, or its table names a variable twice.")
-        self.families[name], self._places[name] = [self.variables[member] for member in members], place
+        self.families[name], self._places[name] = family, place
         try:
-            shape = table_shape(self.families[name])
+            shape = table_shape(family)
         except InputError as error:
             raise self.error(place, error) from None
         self._room -= math.prod(shape)

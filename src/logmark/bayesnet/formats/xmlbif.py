@@ -90,11 +90,11 @@ def write(families: list[Family]) -> str:
     for (*_, variable), _ in families:
         lines += ['<VARIABLE TYPE="nature">', _tagged("NAME", variable.name)]
         lines += [*(_tagged("OUTCOME", str(state)) for state in variable.states), "</VARIABLE>"]
-    for (*parents, variable), table in families:
+    for (*parents, variable), cells in families:
         lines += [
             "<DEFINITION>",
             _tagged("FOR", variable.name),
             *(_tagged("GIVEN", each.name) for each in parents),
         ]
-        lines += [f"  <TABLE>{' '.join(map(repr, table.ravel().tolist()))}</TABLE>", "</DEFINITION>"]
+        lines += [f"  <TABLE>{' '.join(cells)}</TABLE>", "</DEFINITION>"]
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
