@@ -1,6 +1,7 @@
 """Cells of text become numbers, booleans or tidy text."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,6 +53,11 @@ def texts(series: pl.Series) -> pl.Series:
         return pl.repeat(None, len(series), dtype=pl.String, eager=True).alias(series.name)
     text = series.cast(pl.String)
     return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+
+
+def without(frame: pl.DataFrame, names: Container[str | None]) -> pl.DataFrame:
+    """The other columns. Polars' own `select` may copy them all, and takes some names for patterns."""
+    return pl.DataFrame([column for column in frame if column.name not in names])
 
 
 def sample(series: pl.Series, size: int = SAMPLE) -> pl.Series:

@@ -17,7 +17,10 @@ DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
 SERIAL_1970 = 25_569
 EARLIEST, LATEST = -135_000 * DAY, 200_000 * DAY  # the years 1600 and 2517
 OFFSET = r"(?i)\s*(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?(?: UTC)?)(?:\[[\w/+-]+\]| \(.*\))?$"
-CLOCK = r"(?i)^(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?(?: ?[-\x{2013}] ?\d\d?:\d\d.*)?$"
+CLOCK = (
+    r"(?i)^(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?"
+    r"(?: ?[-\x{2013}] ?\d\d?:\d\d.*)?$"  # of a range, its start
+)
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 # Each spelling of a date, with what its groups stand for. "1" and "2" are day and month in either order.
@@ -34,10 +37,19 @@ TIME = r"(?:[\sT,_:.日일-]|at)*(?:(\d\d?)(?:[:.h-](\d\d)(?:[:.-](\d\d)([.,]\d+
 
 # The stems of the months in German, French, Spanish, Italian, Dutch and Portuguese, where English differs.
 MONTHS = {
-    "Jan": "jan|jän|ene|gen", "Feb": "feb|f[eé]v", "Mar": "m[aä]r|mrz|maa|mrt", "Apr": "a[pvb]r", "May": "ma[iyg]|mei",
-    "Jun": "jun|juin|giu", "Jul": "jul|juil|lug", "Aug": "aug|ago|ao[uû]", "Sep": "se[pt]", "Oct": "o[ckut]t",
-    "Nov": "nov", "Dec": "d[eéi][cz]",
-}  # fmt: skip
+    "Jan": "jan|jän|ene|gen",
+    "Feb": "feb|f[eé]v",
+    "Mar": "m[aä]r|mrz|maa|mrt",
+    "Apr": "a[pvb]r",
+    "May": "ma[iyg]|mei",
+    "Jun": "jun|juin|giu",
+    "Jul": "jul|juil|lug",
+    "Aug": "aug|ago|ao[uû]",
+    "Sep": "se[pt]",
+    "Oct": "o[ckut]t",
+    "Nov": "nov",
+    "Dec": "d[eéi][cz]",
+}
 # Rarer spellings, and how each becomes one that `pattern_of` knows.
 RESPELLINGS = {
     r"^(.*\d:\d\d) (?:[-\x{2013}]|to) .*\d:\d\d$": "$1",  # of a range, its start
@@ -89,8 +101,14 @@ def pattern_of(text: str, order: str) -> str | None:
 def _strptime(text: pl.Series, pattern: str) -> pl.Series:
     if re.search("%[HI]", pattern) and not re.search("%[MRT]", pattern):  # Polars wants both or neither
         text, pattern = text + " 00", pattern + " %M"
-    parsed = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-    return parsed.to_physical()
+    if len(text) > 10_000 and text.head(1000).n_unique() < 300:  # a long log repeats each time
+        first = text.ne_missing(text.shift()).scatter(0, True)
+        return pl.Series(text.name, _parsed(text.filter(first), pattern).gather(first.cum_sum() - 1))
+    return _parsed(text, pattern)
+
+
+def _parsed(text: pl.Series, pattern: str) -> pl.Series:
+    return text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
 
 
 def _guessed(text: pl.Series, order: str) -> pl.Series:

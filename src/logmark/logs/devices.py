@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, listing
-from logmark.logs.cells import Typing, sample, texts
+from logmark.logs.cells import Typing, sample, texts, without
 from logmark.logs.names import counted, distinct, fold, lookup, several
 from logmark.logs.options import ReadOptions
 from logmark.logs.rows import Rows, timed
@@ -70,7 +70,15 @@ def load_devices(
 ) -> list[Device]:
     stacks: list[dict[str, pl.DataFrame]] = []
     for source, name in zip(sources, file_names(sources), strict=True):
-        frame = load(source, replace(typing), options.encoding, options.sheet, notes, empty=len(sources) > 1)
+        frame = load(
+            source,
+            replace(typing),
+            options.encoding,
+            options.sheet,
+            notes,
+            empty=len(sources) > 1,
+            fleeting=True,
+        )
         if frame.is_empty():
             notes.append(f"{name} has no rows.")
             continue
@@ -118,7 +126,7 @@ def _devices(
     labels, by = None, options.by and lookup(options.by, rows.frame.columns)
     if by:
         labels = texts(rows.frame[by])
-        rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
+        rows = replace(rows, frame=without(rows.frame, [by]))
         if labels.null_count():
             notes.append(f"Left out {counted(labels.null_count(), 'row')} with no {by}.")
     elif options.by == BY_FILE and file is not None:

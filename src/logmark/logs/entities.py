@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from logmark._core.errors import InputError
-from logmark.logs.cells import Typing
+from logmark.logs.cells import Typing, without
 from logmark.logs.clock import NO_OFFSET, Clock
 from logmark.logs.dates import as_datetime, is_bare_date, one_time
 from logmark.logs.devices import Device
@@ -79,9 +79,9 @@ def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, en
     return int(np.searchsorted(rows.times, instant))
 
 
-def without_ignored(rows: Rows, globs: tuple[str, ...], kept: tuple[str | None, ...] = ()) -> Rows:
-    names = [name for name in rows.frame.columns if name in kept or not matches(name, globs)]
-    return rows if len(names) == rows.frame.width else replace(rows, frame=rows.frame.select(names))
+def without_ignored(rows: Rows, globs: tuple[str, ...]) -> Rows:
+    names = [name for name in rows.frame.columns if matches(name, globs)]
+    return replace(rows, frame=without(rows.frame, names)) if names else rows
 
 
 def to_signals(

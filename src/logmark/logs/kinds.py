@@ -63,7 +63,7 @@ def flags(values: pl.Series) -> Array:
 
 
 def is_mark(signal: Signal) -> bool:
-    """Whether it is blank but for a 1, an x or a word here and there, as people mark rows in a spreadsheet."""
+    """Whether it is blank but for a 1, an x or a word here and there, as people mark rows."""
     values = signal.values
     if signal.source.shape == "long" or not 0 < values.count() <= len(values) / 2:
         return False

@@ -40,12 +40,10 @@ def step_for(period: float) -> int:
 
 def spaces(times: Array) -> Array:
     """The times between rows, from all over a long log."""
-    starts = (
-        np.arange(len(times) - 1)
-        if len(times) < 100_000
-        else np.random.default_rng(0).integers(len(times) - 1, size=50_000)
-    )
-    return times[starts + 1] - times[starts]
+    if len(times) <= 20_000:
+        return np.diff(times)
+    starts = np.random.default_rng(0).integers(len(times) - 50, size=(200, 1))
+    return np.diff(times[starts + np.arange(51)]).ravel()
 
 
 def regularity(between: Array) -> float:

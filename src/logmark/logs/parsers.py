@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logmark.logs.cells import MISSING, POINT, decimal_mark, is_code, plain, texts
+from logmark.logs.cells import MISSING, POINT, decimal_mark, is_code, plain, texts, without
 from logmark.logs.layout import HEAD_LINES, RUNS, Layout, regular
 from logmark.logs.names import distinct, fold, says, vocabulary
 
@@ -41,7 +41,7 @@ class CsvParser:
             frame = None if spaced else self._polars(block, None)
             frame = self._by_line(block, problems) if frame is None else frame
             self._learn(frame)
-        return frame.select([name for name in layout.names if name not in layout.unused])
+        return without(frame, layout.unused)
 
     def _polars(self, block: bytes, native: list[str] | None) -> pl.DataFrame | None:
         if b'"' in block and block.count(b'"') % 2:  # a lone quote can make Polars panic
@@ -120,7 +120,7 @@ def is_tidy(block: bytes, layout: Layout, na: tuple[str, ...]) -> bool:
     edges[list(f"\r\n {layout.delimiter}".encode())] = True
     blanks = np.flatnonzero(data == ord(" "))
     return (
-        0 < blanks[0]
+        blanks[0] > 0
         and blanks[-1] < len(data) - 1
         and not (edges[data[blanks - 1]] | edges[data[blanks + 1]]).any()
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from logmark._core.errors import InputError, listing, unknown
 from logmark.logs.cells import Typing
@@ -16,6 +17,7 @@ from logmark.logs.notes import describe
 from logmark.logs.options import ReadOptions
 from logmark.logs.pace import checked_step
 from logmark.logs.places import settled
+from logmark.logs.rows import Rows
 from logmark.logs.schema import Log, Schema
 from logmark.logs.shapes import VALUE_NAMES
 from logmark.logs.steps import build, check_size, span
@@ -54,6 +56,11 @@ def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None
         raise InputError(ONE_TIME)
     entities, layouts = to_signals(devices, parts, options, typing, remarks)
     left_out = _drop_ignored(entities, devices, options, remarks)
+    rows = sum(len(rows) for part in parts for rows in part.values())
+    # From here on only the signals hold the cells, so each column is freed once it is on the clock.
+    del parts
+    for device in devices:
+        device.rows = Rows(pl.DataFrame(), np.empty(0, np.int64))
 
     added = [layout for layout, device in zip(layouts, devices, strict=True) if device.known is None]
     stated = {entity: clock for entity, clock in clocks.items() if clock.offsets}
@@ -73,10 +80,9 @@ def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None
         base, recipes=tuple(replace(r, unit=typing.units.get(fold(r.signal), "")) for r in base.recipes)
     )
 
-    timelines = _timelines(entities, devices, clocks, base)
+    timelines = _timelines(entities, devices, clocks, base, consume=True)
     base = grouped(base, timelines, options)
     timelines = [replace(timeline, channels=base.channels) for timeline in timelines]
-    rows = sum(len(rows) for part in parts for rows in part.values())
     return Log(timelines, base, describe(timelines, base, layouts, rows, left_out, remarks))
 
 
@@ -102,13 +108,18 @@ def _no_reading_marks(devices: list[Device]) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
-def _timelines(entities: Entities, devices: list[Device], clocks: Clocks, schema: Schema) -> list[Timeline]:
+def _timelines(
+    entities: Entities, devices: list[Device], clocks: Clocks, schema: Schema, *, consume: bool = False
+) -> list[Timeline]:
     grids = {
         entity: Grid(schema.step, schema.slack, clocks[entity]) for entity in entities if entities[entity]
     }
     spans = {entity: span(own_signals(entities[entity], devices), grid) for entity, grid in grids.items()}
     check_size(sum(stop - first for first, stop in spans.values()), len(schema.channels), schema.step)
-    return [build(entity, entities[entity], schema, grid, *spans[entity]) for entity, grid in grids.items()]
+    return [
+        build(entity, entities[entity], schema, grid, *spans[entity], consume=consume)
+        for entity, grid in grids.items()
+    ]
 
 
 def _drop_ignored(

@@ -7,6 +7,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
+from logmark.logs.cells import without
 from logmark.logs.clock import NO_OFFSET, Clock
 from logmark.logs.schema import TimeColumns
 from logmark.logs.timeline import DAY
@@ -80,7 +81,7 @@ def timed(
         lengths = lengths % DAY if spec.end[0] == spec.start[0] else lengths  # past midnight
         lengths = np.where((lengths < 0) | (lengths > LONGEST_INTERVAL), 0, lengths)
     rows = Rows(
-        frame.select([name for name in frame.columns if name not in (*spec.start, *spec.end)]),
+        without(frame, (*spec.start, *spec.end)),
         start.written.fill_null(0).to_numpy(),
         None if start.offset is None else start.offset.fill_null(NO_OFFSET).to_numpy(),
         lengths,
@@ -93,12 +94,13 @@ def timed(
 
 def positions(labels: pl.Series) -> dict[str, Array]:
     """The rows that carry each label, in order of first appearance."""
-    frame = labels.alias("label").to_frame().with_row_index("row").drop_nulls()
-    groups = frame.group_by("label", maintain_order=True).agg("row")
-    rows = groups["row"].explode().to_numpy().astype(np.int64)
-    return dict(
-        zip(groups["label"], np.split(rows, np.cumsum(groups["row"].list.len().to_numpy())), strict=False)
-    )
+    found = labels.unique(maintain_order=True).drop_nulls()
+    # Small codes are sorted by counting, and a null comes last.
+    codes = labels.cast(pl.Enum(found)).to_physical().cast(pl.UInt16 if len(found) < 2**16 else pl.UInt32)
+    codes = codes.fill_null(len(found))
+    sizes = codes.alias("code").value_counts().sort("code")["count"].to_numpy()
+    rows = np.argsort(codes.to_numpy(), kind="stable")
+    return dict(zip(found, np.split(rows, np.cumsum(sizes)), strict=False))
 
 
 def by_entity(rows: Rows, labels: pl.Series | None) -> dict[str | None, Rows]:

@@ -59,7 +59,8 @@ Signals = dict[str, Signal]  # by folded name
 
 
 def channel_labels(frame: pl.DataFrame, keys: Names) -> pl.Series:
-    return pl.select(pl.concat_str([texts(frame[key]) for key in keys], separator=" ")).to_series()
+    parts = [texts(frame[key]) for key in keys]
+    return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator=" ")).to_series()
 
 
 def signals_of(rows: Rows, source: Source, typing: Typing, notes: list[str]) -> list[Signal]:
@@ -72,7 +73,9 @@ def signals_of(rows: Rows, source: Source, typing: Typing, notes: list[str]) -> 
                 f"{source.keys[0]!r} names {len(groups):,} channels, and the limit is {MOST_CHANNELS:,}. "
                 "Use --by if they are people or machines, or choose another --channel."
             )
-        frame = frame.select([name for value in source.values if (name := lookup(value, frame.columns))])
+        frame = pl.DataFrame(
+            [frame[name] for value in source.values if (name := lookup(value, frame.columns))]
+        ).rechunk()
         for key, which in groups.items():
             name = f"{source.keys[0]} {key}" if key.isdecimal() else key
             times = rows.times[which]
@@ -104,7 +107,10 @@ def _one_spelling(groups: dict[str, Array]) -> dict[str, Array]:
     spellings: dict[str, list[str]] = {}
     for key in sorted(groups, key=lambda key: -len(groups[key])):
         spellings.setdefault(fold_value(key), []).append(key)
-    merged = {keys[0]: np.sort(np.concatenate([groups[key] for key in keys])) for keys in spellings.values()}
+    merged = {
+        keys[0]: groups[keys[0]] if len(keys) == 1 else np.sort(np.concatenate([groups[key] for key in keys]))
+        for keys in spellings.values()
+    }
     return dict(sorted(merged.items()))
 
 

@@ -24,7 +24,7 @@ from logmark.logs.messages import parse_messages, style_of
 from logmark.logs.names import counted, distinct, lookup
 from logmark.logs.parsers import COMMENTS, CsvParser, Problems, is_tidy, parse_json
 
-FIRST_BLOCK, BLOCK = 1 << 20, 16 << 20
+FIRST_BLOCK, BLOCK = 1 << 20, 8 << 20
 MOST_COLUMNS = 20_000
 PARQUET_ROWS = 250_000
 ZIP = b"PK\x03\x04"

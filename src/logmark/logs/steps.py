@@ -1,5 +1,6 @@
 """Signals onto the regular clock. A step depends only on its own rows and earlier ones."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,16 +53,32 @@ def level_codes(values: pl.Series, levels: tuple[str, ...]) -> Array:
 
 
 def build(
-    entity: str | None, signals: Signals, schema: Schema, grid: Grid, first: int, stop: int
+    entity: str | None,
+    signals: Signals,
+    schema: Schema,
+    grid: Grid,
+    first: int,
+    stop: int,
+    *,
+    consume: bool = False,
 ) -> Timeline:
-    """The steps from `first` up to `stop`. Rows before them serve as their past."""
+    """The steps from `first` up to `stop`. Rows before them serve as their past.
+
+    With `consume`, a signal that makes one channel is taken out of `signals` as soon as it has.
+    """
     values = np.empty((len(schema.channels), stop - first))
     observed = np.zeros(stop - first, bool)
     steps = _Steps(entity, signals, schema, grid, first, stop)
     jobs = list(zip(values, schema.channels, schema.recipes, strict=True))
-    for job in jobs[:1]:  # alone, to leave the index that the others share
+    uses = Counter(fold(recipe.signal) for recipe in schema.recipes)
+
+    def fill(job: tuple[Array, Channel, Recipe]) -> None:
         steps.fill(*job)
-    list(map_ordered(lambda job: steps.fill(*job), jobs[1:], -1 if stop - first > 100_000 else None))
+        if consume and uses[key := fold(job[2].signal)] == 1:
+            signals.pop(key, None)
+
+    list(map(fill, jobs[:1]))  # alone, to leave the index that the others share
+    list(map_ordered(fill, jobs[1:], -1 if stop - first > 100_000 else None))
     for row in values:
         observed |= ~np.isnan(row)
         if observed.all():

@@ -8,7 +8,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
-from logmark.logs.cells import texts
+from logmark.logs.cells import texts, without
 from logmark.logs.channels import extend, grouped, known_signals
 from logmark.logs.clock import Clock, Grid
 from logmark.logs.dates import ORDERS
@@ -123,7 +123,7 @@ class LogStream:
             return {self.entity: without_ignored(rows, self.schema.ignore)} if len(rows) else {}
         labels = texts(rows.frame[by])
         problems += [(at, f"it has no {by}") for at in rows.origin[labels.is_null().to_numpy()]]  # type: ignore[index]
-        rows = replace(rows, frame=rows.frame.select([name for name in rows.frame.columns if name != by]))
+        rows = replace(rows, frame=without(rows.frame, [by]))
         return by_entity(without_ignored(rows, self.schema.ignore), labels)
 
     def _layout(self, frame: pl.DataFrame) -> Source:

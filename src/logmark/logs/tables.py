@@ -1,9 +1,12 @@
 """Tables with typed columns, whole or in batches."""
 
+import mmap
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, warn
@@ -63,13 +66,28 @@ def load(
     notes: list[str],
     *,
     empty: bool = False,
+    fleeting: bool = False,
 ) -> pl.DataFrame:
-    """A whole file or frame, typed. `empty` allows one without rows."""
-    frame = stack(raw_batches(source, typing, encoding, sheet, notes))
+    """A whole file or frame, typed. `empty` allows one without rows. A `fleeting` one will soon be freed."""
+    batches = raw_batches(source, typing, encoding, sheet, notes)
+    frame = stack(map(_in_own_pages, batches) if fleeting and isinstance(source, str | Path) else batches)
     frame = typing.apply(_without_total(frame), notes)
     if frame.is_empty() and not empty:
         raise InputError(f"{'The frame' if hasattr(source, 'columns') else source} has no rows of data.")
     return _nan_as_null(frame)
+
+
+def _in_own_pages(frame: pl.DataFrame) -> pl.DataFrame:
+    """Numbers in memory that the system gets back at once. Polars would keep it for a while."""
+    if len(frame) < 20_000 or frame.width < 6:
+        return frame
+    moved = []
+    for column in frame:
+        if column.dtype in (pl.Float64, pl.Int64) and not column.null_count():
+            chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
+            pages = np.frombuffer(mmap.mmap(-1, 8 * len(column), access=mmap.ACCESS_COPY), chunks[0].dtype)
+            moved.append(pl.Series(column.name, np.concatenate(chunks, out=pages)))
+    return frame.with_columns(moved)
 
 
 def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
