@@ -61,9 +61,8 @@ def _on_rows(size):
         yield _row("3 rounds of EM, 10% missing", f"{size:,} rows", ours, "pyAgrum", expectation_maximisation)
 
 
-def _on_files(name, folder):
-    net, gum = network(name), agrum()
-    peer = as_agrum(net)
+def _on_files(name, net, folder):
+    gum, peer = agrum(), as_agrum(net)
     for ending in "bif", "bifxml", "net":
         path = str(Path(folder) / f"{name}.{ending}")
         if ending == "net":
@@ -86,8 +85,9 @@ def operations():
         rows = [
             *_on_rows(100),
             *_on_rows(1_000_000),
-            *_on_files("alarm", folder),
-            *_on_files("munin1", folder),
+            *_on_files("alarm", network("alarm"), folder),
+            *_on_files("munin1", network("munin1"), folder),
+            *_on_files("a tree, 50 states", _random_network(50), folder),
         ]
     return Result(
         "Other operations",

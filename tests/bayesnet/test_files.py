@@ -67,6 +67,7 @@ def assert_same(first, second):
         ("bif", re.sub(r"\(yes\).*\n.*", "table 0.9 0.2 0.1 0.8;", BIF).replace("B | A", '"B" "A"')),
         ("bif", BIF.replace("= (1, 2)", '= http://a/*b "c').replace("/* another", "/**//* another")),
         ("xml", XML.encode("utf-16")),
+        ("xml", XML.replace("0.9 0.1 0.2", "+.9 1E-1 2.e-01")),
         ("xml", XML.replace("OUTCOME", "value").replace("<BIF ", '<BIF xmlns="urn:bif" ')),
         ("xml", XML.replace("0.1 0.2", "0.1 <!-- A=yes --> 0.2")),
         ("net.gz", gzip.compress(NET.encode())),
@@ -85,6 +86,15 @@ def test_writing_and_reading_keep_every_bit(tmp_path, ending):
     net = oracle.random_network(1, zeros=0.2)
     net.write(tmp_path / f"net.{ending}")
     assert_same(BayesianNetwork.read(tmp_path / f"net.{ending}"), net)
+
+
+def test_no_digit_is_lost_at_any_magnitude(tmp_path):
+    small = np.random.default_rng(0).random(324) * 10.0 ** -np.arange(1, 325)
+    net = BayesianNetwork([("A", "B")], {"A": 324, "B": 2})
+    net.set_table("A", np.full(324, 1 / 324))
+    net.set_table("B", np.column_stack([small, 1 - small]))
+    net.write(tmp_path / "net.bif")
+    assert_array_equal(BayesianNetwork.read(tmp_path / "net.bif").tables["B"], net.tables["B"])
 
 
 def test_awkward_names_are_kept_or_refused(tmp_path):
@@ -111,6 +121,7 @@ def test_awkward_names_are_kept_or_refused(tmp_path):
         ("bif", "0.9, 0.1", "0.9, 0.6", "line 10: In the table of 'B' for A='no'.*1.5"),
         ("bif", "0.9, 0.1", "0.9", "line 10: Expected 2 probabilities"),
         ("bif", "0.9, 0.1", "0.9, x", "line 10: Expected a probability.*'x'"),
+        ("bif", "(no) 0.9", "default 0.7", "line 10: In the table of 'B' for A='no'"),
         ("bif", "(no)", "(maybe)", "line 10: Unknown state of 'A'.*'maybe'"),
         ("bif", "(no)", "(yes)", "line 10: There are two rows"),
         ("bif", "(no) 0.9, 0.1;", "", "line 8: There is no row.*A='no'"),

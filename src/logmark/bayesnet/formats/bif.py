@@ -2,14 +2,10 @@
 
 import math
 import re
-from contextlib import suppress
 from itertools import chain, count, product
 
-import numpy as np
-
-from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark.bayesnet.formats.parts import Family, LineError, Parts
+from logmark.bayesnet.formats.parts import Family, Parts
 from logmark.bayesnet.formats.tokens import Language, Tokens
 from logmark.bayesnet.tables import row_name
 
@@ -73,7 +69,7 @@ def _table(tokens: Tokens, parts: Parts) -> None:
     row_of = dict(zip(product(*(parent.states for parent in family[:-1])), count()))
     rows: list[list[str] | None] = [None] * height
     places = [place] * height
-    default = None
+    default: list[str] = []
     while not tokens.accept("}"):
         start = tokens.at
         if tokens.accept("("):
@@ -83,31 +79,20 @@ def _table(tokens: Tokens, parts: Parts) -> None:
                 row = _row(parts, start, name, tokens.names(")"))
             if rows[row] is not None:
                 raise parts.error(start, f"There are two rows in {row_name(family, row)}.")
-            rows[row], places[row] = tokens.until(";"), start
+            rows[row], places[row] = parts.check_count(start, tokens.until(";"), states), start
         elif tokens.accept("table"):  # here the node's own state varies slowest
-            words = tokens.until(";")
-            parts.numbers(start, words, height * states)
+            words = parts.check_count(start, tokens.until(";"), height * states)
             rows, places = [words[row::height] for row in range(height)], [start] * height
         elif tokens.accept("default"):
-            default = tokens.until(";")
-            parts.numbers(start, default, states)
+            default = parts.check_count(start, tokens.until(";"), states)
+            places = [start if row is None else at for row, at in zip(rows, places, strict=True)]
         elif tokens.accept("property"):
             tokens.until(";")
         else:
             raise tokens.error("a row of the table")
-    if default is None and None in rows:
+    if not default and None in rows:
         raise parts.error(place, f"There is no row in {row_name(family, rows.index(None))}.")
-    parts.fill(
-        name, _cells(parts, [default or [] if row is None else row for row in rows], places, states), places
-    )
-
-
-def _cells(parts: Parts, rows: list[list[str]], places: list[int], states: int) -> Array:
-    """All rows at once; one by one only to find the line of a fault."""
-    if set(map(len, rows)) == {states}:
-        with suppress(LineError):
-            return parts.numbers(places[0], list(chain.from_iterable(rows)), len(rows) * states)
-    return np.concatenate([parts.numbers(at, row, states) for at, row in zip(places, rows, strict=True)])
+    parts.fill(name, list(chain.from_iterable([row or default for row in rows])), places)
 
 
 def _row(parts: Parts, place: int, name: str, states: list[str]) -> int:

@@ -56,4 +56,4 @@ def _potential(tokens: Tokens, parts: Parts) -> None:
     if "data" not in attributes and "model_data" in attributes:
         raise parts.error(place, f"The table of {name!r} is a formula; save the network with its tables.")
     place, words = attributes.get("data") or (place, ["1"] * cells)
-    parts.fill(name, parts.numbers(place, words, cells), place)
+    parts.fill(name, parts.check_count(place, words, cells), [place])

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, unknown
 from logmark.bayesnet.graph import CycleError, topological
@@ -33,12 +31,12 @@ class Parts:
         self.families: dict[str, list[Variable]] = {}
         self.tables: dict[str, Array] = {}
         self._places: dict[str, int] = {}
-        self._cells: dict[str, Array] = {}
-        self._row_places: dict[str, int | Sequence[int]] = {}
+        self._words: list[str] = []
+        self._row_places: dict[str, Sequence[int]] = {}
         self._line_of = line_of
 
     def error(self, place: int, error: InputError | str) -> LineError:
-        return LineError(self._line_of(place), str(error) if isinstance(error, RowError) else error)
+        return LineError(self._line_of(place), error)
 
     def declare(self, place: int, name: str, states: Sequence[str]) -> None:
         if name in self.variables:
@@ -69,31 +67,44 @@ class Parts:
             )
         return shape
 
-    def numbers(self, place: int, words: Sequence[str], count: int) -> Array:
-        try:
-            numbers = np.fromiter(map(float, words), float, len(words))
-        except ValueError as error:
-            raise self.error(place, f"Expected a probability, but {error}.") from None
-        if len(numbers) != count:
-            raise self.error(place, f"Expected {count} probabilities, but found {len(numbers)}.")
-        return numbers
+    def check_count(self, place: int, words: list[str], count: int) -> list[str]:
+        if len(words) != count:
+            raise self.error(place, f"Expected {count} probabilities, but found {len(words)}.")
+        return words
 
-    def fill(self, name: str, cells: Array, places: int | Sequence[int]) -> None:
-        """Record a table's cells, with its place or that of each row."""
-        self._cells[name], self._row_places[name] = cells, places
+    def fill(self, name: str, words: list[str], places: Sequence[int]) -> None:
+        """Record the cells of the latest family, with the place of the table or that of each row."""
+        self._words += words
+        self._row_places[name] = places
+
+    def _row_error(self, name: str, row: int, error: InputError | str) -> LineError:
+        places = self._row_places[name]
+        return self.error(places[row % len(places)], error)
+
+    def _numbers(self) -> Array:
+        """All cells at once, which Polars reads several times sooner than `float`."""
+        import polars as pl
+
+        numbers = pl.Series(self._words, dtype=pl.String).cast(pl.Float64, strict=False)
+        if numbers.has_nulls():
+            cell = first = int(numbers.is_null().arg_true()[0])
+            for name, family in self.families.items():
+                if cell < math.prod(shape := table_shape(family)):
+                    message = f"Expected a probability, but found {self._words[first][:40]!r}."
+                    raise self._row_error(name, cell // shape[-1], message)
+                cell -= math.prod(shape)
+        return numbers.to_numpy()
 
     def finished(self, counts: bool = False) -> "Parts":
         if not self.variables:
             raise LineError(1, "The file declares no variables.")
         for name in self.variables:
-            if name not in self._cells:
+            if name not in self.families:
                 raise self.error(self._places[name], f"{name!r} has no table.")
         try:
-            cells = np.concatenate(list(self._cells.values()))
-            tables = checked_tables(cells, list(self.families.values()), counts)
+            tables = checked_tables(self._numbers(), list(self.families.values()), counts)
         except RowError as error:
-            places = self._row_places[error.node]
-            raise self.error(places if isinstance(places, int) else places[error.row], error) from None
+            raise self._row_error(error.node, error.row, str(error)) from None
         self.tables = dict(zip(self.families, tables, strict=True))
         parents = {name: [each.name for each in family[:-1]] for name, family in self.families.items()}
         try:

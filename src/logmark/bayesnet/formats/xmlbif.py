@@ -66,7 +66,7 @@ def read(content: bytes) -> Parts:
     for element in elements[0].iter("DEFINITION"):
         name, table = (only(element, "FOR").text or "").strip(), only(element, "TABLE")
         cells = math.prod(parts.family(places[element], name, _texts(element, "GIVEN")))
-        parts.fill(name, parts.numbers(places[table], (table.text or "").split(), cells), places[table])
+        parts.fill(name, parts.check_count(places[table], (table.text or "").split(), cells), [places[table]])
     return parts.finished()
 
 
