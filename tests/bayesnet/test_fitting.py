@@ -95,6 +95,27 @@ def test_partial_fit_starts_from_written_tables(pair):
     assert_same_tables(pair.tables, {"A": [0.25, 0.75], "B": [[0.9, 0.1], [0.6, 0.4]], "C": [0.3, 0.7]})
 
 
+def test_partial_fit_builds_on_a_lone_written_table():
+    net = BayesianNetwork([*AB, ("A", "C")], {"A": 2, "B": 2}, {"B": [[0.9, 0.1], [0.2, 0.8]]})
+    net.partial_fit({"A": [0] * 10, "B": [1] * 10, "C": ["x"] * 9 + ["y"]})
+    assert_allclose(net.tables["B"], [[0.45, 0.55], [0.2, 0.8]])
+    assert_allclose(net.tables["C"], [[10 / 12, 2 / 12], [0.5, 0.5]])
+
+
+@pytest.mark.parametrize("start", [[0] * 40, [0, 1, 2, 3] * 10, [0.5] * 40])
+def test_a_measurement_that_starts_flat_gets_bins_later(start):
+    rain = [*start, *np.arange(400) / 7]
+    frame = pl.DataFrame({"A": pl.Series(rain, strict=False, dtype=float), "B": list("xy") * 220})
+    net = BayesianNetwork(AB).partial_fit(frame[:40]).partial_fit(frame[40:])
+    assert len(net.states["A"]) == 6
+    assert_same_tables(net.tables, BayesianNetwork(AB, bins=net.cuts).fit(frame).tables)
+
+
+def test_bins_from_a_few_rows_are_pointed_out():
+    with pytest.warns(LogmarkWarning, match="Only 2 rows set the bins of 'x'"):
+        BayesianNetwork().partial_fit({"x": [0.5, 1.5]})
+
+
 def test_fit_can_keep_tables(pair):
     pair.fit({"B": ["no"] * 340 + ["yes"] * 660, "C": ["x"] * 1000}, keep=["B"], tol=1e-10)
     assert_allclose(pair.tables["A"], [0.2, 0.8], atol=0.01)

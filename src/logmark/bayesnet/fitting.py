@@ -7,19 +7,22 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.checks import check_float, check_int, generator
-from logmark._core.columns import Codes, Column
-from logmark._core.errors import InputError, listing
+from logmark._core.columns import Column
+from logmark._core.errors import InputError, listing, warn
 from logmark._core.estimators import read_weights, unchanged_on_failure
 from logmark._core.progress import Progress
-from logmark.bayesnet.encoding import check_bins, discover, discover_each, encode
+from logmark.bayesnet.encoding import check_bins, discover_each, encode
+from logmark.bayesnet.extending import extended
 from logmark.bayesnet.graph import read_names
 from logmark.bayesnet.model import Model
 from logmark.bayesnet.parameters import Estimation, pseudo_counts
 from logmark.bayesnet.tables import table_shape
-from logmark.bayesnet.variables import UNKNOWN, Variable, check_size
+from logmark.bayesnet.variables import Variable, check_size
 
 MAX_ITER = 200
 TOLERANCE = 1e-5
+# With fewer rows than this, the outer bins have none of their own.
+ROWS_FOR_BINS = 30
 
 
 class Fitting(Model):
@@ -64,13 +67,16 @@ class Fitting(Model):
     ) -> Self:
         """Add rows to those seen so far. Complete rows give the same tables as one `fit` on all of them.
 
-        New states are added unless the states were declared; bins stay as the first rows set them.
+        New states are added unless the states were declared; bins stay as they were first cut.
         trust: a table that was read or written by hand counts as this many rows per row of the table.
         """
-        if len(self._tables) < max(len(self._parents), 1):
-            return self.fit(frame, sample_weight, keep=keep, n_jobs=n_jobs)
         check_float("trust", trust, 0)
         columns, rows = self._columns(frame)
+        if not self._tables:
+            self.fit(frame, sample_weight, keep=keep, n_jobs=n_jobs)
+            if rows < ROWS_FOR_BINS and isinstance(self.bins, int) and self.cuts:
+                warn(f"Only {rows} rows set the bins of {listing(self.cuts)}; start with more, or give cuts.")
+            return self
         with unchanged_on_failure(self):
             fixed = self._kept(keep)
             written = {
@@ -79,10 +85,12 @@ class Fitting(Model):
                 if name not in self._counts
             }
             self._counts = self._counts | written
+            if len(self._variables) < len(self._parents):  # only some tables were written
+                self._discover(columns, rows, self._variables)
             held = self._settled(fixed)
             for name, column in columns.items():
-                if name in self._index and name not in held and self._variables[name].cuts is None:
-                    self._grow(column)
+                if name in self._index and name not in held:
+                    self._restate(*extended(self._variables[name], column, self.bins))
             self._learn(self._encode(columns, rows), sample_weight, fixed, n_jobs=n_jobs)
         return self
 
@@ -123,29 +131,17 @@ class Fitting(Model):
             self._variables[variable.name], codes[self._index[variable.name]] = variable, own
         return codes
 
-    def _grow(self, column: Column) -> None:
-        """Give a node the new states of its column, with zero counts."""
-        name, old = column.name, self._variables[column.name]
-        found = discover(column, None)[0]
-        # Text is compared exactly, as `fit` does; a column of another type may spell the old states.
-        exact = old.is_text and found.is_text
-        new = [
-            state
-            for state in found.states
-            if (state not in old.states if exact else old.find(state) == UNKNOWN)
-        ]
-        if not new:
+    def _restate(self, variable: Variable, places: list[int]) -> None:
+        """Give a node other states, and move the counts of each old one to its place among them."""
+        name = variable.name
+        if variable is self._variables[name]:
             return
-        was_sorted = _sorted(old.states) == old.states
-        states = _sorted((*old.states, *new)) if was_sorted else (*old.states, *new)
-        check_size(name, len(states))
-        self._variables = self._variables | {name: Variable(name, states)}
-        places = [states.index(state) for state in old.states]
+        self._variables = self._variables | {name: variable}
         for child, parents in self._parents.items():
-            if name == child or name in parents:
+            if child in self._counts and (name == child or name in parents):
                 axis = (*parents, child).index(name)
                 counts = np.zeros(table_shape(self._family(child)))
-                np.moveaxis(counts, axis, 0)[places] = np.moveaxis(self._counts[child], axis, 0)
+                np.add.at(np.moveaxis(counts, axis, 0), places, np.moveaxis(self._counts[child], axis, 0))
                 self._counts = self._counts | {child: counts}
 
     def _prior(self, name: str) -> Array:
@@ -179,12 +175,10 @@ class Fitting(Model):
             n_jobs=n_jobs,
             progress=progress,
         )
-        added = estimation.counts(codes, weights, generator(random_state), fresh=not self._counts)
+        added = estimation.counts(
+            codes, weights, generator(random_state), fresh=len(self._counts) < len(names)
+        )
         self._tables = dict(zip(names, estimation.tables(added), strict=True))
         updated = zip(names, earlier, added, strict=True)
         self._counts = self._counts | {name: old + new for name, old, new in updated if name not in fixed}
         self._compiled = None
-
-
-def _sorted(states: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(Codes(np.empty(0, np.int32), list(states)).sorted().levels)

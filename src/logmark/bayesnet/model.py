@@ -50,7 +50,9 @@ class Model:
         bins: Bins = DEFAULT_BINS,
         memory_limit: float = MEMORY_LIMIT,
     ) -> None:
-        self.prior, self.equivalent_sample_size, self.bins = prior, equivalent_sample_size, bins
+        self.prior: Prior = by_node(prior, "prior") if isinstance(prior, Mapping) else prior
+        self.bins: Bins = by_node(bins, "bins") if isinstance(bins, Mapping) else bins
+        self.equivalent_sample_size = equivalent_sample_size
         self.memory_limit = check_float("memory_limit", memory_limit, 1)
         self._variables = {name: declared(name, own) for name, own in by_node(states, "states").items()}
         self._declared = list(self._variables)

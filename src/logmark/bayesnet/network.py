@@ -68,7 +68,8 @@ class BayesianNetwork(Fitting, Batches):
         These formats hold states as text, and no counts; `logmark.save` keeps everything.
         """
         tables = self._ready().tables
-        formats.write(path, [self._family(name) for name in self._parents], tables)
+        variables = [self._variables[name] for name in self._parents]
+        formats.write(path, [[variables[node] for node in family] for family in self._families], tables)
 
     def to_svg(self, highlight: Any = ()) -> str:
         """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""

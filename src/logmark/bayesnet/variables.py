@@ -81,7 +81,7 @@ class Variable:
             return code
         meaning = _meaning(value)
         if self.cuts is not None and isinstance(meaning, Decimal):
-            return int(np.searchsorted(self.cuts, float(meaning), side="right"))
+            return int(np.searchsorted(self.cuts, float(value), side="right"))
         texts, meanings = self._spellings
         if self.is_text and isinstance(value, str) and isinstance(meaning, Decimal):
             return texts.get(_text(value), UNKNOWN)

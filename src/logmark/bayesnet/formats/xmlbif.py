@@ -87,14 +87,12 @@ def write(families: list[Family]) -> str:
         "<NETWORK>",
         "<NAME>unknown</NAME>",
     ]
-    for (*_, variable), _ in families:
-        lines += ['<VARIABLE TYPE="nature">', _tagged("NAME", variable.name)]
-        lines += [*(_tagged("OUTCOME", str(state)) for state in variable.states), "</VARIABLE>"]
-    for (*parents, variable), cells in families:
-        lines += [
-            "<DEFINITION>",
-            _tagged("FOR", variable.name),
-            *(_tagged("GIVEN", each.name) for each in parents),
-        ]
-        lines += [f"  <TABLE>{' '.join(cells)}</TABLE>", "</DEFINITION>"]
+    for family, _ in families:
+        lines += ['<VARIABLE TYPE="nature">', _tagged("NAME", family[-1].name)]
+        lines += [_tagged("OUTCOME", str(state)) for state in family[-1].states]
+        lines.append("</VARIABLE>")
+    for family, cells in families:
+        lines += ["<DEFINITION>", _tagged("FOR", family[-1].name)]
+        lines += [_tagged("GIVEN", parent.name) for parent in family[:-1]]
+        lines.append(f"  <TABLE>{' '.join(cells)}</TABLE>\n</DEFINITION>")
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
