@@ -12,7 +12,7 @@ from benchmarks.harness import Result, timed
 from logmark.logs import simulate_phone
 
 TITLE = "On a cluster"
-SIZES = [(4, 7, 300), (24, 28, 300), (8, 120, 60)]  # people, days, seconds between rows
+SIZES = [(4, 7, 300), (16, 28, 300), (4, 120, 60)]  # people, days, seconds between rows
 
 
 def _files(folder: Path, people: int, days: int, seconds: int) -> list[Path]:
@@ -45,17 +45,20 @@ def against_one_machine() -> Result:
             _costs(warm_up, scheduler)
         for people, days, seconds in SIZES:
             paths = _files(Path(folder), people, days, seconds)
-            (alone, own, expected), (shared, left, found) = _costs(paths, None), _costs(paths, client)
+            alone, own, expected = _costs(paths, None)
+            before = sum(client.run(time.process_time).values())
+            shared, left, found = _costs(paths, client)
+            total = left + sum(client.run(time.process_time).values()) - before
             assert found.landmarks.equals(expected.landmarks)
-            assert (found.scores["score"] - expected.scores["score"]).abs().max() < 1e-4
-            rows.append([people, len(found.scores), alone, shared, alone / shared, left / own])
+            assert found.scores.equals(expected.scores)
+            rows.append([people, len(found.scores), alone, shared, alone / shared, total / own, left / own])
     return Result(
         "One machine against a cluster",
         "`find(files, by=...)` on simulated phone logs, one CSV file a person, warm, with the results "
         f"checked equal. The cluster is {workers} one-thread workers and a scheduler on the same machine, "
-        "so it has no more cores than the run without it. The last column is the share of the processor "
-        "time that stays with the caller and the scheduler, which more machines do not shorten.",
-        ["people", "rows", "one machine (s)", "cluster (s)", "speed-up", "share that stays"],
+        "so it has no more cores than the run without it. The last two columns are processor time as a "
+        "share of one machine's: all of it, and what stays with the caller and the scheduler.",
+        ["people", "rows", "one machine (s)", "cluster (s)", "speed-up", "all work", "work that stays"],
         rows,
     )
 

@@ -6,6 +6,7 @@ import shlex
 import signal
 import socket
 import sys
+import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -154,6 +155,22 @@ def test_bad_files_are_named(cluster, command, tmp_path):
         printed = command("find", *words, "--scheduler", cluster.scheduler.address, status=1)
         assert re.search(message, " ".join(printed.split()))
     assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_run_leaves_nothing_on_the_workers(cluster, people, tmp_path):
+    with pytest.raises(InputError, match="cannot see") as failure:
+        logmark.find([*people[0], tmp_path / "gone.csv"], by="person", scheduler=cluster)
+    assert failure.traceback
+    deadline = time.monotonic() + 20
+    while any(str(key).startswith("logmark") for key in cluster.who_has()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_workers_with_another_release_are_refused(cluster, monkeypatch):
+    monkeypatch.setattr(cluster, "run", lambda *_, **__: {"there": "0.0.0"})
+    with pytest.raises(InputError, match="worker at there has logmark 0"):
+        logmark.find("a.csv", by="person", scheduler=cluster)
 
 
 def test_survives_a_killed_worker(cluster, people):

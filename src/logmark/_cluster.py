@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 from uuid import uuid4
+from weakref import WeakSet
 
 from logmark._core.errors import InputError, LogmarkError
 from logmark._core.extras import import_extra
@@ -205,12 +207,20 @@ class _Workers:
     def __init__(self, client: Any) -> None:
         self.client = client
         self.dask = import_extra("distributed", "cluster")
+        self.jobs: WeakSet[Any] = WeakSet()  # a strong reference would keep the result on its worker
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Only the first argument may be a future."""
         held = int(isinstance(arguments[0], self.dask.Future))
         key = f"logmark{function.__name__}-{uuid4().hex}"
-        return self.client.submit(_Call(function, arguments[held:]), *arguments[:held], key=key)
+        job = self.client.submit(_Call(function, arguments[held:]), *arguments[:held], key=key)
+        self.jobs.add(job)
+        return job
+
+    def release(self) -> None:
+        """Leave no work or rows behind, even while a traceback still refers to them."""
+        for job in list(self.jobs):
+            job.release()
 
     def results(self, jobs: list[Any], advance: Callable[[float], None]) -> list[Any]:
         """In order, so that the first bad file is the one reported."""
@@ -251,14 +261,26 @@ def _connected(scheduler: Any) -> Iterator[_Workers]:
             raise InputError(
                 f"The scheduler has no workers. Start some with: dask worker {address}"
             ) from None
+        workers = _Workers(client)
+        stack.callback(workers.release)
         try:
-            yield _Workers(client)
+            _check_versions(client)
+            yield workers
         except dask.KilledWorker:
             raise LogmarkError(
                 "Workers kept dying on one of the files. Give them more memory, or read their logs."
             ) from None
         except (CancelledError, dask.comm.CommClosedError) as error:
             raise LogmarkError(f"The scheduler at {address} went away, or cancelled the work.") from error
+
+
+def _check_versions(client: Any) -> None:
+    """Tasks name their functions, so a worker with another release would run other code."""
+    own = version("logmark")
+    for worker, found in client.run(version, "logmark", on_error="return").items():
+        if isinstance(found, PackageNotFoundError | str) and found != own:
+            has = f"logmark {found}" if isinstance(found, str) else "no logmark"
+            raise InputError(f"The worker at {worker} has {has}. Install logmark {own} all over the cluster.")
 
 
 def _client_at(dask: Any, address: Any) -> Any:

@@ -144,7 +144,7 @@ def _judge(
     known: set[str],
     options: ReadOptions,
 ) -> None:
-    """Fill in the kinds from the pooled values or, where order tells, from the one entity that is asked."""
+    """Fill in the kinds: from the pooled values or, where order tells, from one entity's verdict."""
     signals = {}
     for key, table in counts.items():
         values = pl.Series(dtype=pl.Float64)
