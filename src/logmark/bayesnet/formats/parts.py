@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, unknown
@@ -12,6 +12,7 @@ from logmark.bayesnet.variables import Variable, checked
 
 # What a writer gets for each node: its parents and itself, and the cells of its table as text.
 Family: TypeAlias = tuple[list[Variable], list[str]]
+Place: TypeAlias = Any  # whatever a reader's `line_of` turns into a line number
 # Cells that a file may leave to a default row.
 IMPLIED_CELLS = 1 << 21
 
@@ -23,22 +24,22 @@ class LineError(Exception):
 
 
 class Parts:
-    """Variables and tables. A place is whatever `line_of` turns into a line number."""
+    """Variables and tables."""
 
-    def __init__(self, line_of: Callable[[int], int], size: int) -> None:
+    def __init__(self, line_of: Callable[[Place], int], size: int) -> None:
         self._room = size + IMPLIED_CELLS
         self.variables: dict[str, Variable] = {}
         self.families: dict[str, list[Variable]] = {}
         self.tables: dict[str, Array] = {}
-        self._places: dict[str, int] = {}
+        self._places: dict[str, Place] = {}
         self._words: list[str] = []
-        self._row_places: dict[str, Sequence[int]] = {}
+        self._row_places: dict[str, Sequence[Place]] = {}
         self._line_of = line_of
 
-    def error(self, place: int, error: InputError | str) -> LineError:
+    def error(self, place: Place, error: InputError | str) -> LineError:
         return LineError(self._line_of(place), error)
 
-    def declare(self, place: int, name: str, states: Sequence[str]) -> None:
+    def declare(self, place: Place, name: str, states: Sequence[str]) -> None:
         if name in self.variables:
             raise self.error(place, f"{name!r} is declared twice.")
         try:
@@ -46,7 +47,7 @@ class Parts:
         except InputError as error:
             raise self.error(place, error) from None
 
-    def family(self, place: int, name: str, parents: Sequence[str]) -> tuple[int, ...]:
+    def family(self, place: Place, name: str, parents: Sequence[str]) -> tuple[int, ...]:
         """Record a node's parents, and return the shape of its table."""
         members = [*parents, name]
         try:
@@ -67,12 +68,12 @@ class Parts:
             )
         return shape
 
-    def check_count(self, place: int, words: list[str], count: int) -> list[str]:
+    def check_count(self, place: Place, words: list[str], count: int) -> list[str]:
         if len(words) != count:
             raise self.error(place, f"Expected {count} probabilities, but found {len(words)}.")
         return words
 
-    def fill(self, name: str, words: list[str], places: Sequence[int]) -> None:
+    def fill(self, name: str, words: list[str], places: Sequence[Place]) -> None:
         """Record the cells of the latest family, with the place of the table or that of each row."""
         self._words += words
         self._row_places[name] = places

@@ -51,22 +51,21 @@ def _texts(element: ET.Element, tag: str) -> list[str]:
 
 def read(content: bytes) -> Parts:
     elements = _elements(content)
-    parts = Parts(lambda place: _lines(content)[place], len(content))
-    places = dict(zip(elements, range(len(elements)), strict=True))
+    parts = Parts(lambda element: _lines(content)[elements.index(element)], len(content))
 
     def only(element: ET.Element, tag: str) -> ET.Element:
         if len(found := element.findall(tag)) != 1:
-            raise parts.error(places[element], f"A {element.tag} needs one {tag}, but this has {len(found)}.")
+            raise parts.error(element, f"A {element.tag} needs one {tag}, but this has {len(found)}.")
         return found[0]
 
     for element in elements[0].iter("VARIABLE"):
         if element.get("TYPE", "").lower() in ("decision", "utility"):
-            raise parts.error(places[element], "Decision and utility variables are not supported.")
-        parts.declare(places[element], (only(element, "NAME").text or "").strip(), _texts(element, "OUTCOME"))
+            raise parts.error(element, "Decision and utility variables are not supported.")
+        parts.declare(element, (only(element, "NAME").text or "").strip(), _texts(element, "OUTCOME"))
     for element in elements[0].iter("DEFINITION"):
         name, table = (only(element, "FOR").text or "").strip(), only(element, "TABLE")
-        cells = math.prod(parts.family(places[element], name, _texts(element, "GIVEN")))
-        parts.fill(name, parts.check_count(places[table], (table.text or "").split(), cells), [places[table]])
+        cells = math.prod(parts.family(element, name, _texts(element, "GIVEN")))
+        parts.fill(name, parts.check_count(table, (table.text or "").split(), cells), [table])
     return parts.finished()
 
 
