@@ -107,6 +107,31 @@ def streams():
     )
 
 
+def in_batches(kind, X, y, size):
+    model, chances = kind(base_rate=0.5), []
+    for start in range(0, len(y), size):
+        rows, labels = X[start : start + size], y[start : start + size]
+        chances.append(model.predict_proba(rows)[:, 1])
+        model.partial_fit(rows, labels)
+    return np.concatenate(chances)
+
+
+def batches():
+    rows = []
+    for name in STREAMS[:-1]:
+        X, y = public(name)
+        for size in 100, 1000:
+            runs = [in_batches(kind, X, y, size) for kind in (AdaptiveProbit, OnlineProbit)]
+            rows.append([name, size, *(f"{Validation(y, chances).log_loss:.4f}" for chances in runs)])
+    return Result(
+        "Predicting a batch, then learning it",
+        "Log-loss of `predict_proba` followed by `partial_fit`, on the streams on which the mixture's "
+        "horizons were chosen.",
+        ["stream", "rows in a batch", "AdaptiveProbit", "OnlineProbit"],
+        rows,
+    )
+
+
 def credit_aucs(epsilon, splits=200):
     X, y = public("credit")
     aucs = []

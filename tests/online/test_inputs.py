@@ -80,18 +80,19 @@ def test_any_container_gives_the_same_bits(make, stream, monkeypatch):
 @pytest.mark.parametrize("delay", [1, 50, 599, 10**9])
 def test_delayed_labels_are_a_queue(stream, delay, small_blocks):
     X, y = stream
-    rows, single, mixture, expected, votes, mixed = X.to_dicts(), OnlineProbit(), AdaptiveProbit(), [], [], []
+    rows, single, mixture, expected, mixed = X.to_dicts(), OnlineProbit(), AdaptiveProbit(delay=delay), [], []
     for now, row in enumerate(rows):
         expected.append(single.predict_proba_one(row)[1])
         mixed.append(mixture.predict_proba_one(row)[1])
-        votes.append(mixture.votes([row]))
         if (then := now - delay) >= 0:
             single.learn_one(rows[then], y[then])
-            mixture.partial_fit([rows[then]], [y[then]], votes=votes[then])
+            mixture.learn_one(rows[then], y[then])
     model = OnlineProbit()
     assert_array_equal(model.progressive_proba(X, y, delay), expected)
     assert_array_equal(model.predict_proba(X), OnlineProbit().fit(X, y).predict_proba(X))
-    assert_array_equal(AdaptiveProbit().progressive_proba(X, y, delay), mixed)
+    late = AdaptiveProbit()
+    assert_array_equal(late.progressive_proba(X, y, delay), mixed)
+    assert late.members().equals(AdaptiveProbit().fit(X, y).members())
 
 
 @pytest.mark.parametrize("where", [0, 5, 40])
@@ -269,6 +270,56 @@ def test_sparse_rows_are_raw_dense_rows_and_repeats_are_summed():
     assert_array_equal(model.predict_proba(dense), model.predict_proba(once))
     encoded = OnlineProbit().fit(dense, y)
     assert_array_equal(encoded.predict_proba(once), encoded.predict_proba(dense))
+
+
+def test_sparse_rows_respect_levels_and_times():
+    rng = np.random.default_rng(0)
+    dense, y = np.column_stack([rng.integers(0, 3, 200), np.arange(200)]), rng.random(200) < 0.5
+    for settings in {"categorical": ["x0"]}, {"time": "x1", "half_life": 20}:
+        assert_array_equal(
+            OnlineProbit(**settings).progressive_proba(scipy.sparse.csr_array(dense), y),
+            OnlineProbit(numeric="raw", **settings).progressive_proba(dense, y),
+        )
+    with pytest.raises(logmark.LimitError, match="fill in"):
+        OnlineProbit(categorical=["x0"]).fit(scipy.sparse.csr_array((200, 2**30)), y)
+    with pytest.raises(InputError, match="malformed"):
+        OnlineProbit().fit(scipy.sparse.csr_array(([1.0, 1.0], [0, 1], [0, 9, 2]), shape=(2, 2)), [0, 1])
+
+
+def test_a_misspelt_column_and_a_lone_dict_are_pointed_out(stream):
+    model = OnlineProbit().fit(*stream)
+    with pytest.warns(logmark.LogmarkWarning, match="lacks the columns 'price'.*'Price'"):
+        model.predict(stream[0].rename({"price": "Price"}))
+    with pytest.raises(InputError, match="single row"):
+        model.predict({"ad": "good", "price": 3})
+
+
+def test_any_column_name_will_do():
+    X = pl.DataFrame({"^a$": ["x", "y"] * 150, "^b$": [1.0, None] * 150, "*": ["x", None] * 150})
+    assert OnlineProbit().fit(X, [0, 1] * 150).predict(X)[:2].tolist() == [0, 1]
+
+
+def test_numbered_keys_are_the_columns_of_an_array():
+    y = np.arange(100) % 2
+    model = OnlineProbit().fit([{1: float(label), 0: 0.0} for label in y], y)
+    assert model.predict([[0, 1], [0, 0]]).tolist() == [1, 0]
+    with pytest.warns(logmark.LogmarkWarning, match="none of the model's columns"):
+        model.predict_one({"a": 1})
+
+
+def test_a_float32_level_is_the_same_in_an_array_and_a_dict():
+    model = OnlineProbit(categorical=["a"]).fit({"a": np.float32([0.1])}, [1])
+    model.learn_one({"a": np.float32(0.1)}, 1)
+    assert model.n_weights_ == 1
+
+
+@pytest.mark.parametrize("container", [list, pl.DataFrame])
+def test_settings_that_would_do_something_else_are_refused(container):
+    X = container([{"day": datetime.date(2020, 1, 1), "shop": 3}])
+    with pytest.raises(InputError, match="needs a unit"):
+        OnlineProbit(half_life=7, time="day").fit(X, [1])
+    with pytest.raises(InputError, match="list it in categorical"):
+        OnlineProbit(priors={("shop", 3): (1, 1)}).fit(X, [1])
 
 
 def test_ids_can_be_levels_whatever_their_type():

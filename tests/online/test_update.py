@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from benchmarks.online.accuracy import credit_aucs
+from benchmarks.online.accuracy import credit_aucs, in_batches
 from benchmarks.online.data import public
 from logmark.online import AdaptiveProbit, OnlineProbit, Validation
 from logmark.online.adaptive import MEMBERS
@@ -59,7 +59,7 @@ def test_streams_match_the_oracle(model, members):
     ads, sizes = rng.choice(list("abcde"), 250), rng.normal(size=250).round(1)
     y = rng.random(250) < 0.3 + 0.4 * (ads == "a") + 0.2 * sizes
     rows = [{ad: 1} | oracle.numeric_features("size", sizes[i], sizes[:i]) for i, ad in enumerate(ads)]
-    expected = oracle.progressive([oracle.Probit(total / 2, *rest) for total, *rest in members], rows, y)
+    expected, _ = oracle.progressive([oracle.Probit(total / 2, *rest) for total, *rest in members], rows, y)
     assert_allclose(model.progressive_proba({"ad": ads, "size": sizes}, y), expected, atol=1e-10)
 
 
@@ -135,6 +135,35 @@ def test_the_mixture_beats_the_peers_recorded_losses(data):
     ratios = np.array(ours) / list(peers.values())
     assert ratios.max() < 1
     assert ratios[:, 0].mean() < 0.95
+
+
+def test_late_shares_match_the_oracle():
+    rng = np.random.default_rng(2)
+    ads, y = rng.choice(list("abcde"), 700), np.arange(700) // 15 % 3 == 0
+    members = [oracle.Probit(*member) for member in MEMBERS]
+    _, shares = oracle.progressive(members, [{ad: 1} for ad in ads], y)
+    model = AdaptiveProbit().fit({"ad": ads}, y)
+    for size, expected in zip((10, 50, 1000), shares, strict=True):
+        chance = expected @ [member.chance({"a": 1}) for member in members]
+        assert_allclose(model.predict_proba({"ad": ["a"] * size})[:, 1], chance, atol=1e-10)
+    assert_allclose(model.members()["late_share"], shares[-1], atol=1e-10)
+
+
+def batch_losses(X, y, size):
+    return [Validation(y, in_batches(kind, X, y, size)).log_loss for kind in (AdaptiveProbit, OnlineProbit)]
+
+
+def test_a_batch_does_not_follow_the_last_few_labels():
+    rng = np.random.default_rng(0)
+    y = np.repeat(rng.random(500) < 0.5, 20)
+    mixture, single = batch_losses(rng.normal(size=(len(y), 1)), y, 500)
+    assert mixture < 1.02 * single
+
+
+@pytest.mark.parametrize("name", ["elec2", "weather", "bank", "obd"])
+def test_the_mixture_is_safe_in_batches(data, name):
+    mixture, single = batch_losses(*public(name), 1000)
+    assert mixture < 1.03 * single
 
 
 @pytest.mark.parametrize("module", ["probit", "adaptive", "drift"])

@@ -1,5 +1,7 @@
 """Slow, obvious versions of the online probit's arithmetic."""
 
+import copy
+
 import numpy as np
 from scipy.integrate import quad
 from scipy.special import log_ndtr, ndtr, softmax
@@ -57,18 +59,27 @@ class Probit:
 
 
 def progressive(members, rows, labels):
-    """The predictions of the members' mixture; of the member itself if there is one."""
+    """The predictions of the members' mixture, and their final shares at each horizon."""
     discounts = np.array([[0.97], [0.999], [1.0]])
-    scores, top, chances = np.zeros((3, len(members))), np.zeros(3), []
-    for row, label in zip(rows, labels, strict=True):
+    scores, late, top, chances = np.zeros((3, len(members))), np.zeros((3, len(members))), np.zeros(3), []
+    late_prior = np.array([0, -2, -6, -4, 0])[: len(members)]
+    for number, (row, label) in enumerate(zip(rows, labels, strict=True)):
         votes = np.array([member.chance(row) for member in members])
         blends = softmax(scores, axis=1) @ votes
-        chances.append(softmax(top) @ blends)
+        hedge = 0.25 * (number > 32)
+        chances.append((1 - hedge) * softmax(top) @ blends + hedge * softmax(late[2] + late_prior) @ votes)
         scores = discounts * scores + np.log(votes if label else 1 - votes)
         top = 0.999 * top + np.log(blends if label else 1 - blends)
+        if number <= 32 or number in (64, 128) or number % 256 == 0:
+            copies, taken = copy.deepcopy(members), number
+        means = np.array([old.score(row)[0] for old in copies])
+        margins = means / np.sqrt([member.score(row)[1] for member in members])
+        for horizon, (reach, stride) in enumerate([(16, 1), (64, 3), (256, 5)]):
+            if number - taken in range(0, reach, stride):
+                late[horizon] = 0.998 * late[horizon] + log_ndtr(margins if label else -margins)
         for member in members:
             member.learn(row, label)
-    return np.array(chances)
+    return np.array(chances), softmax(late + late_prior, axis=1)
 
 
 def numeric_features(name, value, past):

@@ -1,15 +1,13 @@
 """A mixture of probit models that forget at different rates."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
-from logmark._core.arrays import Array
-from logmark._core.errors import InputError
-from logmark.online import layout as at
-from logmark.online.base import ProbitBase
-from logmark.online.mixture import DISCOUNTS, weigh
+from logmark.online.base import ProbitBase, exclusive
+from logmark.online.mixture import LATE_PRIOR, weigh
 from logmark.online.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,14 +16,19 @@ if TYPE_CHECKING:
 # Total prior variance, epsilon, and the variance of a random walk on the bias. Model files hold
 # a belief for each of these, in this order.
 MEMBERS = [(0.3, 1e-3, 0.0), (3.0, 1e-2, 0.0), (10.0, 1e-4, 0.3), (30.0, 1e-2, 0.0), (1.0, 0.0, 0.0)]
-VOTES = len(MEMBERS) + len(DISCOUNTS)
 
 
 class AdaptiveProbit(ProbitBase):
     """Five `OnlineProbit` models, from steady to restless, mixed by how well each predicted lately.
 
-    Use it when you want the best predictions on a stream with nothing to tune. The parameters
-    are those of `OnlineProbit`.
+    Use it when you want the best predictions on a stream with nothing to tune. The mix suits how far
+    ahead you ask: restless members count for more on one row than on a batch of a thousand.
+
+    Parameters
+    ----------
+    delay : about how many rows are predicted between a row and its label, if you go row by row and labels
+        come late. It changes predictions only, never what is learned.
+    base_rate, categorical, crosses, max_weights : as in `OnlineProbit`.
 
     Examples
     --------
@@ -37,11 +40,13 @@ class AdaptiveProbit(ProbitBase):
     def __init__(
         self,
         *,
+        delay: int = 0,
         base_rate: float | None = None,
         categorical: Sequence[str] | None = None,
         crosses: Sequence[Sequence[str]] | None = None,
         max_weights: int | None = 2_000_000,
     ) -> None:
+        self.delay = delay
         self.base_rate = base_rate
         self.categorical = categorical
         self.crosses = crosses
@@ -50,41 +55,25 @@ class AdaptiveProbit(ProbitBase):
     def _settings(self) -> Settings:
         return Settings(
             MEMBERS,
+            delay=self.delay,
             base_rate=self.base_rate,
             categorical=self.categorical,
             crosses=self.crosses,
             max_weights=self.max_weights,
         )
 
-    def votes(self, X: Any) -> Array:
-        """What each part of the mixture predicts for each row. It works before any learning too.
-
-        If labels come late, keep these when you predict and pass them to `partial_fit` with the labels.
-        The members are then judged on what they said at the time, as in `progressive_proba`.
-        """
-        engine = self._state()[0]
-        return engine.ask(self._read(X, engine, learning=False)[0], slice(at.VOTES, None))
-
-    def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, votes: Any = None
-    ) -> Self:
-        """Learn more rows. `votes` are those that `votes(X)` gave when the rows were predicted."""
-        if votes is not None:
-            votes = np.asarray(votes)
-            if (
-                votes.shape[1:] != (VOTES,)
-                or votes.dtype.kind != "f"
-                or not ((votes >= 0) & (votes <= 1)).all()
-            ):
-                raise InputError(f"votes must be what votes(X) returned: {VOTES} probabilities a row.")
-        self._learn(X, y, sample_weight, classes, None, votes)
-        return self
-
+    @exclusive
     def members(self) -> "pl.DataFrame":
-        """Each model's `prior_variance, epsilon, bias_walk`, and its `share` of the next prediction."""
+        """Each model's `prior_variance, epsilon, bias_walk`, and its `share` and `late_share` of the mix.
+
+        The first is earned on the very next row. The second is for a large batch or a long delay.
+        A single row gets three parts of the first to one of the second.
+        """
         import polars as pl
 
-        shares = np.empty_like(scores := self._fitted().scores)
-        weigh(scores, shares)
+        engine = self._fitted()
+        weigh(engine.scores, shares := np.empty_like(engine.scores))
         table = pl.DataFrame(MEMBERS, ["prior_variance", "epsilon", "bias_walk"], orient="row")
-        return table.with_columns(share=pl.Series(shares[:, -1] @ shares[:, :-1]))
+        return table.with_columns(
+            share=shares[:, -1] @ shares[:, :-1], late_share=softmax(engine.late_scores[-1] + LATE_PRIOR)
+        )

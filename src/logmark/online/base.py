@@ -1,7 +1,11 @@
 """What OnlineProbit and AdaptiveProbit share: every way of learning and predicting."""
 
+import copy
+import functools
+import threading
 from collections.abc import Collection, Mapping
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.sparse import issparse
@@ -11,28 +15,50 @@ from sklearn.exceptions import NotFittedError
 from logmark._core.arrays import Array
 from logmark._core.checks import check_float, check_int
 from logmark._core.columns import Column, as_table
-from logmark._core.errors import InputError, listing, unknown, warn
+from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.estimators import read_labels, read_weights, unchanged_on_failure
 from logmark.online import labels
 from logmark.online import layout as at
-from logmark.online.cells import checked_row
+from logmark.online.cells import checked_row, is_row
+from logmark.online.compiled import Function
 from logmark.online.engine import Engine
 from logmark.online.settings import Settings
 from logmark.online.sources import Columns, Dicts, Source, Sparse
 
 MOST_WEIGHT = 1e12
+MOST_FILLED_CELLS = 250_000_000
+
+
+def exclusive(method: Function) -> Function:
+    """Let threads take turns: the kernel runs without the GIL, on tables that learning replaces."""
+
+    @functools.wraps(method)
+    def in_turn(model: "ProbitBase", /, *arguments: Any, **named: Any) -> Any:
+        with model._lock:
+            return method(model, *arguments, **named)
+
+    return cast(Function, in_turn)
 
 
 class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    __slots__ = ("_lock",)  # outside the dict of attributes, which gets copied and saved
+
+    _lock: threading.RLock
     base_rate: float | None
     _engine: Engine
     _labels: list[Any]  # those seen or declared
     _inputs: list[str] | int  # the columns of frames, in order, or the width of arrays
     _ready: tuple[Engine, dict[Any, float], Any, Any]  # a cache: the configured engine, signs and classes
 
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        model: Self = super().__new__(cls)
+        model._lock = threading.RLock()
+        return model
+
     def _settings(self) -> Settings:
         raise NotImplementedError
 
+    @exclusive
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh and learn the rows once, in order."""
         with unchanged_on_failure(self):
@@ -59,6 +85,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chances = self._ask(X, at.CHANCE, 1)[:, 0]
         return np.column_stack([1 - chances, chances])
 
+    @exclusive
     def predict(self, X: Any) -> Array:
         positive = self._ask(X, at.CHANCE, 1)[:, 0] > 0.5
         return labels.as_array(self._state()[2:])[positive.astype(np.intp)]
@@ -67,25 +94,28 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Learn one row, given as a dict of column names and values, with weight `w`."""
         if w != 1.0:
             w = check_float("w", w, 0, MOST_WEIGHT)
-        try:
-            engine, signs, _, _ = self._ready
-            sign = signs[y]
-        except (AttributeError, KeyError, TypeError):
-            if w or hasattr(self, "_engine"):
-                self._learn([checked_row(x)], [y], [w], None, None)
-        else:
-            engine.learn_one(x, sign, w)
+        with self._lock:  # a decorator would add a tenth to the time
+            try:
+                engine, signs, _, _ = self._ready
+                sign = signs[y]
+            except (AttributeError, KeyError, TypeError):
+                if w or hasattr(self, "_engine"):
+                    self._learn([checked_row(x)], [y], [w], None, None)
+            else:
+                engine.learn_one(x, sign, w)
 
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """The probability of each class for one dict. It works before any learning too."""
-        engine, _, negative, positive = self._state()
-        chance = engine.one(x)
+        with self._lock:
+            engine, _, negative, positive = self._state()
+            chance = engine.one(x)
         return {negative: 1.0 - chance, positive: chance}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Any:
-        engine, _, negative, positive = self._state()
-        return positive if engine.one(x) > 0.5 else negative
+        (negative, _), (positive, chance) = self.predict_proba_one(x).items()
+        return positive if chance > 0.5 else negative
 
+    @exclusive
     def prune(self, threshold: float = 1e-3, *, keep: int | None = None) -> int:
         """Delete the weights within a KL divergence of their prior, and return how many went.
 
@@ -123,6 +153,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def n_rows_seen_(self) -> int:
         return self._engine.rows_seen
 
+    @exclusive
     def summary(self) -> str:
         engine = self._fitted()
         negative, positive = labels.pair(self._labels)
@@ -138,7 +169,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self._ready
         except AttributeError:
             settings = self._settings()
-        engine = getattr(self, "_engine", None) or Engine(len(settings.members))
+        engine = getattr(self, "_engine", None) or Engine(settings.members.shape[1])
         engine.configure(settings)
         if not hasattr(self, "_engine"):
             return engine, {}, False, True
@@ -166,26 +197,24 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         engine = self._state()[0] if informed else self._fitted()
         return engine, self._read(X, engine, learning=False)[0]
 
+    @exclusive
     def _ask(self, X: Any, field: int, count: int) -> Array:
         engine, source = self._open(X)
         return engine.ask(source, slice(field, field + count))
 
-    def _learn(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None, votes: Array | None = None
-    ) -> Array:
+    @exclusive
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None) -> Array:
         engine, fresh = self._state()[0], not hasattr(self, "_engine")
         if fresh and issparse(X):
             engine.raw = True
             engine.configure(engine.settings)
-        known, swapped = len(engine.schema.names), False
+        known, rows, swapped = len(engine.schema.names), engine.rows_seen, False
         try:
             source, inputs = self._read(X, engine, learning=True)
             found, codes = read_labels(y, source.rows)
             weights = read_weights(sample_weight, source.rows)
             if weights.max() > MOST_WEIGHT or (fresh and not weights.any()):
                 raise InputError(f"Sample weights must be at most {MOST_WEIGHT:g}, and not all zero.")
-            if votes is not None and len(votes) != source.rows:
-                raise InputError(f"X has {source.rows} rows, but votes has {len(votes)}.")
             before = [] if fresh else self._labels
             declared = [] if classes is None else read_labels(classes, len(classes))[0].tolist()
             seen = labels.merged(before, [*declared, *found.tolist()])
@@ -199,16 +228,18 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 engine.negate()
                 swapped = True
             signs = np.array([1.0 if label == positive else -1.0 for label in found.tolist()])[codes]
-            chances = engine.learn(
-                source, signs, weights, None if delay is None else min(delay, source.rows), votes
-            )
+            chances = engine.learn(source, signs, weights, None if delay is None else min(delay, source.rows))
+            self._inputs = inputs
+            self._adopt(engine, seen)
         except BaseException:
-            engine.retract(known)
-            if swapped:
-                engine.negate()
+            if engine.rows_seen > rows:  # Ctrl-C waited until all the rows were learned
+                self._inputs = inputs
+                self._adopt(engine, seen)
+            else:
+                engine.retract(known)
+                if swapped:
+                    engine.negate()
             raise
-        self._inputs = inputs
-        self._adopt(engine, seen)
         return chances
 
     def _read(self, X: Any, engine: Engine, learning: bool) -> tuple[Source, list[str] | int]:
@@ -216,20 +247,31 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs: list[str] | int | None = getattr(self, "_inputs", None)
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             rows = [checked_row(row) for row in X]
+            names = [key for key in rows[0] if isinstance(key, str)]
+            names += [f"x{key}" for key in sorted(int(key) for key in rows[0] if isinstance(key, Integral))]
             if inputs is None and learning:
-                _check_mentions(engine.settings, rows[0], complete=False)
-            return Dicts(rows, engine.reader, learning), inputs or [k for k in rows[0] if isinstance(k, str)]
-        if issparse(X) and X.ndim == 2 and engine.reader.raw and not isinstance(inputs, list):
+                _check_mentions(engine.settings, names, complete=False)
+            return Dicts(rows, engine.reader, learning), inputs or names
+        if issparse(X) and X.ndim == 2:
             self._check_shape(*X.shape)
-            return Sparse(X), X.shape[1]
-        table = as_table(X.toarray() if issparse(X) else X)
+            if engine.reader.takes_sparse() and not isinstance(inputs, list):
+                return Sparse(X), X.shape[1]
+            if X.shape[0] * X.shape[1] > MOST_FILLED_CELLS:
+                raise LimitError(
+                    "This model has named, encoded, categorical or time columns, so it must fill in a sparse "
+                    f"matrix's zeros. Pass at most {MOST_FILLED_CELLS:,} cells at a time."
+                )
+            X = X.toarray()
+        elif is_row(X) and X:
+            raise InputError("X is a single row: pass [X], or use learn_one or predict_proba_one.")
+        table = as_table(X)
         columns, names = table.columns, table.names
         if table.named and not isinstance(inputs, int):
             self._check_shape(len(table), len(columns), by_name=True)
             if inputs is None and learning:
                 _check_mentions(engine.settings, names)
-            elif engine.schema.names and not learning and not engine.schema.known.keys() & names:
-                raise InputError(f"The data has none of the model's columns, {listing(engine.schema.names)}.")
+            elif not learning:
+                _check_names(engine, names)
             return Columns(columns, engine.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
         self._check_shape(len(table), len(columns))
         if inputs is None and learning:
@@ -265,7 +307,12 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name != "_ready"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        self._lock = threading.RLock()
         self.__dict__.update(state)
+
+    def __copy__(self) -> Self:
+        """Two models must not learn into one table."""
+        return copy.deepcopy(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")
@@ -275,6 +322,18 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _check_names(engine: Engine, names: list[str]) -> None:
+    """An absent column counts as missing and a new one adds nothing, which would hide a misspelling."""
+    schema = engine.schema
+    strangers = [name for name in names if name not in schema.known and name != engine.settings.time]
+    if schema.names and not schema.known.keys() & names:
+        raise InputError(f"The data has none of the model's columns, {listing(schema.names)}.")
+    if strangers and (absent := sorted(schema.usual() - set(names))):
+        warn(
+            f"The data lacks the columns {listing(absent)}, and the model does not know {listing(strangers)}."
+        )
 
 
 def _check_mentions(settings: Settings, names: Collection[str], complete: bool = True) -> None:

@@ -14,6 +14,7 @@ from logmark.online import layout as at
 from logmark.online.compiled import address_of, floats_at, part, prefetch, row_of
 from logmark.online.fingerprints import GOLDEN
 from logmark.online.gaussian import absorb, forget
+from logmark.online.lanes import load, save
 
 AHEAD = 10
 
@@ -54,6 +55,7 @@ def _start_loading(index: Array, records: Array, far_key: int, near_key: int) ->
     prefetch(record + stride - 8)
     if stride > 64:
         prefetch(record + 64)
+        prefetch(record + 128)
 
 
 @part
@@ -91,13 +93,14 @@ def locate(index: Array, records: Array, terms: Array, count: int) -> int:
 
 @part
 def start_new(
-    prior_index: Array, priors: Array, terms: Array, count: int, members: Array, share: float, spare: int
+    prior_index: Array, priors: Array, terms: Array, count: int, members: Array, share: float, spare: Array
 ) -> None:
     """Give each term without a record its level's prior, or its column's, or the default."""
+    size = members.shape[1]
     for term in range(count):
         if row_of(terms, term)[at.SLOT] >= 0:
             continue
-        row_of(terms, term)[at.RECORD] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
+        row_of(terms, term)[at.RECORD] = address_of(spare) + 8 * spare.shape[1] * term
         record = floats_at(row_of(terms, term)[at.RECORD])
         record[at.PRIOR_MEAN], record[at.SHARE], record[at.USED] = 0.0, share, np.inf
         for field in (at.OWNER, at.KEY):
@@ -107,9 +110,10 @@ def start_new(
                     record[at.PRIOR_MEAN] = priors[given, 0]
                 if priors[given, 1] > 0.0:
                     record[at.SHARE] = priors[given, 1]
-        for member in range(len(members)):
-            record[at.BELIEFS + 2 * member] = record[at.PRIOR_MEAN]
-            record[at.BELIEFS + 2 * member + 1] = record[at.SHARE] * members[member, at.TOTAL]
+        for field in range(at.BELIEFS, spare.shape[1]):
+            record[field] = record[at.PRIOR_MEAN]
+        for member in range(size):
+            record[at.BELIEFS + size + member] = record[at.SHARE] * members[at.TOTAL, member]
 
 
 @part
@@ -119,50 +123,62 @@ def faded(idle: float, rate: float) -> float:
 
 
 @part
-def age(terms: Array, count: int, members: Array, now: float, rate: float, spare: int) -> None:
-    """Point the terms at copies that have forgotten what the time since their last use asks for."""
+def age(terms: Array, count: int, total: float, now: float, rate: float, spare: Array) -> None:
+    """Point a single model's terms at copies that have forgotten what the time since their use asks for."""
+    mean, variance = at.BELIEFS + at.MEAN, at.BELIEFS + at.VARIANCE
     for term in range(count):
-        old = floats_at(row_of(terms, term)[at.RECORD])
-        row_of(terms, term)[at.RECORD] = spare + 8 * (at.BELIEFS + 2 * len(members)) * term
-        record, share = floats_at(row_of(terms, term)[at.RECORD]), faded(now - old[at.USED], rate)
+        old, record = floats_at(row_of(terms, term)[at.RECORD]), row_of(spare, term)
+        row_of(terms, term)[at.RECORD] = address_of(spare) + 8 * spare.shape[1] * term
         record[at.PRIOR_MEAN], record[at.SHARE] = old[at.PRIOR_MEAN], old[at.SHARE]
-        for member in range(len(members)):
-            field, prior_variance = at.BELIEFS + 2 * member, old[at.SHARE] * members[member, at.TOTAL]
-            record[field], record[field + 1] = forget(
-                old[field], old[field + 1], old[at.PRIOR_MEAN], prior_variance, share
-            )
-
-
-@part
-def score(terms: Array, values: Any, count: int, member: int) -> tuple[float, float]:
-    """The mean and variance of the sum of the terms."""
-    field, mean, variance = at.BELIEFS + 2 * member, 0.0, 0.0
-    for term in range(count):
-        record = floats_at(row_of(terms, term)[at.RECORD])
-        mean += values[term] * record[field]
-        variance += values[term] * values[term] * record[field + 1]
-    return mean, variance
-
-
-@part
-def update(
-    terms: Array,
-    values: Any,
-    count: int,
-    member: int,
-    pull: float,
-    shrink: float,
-    total: float,
-    epsilon: float,
-    now: float,
-) -> None:
-    field = at.BELIEFS + 2 * member
-    for term in range(count):
-        record = floats_at(row_of(terms, term)[at.RECORD])
-        mean, variance = absorb(record[field], record[field + 1], values[term], pull, shrink)
-        record[field], record[field + 1] = forget(
-            mean, variance, record[at.PRIOR_MEAN], record[at.SHARE] * total, epsilon
+        record[mean], record[variance] = forget(
+            old[mean],
+            old[variance],
+            old[at.PRIOR_MEAN],
+            old[at.SHARE] * total,
+            faded(now - old[at.USED], rate),
         )
+
+
+# In what follows, `zero` is 0.0 for a single model and zero lanes for a mixture.
+
+
+@part
+def score(terms: Array, values: Any, count: int, sums: Any, zero: Any) -> None:
+    """The mean and variance of the sum of the terms."""
+    mean = variance = zero
+    for term in range(count):
+        beliefs = floats_at(row_of(terms, term)[at.RECORD] + 8 * at.BELIEFS)
+        mean = mean + values[term] * load(beliefs, at.MEAN, zero)
+        variance = variance + values[term] * values[term] * load(beliefs, at.VARIANCE, zero)
+    save(sums, at.MEAN, mean)
+    save(sums, at.VARIANCE, variance)
+
+
+@part
+def score_as_of(snapshot: float, terms: Array, values: Any, count: int, sums: Any, zero: Any) -> None:
+    """The mean that the sum had at a snapshot. A record copies its means when first used after one."""
+    mean = zero
+    for term in range(count):
+        address = row_of(terms, term)[at.RECORD]
+        beliefs = floats_at(address + 8 * at.BELIEFS)
+        old = load(beliefs, at.MEAN if floats_at(address)[at.USED] < snapshot else at.OLD_MEAN, zero)
+        save(beliefs, at.OLD_MEAN, old)
+        mean = mean + values[term] * old
+    save(sums, at.OLD_MEAN, mean)
+
+
+@part
+def update(terms: Array, values: Any, count: int, sums: Any, members: Any, now: float, zero: Any) -> None:
+    pull, shrink = load(sums, at.PULL, zero), load(sums, at.SHRINK, zero)
+    total, epsilon = load(members, at.TOTAL, zero), load(members, at.EPSILON, zero)
+    for term in range(count):
+        address = row_of(terms, term)[at.RECORD]
+        record, beliefs = floats_at(address), floats_at(address + 8 * at.BELIEFS)
+        mean, variance = load(beliefs, at.MEAN, zero), load(beliefs, at.VARIANCE, zero)
+        mean, variance = absorb(mean, variance, values[term], pull, shrink)
+        mean, variance = forget(mean, variance, record[at.PRIOR_MEAN], record[at.SHARE] * total, epsilon)
+        save(beliefs, at.MEAN, mean)
+        save(beliefs, at.VARIANCE, variance)
         record[at.USED] = now
 
 

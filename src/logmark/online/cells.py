@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.columns import Column
+from logmark._core.columns import Column, is_missing
 from logmark._core.errors import CellTypeError, InputError
 from logmark.online.fingerprints import level_text, of_series, of_texts
 
@@ -23,11 +23,9 @@ def is_number(cell: Any) -> bool | None:
     """Whether a cell starts a numeric column, as numbers and times do. None if it is missing."""
     if isinstance(cell, str | bool):
         return False
-    if cell is None or type(cell).__name__ == "NAType":
-        return None
-    if isinstance(cell, (Real, Decimal, *MOMENTS)):
+    if isinstance(cell, (float, Real, Decimal, *MOMENTS)):
         return True if cell == cell else None
-    return False
+    return None if not hasattr(cell, "__len__") and is_missing(cell) else False
 
 
 def as_number(cell: Any, name: str, row: int = 0) -> float:
@@ -71,6 +69,13 @@ def checked_row(row: Any) -> Mapping[Any, Any]:
     return row
 
 
+def is_row(data: Any) -> bool:
+    """Whether it is a dict of cells rather than of columns."""
+    return isinstance(data, Mapping) and all(
+        isinstance(cell, str) or not hasattr(cell, "__len__") for cell in data.values()
+    )
+
+
 def _is_polars(values: Any) -> bool:
     return hasattr(values, "null_count")
 
@@ -94,8 +99,8 @@ def holds_numbers(column: Column) -> bool | None:
             return None
         if _is_text(values):
             return False
-        values = values.drop_nulls() if values.has_nulls() else values
-    if getattr(values.dtype, "name", None) == "category":
+        values = values.alias("").drop_nulls() if values.has_nulls() else values
+    if hasattr(values.dtype, "ordered"):  # a pandas category
         return False if values.notna().any() else None
     cells = getattr(values, "array", values)
     if len(cells) and (first := is_number(cells[0])) is not None:
@@ -137,7 +142,7 @@ class Levels:
 
             values = pl.Series(values.array.__arrow_array__())
         if _is_polars(values) and _is_text(values) and len(values) > FEW:
-            self.series = values
+            self.series = values.alias("")  # Polars would read a name such as ^a$ as a pattern
             return
         plain = str(values.dtype) in ("object", "str", "string", "String", "Object")
         if len(values) <= FEW or plain:

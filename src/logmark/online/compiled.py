@@ -1,5 +1,6 @@
 """How the parts of a kernel are compiled, and the machine instructions that Numba has no name for."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,7 +20,9 @@ def part(function: Function) -> Function:
 
     It counts no references to its arrays, which would cost more than a row's arithmetic.
     """
-    compiled = register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
+    compiled = register_jitable(
+        _nrt=False, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True, forceinline=True
+    )
     return cast(Function, compiled(function))
 
 
@@ -69,6 +72,24 @@ def _row_of(_: Any, table: Any, row: Any) -> Any:
     return types.CPointer(table.dtype)(table, types.int64), generate
 
 
+def _count_below(_: Any, address: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.DoubleType(), 16)
+        floats = builder.load(builder.inttoptr(arguments[0], kind.as_pointer()), align=8)
+        below = builder.fcmp_ordered("<", floats, spread(builder, arguments[1], kind))
+        return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(16))), ir.IntType(64))
+
+    return types.int64(types.int64, types.float64), generate
+
+
+def spread(builder: Any, value: Any, kind: Any) -> Any:
+    """Emit a vector that is `value` in every lane, unless it is one already."""
+    if value.type == kind:
+        return value
+    first = builder.insert_element(kind(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
+
+
 def _keep_alive(_: Any, array: Any) -> Any:
     return types.void(array), lambda *_: None
 
@@ -81,6 +102,7 @@ word_at = _reader(64)
 floats_at = _pointer_to(types.float64)
 ints_at = _pointer_to(types.int64)
 prefetch = intrinsic(_prefetch)
+count_below = intrinsic(_count_below)  # how many of the 16 floats at an address are below a value
 
 
 def listed(array: Array) -> tuple[int, int, int]:
@@ -88,7 +110,9 @@ def listed(array: Array) -> tuple[int, int, int]:
 
     Each array passed to a kernel costs as much as reading a few cells, so a model passes one directory.
     """
-    return array.ctypes.data, len(array), array.shape[-1] if array.ndim > 1 else 1
+    # Unlike `array.ctypes`, this is quick, and refuses an array that is read-only or not contiguous.
+    address = ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if array.size else 0
+    return address, len(array), array.shape[-1] if array.ndim > 1 else 1
 
 
 @register_jitable  # type: ignore[untyped-decorator]

@@ -1,26 +1,31 @@
 """All that a probit model has learned, and the loop that feeds blocks to the kernel."""
 
 import math
+import signal
+import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import ModelFileError
 from logmark.online import layout as at
 from logmark.online.compiled import listed
 from logmark.online.fingerprints import joined
-from logmark.online.mixture import DISCOUNTS
-from logmark.online.names import PARTS, name_terms
+from logmark.online.mixture import DISCOUNTS, HORIZONS, horizon_for
+from logmark.online.names import name_terms
 from logmark.online.pruning import Standing
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
 from logmark.online.sources import Block, Dicts, Plan, Reader, Source
 from logmark.online.stream import NO_ROOM, TRACE_FIELDS, UNREADABLE, run, run_row
-from logmark.online.weights import Weights
+from logmark.online.weights import FIELDS, Weights, beliefs_of
 
 BLOCK_CELLS = 500_000
 KEPT_AT_CAP = 0.75
+BIAS_FIELDS = ("prior_means", "means", "variances")
 NO_TRACE = np.empty((0, len(TRACE_FIELDS)))
 
 
@@ -32,10 +37,13 @@ class Engine:
         self.timed = False  # whether the clock counts time or rows
         self.counters = np.zeros(5)
         self.counters[at.CLOCK] = -np.inf
-        self.bias = np.zeros((members, 3))
+        self.bias = np.zeros((members, 4))
         self.scores = np.zeros((len(DISCOUNTS), members + 1))
+        self.late_scores = np.zeros((len(HORIZONS), members))
 
     def configure(self, settings: Settings) -> None:
+        if not self.weights.records.shape[1] == FIELDS[len(self.bias)] == FIELDS[settings.members.shape[1]]:
+            raise ModelFileError("The model is damaged: its parts differ in their number of members.")
         if self.timed != (settings.time is not None):  # readings of the old clock mean nothing on the new one
             self.timed = not self.timed
             self.counters[at.CLOCK] = self.weights.records[: len(self.weights), at.USED] = -np.inf
@@ -46,15 +54,22 @@ class Engine:
         """List the kernel's arrays again, after any of them was replaced."""
         weights, schema = self.weights, self.schema
         tables = (weights.index, weights.records, weights.origins, schema.columns, schema.sketches)
-        arrays = (*tables, self.counters, self.bias, self.scores, *self.settings.arrays)
-        # A caller holds the pair while the kernel runs, which keeps the listed arrays alive.
-        self.listing = (np.array([listed(array) for array in arrays], np.int64), arrays)
+        arrays = (*tables, self.counters, self.bias, self.scores, self.late_scores, *self.settings.arrays)
+        self.directory = np.array([listed(array) for array in arrays], np.int64)
+        self.address, self.listed = listed(self.directory)[0], arrays  # held, so that they stay alive
 
     def _run(
-        self, program: Array, block: Block, facts: Array, resumed: bool = False, trace: Array = NO_TRACE
+        self,
+        program: Array,
+        block: Block,
+        facts: Array,
+        horizon: int = -1,
+        resumed: bool = False,
+        trace: Array = NO_TRACE,
     ) -> tuple[int, int]:
-        listing = self.listing
-        return run(listing[0], program, resumed, block.cells, block.layout, block.starts, facts, trace)
+        return run(
+            self.directory, program, resumed, horizon, block.cells, block.layout, block.starts, facts, trace
+        )
 
     @property
     def rows_seen(self) -> int:
@@ -69,17 +84,17 @@ class Engine:
         size = max(int(BLOCK_CELLS / max(source.width, 10)) | 1, least)  # odd, to spread over cache sets
         return [(start, min(start + size, source.rows)) for start in range(0, source.rows, size)]
 
-    def _facts(self, source: Source, start: int, stop: int, votes: bool = False) -> Array:
-        facts = np.empty((stop - start, at.VOTES + votes * sum(self.scores.shape, -1)))
+    def _facts(self, source: Source, start: int, stop: int) -> Array:
+        facts = np.empty((stop - start, at.FACTS))
         facts[:, at.TIME] = np.nan if source.times is None else source.times[start:stop]
         return facts
 
     def ask(self, source: Source, fields: slice) -> Array:
         """Some of the answers, as they are laid out in the facts, for each row."""
-        answers = []
+        answers, horizon = [], horizon_for(source.rows, self.settings.delay)
         for start, stop in self._spans(source):
-            facts = self._facts(source, start, stop, votes=fields.start == at.VOTES)
-            self._run(np.arange(stop - start) * 4 + at.ASK, source.block(start, stop), facts)
+            facts = self._facts(source, start, stop)
+            self._run(np.arange(stop - start) * 4 + at.ASK, source.block(start, stop), facts, horizon)
             answers.append(facts[:, fields].copy())
         return np.concatenate(answers)
 
@@ -93,35 +108,32 @@ class Engine:
             terms = dict(zip(TRACE_FIELDS, trace[:lines].T.copy(), strict=True))
             yield start, block, terms | {name: terms[name].astype(np.int64) for name in ("row", "origin")}
 
-    def learn(
-        self, source: Source, signs: Array, weights: Array, delay: int | None, votes: Array | None
-    ) -> Array:
+    def learn(self, source: Source, signs: Array, weights: Array, delay: int | None) -> Array:
         """Learn every row. With a delay, return each row's chance as of that many labels before its own."""
         self._gather()
         spans, lag = self._spans(source, delay or 1), delay or 0
-        # One block is checked whole before any of it is learned. A longer call may fail or be interrupted.
-        undo = self._checkpoint() if len(spans) > 1 else None
-        chances, waiting = np.empty(0 if delay is None else source.rows), None
+        # One block is checked whole before any of it is learned, and is soon done, so Ctrl-C can wait for
+        # it. That spares a large model the copy.
+        brief = len(spans) == 1 and 4 * len(self.weights) > source.rows * source.width
+        undo = None if brief else self._checkpoint()
+        chances, horizon = (
+            np.empty(0 if delay is None else source.rows),
+            horizon_for(1, max(lag, self.settings.delay)),
+        )
         try:
             for start, stop in spans:
                 first = max(start - lag, 0)
-                facts = self._facts(
-                    source, first, stop, votes is not None or (lag > 0 and len(self.bias) > 1)
-                )
+                facts = self._facts(source, first, stop)
                 facts[:, at.SIGN], facts[:, at.WEIGHT] = signs[first:stop], weights[first:stop]
-                if votes is not None:
-                    facts[:, at.VOTES :] = votes[first:stop]
-                if waiting is not None:
-                    facts[: start - first] = waiting
                 program = _program(start - first, stop - first, delay, stop == source.rows)
                 if not weights[first:stop].all():
                     program[facts[program >> 2, at.WEIGHT] == 0] &= ~at.LEARN
-                self._execute(program, source.block(first, stop), facts)
+                block = source.block(first, stop)
+                self._run(program[:0], block, facts)  # compiling takes too long to hold Ctrl-C back
+                with _interrupts_held() if brief else nullcontext():
+                    self._execute(program, block, facts, horizon)
                 if delay is not None:
-                    chances[start:stop], waiting = (
-                        facts[start - first :, at.CHANCE],
-                        facts[len(facts) - lag :],
-                    )
+                    chances[start:stop] = facts[start - first :, at.CHANCE]
         except BaseException:
             if undo:
                 undo()
@@ -131,7 +143,14 @@ class Engine:
     def _checkpoint(self) -> Callable[[], None]:
         """A function that undoes all learning from now on."""
         restore_weights = self.weights.checkpoint()
-        arrays = self.counters, self.bias, self.scores, self.schema.columns, self.schema.sketches
+        arrays = (
+            self.counters,
+            self.bias,
+            self.scores,
+            self.late_scores,
+            self.schema.columns,
+            self.schema.sketches,
+        )
         copies = [array.copy() for array in arrays]
 
         def restore() -> None:
@@ -142,10 +161,10 @@ class Engine:
 
         return restore
 
-    def _execute(self, program: Array, block: Block, facts: Array) -> None:
+    def _execute(self, program: Array, block: Block, facts: Array, horizon: int) -> None:
         weights, resumed = self.weights, False
         while len(program):
-            done, needed = self._run(program, block, facts, resumed)
+            done, needed = self._run(program, block, facts, horizon, resumed)
             if len(born := weights.origins[len(weights) : int(self.counters[at.SIZE])]):
                 columns, levels = name_terms(
                     block, born[:, 1], born[:, 2], self.schema.names, self.settings.crosses
@@ -173,55 +192,68 @@ class Engine:
         plan = (
             plan or (type(row) is dict and self.reader.plans.get(tuple(row))) or self.reader.plan(row, False)
         )
-        listing, count = self.listing, plan.count
+        model, count, horizon = self.address, plan.count, self.settings.horizon
         numbers = plan.packed_numbers(row) if count else b""
-        time = math.nan if not self.timed else self.reader.time(row)
+        time = self.reader.time(row) if self.timed else math.nan
         try:
             payload = numbers + "\0".join(plan.texts(row)).encode()
         except (TypeError, UnicodeEncodeError):
             pass
         else:
-            if (
-                answer := run_row(listing[0], plan.layout, payload, count, 0, sign, weight, time)
-            ) != UNREADABLE:
+            answer = run_row(model, plan.address, plan.width, payload, count, 0, sign, weight, time, horizon)
+            if answer != UNREADABLE:
                 return answer
-        return run_row(
-            listing[0], plan.layout, numbers + joined(plan.texts(row)), count, 0xFF, sign, weight, time
-        )
+        payload = numbers + joined(plan.texts(row))
+        return run_row(model, plan.address, plan.width, payload, count, 0xFF, sign, weight, time, horizon)
 
     def learn_one(self, row: Mapping[Any, Any], sign: float, weight: float) -> None:
-        reader, weights, known = self.reader, self.weights, len(self.schema.names)
+        known, rows, plan = len(self.schema.names), self.counters.item(at.ROWS), None
         try:
-            plan = reader.plan(row, True)
+            plan = self.reader.plan(row, True)
             if len(self.schema.names) > known:
                 self._gather()
             size = self.one(row, plan, sign, weight) if weight and not self.settings.crosses else NO_ROOM
             if size == NO_ROOM:
-                self.learn(Dicts([row], reader, True), np.array([sign]), np.array([weight]), None, None)
-                return
+                self.learn(Dicts([row], self.reader, True), np.array([sign]), np.array([weight]), None)
+            elif size > len(self.weights.levels):
+                self._name_born(row, plan)
         except BaseException:
-            self.retract(known)
+            if plan and self.rows_seen > rows:  # interrupted once the row was learned
+                self._name_born(row, plan)
+            else:
+                self.retract(known)
             raise
-        for slot in range(len(weights.levels), int(size)):  # `name_terms` without the cost of arrays
-            cell, part = divmod(weights.origins.item(slot, 2), 16)
+
+    def _name_born(self, row: Mapping[Any, Any], plan: Plan) -> None:
+        """`name_terms` for one row's new weights, without the cost of arrays. It can be begun again."""
+        columns, levels, origins = self.weights.columns, self.weights.levels, self.weights.origins
+        del columns[len(levels) :]
+        for slot in range(len(levels), int(self.counters.item(at.SIZE))):
+            cell, part = divmod(origins.item(slot, 2), 16)
             level = None if part else plan.level(row, cell)
-            weights.columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
-            weights.levels.append(PARTS[part] if level is None else level)
+            columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
+            levels.append(at.PART_NAMES[part] if level is None else level)
 
     def standing(self) -> Standing:
         return Standing(self.weights.records[: len(self.weights)], self.counters[at.CLOCK], self.settings)
 
     def keep(self, chosen: Array) -> None:
-        self.weights.keep(chosen)
-        self.counters[at.SIZE] = len(self.weights)
-        self._gather()
+        with _interrupts_held():
+            self.weights.keep(chosen)
+            self.counters[at.SIZE] = len(self.weights)
+            self._gather()
 
     def negate(self) -> None:
         """Swap the two classes."""
-        self.weights.records[: len(self.weights), at.BELIEFS :: 2] *= -1
-        self.bias[:, at.BIAS_MEAN] *= -1
+        for group in at.MEAN, at.OLD_MEAN:
+            beliefs_of(self.weights.records[: len(self.weights)], group)[:] *= -1
+        self.bias[:, [at.BIAS_MEAN, at.BIAS_OLD_MEAN]] *= -1
 
     def __getstate__(self) -> dict[str, Any]:
+        late = {
+            "bias_snapshot_means": self.bias[:, at.BIAS_OLD_MEAN].copy(),
+            "late_log_likelihoods": self.late_scores,
+        }
         return {
             "weights": self.weights,
             "schema": self.schema,
@@ -230,10 +262,9 @@ class Engine:
             "rows": self.rows_seen,
             "cells": int(self.counters[at.CELLS]),
             "clock": float(self.counters[at.CLOCK]),
-            "bias_prior_means": self.bias[:, at.BIAS_PRIOR].copy(),
-            "bias_means": self.bias[:, at.BIAS_MEAN].copy(),
-            "bias_variances": self.bias[:, at.BIAS_VARIANCE].copy(),
+            **{f"bias_{name}": self.bias[:, field].copy() for field, name in enumerate(BIAS_FIELDS)},
             "log_likelihoods": self.scores,
+            **(late if len(self.bias) > 1 else {}),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -243,8 +274,34 @@ class Engine:
         self.counters = np.array(
             [len(self.weights), state["rows"], state["cells"], state["clock"], usuals], float
         )
-        self.bias = np.column_stack([state[f"bias_{name}"] for name in ("prior_means", "means", "variances")])
-        self.scores = np.array(state["log_likelihoods"], float).reshape(len(DISCOUNTS), len(self.bias) + 1)
+        members = len(state["bias_means"])
+        self.bias, self.late_scores = np.zeros((members, 4)), np.zeros((len(HORIZONS), members))
+        for field, name in enumerate(BIAS_FIELDS):
+            self.bias[:, field] = state[f"bias_{name}"]
+        self.scores = np.array(state["log_likelihoods"], float, order="C").reshape(
+            len(DISCOUNTS), members + 1
+        )
+        if members > 1:
+            self.bias[:, at.BIAS_OLD_MEAN] = state["bias_snapshot_means"]
+            self.late_scores[:] = state["late_log_likelihoods"]
+        if members not in FIELDS or not 0 <= state["rows"] < 2**53 or (state["bias_variances"] < 0).any():
+            raise ValueError("The members, rows or variances are impossible.")
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Answer Ctrl-C only at the end, so that the table, its size and its names stay in step."""
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
 
 
 def _program(start: int, stop: int, delay: int | None, last: bool) -> Array:

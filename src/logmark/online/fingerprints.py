@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.columns import is_missing
 from logmark._core.errors import CellTypeError, InputError
 from logmark._core.jit import kernel
 from logmark.online.compiled import address_of, byte_at, part, word_at
 
 MISSING = 0  # no text has this fingerprint
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+ONES = np.uint64(0x0101010101010101)
 POSITIONAL = re.compile(r"x(0|[1-9][0-9]{0,17})")
 
 
@@ -52,6 +54,12 @@ def _of_bytes(address: int, length: int) -> int:
 
 
 @part
+def _holds_byte(word: int, byte: int) -> bool:
+    gaps = np.uint64(word) ^ (np.uint64(byte) * ONES)
+    return bool((gaps - ONES) & ~gaps & (ONES << np.uint64(7)))
+
+
+@part
 def read_cells(address: int, length: int, numbers: int, separator: int, cells: Array) -> bool:
     """Fill `cells` from 8-byte numbers followed by texts with a separator between them.
 
@@ -62,6 +70,8 @@ def read_cells(address: int, length: int, numbers: int, separator: int, cells: A
     start, stop = address + 8 * numbers, address + length
     for cell in range(numbers, len(cells)):
         end = start
+        while end + 8 <= stop and not _holds_byte(word_at(end), separator):
+            end += 8
         while end < stop and byte_at(end) != separator:
             end += 1
         cells[cell, 0] = MISSING if end > start and byte_at(start) == 0xFE else _of_bytes(start, end - start)
@@ -84,12 +94,12 @@ def level_text(cell: Any) -> str | None:
         raise CellTypeError(
             f"Each cell of the argument must be a string or a number, not a {type(cell).__name__}."
         )
-    if type(cell).__name__ == "NAType" or cell != cell:
+    if is_missing(cell):
         return None
     if isinstance(cell, Real):
         if abs(cell) == np.inf:
             raise InputError("A column of levels holds infinity.")
-        return str(int(cell)) if cell == int(cell) else str(cell)  # type: ignore[call-overload]
+        return str(int(cell)) if cell == int(cell) else str(float(cell))  # type: ignore[call-overload]
     return str(cell)
 
 
@@ -110,13 +120,13 @@ def of_texts(texts: Sequence[Any]) -> Array:
 
 def positional_seeds(positions: Array) -> Array:
     """The seeds of the columns x0, x1, ..., without spelling their names."""
-    return ((positions.astype(np.uint64) + np.uint64(1)) * GOLDEN).view(np.int64)
+    return np.add(positions, 1, dtype=np.int64) * GOLDEN.view(np.int64)
 
 
 def column_seed(name: str) -> int:
     """What a column adds to the keys of its weights."""
     if POSITIONAL.fullmatch(name):
-        return int(positional_seeds(np.array([int(name[1:])]))[0])
+        return ((int(name[1:]) + 1) * int(GOLDEN) + 2**63) % 2**64 - 2**63
     digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 

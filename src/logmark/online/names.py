@@ -11,7 +11,6 @@ from logmark.online.settings import cross_name
 from logmark.online.sources import Block
 
 BIAS_NAME = "(bias)"
-PARTS = ["(slope)", *(f"(quantile {k / (at.KNOTS - 1):g})" for k in range(at.KNOTS)), "(missing)", "", ""]
 
 
 def name_terms(
@@ -23,11 +22,11 @@ def name_terms(
         names, texts = block.describe(rows, cells)
         if None in texts:
             texts = [
-                PARTS[part] if text is None else text
+                at.PART_NAMES[part] if text is None else text
                 for text, part in zip(texts, parts.tolist(), strict=True)
             ]
         return names, texts
-    columns, levels = np.full(len(rows), BIAS_NAME, object), np.array(PARTS, object)[parts]
+    columns, levels = np.full(len(rows), BIAS_NAME, object), np.array(at.PART_NAMES, object)[parts]
     columns[plain], levels[plain] = name_terms(block, rows[plain], origins[plain], known, crosses)
     columns[parts == at.ABSENT] = [known[place] for place in cells[parts == at.ABSENT].tolist()]
     for number, cross in enumerate(crosses):
@@ -43,4 +42,4 @@ def _levels_of(name: str, block: Block, rows: Array) -> list[str]:
     cells = (
         cells[np.searchsorted(cells, block.starts[rows])] if len(block.starts) else cells.repeat(len(rows))
     )
-    return [PARTS[at.MAIN] if text is None else text for text in block.describe(rows, cells)[1]]
+    return [at.PART_NAMES[at.MAIN] if text is None else text for text in block.describe(rows, cells)[1]]

@@ -10,7 +10,8 @@ from logmark._core.arrays import Array
 from logmark._core.checks import check_float, check_int, generator
 from logmark._core.errors import LimitError
 from logmark.online import layout as at
-from logmark.online.base import ProbitBase
+from logmark.online.base import ProbitBase, exclusive
+from logmark.online.cells import is_row
 from logmark.online.names import BIAS_NAME, name_terms
 from logmark.online.settings import Settings, check_variance
 
@@ -98,6 +99,7 @@ class OnlineProbit(ProbitBase):
         spread = np.outer(np.sqrt(answers[:, 1]), [-reach, reach])
         return ndtr((answers[:, :1] + spread) / self.beta)  # type: ignore[no-any-return]
 
+    @exclusive
     def sample_proba(self, X: Any, draws: int | None = None, random_state: Any = None) -> Array:
         """P(positive) for each row under one draw of the weights, which all rows share.
 
@@ -116,6 +118,7 @@ class OnlineProbit(ProbitBase):
         ]
         return ndtr(np.array(scores[0] if draws is None else scores) / self.beta)  # type: ignore[no-any-return]
 
+    @exclusive
     def weights(self, level: float = 0.95) -> "pl.DataFrame":
         """Every weight: `column, level, mean, std, lower, upper, information`, the best known first.
 
@@ -138,6 +141,7 @@ class OnlineProbit(ProbitBase):
         )
         return frame.sort("information", descending=True, maintain_order=True)
 
+    @exclusive
     def explain(self, X: Any) -> "pl.DataFrame":
         """Each active weight of each row: `row, column, level, value, mean, std, contribution`.
 
@@ -145,8 +149,7 @@ class OnlineProbit(ProbitBase):
         """
         import polars as pl
 
-        single = isinstance(X, Mapping) and all(np.ndim(cell) == 0 for cell in X.values())
-        engine, source = self._open([X] if single else X)
+        engine, source = self._open([X] if is_row(X) else X)
         frames = []
         for start, block, terms in engine.trace(source):
             names = name_terms(

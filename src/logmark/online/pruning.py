@@ -6,6 +6,7 @@ from logmark._core.arrays import Array
 from logmark.online import layout as at
 from logmark.online.gaussian import forget
 from logmark.online.settings import Settings
+from logmark.online.weights import beliefs_of
 
 
 class Standing:
@@ -14,9 +15,9 @@ class Standing:
     def __init__(self, records: Array, clock: float, settings: Settings) -> None:
         used = records[:, at.USED]
         self.idle = np.subtract(clock, used, out=np.zeros(len(used)), where=np.isfinite(used))
-        self.means, self.variances = records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2]
+        self.means, self.variances = beliefs_of(records, at.MEAN), beliefs_of(records, at.VARIANCE)
         self.prior_means = records[:, at.PRIOR_MEAN, None]
-        self.prior_variances = records[:, at.SHARE, None] * settings.members[:, at.TOTAL]
+        self.prior_variances = records[:, at.SHARE, None] * settings.members[at.TOTAL]
         if rate := settings.options[at.DECAY_RATE]:
             beliefs = self.means, self.variances, self.prior_means, self.prior_variances
             self.means, self.variances = forget(*beliefs, -np.expm1(-self.idle * rate)[:, None])  # type: ignore[arg-type, assignment]

@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark.online import layout as at
 from logmark.online.fingerprints import column_seed
-from logmark.online.sketch import COUNT, MEAN, SAMPLE, SKETCH_SIZE, VARIANCE
+from logmark.online.sketch import COUNT, MEAN, PIVOTS, SAMPLE, SAMPLE_SIZE, SKETCH_SIZE, VARIANCE
 
 MOST_COLUMNS = 200_000
 KINDS = ("numeric", "raw", "text")
@@ -32,6 +32,10 @@ class Schema:
     def kind(self, name: str) -> int | None:
         return self.known[name][at.KIND] if name in self.known else None
 
+    def usual(self) -> set[str]:
+        """The columns that most rows have held."""
+        return {self.names[place] for place in np.flatnonzero(self.columns[: len(self.names), at.USUAL])}
+
     def add(self, name: str, kind: int) -> None:
         if name in self.known:
             return
@@ -45,7 +49,7 @@ class Schema:
         self.columns = _with_room(self.columns, place + 1)
         self.sketches = _with_room(self.sketches, self.sketched + 1)
         if kind == at.NUMERIC:
-            self.sketches[self.sketched, SAMPLE:] = np.inf
+            self.sketches[self.sketched, PIVOTS:] = np.inf
         self.columns[place, at.SEED] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
         self.names.append(name)
@@ -79,7 +83,16 @@ class Schema:
             self.add(name, KINDS.index(kind))
         columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
         usual = state["with_missing_weight"]
+        unused = np.arange(SAMPLE_SIZE) >= state["counts"][:, None]
+        if not (  # the kernel finds its way by these
+            len(self.names) == len(state["names"])
+            and len(np.intersect1d(usual, np.arange(len(columns)))) == len(usual)
+            and ((state["counts"] >= 0) & (state["counts"] < 2**53)).all()
+            and np.array_equal(state["samples"] == np.inf, unused)
+        ):
+            raise ValueError("The statistics of the columns are inconsistent.")
         columns[:, at.PRESENT], columns[: len(usual), at.ROLL] = state["rows_present"], usual
         columns[usual, at.USUAL] = np.arange(1, len(usual) + 1)
         sketches[:, COUNT], sketches[:, MEAN] = state["counts"], state["means"]
         sketches[:, VARIANCE], sketches[:, SAMPLE:] = state["variances"], state["samples"]
+        sketches[:, PIVOTS:SAMPLE] = sketches[:, SAMPLE + 15 :: 16]

@@ -14,6 +14,7 @@ from logmark._core.checks import check_choice, check_float, check_int
 from logmark._core.errors import InputError
 from logmark.online import layout as at
 from logmark.online.fingerprints import column_seed, of_texts
+from logmark.online.mixture import horizon_for
 from logmark.online.weights import hash_index
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -40,25 +41,32 @@ class Settings:
         priors: Mapping[Any, Any] | None = None,
         half_life: Any = None,
         time: str | None = None,
+        delay: int = 0,
     ) -> None:
         if (half_life is None) != (time is None):
             raise InputError("half_life and time, the name of the column of times, go together.")
-        self.time = time
+        self.time = None if time is None else _names("time", [time])[0]
+        self.delay = check_int("delay", delay)
+        self.horizon = horizon_for(1, self.delay)  # that of a single row
         self.raw = check_choice("numeric", numeric, ("encode", "raw")) == "raw"
         self.categorical = frozenset(_names("categorical", () if categorical is None else categorical))
         self.crosses = _crosses(crosses or ())
         self.cap = 2**30 if max_weights is None else check_int("max_weights", max_weights, 10, 2**30)
-        self.members = np.array(members, float)
+        self.members = np.array(members, float).T.copy()
         rate = 0.5 if base_rate is None else check_float("base_rate", base_rate, 0, 1, ends="()")
+        length, self.in_seconds = (math.inf, False) if half_life is None else _duration(half_life)
         self.options = np.empty(5)
         self.options[at.NOISE] = check_float("beta", beta, 1e-6, 1e6) ** 2
         self.options[at.BIAS_PRIOR_VARIANCE] = check_variance("bias_variance", bias_variance)
         self.options[at.BASE_QUANTILE] = NormalDist().inv_cdf(rate)
-        self.options[at.DECAY_RATE] = 0 if half_life is None else math.log(2) / _duration(half_life)
+        self.options[at.DECAY_RATE] = math.log(2) / length
         self.options[at.CAP] = self.cap
         keys, given = _priors(priors or {}, members[0][at.TOTAL])
         subjects = _names("priors", [key[0] if isinstance(key, tuple) else key for key in priors or ()])
         self.mentioned = self.categorical.union(subjects, *self.crosses) - set(map(cross_name, self.crosses))
+        self.with_level_priors = {
+            name for name, key in zip(subjects, priors or (), strict=True) if isinstance(key, tuple)
+        }
         self.symmetric = rate == 0.5 and not given[:, 0].any()
         seeds = np.zeros((len(self.crosses), 1 + max(map(len, self.crosses), default=0)), np.int64)
         for row, cross in zip(seeds, self.crosses, strict=True):
@@ -83,16 +91,18 @@ def _crosses(crosses: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(named))
 
 
-def _duration(value: Any) -> float:
+def _duration(value: Any) -> tuple[float, bool]:
+    """Its length, and whether it had a unit, which makes that seconds."""
+    has_unit = False
     if isinstance(value, str):
         if not (match := re.fullmatch(r"\s*(\d+\.?\d*)\s*([smhdw]?)\s*", value.lower())):
             raise InputError(
                 f"half_life must be a number or a duration such as 30s, 2h or 7d, not {value!r}."
             )
-        value = float(match[1]) * SECONDS.get(match[2], 1)
+        value, has_unit = float(match[1]) * SECONDS.get(match[2], 1), bool(match[2])
     elif isinstance(value, datetime.timedelta | np.timedelta64):
-        value = float(np.timedelta64(value) / np.timedelta64(1, "s"))
-    return check_float("half_life", value, 1e-100)
+        value, has_unit = float(np.timedelta64(value) / np.timedelta64(1, "s")), True
+    return check_float("half_life", value, 1e-100), has_unit
 
 
 def _priors(priors: Mapping[Any, Any], total: float) -> tuple[Array, Array]:

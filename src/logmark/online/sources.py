@@ -9,11 +9,21 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark._core.columns import Column
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, listing, warn
 from logmark.online import layout as at
-from logmark.online.cells import Levels, as_number, as_time, checked_row, holds_numbers, is_number, numbers_of
+from logmark.online.cells import (
+    MOMENTS,
+    Levels,
+    as_number,
+    as_time,
+    checked_row,
+    holds_numbers,
+    is_number,
+    numbers_of,
+)
+from logmark.online.compiled import listed
 from logmark.online.fingerprints import level_text, of_texts, positional_seeds
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
@@ -56,13 +66,14 @@ class Reader:
             return kind
         if (numbers := numeric(cells)) is None:
             return None
-        kind = (
-            at.TEXT
-            if not numbers or name in self.settings.categorical
-            else at.RAW
-            if self.raw
-            else at.NUMERIC
-        )
+        if not numbers or name in self.settings.categorical:
+            kind = at.TEXT
+        elif name in self.settings.with_level_priors:
+            raise InputError(
+                f"Column {name!r} holds numbers, but has a prior for a level: list it in categorical."
+            )
+        else:
+            kind = at.RAW if self.raw else at.NUMERIC
         if learning:
             self.schema.add(name, kind)
         return kind
@@ -77,15 +88,39 @@ class Reader:
         kinds = [(self.kind(name, row[key], is_number, learning), name) for name, key in names.items()]
         columns = sorted((kind, name) for kind, name in kinds if kind is not None)
         plan = Plan(columns, [names[name] for _, name in columns], self.schema.layout(columns))
+        if not learning and columns and self.schema.known.keys().isdisjoint(names) and self.schema.usual():
+            warn(f"The row has none of the model's columns, {listing(self.schema.names)}.")
         if all(name in self.schema.known or name == self.settings.time for name in names):
             if len(self.plans) == MOST_PLANS:
                 self.plans.clear()
             self.plans[keys] = plan
         return plan
 
+    def takes_sparse(self) -> bool:
+        """Whether every column is a raw number, so that a zero adds nothing and need not be read."""
+        plain = self.raw and not self.settings.categorical and self.settings.time is None
+        return plain and all(known[at.KIND] == at.RAW for known in self.schema.known.values())
+
     def time(self, row: Mapping[Any, Any], number: int = 0) -> float:
         name = self.settings.time
-        return math.nan if name is None else as_time(row.get(name), name, number)
+        if name is None:
+            return math.nan
+        time = as_time(cell := row.get(name), name, number)
+        if isinstance(cell, (str, *MOMENTS)):
+            self.need_unit()
+        return time
+
+    def times(self, column: Column) -> Array:
+        times = numbers_of(column, times=True)
+        if not column.is_numeric and not np.isnan(times).all():
+            self.need_unit()
+        return times
+
+    def need_unit(self) -> None:
+        if not self.settings.in_seconds:
+            raise InputError(
+                f"Column {self.settings.time!r} holds dates or times, so half_life needs a unit, as in '7d'."
+            )
 
 
 def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
@@ -99,6 +134,7 @@ class Plan:
         self.names, self.keys, self.layout = [name for _, name in columns], keys, layout
         self.count = sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
+        self.address, self.width, _ = listed(layout)
         self.pack = struct.Struct(f"{self.count}d").pack
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
@@ -153,7 +189,7 @@ class Columns:
         )
         self.data = [Levels(by_name[n]) if kind == at.TEXT else numbers_of(by_name[n]) for kind, n in ordered]
         time = reader.settings.time
-        self.times = numbers_of(by_name[time], times=True) if time in by_name else None
+        self.times = reader.times(by_name[time]) if time in by_name else None
 
     def block(self, start: int, stop: int) -> Block:
         cells = np.empty((len(self.data), stop - start), np.int64)
@@ -183,6 +219,10 @@ class Sparse:
         if matrix.dtype.kind == "c":
             raise InputError("Complex data not supported.")
         self.matrix = matrix.tocsr().astype(np.float64, copy=False)
+        try:
+            self.matrix.check_format()  # SciPy builds a matrix without looking at its indices
+        except ValueError as error:
+            raise InputError(f"The sparse matrix is malformed: {error}.") from None
         if not self.matrix.has_canonical_format:
             self.matrix = self.matrix.copy()
             self.matrix.sum_duplicates()
@@ -201,7 +241,7 @@ class Sparse:
         layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
-            return [f"x{index}" for index in indices[cells].tolist()], [None] * len(cells)
+            return [f"x{index}" for index in indices[cells].tolist()], at.PART_NAMES[:1] * len(cells)
 
-        cells = self.matrix.data[starts[0] : starts[-1]].copy().view(np.int64).reshape(-1, 1)
+        cells = for_kernel(self.matrix.data[starts[0] : starts[-1]]).view(np.int64).reshape(-1, 1)
         return Block(cells, layout, starts - starts[0], describe)

@@ -17,6 +17,7 @@ from logmark.online.beliefs import (
     look_ahead,
     look_ahead_sparse,
     score,
+    score_as_of,
     start_new,
     store,
     update,
@@ -33,14 +34,12 @@ from logmark.online.compiled import (
 )
 from logmark.online.fingerprints import mix, read_cells
 from logmark.online.gaussian import absorb, corrections, forget, normal_cdf, weighted_step
-from logmark.online.mixture import blend, recall_votes, record_votes, reward, weigh
+from logmark.online.lanes import WIDTH, zero_lanes
+from logmark.online.mixture import blend, is_judged, last_snapshot, predict, reward, reward_late, weigh
 from logmark.online.terms import add_crosses, add_missing, expand, note_cells
 
 TRACE_FIELDS = ("row", "origin", "key", "value", "mean", "variance")
 NO_ROOM, UNREADABLE = -1.0, -2.0
-
-# A member's sums for a row: its bias as of that row, the whole score, and the unlikelier label's chance.
-MEAN, VARIANCE, TAIL = 3, 4, 5
 
 
 @kernel
@@ -48,6 +47,7 @@ def run(
     directory: Array,
     program: Array,
     resumed: bool,
+    horizon: int,
     cells: Array,
     layout: Array,
     starts: Array,
@@ -59,13 +59,13 @@ def run(
     A row is a column of `cells`, or, if there are `starts`, a stretch of its only column. The kernel
     stops at a row whose new weights do not fit, and returns the steps done and the room it needs.
     A `resumed` call takes its first row as it comes. If `trace` has room, it gets the first member's
-    terms, and their number is returned in place of the room.
+    terms, and their number is returned in place of the room. A mixture answers as for `horizon`.
     """
     index, origins = int_table(directory, at.INDEX), int_table(directory, at.ORIGINS)
     columns, crosses = int_table(directory, at.COLUMNS), int_table(directory, at.CROSSES)
     records, sketches = float_table(directory, at.RECORDS), float_table(directory, at.SKETCHES)
     bias, scores = float_table(directory, at.BIASES), float_table(directory, at.SCORES)
-    members = float_table(directory, at.MEMBERS)
+    members, late_scores = float_table(directory, at.MEMBERS), float_table(directory, at.LATE_SCORES)
     prior_index, priors = int_table(directory, at.PRIOR_INDEX), float_table(directory, at.PRIORS)
     counters, options = floats_at(directory[at.COUNTERS, 0]), floats_at(directory[at.OPTIONS, 0])
 
@@ -74,16 +74,17 @@ def run(
         widest = max(widest, starts[row + 1] - starts[row])
     # Any of the layout's columns may become usual during the call, and then be missing.
     most = 3 * widest + len(crosses) + int(counters[at.USUALS]) + min(len(columns), len(layout))
-    size = len(members)
-    # One allocation holds the terms, the mixture's shares, each member's sums, the votes, the terms' values,
-    # and spare records for terms that are not in the table, or not as they stand there.
-    work = np.empty((7 + records.shape[1]) * most + scores.size + 7 * size + len(scores))
+    size = members.shape[1]
+    # One allocation holds the terms, the mixture's shares, the sums, each member's bias as of the row, spare
+    # records for terms that are not in the table or not as they stand there, the terms' values and the votes.
+    work = np.empty((7 + records.shape[1]) * most + scores.size + 10 * size + len(scores))
     terms = carray(ints_at(address_of(work)), (most, 6))
     shares = carray(floats_at(address_of(terms) + 8 * terms.size), scores.shape)
-    sums = carray(floats_at(address_of(shares) + 8 * shares.size), (size, 6))
-    votes = floats_at(address_of(sums) + 8 * sums.size)
-    spare = address_of(sums) + 8 * (sums.size + size + len(scores) + most)
-    values = floats_at(spare - 8 * most)
+    sums = carray(floats_at(address_of(shares) + 8 * shares.size), (6, size))
+    offsets = carray(floats_at(address_of(sums) + 8 * sums.size), (size, 3))
+    spare = carray(floats_at(address_of(offsets) + 8 * offsets.size), (most, records.shape[1]))
+    values = floats_at(address_of(spare) + 8 * spare.size)
+    votes = floats_at(address_of(spare) + 8 * (spare.size + most))
     room, noise, rate = (
         min(len(records), len(index) // 2, int(options[at.CAP])),
         options[at.NOISE],
@@ -113,24 +114,26 @@ def run(
         if rate > 0.0:
             now = facts[row, at.TIME] if facts[row, at.TIME] > counters[at.CLOCK] else counters[at.CLOCK]
             idle = faded(now - counters[at.CLOCK], rate)
-            age(terms, count, members, now, rate, spare)
+            age(terms, count, members[at.TOTAL, 0], now, rate, spare)
 
-        for member in range(size):
-            mean, variance = score(terms, values, count, member)
-            _add_bias(
-                row_of(sums, member), mean, variance, row_of(bias, member), options, counters[at.ROWS], idle
-            )
         if size > 1:
+            score(terms, values, count, row_of(sums, 0), zero_lanes())
             weigh(scores, shares)
+        else:
+            score(terms, values, count, row_of(sums, 0), 0.0)
+        for member in range(size):
+            _add_bias(
+                sums, member, row_of(offsets, member), row_of(bias, member), options, counters[at.ROWS], idle
+            )
 
         if program[step] & at.ASK and not (resumed and step == 0):
             for member in range(size):
-                votes[member] = _chance(row_of(sums, member), 1.0)
-            facts[row, at.CHANCE] = blend(shares, votes) if size > 1 else votes[0]
-            facts[row, at.SCORE], facts[row, at.SCORE_VARIANCE] = sums[0, MEAN], sums[0, VARIANCE]
-            record_votes(facts, row, votes)
+                votes[member] = _chance(sums, member, 1.0)
+            chance = predict(shares, late_scores, horizon, counters[at.ROWS], votes) if size > 1 else votes[0]
+            facts[row, at.CHANCE] = chance
+            facts[row, at.SCORE], facts[row, at.SCORE_VARIANCE] = sums[at.MEAN, 0], sums[at.VARIANCE, 0]
         if len(trace):
-            traced = _trace(trace, traced, row, terms, values, count, row_of(sums, 0))
+            traced = _trace(trace, traced, row, terms, values, count, row_of(offsets, 0))
         if not program[step] & at.LEARN:
             continue
         if counters[at.SIZE] + new > room and not (resumed and step == 0):
@@ -138,15 +141,19 @@ def run(
 
         sign, weight = facts[row, at.SIGN], facts[row, at.WEIGHT]
         for member in range(size):
-            summed, rates = row_of(sums, member), row_of(members, member)
-            votes[member] = _chance(summed, sign)
-            pull, shrink = _step(summed, sign, votes[member], noise, weight)
-            update(terms, values, count, member, pull, shrink, rates[at.TOTAL], rates[at.EPSILON], now)
-            _update_bias(row_of(bias, member), summed, pull, shrink, rates, options[at.BIAS_PRIOR_VARIANCE])
+            votes[member] = _chance(sums, member, sign)
+            _step(sums, member, sign, votes[member], noise, weight)
         if size > 1:
-            if not recall_votes(facts, row, votes):
-                blend(shares, votes)
-            reward(scores, votes, size, weight)
+            blend(shares, votes)
+            reward(scores, votes, weight)
+            snapshot = last_snapshot(int(now))
+            score_as_of(snapshot, terms, values, count, row_of(sums, 0), zero_lanes())
+            _judge_late(late_scores, int(now) - snapshot, sums, offsets, bias, sign, noise, weight)
+            update(terms, values, count, row_of(sums, 0), row_of(members, 0), now, zero_lanes())
+        else:
+            update(terms, values, count, row_of(sums, 0), row_of(members, 0), now, 0.0)
+        for member in range(size):
+            _update_bias(row_of(bias, member), row_of(offsets, member), sums, members, member, options)
         counters[at.ROWS] += 1
         counters[at.CELLS] += width
         counters[at.CLOCK] = now
@@ -155,79 +162,118 @@ def run(
                 index, records, origins, int(counters[at.SIZE]), room, terms, count, row
             )
         if usual < plain:
-            note_cells(cells, layout, lane, terms, plain, columns, sketches, counters)
+            note_cells(cells, layout, first, last, lane, columns, sketches, counters)
     keep_alive(work)
     return len(program), traced
 
 
 @kernel
 def run_row(
-    directory: Array,
-    layout: Array,
+    model: int,
+    plan: int,
+    width: int,
     payload: bytes,
     numbers: int,
     separator: int,
     sign: float,
     weight: float,
     time: float,
+    horizon: int,
 ) -> float:
-    """`run` on one packed row. With a sign of 0 it returns the chance, else the size of the table."""
-    cells, program = np.empty((len(layout), 1), np.int64), np.empty(1, np.int64)
+    """`run` on one packed row. With a sign of 0 it returns the chance, else the size of the table.
+
+    The directory and the layout come as addresses, which cost far less to pass than arrays.
+    """
+    directory, layout = carray(ints_at(model), (at.TABLES, 3)), carray(ints_at(plan), (width, 4))
+    work = np.empty(width + 1 + at.FACTS, np.int64)
+    cells = carray(ints_at(address_of(work)), (width, 1))
+    program = carray(ints_at(address_of(work) + 8 * width), 1)
+    facts = carray(floats_at(address_of(work) + 8 * (width + 1)), (1, at.FACTS))
     if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
         return UNREADABLE
-    facts = np.empty((1, at.VOTES))
     facts[0, at.SIGN], facts[0, at.WEIGHT], facts[0, at.TIME] = sign, weight, time
     program[0] = at.LEARN if sign else at.ASK
-    if run(directory, program, len(program) == 0, cells, layout, program[:0], facts, facts[:0])[0] == 0:
+    if (
+        run(directory, program, len(program) == 0, horizon, cells, layout, program[:0], facts, facts[:0])[0]
+        == 0
+    ):
         return NO_ROOM
-    return floats_at(directory[at.COUNTERS, 0])[at.SIZE] if sign else facts[0, at.CHANCE]  # type: ignore[no-any-return]
+    answer: float = floats_at(directory[at.COUNTERS, 0])[at.SIZE] if sign else facts[0, at.CHANCE]
+    keep_alive(work)
+    return answer
 
 
 @part
-def _add_bias(
-    summed: Any, mean: float, variance: float, bias: Any, options: Any, rows: float, idle: float
-) -> None:
+def _add_bias(sums: Array, member: int, own: Any, bias: Any, options: Any, rows: float, idle: float) -> None:
+    """Complete a member's score, and put its bias as of this row in `own`."""
     prior, offset, doubt = bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN], bias[at.BIAS_VARIANCE]
+    mean, variance = row_of(sums, at.MEAN)[member], row_of(sums, at.VARIANCE)[member]
     if rows == 0:  # the prior that gives this very row the base rate
         doubt = options[at.BIAS_PRIOR_VARIANCE]
         prior = offset = options[at.BASE_QUANTILE] * math.sqrt(options[at.NOISE] + variance + doubt)
     elif idle > 0.0:
         offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], idle)
-    summed[at.BIAS_PRIOR], summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE] = prior, offset, doubt
-    summed[MEAN], summed[VARIANCE] = mean + offset, variance + doubt
-    summed[TAIL] = normal_cdf(-abs(summed[MEAN]) / math.sqrt(options[at.NOISE] + summed[VARIANCE]))
+    own[at.BIAS_PRIOR], own[at.BIAS_MEAN], own[at.BIAS_VARIANCE] = prior, offset, doubt
+    mean, variance = mean + offset, variance + doubt
+    row_of(sums, at.MEAN)[member], row_of(sums, at.VARIANCE)[member] = mean, variance
+    row_of(sums, at.TAIL)[member] = normal_cdf(-abs(mean) / math.sqrt(options[at.NOISE] + variance))
 
 
 @part
-def _chance(summed: Any, sign: float) -> float:
-    return summed[TAIL] if sign * summed[MEAN] < 0 else 1.0 - summed[TAIL]  # type: ignore[no-any-return]
+def _chance(sums: Array, member: int, sign: float) -> float:
+    tail: float = row_of(sums, at.TAIL)[member]
+    return tail if sign * row_of(sums, at.MEAN)[member] < 0 else 1.0 - tail
 
 
 @part
-def _step(summed: Any, sign: float, chance: float, noise: float, weight: float) -> tuple[float, float]:
+def _step(sums: Array, member: int, sign: float, chance: float, noise: float, weight: float) -> None:
+    margin, variance = sign * row_of(sums, at.MEAN)[member], row_of(sums, at.VARIANCE)[member]
     if weight != 1.0:
-        pull, shrink = weighted_step(sign * summed[MEAN], summed[VARIANCE], noise, weight)
-        return sign * pull, shrink
-    scale = 1.0 / math.sqrt(noise + summed[VARIANCE])
-    v, w = corrections(sign * summed[MEAN] * scale, chance)
-    return sign * v * scale, w * scale * scale
+        pull, shrink = weighted_step(margin, variance, noise, weight)
+    else:
+        scale = 1.0 / math.sqrt(noise + variance)
+        v, w = corrections(margin * scale, chance)
+        pull, shrink = v * scale, w * scale * scale
+    row_of(sums, at.PULL)[member], row_of(sums, at.SHRINK)[member] = sign * pull, shrink
 
 
 @part
-def _update_bias(
-    bias: Any, summed: Any, pull: float, shrink: float, rates: Any, prior_variance: float
+def _judge_late(
+    late_scores: Array,
+    ahead: int,
+    sums: Array,
+    offsets: Array,
+    bias: Array,
+    sign: float,
+    noise: float,
+    weight: float,
 ) -> None:
-    offset, doubt = absorb(summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE], 1.0, pull, shrink)
-    offset, doubt = forget(offset, doubt, summed[at.BIAS_PRIOR], prior_variance, rates[at.EPSILON])
-    bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN] = summed[at.BIAS_PRIOR], offset
-    bias[at.BIAS_VARIANCE] = doubt + rates[at.WALK]
+    """Score the members on what they would have said `ahead` rows ago, at the last snapshot."""
+    if ahead == 0:
+        for member in range(WIDTH):
+            bias[member, at.BIAS_OLD_MEAN] = offsets[member, at.BIAS_MEAN]
+    if is_judged(0, ahead) or is_judged(1, ahead) or is_judged(2, ahead):
+        for member in range(WIDTH):
+            margin = sign * (sums[at.OLD_MEAN, member] + bias[member, at.BIAS_OLD_MEAN])
+            vote = normal_cdf(margin / math.sqrt(noise + sums[at.VARIANCE, member]))
+            reward_late(late_scores, ahead, member, vote, weight)
 
 
 @part
-def _trace(trace: Array, line: int, row: int, terms: Array, values: Any, count: int, summed: Any) -> int:
+def _update_bias(bias: Any, own: Any, sums: Array, members: Array, member: int, options: Any) -> None:
+    pull, shrink = row_of(sums, at.PULL)[member], row_of(sums, at.SHRINK)[member]
+    prior, epsilon = own[at.BIAS_PRIOR], row_of(members, at.EPSILON)[member]
+    offset, doubt = absorb(own[at.BIAS_MEAN], own[at.BIAS_VARIANCE], 1.0, pull, shrink)
+    offset, doubt = forget(offset, doubt, prior, options[at.BIAS_PRIOR_VARIANCE], epsilon)
+    bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN] = prior, offset
+    bias[at.BIAS_VARIANCE] = doubt + row_of(members, at.WALK)[member]
+
+
+@part
+def _trace(trace: Array, line: int, row: int, terms: Array, values: Any, count: int, bias: Any) -> int:
     """Write TRACE_FIELDS for the bias and each term. A float holds the top 52 bits of a key exactly."""
     trace[line, 0], trace[line, 1], trace[line, 2] = row, at.BIAS, 0.5
-    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, summed[at.BIAS_MEAN], summed[at.BIAS_VARIANCE]
+    trace[line, 3], trace[line, 4], trace[line, 5] = 1.0, bias[at.BIAS_MEAN], bias[at.BIAS_VARIANCE]
     for term in range(count):
         line += 1
         record = floats_at(row_of(terms, term)[at.RECORD])

@@ -7,9 +7,9 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.online import layout as at
-from logmark.online.compiled import part, row_of
+from logmark.online.compiled import address_of, floats_at, part, row_of
 from logmark.online.fingerprints import MISSING, mix
-from logmark.online.sketch import LARGEST, observe, rank, z_score
+from logmark.online.sketch import LARGEST, SKETCH_SIZE, observe, rank, z_score
 
 # A column gets a weight for missing once it has been in this many rows, and in half of all rows.
 # Where missing is the rule the bias stands for it, and a row costs only what it holds.
@@ -57,10 +57,10 @@ def expand(
         elif kind == at.RAW:
             count = _put(terms, values, count, seed, seed, cell, at.MAIN, _number(bits))
         else:
-            sketch, value = column[at.SKETCH], _number(bits)
-            position = rank(sketches, sketch, value) * (at.KNOTS - 1)
+            sketch, value = address_of(sketches) + 8 * SKETCH_SIZE * column[at.SKETCH], _number(bits)
+            position = rank(sketch, value) * (at.KNOTS - 1)
             knot = int(position) + 1
-            count = _put(terms, values, count, seed, seed, cell, at.MAIN, z_score(sketches, sketch, value))
+            count = _put(terms, values, count, seed, seed, cell, at.MAIN, z_score(floats_at(sketch), value))
             count = _put(terms, values, count, seed ^ knot, seed, cell, knot, knot - position)
             if position > knot - 1:
                 count = _put(
@@ -114,24 +114,24 @@ def add_crosses(crosses: Array, terms: Array, values: Any, count: int) -> int:
 def note_cells(
     cells: Array,
     layout: Array,
+    first: int,
+    last: int,
     lane: int,
-    terms: Array,
-    count: int,
     columns: Array,
     sketches: Array,
     counters: Any,
 ) -> None:
     """Let the columns' statistics see a row that has been learned."""
-    for term in range(count):
-        cell = row_of(terms, term)[at.CELL]
-        if row_of(terms, term)[at.PART] != at.MAIN or layout[cell, at.KIND] == at.RAW:
+    for cell in range(first, last):
+        column, bits = row_of(layout, cell), row_of(cells, cell)[lane]
+        if column[at.KIND] == at.NUMERIC and not math.isnan(_number(bits)):
+            observe(row_of(sketches, column[at.SKETCH]), _number(bits))
+        elif column[at.KIND] != at.TEXT or bits == MISSING:
             continue
-        place = layout[cell, at.PLACE]
-        if layout[cell, at.KIND] == at.NUMERIC:
-            observe(sketches, layout[cell, at.SKETCH], _number(cells[cell, lane]))
-        if not columns[place, at.USUAL]:
-            columns[place, at.PRESENT] += 1
-            if columns[place, at.PRESENT] >= max(ROWS_TO_BE_USUAL, 0.5 * counters[at.ROWS]):
-                columns[int(counters[at.USUALS]), at.ROLL] = place
+        known = row_of(columns, column[at.PLACE])
+        if not known[at.USUAL]:
+            known[at.PRESENT] += 1
+            if known[at.PRESENT] >= max(ROWS_TO_BE_USUAL, 0.5 * counters[at.ROWS]):
+                columns[int(counters[at.USUALS]), at.ROLL] = column[at.PLACE]
                 counters[at.USUALS] += 1
-                columns[place, at.USUAL] = int(counters[at.USUALS])
+                known[at.USUAL] = int(counters[at.USUALS])

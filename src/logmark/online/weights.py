@@ -6,11 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark.online import layout as at
 from logmark.online.beliefs import enter_all
+from logmark.online.lanes import WIDTH
 
 FIRST_ROOM = 2047
+FIELDS = {1: at.BELIEFS + 2, WIDTH: at.BELIEFS + 3 * WIDTH}  # of a record, by the number of members
+
+
+def beliefs_of(records: Array, group: int) -> Array:
+    """A view with a column per member. A single model's old means have no columns."""
+    members = 1 if records.shape[1] == FIELDS[1] else WIDTH
+    return records[:, at.BELIEFS + group * members :][:, :members]
+
+
+def _groups(records: Array) -> list[tuple[str, int]]:
+    groups = [("means", at.MEAN), ("variances", at.VARIANCE), ("snapshot_means", at.OLD_MEAN)]
+    return groups[:2] if records.shape[1] == FIELDS[1] else groups
 
 
 def hash_index(keys: Array, capacity: int) -> Array:
@@ -27,7 +40,7 @@ class Weights:
     def __init__(self, members: int) -> None:
         self.columns: list[str] = []
         self.levels: list[str] = []
-        self._hold(np.empty(0, np.int64), np.empty((0, at.BELIEFS + 2 * members)), FIRST_ROOM)
+        self._hold(np.empty(0, np.int64), np.empty((0, FIELDS[members])), FIRST_ROOM)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -92,8 +105,7 @@ class Weights:
             "prior_means": records[:, at.PRIOR_MEAN].copy(),
             "prior_shares": records[:, at.SHARE].copy(),
             "last_used": records[:, at.USED].copy(),
-            "means": records[:, at.BELIEFS :: 2].copy(),
-            "variances": records[:, at.BELIEFS + 1 :: 2].copy(),
+            **{name: beliefs_of(records, group).copy() for name, group in _groups(records)},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -104,10 +116,14 @@ class Weights:
         )
         self.levels = [text[a:b] for a, b in zip([0, *ends.tolist()], ends.tolist(), strict=False)]
         self.columns = np.array(state["column_names"], object)[state["columns"]].tolist()
-        if not size == len(self.levels) == len(self.columns) == len(state["keys"]):
+        positive = (state["variances"] > 0).all() and (state["prior_shares"] > 0).all()
+        if not (positive and size == len(self.levels) == len(self.columns) == len(state["keys"])):
             raise ValueError("The table of weights is inconsistent.")
-        records = np.empty((size, at.BELIEFS + 2 * members))
+        records = np.empty((size, FIELDS[members]))
         records[:, at.PRIOR_MEAN], records[:, at.SHARE] = state["prior_means"], state["prior_shares"]
         records[:, at.USED] = state["last_used"]
-        records[:, at.BELIEFS :: 2], records[:, at.BELIEFS + 1 :: 2] = state["means"], state["variances"]
-        self._hold(state["keys"], records, max(size + size // 4, FIRST_ROOM))
+        for name, group in _groups(records):
+            beliefs_of(records, group)[:] = state[name]
+        self._hold(
+            for_kernel(state["keys"], np.int64).reshape(size), records, max(size + size // 4, FIRST_ROOM)
+        )
