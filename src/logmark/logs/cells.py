@@ -43,6 +43,7 @@ SCALES: list[dict[str, float]] = [
     ),
 ]
 CLOCK_LIKE = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?$"
+SPAN = r"(?i)^\d+ ?h[a-z]* ?\d+ ?m[a-z]*$"  # 7h 30min
 POINT = "geometry.coordinates"  # GeoJSON, which has the longitude first
 GROUPED = r"[1-9]\d{{0,2}}(?:[{0} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
 
@@ -199,7 +200,7 @@ class Typing:
         if kind == "boolean":
             lower = column.str.to_lowercase()
             typed = lower.replace_strict({"true": True, "false": False}, default=None)
-        elif kind == "number" and not mostly(column, CLOCK_LIKE):
+        elif kind == "number" and not mostly(column, f"{CLOCK_LIKE}|{SPAN}"):
             unit = self.units[key] if key in self.units else usual_unit(column)
             typed = to_numbers(column, self.decimal, unit)
             if typed.null_count() > column.null_count() and (key in self.types or typed.n_unique() > 10):
@@ -251,7 +252,8 @@ def _mostly_typed(typed: pl.Series, lost: pl.Series) -> bool:
     """A slip or a status word among readings is missing; "5more" beside 2, 3 and 4 is a category."""
     if len(lost) <= max(0.02 * typed.count(), typed.count() >= 3):
         return True
-    return typed.n_unique() > 20 and (lost.n_unique() <= 5 or len(lost) <= 0.2 * typed.count())
+    readings = typed.n_unique() > 20 or (typed.dtype.is_float() and (typed != typed.round()).any())
+    return readings and (lost.n_unique() <= 5 or len(lost) <= 0.2 * typed.count())
 
 
 def _example(cell: str) -> str:

@@ -118,7 +118,9 @@ class Grid:
         """When these steps begin on a clock that never changes."""
         if self.step == MONTH:
             return index.astype("M8[M]").astype("M8[us]").view(np.int64)
-        return index * self.step - (self.slack - self.early)
+        starts: Array = index * self.step
+        starts -= self.slack - self.early
+        return starts
 
     def starts(self, first: int, stop: int) -> Array:
         """The instant at which each step begins."""

@@ -59,6 +59,8 @@ RESPELLINGS = {
     r"(:\d\d) (?:[A-Z]{1,3}[SD]?T|UTC|Uhr)( \d{4})?$": "$1$2",
     r"^\p{L}+[.,]* (\d\d?[-/. ]+(?:\d\d?[-/.]|\p{L}))": "$1",  # a weekday in any language
     r" de ": " ",
+    r"(?:오전|午前|上午) ?([\d:]+)$": "$1 am",
+    r"(?:오후|午後|下午) ?([\d:]+)$": "$1 pm",
     r"^(\d{4})[-/M](\d\d)$": "$1-$2-01",
     r"^(\d\d?)/(\d{4})$": "$2-$1-01",
     r"^(\p{L}{3,}\.?)[- ](\d{4})$": "1 $1 $2",
@@ -317,7 +319,9 @@ def one_time(value: str | date, known: str | None = None) -> tuple[int, int | No
         raise InputError(
             f"{value!r} could have the day or the month first. Write it like 2024-01-31."
         ) from None
-    if times.written[0] is None:
+    if times.written[0] is None or re.fullmatch(
+        r"\d+\D+\d\d|\d\d?/\d{4}|\D+\d{4}", str(value).strip()
+    ):  # no day
         raise InputError(f"Cannot read {value!r} as a time. Write it like 2024-01-31 or 2024-01-31 18:30.")
     return times.written[0], None if times.offset is None else times.offset[0]
 

@@ -19,6 +19,7 @@ OFF = vocabulary("0 0.0 false f no n off closed close")
 UNKNOWN = vocabulary("unknown unavailable")
 TICKS = ON | vocabulary("x ✓ ✔ *")
 ID_WORDS = vocabulary("id uuid guid idx rowid seq serial pid tid")
+LONG_IDS = vocabulary("number no nr phone caller from to account card ref reference")
 CALENDAR_NAMES = vocabulary(
     "year yr month mnth mon week day hour hr minute weekday wday dow dayofweek day_of_week weekend "
     "is_weekend quarter season dayofyear day_of_year doy day_of_month hour_of_day week_of_year time_of_day "
@@ -146,7 +147,7 @@ def _number_kind(signal: Signal, numbers: Array, wall: Array) -> str:
     codes = CODE_WORDS | SEVERITY_WORDS if signal.source.shape == "event" else CODE_WORDS
     if whole and set(words(signal.name)[-1:]) & codes and len(np.unique(numbers)) <= 20:
         return "category"
-    if whole and set(words(signal.name)[-1:]) & ID_WORDS:
+    if whole and set(words(signal.name)[-1:]) & (ID_WORDS | LONG_IDS if numbers.min() >= 1e7 else ID_WORDS):
         return IDENTIFIER
     if numbers.min() >= 0 and _accumulates(signal.values):
         return "total"

@@ -15,7 +15,8 @@ HEAD_LINES = 300
 RUNS = {"tabs": r"[ ]*\t[ \t]*", "spaces": r"[ \t]+"}
 DATE_AND_CLOCK = r"(\d[-/.]\d+) +(\d\d?:\d\d)"
 DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d|\d[ -/][A-Za-z]{3,9}[ -/]\d\d|[A-Za-z]{3} \d+, \d{4}")
-NUMBER = re.compile(r"[-+\u2212($€£]*\.?\d[\d\s.,']*([eE][-+]?\d+)?[-)%]?")
+NUMBER = re.compile(r"[-+\u2212($€£<>]*\.?\d[\d\s.,']*([eE][-+]?\d+)?[-)%]?")
+ZONE = re.compile(r"(GMT|UTC) ?[-+]\d+:\d\d")
 NOTHING = re.compile(NO_NUMBER.replace(r"\x{2013}\x{2014}", "\u2013\u2014"))
 UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}|.*[°%/].*|(?i:units?|count|deg.*|[hy]+[-:]mm.*)")
 
@@ -120,7 +121,7 @@ def _sort(cell: str) -> str:
         return ""
     return (
         "date"
-        if DATE.search(cell) and not re.fullmatch(r"\d+(\.\d{3})+", cell)
+        if DATE.search(ZONE.sub("", cell)) and not re.fullmatch(r"\d+(\.\d{3})+", cell)
         else ("number" if NUMBER.fullmatch(cell) else "text")
     )
 
@@ -205,6 +206,8 @@ def _header_row(rows: list[list[str]], above: list[int], typed: bool) -> int:
 
 
 def _names(header: list[str], data: list[list[str]], width: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if len(header) == width + 1 and header[0].lower() in ("#", "#fields", "#fields:"):
+        header = header[1:]
     header = [header[0].removeprefix("# "), *header[1:]]
     if len(header) == width - 1 and any(row[-1] for row in data):
         firsts = [row[0] for row in data]

@@ -21,7 +21,7 @@ LINES = {
     "messages": rf"^(?:\[?(?:{LEVEL})\]?[ :]+)?\[?(?P<time>{TIME})\]?:? (?P<message>.*)",
 }
 PAIR = r'([\w.-]+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))'
-PAIRS = rf"(?>{PAIR})(?: +(?>{PAIR}))+ *"
+PAIRS = rf"(?:{TIME}|(?>{PAIR}))(?: +(?>{PAIR}))+ *"
 COLUMNS = {"access": ("time", "method", "path", "status", "bytes"), "messages": ("time", "level", "message")}
 
 
@@ -42,18 +42,27 @@ def style_of(lines: list[str]) -> str | None:
     said = [found["message"] for line in lines if (found := re.match(LINES["messages"], line))]
     if not said or not (re.match(LINES["messages"], lines[0]) or re.match(r"\s|-- ", lines[0])):
         return None
-    levelled = sum(bool(re.search(rf"(^|[ \[])({LEVEL})[ \]:]", line)) for line in lines)
+    levelled = sum(bool(re.search(rf"(^|[ \[])({LEVEL})[ \]:]|\[(?i:{LEVEL})\]", line)) for line in lines)
     # A table has as many fields in each line, and prose does not.
     widths = [Counter(len(re.findall(mark, text)) for text in said) for mark in (r"\S+", ",", ";", r"\|")]
     ragged = all(count < 0.8 * len(said) or not width for w in widths for width, count in w.most_common(1))
     wordy = sum(bool(re.search(r"[^\W\d]{2} [^\W\d]{2}", text)) for text in said) > len(said) / 4
-    return "messages" if levelled > len(said) / 2 or (ragged and wordy) else None
+    readings = not ragged and sum(bool(re.search(r"\d\.\d+( |$)", text)) for text in said) > 0.8 * len(said)
+    return "messages" if (levelled > len(said) / 2 and not readings) or (ragged and wordy) else None
+
+
+def parse_block(style: str, block: bytes, problems: Problems) -> pl.DataFrame:
+    lines = pl.Series(block.decode().split("\n"))
+    return parse_messages(style, lines.str.strip_chars(), problems)[0]
 
 
 def parse_messages(style: str, lines: pl.Series, problems: Problems) -> tuple[pl.DataFrame, pl.Series]:
     """A row for each line that starts an entry, and which lines do. A traceback's lines do not."""
     if style == "pairs":
-        records = [{key: a or b for key, a, b in re.findall(PAIR, line)} for line in lines]
+        records = [
+            ({"time": time} if time else {}) | {key: a or b for key, a, b in re.findall(PAIR, line)}
+            for time, line in zip(lines.str.extract(f"^({TIME})"), lines, strict=True)
+        ]
         return from_records(list(filter(None, records))), pl.Series(map(bool, records), dtype=pl.Boolean)
     frame = lines.str.extract_groups(LINES[style]).struct.unnest()
     entries = frame["time"].is_not_null()
@@ -63,7 +72,7 @@ def parse_messages(style: str, lines: pl.Series, problems: Problems) -> tuple[pl
         ]
     else:
         # Without its level and numbers, a message is one of a few kinds.
-        message = pl.col("message").str.replace(rf"\[?\b({LEVEL})\b *\]?:?( - )?", "")
+        message = pl.col("message").str.replace(rf"\[(?i:{LEVEL}) *\]|\b({LEVEL})\b:?( - )?", "")
         frame = frame.select(
             "time",
             level=lines.str.extract(rf"(?i)^.{{0,80}}?\b({LEVEL})\b").str.to_uppercase(),

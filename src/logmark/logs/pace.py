@@ -43,7 +43,8 @@ def spaces(times: Array) -> Array:
     if len(times) <= 20_000:
         return np.diff(times)
     starts = np.random.default_rng(0).integers(len(times) - 50, size=(200, 1))
-    return np.diff(times[starts + np.arange(51)]).ravel()
+    between: Array = np.diff(times[starts + np.arange(51)])
+    return between.ravel()
 
 
 def regularity(between: Array) -> float:

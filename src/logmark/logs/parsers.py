@@ -78,7 +78,8 @@ class CsvParser:
         lines, at = list(io.StringIO(block.decode(), newline=None)), 0
         while at < len(lines):
             row, used = self._row(lines[at : at + 50] if '"' in lines[at] else [lines[at]])
-            if len(row) > width > 1 and says(self.layout.names[-1], PROSE):  # typed without quotes
+            prose = len(row) > width > 1 and says(self.layout.names[-1], PROSE)
+            if prose and any(map(str.isalpha, row[width - 1])):  # typed without quotes
                 row[width - 1 :] = [
                     self.layout.delimiter.join(row[width - 1 :]).rstrip(self.layout.delimiter)
                 ]

@@ -177,6 +177,8 @@ def typing_for(schema: Schema, options: ReadOptions) -> Typing:
 def _check_names(devices: list[Device], options: ReadOptions) -> None:
     columns = list(dict.fromkeys(name for device in devices for name in device.source.columns))
     if options.by and all(device.labels is None for device in devices):
+        if lookup(options.by, columns):
+            raise InputError(f"--by {options.by} is the time. Name the column of people or machines.")
         raise InputError(
             f"{unknown('--by column', options.by, columns)} Use --by file for one person to a file."
         )

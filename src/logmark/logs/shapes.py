@@ -9,6 +9,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.logs.cells import sample, to_numbers
+from logmark.logs.messages import COLUMNS
 from logmark.logs.names import fold, lookup, require, says, vocabulary
 from logmark.logs.pace import regularity
 from logmark.logs.rows import Rows, positions
@@ -16,17 +17,22 @@ from logmark.logs.schema import Source
 from logmark.logs.signals import MOST_CHANNELS, Names, channel_labels
 
 KEY_WORDS = vocabulary(
-    "channel sensor metric variable parameter signal series tag entity name key measure field device"
+    "channel sensor metric variable parameter signal series tag entity name key measure field device topic"
 )
 VALUE_NAMES = vocabulary("value _value val reading state measurement result")
-AMOUNT_WORDS = vocabulary("amount qty quantity price cost sale revenue byte size duration")
+AMOUNT_WORDS = vocabulary(
+    "amount qty quantity price cost sale revenue byte size duration paid debit credit withdrawal deposit "
+    "betrag montant importe importo bedrag"
+)
 
 
 def find_shape(source: Source, rows: Rows, channel: str | None, value: str | None) -> Source:
     """The source with its shape, from one entity's rows and the user's --channel and --value."""
     columns = rows.frame.columns
-    keys = (require(channel, columns, "--channel"),) if channel else ()
+    keys: Names = (require(channel, columns, "--channel"),) if channel else ()
     values = (require(value, columns, "--value"),) if value else ()
+    if source.columns in COLUMNS.values() and not values:
+        return replace(source, shape="event", keys=keys)
     rows = rows.take(slice(20_000))
     varied = [column for column in rows.frame if column.n_unique() > 1]
     numbers = [c for c in varied if _has_numbers(c) and not _is_id(c) and c.name not in keys]

@@ -8,13 +8,14 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
-from logmark.logs.cells import CLOCK_LIKE, Typing, mostly, texts
+from logmark.logs.cells import CLOCK_LIKE, SPAN, Typing, mostly, texts
 from logmark.logs.dates import time_of_day
 from logmark.logs.names import fold, fold_value, lookup, unnamed
 from logmark.logs.rows import Rows, positions
 from logmark.logs.schema import Source
 from logmark.logs.tables import stack
 from logmark.logs.timeline import HOUR
+from logmark.logs.times import is_clock
 
 MOST_CHANNELS = 5000
 PAIRS = {
@@ -125,12 +126,17 @@ def _with_numbers(frame: pl.DataFrame) -> list[pl.Series]:
                 columns += [part.alias(stem + name) for part, name in zip(parts, names, strict=True)]
                 break
         else:
-            clock = column.dtype in (pl.Time, pl.Duration) or mostly(column, CLOCK_LIKE)
+            clock = mostly(column, f"{CLOCK_LIKE}|{SPAN}") if column.dtype == pl.String else is_clock(column)
             columns.append(_hours(column) if clock else column)
     return columns
 
 
 def _hours(column: pl.Series) -> pl.Series:
+    if mostly(column, SPAN):
+        whole, minutes = (column.str.extract(rf"(?i)([0-9]+) ?{unit}").cast(pl.Float64) for unit in "hm")
+        return (whole.fill_null(0) + minutes.fill_null(0) / 60).zip_with(
+            whole.is_not_null() | minutes.is_not_null(), whole
+        )
     hours = time_of_day(column).written / HOUR
     if re.search(BEDTIME, fold(column.name)):  # one in the morning is later than eleven at night
         hours += 24 * (hours < 12).cast(pl.Float64)

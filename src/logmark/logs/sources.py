@@ -8,9 +8,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from typing import IO, Any
 
@@ -18,9 +19,9 @@ import polars as pl
 
 from logmark._core.errors import InputError, LimitError, unknown
 from logmark.logs.cells import SPACES, Typing, plain
-from logmark.logs.documents import from_document
+from logmark.logs.documents import from_json, from_xml
 from logmark.logs.layout import HEAD_LINES, RUNS, find_header, second_table, sniff
-from logmark.logs.messages import parse_messages, style_of
+from logmark.logs.messages import parse_block, style_of
 from logmark.logs.names import counted, distinct, lookup
 from logmark.logs.parsers import COMMENTS, CsvParser, Problems, is_tidy, parse_json
 
@@ -129,18 +130,15 @@ def _text_batches(blocks: Iterator[bytes], typing: Typing, notes: list[str]) -> 
     opening = "".join(line.strip() for line in head[:50] if not line.startswith(COMMENTS))[:100]
     if not opening and not first.strip():
         raise InputError("it is empty")
-    line, parse = 1, parse_json
-    if re.match(r"\[\s*[{\]]", opening) or _is_one_object(head):
-        yield from_document(b"".join([first, *blocks]))
+    if opening.startswith(("<?xml", "<gpx")) or re.match(r"\[\s*[{\]]", opening) or _is_one_object(head):
+        yield (from_xml if opening[0] == "<" else from_json)(b"".join([first, *blocks]))
         return
+    line, layout = 1, None
+    parse: Callable[[bytes, Problems], pl.DataFrame]
     if re.match(r'\{\s*["}]', opening):
-        pass
+        parse = parse_json
     elif style := style_of(head):
-
-        def parse(block: bytes, problems: Problems) -> pl.DataFrame:
-            return parse_messages(
-                style, pl.Series(block.decode().split("\n")).str.strip_chars_end(), problems
-            )[0]
+        parse = partial(parse_block, style)
     else:
         if cut := second_table(first):
             first, blocks, lines = first[:cut], iter(()), first.count(b"\n", 0, cut)
@@ -155,24 +153,22 @@ def _text_batches(blocks: Iterator[bytes], typing: Typing, notes: list[str]) -> 
     for block in chain([first], blocks):
         problems: Problems = []
         frame = parse(block, problems)
-        typing.tidy = typing.tidy and is_tidy(block, layout, typing.na)
+        if layout and typing.tidy:
+            typing.tidy = is_tidy(block, layout, typing.na)
         if problems:
             where = f"line {line + problems[0][0]:,}: {problems[0][1]}"
             if len(problems) > max(1, 0.05 * len(frame)):
                 raise InputError(f"{len(problems):,} lines are malformed, such as {where}")
             notes.append(f"Skipped {counted(len(problems), 'malformed line')} ({where}).")
         line += len(frame) + len(problems)
-        yield frame if parse is parse_json else _without_blank_rows(_without_headers(frame))
+        yield _without_blank_rows(_without_headers(frame)) if layout else frame
 
 
 def _is_one_object(head: list[str]) -> bool:
     """Whether the text is a JSON object on one line or spread over many, rather than one to a line."""
     lines = [line.strip() for line in head if line.strip()]
-    return bool(lines) and (
-        lines[0] == "{"
-        or (len(lines) == 1 and lines[0].startswith('{"'))
-        or (lines[0].startswith('{"') and lines[0].endswith(("[", "{")))
-    )
+    opening = "".join(lines[:1])
+    return opening == "{" or (opening.startswith('{"') and (len(lines) == 1 or opening[-1] in "[{"))
 
 
 def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:

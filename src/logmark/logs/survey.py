@@ -46,31 +46,34 @@ class Survey:
     ) -> "Survey":
         survey, known = cls(entities, clocks), set(known)
         for key in dict.fromkeys(key for signals in entities.values() for key in signals if key not in known):
-            found = survey.signals(key)
-            entity = max(found, key=lambda entity: len(found[entity].times))
-            signal, head = found[entity], found[entity].times[:5000]
-            if not signal.column:
-                kind = EVENTS
-            elif signal.column in signal.source.keys and signal.source.shape != "long":
-                kind = "category"
-            else:
-                others = [other for other in found.values() if other is not signal]
-                kind = given_kind(signal, options) or kinds.kind_of(
-                    [signal, *others], head + clocks[entity].offset(head)
-                )
-                if kind in (kinds.CONSTANT, "flag") and any(map(kinds.is_mark, found.values())):
-                    kind = (
-                        kinds.MARK
-                        if all(kinds.is_mark(s) or not s.values.count() for s in found.values())
-                        else kind
-                    )
-            survey.kinds[key] = kind
+            survey.kinds[key] = survey._kind(key, options)
         survey._pair_coordinates(options)
         survey._thin_events(options)
         for key, kind in list(survey.kinds.items()):
             if kind not in (*kinds.KINDS, kinds.MARK, EVENTS):
                 survey.left_out[survey.first(key).name] = survey.kinds.pop(key)
         return survey
+
+    def _kind(self, key: str, options: ReadOptions) -> str:
+        found = self.signals(key)
+        entity = max(found, key=lambda entity: len(found[entity].times))
+        signal, head = found[entity], found[entity].times[:5000]
+        if not signal.column:
+            return EVENTS
+        if signal.column in signal.source.keys and signal.source.shape != "long":
+            return "category"
+        signals = [signal, *(other for other in found.values() if other is not signal)]
+        given = given_kind(signal, options)
+        kind = given or kinds.kind_of(signals, head + self.clocks[entity].offset(head))
+        filled = [each for each in signals if each.values.count()]
+        if kind in (kinds.CONSTANT, "flag") and filled and all(map(kinds.is_mark, filled)):
+            return kinds.MARK
+        if given == "flag" and filled and all(np.isnan(kinds.flags(each.values)).all() for each in filled):
+            raise InputError(
+                f"{signal.name!r} does not hold 0 and 1, yes and no, or on and off, so it is no flag. "
+                f'Try --type "{signal.name}=category".'
+            )
+        return kind
 
     def signals(self, key: str) -> dict[str | None, Signal]:
         return {entity: signals[key] for entity, signals in self.entities.items() if key in signals}
@@ -194,7 +197,7 @@ class Survey:
         if self.first(key).source.shape == "long" and how in ("flag", "category"):
             # A state that is logged when it changes lasts until the next change.
             for entity, beat in self.rhythms(key).items():
-                if not beat.regular:
+                if beat.regularity < 0.7:  # every other wait may be a sensor's fixed timeout
                     paces[entity] = Pace(beat.period, max(DAY, 3 * beat.longest))
         usual = sorted(paces.values(), key=lambda pace: pace.period)[len(paces) // 2] if paces else Pace(step)
         return Recipe(

@@ -30,9 +30,11 @@ CLOCK_PARTS = [
     vocabulary("minute min mm mn minuto 分"),
     vocabulary("second sec ss"),
 ]
+FOLDED = {"time of day": r"(?i)\d\d?:\d\d[-\d: apm]*", "date": r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"}
+PERIOD = vocabulary("period")
 # Readings of a clock that are not the row's time.
 OTHER_CLOCKS = vocabulary(
-    "sunrise sunset duration length elapsed moving pace bed bedtime wake woke sleep asleep"
+    "sunrise sunset duration length elapsed moving pace bed bedtime wake woke sleep slept asleep"
 )
 
 
@@ -58,13 +60,13 @@ def _dated(column: pl.Series, format: str | None) -> pl.Series | None:
         times = from_column(cells, spelled)
         if times and times.written.count() > max(len(cells) / 2, 0 if best is None else best.count()):
             best = times.written
-    return None if best is None or (column.dtype == pl.Datetime and _is_clock(column)) else best
+    return None if best is None or (column.dtype == pl.Datetime and is_clock(column)) else best
 
 
-def _is_clock(column: pl.Series) -> bool:
+def is_clock(column: pl.Series) -> bool:
     cells = sample(column, 60)
     if cells.dtype == pl.Datetime:  # a workbook's time of day
-        return bool((cells.dt.year() < 1901).all())
+        return len(cells) > 0 and bool((cells.dt.year() < 1901).all())
     return cells.dtype in (pl.Time, pl.Duration) or mostly(
         cells, r"(?i)^(1899-12-3\d )?\d\d?([:h]\d\d|(\.\d\d)? ?[ap]m$)"
     )
@@ -103,29 +105,41 @@ def _named(frame: pl.DataFrame, parts: list[frozenset[str]]) -> list[str]:
     return found
 
 
+def _counts_hours(column: pl.Series) -> bool:
+    """Whether it goes round the hours of the day, or round the half hours that power markets number."""
+    if not column.dtype.is_integer():
+        return False
+    head = column.head(5000).drop_nulls().cast(pl.Int64, strict=False)
+    rounds = [(1, 48), (1, 50)] if says(column.name, PERIOD) else [(0, 23), (1, 24), (1, 25)]
+    return (head.min(), head.max()) in rounds and (head.diff().abs() <= 1).sum() > 0.9 * len(head)
+
+
 def _with_clock(frame: pl.DataFrame, name: str, dates: pl.Series) -> tuple[str, ...]:
     """A bare date, with the columns that give its time of day."""
     if (dates % DAY != 0).any():
         return (name,)
     at, side = frame.columns.index(name), says(name, END_WORDS)
     nearest = sorted(frame.columns, key=lambda other: abs(frame.columns.index(other) - at - 0.1))
-    clocks = [other for other in nearest if other != name and _is_clock(frame[other])]
+    clocks = [other for other in nearest if other != name and is_clock(frame[other])]
     clocks = [other for other in clocks if not says(other, OTHER_CLOCKS)]
     if clocks:
         return name, min(clocks, key=lambda other: says(other, END_WORDS) != side)
     if frame[name].head(5000).n_unique() < 0.7 * min(len(frame), 5000):
         hour = _named(frame, CLOCK_PARTS) or _named(frame, [vocabulary("time hhmm")])
+        hour = hour or [column.name for column in frame if _counts_hours(column)][:1]
         return name, *(other for other in hour if other != name)
     return (name,)
 
 
 def unfolded(frame: pl.DataFrame) -> pl.DataFrame:
-    """A table with a row for each day and a column for each time of day, as a row for each reading."""
-    clocks = [name for name in frame.columns if re.fullmatch(r"(?i)\d\d?:\d\d[-\d: apm]*", name)]
-    if len(clocks) < 12 or {"time of day", "value"} & set(frame.columns):
-        return frame
-    rest = [name for name in frame.columns if name not in clocks and not says(name, vocabulary("total sum"))]
-    return frame.unpivot(clocks, index=rest, variable_name="time of day")
+    """A table with a column for each time of day, or for each date, as a row for each reading."""
+    for name, pattern in FOLDED.items():
+        times = [column for column in frame.columns if re.fullmatch(pattern, column)]
+        if len(times) >= 12 and not {name, "value"} & set(frame.columns):
+            labels = [c.name for c in frame if c.name not in times and not c.dtype.is_float()]
+            labels = [label for label in labels if not says(label, vocabulary("total sum"))]
+            return frame.unpivot(times, index=labels, variable_name=name)
+    return frame
 
 
 def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -> TimeColumns:
@@ -140,7 +154,7 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
     dated = dated_columns(frame, format)
     if not dated:
         if len(parts := _named(frame, PARTS + CLOCK_PARTS)) >= 3:
-            clock = [column.name for column in frame if len(parts) == 3 and _is_clock(column)][:1]
+            clock = [column.name for column in frame if len(parts) == 3 and is_clock(column)][:1]
             return TimeColumns((*parts, *clock), (), format)
         raise InputError(
             f"Found no time column among {listing(frame.columns)}. Name it with --time, and say how it is "
@@ -169,7 +183,7 @@ def find_time(frame: pl.DataFrame, given: tuple[str, ...], format: str | None) -
     start = whole[max(dated, key=merit)]
     if len(start) == 2 and says(start[1], START_WORDS):  # a date, a start time and an end time
         for column in frame:
-            if says(column.name, END_WORDS) and _is_clock(column):
+            if says(column.name, END_WORDS) and is_clock(column):
                 return TimeColumns(start, (start[0], column.name), format)
     return TimeColumns(start, (), format)
 
@@ -206,6 +220,8 @@ def read_times(frame: pl.DataFrame, names: tuple[str, ...], spec: TimeColumns, s
         return Times(pl.repeat(None, len(frame), dtype=pl.Int64, eager=True))
     for column, unit in zip(columns[1:], (HOUR, MINUTE, SECOND), strict=False):
         part = time_of_day(column, unit)
+        if column.dtype.is_numeric() and says(column.name, PERIOD):
+            part = time_of_day(column - 1, 30 * MINUTE)
         times.written += part.written
         times.offset = times.offset if part.offset is None else part.offset
     return times
