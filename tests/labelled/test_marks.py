@@ -117,3 +117,15 @@ def test_a_perfect_sensor_stays_but_is_questioned():
     log, _ = marks_of(EVENTS, LOG.with_columns(pl.col("door_damp") + 50 * TRUTH))
     assert [channel.name for channel in log.schema.channels] == CHANNELS
     assert log.notes[-1].startswith("Check door_damp")
+
+
+def test_one_kind_of_event_does_not_take_the_whole_event_log_with_it():
+    rng = np.random.default_rng(0)
+    times = LOG["time"].gather(rng.integers(len(LOG), size=3000)) + pl.Series(
+        rng.integers(3600, size=3000) * 10**6
+    ).cast(pl.Duration("us"))
+    others = pl.DataFrame({"time": times, "event": rng.choice(["door", "fridge", "tap"], 3000)})
+    frame = pl.concat([others, LOG.filter(TRUTH).select("time", event=pl.lit("music"))]).sort("time")
+    log, _ = marks_of(EVENTS, frame, step="1h")
+    assert len(log.schema.channels) >= 4
+    assert log.notes[-1].startswith("Check")

@@ -1,6 +1,6 @@
 """The opinions that the default model weighs: the probit's, the networks', and plain unusualness."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from logmark._core.columns import Column
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
 from logmark.landmarks.labelled.branch import Search
 from logmark.landmarks.labelled.curves import Curves
-from logmark.landmarks.labelled.features import CLOCK, UNUSUAL, Feature
+from logmark.landmarks.labelled.features import CLOCK, COMMON, UNUSUAL, Feature
 from logmark.landmarks.labelled.final import noisy_or
 from logmark.landmarks.labelled.learning import Examples, learn
 from logmark.landmarks.labelled.networks import Networks
@@ -17,6 +17,7 @@ from logmark.landmarks.labelled.sample import Sample
 
 NAMES = ("probit", "networks", "unusualness")
 MOST_ATTRIBUTES = 64
+MOST_GROUPS = 8
 SUREST = 1e-4  # a network's probability is held this far from 0 and 1
 
 
@@ -31,6 +32,14 @@ class Experts:
     def fit(cls, sample: Sample, split: str, rough: bool = False) -> "Experts":
         networks = learn(examples_of(sample), split, Search(rough=rough))
         return cls(sample.features, Curves.fit(sample), networks, float(logit(sample.labels.mean())))
+
+    def pruned(self) -> "Experts":
+        """Without the features that no expert uses, which in a wide log are most."""
+        named = {each.column for group in self.networks.groups for each in group.attributes}
+        used = {*range(len(COMMON)), *self.curves.features}
+        kept = sorted(used | {place for place, feature in enumerate(self.features) if feature.name in named})
+        curves = replace(self.curves, features=[kept.index(place) for place in self.curves.features])
+        return replace(self, features=[self.features[place] for place in kept], curves=curves)
 
     def opinions(self, values: Array, weekdays: Array) -> Array:
         """By expert and row: how far each raises the log-odds."""
@@ -59,6 +68,8 @@ def examples_of(sample: Sample) -> Examples:
     longest = max(feature.width for feature in features)
     among = [i for i, feature in enumerate(features) if feature.channel and feature.width < longest]
     chosen = sample.telling(among, MOST_ATTRIBUTES)
+    while len({features[place].group for place in chosen}) > MOST_GROUPS:
+        chosen = sample.telling(chosen, len(chosen) * 3 // 4)
     members: dict[str, list[Column]] = {}
     for place in chosen:
         members.setdefault(features[place].group, []).append(columns[features[place].name])

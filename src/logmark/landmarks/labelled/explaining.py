@@ -23,9 +23,8 @@ def explain(networks: Networks, codes: Sequence[Array], weekdays: Array) -> pl.D
     chances = networks.group_posteriors(codes, weekdays)
     shifts = {each.node: np.zeros(len(weekdays)) for group in networks.groups for each in group.attributes}
     for kind, rows, observed in networks.by_day(codes, weekdays):
-        for group in networks.groups:
-            own = {each.node: observed[each.node] for each in group.attributes}
-            for shift in networks.network(kind).influence(own, group.node, "yes", codes=True):
+        for place, (group, own) in enumerate(zip(networks.groups, observed, strict=True)):
+            for shift in networks.group_network(kind, place).influence(own, group.node, "yes", codes=True):
                 shifts[shift.name][rows] = shift.to_numpy()
     whole = pl.DataFrame(
         {"row": np.arange(len(weekdays)), "probability": noisy_or(chances, networks.weights)}

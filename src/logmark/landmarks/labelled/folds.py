@@ -10,6 +10,7 @@ from logmark._core.errors import InputError
 from logmark.landmarks.labelled.sample import Marks
 from logmark.logs.channels import grouped
 from logmark.logs.groups import OTHER
+from logmark.logs.names import counted
 from logmark.logs.options import ReadOptions
 from logmark.logs.schema import Log
 from logmark.logs.timeline import DAY, Timeline
@@ -43,8 +44,8 @@ class Periods:
     def of(cls, log: Log, marks: Marks) -> "Periods":
         days = [each.clock // DAY - each.clock[each.observed.argmax()] // DAY for each in log.timelines]
         held = [np.unique(own[each.observed]) for own, each in zip(days, log.timelines, strict=True)]
-        if max(map(len, held)) < FEWEST_DAYS:
-            raise InputError(f"The log has {max(map(len, held))} days; holding some out takes {FEWEST_DAYS}.")
+        if (most := max(map(len, held))) < FEWEST_DAYS:
+            raise InputError(f"The log has {counted(most, 'day')}; holding some out takes {FEWEST_DAYS}.")
         unit = "week" if np.median([own[-1] for own in held]) >= 20 else "quarter"
         if unit == "week":
             numbers = [own // 7 for own in days]

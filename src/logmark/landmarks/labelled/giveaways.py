@@ -8,13 +8,17 @@ from logmark._core.arrays import Array
 from logmark.logs.schema import Log
 
 SLIPS = 0.02  # of the labelled steps, on which a copy may disagree
+FEWEST_ORDINARY = 20  # steps, below which any column may fit by chance
 
 
 def copies(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
     """Columns that restate the labels: one value or blank at ordinary times, or levels that never mix."""
     found = []
     for row, values, labels in _channels(log, marks):
-        allowed = SLIPS * np.count_nonzero(labels)
+        steps = np.bincount(labels)
+        # One kind of event in a log of events is a sensor, however well it fits.
+        if log.schema.recipes[row].level is not None or steps[0] < FEWEST_ORDINARY:
+            continue
         if log.schema.channels[row].kind == "category":
             codes = np.nan_to_num(values + 1).astype(np.intp)
             marked = np.bincount(codes, labels)
@@ -24,7 +28,7 @@ def copies(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
             usual = np.sort(ordinary[:: len(ordinary) // 101 + 1])
             middle = usual[len(usual) // 2]
             wrong = np.count_nonzero((values == middle if middle == middle else values != values) == labels)
-        if wrong <= allowed:
+        if wrong <= SLIPS * steps.min():
             found.append(log.schema.recipes[row].signal)
     return list(dict.fromkeys(found))
 

@@ -60,7 +60,7 @@ class LabelModel:
         if others := [str(e.timeline.entity) for e in evidences if not any(e is own for own in labelled)]:
             notes.append(f"Scored, but not learned from, having no labels: {brief(others)}.")
         held_out = [(f"Average precision, {name}", f"{figure:.2f}") for name, figure in figures.items()]
-        return cls(experts, blend, _absences(sample, experts, blend), sample.length, notes, held_out)
+        return cls(experts.pruned(), blend, _absences(sample, experts, blend), sample.length, notes, held_out)
 
     @property
     def networks(self) -> Networks:

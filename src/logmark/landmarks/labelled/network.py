@@ -134,7 +134,7 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """The final node's posterior in each row's own network, in the order of `classes_`."""
         coded = self._encode(X)
-        chances = self.networks_.posteriors(*coded, n_jobs=self.n_jobs)[0]
+        chances = self.networks_.posteriors(*coded, n_jobs=self.n_jobs)
         return np.column_stack([1 - chances, chances])
 
     def predict(self, X: Any) -> Array:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.columns import Column
 from logmark._core.errors import unknown
-from logmark._core.threads import map_ordered
 from logmark.bayesnet.network import BayesianNetwork
 from logmark.landmarks.labelled.attributes import LANDMARK, Group
 from logmark.landmarks.labelled.branch import Branch
@@ -18,6 +17,7 @@ from logmark.landmarks.labelled.days import POOLED, SPLITS, WEEKDAYS, take_rows
 from logmark.landmarks.labelled.final import final_nodes
 from logmark.logs.names import lookup
 
+Observed: TypeAlias = dict[str, Array]  # codes by node
 MOST_DRAWN = 60  # nodes
 
 
@@ -31,10 +31,10 @@ class Networks:
     weights: Array  # of the final node: one for each group, then the leak
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_joined"}
+        return {name: value for name, value in vars(self).items() if name != "_built"}
 
     @cached_property
-    def _joined(self) -> dict[str, BayesianNetwork]:
+    def _built(self) -> dict[str | tuple[str, int], BayesianNetwork]:
         return {}
 
     def kind_of(self, day: str | int | None) -> str:
@@ -50,15 +50,15 @@ class Networks:
     def network(self, day: str | int | None = None) -> BayesianNetwork:
         """The one network that holds every group's, with the node "landmark" under theirs."""
         kind = self.kind_of(day)
-        if kind not in self._joined:
+        if kind not in self._built:
             states = {node: own for group in self.groups for node, own in group.states.items()}
             arcs, tables = final_nodes([group.node for group in self.groups], self.weights, set(states))
             states |= dict.fromkeys(tables, ("no", "yes"))
             for group, branch in zip(self.groups, self.branches[kind], strict=True):
                 own_arcs, own_tables = branch.parts(group)
                 arcs, tables = arcs + own_arcs, tables | own_tables
-            self._joined[kind] = BayesianNetwork(arcs, states, tables)
-        return self._joined[kind]
+            self._built[kind] = BayesianNetwork(arcs, states, tables)
+        return self._built[kind]
 
     @property
     def in_use(self) -> list[str]:
@@ -68,36 +68,42 @@ class Networks:
     def encode(self, columns: Mapping[str, Column], rows: int) -> list[Array]:
         return [group.encode(columns, rows) for group in self.groups]
 
-    def by_day(self, codes: Sequence[Array], weekdays: Array) -> Iterator[tuple[str, Any, dict[str, Array]]]:
-        """For each kind of day that occurs: its name, its rows, and their codes by node. -1 is no weekday."""
+    def by_day(self, codes: Sequence[Array], weekdays: Array) -> Iterator[tuple[str, Array, list[Observed]]]:
+        """For each kind of day that occurs: its name, its rows, and each group's codes. -1 is no weekday."""
         kinds = list(self.branches)
         kind = np.array([kinds.index(self.kind_of(day)) for day in (*WEEKDAYS, None)], np.int8)[weekdays]
         for place in np.flatnonzero(np.bincount(kind)).tolist():
             rows = np.flatnonzero(kind == place)
             parts = codes if len(rows) == len(kind) else [take_rows(own, rows) for own in codes]
-            observed = {
-                attribute.node: own
+            observed = [
+                {attribute.node: own for attribute, own in zip(group.attributes, part[1:], strict=True)}
                 for group, part in zip(self.groups, parts, strict=True)
-                for attribute, own in zip(group.attributes, part[1:], strict=False)
-            }
+            ]
             yield kinds[place], rows, observed
 
-    def posteriors(
-        self, codes: Sequence[Array], weekdays: Array, nodes: Sequence[str] = (LANDMARK,), n_jobs: Any = None
-    ) -> Array:
-        """By node and row, the probability of "yes", by junction tree."""
-        chances = np.empty((len(nodes), len(weekdays)))
-
-        def ask(part: tuple[str, Any, dict[str, Array]]) -> None:
-            kind, rows, observed = part
-            for node, out in zip(nodes, chances, strict=True):
-                out[rows] = self.network(kind).predict_proba(observed, node, codes=True)[:, 1]
-
-        list(map_ordered(ask, self.by_day(codes, weekdays), n_jobs))
+    def posteriors(self, codes: Sequence[Array], weekdays: Array, n_jobs: int | None = None) -> Array:
+        """Each row's probability of a landmark, from the merged network of its day."""
+        chances = np.empty(len(weekdays))
+        for kind, rows, groups in self.by_day(codes, weekdays):
+            observed = {node: own for group in groups for node, own in group.items()}
+            chances[rows] = self.network(kind).predict_proba(observed, LANDMARK, codes=True, n_jobs=n_jobs)[
+                :, 1
+            ]
         return chances
 
     def group_posteriors(self, codes: Sequence[Array], weekdays: Array) -> Array:
-        return self.posteriors(codes, weekdays, [group.node for group in self.groups])
+        """By group and row. While the final node is unobserved, each group can be asked by itself."""
+        chances = np.empty((len(self.groups), len(weekdays)))
+        for kind, rows, groups in self.by_day(codes, weekdays):
+            for place, (group, observed) in enumerate(zip(self.groups, groups, strict=True)):
+                network = self.group_network(kind, place)
+                chances[place, rows] = network.predict_proba(observed, group.node, codes=True)[:, 1]
+        return chances
+
+    def group_network(self, kind: str, place: int) -> BayesianNetwork:
+        if (kind, place) not in self._built:
+            self._built[kind, place] = self.branches[kind][place].network(self.groups[place])
+        return self._built[kind, place]
 
     def size(self) -> tuple[float, float]:
         """The mean number of arcs, and of free probabilities in the tables, of the networks in use."""
