@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ KINDS = [RPAClassifier, IRPAClassifier, EACHClassifier, PrototypeClassifier, Rul
 
 def seconds(call, *arguments):
     with threadpool_limits(1):
-        return timed(lambda: call(*arguments), 0.15)[0]
+        return timed(lambda: call(*arguments), 0.06)[0]
 
 
 def faiss_seconds(index, rows):
@@ -180,12 +181,10 @@ def processes():
             ("fit, 100 rows, cold", [*fit, small], True),
             ("fit, 100 rows", [*fit, small], False),
             ("predict, 100 rows", [*apply, small], False),
-            ("predict, 100 rows, cold", [*apply, small], True),
             ("k-NN script, 100 rows", [sys.executable, "-c", PEER_SCRIPT, small, small, out], False),
             ("fit, 20,000 rows", [*fit, medium], False),
             ("predict, a million rows", [*apply, large], False),
             ("rules, 100 rows, cold", [*command, "rules", small, "--target", "y"], True),
-            ("rules, a million rows", [*command, "rules", large, "--target", "y"], False),
         ]:
             rows.append([title, *run_process(words, cold=cold)])
     return Result(
@@ -206,22 +205,21 @@ from logmark.prototypes import *
 
 
 def million():
-    rows = []
-    for model in (
-        "RPAClassifier()",
-        "IRPAClassifier()",
-        "RuleClassifier()",
-        "PrototypeClassifier(1000)",
-        "PrototypeClassifier()",
-    ):
-        rows.append([model, *run_process([sys.executable, "-c", FIT_SCRIPT.format(model=model)])])
+    def fit(kind):
+        return [f"{kind}()", *run_process([sys.executable, "-c", FIT_SCRIPT.format(model=f"{kind}()")])]
+
+    with ThreadPoolExecutor(2) as pool:
+        rows = list(
+            pool.map(fit, ["PrototypeClassifier", "RPAClassifier", "IRPAClassifier", "RuleClassifier"])
+        )
     try:
         EACHClassifier().fit(*simulated(1_000_000))
     except LimitError:
         rows.append(["EACHClassifier()", "refuses", None])
     return Result(
         "Fitting a million rows",
-        "A fresh process for each, with imports and the simulated data (16 features, 128 MB) included.",
+        "A fresh process for each, two at a time, with imports and the simulated data (16 features, 128 MB) "
+        "included.",
         ["model", "seconds", "peak MB"],
         rows,
     )
@@ -247,7 +245,7 @@ def condensed():
     )
     for kind in PrototypeClassifier, IRPAClassifier, RPAClassifier:
         model = kind().fit(X, y)
-        ours = min(seconds(model.fit, X, y) for _ in range(3))
+        ours = min(seconds(model.fit, X, y) for _ in range(2))
         rows.append(
             [
                 kind.__name__,

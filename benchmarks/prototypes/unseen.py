@@ -31,11 +31,13 @@ def tables():
     arrays["long tails*"] = np.exp(X), y
     X = rng.random((4000, 6))
     arrays["chessboard*"] = X, (4 * X[:, :2]).astype(int).sum(axis=1) % 2
+    X = np.random.default_rng(1).normal(size=(8000, 4))
+    arrays["overlapping*"] = X[:, :3], 1 * (X[:, 0] + 2 * X[:, 3] > 3)
     found = {name: (pl.DataFrame(X), y) for name, (X, y) in arrays.items()}
-    for name in "credit", "bank", "weather", "elec2":
+    for name in "credit", "bank", "weather", "elec2", "obd":
         frame = pl.read_parquet(DATA / "streams" / f"{name}.parquet")
         frame = frame[rng.permutation(len(frame))[:MOST_ROWS]]
-        found[name] = frame.drop("y"), frame["y"].to_numpy()
+        found[name] = frame.drop("y", "ts", strict=False), frame["y"].to_numpy()
     return found
 
 
@@ -68,8 +70,9 @@ def unseen():
         rows.append([name, *np.mean(found, axis=0)])
     return Result(
         "Other kinds of data",
-        "The defaults were chosen on the ten sets above. These ten came later, and served only to find "
-        "faults. Percent right on stratified 3:1 splits of at most 8,000 rows, and the Brier score "
+        "The defaults were chosen on the ten sets above. These came later: they served to find faults "
+        "and to settle when a prototype is dropped. Percent right on stratified 3:1 splits of at most "
+        "8,000 rows, and the Brier score "
         "(times 100, lower is better). k-NN is tuned and the tree sized as above; both get a 0/1 column for "
         "each category. * marks simulated data.",
         ["data", "prototypes", "IRPA", "k-NN", "rules", "tree", "prototypes, Brier", "k-NN, Brier"],

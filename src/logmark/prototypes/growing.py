@@ -9,6 +9,7 @@ from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 
 MOST_CUTS = 254
+BLOCK = 200_000  # values sorted at once
 AT_MOST, ABOVE, MISSING = range(3)
 
 
@@ -33,19 +34,24 @@ class Bins:
     """Columns cut between their values, column j in `cuts[j]` places. The last bin, `missing`, holds NaN."""
 
     def __init__(self, values: Array) -> None:
-        columns = np.ascontiguousarray(values.T)
-        place = np.arange(len(columns))[:, None], columns.argsort(axis=1)
-        self._ordered = columns[place]  # NaN sorts last
-        self._begins_bin = np.zeros(columns.shape, bool)
-        self._begins_bin[:, 1:] = self._ordered[:, 1:] > self._ordered[:, :-1]
-        for j in np.flatnonzero(self._begins_bin.sum(axis=1) > MOST_CUTS):
-            _thin(self._begins_bin[j], self._ordered[j])
-        self.columns = np.empty(columns.shape, np.uint8)
-        self.columns[place] = ranks = self._begins_bin.cumsum(axis=1, dtype=np.uint8)
-        self.cuts = ranks[:, -1].astype(np.intp)
+        self._ordered, self._begins_bin = np.empty(values.T.shape), np.zeros(values.T.shape, bool)
+        self.columns = np.empty(values.T.shape, np.uint8)
+        step = max(1, BLOCK // len(values))
+        for start in range(0, values.shape[1], step):
+            self._cut(values, slice(start, start + step))
+        self.cuts = self._begins_bin.sum(axis=1)
         self.missing = int(self.cuts.max()) + 1
-        self.columns[np.isnan(columns)] = self.missing
+        self.columns[np.isnan(values.T)] = self.missing
         self.codes = self.columns.T.copy()
+
+    def _cut(self, values: Array, part: slice) -> None:
+        columns, begins_bin = np.ascontiguousarray(values.T[part]), self._begins_bin[part]
+        place = np.arange(len(columns))[:, None], columns.argsort(axis=1)
+        self._ordered[part] = ordered = columns[place]  # NaN sorts last
+        begins_bin[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
+        for j in np.flatnonzero(begins_bin.sum(axis=1) > MOST_CUTS):
+            _thin(begins_bin[j], ordered[j])
+        self.columns[part][place] = begins_bin.cumsum(axis=1, dtype=np.uint8)
 
     def passing(self, tests: list[Test], members: Array) -> Array:
         """The members that pass every test."""

@@ -38,6 +38,8 @@ def kind_of(value: Time | None) -> str:
 def typed_kind(column: Column) -> str | None:
     """The kind of a column whose type is one of NumPy's for times, or converts to one."""
     dtype = column.values.dtype
+    if hasattr(dtype, "pyarrow_dtype"):  # these are read cell by cell
+        return None
     letter = {"Date": "M", "Datetime": "M", "Duration": "m"}.get(type(dtype).__name__)
     letter = letter or getattr(dtype, "kind", None)
     if letter != "M":

@@ -126,5 +126,7 @@ class RuleClassifier(TableClassifier):
     def summary(self) -> str:
         """The rules, one to a line."""
         self._check_fitted()
-        head = f"RuleClassifier: {len(self.rules_) - 1} rules and a default, from {self.n_rows_seen_:,} rows."
+        count = len(self.rules_) - 1
+        rules = "1 rule" if count == 1 else f"{count} rules"
+        head = f"RuleClassifier: {rules} and a default, from {self.n_rows_seen_:,} rows."
         return "\n".join([head, *map(str, self.rules_)])
