@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.workspace import DATA, drop_stale_kernels
-from logmark.cli import main
+from logmark.cli.app import COMPILING, main
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -34,7 +34,7 @@ def command(capsys):
             main([str(word) for word in words])
         except SystemExit as stop:
             code = stop.code or 0
-        printed = "".join(capsys.readouterr())
+        printed = "".join(capsys.readouterr()).replace(COMPILING + "\n", "")
         assert code == status, printed
         return printed
 

@@ -1,3 +1,10 @@
+from . import bayesnet as bayesnet
+from . import hmm as hmm
+from . import landmarks as landmarks
+from . import logs as logs
+from . import online as online
+from . import prototypes as prototypes
+from . import report as report
 from ._core.errors import InputError as InputError
 from ._core.errors import LimitError as LimitError
 from ._core.errors import LogmarkError as LogmarkError

@@ -114,4 +114,4 @@ def test_users_text_stays_text(log, command, tmp_path):
 )
 def test_commands_import_only_what_they_need(log, words, heavy):
     code = f"import sys, logmark.cli; logmark.cli.main({words}); assert not {set(heavy.split())} & set(sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

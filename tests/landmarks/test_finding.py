@@ -195,3 +195,14 @@ def test_the_long_building_log_gives_the_tidy_ones_landmarks(data):
     )
     assert tidy.count > 5
     assert_frame_equal(long.landmarks.drop("reasons"), tidy.landmarks.drop("reasons"))
+
+
+@pytest.mark.parametrize(("days", "count", "size"), [(21, 5, 30), (3, 1, 15)])
+def test_landmarks_do_not_hide_each_other_in_a_short_log(days, count, size):
+    log, starts = (
+        wide_log(days * 24, 3600, 3),
+        [START + timedelta(days=1 + 4 * i, hours=4 * i) for i in range(count)],
+    )
+    for start in starts:
+        log = planted(log, start, size=size)
+    assert sorted(span[0] for span in spans(logmark.find(log))) == starts

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 Progress: TypeAlias = bool | Callable[[int, int], None]
+# Each is called once, when a kernel is next compiled instead of being loaded from the cache.
+awaiting_compile: list[Callable[[], None]] = []
 
 
 @contextmanager

@@ -9,8 +9,10 @@ from importlib.metadata import version
 from cyclopts import App
 
 from logmark._core.errors import LogmarkError
+from logmark._core.progress import awaiting_compile
 from logmark.cli.output import note
 
+COMPILING = "Compiling for this machine, which takes a few seconds, once."
 # Each is imported only when it runs or its help is shown.
 COMMANDS = {
     "find": "find:find",
@@ -40,6 +42,7 @@ def build() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Bad input ends it with one message and exit status 1."""
+    awaiting_compile[:] = [lambda: note(COMPILING)]
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
@@ -53,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error))
     except MemoryError:
         _fail("Out of memory.")
+    finally:
+        awaiting_compile.clear()
 
 
 def _fail(message: str) -> None:

@@ -18,8 +18,7 @@ from logmark.logs.timeline import DAY, HOUR, Timeline
 
 SHORTEST_LOG = 47 * HOUR  # two days, of which one may lose an hour to daylight saving
 FEWEST_STEPS = 12
-LIFT = 0.5
-KEPT = (20, 150)  # episodes kept for browsing: one a day, within these bounds
+KEPT = (20, 100)  # episodes kept for browsing: one for every two days, within these bounds
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,8 @@ def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:
 def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analysis:
     timeline = evidence.timeline
     steps = int(timeline.observed.sum())
-    kept = int(np.clip(steps * timeline.step // DAY, *KEPT))
-    wanted, values = max(kept, top or 0), steps * len(evidence.routine.habits)
+    wanted = max(int(np.clip(steps * timeline.step // (2 * DAY), *KEPT)), top or 0)
+    values = steps * len(evidence.routine.habits)
     known = model.bars.get(timeline.entity)
     if model.learned:
         bar = known or Bar(threshold(values))
@@ -66,10 +65,10 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         passed_by = (bar.lowest(known) if known else bar).passed_by
         moments = [describe(evidence, episode, passed_by(episode)) for episode in episodes]
         scores = evidence.score.copy()
-        for episode in episodes[:kept]:
-            # Being part of an episode counts: its steps rise half of the way to its score.
-            part = scores[episode.start : episode.stop]
-            part += np.maximum(episode.score - part, 0) * LIFT
+        for episode in filter(passed_by, episodes):  # every step of a landmark is worth the landmark
+            scores[episode.start : episode.stop] = np.maximum(
+                scores[episode.start : episode.stop], episode.score
+            )
     table = pl.DataFrame(
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )

@@ -10,7 +10,7 @@ from logmark.landmarks.chance import threshold
 from logmark.landmarks.episodes import Episode
 
 FALSE_SHARE = 0.1  # of the likely events
-CLEAR = 1.6  # the least score that can stand out by score alone
+SCORES = (1.6, 2.5)  # the range of the score that is enough by itself
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Bar:
             return cls(strict)
         while (lower := threshold(values, FALSE_SHARE * min(np.sum(surprises >= loose), 10))) < loose:
             loose = lower
-        return cls(strict, max(CLEAR, float(np.quantile(scores[surprises >= loose], 0.4))))
+        return cls(strict, float(np.quantile(scores[surprises >= loose], 0.4).clip(*SCORES)))
 
     def lowest(self, other: "Bar") -> "Bar":
         return Bar(min(self.surprise, other.surprise), min(self.score, other.score))

@@ -46,13 +46,14 @@ class Chance:
     @classmethod
     def fit(cls, residuals: Array, widths: Array, day: int, least: Array, lumpy: Array) -> "Chance":
         """`day` is steps in a day. A tail reaches at least to `least`. `lumpy` channels come in spells."""
-        tails = np.array([fit_tails(row, day, floor) for row, floor in zip(residuals, least, strict=True)])
+        pairs = zip(residuals, least, strict=True)
+        tails = np.array([fit_tails(row, day, floor, lone=True) for row, floor in pairs])
         changes = zip(np.diff(residuals), least, strict=True)
         jumps = np.array([fit_tails(row, day, floor) for row, floor in changes])
         bodies = np.array([fit_body(row, 0.5, skewed=True) for row in residuals])
         count = np.maximum((residuals == residuals).sum(axis=1), 1)
         tamed = undo_tails(residuals[:, :: residuals.shape[1] // 20_000 + 1], tails)
-        seen = np.maximum((tamed == tamed).sum(axis=1), 1)
+        tamed, seen = tamed.clip(-3, 3), np.maximum((tamed == tamed).sum(axis=1), 1)
         mean = np.nansum(tamed, axis=1) / seen
         deviation = np.sqrt(np.maximum(np.nansum(tamed**2, axis=1) / seen - mean**2, 1))
         table, width = (

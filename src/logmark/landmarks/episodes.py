@@ -98,6 +98,8 @@ def cut_around(evidence: Evidence, peak: int, taken: Array) -> tuple[int, int] |
         return None
     # The episode's own direction among the channels; the faint ones would only add noise.
     weights = np.where(np.abs(strengths) >= np.abs(strengths).max() / 2, strengths, 0)
+    if novel := [index for index in evidence.novel(first, last) if strengths[index] > 0]:
+        weights = np.where(np.isin(np.arange(len(weights)), novel), strengths, 0)  # the stay is the episode
     weights /= evidence.routine.windows.spread_at(last - first)
     lowest, highest = _free_around(taken, peak, REACH * longest)
     margin = 3 * (last - first) + 8

@@ -64,25 +64,39 @@ class Evidence:
     def liveliness(self, index: int, low: int, high: int, every: int) -> Array:
         """At every so many steps, how much one habit usually varies then, against all hours."""
         habit = self.routine.habits[index]
-        return np.asarray(habit.spreads[self.deviations.calendar.slot[low:high:every]] / habit.noise)
+        return np.asarray(
+            habit.spreads[self.deviations.calendar.slot[low:high:every]] / np.sqrt(np.mean(habit.spreads**2))
+        )
 
     def surprise(self, start: int, stop: int) -> Array:
         """Per habit, as a normal score: how far the stretch goes beyond the channel's own noise."""
         rows, before = self._suspects(start, stop), max(0, start - 1)
         values, slots = self.deviations.values[rows, before:stop], self.deviations.calendar.slot[before:stop]
-        if (stop - start) * self.timeline.step <= 2 * LATE:
-            values = values - np.clip(values, *self.allowances.leeway[:, rows[:, None], slots])
+        # Its first and last half hour may be only the routine running early or late.
+        steps, late = np.arange(before, stop), LATE // self.timeline.step
+        ends = np.flatnonzero((steps < start + late) | (steps >= stop - late))
+        gains = self.deviations.gains[rows[:, None], self.deviations.calendar.day_of(ends + before)]
+        values[:, ends] -= np.clip(
+            values[:, ends], *(gains * self.allowances.leeway[:, rows[:, None], slots[ends]])
+        )
         residuals = values * self.allowances.unfloored[rows].take(slots, axis=1)
         residuals = residuals if start else np.hstack([residuals[:, :1], residuals])
         surprise = np.zeros(len(self.routine.habits))
         surprise[rows] = (self.routine.chance.surprise(residuals, rows) * self.allowed[:, rows]).max(axis=0)
-        stay = max(2, STAY // self.timeline.step)
+        novel = self.novel(start, stop)
+        surprise[novel] = np.maximum(surprise[novel], NOVEL)
+        return surprise
+
+    def novel(self, start: int, stop: int) -> list[int]:
+        """The categories and places that stay at an all but unseen level for a while in this stretch."""
+        stay, found = max(2, STAY // self.timeline.step), []
         for index, habit in enumerate(self.routine.habits):
             if habit.rarity and stop - start >= stay:
-                held = np.flatnonzero(self.level_counts(index, start, stop) >= stay)
+                codes = self.timeline.values[self.deviations.rows[index], start:stop]
+                held = np.flatnonzero(np.bincount(codes[codes == codes].astype(np.int64)) >= stay)
                 if any(habit.rarity.is_novel(level, stay) for level in held.tolist()):
-                    surprise[index] = max(surprise[index], NOVEL)
-        return surprise
+                    found.append(index)
+        return found
 
     def _suspects(self, start: int, stop: int) -> Array:
         """The habits worth testing: all, or in a large stretch those that stray most at three scales."""
@@ -106,11 +120,6 @@ class Evidence:
         if len(rows := np.flatnonzero(np.isnan(sums).any(axis=1))):
             sums[rows] = np.add.reduceat(np.where(np.isnan(values[rows]), 0, values[rows]), starts, axis=1)
         return sums.astype(float)
-
-    def level_counts(self, index: int, start: int, stop: int) -> Array:
-        """For a category or place, the steps spent at each level."""
-        codes = self.timeline.values[self.deviations.rows[index], start:stop]
-        return np.bincount(codes[codes == codes].astype(np.int64))
 
     def strengths(self, sums: Array, length: int) -> Array:
         """Per habit, signed: sums of `length` deviations in their usual spreads, as the score weighs them."""

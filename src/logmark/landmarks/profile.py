@@ -8,7 +8,7 @@ from logmark.landmarks.slots import DAY_TYPE
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
-CLIP = 2.0  # residuals are cut at this many spreads, so that landmarks do not become the routine
+CLIP = 2.5  # residuals are cut at this many spreads, so that landmarks do not become the routine
 
 
 def pool(table: Array, hours: float = 1.0) -> Array:
@@ -37,7 +37,7 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     residuals = cells - around
     limit = CLIP * slot_spread(residuals, weekdays)[weekdays]
     for day in range(7):
-        if (chosen := weekdays == day).sum() >= 3:
+        if (chosen := weekdays == day).sum() >= 2:
             around[chosen] += _weekly_habit(residuals[chosen], limit[chosen][0])
     seen = (cells == cells).astype(float)
     left = np.where(seen, np.clip(cells, around - limit, around + limit), 0)
@@ -79,10 +79,22 @@ def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> A
 
 def slot_spread(residuals: Array, weekdays: Array) -> Array:
     """The spread by day type and time of day, drawn toward the overall one: weekdays by slots."""
-    overall = spread(residuals)
     seen = residuals == residuals
-    squares = np.where(seen, np.minimum(residuals**2, (4 * overall) ** 2), 0)
-    member = (DAY_TYPE[weekdays] == np.arange(2)[:, None]).astype(float)
-    days = member @ seen
-    local = ratio(pool(member @ squares, 1.5), pool(days, 1.5))
-    return np.asarray(np.sqrt((days * local + 4 * overall**2) / (days + 4))[DAY_TYPE])
+    squares = np.where(seen, np.minimum(residuals**2, (4 * spread(residuals)) ** 2), 0)
+    local, kinds = ratio(pool(squares, 1.5), pool(seen * 1.0, 1.5), np.nan), DAY_TYPE[weekdays]
+    caps = np.array([_usual_most(local[kinds == kind]) for kind in (0, 1)])
+    # A landmark must not widen the spread that it is measured by.
+    local = np.fmin(local, np.fmax(caps, _usual_most(local))[kinds], where=local == local, out=local)
+    member = (kinds == np.arange(2)[:, None]).astype(float)
+    days, total = member @ (local == local), member @ np.nan_to_num(local)
+    overall = total.sum() / max(days.sum(), 1)
+    return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
+
+
+def _usual_most(squares: Array) -> Array:
+    """Per slot, a mean square that ordinary days hardly pass; NaN where there are under three days."""
+    ordered, days = np.sort(squares.T, axis=1), (squares == squares).sum(axis=0)
+    if not len(squares):
+        return np.full(len(days), np.nan)
+    third_quartile = ordered[np.arange(len(days)), np.maximum(3 * (days - 1) // 4, 0)]
+    return np.where(days >= 3, 4 * third_quartile, np.nan)

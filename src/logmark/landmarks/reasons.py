@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.episodes import Episode
-from logmark.landmarks.evidence import NOVEL, Evidence
+from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
 from logmark.landmarks.robust import ratio
 from logmark.landmarks.wording import about_level, about_number
@@ -50,8 +50,7 @@ def _most_telling(evidence: Evidence, episode: Episode, stands_out: bool, weight
         surprise = evidence.surprise(episode.start, episode.stop)
         if weights[lead := int(surprise.argmax())] > 0:
             weights[lead] = max(weights[lead], 0.7 * weights.max(), WEAKEST)
-        habits = enumerate(evidence.routine.habits)
-        weights[[i for i, habit in habits if habit.rarity and surprise[i] >= NOVEL]] = 1.01 * weights.max()
+        weights[evidence.novel(episode.start, episode.stop)] = 1.01 * weights.max()
     order: list[int] = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
     least = max(WEAKEST, weights[order[0]] / 5)
     return [i for i in order if weights[i] >= least or (i == order[0] and weights[i] >= 0)]

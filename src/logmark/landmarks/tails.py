@@ -11,20 +11,32 @@ import numpy as np
 from logmark._core.arrays import Array
 
 normal_quantile = NormalDist().inv_cdf
-NEAR = normal_quantile(0.9)
+NEAR, QUARTILE = normal_quantile(0.9), normal_quantile(0.75)
 WEEKLY = 2.8  # about the normal score that noise reaches once a week
 HEAVIEST = 0.6  # tail weight; about that of Student's t with 1.5 degrees of freedom
 SLIGHT = 0.08  # a skew that chance can show in a normal sample
 STRAIGHT = 1e-4  # a bend too small to matter
 
 
-def fit_tails(values: Array, day: int, least: float) -> list[float]:
-    """The h curve that covers the far tails. `day` is values in a day; a tail reaches at least to `least`."""
+def fit_tails(values: Array, day: int, least: float, *, lone: bool = False) -> list[float]:
+    """The h curve that covers the far tails. `day` is values in a day; a tail reaches at least to `least`.
+
+    With `lone`, values beside a high one are left out. That leaves the tail of independent noise as it is,
+    and keeps episodes of several steps out of it.
+    """
     present = values[values == values]
     if len(present) < 10:
         return [0.0, least, HEAVIEST, least, HEAVIEST]
-    centre = float(np.median(present))
-    return [centre, *_tail(centre - present, day, least), *_tail(present - centre, day, least)]
+    centre = float(np.median(present[:: len(present) // 10_000 + 1]))
+    sides = [_lone(side) if lone else side for side in (centre - present, present - centre)]
+    return [centre, *_tail(sides[0], day, least), *_tail(sides[1], day, least)]
+
+
+def _lone(values: Array) -> Array:
+    some = values[:: len(values) // 10_000 + 1]
+    high = np.pad(values > np.partition(some, rank := int(0.9 * len(some)))[rank], 1)
+    kept = values[~(high[:-2] | high[2:])]
+    return np.asarray(kept if len(kept) >= 10 else values)
 
 
 def _tail(values: Array, day: int, least: float) -> tuple[float, float]:
@@ -39,9 +51,10 @@ def _tail(values: Array, day: int, least: float) -> tuple[float, float]:
     near, far = np.partition(rest, ranks)[ranks].tolist()
     far_z = max(1.5, -normal_quantile((depth + dropped + 0.5) / len(values)))
     far = max(far, least, near * far_z / NEAR)
-    bend = 2 * np.log(far / far_z / (max(near, 1e-9 * far) / NEAR)) / (far_z**2 - NEAR**2)
+    # Where a short log shows little of its tail, the bend is mostly chance and is drawn toward none.
+    bend = 2 * np.log(far / far_z / (max(near, 1e-9 * far) / NEAR)) / max(far_z**2 - NEAR**2, 3)
     # A power-law tail goes on getting heavier past the data, and few days may happen to show a light one.
-    weight = min(1.3 * bend + 0.01 + 1 / np.sqrt(len(values)), HEAVIEST)
+    weight = min(1.3 * bend + 0.01 + min(len(values) ** -0.5, 0.04), HEAVIEST)
     return far / far_z / np.exp(weight * far_z**2 / 2), weight
 
 
@@ -50,9 +63,15 @@ def fit_body(values: Array, least: float, *, skewed: bool) -> list[float]:
     present = np.sort(values[values == values])
     if len(present) < 10:
         return [0.0, 1e9, STRAIGHT, 1e9, STRAIGHT]
-    low, centre, high = present[[len(present) // 10, len(present) // 2, -1 - len(present) // 10]].tolist()
+    tenth, quarter = len(present) // 10, len(present) // 4
+    low, lower, centre, upper, high = present[
+        [tenth, quarter, len(present) // 2, -1 - quarter, -1 - tenth]
+    ].tolist()
     sides = np.maximum([centre - low, high - centre], least * NEAR)
-    seen = np.maximum(np.log(sides / sides[::-1]) / NEAR * skewed, SLIGHT)
+    inner = np.maximum([centre - lower, upper - centre], least * QUARTILE / 4)
+    # True skew shows at the quartiles too; that of a few long landmarks does not.
+    seen = np.minimum(np.log(sides / sides[::-1]) / NEAR, np.log(inner / inner[::-1]) / QUARTILE + SLIGHT)
+    seen = np.maximum(seen * skewed, SLIGHT)
     skews = np.maximum(seen - SLIGHT**2 / seen, STRAIGHT)
     scales = np.maximum(sides, sides.mean()) * skews / np.expm1(skews * NEAR)
     return [centre, scales[0], skews[0], scales[1], skews[1]]
