@@ -89,9 +89,9 @@ def ranking() -> Result:
     ]
     return Result(
         "Finding more like the labels",
-        "Average precision on the later days of four public logs, after learning from the first 50, 60 and 70% "
-        "of the days. LightGBM and `LandmarkNetwork` see the columns and the clock. The Brier score is the "
-        "mean squared error of the probabilities; lower is better.",
+        "Average precision on the later days of four public logs, after learning from the first 50, 60 "
+        "and 70% of the days. LightGBM and `LandmarkNetwork` see the columns and the clock. The Brier "
+        "score is the mean squared error of the probabilities; lower is better.",
         ["model", *SETS, "mean", "Brier score"],
         rows,
     )
@@ -121,8 +121,8 @@ def handful() -> Result:
             rows.setdefault(count, []).append(float(np.mean(found)))
     return Result(
         "From a handful of labels",
-        "Average precision on the last 40% of the days, when only some events of the earlier days are labelled "
-        "(two random draws) and the rest pass for ordinary.",
+        "Average precision on the last 40% of the days, when only some events of the earlier days are "
+        "labelled (two random draws) and the rest pass for ordinary.",
         ["labelled events", *SETS, "mean"],
         [[count, *own, np.mean(own)] for count, own in rows.items()],
     )
@@ -151,10 +151,10 @@ def speed() -> Result:
 
     return Result(
         "The landmark network against an SVM",
-        'Four weeks of the simulated phone log, 25 attributes, one thread. `LandmarkNetwork(split="weekday")` '
-        "bins the frame and learns every weekday's networks from all rows; a weekday without landmarks shares "
-        "those of all days. scikit-learn's RBF `SVC` learns from every tenth row. Its time depends on how "
-        "many rows lie near a landmark.",
+        "Four weeks of the simulated phone log, 25 attributes, one thread. "
+        '`LandmarkNetwork(split="weekday")` bins the frame and learns every weekday\'s networks from all '
+        "rows; a weekday without landmarks shares those of all days. scikit-learn's RBF `SVC` learns from "
+        "every tenth row. Its time depends on how many rows lie near a landmark.",
         ["landmarks", "rows", "learn, s", "the SVM sees", "SVM, s", "ratio", "applied, million rows/s"],
         list(rows()),
     )
@@ -213,7 +213,8 @@ def study() -> Result:
             )
     return Result(
         "The paper's study on real logs",
-        "`logmark evaluate` with its defaults: each week held out, and the networks and SVMs learned per weekday.",
+        "`logmark evaluate` with its defaults: each week held out, and the networks and SVMs learned per "
+        "weekday.",
         ["log", "model", "accuracy", "spread", "average precision", "learn, s", "arcs", "parameters"],
         rows,
     )

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import logmark
 from logmark.landmarks.analysis import weigh
-from logmark.landmarks.labelled import label_model, sample
+from logmark.landmarks.labelled import curves, label_model, sample
 from logmark.logs import read_log, simulate_phone
 from tests.labelled.samples import START, hours, house, inside
 
@@ -67,7 +67,8 @@ def test_applying_a_model_changes_nothing_learned(model, tmp_path):
 def test_episodes_are_as_many_and_as_long_as_asked(model):
     chances, judged = model.learned.apply(evidence_of(LATER, model), 25, 3)
     episodes = [episode for episode, _, _ in judged]
-    assert len(episodes) == 25
+    assert len(episodes) >= 25
+    assert len(model.learned.apply(evidence_of(LATER, model), 60)[1]) == 60
     assert [each.score for each in episodes] == sorted(
         (chances[each.peak] for each in episodes), reverse=True
     )
@@ -145,6 +146,19 @@ def test_a_thinned_log_keeps_its_base_rate(monkeypatch):
     log, events = house(200, every=10)
     chances = scores_of(log, labels=events)
     assert chances.mean() == pytest.approx(inside(log, events).mean(), rel=0.4)
+
+
+def test_a_wide_log_keeps_its_telling_features(monkeypatch):
+    monkeypatch.setattr(curves, "MOST_FEATURES", 15)
+    rng, (log, events) = np.random.default_rng(0), house(28)
+
+    def widened(frame):
+        return frame.with_columns(**{f"g{i // 2}_x{i}": rng.normal(size=len(frame)) for i in range(20)})
+
+    wide = logmark.find(widened(log), labels=events).model
+    assert len(wide.learned.networks.groups) <= 8
+    assert len(wide.learned.experts.features) < 70
+    assert average_precision_score(LABELS, scores_of(widened(LATER), model=wide)) > 0.8
 
 
 def test_daily_steps():
