@@ -247,6 +247,15 @@ def test_new_columns_may_come_at_any_time(stream):
         model.predict({"misspelt": [1]})
 
 
+def test_a_key_that_was_long_empty_is_read_once_it_is_not():
+    rows = [{"a": "x", "b": None}] * 20 + [{"a": "x", "b": n % 2} for n in range(40)]
+    y = [0] * 20 + [0, 1] * 20
+    assert (
+        one_by_one(OnlineProbit(), rows, y)
+        == OnlineProbit().progressive_proba(pd.DataFrame(rows), y).tolist()
+    )
+
+
 def test_rows_of_open_ended_keys_cost_only_what_they_hold(monkeypatch):
     rng, model = np.random.default_rng(0), OnlineProbit()
     model.fit([{f"word {n}": True for n in rng.choice(2000, 5)} for _ in range(300)], [0, 1] * 150)

@@ -195,41 +195,45 @@ class Engine:
         model, count, horizon = self.address, plan.count, self.settings.horizon
         numbers = plan.packed_numbers(row) if count else b""
         time = self.reader.time(row) if self.timed else math.nan
+        texts = plan.texts(row)
         try:
-            payload = numbers + "\0".join(plan.texts(row)).encode()
+            payload = numbers + "\0".join(texts).encode()
         except (TypeError, UnicodeEncodeError):
             pass
         else:
             answer = run_row(model, plan.address, plan.width, payload, count, 0, sign, weight, time, horizon)
             if answer != UNREADABLE:
                 return answer
-        payload = numbers + joined(plan.texts(row))
+        payload = numbers + joined(texts)
         return run_row(model, plan.address, plan.width, payload, count, 0xFF, sign, weight, time, horizon)
 
     def learn_one(self, row: Mapping[Any, Any], sign: float, weight: float) -> None:
-        known, rows, plan = len(self.schema.names), self.counters.item(at.ROWS), None
+        known, rows = len(self.schema.names), self.counters.item(at.ROWS)
+        plan = self.reader.plans.get(tuple(row)) if type(row) is dict else None
         try:
-            plan = self.reader.plan(row, True)
-            if len(self.schema.names) > known:
-                self._gather()
+            if plan is None:
+                plan = self.reader.plan(row, True)
+                if len(self.schema.names) > known:
+                    self._gather()
             size = self.one(row, plan, sign, weight) if weight and not self.settings.crosses else NO_ROOM
             if size == NO_ROOM:
                 self.learn(Dicts([row], self.reader, True), np.array([sign]), np.array([weight]), None)
             elif size > len(self.weights.levels):
-                self._name_born(row, plan)
+                self._name_born(row, plan, int(size))
         except BaseException:
             if plan and self.rows_seen > rows:  # interrupted once the row was learned
-                self._name_born(row, plan)
+                del self.weights.columns[len(self.weights) :]
+                self._name_born(row, plan, int(self.counters[at.SIZE]))
             else:
                 self.retract(known)
             raise
 
-    def _name_born(self, row: Mapping[Any, Any], plan: Plan) -> None:
-        """`name_terms` for one row's new weights, without the cost of arrays. It can be begun again."""
+    def _name_born(self, row: Mapping[Any, Any], plan: Plan, size: int) -> None:
+        """`name_terms` for one row's new weights, without the cost of arrays."""
         columns, levels, origins = self.weights.columns, self.weights.levels, self.weights.origins
-        del columns[len(levels) :]
-        for slot in range(len(levels), int(self.counters.item(at.SIZE))):
-            cell, part = divmod(origins.item(slot, 2), 16)
+        for slot in range(len(levels), size):
+            origin = origins.item(slot, 2)
+            cell, part = origin >> 4, origin & 15
             level = None if part else plan.level(row, cell)
             columns.append((self.schema.names if part == at.ABSENT else plan.names)[cell])
             levels.append(at.PART_NAMES[part] if level is None else level)

@@ -88,9 +88,11 @@ def level_text(cell: Any) -> str | None:
     """The text that stands for a cell of a text column, so that 7, 7.0 and "7" are one level."""
     if cell is None or isinstance(cell, str):
         return cell
-    if isinstance(cell, bool | np.bool_):
+    if isinstance(cell, (bool, np.bool_)):
         return "true" if cell else "false"
-    if isinstance(cell, list | tuple | set | dict | np.ndarray):
+    if type(cell) is int:
+        return str(cell)
+    if isinstance(cell, (list, tuple, set, dict, np.ndarray)):
         raise CellTypeError(
             f"Each cell of the argument must be a string or a number, not a {type(cell).__name__}."
         )
@@ -105,7 +107,9 @@ def level_text(cell: Any) -> str | None:
 
 def joined(cells: Sequence[Any]) -> bytes:
     """Any cells as text with 0xFF between them. Plain strings are joined sooner with zeros."""
-    texts = map(level_text, cells)
+    texts = [cell if type(cell) is str else level_text(cell) for cell in cells]
+    if "".join(filter(None, texts)).isascii():  # then Latin-1 is UTF-8, and one call encodes it all
+        return "\xff".join(["\xfe" if text is None else text for text in texts]).encode("latin-1")
     return b"\xff".join([b"\xfe" if text is None else text.encode(errors="surrogatepass") for text in texts])
 
 

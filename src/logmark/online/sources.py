@@ -54,7 +54,8 @@ class Reader:
 
     def __init__(self, schema: Schema, settings: Settings, raw: bool) -> None:
         self.schema, self.settings, self.raw = schema, settings, raw or settings.raw
-        self.plans: dict[tuple[Any, ...], Plan] = {}
+        self.plans: dict[tuple[Any, ...], Plan] = {}  # by the keys of a row, if the model knows them all
+        self.open_plans: dict[tuple[Any, ...], Plan] = {}  # by those and what the unknown ones hold
 
     def kind(
         self, name: str, cells: Any, numeric: Callable[[Any], bool | None], learning: bool
@@ -82,18 +83,23 @@ class Reader:
         keys = tuple(row if type(row) is dict else checked_row(row))
         if plan := self.plans.get(keys):
             return plan
+        known = self.schema.known
+        case = (keys, learning, len(known), *[is_number(row[key]) for key in keys if key not in known])
+        if plan := self.open_plans.get(case):
+            return plan
         names = {key if isinstance(key, str) else f"x{key}": key for key in keys}
         if len(names) < len(keys):
             raise InputError("Two keys of the row name the same column.")
         kinds = [(self.kind(name, row[key], is_number, learning), name) for name, key in names.items()]
         columns = sorted((kind, name) for kind, name in kinds if kind is not None)
         plan = Plan(columns, [names[name] for _, name in columns], self.schema.layout(columns))
-        if not learning and columns and self.schema.known.keys().isdisjoint(names) and self.schema.usual():
+        if not learning and columns and known.keys().isdisjoint(names) and self.schema.usual():
             warn(f"The row has none of the model's columns, {listing(self.schema.names)}.")
-        if all(name in self.schema.known or name == self.settings.time for name in names):
-            if len(self.plans) == MOST_PLANS:
-                self.plans.clear()
-            self.plans[keys] = plan
+        settled = all(name in known or name == self.settings.time for name in names)
+        cache, entry = (self.plans, keys) if settled else (self.open_plans, case)
+        if len(cache) == MOST_PLANS:
+            cache.clear()
+        cache[entry] = plan
         return plan
 
     def takes_sparse(self) -> bool:
