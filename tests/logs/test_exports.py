@@ -221,6 +221,18 @@ def test_later_data_is_converted_to_the_first_unit(saved):
     np.testing.assert_allclose(streamed(later, schema, 100)[0][0].values[0, :5], READINGS[:5] * 1000)
 
 
+def test_a_lone_thousand_in_a_stream_is_a_thousand(saved):
+    stream = LogStream(read_log(saved("when,hits", *rows("{},{}"))).schema)
+    chunks = stream.feed(["when,hits", "2024-04-01 00:00,1.2 K"])[0] + stream.close()[0]
+    assert chunks[0].values.tolist() == [[1200]]
+
+
+def test_each_channel_of_a_long_log_has_its_own_unit(saved):
+    log = read_log(saved("when,sensor,value", *rows("{0},temp,{1} kW\n{0},fan,{1} W")))
+    assert_hourly(log)
+    assert_hourly(log, "fan")
+
+
 def test_bounds_are_numbers_only_among_numbers(saved):
     table = read_table(
         saved("a,b", *(f"{n if n % 3 else '<1'},{'<=50K' if n % 2 else '>50K'}" for n in range(60)))
@@ -264,6 +276,7 @@ def test_a_constant_becomes_a_channel_once_it_varies(saved, quiet, fired):
         "when,temp,alarm", *(row + (fired if n == 300 else quiet) for n, row in enumerate(rows("{},{},")))
     )
     assert np.flatnonzero(values(read_log(later, schema=schema), "alarm")).tolist() == [300]
+    assert "no routine for alarm" in LogStream(schema).feed(later.read_text().splitlines())[1][0]
     chunks, grown = streamed(later, schema, 30)
     assert [(channel.name, channel.kind) for channel in grown.channels[1:]] == [("alarm", "flag")]
     assert sum(np.nansum(chunk.values[1:]) for chunk in chunks) == 1
@@ -299,6 +312,12 @@ def test_months_are_the_calendars(saved, pattern):
     )
     assert starts(log) == months
     np.testing.assert_array_equal(values(log, "temp"), READINGS[:90])
+
+
+@pytest.mark.parametrize("months", [3, 12])
+def test_quarters_and_years(months):
+    time = [datetime(1950 + n // 12, n % 12 + 1, 1) for n in range(0, 60 * months, months)]
+    assert starts(read_log(pl.DataFrame({"time": time, "temp": READINGS[:60]}))) == time
 
 
 def test_iso_weeks(saved):

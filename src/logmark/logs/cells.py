@@ -202,10 +202,12 @@ class Typing:
             typed = lower.replace_strict({"true": True, "false": False}, default=None)
         elif kind == "number" and not mostly(column, f"{CLOCK_LIKE}|{SPAN}"):
             unit = self.units[key] if key in self.units else usual_unit(column)
+            if key in self.mixed and usual_unit(column):  # each channel has its own
+                return column
             typed = to_numbers(column, self.decimal, unit)
             if typed.null_count() > column.null_count() and (key in self.types or typed.n_unique() > 10):
                 typed = to_numbers(column.str.strip_chars_start("<>~\u2264\u2265 "), self.decimal, unit)
-            if unit and key not in self.mixed:
+            if unit:
                 self.units[key] = unit
         else:
             return column

@@ -13,7 +13,8 @@ from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 # Clocks change on a quarter of an hour.
 QUARTER = 15 * MINUTE
-MONTH = 30 * DAY  # as a step, it is the calendar's month
+# These steps are the calendar's months, quarters and years.
+MONTHS = {30 * DAY: 1, 91 * DAY: 3, 365 * DAY: 12}
 NO_OFFSET = np.iinfo(np.int64).min
 
 
@@ -109,16 +110,16 @@ class Grid:
     def index(self, instants: Array) -> Array:
         offset = self.clock.offset(instants + self.early if self.early else instants)
         index: Array = instants + (self.slack + (offset % self.step if HOUR % self.step == 0 else offset))
-        if self.step == MONTH:
-            return index.view("M8[us]").astype("M8[M]").view(np.int64)
-        index //= self.step
+        if self.step in MONTHS:
+            index = index.view("M8[us]").astype("M8[M]").view(np.int64)
+        index //= MONTHS.get(self.step, self.step)
         return index
 
     def nominal(self, index: Array) -> Array:
         """When these steps begin on a clock that never changes."""
-        if self.step == MONTH:
-            return index.astype("M8[M]").astype("M8[us]").view(np.int64)
-        starts: Array = index * self.step
+        starts: Array = index * MONTHS.get(self.step, self.step)
+        if self.step in MONTHS:
+            return starts.astype("M8[M]").astype("M8[us]").view(np.int64)
         starts -= self.slack - self.early
         return starts
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark.logs.clock import MONTH
+from logmark.logs.clock import MONTHS
 from logmark.logs.durations import parse_duration
 from logmark.logs.schema import Pace
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
@@ -33,8 +33,8 @@ def step_for(period: float) -> int:
     """The period itself if it can be a step, or else the next round one."""
     if period >= 1 and DAY % int(period) == 0:
         return int(period)
-    if 28 * DAY <= period <= 31 * DAY + HOUR:
-        return MONTH if period != 28 * DAY else int(period)
+    if near := [step for step in MONTHS if abs(period - step) <= 1.5 * DAY]:
+        return near[0]
     return next((step for step in ROUND_STEPS if step >= period), max(1, round(period / DAY)) * DAY)
 
 
@@ -91,8 +91,8 @@ def rhythm(times: Array) -> Rhythm | None:
         steadiness, usual = 0.5, unit
     if slower := _second_period(between, usual):
         return Rhythm(slower, steadiness, False, slower, int(longest))
-    if step_for(usual) == MONTH:
-        return Rhythm(MONTH, steadiness, True, MONTH, int(longest))
+    if (step := step_for(usual)) in MONTHS:
+        return Rhythm(step, steadiness, True, step, int(longest))
     near = between[np.abs(between - usual) <= 0.6 * usual]
     exact = bool(np.mean(near == usual) > 0.999)
     if not exact and np.mean(near == usual) < 0.8:
@@ -136,7 +136,7 @@ def slack_for(series: list[Array], period: int) -> int:
 
 def days_early(series: list[Array], step: int) -> int:
     """The slack that starts steps of several days on the day that rows come, or else weeks on a Monday."""
-    if step == MONTH:
+    if step in MONTHS:
         return 0
     days = step // DAY
     rows = np.bincount(np.concatenate([-(times[:5000] // DAY) % days for times in series]))

@@ -169,7 +169,7 @@ def typing_for(schema: Schema, options: ReadOptions) -> Typing:
         options.value or "",
         *(source.values[0] for source in schema.sources if len(source.values) == 1),
     ]
-    units = {fold(recipe.signal): recipe.unit for recipe in schema.recipes if recipe.unit}
+    units = {fold(recipe.signal): recipe.unit for recipe in schema.recipes}
     mixed = VALUE_NAMES | set(map(fold, filter(None, values)))
     return Typing(several(options.na), types=types, mixed=mixed, units=units)
 

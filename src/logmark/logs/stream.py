@@ -17,7 +17,7 @@ from logmark.logs.entities import without_ignored
 from logmark.logs.kinds import is_mark
 from logmark.logs.lanes import Lane
 from logmark.logs.lines import Lines
-from logmark.logs.names import fold, lookup, matches, several
+from logmark.logs.names import brief, fold, lookup, matches, several
 from logmark.logs.options import ReadOptions
 from logmark.logs.parsers import Problems
 from logmark.logs.reader import DEFAULTS, typing_for, with_options
@@ -58,7 +58,7 @@ class LogStream:
         self._lanes: dict[str | None, Lane] = {}
 
     def feed(self, lines: list[str]) -> tuple[list[Timeline], list[str]]:
-        """The steps that these lines complete, and a message for each line that was skipped."""
+        """The steps that these lines complete, and a message for each skipped line or new channel."""
         return self._advance(lines, closing=False)
 
     def close(self) -> tuple[list[Timeline], list[str]]:
@@ -195,6 +195,8 @@ class LogStream:
         self.schema = extend(schema, survey, DEFAULTS, hindsight=False)
         if survey.kinds:
             self.schema = grouped(self.schema, [], DEFAULTS)
+            names = brief([survey.first(key).name for key in survey.kinds])
+            remarks.append(f"The model has no routine for {names}, which is new or has begun to vary.")
         for name in self.schema.ignored[len(schema.ignored) :]:
             del lane.signals[fold(name)]
 
