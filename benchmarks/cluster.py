@@ -4,6 +4,7 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 
@@ -36,6 +37,7 @@ def against_one_machine() -> Result:
     workers, rows = min(4, max(2, os.cpu_count() or 1)), []
     ports = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with (
+        patch.dict(os.environ),  # Dask sets variables here that would slow later benchmarks' processes
         tempfile.TemporaryDirectory() as folder,
         distributed.LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **ports) as local,
         distributed.Client(local) as client,
