@@ -43,9 +43,9 @@ def known_events() -> Result:
         )
     return Result(
         "Known events in real logs",
-        "Average precision of the per-step score, and the events that hold the peak of one of a log's first K "
-        "episodes, K being its number of events. The baselines are smoothed over two hours. These logs also guided "
-        "the defaults, so expect less on others. [Data sets](data.md) has their sources.",
+        "Average precision of the per-step score, and the events that hold the peak of one of a log's first"
+        " K episodes, K being its number of events. The baselines are smoothed over two hours. These logs "
+        "also guided the defaults, so expect less on others. [Data sets](data.md) has their sources.",
         ["method", *SETS, "mean", "events found"],
         rows,
     )
@@ -122,10 +122,10 @@ def simulated() -> Result:
     rows.append(["phone", *quiet, sum(_first_is(log, events["start"][0]) for log, events in phones)])
     return Result(
         "Simulated logs",
-        "Seeds out of ten, with steps of five minutes and no options. The planted landmark is three hours at six "
-        "deviations in one channel of a year, or for the phone an evening at a new place. It must come first, with "
-        "its start and end right to half an hour. The noise is normal, first-order autoregressive at 0.9, Poisson, "
-        "Student's t with three degrees of freedom, or log-normal.",
+        "Seeds out of ten, with steps of five minutes and no options. The planted landmark is three hours "
+        "at six deviations in one channel of a year, or for the phone an evening at a new place. It must "
+        "come first, with its start and end right to half an hour. The noise is normal, first-order "
+        "autoregressive at 0.9, Poisson, Student's t with three degrees of freedom, or log-normal.",
         ["log", "a month: no landmark", "a year: no landmark", "planted landmark first"],
         rows,
     )
@@ -157,9 +157,10 @@ def command() -> Result:
             rows.append([f"{steps:,} rows, steps of {seconds} s", *ours, *theirs, theirs[0] / ours[0]])
     return Result(
         "The whole command",
-        "Wall time and peak memory of a fresh process, on a simulated CSV of 20 channels. logmark writes all its files. "
-        "The peer is pandas with a seasonal z-score and IsolationForest, and writes only its 200 highest rows. "
-        "The methods differ, so results are compared in the first table rather than checked equal.",
+        "Wall time and peak memory of a fresh process, on a simulated CSV of 20 channels. logmark writes "
+        "all its files. The peer is pandas with a seasonal z-score and IsolationForest, and writes only its"
+        " 200 highest rows. The methods differ, so results are compared in the first table rather than "
+        "checked equal.",
         ["log", "logmark, s", "MB", "peer, s", "MB", "ratio"],
         rows,
     )

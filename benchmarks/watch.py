@@ -30,8 +30,8 @@ def agreement() -> Result:
         rows.append([name, len(landmarks), len(closed), f"{found} of {len(top)}"])
     return Result(
         "Agreement with find",
-        "Of the first 20 landmarks that `find --model` gives on a real log, those that overlap one that `watch` "
-        "closes on the same rows.",
+        "Of the first 20 landmarks that `find --model` gives on a real log, those that overlap one that "
+        "`watch` closes on the same rows.",
         ["log", "find's landmarks", "watch's", "found"],
         rows,
     )
@@ -72,8 +72,9 @@ def speed() -> Result:
             )
     return Result(
         "Speed",
-        "The whole command on a simulated CSV file with 49 planted landmarks, with checkpoints, and `Watcher.feed` "
-        "of one line. Each landmark takes some tens of milliseconds, so a log dense with them is slower by the row.",
+        "The whole command on a simulated CSV file with 49 planted landmarks, with checkpoints, and "
+        "`Watcher.feed` of one line. Each landmark takes some tens of milliseconds, so a log dense with "
+        "them is slower by the row.",
         ["log", "rows a second", "peak MB", "one line, ms"],
         rows,
     )

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logmark import InputError, LimitError
+from logmark._core.threads import map_ordered
 from logmark.bayesnet import (
     BayesianNetwork,
     arc_strength,
@@ -23,7 +24,6 @@ from logmark.bayesnet import (
     structure_score,
 )
 from logmark.bayesnet.graph import compelled_arcs
-from logmark.bayesnet.halting import map_haltable
 from logmark.bayesnet.scores import SCORES, Scorer, make_score
 from logmark.bayesnet.structure import METHODS
 from tests.oracles import bayesnet as oracle
@@ -235,7 +235,7 @@ def test_threads_stop_when_their_caller_does():
 
     started, ends = threading.Event(), []
     with pytest.raises(KeyboardInterrupt):
-        list(map_haltable(search, [0, 10**9], 2))
+        list(map_ordered(search, [0, 10**9], 2))
     assert ends
     assert not any(ends)
 

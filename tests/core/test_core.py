@@ -121,3 +121,8 @@ def test_a_failed_write_leaves_nothing(tmp_path):
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     write_frame(pl.DataFrame({"=h": ["=1+1", " @x", "-5", "plain"], "n": [-1, 2, 3, 4]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text() == "'=h,n\n'=1+1,-1\n' @x,2\n-5,3\nplain,4\n"
+
+
+def test_masked_cells_are_missing():
+    cells = np.ma.masked_array([[1, 2], [3, 4]], [[False, True], [False, False]])
+    assert_array_equal(as_table(cells).columns[1].numbers(), [np.nan, 4])

@@ -113,5 +113,6 @@ def test_users_text_stays_text(log, command, tmp_path):
     ("words", "heavy"), [(["--help"], "numba sklearn numpy polars"), (["find", "home.csv"], "sklearn pandas")]
 )
 def test_commands_import_only_what_they_need(log, words, heavy):
-    code = f"import sys, logmark.cli; logmark.cli.main({words}); assert not {set(heavy.split())} & set(sys.modules)"
+    code = f"import sys, logmark.cli; logmark.cli.main({words})"
+    code += f"; assert not {set(heavy.split())} & {{*sys.modules}}"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

@@ -206,3 +206,12 @@ def test_landmarks_do_not_hide_each_other_in_a_short_log(days, count, size):
     for start in starts:
         log = planted(log, start, size=size)
     assert sorted(span[0] for span in spans(logmark.find(log))) == starts
+
+
+@pytest.mark.parametrize(("seconds", "steps", "hours"), [(86_400, 120, 24), (3600, 672, 4)])
+def test_one_bad_night_and_a_first_alarm_stand_out(seconds, steps, hours):
+    usual = np.random.default_rng(0).normal(7.5, 0.4, steps) if hours == 24 else np.zeros(steps, int)
+    log, start = wide_log(steps, seconds, 1).with_columns(c0=usual), START + timedelta(days=20)
+    during = pl.col("time").is_between(start, start + timedelta(hours=hours), closed="left")
+    log = log.with_columns(c0=pl.when(during).then(3 if hours == 24 else 1).otherwise("c0"))
+    assert spans(logmark.find(log)) == [(start, start + timedelta(hours=hours))]

@@ -152,6 +152,8 @@ def _checked(columns: list[Column], named: bool) -> Table:
 def _array(data: Any) -> Array:
     if hasattr(data, "toarray"):
         raise InputError("Sparse input is not supported here; pass data.toarray().")
+    if isinstance(data, np.ndarray) and hasattr(data, "filled"):
+        return np.asarray(data.astype(float if data.dtype.kind in "iuf" else object).filled(np.nan))
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -1,9 +1,10 @@
 """Serial kernels on threads, with results in a fixed order so that any `n_jobs` gives the same bits."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from logmark._core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_worker = threading.local()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -25,6 +27,12 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, cores + 1 + int(n_jobs))
 
 
+def check_halt() -> None:
+    """End this thread's task if nobody waits for it any more. Only the main thread hears Ctrl-C."""
+    if hasattr(_worker, "halt") and _worker.halt.is_set():
+        raise CancelledError
+
+
 def map_ordered(
     work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
@@ -33,7 +41,8 @@ def map_ordered(
     if threads == 1 or (isinstance(items, list | range | tuple) and len(items) < 2):
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads)
+    halt = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "halt", halt))
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -43,6 +52,7 @@ def map_ordered(
         while pending:
             yield pending.popleft().result()
     finally:
+        halt.set()
         pool.shutdown(cancel_futures=True)
 
 

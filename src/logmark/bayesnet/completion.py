@@ -3,8 +3,8 @@
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.threads import check_halt
 from logmark.bayesnet.counting import Score, locate_rows, score_removals
-from logmark.bayesnet.halting import check_halt
 from logmark.bayesnet.tables import count_family
 
 # Imaginary rows per row of a table. Without them a wrong draw could never be undone.

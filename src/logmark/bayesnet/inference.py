@@ -9,8 +9,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
+from logmark._core.threads import check_halt, map_ordered
 from logmark.bayesnet.distribution import sweep_back
-from logmark.bayesnet.halting import check_halt, map_haltable
 from logmark.bayesnet.layout import Compiled
 from logmark.bayesnet.planning import FIXED, KEPT, SEEN, WANTED, Plan, empty_plan, make_plan
 from logmark.bayesnet.propagation import LINEAR, LOG, MAX, Job, Space, sweep
@@ -84,7 +84,7 @@ class Question:
         if rows <= CHUNK_ROWS:
             counts = chunk(0)
         else:
-            parts = map_haltable(chunk, range(0, rows, CHUNK_ROWS), n_jobs)
+            parts = map_ordered(chunk, range(0, rows, CHUNK_ROWS), n_jobs)
             counts = sum(parts, next(parts))
         if math.isnan(totals.sum()):
             again = np.flatnonzero(np.isnan(totals))

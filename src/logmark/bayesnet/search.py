@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.threads import check_halt
 from logmark.bayesnet import moves
 from logmark.bayesnet.constraints import Constraints
-from logmark.bayesnet.halting import check_halt
 from logmark.bayesnet.moves import DONE, STALE, Ant, Graph, Memo
 from logmark.bayesnet.scores import Scorer
 

@@ -16,12 +16,12 @@ from logmark._core.checks import check_choice, check_float, check_int, generator
 from logmark._core.columns import Table, as_table
 from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.progress import Progress, tracking
+from logmark._core.threads import map_ordered
 from logmark.bayesnet.completion import Completion
 from logmark.bayesnet.constraints import Constraints
 from logmark.bayesnet.counting import table_score
 from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, discover_all
 from logmark.bayesnet.graph import Arc, compelled_arcs, parents_of, read_arcs, topological
-from logmark.bayesnet.halting import map_haltable
 from logmark.bayesnet.scores import Scorer, drop_unseen_states, make_score
 from logmark.bayesnet.search import Search
 from logmark.bayesnet.tables import count_family
@@ -239,7 +239,7 @@ def arc_strength(
     halves: Counter[Arc] = Counter()
     known = bool(learner.required or learner.forbidden or learner.tiers)
     with tracking(progress, "Resampling", resamples) as report:
-        for done, arcs in enumerate(map_haltable(learn, generator(random_state).spawn(resamples), n_jobs), 1):
+        for done, arcs in enumerate(map_ordered(learn, generator(random_state).spawn(resamples), n_jobs), 1):
             directed = set(arcs) if known else compelled_arcs(arcs)
             halves.update([*arcs, *(arc if arc in directed else (arc[1], arc[0]) for arc in arcs)])
             report(done)

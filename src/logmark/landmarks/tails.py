@@ -13,6 +13,7 @@ from logmark._core.arrays import Array
 normal_quantile = NormalDist().inv_cdf
 NEAR, QUARTILE = normal_quantile(0.9), normal_quantile(0.75)
 WEEKLY = 2.8  # about the normal score that noise reaches once a week
+LIGHT = 0.04  # a tail weight that a normal sample can show by chance
 HEAVIEST = 0.6  # tail weight; about that of Student's t with 1.5 degrees of freedom
 SLIGHT = 0.08  # a skew that chance can show in a normal sample
 STRAIGHT = 1e-4  # a bend too small to matter
@@ -29,7 +30,9 @@ def fit_tails(values: Array, day: int, least: float, *, lone: bool = False) -> l
         return [0.0, least, HEAVIEST, least, HEAVIEST]
     centre = float(np.median(present[:: len(present) // 10_000 + 1]))
     sides = [_lone(side) if lone else side for side in (centre - present, present - centre)]
-    return [centre, *_tail(sides[0], day, least), *_tail(sides[1], day, least)]
+    # A step of many hours is no blip: where it is extreme, something happened.
+    heaviest = LIGHT if lone and day <= 4 else HEAVIEST
+    return [centre, *_tail(sides[0], day, least, heaviest), *_tail(sides[1], day, least, heaviest)]
 
 
 def _lone(values: Array) -> Array:
@@ -39,22 +42,24 @@ def _lone(values: Array) -> Array:
     return np.asarray(kept if len(kept) >= 10 else values)
 
 
-def _tail(values: Array, day: int, least: float) -> tuple[float, float]:
+def _tail(values: Array, day: int, least: float, heaviest: float) -> tuple[float, float]:
     """Scale and weight through two quantiles. The most extreme days count as one value each, so that
     a landmark does not set the bar that it must clear."""
     day = min(day, len(values) // 5)
     days = values[: len(values) // day * day].reshape(-1, day)
-    dropped = max(1, len(days) // 50)
+    dropped = max(2 if len(days) > 20 else 1, len(days) // 50)  # one landmark may span midnight
     rest = days[np.argsort(days.max(axis=1))[:-dropped]].ravel()
     depth = min(max(8, 3 * dropped), len(rest) // 25)
     ranks = [int(0.9 * len(rest)) - 1, len(rest) - 1 - depth]
     near, far = np.partition(rest, ranks)[ranks].tolist()
+    seen = np.count_nonzero(rest > least / 2)
+    depth = min(depth, int(seen))  # in a channel that hardly ever moves, `least` is rarer still
     far_z = max(1.5, -normal_quantile((depth + dropped + 0.5) / len(values)))
     far = max(far, least, near * far_z / NEAR)
     # Where a short log shows little of its tail, the bend is mostly chance and is drawn toward none.
     bend = 2 * np.log(far / far_z / (max(near, 1e-9 * far) / NEAR)) / max(far_z**2 - NEAR**2, 3)
     # A power-law tail goes on getting heavier past the data, and few days may happen to show a light one.
-    weight = min(1.3 * bend + 0.01 + min(len(values) ** -0.5, 0.04), HEAVIEST)
+    weight = min(1.3 * bend + 0.01 + min(len(values) ** -0.5, LIGHT), heaviest if seen else LIGHT)
     return far / far_z / np.exp(weight * far_z**2 / 2), weight
 
 

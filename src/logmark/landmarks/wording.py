@@ -7,6 +7,7 @@ from logmark.logs.durations import format_duration
 from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
 
 RATES = {MINUTE // 60: "a second", MINUTE: "a minute", HOUR: "an hour", DAY: "a day", 7 * DAY: "a week"}
+RATES |= {30 * DAY: "a month", 91 * DAY: "a quarter", 365 * DAY: "a year"}
 BRACKETED = re.compile(r"(.+?) ?[(\[]([^\d()\[\]][^()\[\]]{0,5})[)\]]")
 SYMBOLS = [
     "kg",
