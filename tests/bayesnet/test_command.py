@@ -36,7 +36,7 @@ def test_learn_query_and_draw(command, tmp_path):
         5,
     )
     assert "3 nodes, 1 arcs" in printed
-    assert "Left out, as empty or as times: time" in printed
+    assert "Left out 'time' (time)" in printed
     assert pl.read_csv("arcs.csv").rows() == [("A", "B", 1.0)]
     command("network", "query", "m", "B", "--given", "A=no", "--out", "answer.json")
     assert json.loads((tmp_path / "answer.json").read_text())[0]["probability"] == pytest.approx(
@@ -67,7 +67,7 @@ def test_learning_straight_to_bif(command):
     ("words", "line"),
     [
         ([], "B no 0.55"),
-        (["--target", "A", "--given", "B=yes", "C=x"], "A yes 0.8889"),
+        (["--target", "A", "--given", "b=yes", "C=x"], "A yes 0.8889"),
         (["A", "B", "--joint"], "yes yes 0.4"),
         (["A", "--given", "B=yes", "--explain"], "B yes yes 0.8889 0.5 0.3889 2.079"),
         (["--given", "B=yes", "--most-probable"], "A yes"),
@@ -86,11 +86,11 @@ def test_a_table_of_cases(command, tmp_path):
     command(*ask, "--target", "B")
     assert_allclose(pl.read_csv("out.csv")["P(B=no)"], [0.9, 0.55, 0.2])
     command(*ask, "--target", "B", "--keep", "C")
-    assert pl.read_csv("out.csv").row(0) == ("x", pytest.approx(0.9), pytest.approx(0.1))
+    assert pl.read_csv("out.csv").row(0) == ("x", 1, pytest.approx(0.9), pytest.approx(0.1))
     command(*ask)
     assert_allclose(pl.read_csv("out.csv")["log_likelihood"].exp(), [0.15, 0.7, 0.35])
     command(*ask, "--most-probable")
-    assert pl.read_csv("out.csv").row(1) == ("no", "y", "no")
+    assert pl.read_csv("out.csv").row(1, named=True) == {"A": "no", "B": "no", "C": "y"}
 
 
 def test_numbers_that_look_like_identifiers_can_be_binned(command):
@@ -109,9 +109,9 @@ def test_a_classifier_stands_for_its_network(command):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["learn", "rows.csv"], "'id' has 1,500 distinct values"),
-        (["learn", "rows.csv", "--ignore", "ID"], "Unknown name 'ID'"),
-        (["learn", "rows.csv", "--model", "rows.csv"], "would overwrite"),
+        (["learn", "rows.csv", "--columns", "id,A"], "'id' has 1,500 distinct values"),
+        (["learn", "rows.csv", "--ignore", "idd"], "Did you mean 'id'"),
+        (["learn", "rows.csv", "--model", "rows.csv"], "named twice"),
         (["learn", "rows.csv", "--out", "arcs.txt"], "Cannot tell the format"),
         (["learn", "rows.csv", "--model", "m.net"], "Cannot write m.net"),
         (["learn", "rows.csv", "--model", "absent/m"], "no folder absent"),

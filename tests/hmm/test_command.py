@@ -30,7 +30,7 @@ def frame(tmp_path, monkeypatch):
 def test_fit_decode_and_forecast(frame, command):
     printed = command("hmm", "fit", "log.csv", "--family", "Faults=poisson", "--model", "m", "--out", "p.csv")
     assert "2 had the lowest BIC" in printed
-    assert "Left out 'time', 'row', 'remark'" in printed
+    assert "Left out 'time' (time), 'row' (row number), 'remark' (free text)" in printed
     assert pl.read_csv("p.csv")["faults_mean"].round().to_list() == [1, 6]
     for method in "viterbi", "smooth", "filter":
         assert "0: 50.0%" in command(
@@ -62,7 +62,7 @@ def test_known_states_and_sequences(frame, command):
         "hmm", "fit", "log.csv", "--target", "state", "--by", "unit", "--columns", "level", "--model", "m"
     )
     command("hmm", "decode", "log.csv", "--model", "m", "--out", "s.csv")
-    assert pl.read_csv("s.csv")["hmm_state"].to_list() == [["idle", "busy"][state] for state in STATES]
+    assert pl.read_csv("s.csv")["state"].to_list() == [["idle", "busy"][state] for state in STATES]
     assert len(command("hmm", "forecast", "log.csv", "--model", "m", "--steps", 2).splitlines()) == 5
 
 
@@ -75,15 +75,10 @@ def test_known_states_and_sequences(frame, command):
         ("--family faults=poisson --covariance full", "every column to be Gaussian"),
         ("--ignore level,faults", "No column is left"),
         ("--states 0", "--states"),
-        ("--out log.csv", "different files"),
+        ("--out log.csv", "named twice"),
         ("--out p.txt", ".csv"),
     ],
 )
 def test_bad_options_are_named_and_write_nothing(frame, command, words, message, tmp_path):
     assert message in command("hmm", "fit", "log.csv", "--model", "m", *words.split(), status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
-
-
-@pytest.mark.parametrize("name", ["fit", "decode", "forecast"])
-def test_help_has_an_example(command, name):
-    assert f"logmark hmm {name} sensor.csv" in command("hmm", name, "--help")

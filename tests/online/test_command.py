@@ -93,5 +93,7 @@ def test_predict_says_which_columns_are_absent(table, command):
     command(*LEARN)
     table.drop("price").write_csv("some.csv")
     table.select(other="ad", more="y").write_csv("none.csv")
-    assert "lacks the columns 'price'" in command("online", "predict", "some.csv", "--model", "m")
-    assert "none of the model's" in command("online", "predict", "none.csv", "--model", "m", status=1)
+    assert "columns 'price', so they count as missing" in command(
+        "online", "predict", "some.csv", "--model", "m"
+    )
+    assert "lacks the model's" in command("online", "predict", "none.csv", "--model", "m", status=1)

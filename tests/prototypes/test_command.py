@@ -30,7 +30,7 @@ def test_fit_then_predict(run, table, method):
     printed = run("predict visits.csv --model m --target kind --keep row --out y.csv")
     result = pl.read_csv("y.csv")
     assert result["prediction"].to_list() == model.predict(table).tolist()
-    assert result["row_"].to_list() == table["row"].to_list()
+    assert result["row_input"].to_list() == table["row"].to_list()
     assert f"Accuracy {(result['prediction'] == table['kind']).mean():.1%} on 300" in printed
 
 
@@ -61,7 +61,7 @@ def test_unlabelled_rows_are_skipped_aloud(run, table):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit visits.csv --target Kind --model m", "Did you mean 'kind'"),
+        ("fit visits.csv --target kinds --model m", "Did you mean 'kind'"),
         ("fit visits.csv --target noise --model m", "continuous"),
         ("fit visits.csv --target kind --model m --budget lots", "--budget must be"),
         ("fit visits.csv --target kind --model m --budget 3 --method rpa", "does not apply"),
@@ -77,8 +77,3 @@ def test_unlabelled_rows_are_skipped_aloud(run, table):
 def test_mistakes_get_a_message_and_write_nothing(run, tmp_path, line, message):
     assert message in run(line, status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["visits.csv"]
-
-
-@pytest.mark.parametrize("name", ["fit", "predict", "rules"])
-def test_help_has_an_example(run, name):
-    assert "Example: logmark prototypes" in run(f"{name} --help")

@@ -1,5 +1,7 @@
 """Frames as files that are safe to open in a spreadsheet."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -19,8 +21,15 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(risky).then("'" + text).otherwise(text)
 
 
+def _as_json(column: pl.Series) -> pl.Series:
+    """Lists and records, which CSV cannot hold, as JSON text."""
+    wrapped = column.alias("v").to_frame().to_struct().struct.json_encode()
+    return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None).alias(column.name)
+
+
 def write_csv(frame: pl.DataFrame, file: Path | IO[bytes], *, header: bool = True) -> None:
     """CSV in which text that looks like a formula gets a leading apostrophe, and so stays text."""
+    frame = frame.with_columns(_as_json(column) for column in frame if column.dtype.is_nested())
     texts = [n for n, kind in frame.schema.items() if isinstance(kind, pl.String | pl.Categorical | pl.Enum)]
     for name in texts:
         frame = frame.with_columns(
@@ -39,13 +48,33 @@ def check_ending(path: PathLike) -> str:
     return ending
 
 
+@contextmanager
+def writing(path: PathLike | None) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Yield a function that adds rows to a file, which appears only if the block succeeds.
+
+    The file's ending names its format. Without a path, the rows go nowhere.
+    """
+    if path is None:
+        yield lambda frame: None
+        return
+    ending = check_ending(path)
+    with replacing(path) as temporary, temporary.open("wb", buffering=0) as file:
+
+        def write(frame: pl.DataFrame) -> None:
+            if ending == ".csv":
+                write_csv(frame, file, header=file.tell() == 0)
+            elif ending == ".jsonl":
+                frame.write_ndjson(file)
+            else:
+                for part in frame.iter_slices(100_000):
+                    file.write((b"," if file.tell() else b"[") + part.write_json()[1:-1].encode())
+
+        yield write
+        if ending == ".json":
+            file.write(b"]" if file.tell() else b"[]")
+
+
 def write_frame(frame: pl.DataFrame, path: PathLike) -> None:
     """Write atomically, in the format that the file's ending names."""
-    ending = check_ending(path)
-    with replacing(path) as temporary:
-        if ending == ".csv":
-            write_csv(frame, temporary)
-        elif ending == ".json":
-            frame.write_json(temporary)
-        else:
-            frame.write_ndjson(temporary)
+    with writing(path) as write:
+        write(frame)

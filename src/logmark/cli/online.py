@@ -1,26 +1,31 @@
 """`logmark online`: learn a yes-or-no label from a stream of rows, and predict it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from logmark._core.errors import InputError, listing, unknown
-from logmark.cli.options import Repeated, TableOptions
-from logmark.cli.output import deliver, load_model, note, say
+from logmark._core.errors import InputError, listing
+from logmark.cli.columns import listed, matched, named, renamed, to_learn, whole, with_kept
+from logmark.cli.options import Columns, Flag, Ignore, Keep, Names, TableOptions
+from logmark.cli.output import SHOWN_ROWS, deliver, note, say, show_rows
+from logmark.cli.results import check_outputs, say_stored
 
 if TYPE_CHECKING:
     import polars as pl
 
-app = App(name="online", help="Learn a yes-or-no label from a stream of rows, and predict it.")
+app = App(
+    name="online",
+    help="Learn a yes-or-no label from a stream of rows, and predict it.\n\n"
+    "Example: `logmark online learn clicks.csv --target clicked --model clicks.logmark`",
+)
 
-Names = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True)]
-Flag = Annotated[bool, Parameter(negative="")]
 SCORED_ROWS = 1_000_000
-SHOWN_ROWS = 20
 
 
 @app.command
@@ -32,10 +37,10 @@ def learn(
     model: Path,
     fresh: Flag = False,
     adaptive: Flag = False,
-    columns: Names = (),
-    ignore: Names = (),
+    columns: Columns = (),
+    ignore: Ignore = (),
     categorical: Names = (),
-    cross: Repeated = (),
+    cross: Names = (),
     epsilon: float | None = None,
     half_life: str | None = None,
     time: str | None = None,
@@ -61,14 +66,10 @@ def learn(
         Start again, and replace the model file.
     adaptive
         Mix five rates of forgetting. It predicts better, but has no single table of weights.
-    columns
-        Use only these columns.
-    ignore
-        Leave out these columns.
     categorical
-        Columns of numbers that are only names, such as ids.
+        Columns of numbers that are only names, such as the ids of shops.
     cross
-        A,B gives each combination of two columns a weight. May be repeated.
+        A,B gives each combination of two columns a weight.
     epsilon
         How fast a weight forgets each time it is used. Default: 0.001.
     half_life
@@ -80,39 +81,43 @@ def learn(
     drift
         Report when the columns or the loss change.
     out
-        Write each row's prediction, made before its label was learned, to this .csv or .json file.
+        Write each row's prediction, made before its label was learned, to this .csv, .json or .jsonl file.
     weights
-        Write the table of weights to this .csv or .json file.
+        Write the table of weights to this .csv, .json or .jsonl file.
     """
     import polars as pl
 
+    from logmark._core.export import writing
     from logmark._core.modelfile import save
     from logmark.online import DriftMonitor, Validation
 
-    _check_outputs([table], model, out, weights)
-    crosses = [tuple(name.strip() for name in text.split(",")) for text in cross]
-    settings = {"epsilon": epsilon, "half_life": half_life, "time": time, "max_weights": max_weights}
-    settings |= {"categorical": list(categorical) or None, "crosses": crosses or None}  # type: ignore[dict-item]
+    check_outputs([table], out, weights, other=model)
+    first_batch, batches = _opened(table, reading)
+    present = first_batch.columns
+    target = named(target, present, "--target")
+    settings: dict[str, Any] = {
+        "epsilon": epsilon,
+        "half_life": half_life,
+        "max_weights": max_weights,
+        "time": time and named(time, present, "--time"),
+        "categorical": listed(categorical, present, "--categorical") or None,
+        "crosses": [tuple(listed([text], present, "--cross")) for text in cross] or None,
+    }
     learner = _learner(None if fresh or not model.exists() else model, adaptive, settings)
     if weights and not hasattr(learner, "weights"):
         raise InputError("--weights does not apply to an adaptive model, which has five sets of them.")
     monitor = DriftMonitor() if drift else None
-    names: dict[str, str] = {}
+    names = _features(learner, first_batch, target, columns, ignore)
     recent, rows, skipped = pl.DataFrame(), 0, 0
-    with _writing(out) as write, _writing(weights) as write_weights:
-        for batch in (reading or TableOptions()).batches(table):
-            if not rows:
-                _require(
-                    batch, [target, *columns, *ignore, *categorical, *(n for pair in crosses for n in pair)]
-                )
-                names = _features(learner, batch, target, columns, ignore)
+    with writing(out) as write, writing(weights) as write_weights:
+        for batch in batches:
             numbers = pl.int_range(rows + 1, rows + len(batch) + 1, eager=True)
             first, rows, skipped = rows + 1, rows + len(batch), skipped + batch[target].null_count()
             if batch[target].has_nulls():
                 batch, numbers = (part.filter(batch[target].is_not_null()) for part in (batch, numbers))  # type: ignore[assignment]
             if not len(batch):
                 continue
-            X, y = batch[list(names)].rename(names), _labels(batch[target])
+            X, y = renamed(batch, names), whole(batch[target])
             with _locating(table, first):
                 proba = learner.progressive_proba(X, y)
             scored = pl.DataFrame({"row": numbers, "label": y, "probability": proba})
@@ -136,7 +141,7 @@ def learn(
     say(f"{scope} predicted before it was learned, {score.summary()}")
     if hasattr(learner, "weights") and not weights:
         deliver(learner.weights().drop("lower", "upper").head(11), None)
-    say(f"Wrote {', '.join(str(path) for path in (model, out, weights) if path)}.")
+    say_stored(model, out, weights)
 
 
 @app.command
@@ -145,7 +150,7 @@ def predict(
     /,
     *,
     model: Path,
-    keep: Names = (),
+    keep: Keep = (),
     out: Path | None = None,
     reading: TableOptions | None = None,
 ) -> None:
@@ -159,50 +164,54 @@ def predict(
         A file with the columns that the model learned from.
     model
         A model file from `logmark online learn`.
-    keep
-        Columns to copy into the result, such as an identifier.
     out
-        Write every row to this .csv or .json file.
+        Write every row to this .csv, .json or .jsonl file.
     """
     import polars as pl
 
-    _check_outputs([table, model], out)
+    from logmark._core.export import writing
+
+    check_outputs([table, model], out)
     learner = _load(model)
     negative, positive = learner.classes_.tolist()
-    names: dict[str, str] = {}
+    first_batch, batches = _opened(table, reading)
+    kept = listed(keep, first_batch.columns, "--keep")
+    names = _matched(learner, first_batch)
     head, rows, expected = pl.DataFrame(), 0, 0.0
-    with _writing(out) as write:
-        for batch in (reading or TableOptions()).batches(table):
-            if not rows:
-                _require(batch, keep)
-                names = _matching(learner, batch)
+    with writing(out) as write:
+        for batch in batches:
             with _locating(table, rows + 1):
-                proba = learner.predict_proba(batch[list(names)].rename(names))[:, 1]
+                proba = learner.predict_proba(renamed(batch, names))[:, 1]
             result = pl.DataFrame({"row": pl.int_range(rows + 1, rows + len(batch) + 1, eager=True)})
             result = result.with_columns(
                 probability=proba,
                 prediction=pl.Series([negative, positive], strict=False).gather((proba > 0.5) * 1),
             )
-            kept = [
-                batch[name].alias(f"{name}_input" if name in result.columns else name)
-                for name in dict.fromkeys(keep)
-            ]
-            write(result := result.hstack(kept))
+            write(result := with_kept(result, pl.DataFrame([whole(batch[name]) for name in kept]), kept))
             head = head if rows else result.head(SHOWN_ROWS)
             rows, expected = rows + len(batch), expected + proba.sum()
     say(f"{rows:,} rows; the mean probability of {positive!r} is {expected / rows:.4f}.")
     if out:
         say(f"Wrote {rows:,} rows to {out}.")
     else:
-        deliver(head, None)
-        if rows > len(head):
-            say(f"... {rows - len(head):,} more rows; --out FILE.csv writes them all.")
+        show_rows(head, rows)
+
+
+def _opened(table: Path, reading: TableOptions | None) -> tuple["pl.DataFrame", Iterator["pl.DataFrame"]]:
+    """The first batch, which settles the columns, and all batches."""
+    batches = (reading or TableOptions()).batches(table)
+    first = next(batches)
+    return first, chain([first], batches)
 
 
 def _load(path: Path) -> Any:
+    from logmark._core.modelfile import load_as
     from logmark.online.base import ProbitBase
 
-    return load_model(path, ProbitBase, "a model from `logmark online learn`")
+    learner: Any = load_as(path, ProbitBase, "a model from `logmark online learn`")
+    if not hasattr(learner, "feature_names_in_"):
+        raise InputError(f"{path} has learned from no table, so it has no column names to look for.")
+    return learner
 
 
 def _learner(resume: Path | None, adaptive: bool, settings: dict[str, Any]) -> Any:
@@ -216,49 +225,56 @@ def _learner(resume: Path | None, adaptive: bool, settings: dict[str, Any]) -> A
         raise InputError(
             f"--{odd[0].replace('_', '-')} does not apply to an adaptive model, which finds its own pace."
         )
-    if resume and given.get("categorical", learner.categorical) != learner.categorical:
-        raise InputError(f"{resume} has settled which columns are --categorical. Add --fresh to start again.")
     if resume:
+        # The file may spell the model's columns in another letter case.
+        own = partial(_own_name, learner)
+        if "time" in given:
+            given["time"] = own(given["time"])
+        if "crosses" in given:
+            given["crosses"] = [tuple(map(own, names)) for names in given["crosses"]]
+        if (asked := given.pop("categorical", None)) and set(map(own, asked)) != set(
+            learner.categorical or ()
+        ):
+            raise InputError(
+                f"{resume} has settled which columns are --categorical. Add --fresh to start again."
+            )
         note(
             f"Resuming from {resume}, which has learned {learner.n_rows_seen_:,} rows; --fresh starts again."
         )
     return learner.set_params(**given)
 
 
+def _own_name(learner: Any, name: str) -> str:
+    from logmark.logs.names import lookup
+
+    return lookup(name, list(getattr(learner, "feature_names_in_", ()))) or name
+
+
 def _features(
     learner: Any, batch: "pl.DataFrame", target: str, columns: Names, ignore: Names
 ) -> dict[str, str]:
-    """The file's name and the model's name of each column to learn from."""
-    if hasattr(learner, "classes_") and not columns:
-        names = _matching(learner, batch)
-        if target in names:
-            raise InputError(
-                f"The model predicts another column from {target!r}. Add --fresh to start again."
-            )
-        if others := [name for name in batch.columns if name not in (*names, *ignore, target)]:
-            note(f"Left out {listing(others)}, as the model did; --columns can bring them in.")
-    else:
+    """The file's name for each column to learn from, by the model's name for it."""
+    from logmark.logs.names import lookup
+
+    if columns or not hasattr(learner, "classes_"):
         clock = [learner.time] if getattr(learner, "time", None) else []
-        _require(batch, clock)
-        names = {name: name for name in (*(columns or batch.columns), *clock) if name != target}
-    if not (names := {name: known for name, known in names.items() if name not in ignore}):
-        raise InputError(f"No column is left to predict {target!r} from.")
+        asked = [*clock, *(learner.categorical or ()), *chain.from_iterable(learner.crosses or ())]
+        wanted = [own for name in asked if (own := lookup(name, batch.columns))]
+        chosen = to_learn(batch, columns, ignore, spare=[target], wanted=wanted)
+        return {_own_name(learner, name): name for name in chosen}
+    ignored = listed(ignore, batch.columns, "--ignore")
+    names = {name: own for name, own in _matched(learner, batch).items() if own not in ignored}
+    if target in names.values():
+        raise InputError(f"The model predicts another column from {target!r}. Add --fresh to start again.")
+    if others := [name for name in batch.columns if name not in (*names.values(), *ignored, target)]:
+        note(f"Left out {listing(others)}, as the model did; --columns can bring them in.")
+    if not names:
+        raise InputError("No column is left to learn from; choose some with --columns.")
     return names
 
 
-def _matching(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
-    """The file's name for each of the model's columns, whatever its letter case."""
-    if not hasattr(learner, "feature_names_in_"):
-        raise InputError("The model learned from an array, so it has no column names to look for.")
-    wanted = learner.feature_names_in_.tolist()
-    spare = {name.casefold(): name for name in batch.columns if name not in wanted}
-    found = {name: name if name in batch.columns else spare.pop(name.casefold(), None) for name in wanted}
-    absent = [name for name in wanted if found[name] is None]
-    if len(absent) == len(wanted):
-        raise InputError(f"The file has none of the model's columns, {listing(wanted)}.")
-    if absent:
-        note(f"Warning: The file lacks the columns {listing(absent)}, so they count as missing.")
-    return {name: known for known, name in found.items() if name is not None}
+def _matched(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
+    return matched(learner.feature_names_in_, batch.columns, needed=False)
 
 
 def _clocks(X: "pl.DataFrame", learner: Any) -> list[str]:
@@ -270,24 +286,6 @@ def _clocks(X: "pl.DataFrame", learner: Any) -> list[str]:
     ]
 
 
-def _labels(column: "pl.Series") -> "pl.Series":
-    """Files give all numbers as floats."""
-    whole = column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all()
-    return column.cast(int) if whole else column.cast(str) if column.dtype.is_temporal() else column
-
-
-def _require(batch: "pl.DataFrame", names: Any) -> None:
-    for name in names:
-        if name not in batch.columns:
-            raise unknown("column", name, batch.columns)
-
-
-def _check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    named = [path.resolve() for path in (*inputs, *outputs) if path]
-    if twice := [path for path in outputs if path and named.count(path.resolve()) > 1]:
-        raise InputError(f"{twice[0]} is named twice, and writing it would destroy what it holds.")
-
-
 @contextmanager
 def _locating(table: Path, first: int) -> Iterator[None]:
     try:
@@ -296,28 +294,3 @@ def _locating(table: Path, first: int) -> Iterator[None]:
         if first == 1:
             raise
         raise InputError(f"In {table}, counting from data row {first:,} as row 0: {error}") from None
-
-
-@contextmanager
-def _writing(path: Path | None) -> Iterator[Callable[["pl.DataFrame"], None]]:
-    """Yield a function that adds rows to a file, which appears only if the block succeeds."""
-    from logmark._core.export import write_csv
-    from logmark._core.files import replacing
-
-    if path is None:
-        yield lambda frame: None
-        return
-    if (ending := path.suffix.lower()) not in (".csv", ".json", ".jsonl"):
-        raise InputError(f"Cannot tell the format of {path}: end its name with .csv, .json or .jsonl.")
-    with replacing(path) as temporary, temporary.open("wb", buffering=0) as file:
-
-        def write(frame: "pl.DataFrame") -> None:
-            if ending == ".csv":
-                write_csv(frame, file, header=file.tell() == 0)
-            elif ending == ".jsonl":
-                frame.write_ndjson(file)
-            else:
-                file.write((b"," if file.tell() else b"[") + frame.write_json()[1:-1].encode())
-
-        yield write
-        file.write(b"]" if ending == ".json" else b"")

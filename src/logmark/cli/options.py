@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from logmark._core.errors import InputError
 
@@ -14,6 +16,29 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def _some_threads(_: object, jobs: int) -> None:
+    if jobs == 0:
+        raise ValueError("Give a number of threads, or -1 for every core.")
+
+
+Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+Repeated = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
+Names = Annotated[tuple[str, ...], Parameter(negative="", show_default=False, consume_multiple=True)]
+Columns = Annotated[
+    Names,
+    Parameter(
+        help="Use only these columns: names, comma lists or globs. "
+        "Default: all but ids, row numbers, times and free text."
+    ),
+]
+Ignore = Annotated[Names, Parameter(help="Leave out these columns: names, comma lists or globs.")]
+Keep = Annotated[Names, Parameter(help="Copy these columns, such as an id, into the result.")]
+Jobs = Annotated[int, Parameter(help="Threads to use; -1 is every core.", validator=_some_threads)]
+Seed = Annotated[
+    int, Parameter(help="Fixes the random choices.", validator=validators.Number(gte=0, lt=2**32))
+]
+
+
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
@@ -21,7 +46,7 @@ class TableOptions:
     """The file's text encoding, such as cp1252 or utf-16. Default: UTF-8."""
     sheet: str | None = None
     """The sheet of an Excel file."""
-    na: Annotated[tuple[str, ...], Parameter(negative="")] = ()
+    na: Repeated = ()
     """A value that means missing, such as -999. May be repeated."""
 
     def table(self, path: Path) -> "pl.DataFrame":
@@ -33,9 +58,6 @@ class TableOptions:
         from logmark.logs import read_batches
 
         return read_batches(path, encoding=self.encoding, sheet=self.sheet, na=self.na)
-
-
-Repeated = Annotated[tuple[str, ...], Parameter(negative="")]
 
 
 @Parameter(name="*", group="Reading")
@@ -60,7 +82,7 @@ class LogOptions(TableOptions):
     type: Repeated = ()
     """COLUMN=KIND: measurement, count, total, flag, category, latitude or longitude. May be repeated."""
     ignore: Repeated = ()
-    """A glob of columns to leave out. May be repeated."""
+    """Columns to leave out: a name, a comma list or a glob. May be repeated."""
     start: str | None = None
     """Leave out rows before this time."""
     end: str | None = None
@@ -70,15 +92,24 @@ class LogOptions(TableOptions):
         """As the fields of `ReadOptions`."""
         given = asdict(self)
         groups: dict[str, list[str]] = {}
-        for name, glob in _pairs(given.pop("group"), "--group", "NAME=GLOB"):
+        for name, glob in (pair(text, "--group", "NAME=GLOB") for text in given.pop("group")):
             groups.setdefault(name, []).append(glob)
-        types = dict(_pairs(given.pop("type"), "--type", "COLUMN=KIND"))
+        types = dict(pair(text, "--type", "COLUMN=KIND") for text in given.pop("type"))
+        given["ignore"] = tuple(glob for text in self.ignore for glob in _globs(text))
         return given | {"time": self.time or None, "groups": groups or None, "types": types or None}
 
 
-def _pairs(texts: tuple[str, ...], option: str, form: str) -> list[tuple[str, str]]:
-    parts = [text.rpartition("=") for text in texts]
-    for text, (left, _, right) in zip(texts, parts, strict=True):
-        if not (left and right):
-            raise InputError(f"{option} takes {form}, not {text!r}.")
-    return [(left, right) for left, _, right in parts]
+def _globs(text: str) -> list[str]:
+    """A comma list. A comma within brackets or before a space is part of a name, as in "Wind, mph"."""
+    return [glob for glob in re.split(r",(?! |[^(\[]*[)\]])", text) if glob]
+
+
+def pair(text: str, option: str, form: str, known: Sequence[str] = ()) -> tuple[str, str]:
+    """The two sides of NAME=VALUE, or of A:B. Where the mark comes twice, a known name settles it."""
+    from logmark.logs.names import lookup
+
+    mark = "=" if "=" in form else ":"
+    halves = [(text[:at].strip(), text[at + 1 :].strip()) for at, letter in enumerate(text) if letter == mark]
+    if not (halves := [sides for sides in halves if all(sides)]):
+        raise InputError(f"{option} takes {form}, not {text!r}.")
+    return next((sides for sides in halves if lookup(sides[0], known)), halves[-1])

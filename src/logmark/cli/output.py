@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+SHOWN_ROWS = 20
 
 
 def printable(value: object) -> str:
@@ -46,24 +47,25 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     sys.stdout.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
 
 
-def deliver(frame: "pl.DataFrame", out: Path | None, most: int = 20) -> None:
+def show_rows(head: "pl.DataFrame", rows: int) -> None:
+    """The first rows of a result that has `rows` in all."""
+    show_table(head.columns, head.rows())
+    if rows > len(head):
+        say(f"... {rows - len(head):,} more rows; --out FILE.csv writes them all.")
+
+
+def deliver(frame: "pl.DataFrame", out: Path | None, most: int = SHOWN_ROWS, summary: str = "") -> None:
     """Write a result to `out` (.csv, .json or .jsonl), or without one show its first rows."""
-    if out is None:
-        show_table(frame.columns, frame.head(most).rows())
-        if len(frame) > most:
-            say(f"... {len(frame) - most:,} more rows; --out FILE.csv writes them all.")
-        return
     from logmark._core.export import write_frame
 
-    write_frame(frame, out)
-    say(f"Wrote {len(frame):,} rows to {out}.")
-
-
-def load_model(path: Path, kind: Any, what: str) -> Any:
-    """The model in a file, which must be an instance of `kind`."""
-    from logmark._core.modelfile import load_as
-
-    return load_as(path, kind, what)
+    if out is not None:
+        write_frame(frame, out)
+    if summary:
+        say(summary)
+    if out is None:
+        show_rows(frame.head(most), len(frame))
+    else:
+        say(f"Wrote {len(frame):,} rows to {out}.")
 
 
 def when(time: int, step: int) -> str:

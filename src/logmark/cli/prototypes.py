@@ -3,18 +3,24 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from logmark._core.errors import InputError, unknown
-from logmark.cli.options import Repeated, TableOptions
-from logmark.cli.output import deliver, load_model, note, say
+from logmark._core.errors import InputError
+from logmark.cli.columns import listed, matched, named, renamed, to_learn, whole, with_kept
+from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions
+from logmark.cli.output import deliver, note, say
+from logmark.cli.results import check_outputs, say_stored, store
 
 if TYPE_CHECKING:
     import polars as pl
 
-app = App(name="prototypes", help="Classify the rows of a table by a few prototypes or rules.")
+app = App(
+    name="prototypes",
+    help="Classify the rows of a table by a few prototypes or rules.\n\n"
+    "Example: `logmark prototypes rules wine.csv --target grape`",
+)
 
 
 @app.command
@@ -26,11 +32,12 @@ def fit(
     model: Path,
     method: Literal["budget", "irpa", "rpa", "each"] = "budget",
     budget: str | None = None,
-    select_features: Annotated[bool, Parameter(negative="")] = False,
-    columns: Repeated = (),
-    ignore: Repeated = (),
+    select_features: Flag = False,
+    columns: Columns = (),
+    ignore: Ignore = (),
     folds: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
 ) -> None:
@@ -52,16 +59,10 @@ def fit(
         Prototypes to store: a share such as 5% (the default) or a count such as 200.
     select_features
         With rpa or irpa, use only the columns that carry information.
-    columns
-        Use only this column. May be repeated.
-    ignore
-        Leave out this column, such as an identifier. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
-    seed
-        Fixes the order in which rows are visited, and the folds.
     out
-        Write the prototypes to this .csv or .json file.
+        Write the prototypes to this .csv, .json or .jsonl file.
     """
     from logmark import prototypes
 
@@ -71,7 +72,7 @@ def fit(
         raise InputError(
             "--select-features needs --method rpa or irpa; the others weigh the columns themselves."
         )
-    _check_outputs([table], out, model)
+    check_outputs([table], out, other=model)
     classifier: Any
     if method == "budget":
         classifier = prototypes.PrototypeClassifier(
@@ -82,8 +83,14 @@ def fit(
     else:
         kind = prototypes.RPAClassifier if method == "rpa" else prototypes.IRPAClassifier
         classifier = kind(select_features=select_features)
-    _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed, model)
-    deliver(classifier.prototype_table(), out, most=10)
+    classifier.set_params(n_jobs=jobs)
+    summary = _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed)
+    found = classifier.prototype_table()
+    store(classifier, model, found, out)
+    say(summary)
+    if not out:
+        deliver(found, None, most=10)
+    say_stored(model, out)
 
 
 @app.command
@@ -93,8 +100,8 @@ def predict(
     *,
     model: Path,
     target: str | None = None,
-    keep: Repeated = (),
-    jobs: int = -1,
+    keep: Keep = (),
+    jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
 ) -> None:
@@ -110,40 +117,30 @@ def predict(
         A model file from `fit` or `rules`.
     target
         A column of true classes, to report the accuracy against.
-    keep
-        A column to copy into the result, such as an identifier. May be repeated.
-    jobs
-        Threads to use; -1 is every core.
     out
-        Write the result to this .csv or .json file.
+        Write the result to this .csv, .json or .jsonl file.
     """
     import polars as pl
 
-    from logmark.prototypes.encoding import spelling
+    from logmark._core.modelfile import load_as
     from logmark.prototypes.estimators.base import TableClassifier
-    from logmark.prototypes.tables import side_by_side
 
-    _check_outputs([table, model], out)
-    classifier = load_model(model, TableClassifier, "a model from `logmark prototypes`").set_params(
-        n_jobs=jobs
-    )
+    check_outputs([table, model], out)
+    classifier: Any = load_as(model, TableClassifier, "a model from `logmark prototypes`")
+    classifier.set_params(n_jobs=jobs)
     frame = (reading or TableOptions()).table(table)
-    _require(frame, [*keep, *([target] if target else [])])
-    rows = frame if hasattr(classifier, "feature_names_in_") else frame.drop(*keep, target or [])
+    kept = listed(keep, frame.columns, "--keep")
+    target = target and named(target, frame.columns, "--target")
+    if hasattr(classifier, "feature_names_in_"):
+        rows = renamed(frame, matched(classifier.feature_names_in_, frame.columns))
+    else:
+        rows = frame[[name for name in frame.columns if name not in (*kept, target)]]
     explained = classifier.explain(rows)
     result = explained.select(explained.columns[:3]).with_row_index("row", 1)
     if hasattr(classifier, "predict_proba"):
         result.insert_column(2, pl.Series("probability", classifier.predict_proba(rows).max(axis=1)))
-    if target:
-        pairs = pl.DataFrame({"truth": frame[target], "guess": result["prediction"]}).drop_nulls()
-        counted = pairs.group_by("truth", "guess").len().rows()
-        right = sum(count for truth, guess, count in counted if spelling(truth) == spelling(guess))
-        say(
-            f"Accuracy {right / len(pairs):.1%} on {len(pairs):,} labelled rows."
-            if counted
-            else "No row has a label."
-        )
-    deliver(side_by_side(result, frame.select(frame[name] for name in dict.fromkeys(keep))), out)
+    summary = _accuracy(whole(frame[target]), result["prediction"]) if target else ""
+    deliver(with_kept(result, frame, kept), out, summary=summary)
 
 
 @app.command
@@ -155,10 +152,11 @@ def rules(
     model: Path | None = None,
     max_rules: int = 30,
     max_conditions: int = 4,
-    columns: Repeated = (),
-    ignore: Repeated = (),
+    columns: Columns = (),
+    ignore: Ignore = (),
     folds: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
 ) -> None:
@@ -178,31 +176,29 @@ def rules(
         The most rules before the default.
     max_conditions
         The most conditions in a rule.
-    columns
-        Use only this column. May be repeated.
-    ignore
-        Leave out this column, such as an identifier. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
-    seed
-        Fixes the folds.
     out
-        Write the rules to this .csv or .json file.
+        Write the rules to this .csv, .json or .jsonl file.
     """
+    from logmark._core.modelfile import load_as
     from logmark.prototypes import RuleClassifier
 
     if table and target:
-        _check_outputs([table], out, model)
-        classifier = RuleClassifier(max_rules, max_conditions=max_conditions)
-        _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed, model)
+        check_outputs([table], out, other=model)
+        classifier = RuleClassifier(max_rules, max_conditions=max_conditions, n_jobs=jobs)
+        summary = _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed)
+        store(classifier, model, classifier.rule_table(), out)
+        say(summary)
+        say_stored(model, out)
     elif model and not table:
-        _check_outputs([model], out)
-        classifier = load_model(model, RuleClassifier, "a model from `logmark prototypes rules`")
-        _say_summary(classifier)
+        check_outputs([model], out)
+        classifier = load_as(model, RuleClassifier, "a model from `logmark prototypes rules`")
+        say(classifier.summary())
+        if out:
+            deliver(classifier.rule_table(), out)
     else:
         raise InputError("Give a table and --target to learn rules, or only --model to show saved ones.")
-    if out:
-        deliver(classifier.rule_table(), out)
 
 
 def _budget(text: str) -> float:
@@ -214,53 +210,41 @@ def _budget(text: str) -> float:
         ) from None
 
 
-def _check_outputs(inputs: list[Path], out: Path | None, model: Path | None = None) -> None:
-    """Before the work, so that none is lost to a slip in a name."""
-    if out and out.suffix.lower() not in (".csv", ".json", ".jsonl"):
-        raise InputError(f"Cannot tell the format of {out}: end its name with .csv, .json or .jsonl.")
-    taken = [path.resolve() for path in inputs]
-    for path in filter(None, (out, model)):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named twice, and writing it would destroy what it holds.")
-        taken.append(path.resolve())
-
-
-def _require(frame: "pl.DataFrame", names: list[str]) -> None:
-    for name in names:
-        if name not in frame.columns:
-            raise unknown("column", name, frame.columns)
-
-
 def _examples(
-    table: Path, target: str, columns: Repeated, ignore: Repeated, reading: TableOptions | None
+    table: Path, target: str, columns: Names, ignore: Names, reading: TableOptions | None
 ) -> tuple["pl.DataFrame", "pl.Series"]:
     frame = (reading or TableOptions()).table(table)
-    _require(frame, [target, *columns, *ignore])
+    target = named(target, frame.columns, "--target")
+    names = to_learn(frame, columns, ignore, spare=[target])
     labelled = frame.filter(frame[target].is_not_null())
+    if labelled.is_empty():
+        raise InputError(f"No row of {table} has a value for {target!r}.")
     if len(labelled) < len(frame):
         note(f"Skipped {len(frame) - len(labelled):,} rows that have no {target}.")
-    labels = labelled[target]
-    names = [
-        name for name in dict.fromkeys(columns or frame.columns) if name != target and name not in ignore
-    ]
-    if not names:
-        raise InputError(f"No column is left to predict {target!r} from.")
-    return labelled[names], labels.cast(str) if labels.dtype.is_temporal() else labels
+    return labelled[names], whole(labelled[target])
 
 
-def _learn(
-    classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int | None, seed: int, model: Path | None
-) -> None:
-    from logmark._core.modelfile import save
+def _learn(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int | None, seed: int) -> str:
+    """Fit, and return what there is to say about it."""
+    summary: str = classifier.fit(X, y).summary()
+    if folds is None:
+        return summary
+    scores = _cross_validate(classifier, X, y, folds, seed)
+    return f"{summary}\nAccuracy {scores.mean():.1%} (deviation {scores.std():.1%}) over {folds} folds."
 
-    classifier.fit(X, y)
-    scores = None if folds is None else _cross_validate(classifier, X, y, folds, seed)
-    _say_summary(classifier)
-    if scores is not None:
-        say(f"Accuracy {scores.mean():.1%} (deviation {scores.std():.1%}) over {folds} folds.")
-    if model:
-        save(classifier, model)
-        say(f"Wrote the model to {model}.")
+
+def _accuracy(truth: "pl.Series", guess: "pl.Series") -> str:
+    import polars as pl
+
+    from logmark.logs.names import fold_value
+    from logmark.prototypes.encoding import spelling
+
+    pairs = pl.DataFrame({"truth": truth, "guess": guess}).drop_nulls()
+    if pairs.is_empty():
+        return "No row has a label."
+    counted = pairs.group_by("truth", "guess").len().rows()
+    right = sum(rows for *both, rows in counted if len({fold_value(spelling(each)) for each in both}) == 1)
+    return f"Accuracy {right / len(pairs):.1%} on {len(pairs):,} labelled rows."
 
 
 def _cross_validate(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int, seed: int) -> Any:
@@ -270,15 +254,6 @@ def _cross_validate(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: i
     from logmark._core.estimators import read_labels
 
     largest = y.rename("label").value_counts()["count"].to_numpy().max()
-    splitter = StratifiedKFold(
-        check_int("--folds", folds, 2, largest),
-        shuffle=True,
-        random_state=check_int("--seed", seed, 0, 2**32 - 1),
-    )
+    splitter = StratifiedKFold(check_int("--folds", folds, 2, largest), shuffle=True, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # the fit on all rows has given them
         return cross_val_score(classifier, X, read_labels(y, len(y))[1], cv=splitter, error_score="raise")
-
-
-def _say_summary(classifier: Any) -> None:
-    for line in classifier.summary().split("\n"):
-        say(line)
