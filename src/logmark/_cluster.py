@@ -16,7 +16,7 @@ from logmark._core.errors import InputError, LogmarkError
 from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.pipeline import _remarks, analyse_log, too_little
+from logmark.landmarks.pipeline import analyse_log, remarks_on, too_little
 from logmark.logs.devices import file_names
 from logmark.logs.merging.layouts import agreed_layouts, batches_of, stands
 from logmark.logs.merging.pooling import finish, merge
@@ -57,7 +57,7 @@ def analyse_on_cluster(
     if not analyses:
         raise too_little(whole)
     in_order = [analyses.get(timeline.entity) for timeline in whole.timelines]
-    return model, list(filter(None, in_order)), whole.notes + _remarks(whole, model, in_order)
+    return model, list(filter(None, in_order)), whole.notes + remarks_on(whole, model, in_order)
 
 
 def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, str]:

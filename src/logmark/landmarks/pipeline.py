@@ -30,7 +30,7 @@ def analyse_log(
         advance(0.6 * done / len(log.timelines))
     usable, notes = (
         [evidence for evidence in evidences if evidence],
-        log.notes + _remarks(log, model, evidences),
+        log.notes + remarks_on(log, model, evidences),
     )
     if labels is not None and usable:
         learned = LabelModel.fit(usable, marks)
@@ -52,7 +52,7 @@ def too_little(log: Log) -> InputError:
     )
 
 
-def _remarks(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> list[str]:
+def remarks_on(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> list[str]:
     pairs = list(zip(log.timelines, evidences, strict=True))
     skipped = [str(timeline.entity) for timeline, evidence in pairs if not evidence]
     remarks = [f"Left out, with too little data to learn a routine: {brief(skipped)}."] if skipped else []

@@ -59,7 +59,10 @@ def _tail(values: Array, day: int, least: float, heaviest: float) -> tuple[float
     # Where a short log shows little of its tail, the bend is mostly chance and is drawn toward none.
     bend = 2 * np.log(far / far_z / (max(near, 1e-9 * far) / NEAR)) / max(far_z**2 - NEAR**2, 3)
     # A power-law tail goes on getting heavier past the data, and few days may happen to show a light one.
-    weight = min(1.3 * bend + 0.01 + min(len(values) ** -0.5, LIGHT), heaviest if seen else LIGHT)
+    weight = min(
+        1.3 * bend + 0.01 + min(30 / len(values), 2 * LIGHT) + 0.5 / np.sqrt(len(values)),
+        heaviest if seen else LIGHT,
+    )
     return far / far_z / np.exp(weight * far_z**2 / 2), weight
 
 
