@@ -71,6 +71,11 @@ def test_posteriors_agree_with_pyagrum_on_the_exported_bif(tmp_path):
         assert_allclose(model.predict_proba(today), own, atol=1e-5)
 
 
+def test_no_sensor_is_a_parent_of_the_clock(fitted):
+    model = LandmarkNetwork({"all": "*"}, split="weekday").fit(*fitted[1:])
+    assert all(set(model.network(day).parents["time_of_day"]) <= {"landmark_all"} for day in range(7))
+
+
 def test_a_whole_missing_group_is_summed_out():
     (log, events), (later, truth) = house(), house(seed=1)
     model, labels = LandmarkNetwork().fit(log, inside(log, events)), inside(later, truth)

@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark.bayesnet.network import BayesianNetwork
 from logmark.bayesnet.structure import Learner
 from logmark.bayesnet.tables import count_family
-from logmark.landmarks.labelled.attributes import Group
+from logmark.landmarks.labelled.attributes import TIMES_OF_DAY, Group
 from logmark.landmarks.labelled.days import FOLDS
 
 SEARCH_ROWS = 2048  # of each class. Tables count every row; the search needs fewer
@@ -62,10 +62,12 @@ class Search:
             for column in sample if self.rough else ():
                 gaps = column < 0
                 column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
+        # No sensor is an ancestor of the clock, so a missing group costs nothing to sum out.
+        clock = [each.node for each in group.attributes if each.states == TIMES_OF_DAY]
         learner = Learner(
             method="hill_climb" if self.rough else self.method,
             score="k2",
-            tiers=[nodes[:1], nodes[1:]],
+            tiers=[nodes[:1], clock, [node for node in nodes[1:] if node not in clock]],
             max_parents=self.max_parents,
             ants=self.ants,
             rounds=self.rounds,
