@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import logmark
-from logmark._core.errors import InputError
-from logmark.logs import LogStream, ReadOptions, read_events, read_log, read_table
+from logmark._core.errors import InputError, LogmarkWarning
+from logmark.logs import LogStream, ReadOptions, read_batches, read_events, read_log, read_table
 from tests.logs.samples import START, assert_same, at, clock, events, kinds, values, wide
 
 HOURS = clock(24 * 20, 3600).to_list()
@@ -231,6 +231,21 @@ def test_each_channel_of_a_long_log_has_its_own_unit(saved):
     log = read_log(saved("when,sensor,value", *rows("{0},temp,{1} kW\n{0},fan,{1} W")))
     assert_hourly(log)
     assert_hourly(log, "fan")
+
+
+@pytest.mark.filterwarnings("ignore::logmark._core.errors.LogmarkWarning")
+@pytest.mark.parametrize("first", ["inf", "about 2", "\uff12\uff0e\uff15", "High"])
+def test_an_odd_first_number_makes_no_header(saved, first):
+    table = read_table(
+        saved("size,label", f"{first},warm", *(f"{n}.5,{['warm', 'cold'][n % 2]}" for n in range(99)))
+    )
+    assert (table.columns, len(table)) == (["size", "label"], 100)
+
+
+def test_batches_keep_the_first_spelling(saved):
+    path = saved("n,label", *["1,idle", "2,busy"] * 100_000, "3,IDLE", "4,idle.")
+    with pytest.warns(LogmarkWarning, match="as 'idle'"):
+        assert set(pl.concat(read_batches(path))["label"]) == {"idle", "busy"}
 
 
 def test_bounds_are_numbers_only_among_numbers(saved):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
@@ -15,7 +16,7 @@ HEAD_LINES = 300
 RUNS = {"tabs": r"[ ]*\t[ \t]*", "spaces": r"[ \t]+"}
 DATE_AND_CLOCK = r"(\d[-/.]\d+) +(\d\d?:\d\d)"
 DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d|\d[ -/][A-Za-z]{3,9}[ -/]\d\d|[A-Za-z]{3} \d+, \d{4}")
-NUMBER = re.compile(r"[-+\u2212($€£<>]*\.?\d[\d\s.,']*([eE][-+]?\d+)?[-)%]?")
+NUMBER = re.compile(r"[-+\u2212($€£<>]*\.?\d[\d\s.,']*([eE][-+]?\d+)?[-)%]?|[-+]?(?i:inf|infinity)")
 ZONE = re.compile(r"(GMT|UTC) ?[-+]\d+:\d\d")
 NOTHING = re.compile(NO_NUMBER.replace(r"\x{2013}\x{2014}", "\u2013\u2014"))
 UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}|.*[°%/].*|(?i:units?|count|deg.*|[hy]+[-:]mm.*)")
@@ -117,6 +118,7 @@ def second_table(block: bytes) -> int:
 
 
 def _sort(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     if cell in MISSING or NOTHING.match(cell):
         return ""
     return (
@@ -133,6 +135,19 @@ def _is_data(row: list[str], sorts: list[str]) -> bool:
         return "date" in dates or ("number" in dates and all(found != "text" for _, found in pairs))
     fitting = sum(usual == found == "number" for usual, found in pairs)
     return fitting > sum(found in ("text", "date") for _, found in pairs)
+
+
+def _repeats_words(row: list[str], sorts: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Whether a row has a number or a category where the rows below have them."""
+    cells = zip(row, sorts, columns, strict=False)
+    return (
+        len(row) == len(sorts)
+        and any(
+            _sort(cell) == "number" if sort == "number" else cell and below.count(cell) > 2
+            for cell, sort, below in cells
+        )
+        and any(_sort(cell) == "text" for cell in row)
+    )
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -168,6 +183,10 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
         (at for at in filled if _is_data(rows[at], sorts) and not is_detail(at, following.get(at, at))), None
     )
     if first is not None and "date" not in sorts:
+        for at in reversed(filled[1 : filled.index(first)]):  # a word among its numbers makes no row a header
+            if not _repeats_words(rows[at], sorts, columns):
+                break
+            first = at
         numbered = [cell for cell in rows[first] if cell.isdecimal()]
         if first == filled[0] and _counts_up(numbered) and numbered[0] == "0" and len(numbered) >= width - 1:
             first = next(iter(filled[1:]), len(rows))  # columns named 0, 1, 2, ...

@@ -1,5 +1,6 @@
 """Tables with typed columns, whole or in batches."""
 
+import math
 import mmap
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from logmark.logs.cells import SPACES, Typing, sample, texts
 from logmark.logs.names import fold, fold_value, several
 from logmark.logs.sources import raw_batches
 
+Spellings = dict[str, dict[str, str]]  # by column, what each value is read as
 TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?|```")
 
 
@@ -27,7 +29,7 @@ def read_table(
     """
     notes: list[str] = []
     frame = load(path, Typing(several(na)), encoding, sheet, notes)
-    frame = pl.DataFrame([_one_spelling(column, notes) for column in frame])
+    frame = _one_spelling(frame, _categories(frame), notes)
     for note in notes:
         warn(note)
     return frame
@@ -47,11 +49,13 @@ def read_batches(
         frame = typing.apply(_without_total(raw), notes)
         if not frame.is_empty():
             if not types:
+                spellings = _categories(frame)
                 types = {column.name: _lasting_type(column) for column in frame}
                 typing.types = {fold(name): _kind(dtype) for name, dtype in types.items()}
             if late := [name for name in frame.columns if name not in types]:
                 notes.append(f"Left out {late[0]!r}, which the first rows of {path} do not have.")
-            yield _nan_as_null(pl.DataFrame([_as_type(frame, name, dtype) for name, dtype in types.items()]))
+            frame = pl.DataFrame([_as_type(frame, name, dtype) for name, dtype in types.items()])
+            yield _nan_as_null(_one_spelling(frame, spellings, notes))
         while notes:
             warn(notes.pop(0))
     if not types:
@@ -127,19 +131,23 @@ def _nan_as_null(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(c.fill_nan(None) for c in frame if c.dtype.is_float() and c.is_nan().any())
 
 
-def _one_spelling(column: pl.Series, notes: list[str]) -> pl.Series:
-    """In a column of a few categories, a rare "Calm" or "calm." is the common "calm"."""
-    if column.dtype != pl.String or sample(column).n_unique() > 50:
-        return column
-    usual: dict[str, tuple[str, int]] = {}
-    slips = {}
-    for value, count in column.alias("value").drop_nulls().value_counts(sort=True).head(1000).rows():
-        common, often = usual.setdefault(fold_value(value), (value, count))
-        if count * 2 <= often:
-            slips[value] = common
-    if slips:
-        notes.append("In {!r}, read {!r} as {!r}.".format(column.name, *next(iter(slips.items()))))
-    return column.replace(slips) if slips else column
+def _categories(frame: pl.DataFrame) -> Spellings:
+    return {c.name: {} for c in frame if c.dtype == pl.String and sample(c).n_unique() <= 50}
+
+
+def _one_spelling(frame: pl.DataFrame, spellings: Spellings, notes: list[str]) -> pl.DataFrame:
+    """In a column of a few categories, a rare "Calm" or "calm." is the common "calm", in any batch."""
+    for name, meant in spellings.items():
+        usual = {fold_value(value): (value, math.inf) for value in reversed(meant.values())}
+        for value, count in frame[name].alias("value").drop_nulls().value_counts(sort=True).head(1000).rows():
+            common, often = usual.setdefault(fold_value(value), (value, count))
+            if value not in meant and len(meant) < 1000:
+                meant[value] = common if count * 2 <= often else value
+                if meant[value] != value and not any(note.startswith(f"In {name!r}") for note in notes):
+                    notes.append(f"In {name!r}, read {value!r} as {common!r}.")
+        if slips := {value: common for value, common in meant.items() if value != common}:
+            frame = frame.with_columns(frame[name].replace(slips))
+    return frame
 
 
 def _lasting_type(column: pl.Series) -> pl.DataType:
