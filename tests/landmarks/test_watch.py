@@ -155,8 +155,9 @@ def test_a_growing_file_is_followed_through_a_half_line_and_a_rotation(model, la
     path.write_text(text[:5003])
 
     def grow():
-        path.write_text(text)
+        path.write_text(text[:9000])
         yield
+        path.write_text(text)  # just before it is rotated
         path.rename(tmp_path / "old.csv")
         later.slice(12 * DAY, 14 * DAY).write_csv(path)
         yield

@@ -153,7 +153,7 @@ def _array(data: Any) -> Array:
     if hasattr(data, "toarray"):
         raise InputError("Sparse input is not supported here; pass data.toarray().")
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):
-        return np.asarray(data.astype(float if data.dtype.kind in "iuf" else object).filled(np.nan))
+        return np.asarray(np.ma.filled(data.astype(float if data.dtype.kind in "iuf" else object), np.nan))
     try:
         array = np.asarray(data)
     except ValueError as error:

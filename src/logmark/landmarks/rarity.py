@@ -69,4 +69,4 @@ def _hours(slot: Array, per_day: int) -> Array:
 
 def _distinct(keys: Array) -> Array:
     ordered = np.sort(keys[np.diff(keys, prepend=-1) != 0])
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    return np.asarray(ordered[np.diff(ordered, prepend=-1) != 0])

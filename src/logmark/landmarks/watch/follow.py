@@ -5,7 +5,8 @@ import gzip
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from io import BufferedIOBase
 from pathlib import Path
@@ -21,6 +22,9 @@ from logmark.logs.options import ReadOptions
 BATCH = 2**22  # bytes, and the longest line
 HEAD = 1024  # bytes by which a file is known again
 PAUSE = 0.2  # seconds between looks at a file that is not growing
+Position = tuple[int, str]  # as `Watcher.position`
+Batch = tuple[bytes, Position | None]
+START: Position = (0, "")
 
 
 def watch(
@@ -79,39 +83,51 @@ def _digest(model: LandmarkModel) -> list[Any]:
     return [habits, model.direction, model.min_duration, model.summary()]
 
 
-def _batches(
-    source: Any, path: Path | None, position: tuple[int, str], follow: bool
-) -> Iterator[tuple[bytes, tuple[int, str] | None]]:
-    """Whole lines, with the position after them; at the end, what follows the last line end, with None.
+def _batches(source: Any, path: Path | None, position: Position, follow: bool) -> Iterator[Batch]:
+    """Whole lines, with the position after them; at the end, what follows the last line end, with None."""
+    if path is not None and path.is_file():
+        try:
+            while not (yield from _file_batches(path, position, follow)):
+                position = START
+        except (EOFError, zlib.error) as error:
+            raise InputError(f"{path} is damaged or cut short: {error}") from None
+        return
+    with path.open("rb") if path else nullcontext(source) as pipe:
+        rest = b""
+        while data := pipe.read1(BATCH):
+            lines, rest = _whole_lines(rest + data)
+            yield lines, position
+        yield rest + b"\n" if rest else b"", None
 
-    A file that is replaced or cut short is read from its start.
-    """
-    packed = path is not None and path.suffix == ".gz"
-    regular = path is not None and path.is_file()
-    while True:
-        with (gzip.open if packed else open)(path, "rb") if path else nullcontext(source) as file:
-            offset, head = position if regular else (0, "")
-            if offset and _head(file, offset) != head:
-                offset = 0
-            if regular:
-                file.seek(offset)
-            rest = b""
-            while data := (file.read if regular else file.read1)(BATCH):
-                lines, newline, rest = (rest + data).rpartition(b"\n")
-                if len(rest) > BATCH:
-                    raise LimitError(f"A line is longer than {BATCH:,} bytes; is this CSV or JSON Lines?")
-                if regular:
-                    head = _head(file, offset + len(lines + newline)) if offset < HEAD else head
-                    offset += len(lines) + len(newline)
-                    position = offset, head
-                yield lines + newline, position
-        if not (follow and regular) or packed:
-            yield rest + b"\n" if rest else b"", None
-            return
-        yield b"", position
-        time.sleep(PAUSE)
-        while path and not path.exists():  # between a rotation's rename and its new file
+
+def _file_batches(path: Path, position: Position, follow: bool) -> Generator[Batch, None, bool]:
+    """Returns true at the end, and false where the file was replaced or cut short and is to be read anew."""
+    packed, (offset, head) = path.suffix == ".gz", position
+    with gzip.open(path) if packed else path.open("rb", buffering=0) as file:
+        file.seek(offset)
+        rest, rotated = b"", False
+        while not offset or _head(file, offset) == head:
+            while data := file.read(BATCH):
+                lines, rest = _whole_lines(rest + data)
+                offset += len(lines)
+                head = _head(file, offset) if offset - len(lines) < HEAD else head
+                yield lines, (offset, head)
+            if packed or not follow:
+                yield rest + b"\n" if rest else b"", None
+                return True
+            if rotated:  # and what the old file gained meanwhile has now been read
+                break
+            yield b"", (offset, head)
             time.sleep(PAUSE)
+            rotated = path.exists() and not os.path.samestat(path.stat(), os.fstat(file.fileno()))
+    return False
+
+
+def _whole_lines(data: bytes) -> tuple[bytes, bytes]:
+    lines, newline, rest = data.rpartition(b"\n")
+    if len(rest) > BATCH:
+        raise LimitError(f"A line is longer than {BATCH:,} bytes; is this CSV or JSON Lines?")
+    return lines + newline, rest
 
 
 def _head(file: Any, offset: int) -> str:
