@@ -110,6 +110,23 @@ def test_a_resaved_file_gets_the_same_answers_and_keeps_its_ids(learn, apply, ta
     assert first.to_series().equals(table["ticket"])
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(["home", "work"], ["HOME", "Work"]), (["007", "012"], [7, 12])]
+)
+def test_categories_are_found_as_a_spreadsheet_respells_them(learn, apply, table, ours, theirs):
+    which = ((table["kind"] == "busy") ^ (table["n"] % 9 == 0)).cast(int)
+    table.with_columns(place=pl.Series(ours).gather(which)).write_csv("t.csv")
+    table.with_columns(place=pl.Series(theirs).gather(which)).write_csv("other.csv")
+    learn()
+    assert apply("--keep n") == apply("--keep n", "other.csv")
+
+
+def test_prototypes_warn_of_a_new_category(command, table):
+    command(*LEARN["prototypes"].format("t.csv").split())
+    table.with_columns(place=pl.lit("moon")).write_csv("t.csv")
+    assert "values of 'place': 'moon'" in command(*APPLY["prototypes"].format("t.csv").split())
+
+
 def test_a_table_of_other_columns_is_refused(learn, apply):
     learn()
     Path("other.csv").write_text("a,b\n1,2\n3,4\n")
@@ -271,6 +288,13 @@ def test_a_kept_column_gives_way_to_the_results():
     assert with_kept(pl.DataFrame({"row": [1]}), frame, frame.columns).to_dicts() == [
         {"row_input_input": 7, "row_input": 8, "row": 1}
     ]
+
+
+def test_durations_and_bytes_can_be_written():
+    frame = pl.DataFrame({"took": [timedelta(seconds=90)], "raw": [b"\xff"]})
+    for name, read in ("o.csv", pl.read_csv), ("o.json", pl.read_json):
+        write_frame(frame, name)
+        assert read(name).rows() == [("PT1M30S", "ff")]
 
 
 def test_lists_and_empty_results_can_be_written():

@@ -51,6 +51,28 @@ def test_resuming_keeps_the_settings_and_columns(table, command, options):
     assert logmark.load("m").n_rows_seen_ == 600
 
 
+def test_resuming_finds_labels_and_levels_in_another_case(table, command):
+    table = table.select("ad", y=pl.Series(["ham", "spam"]).gather(table["y"]))
+    table.write_csv("all.csv")
+    command(*LEARN)
+    weights = logmark.load("m").n_weights_
+    table.select(pl.all().str.to_uppercase().name.to_uppercase()).write_csv("all.csv")
+    command(*LEARN)
+    assert (logmark.load("m").n_rows_seen_, logmark.load("m").n_weights_) == (1200, weights)
+
+
+def test_codes_and_flags_keep_their_weights_from_run_to_run(table, command):
+    rows = pl.int_range(600, eager=True)
+    table = table.select("y", shop=rows % 7, size=rows % 3 / 2, on=(rows % 5 == 0) | pl.lit(None))
+    table.write_csv("all.csv")
+    command(*LEARN, "--categorical", "shop", "size")
+    command(*LEARN)
+    X, y = table.drop("y"), table["y"]
+    model = OnlineProbit(categorical=["shop", "size"]).fit(X, y).partial_fit(X, y)
+    command("online", "predict", "all.csv", "--model", "m", "--out", "o.csv")
+    assert_allclose(pl.read_csv("o.csv")["probability"], model.predict_proba(X)[:, 1])
+
+
 def test_times_ids_unlabelled_rows_and_drift(table, command):
     rng, rows = np.random.default_rng(0), np.arange(2000)
     pl.DataFrame(

@@ -21,6 +21,15 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(risky).then("'" + text).otherwise(text)
 
 
+def _writable(frame: pl.DataFrame) -> pl.DataFrame:
+    """Durations in ISO 8601 and bytes in hexadecimal, since Polars writes neither to every format."""
+    return frame.with_columns(
+        column.dt.to_string() if column.dtype == pl.Duration else column.bin.encode("hex")
+        for column in frame
+        if column.dtype in (pl.Duration, pl.Binary)
+    )
+
+
 def _as_json(column: pl.Series) -> pl.Series:
     """Lists and records, which CSV cannot hold, as JSON text."""
     wrapped = column.alias("v").to_frame().to_struct().struct.json_encode()
@@ -61,6 +70,7 @@ def writing(path: PathLike | None) -> Iterator[Callable[[pl.DataFrame], None]]:
     with replacing(path) as temporary, temporary.open("wb", buffering=0) as file:
 
         def write(frame: pl.DataFrame) -> None:
+            frame = _writable(frame)
             if ending == ".csv":
                 write_csv(frame, file, header=file.tell() == 0)
             elif ending == ".jsonl":

@@ -1,5 +1,6 @@
 """Which of a table's columns a command uses. Names are matched in any letter case."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ FEW_ROWS = 10  # so few values may all differ by chance
 MOST_LEVELS = 50
 SAMPLED_ROWS = 200_000
 NEARLY_ALL = 0.9
+TIME_LIKE = re.compile(r"(?i)\d\D+\d|\d{4}|\d ?[ap]m")
 
 
 def named(word: str, known: Sequence[str], option: str, noun: str = "column") -> str:
@@ -73,16 +75,20 @@ def counts_up(column: "pl.Series") -> bool:
 
 def _unfit(column: "pl.Series") -> str | None:
     """Why there is nothing to learn from a column, if so."""
+    import polars as pl
+
     from logmark.logs.kinds import ID_WORDS
     from logmark.logs.names import unnamed, words
 
     if column.null_count() == len(column):
         return "empty"
-    if column.dtype.is_nested():
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
         return "lists"
     values = column.drop_nulls().head(SAMPLED_ROWS)
     if _is_time(values):
         return "time"
+    if values.dtype.is_float() and any(number % 1 for number in values.head(20).to_list()):
+        return None
     if values.head(2000).n_unique() <= min(len(values), 2000) / 4:
         return None
     if values.dtype.is_numeric() and (values.cast(float) % 1 != 0).any():
@@ -110,7 +116,11 @@ def _is_time(values: "pl.Series") -> bool:
 
     if values.dtype.is_numeric():
         return bool(TIME_WORDS.intersection(words(values.name)) and dated_columns(values.to_frame(), None))
-    return values.dtype.is_temporal() or is_clock(values) or bool(dated_columns(values.to_frame(), None))
+    if values.dtype.is_temporal():
+        return True
+    # Parsing is slow on wide tables, and most words can be ruled out at a glance.
+    likely = any(TIME_LIKE.search(str(cell)) for cell in values.head(20).to_list())
+    return likely and (is_clock(values) or bool(dated_columns(values.to_frame(), None)))
 
 
 def matched(wanted: Iterable[str], present: Sequence[str], *, needed: bool = True) -> dict[str, str]:
@@ -152,6 +162,10 @@ def with_kept(result: "pl.DataFrame", frame: "pl.DataFrame", keep: Iterable[str]
 
 def whole(column: "pl.Series") -> "pl.Series":
     """A column of labels or ids as it was written: 7, though a batch holds 7.0."""
+    import polars as pl
+
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
     if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
         return column.cast(int)
     return column.cast(str) if column.dtype.is_temporal() else column

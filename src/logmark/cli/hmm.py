@@ -8,6 +8,7 @@ from cyclopts import App
 
 from logmark._core.errors import InputError, listing
 from logmark.cli.columns import counts_up, listed, matched, named, renamed, to_learn, with_kept
+from logmark.cli.levels import Levels
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions, pair
 from logmark.cli.output import deliver, note, say
 from logmark.cli.results import check_outputs, say_stored, store
@@ -76,8 +77,10 @@ def fit(
     check_int("--states", 1 if states is None else states, 1)
     check_int("--restarts", restarts, 1)
     frame, times = _in_time_order((reading or TableOptions()).table(table))
-    by = by and named(by, frame.columns, "--by")
-    target = target and named(target, frame.columns, "--target")
+    by = None if by is None else named(by, frame.columns, "--by")
+    target = None if target is None else named(target, frame.columns, "--target")
+    if target is not None and frame[target].null_count() == len(frame):
+        raise InputError(f"No row of {table} has a value for {target!r}.")
     pairs = [pair(text, "--family", "COLUMN=FAMILY", frame.columns) for text in family]
     families = {
         name: kind.lower() for word, kind in pairs for name in listed([word], frame.columns, "--family")
@@ -203,7 +206,9 @@ def _load(
     if not hasattr(estimator, "feature_names_in_"):
         return estimator, frame, frame.drop(times)
     names = [*estimator.feature_names_in_, *filter(None, [estimator.by])]
-    return estimator, frame, renamed(frame, matched(names, frame.columns))
+    families = getattr(estimator, "emissions_", {})
+    levels = Levels((name, s) for name in families for s in getattr(families[name], "symbols", None) or ())
+    return estimator, frame, levels.respelled(renamed(frame, matched(names, frame.columns)))
 
 
 def _in_time_order(frame: "pl.DataFrame") -> tuple["pl.DataFrame", list[str]]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cyclopts import App
 
-from logmark._core.errors import InputError, listing
-from logmark.cli.columns import listed, matched, named, renamed, to_learn, whole, with_kept
+from logmark._core.errors import InputError
+from logmark.cli.columns import listed, named, renamed, whole, with_kept
+from logmark.cli.online_model import columns_of, features_for, learner_for, levels_of, load_learner
 from logmark.cli.options import Columns, Flag, Ignore, Keep, Names, TableOptions
 from logmark.cli.output import SHOWN_ROWS, deliver, note, say, show_rows
 from logmark.cli.results import check_outputs, say_stored
@@ -103,11 +103,12 @@ def learn(
         "categorical": listed(categorical, present, "--categorical") or None,
         "crosses": [tuple(listed([text], present, "--cross")) for text in cross] or None,
     }
-    learner = _learner(None if fresh or not model.exists() else model, adaptive, settings)
+    learner = learner_for(None if fresh or not model.exists() else model, adaptive, settings)
     if weights and not hasattr(learner, "weights"):
         raise InputError("--weights does not apply to an adaptive model, which has five sets of them.")
     monitor = DriftMonitor() if drift else None
-    names = _features(learner, first_batch, target, columns, ignore)
+    names = features_for(learner, first_batch, target, columns, ignore)
+    levels = levels_of(learner, target)
     recent, rows, skipped = pl.DataFrame(), 0, 0
     with writing(out) as write, writing(weights) as write_weights:
         for batch in batches:
@@ -117,7 +118,8 @@ def learn(
                 batch, numbers = (part.filter(batch[target].is_not_null()) for part in (batch, numbers))  # type: ignore[assignment]
             if not len(batch):
                 continue
-            X, y = renamed(batch, names), whole(batch[target])
+            both = levels.respelled(renamed(batch, names | {target: target}))
+            X, y = both[list(names)], whole(both[target])
             with _locating(table, first):
                 proba = learner.progressive_proba(X, y)
             scored = pl.DataFrame({"row": numbers, "label": y, "probability": proba})
@@ -172,16 +174,16 @@ def predict(
     from logmark._core.export import writing
 
     check_outputs([table, model], out)
-    learner = _load(model)
+    learner = load_learner(model)
     negative, positive = learner.classes_.tolist()
     first_batch, batches = _opened(table, reading)
     kept = listed(keep, first_batch.columns, "--keep")
-    names = _matched(learner, first_batch)
+    names, levels = columns_of(learner, first_batch), levels_of(learner)
     head, rows, expected = pl.DataFrame(), 0, 0.0
     with writing(out) as write:
         for batch in batches:
             with _locating(table, rows + 1):
-                proba = learner.predict_proba(renamed(batch, names))[:, 1]
+                proba = learner.predict_proba(levels.respelled(renamed(batch, names)))[:, 1]
             result = pl.DataFrame({"row": pl.int_range(rows + 1, rows + len(batch) + 1, eager=True)})
             result = result.with_columns(
                 probability=proba,
@@ -202,79 +204,6 @@ def _opened(table: Path, reading: TableOptions | None) -> tuple["pl.DataFrame", 
     batches = (reading or TableOptions()).batches(table)
     first = next(batches)
     return first, chain([first], batches)
-
-
-def _load(path: Path) -> Any:
-    from logmark._core.modelfile import load_as
-    from logmark.online.base import ProbitBase
-
-    learner: Any = load_as(path, ProbitBase, "a model from `logmark online learn`")
-    if not hasattr(learner, "feature_names_in_"):
-        raise InputError(f"{path} has learned from no table, so it has no column names to look for.")
-    return learner
-
-
-def _learner(resume: Path | None, adaptive: bool, settings: dict[str, Any]) -> Any:
-    from logmark.online import AdaptiveProbit, OnlineProbit
-
-    learner = _load(resume) if resume else AdaptiveProbit() if adaptive else OnlineProbit()
-    if adaptive and not isinstance(learner, AdaptiveProbit):
-        raise InputError(f"{resume} is not an adaptive model. Add --fresh to replace it with one.")
-    given = {name: value for name, value in settings.items() if value is not None}
-    if odd := [name for name in given if name not in learner.get_params()]:
-        raise InputError(
-            f"--{odd[0].replace('_', '-')} does not apply to an adaptive model, which finds its own pace."
-        )
-    if resume:
-        # The file may spell the model's columns in another letter case.
-        own = partial(_own_name, learner)
-        if "time" in given:
-            given["time"] = own(given["time"])
-        if "crosses" in given:
-            given["crosses"] = [tuple(map(own, names)) for names in given["crosses"]]
-        if (asked := given.pop("categorical", None)) and set(map(own, asked)) != set(
-            learner.categorical or ()
-        ):
-            raise InputError(
-                f"{resume} has settled which columns are --categorical. Add --fresh to start again."
-            )
-        note(
-            f"Resuming from {resume}, which has learned {learner.n_rows_seen_:,} rows; --fresh starts again."
-        )
-    return learner.set_params(**given)
-
-
-def _own_name(learner: Any, name: str) -> str:
-    from logmark.logs.names import lookup
-
-    return lookup(name, list(getattr(learner, "feature_names_in_", ()))) or name
-
-
-def _features(
-    learner: Any, batch: "pl.DataFrame", target: str, columns: Names, ignore: Names
-) -> dict[str, str]:
-    """The file's name for each column to learn from, by the model's name for it."""
-    from logmark.logs.names import lookup
-
-    if columns or not hasattr(learner, "classes_"):
-        clock = [learner.time] if getattr(learner, "time", None) else []
-        asked = [*clock, *(learner.categorical or ()), *chain.from_iterable(learner.crosses or ())]
-        wanted = [own for name in asked if (own := lookup(name, batch.columns))]
-        chosen = to_learn(batch, columns, ignore, spare=[target], wanted=wanted)
-        return {_own_name(learner, name): name for name in chosen}
-    ignored = listed(ignore, batch.columns, "--ignore")
-    names = {name: own for name, own in _matched(learner, batch).items() if own not in ignored}
-    if target in names.values():
-        raise InputError(f"The model predicts another column from {target!r}. Add --fresh to start again.")
-    if others := [name for name in batch.columns if name not in (*names.values(), *ignored, target)]:
-        note(f"Left out {listing(others)}, as the model did; --columns can bring them in.")
-    if not names:
-        raise InputError("No column is left to learn from; choose some with --columns.")
-    return names
-
-
-def _matched(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
-    return matched(learner.feature_names_in_, batch.columns, needed=False)
 
 
 def _clocks(X: "pl.DataFrame", learner: Any) -> list[str]:

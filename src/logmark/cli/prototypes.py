@@ -9,6 +9,7 @@ from cyclopts import App
 
 from logmark._core.errors import InputError
 from logmark.cli.columns import listed, matched, named, renamed, to_learn, whole, with_kept
+from logmark.cli.levels import Levels
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions
 from logmark.cli.output import deliver, note, say
 from logmark.cli.results import check_outputs, say_stored, store
@@ -132,7 +133,9 @@ def predict(
     kept = listed(keep, frame.columns, "--keep")
     target = target and named(target, frame.columns, "--target")
     if hasattr(classifier, "feature_names_in_"):
-        rows = renamed(frame, matched(classifier.feature_names_in_, frame.columns))
+        coding = classifier.encoding_
+        levels = Levels(zip((coding.names[at] for at in coding.sources), coding.categories, strict=True))
+        rows = levels.respelled(renamed(frame, matched(coding.names, frame.columns)), aloud=True)
     else:
         rows = frame[[name for name in frame.columns if name not in (*kept, target)]]
     explained = classifier.explain(rows)
