@@ -1,7 +1,17 @@
 """Hidden Markov models against hmmlearn."""
 
-from benchmarks.hmm.quality import compatibility, optimum, spoken_digits
+from benchmarks.hmm.quality import compatibility, harder_optima, optimum, spoken_digits
 from benchmarks.hmm.timing import interfaces, other_shapes, processes, speed, threads
 
 TITLE = "Hidden Markov models"
-BENCHMARKS = [speed, other_shapes, threads, interfaces, processes, optimum, spoken_digits, compatibility]
+BENCHMARKS = [
+    speed,
+    other_shapes,
+    threads,
+    interfaces,
+    processes,
+    optimum,
+    harder_optima,
+    spoken_digits,
+    compatibility,
+]

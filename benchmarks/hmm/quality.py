@@ -7,6 +7,7 @@ import time
 import warnings
 
 import numpy as np
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 import logmark.hmm
@@ -27,6 +28,46 @@ def separated(states, sticky, seed, steps=2000):
     truth.means_, truth.covars_ = 6.0 * rng.permutation(states)[:, None], np.ones((states, 1))
     X = truth.sample(steps, random_state=rng)[0]
     return X, truth.fit(X).score(X)
+
+
+HARD = ["variances 16 times apart", "3 symbols a state", "mixtures of 2"]
+
+
+def hard(kind, sticky, seed, states=8):
+    """An unfitted model, 2,000 steps of a chain with many local optima, and the optimum near the truth."""
+    rng, stay = np.random.default_rng([states, seed]), 0.95 * sticky
+    if kind == HARD[0]:
+        model = logmark.hmm.GaussianHMM(states)
+        emissions = {"means_": np.zeros((states, 2)), "covars_": np.outer(16.0 ** np.arange(states), [1, 1])}
+    elif kind == HARD[1]:
+        model = logmark.hmm.CategoricalHMM(states)
+        own = np.eye(states)[:, rng.permutation(3 * states) % states]
+        emissions = {"emissionprob_": (0.95 * own + 0.05 / states) / 3}
+    else:
+        model, shape = logmark.hmm.GMMHMM(states, 2), (states, 2, 2)
+        emissions = {"means_": rng.normal(0, 8, shape), "covars_": np.ones(shape)}
+        emissions["weights_"] = np.full(shape[:2], 0.5)
+    truth = clone(model).set_params(init_params="")
+    truth.startprob_ = np.full(states, 1 / states)
+    truth.transmat_ = stay * np.eye(states) + (1 - stay) * rng.dirichlet(np.ones(states), states)
+    for name, value in emissions.items():
+        setattr(truth, name, value)
+    X = truth.sample(2000, random_state=rng)[0]
+    return model.set_params(random_state=seed), X, truth.fit(X).score(X)
+
+
+def harder_optima():
+    def reached(kind, sticky):
+        problems = (hard(kind, sticky, seed) for seed in range(20))
+        return sum(model.fit(X).score(X) > best - 1 for model, X, best in problems)
+
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        rows = [[kind, reached(kind, True), reached(kind, False)] for kind in HARD]
+    method = (
+        "Default fits, of 20, that come within 1 of the log-likelihood that EM reaches from the true "
+        "parameters, on simulated chains of eight states and 2,000 steps."
+    )
+    return Result("Harder optima", method, ["emissions", "sticky", "not sticky"], rows)
 
 
 def optimum():

@@ -1,10 +1,12 @@
 import os
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.workspace import ROOT
 from logmark import InputError, hmm
 from tests.hmm.models import gaussian
 
@@ -32,6 +34,22 @@ def test_a_fit_on_workers_gives_the_local_model(cluster):
     assert remote.emissions_["word"].symbols == ["high", "low", "rare"]
     assert remote.score(joined) == pytest.approx(local.score(joined), abs=1e-6)
     assert_array_equal(remote.predict(joined), local.predict(joined))
+
+
+def test_the_example_in_the_manual(cluster, tmp_path):
+    (code,) = re.findall(
+        r"^```py\n(.*?)^```", (ROOT / "docs" / "hmm.md").read_text(), re.DOTALL | re.MULTILINE
+    )
+    code, addresses = re.subn(r"tcp://[\w:.]+", cluster.scheduler.address, code)
+    assert addresses == 1
+    rng, paths = np.random.default_rng(0), [str(tmp_path / f"{i}.parquet") for i in range(3)]
+    for i, path in enumerate(paths):
+        load = rng.normal(np.repeat(10 * rng.integers(4, size=40), 10))
+        pl.DataFrame({"machine": 2 * i + np.arange(400) // 200, "load": load}).write_parquet(path)
+    names = {"paths": paths}
+    exec(code, names)
+    assert_allclose(names["model"].means_.ravel(), [0, 10, 20, 30], atol=0.3)
+    assert names["model"].feature_names_in_.tolist() == ["load"]
 
 
 def test_an_error_on_a_worker_reaches_the_caller(cluster):

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
-from benchmarks.hmm.quality import digits, separated
+from benchmarks.hmm.quality import HARD, digits, hard, separated
 from logmark import InputError, LogmarkWarning, hmm
 from logmark.hmm.families import Bernoulli, Categorical, Gaussian
 from tests.hmm.models import COVARIANCES, LEFT_TO_RIGHT, UNIFORM, gaussian, given, two
@@ -221,3 +221,10 @@ def test_states_do_not_shrink_onto_the_values_of_a_rounded_column():
     data = np.c_[X, np.random.default_rng(0).poisson(1 + 5 * states)]
     found = hmm.select_states(hmm.GaussianHMM(random_state=0), data, candidates=range(1, 6))
     assert_array_equal(found.model.predict(data), states)
+
+
+@pytest.mark.filterwarnings("ignore::logmark.LogmarkWarning")
+@pytest.mark.parametrize(("kind", "least"), list(zip(HARD, [10, 18, 10], strict=True)))
+def test_most_default_fits_find_a_hard_optimum(kind, least):
+    problems = [hard(kind, sticky=False, seed=seed) for seed in range(20)]
+    assert sum(model.fit(X).score(X) > best - 1 for model, X, best in problems) >= least

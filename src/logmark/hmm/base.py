@@ -78,9 +78,9 @@ class BaseHMM(Model):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()`."""
-        for name, value in arguments.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
+        self.__dict__.update(
+            {name: arguments[name] for name in arguments if name not in ("self", "__class__")}
+        )
 
     def _blank(self, survey: Survey, layout: Layout) -> Family:
         """A family in which all states are alike."""
@@ -129,34 +129,43 @@ class BaseHMM(Model):
         `states` says what is known: a label for each row (None or -1 where unknown), the name of a
         column of labels, or a boolean array of (steps, states) that marks the states each row may be in.
         """
-        layout, parts = self._load(Parts.of(X, lengths, states))
-        return self._fit(parts, layout)
+        self._check_arguments()
+        family = self._family(self.__dict__, self.n_components) if self._keeps_emissions() else None
+        layout, parts = self._load(Parts.of(X, lengths, states), family)
+        return self._fit(parts, layout, family)
 
     def _kept(self) -> dict[str, Any]:
         """The parameters that the fit starts from as they stand."""
-        letters = {"s": "startprob_", "t": "transmat_"} | self._emission_attributes
-        present = {letter: name for letter, name in letters.items() if name in self.__dict__}
+        letters, values = {"s": "startprob_", "t": "transmat_"} | self._emission_attributes, self.__dict__
         return {
-            name: self.__dict__[name] for letter, name in present.items() if letter not in self.init_params
+            n: values[n] for letter, n in letters.items() if n in values and letter not in self.init_params
         }
 
     def _keeps_emissions(self) -> bool:
         letters = self._emission_attributes.items()
         return all(name in self.__dict__ and letter not in self.init_params for letter, name in letters)
 
-    def _load(self, parts: Parts) -> tuple[Layout, Parts]:
-        self._check_arguments()
+    def _load(self, parts: Parts, family: Family | None = None) -> tuple[Layout, Parts]:
+        """`family` is the emissions that the fit starts from, if it is given them all."""
         text, listed = self._symbol_columns()
-        keeps = self._keeps_emissions()
+        keeps = family is not None
         found = reading.merged(
             parts.ask(reading.contents, by=self.by, text=text and not keeps, listed=listed)
         )
-        if keeps:
-            layout = self._layout(self._family(self.__dict__, self.n_components))
-            if not layout.named and len(found.names) == len(layout.names):
-                layout = replace(layout, names=found.names, named=found.named)
+        if family is not None:
+            layout = self._layout(family)
+            if found.named and not layout.named and len(found.names) == len(layout.names):
+                layout = replace(layout, names=found.names, named=True)
+        elif "feature_names_in_" in self.__dict__ and self._kept().keys() - {"startprob_", "transmat_"}:
+            # What is kept is in the order of the old columns.
+            layout = replace(self._new_layout(found), names=list(self.feature_names_in_), named=True)
         else:
             layout = self._new_layout(found)
+        if times := [name for name in found.times if name in layout.names]:
+            raise InputError(
+                f"Column {times[0]!r} holds dates or times. Rows are taken as evenly spaced steps: "
+                "sort by that column, and leave it out."
+            )
         if found.state_names:
             known = list(getattr(self, "state_names_", ())) if keeps else []
             layout = replace(layout, state_names=list(dict.fromkeys(known + found.state_names)))
@@ -167,19 +176,25 @@ class BaseHMM(Model):
         check_int("n_iter", self.n_iter, 0)
         check_int("n_init", self.n_init, 1, 10_000)
         check_choice("implementation", getattr(self, "implementation", "log"), ("log", "scaling"))
+        check_choice("algorithm", self.algorithm, ("viterbi", "map"))
+        check_choice("left_to_right", self.left_to_right, (False, True))
         thread_count(self.n_jobs)
-        if not isinstance(self.tol, Real) or math.isnan(self.tol):
+        if not isinstance(self.tol, (float, Real)) or math.isnan(self.tol):
             raise InputError(f"tol must be a number, not {self.tol!r}.")
         letters = "st" + "".join(self._emission_attributes)
         for name in "params", "init_params":
             if not isinstance(value := getattr(self, name), str):
                 raise InputError(f"{name} must be a string of the letters {letters!r}, not {value!r}.")
+            if value.strip(letters) and (left_out := [letter for letter in letters if letter not in value]):
+                warn(
+                    f"{name}={value!r} leaves out {listing(left_out)}, and has letters not among {letters!r}."
+                )
 
-    def _fit(self, parts: Parts, layout: Layout) -> Self:
+    def _fit(self, parts: Parts, layout: Layout, family: Family | None = None) -> Self:
         surveys, sizes, sequences, labelled = zip(*parts.ask(_look), strict=True)
         survey, kept = Survey.merged(surveys), self._kept()
         survey.check(layout.names)
-        family = self._first_family(survey, layout, kept)
+        family = family or self._first_family(survey, layout, kept)
         parts.ask(check_data, family=family, names=layout.names)
         family = self._adapted(parts, family)
         settings = self._settings(survey, family)
@@ -204,8 +219,6 @@ class BaseHMM(Model):
         return self
 
     def _first_family(self, survey: Survey, layout: Layout, kept: dict[str, Any]) -> Family:
-        if self._keeps_emissions():
-            return self._family(self.__dict__, self.n_components)
         family = self._overlaid(self._blank(survey, layout), kept)
         if family.shape[1] != len(layout.names):
             raise InputError(f"The data has {len(layout.names)} columns; the model has {family.shape[1]}.")
@@ -244,7 +257,7 @@ class BaseHMM(Model):
         return Chain(start, transitions)
 
     def _new_monitor(self) -> ConvergenceMonitor:
-        if type(self.monitor_) is ConvergenceMonitor:
+        if type(self.__dict__.get("monitor_")) in (ConvergenceMonitor, type(None)):
             return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
         monitor = copy.deepcopy(self.monitor_)
         monitor.history.clear()
@@ -275,10 +288,9 @@ class BaseHMM(Model):
             learned["feature_names_in_"] = np.array(layout.names, object)
         if layout.state_names:
             learned["state_names_"] = np.array(layout.state_names, object)
-        for stale in (
-            ("feature_names_in_",) if self._keeps_emissions() else ("feature_names_in_", "state_names_")
-        ):
-            self.__dict__.pop(stale, None)
+        self.__dict__.pop("feature_names_in_", None)
+        if "state_names_" in self.__dict__ and not self._keeps_emissions():
+            del self.state_names_
         self.__dict__.update(learned)
 
     @property

@@ -24,8 +24,9 @@ def _inspected(name: str, values: Any, shape: tuple[int | None, ...]) -> tuple[A
         array = np.array(values, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from None
-    if not array.size or shape not in (array.shape, (*array.shape[:-1], None)) or array.ndim != len(shape):
-        wanted = ", ".join("any" if size is None else str(size) for size in shape)
+    fits = shape == array.shape or (array.ndim and shape == (*array.shape[:-1], None))
+    if not (fits and array.size):
+        wanted = ", ".join("any" if size is None else str(size) for size in shape) + "," * (len(shape) == 1)
         raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
     finite, least, worst = _faults(array.ravel(), array.shape[-1])
     if not finite:
@@ -51,13 +52,14 @@ def check_probabilities(name: str, values: Any, *shape: int | None) -> Array:
 
 
 @kernel
-def _normalise(counts: Array, old: Array, size: int) -> None:
-    for first in range(0, len(counts), size):
+def _normalise(counts: Array, old: Array) -> None:
+    size = counts.shape[-1]
+    for first in range(0, counts.size, size):
         total = 0.0
         for i in range(first, first + size):
-            total += counts[i]
+            total += counts.flat[i]
         for i in range(first, first + size):
-            counts[i] = counts[i] / total if total > 0.0 else old[i]
+            counts.flat[i] = counts.flat[i] / total if total > 0.0 else old.flat[i]
 
 
 @kernel
@@ -78,9 +80,10 @@ def reestimated(old: Array, counts: Array, prior: Any = None) -> Array:
     """The most probable distributions under a Dirichlet prior. A row without counts stays as it was."""
     if prior is not None:
         counts = np.maximum(counts + (prior - 1), 0)
-    out = np.empty(old.shape)
-    out[...] = counts
-    _normalise(out.ravel(), old.ravel(), old.shape[-1])
+    out = counts.astype(np.float64, order="C")
+    if out.shape != old.shape:
+        raise InputError(f"Counts of shape {out.shape} cannot update probabilities of shape {old.shape}.")
+    _normalise(out, old)
     return out
 
 
@@ -138,12 +141,15 @@ class Chain:
         self.states = len(start)
         self.width = width = 2 if self.states <= 2 else 4 if self.states <= 4 else padded(self.states)
         self.lanes, self.wide = (0,) * min(width, LANES), width if width > LANES else None
-        tables = aligned(4, width + 2, width)
+        self.tables = tables = aligned(4, width + 2, width)
         self.sources = np.zeros((width, 2), np.int64)
         self.is_left_to_right = _lay_out(start, transitions, tables, self.sources)
-        self.opening = tables[0, width:]
-        self.moves, self.moves_back = tables[0], tables[1]
-        self.log_moves, self.log_moves_back = tables[2], tables[3]
+
+    opening = property(lambda self: self.tables[0, self.width :])
+    moves = property(lambda self: self.tables[0])
+    moves_back = property(lambda self: self.tables[1])
+    log_moves = property(lambda self: self.tables[2])
+    log_moves_back = property(lambda self: self.tables[3])
 
     @classmethod
     def checked(cls, start: Any, transitions: Any, states: int | None, names: tuple[str, str]) -> "Chain":
@@ -155,13 +161,12 @@ class Chain:
         return _rebuilt, (self.start, self.transitions)
 
     def opening_with(self, log_start: Array | float) -> Array:
-        opening = self.opening.copy()
+        opening: Array = self.opening.copy()
         opening[0, : self.states] = log_start
         return opening
 
     def updated(self, starts: Array, moves: Array, fixed: str, priors: dict[str, Any]) -> "Chain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
-
         return Chain(
             self.start if "s" in fixed else _keeping_zeros(self.start, starts, priors.get("start")),
             self.transitions

@@ -63,6 +63,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, lengths: Any = None) -> Self:
         """`y` has a label for each sequence, in order of first appearance, or one for each row."""
         template = self._template()
+        template._check_arguments()
         layout, parts = template._load(Parts([gather(X, lengths)]))
         data = _without_gaps(parts.items[0])
         classes, labels = _labels(y, data)

@@ -117,6 +117,11 @@ class MultinomialHMM(BaseHMM):
         return Multinomial.blank(self.n_components, survey)
 
     def _adapted(self, parts: Parts, family: Any) -> Family:
+        if family.shape[1] == 1:  # every row would be certain in every state
+            raise InputError(
+                "MultinomialHMM needs a column of counts for each outcome, but the data has one column. "
+                "For symbols use CategoricalHMM, and for counts PoissonHMM."
+            )
         totals = set().union(*parts.ask(_totals, expected=self.n_trials))
         return replace(family, trials=int(totals.pop()) if len(totals) == 1 else None)  # type: ignore[no-any-return]
 

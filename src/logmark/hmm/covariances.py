@@ -7,9 +7,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.checks import check_choice
-from logmark._core.errors import InputError
 from logmark.hmm.chain import check_array
-from logmark.hmm.families.full_gaussian import FullGaussian
+from logmark.hmm.families.full_gaussian import FullGaussian, check_covariances
 from logmark.hmm.families.gaussian import Gaussian
 from logmark.hmm.survey import Survey
 
@@ -53,13 +52,7 @@ def normal(kind: str, means: Any, covars: Any, components: tuple[int, ...]) -> N
     if diagonal:
         variances = covars if kind == "diag" else np.repeat(covars[:, None], means.shape[1], axis=1)
         return Gaussian(means, variances, kind == "spherical")
-    try:
-        scales = np.linalg.norm(np.linalg.cholesky(covars), axis=2)
-    except np.linalg.LinAlgError:
-        raise InputError("covars_ must be positive definite.") from None
-    if (abs(covars - covars.mT) > 1e-6 * scales[:, :, None] * scales[:, None, :]).any():
-        raise InputError("covars_ must be symmetric.")
-    return FullGaussian(means, covars)
+    return FullGaussian(means, check_covariances("covars_", covars))
 
 
 def attributes(kind: str, family: Normal, components: tuple[int, ...]) -> dict[str, Any]:

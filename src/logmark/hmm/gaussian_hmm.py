@@ -59,16 +59,22 @@ class GaussianHMM(BaseHMM):
 
     @property
     def covars_(self) -> Array:
-        """Full matrices, (states, columns, columns). Set it in that shape or in the type's short one."""
+        """Full matrices, (states, columns, columns). Set it in that shape or in the type's short one.
+
+        Unless the type is "full" this is a copy, which is read-only so that no edit of it is lost.
+        """
         if "covars_" not in self.__dict__:
             raise AttributeError("covars_ is not set: call fit, or set it.")
         short: Array = self.__dict__["covars_"]
         if self.covariance_type == "full":
             return short
         if self.covariance_type == "tied":
-            return np.tile(short, (self.n_components, 1, 1))
-        columns = short.shape[1] if short.ndim == 2 else np.shape(getattr(self, "means_", [0]))[-1]
-        return np.asarray(short.reshape(len(short), -1, 1) * np.eye(columns))
+            full = np.tile(short, (self.n_components, 1, 1))
+        else:
+            columns = short.shape[1] if short.ndim == 2 else np.shape(getattr(self, "means_", [0]))[-1]
+            full = short.reshape(len(short), -1, 1) * np.eye(columns)
+        full.flags.writeable = False
+        return full
 
     @covars_.setter
     def covars_(self, values: Any) -> None:

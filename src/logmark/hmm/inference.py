@@ -5,6 +5,8 @@ Each function takes `start` (states,), `transitions` (states, states) and `log_l
 The estimators run the same recursions. Importing this module loads neither scikit-learn nor SciPy's routines.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,6 +14,8 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.hmm.chain import Chain
 from logmark.hmm.passes import Decoding, Filling, Filtering, Smoothing
+
+NAMES = "start", "transitions"
 
 
 def posteriors(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLike) -> tuple[float, Array]:
@@ -32,11 +36,33 @@ def filtered(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLik
     return _run(Filtering, start, transitions, log_likelihoods)
 
 
+def _chain(start: ArrayLike, transitions: ArrayLike) -> Chain:
+    """Checking a small chain takes as long as a short sequence, so the last few are remembered."""
+    if (
+        type(start) is type(transitions) is np.ndarray
+        and start.dtype == transitions.dtype == np.float64
+        and start.ndim == 1
+        and transitions.shape == 2 * start.shape
+        and len(start) <= 32
+    ):
+        return _remembered(start.tobytes(), transitions.tobytes())
+    return Chain.checked(start, transitions, None, NAMES)
+
+
+@lru_cache(8)
+def _remembered(start: bytes, transitions: bytes) -> Chain:
+    first = np.frombuffer(start)
+    return Chain.checked(first, np.frombuffer(transitions).reshape(2 * first.shape), None, NAMES)
+
+
 def _run(
     kind: type[Filling], start: ArrayLike, transitions: ArrayLike, values: ArrayLike
 ) -> tuple[float, Array]:
-    chain = Chain.checked(start, transitions, None, ("start", "transitions"))
-    logs = np.asarray(values, np.float64)
+    chain = _chain(start, transitions)
+    try:
+        logs = np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"log_likelihoods must be an array of numbers: {error}") from None
     if logs.ndim != 2 or logs.shape[1] != chain.states:
         raise InputError(f"log_likelihoods must have shape (steps, {chain.states}), not {logs.shape}.")
     walk = kind(chain, lambda low, high: logs[low:high].copy(), np.array([0, len(logs)]))

@@ -8,7 +8,7 @@ from logmark._core.arrays import Array
 from logmark.hmm import logarithmic, scaled
 from logmark.hmm.chain import Chain, logarithm
 from logmark.hmm.sums import products
-from logmark.hmm.vectors import LANES, aligned
+from logmark.hmm.vectors import LANES, aligned, padded
 
 # Working memory is handed from block to block: fresh pages cost more than the recursion that fills them.
 _spare: deque[Array] = deque(maxlen=64)
@@ -22,16 +22,31 @@ def _borrow(size: int) -> Array:
     return room if len(room) >= size else aligned(size)
 
 
+def counted(chain: Chain, logs: Array, bounds: Array) -> tuple[Array, Array, Array] | None:
+    """Scores, expected starts and expected moves of whole sequences; `logs` become their posteriors.
+
+    A short cut past `Lattice`, with next to no Python. None if the logarithms are needed.
+    """
+    steps, states = logs.shape
+    size = 2 * steps * chain.width
+    room, scores = _borrow(size + steps + LANES), np.empty(len(bounds) - 1)
+    rows, shifts = room[:size].reshape(-1, chain.width), room[size + LANES : size + LANES + steps]
+    sums = aligned(chain.width + 3, padded(states))
+    safe = scaled.count(chain.tables, logs, bounds, rows, shifts, scores, sums, chain.lanes, chain.wide)
+    _spare.append(room)
+    return (scores, sums[-1, :states], sums[:states, :states]) if safe else None
+
+
 class Lattice:
     """A finished forward pass.
 
     It runs on scaled probabilities, and again on logarithms if underflow could have mattered,
     as it soon does in a left-to-right chain, which therefore goes straight to logarithms.
-    With `best_only` it follows the best path into each state.
+    With `best_only` it follows the best path into each state. Smoothing overwrites `logs`.
     """
 
     def __init__(self, chain: Chain, opening: Array, logs: Array, bounds: Array, best_only: bool) -> None:
-        self.chain, self.bounds, self.best_only = chain, bounds, best_only
+        self.chain, self.bounds, self.best_only, self._logs = chain, bounds, best_only, logs
         size = len(logs) * chain.width
         self._room = room = _borrow(2 * size + LANES)
         self.beliefs, self.work = (
@@ -92,7 +107,7 @@ class Lattice:
         chain, states = self.chain, self.chain.states
         if ending is not None:
             self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
-        posteriors = np.empty((len(self.shifts), states))
+        posteriors = self._logs
         scaled.backward(
             chain.moves_back, self.bounds, self.beliefs, self.work, posteriors, chain.lanes, chain.wide
         )

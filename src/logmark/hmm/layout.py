@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark._core.columns import Column, Table
+from logmark._core.columns import Column, Table, is_frame
 from logmark._core.errors import InputError, listing
 from logmark.hmm.reading import Given, gather, named_column, state_labels, table_of
 from logmark.hmm.sequences import Sequences
@@ -81,14 +81,21 @@ class Layout:
         """One observation, as a value, a list of values or a dict by column, in a matrix of one row."""
         if observation is None:
             return np.full((1, len(self.names)), np.nan)
-        if isinstance(observation, Mapping) or (self.named and hasattr(observation, "keys")):
+        if isinstance(observation, np.ndarray):
+            cells = observation.ravel().tolist()
+        elif isinstance(observation, int | float | str):
+            cells = [observation]
+        elif not isinstance(observation, Mapping | list | tuple) and is_frame(observation):
+            if len(observation) != 1:
+                raise InputError(f"An observation is one row, not {len(observation)}.")
+            return self._matrix(gather(observation))
+        elif isinstance(observation, Mapping) or (self.named and hasattr(observation, "keys")):
             if absent := [name for name in self.names if name not in observation]:
                 raise InputError(f"The observation lacks {listing(absent)}; give None for a missing value.")
             cells = [observation[name] for name in self.names]
-        elif isinstance(observation, np.ndarray):
-            cells = observation.ravel().tolist()
         else:
-            cells = list(observation) if isinstance(observation, list | tuple) else [observation]
+            several = isinstance(observation, list | tuple) or np.ndim(observation)
+            cells = list(observation) if several else [observation]
         if len(cells) != len(self.names):
             raise InputError(f"The observation has {len(cells)} values; the model has {len(self.names)}.")
         try:
@@ -136,7 +143,10 @@ def stacked(columns: list[Array]) -> Array:
 def bounds_of(lengths: Any, rows: int) -> tuple[Array, int]:
     if lengths is None:
         return np.array([0, rows]), 0
-    sizes = np.asarray(lengths)
+    try:
+        sizes = np.asarray(lengths)
+    except ValueError:  # ragged lists
+        sizes = np.asarray(None)
     whole = sizes.dtype.kind in "iu" or (sizes.dtype.kind == "f" and (sizes == sizes.round()).all())
     if sizes.ndim != 1 or not whole or sizes.min(initial=0) < 0:
         raise InputError("lengths must be a list of whole numbers from 0. To group by a column, set `by`.")

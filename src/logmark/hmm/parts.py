@@ -51,6 +51,8 @@ class Parts:
             ) from error
 
     def total(self, function: Callable[..., Statistics], **arguments: Any) -> Statistics:
+        if self.client is None and len(self.items) == 1:
+            return function(self.items[0], **arguments)
         return reduce(added, self.ask(function, **arguments))
 
 

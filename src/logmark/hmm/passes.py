@@ -16,10 +16,10 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark._core.jit import kernel
 from logmark._core.threads import map_ordered
 from logmark.hmm.chain import Chain
-from logmark.hmm.lattice import Lattice
+from logmark.hmm.lattice import Lattice, counted
+from logmark.hmm.sums import add_up
 
 Statistics: TypeAlias = Sequence[Any]
 Source: TypeAlias = Callable[[int, int], Array]  # fresh log-likelihoods of the rows from `low` to `high`
@@ -99,7 +99,7 @@ class Pass:
     def run(self, *, may_be_impossible: bool = False) -> Outcome:
         rows = int(self.bounds[-1])
         if rows <= self.size:
-            whole = self._block(Block(0, rows, self.bounds))
+            whole = self._whole(Block(0, rows, self.bounds))
         else:
             outcomes = self._outcomes()
             whole = next(outcomes)
@@ -135,7 +135,7 @@ class Pass:
 
     def _group(self, blocks: list[Block], guess: bool, n_jobs: int | None) -> Outcome:
         if len(blocks) == 1:
-            return self._block(blocks[0])
+            return self._whole(blocks[0])
         return (self._at_once(blocks, n_jobs) if guess else None) or self._in_order(blocks)
 
     def _at_once(self, blocks: list[Block], n_jobs: int | None) -> Outcome | None:
@@ -170,6 +170,10 @@ class Pass:
             whole.scores += later.scores
         return whole
 
+    def _whole(self, block: Block) -> Outcome:
+        """A block of whole sequences."""
+        return self._block(block)
+
     def _block(
         self, block: Block, entry: Any = None, ending: Any = None, *, exact: bool = False, finish: bool = True
     ) -> Outcome:
@@ -188,7 +192,7 @@ class Pass:
         lattice = Lattice(self.chain, opening, logs, local, self.best_only)
         shifts = lattice.shifts[low - offset : high - offset]
         outcome = Outcome(np.empty(len(local) - 1))
-        _add_up(shifts, local, outcome.scores)
+        add_up(shifts, local, outcome.scores)
         if not lattice.is_scaled and outcome.scores.min() == -np.inf:
             outcome.impossible = low + int(shifts.argmin())
         if low > begin:
@@ -201,17 +205,6 @@ class Pass:
             self.finish(lattice, block, offset, ending, outcome)
         lattice.release()
         return outcome
-
-
-@kernel(reassoc=True)
-def _add_up(shifts: Array, bounds: Array, scores: Array) -> None:
-    """Each sequence's sum, without the GIL. The last sequence ends where `shifts` does."""
-    for i in range(len(scores)):
-        part = shifts[bounds[i] : bounds[i + 1]]
-        total = 0.0
-        for t in range(len(part)):
-            total += part[t]
-        scores[i] = total
 
 
 def _agree(a: Any, b: Any) -> bool:
@@ -275,6 +268,14 @@ class Counting(Pass):
 
     looks_back = True
     summarise: Callable[[int, int, Array], Statistics]
+
+    def _whole(self, block: Block) -> Outcome:
+        low, high, bounds = block
+        if not self.chain.is_left_to_right:
+            logs = self.source(low, high)
+            if found := counted(self.chain, logs, bounds - low if low else bounds):
+                return Outcome(found[0], None, (found[1], found[2], self.summarise(low, high, logs)))
+        return self._block(block)
 
     def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
         posteriors, moves = lattice.smoothed(ending, (block.low - offset, block.high - offset))

@@ -1,6 +1,6 @@
 """Arrays, frames and lists of them, as the caller gave them, and what they hold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -21,7 +21,10 @@ class Given(NamedTuple):
 
 def gather(X: Any, lengths: Any = None, states: Any = None) -> Given:
     """Join a list of 2-D sequences, and take a flat list or a series as one column."""
-    if isinstance(X, list | tuple) and len(X) and (is_frame(X[0]) or getattr(X[0], "ndim", 0) == 2):
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf":
+        return Given(X, lengths, states)
+    if (sequences := _sequences(X)) is not None:
+        X = sequences
         if lengths is not None:
             raise InputError("Give either a list of sequences or lengths, not both.")
         if isinstance(states, list | tuple) and len(states) == len(X) and np.ndim(states[0]):
@@ -37,6 +40,23 @@ def gather(X: Any, lengths: Any = None, states: Any = None) -> Given:
         X = X[:, None]
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf"
     return Given(X if plain else as_table(X), lengths, states)
+
+
+def _sequences(X: Any) -> list[Any] | None:
+    """The sequences of a 3-D array, or of a list of frames, matrices or nested lists."""
+    listed = isinstance(X, list | tuple)
+    if not ((listed or (isinstance(X, np.ndarray) and X.ndim == 3)) and len(X)):
+        return None
+    if is_frame(X[0]) or getattr(X[0], "ndim", 0) == 2:
+        return list(X)
+    if isinstance(X[0], list | tuple) and len(X[0]) and np.ndim(X[0][0]) == 1:
+        return list(X)
+    if np.ndim(X[0]) == 1 and len({len(row) for row in X if isinstance(row, Sized)}) > 1:
+        raise InputError(
+            "The rows differ in length. If they are sequences of one column, give each the shape "
+            "(steps, 1), or join them and pass lengths."
+        )
+    return None
 
 
 def _joined(sequences: Sequence[Any]) -> Any:
@@ -71,6 +91,7 @@ class Contents(NamedTuple):
     values: dict[str, list[Any]]
     numeric: set[str]
     state_names: list[Any]
+    times: Sequence[str] = ()  # the columns of dates or times
 
 
 def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] | None) -> Contents:
@@ -80,6 +101,7 @@ def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] |
     table = table_of(given)
     skipped = (by, given.states if isinstance(given.states, str) else None)
     columns = [column for column in table.columns if column.name not in skipped]
+    times = [column.name for column in columns if _holds_times(column)]
     numeric = {column.name for column in columns if text and column.is_numeric}
     values = {
         column.name: _distinct(column, column.name in numeric)
@@ -88,7 +110,12 @@ def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] |
     }
     labels = state_labels(given)
     texts = [] if labels is None or labels.is_numeric else labels.codes().levels
-    return Contents([column.name for column in columns], table.named, values, numeric, texts)
+    return Contents([column.name for column in columns], table.named, values, numeric, texts, times)
+
+
+def _holds_times(column: Column) -> bool:
+    kind = column.values.dtype
+    return getattr(kind, "kind", "") == "M" or str(kind).startswith(("Date", "Time"))
 
 
 def _distinct(column: Column, numeric: bool) -> list[Any]:
@@ -111,7 +138,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
     values = {name: union(p.values.get(name, ()) for p in parts) for part in parts for name in part.values}
     numeric = set.intersection(*(part.numeric for part in parts))
     names = union(part.state_names for part in parts) if any(part.state_names for part in parts) else []
-    return Contents(parts[0].names, parts[0].named, values, numeric, names)
+    return Contents(parts[0].names, parts[0].named, values, numeric, names, parts[0].times)
 
 
 def state_labels(given: Given) -> Column | None:

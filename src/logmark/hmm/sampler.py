@@ -14,6 +14,7 @@ from logmark.hmm.passes import Statistics
 from logmark.hmm.sequences import Sequences
 from logmark.hmm.survey import Survey
 
+FEW = 10  # rows for each column
 RUN = 16  # samples are runs of steps, so that they show which state follows which
 CONTEXT = 12  # the number of random directions in which a symbol's neighbours are summed
 
@@ -77,7 +78,8 @@ class Sampler:
         points[weights == 0] = 0
         if view.size_only and not self.contexts:
             sizes = abs(points - np.sort(points, axis=0)[len(points) // 2])
-            points = np.log(sizes + grain / spread / 10) * weights
+            least = np.sort(sizes, axis=0)[len(points) // 50]
+            points = np.log(sizes + np.where(least > 0, least, grain / spread / 10)) * weights
         if view.window == 1:
             return points, weights
         sums, counts = (_moving_sums(each, view.window // 2) for each in (points, weights))
@@ -92,8 +94,10 @@ class Sampler:
         return self.from_weights(data.X[rows], weights, self.blank)
 
     def from_weights(self, X: Array, weights: Array, family: Family) -> Statistics:
-        """Counts of moves, and the family's statistics. Each state gets a little of every row."""
-        blurred = weights + max(1 / len(X), family.blur / self.states)
+        """Counts of moves, and the family's statistics. States get a little of every row."""
+        # Only a state with few rows gets a row's worth, which would drown a narrow state far from others.
+        few = weights.sum(axis=0) < FEW * X.shape[1]
+        blurred = weights + np.maximum(few / len(X), family.blur / self.states)
         labels = weights.argmax(axis=1)
         moves = np.bincount(labels[:-1] * self.states + labels[1:], minlength=self.states**2)
         return moves.reshape(self.states, -1), family.statistics(X, blurred)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from logmark._core.arrays import Array
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
+from logmark.hmm.sums import add_products, add_up
 from logmark.hmm.vectors import LANES
 
 Lanes: TypeAlias = tuple[int, ...]
@@ -120,6 +121,39 @@ def backward(
                 v.store_part(posteriors, t, lane, v.minimum(v.load(beliefs, t, lane, n) * future, one))
         for lane in range(0, width, len(n)):
             v.store(evidence, begin, lane, v.fill(0.0, n))
+
+
+@kernel
+def count(
+    tables: Array,
+    logs: Array,
+    bounds: Array,
+    room: Array,
+    shifts: Array,
+    scores: Array,
+    sums: Array,
+    n: Lanes,
+    wide: int | None,
+) -> bool:
+    """The whole E-step of the chain in one call, which puts the posteriors in place of `logs`.
+
+    `sums` is as for `add_products`; it gets the expected moves and, in its last row, the expected starts.
+    `room` has two rows for each step. Returns False, with `logs` intact, where `forward` does.
+    """
+    steps, width = len(logs), room.shape[1]
+    beliefs, evidence = room[:steps], room[steps:]
+    if not forward(tables[0, width:], tables[0], logs, bounds, beliefs, evidence, shifts, n, wide):
+        return False
+    add_up(shifts, bounds, scores)
+    backward(tables[1], bounds, beliefs, evidence, logs, n, wide)
+    add_products(beliefs[:-1], evidence[1:], sums)
+    for i in range(logs.shape[1]):
+        sums[-1, i] = 0.0
+        for sequence in range(len(scores)):
+            sums[-1, i] += logs[bounds[sequence], i]
+        for j in range(logs.shape[1]):
+            sums[i, j] *= tables[0, i, j]
+    return True
 
 
 @kernel

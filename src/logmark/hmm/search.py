@@ -6,11 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from logmark._core.arrays import Array
 from logmark.hmm import starts, swaps
 from logmark.hmm.chain import Chain
+from logmark.hmm.company import MOST_ITEMS
 from logmark.hmm.em import Run, Trainer
 from logmark.hmm.families.base import Family, Settings
+from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.mixture import Mixture
+from logmark.hmm.monitor import ConvergenceMonitor
 from logmark.hmm.prepared import symbols_of
 from logmark.hmm.sampler import Sampler
 from logmark.hmm.sequences import Sequences
@@ -18,9 +22,11 @@ from logmark.hmm.sequences import Sequences
 FIRST_CUT = 5  # iterations before the worse half of the starts is dropped; each later cut takes twice as many
 PILOT_ROWS = 50_000  # on much more data than this, the starts race on stretches from all over it
 STRETCH = 128
+FINAL = 60  # iterations before the winners of two kinds of start are compared
 SETTLED = 30  # iterations before swaps are tried
 TRIAL = 4  # iterations in which a swap must overtake ...
 MARGIN = 1.0  # ... by this much log-likelihood
+MOST_RACED = 48  # a mixture of more components in all gets a single start for them
 
 
 @dataclass(frozen=True)
@@ -64,26 +70,51 @@ class Search:
         return self.trainer.begin(Chain(self.chain.start, transitions), family)
 
     def _race(self, count: int) -> Run:
-        runs, cut = self._runs(self._starts(count)), FIRST_CUT
+        # Starts of one kind may lead early and end behind, so the kinds meet only in the final.
+        runs = [self._winner(self._runs(found)) for found in self._starts(count) if found]
+        if len(runs) > 1:
+            runs = self.trainer.ranked(runs, FINAL)
+        return self._swapped(runs[0]) if self._is_free and count > 1 and self.chain.states > 2 else runs[0]
+
+    def _winner(self, runs: list[Run]) -> Run:
+        cut = FIRST_CUT
         while len(runs) > 1:
             runs = self.trainer.ranked(runs, cut)[: (len(runs) + 1) // 2]
             cut *= 2
-        return self._swapped(runs[0]) if self._is_free and count > 1 and self.chain.states > 2 else runs[0]
+        return runs[0]
 
-    def _starts(self, count: int) -> list[starts.Start]:
-        parts, mixture = (
-            self.trainer.parts,
-            isinstance(self.blank, Mixture) and self.blank.weights.shape[1] > 1,
-        )
+    def _starts(self, count: int) -> list[list[starts.Start]]:
+        """By kind."""
+        parts = self.trainer.parts
         if self.chain.is_left_to_right:
-            return starts.by_stretches(parts, self.blank, count, self._settings, self.rng)
+            return [starts.by_stretches(parts, self.blank, count, self._settings, self.rng)]
+        mixture = isinstance(self.blank, Mixture)
+        found = [] if self.labelled else self._by_company(count // (2 if mixture else 4))
         count = count if self.chain.states > 1 or mixture else 1
-        grouped = (count + 1) // 2 if mixture and not self.labelled else 0
-        views = [starts.VIEWS[i % len(starts.VIEWS)] for i in range(count - grouped)]
-        found = starts.by_clusters(parts, self._sampler, views, self._settings, self.rng) if views else []
-        if grouped and isinstance(self.blank, Mixture):
-            found += starts.by_components(parts, self._sampler, self.blank, grouped, self._settings, self.rng)
-        return found
+        views = [starts.VIEWS[i % len(starts.VIEWS)] for i in range(count - len(found))]
+        return [found, starts.by_clusters(parts, self._sampler, views, self._settings, self.rng)]
+
+    def _by_company(self, count: int) -> list[starts.Start]:
+        blank, states = self.blank, self.chain.states
+        if not count:
+            return []
+        if isinstance(blank, Categorical) and 1 < states < len(blank.alphabet) <= MOST_ITEMS:
+            return starts.by_symbols(self.trainer.parts, blank, count, self._settings, self.rng)
+        if not (isinstance(blank, Mixture) and states < blank.weights.size <= MOST_ITEMS):
+            return []
+        return starts.by_components(*self._components(blank.components, count + 1), blank, count, self.rng)
+
+    def _components(self, blank: Family, count: int) -> tuple[Array, Family]:
+        """The moves and emissions of a rough model of a sample, in which every component is a state."""
+        size, seed = blank.shape[0], int(self.rng.integers(2**62))
+        parts = self.trainer.parts.mapped(_sampled, sampler=Sampler(blank), seed=seed)
+        settings, monitor = Settings(self._settings.floor), ConvergenceMonitor(MARGIN, SETTLED)
+        trainer = Trainer(parts, settings, monitor, True, 1, False, lambda done: None)
+        chain = Chain(np.full(size, 1 / size), np.full((size, size), 1 / size))
+        search = Search(trainer, chain, blank, lambda family: family, False, False, self.rng)
+        (run,) = trainer.ranked([search._race(count if size <= MOST_RACED else 1)], FIRST_CUT)
+        assert run.counts is not None
+        return run.counts[1], run.family
 
     def _runs(self, found: list[starts.Start]) -> list[Run]:
         runs, states = [], self.chain.states
@@ -96,6 +127,7 @@ class Search:
         return runs
 
     def _swapped(self, run: Run) -> Run:
+        trial = 3 * TRIAL if isinstance(self.blank, Mixture) else TRIAL  # components take longer to settle
         for _ in range(self.chain.states):
             self.trainer.ranked([run], SETTLED)
             if run.counts is None:
@@ -103,11 +135,16 @@ class Search:
             found = swaps.propose(
                 self.trainer.parts, self._sampler, run.family, run.visits(), self._settings, self.rng
             )
-            challenger = self.trainer.ranked(self._runs(found), TRIAL)[0]
+            challenger = self.trainer.ranked(self._runs(found), trial)[0]
             if challenger.score < run.score + MARGIN:
                 break
             run = challenger
         return run
+
+
+def _sampled(data: Sequences, sampler: Sampler, seed: int) -> Sequences:
+    rows = sampler.rows(data, seed)
+    return Sequences(data.X[rows], np.array([0, len(rows)]))
 
 
 def _thinned(data: Sequences, share: float) -> Sequences:

@@ -50,7 +50,9 @@ def select_states(
     sizes = sorted({check_int("Each candidate", size, 1) for size in candidates})
     if not sizes:
         raise InputError("candidates is empty.")
-    layout, parts = clone(estimator)._load(Parts([gather(X, lengths)]))
+    template = clone(estimator).set_params(n_components=sizes[0])
+    template._check_arguments()
+    layout, parts = template._load(Parts([gather(X, lengths)]))
     (data,) = parts.items
     training = _training_part(data, estimator.left_to_right) if criterion == "held_out" else data
     models, scores, remarks = {}, {}, {}

@@ -11,8 +11,9 @@ from typing import TypeAlias
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.hmm import kmeans
+from logmark.hmm import company, kmeans
 from logmark.hmm.families.base import Family, Settings, ratio
+from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.parts import Parts
 from logmark.hmm.passes import Statistics
@@ -53,23 +54,57 @@ def by_stretches(
     return [(moves, blank.started(emitted, settings, rng)) for moves, emitted in statistics]
 
 
-def by_components(
-    parts: Parts, sampler: Sampler, blank: Mixture, count: int, settings: Settings, rng: np.random.Generator
+def by_symbols(
+    parts: Parts, blank: Categorical, count: int, settings: Settings, rng: np.random.Generator
 ) -> list[Start]:
-    """Cluster a mixture's components first, and make a state of those that keep the same company."""
-    states, size = blank.weights.shape
-    starts = []
-    for moves, components in by_clusters(
-        parts, replace(sampler, blank=blank.components), [View()] * count, settings, rng
-    ):
-        company = np.sqrt(
-            np.hstack([each / (each.sum(axis=1, keepdims=True) + 1) for each in (moves, moves.T)])
-        )
-        centres = kmeans.cluster(company, np.ones_like(company), states, rng)[0]
-        order = _matched(np.tile(centres, (size, 1)), company, np.ones_like(company))
-        grouped = moves[order][:, order].reshape(size, states, size, states).sum(axis=(0, 2))
-        starts.append((grouped, replace(blank, components=components.reordered(order))))  # type: ignore[arg-type]
-    return list(starts)
+    """Make a state of the symbols that keep the same company."""
+    (moves,) = parts.total(_pairs, size=len(blank.alphabet))
+    states, steps, starts = blank.shape[0], moves.sum(axis=1), list[Start]()
+    for gains in company.groupings(moves, states, count, rng):
+        members = np.eye(states)[gains.argmax(axis=1)]
+        counts = (members.T + blank.blur / states) * steps
+        starts.append((members.T @ moves @ members, blank.started([counts], settings, rng)))
+    return starts
+
+
+def _pairs(data: Sequences, size: int) -> Statistics:
+    steps = np.arange(0, len(data.X) - 1, (len(data.X) // 2**17) | 1)
+    pairs = data.X[steps, 0] * size + data.X[steps + 1, 0]
+    return [np.bincount(pairs[pairs == pairs].astype(np.intp), minlength=size**2).reshape(size, size)]
+
+
+def by_components(
+    moves: Array, components: Family, blank: Mixture, count: int, rng: np.random.Generator
+) -> list[Start]:
+    """Make a state of the components that keep the same company."""
+    from scipy.optimize import linear_sum_assignment
+
+    (states, size), starts = blank.weights.shape, list[Start]()
+    means, variances = components.moments()
+    points = means / np.sqrt(variances.mean(axis=0))
+    for gains in company.groupings(moves, states, count, rng):
+        shared_out = linear_sum_assignment(np.tile(gains.T, (size, 1)), maximize=True)[1]
+        labels = gains.argmax(axis=1)
+        chosen = np.array(
+            [_chosen(labels == state, moves, points, size) for state in range(states)]
+        ).T.ravel()
+        same = (np.bincount(labels, minlength=states) == size).all()
+        for order in [shared_out] if same else [chosen, shared_out]:
+            grouped = moves[order][:, order].reshape(size, states, size, states).sum(axis=(0, 2))
+            starts.append((grouped, replace(blank, components=components.reordered(order))))  # type: ignore[arg-type]
+    return starts[:count]
+
+
+def _chosen(members: Array, moves: Array, points: Array, size: int) -> list[int]:
+    """`size` of a group's components that lie far apart. A small group borrows from its company."""
+    near, chosen = (moves + moves.T) @ members, list[int]()
+    gaps = np.ones(len(points))
+    for _ in range(size):
+        worth = gaps * near * (members if len(chosen) < members.sum() else 1)
+        chosen.append(int(worth.argmax()))
+        away = np.sqrt(((points - points[chosen[-1]]) ** 2).sum(axis=1))
+        gaps = np.minimum(gaps if len(chosen) > 1 else 3.0, away)
+    return chosen
 
 
 def _matched(wanted: Array, points: Array, weights: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Sums of products over steps. BLAS would change their last bits with its number of threads."""
+"""Sums over steps. BLAS would change their last bits with its number of threads."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ STRIP = 64  # rows that stay in the cache while every pair of columns is visited
 
 
 @kernel
-def _add_products(left: Array, right: Array, out: Array) -> None:
+def add_products(left: Array, right: Array, out: Array) -> None:
+    """`out` has three spare rows, and is padded to whole vectors."""
     last = left.shape[1] - 1
     for first in range(0, len(left), STRIP):
         end = first + STRIP if first + STRIP < len(left) else len(left)
@@ -33,6 +34,17 @@ def _add_products(left: Array, right: Array, out: Array) -> None:
                 v.store(out, i + 3, lane, d)
 
 
+@kernel(reassoc=True)
+def add_up(shifts: Array, bounds: Array, scores: Array) -> None:
+    """Each sequence's sum. The last sequence ends where `shifts` does."""
+    for i in range(len(scores)):
+        part = shifts[bounds[i] : bounds[i + 1]]
+        total = 0.0
+        for t in range(len(part)):
+            total += part[t]
+        scores[i] = total
+
+
 def products(left: Array, right: Array) -> Array:
     """`left.T @ right`, for two arrays with a row for each step."""
     if len(left) != len(right):
@@ -40,5 +52,5 @@ def products(left: Array, right: Array) -> Array:
     if not (left.flags.carray and right.flags.carray and left.dtype == right.dtype == np.float64):
         left, right = for_kernel(left), for_kernel(right)
     out = np.zeros((left.shape[1] + 3, v.padded(right.shape[1])))
-    _add_products(left, right, out)
+    add_products(left, right, out)
     return out[: left.shape[1], : right.shape[1]]

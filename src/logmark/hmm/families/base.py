@@ -11,6 +11,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark.hmm.survey import Survey
 
+FLOAT = np.dtype(np.float64)
 NEGLIGIBLE = 1e-12  # a state expected on fewer steps than this keeps its parameters
 
 
@@ -99,9 +100,9 @@ class Family(ABC):
 
 def rows_of(values: Array, columns: int, rows: int | None = None) -> Array:
     """An array that a kernel may trust to have this shape."""
-    if values.dtype != np.float64 or not values.flags.carray:
+    if values.dtype is not FLOAT or not values.flags.carray:
         values = for_kernel(values)
-    if values.ndim != 2 or values.shape[1] != columns or rows not in (None, len(values)):
+    if values.shape != (len(values) if rows is None else rows, columns):
         raise InputError(f"Expected shape ({rows or 'steps'}, {columns}), not {values.shape}.")
     return values
 

@@ -1,5 +1,6 @@
 """Emissions that are one of a list of symbols."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
-from logmark.hmm.chain import check_probabilities, logarithm, reestimated
+from logmark.hmm.chain import check_probabilities, reestimated
 from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
 from logmark.hmm.families.counts import first_misfit
 from logmark.hmm.vectors import LANES
@@ -20,11 +21,23 @@ MOST_CELLS = 2**26  # states times symbols
 
 
 @kernel
+def _lay_out(probabilities: Array, logs: Array) -> None:
+    for symbol in range(probabilities.shape[1]):
+        for state in range(len(probabilities)):
+            logs[symbol, state] = math.log(probabilities[state, symbol])
+
+
+@kernel
 def _look_up(X: Array, logs: Array, out: Array) -> None:
+    """The last row of `logs` is zeros, for a missing symbol."""
+    missing = len(logs) - 1
     for t in range(len(X)):
-        x = X[t, 0]
+        symbol = int(X[t, 0] if 0.0 <= X[t, 0] < missing else missing)
+        if out.shape[1] == 2:
+            v.store(out, t, 0, v.load(logs, symbol, 0, (0, 0)))
+            continue
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, v.load(logs, int(x), lane) if 0.0 <= x < len(logs) else v.fill(0.0))
+            v.store_part(out, t, lane, v.load(logs, symbol, lane))
 
 
 @kernel
@@ -56,7 +69,9 @@ class Categorical(Family):
 
     def checked(self, states: int, name: str) -> Self:
         symbols = None if self.symbols is None else np.array(self.symbols, object).tolist()
-        table = check_probabilities(name, self.probabilities, states, symbols and len(symbols))
+        table = check_probabilities(
+            name, self.probabilities, states, None if symbols is None else len(symbols)
+        )
         if symbols and len(set(symbols)) < len(symbols):
             raise InputError(f"The symbols of {name} repeat.")
         return type(self)(table, symbols)
@@ -75,7 +90,10 @@ class Categorical(Family):
 
     @cached_property
     def _logs(self) -> Array:
-        return np.asarray(v.by_lanes(logarithm(self.probabilities))[0])
+        states, size = self.probabilities.shape
+        logs = v.aligned(size + 1, v.padded(states))
+        _lay_out(rows_of(self.probabilities, size), logs)
+        return logs
 
     def log_likelihoods(self, X: Array) -> Array:
         out = np.empty((len(X), len(self.probabilities)))

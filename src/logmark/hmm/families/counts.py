@@ -24,10 +24,11 @@ LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(1024)])
 @kernel
 def first_misfit(values: Array, limit: float) -> int:
     """The index of the first value that is neither missing nor a whole number from 0 to below `limit`."""
-    for i in range(len(values)):
-        if values[i] < 0.0 or values[i] >= limit or values[i] > np.floor(values[i]):
-            return i
-    return -1
+    first = len(values)
+    for i in range(len(values)):  # without an early exit, the loop vectorises
+        wrong = (values[i] < 0.0) | (values[i] >= limit) | (values[i] > np.floor(values[i]))
+        first = min(first, i if wrong else len(values))
+    return first if first < len(values) else -1
 
 
 @kernel

@@ -9,9 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import InputError
 from logmark._core.jit import kernel
 from logmark.hmm import vectors as v
+from logmark.hmm.chain import check_array
 from logmark.hmm.families.base import Family, Settings, ratio, rows_of
+from logmark.hmm.families.triangles import cholesky, whitened
 from logmark.hmm.survey import Survey
 
 # The kernels turn a strip of rows on its side, so that the lanes of a vector are steps.
@@ -107,15 +110,24 @@ def _mean_shift(means: Array, counts: Array, sums: Array, settings: Settings) ->
 def _floored(covariances: Array, floor: Array) -> Array:
     """The likeliest matrices whose variance in every direction is at least the floor's."""
     # The second term keeps collinear columns far enough from singular to be factorised.
-    least = np.sqrt(np.maximum(floor, 1e-12 * covariances.diagonal(axis1=1, axis2=2)))
-    units = _outer(least, least)
-    try:
-        np.linalg.cholesky(covariances / units - np.eye(len(floor)))
-    except np.linalg.LinAlgError:
-        values, axes = np.linalg.eigh(covariances / units)
-        lift = (axes * np.maximum(1 - values, 0)[:, None, :]) @ axes.mT
-        return np.asarray(covariances + (lift + lift.mT) / 2 * units)
-    return covariances
+    least = np.maximum(floor, 1e-12 * covariances.diagonal(0, 1, 2))
+    above = covariances.copy()
+    above.reshape(len(above), -1)[:, :: len(floor) + 1] -= least
+    if cholesky(above) is not None:
+        return covariances
+    units = _outer(np.sqrt(least), np.sqrt(least))
+    values, axes = np.linalg.eigh(covariances / units)
+    lift = (axes * np.maximum(1 - values, 0)[:, None, :]) @ axes.mT
+    return np.asarray(covariances + (lift + lift.mT) / 2 * units)
+
+
+def check_covariances(name: str, matrices: Array) -> Array:
+    if cholesky(matrices) is None:
+        raise InputError(f"{name} must be positive definite.")
+    scales = np.sqrt(matrices.diagonal(0, 1, 2))
+    if (abs(matrices - matrices.mT) > 1e-6 * _outer(scales, scales)).any():
+        raise InputError(f"{name} must be symmetric.")
+    return matrices
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,18 +142,19 @@ class FullGaussian(Family):
         matrix = np.diag(survey.variance + survey.floor())
         return cls(np.tile(survey.centre, (states, 1)), np.tile(matrix, (states, 1, 1)))
 
+    def checked(self, states: int, name: str) -> Self:
+        means = check_array(f"The means of {name}", self.means, states, None)
+        distinct, columns = states if np.shape(self.covariances)[:1] != (1,) else 1, means.shape[1]
+        matrices = check_array(f"The covariances of {name}", self.covariances, distinct, columns, columns)
+        return type(self)(means, check_covariances(f"The covariances of {name}", matrices))
+
     def _for_each_state(self, values: Array) -> Array:
         return values.take(np.arange(len(self.means)), axis=0, mode="wrap")
 
     @cached_property
     def _tables(self) -> tuple[Array, Array, Array]:
-        columns = self.means.shape[1]
-        scales = np.sqrt(self.covariances.diagonal(axis1=1, axis2=2))
-        roots = np.linalg.cholesky(self.covariances / _outer(scales, scales))
-        whitening = np.linalg.inv(roots) / (math.sqrt(2) * scales[:, None, :])
-        heights = -np.log(roots.diagonal(axis1=1, axis2=2) * scales * math.sqrt(2 * math.pi)).sum(axis=1)
-        stacked = self._for_each_state(whitening).reshape(-1, columns)
-        return rows_of(self.means, columns), rows_of(stacked, columns), self._for_each_state(heights)
+        whitening, heights = whitened(self.covariances, len(self.means))
+        return rows_of(self.means, whitening.shape[1]), whitening, heights
 
     def _marginal(self, seen: Array) -> "FullGaussian":
         return FullGaussian(self.means[:, seen], self.covariances[:, seen[:, None], seen])
@@ -196,8 +209,10 @@ class FullGaussian(Family):
         if "means_weight" in priors:
             away = means - priors["means"]
             scatter += _outer(away * priors["means_weight"], away)
-        scatter = scatter.reshape(-1, *self.covariances.shape).sum(axis=0)
-        counts = counts.reshape(-1, len(scatter), 1, 1).sum(axis=0)
+        counts = counts[:, None]
+        if len(self.covariances) < len(means):
+            scatter = scatter.reshape(-1, *self.covariances.shape).sum(axis=0)
+            counts = counts.reshape(-1, len(scatter), 1, 1).sum(axis=0)
         if "scatter" in priors:
             scatter, counts = scatter + priors["scatter"], counts + priors["count"]
         return type(self)(means, _floored(ratio(scatter, counts, self.covariances), settings.floor))

@@ -22,7 +22,8 @@ PRIORS = ("means", "means_weight", "scatter", "count")
 
 
 @kernel
-def _densities(X: Array, means: Array, scales: Array, heights: Array, out: Array) -> None:
+def _densities(X: Array, tables: Array, out: Array) -> None:
+    means, scales, heights = tables[0], tables[1], tables[2]
     for t in range(len(X)):
         for lane in range(0, out.shape[1], LANES):
             density = v.fill(0.0)
@@ -35,8 +36,9 @@ def _densities(X: Array, means: Array, scales: Array, heights: Array, out: Array
 
 
 @kernel
-def _moments(X: Array, posteriors: Array, means: Array, counts: Array, sums: Array, squares: Array) -> None:
+def _moments(X: Array, posteriors: Array, tables: Array, out: Array) -> None:
     """Sums about each state's own mean, which lose no digits to an offset."""
+    means, counts, sums, squares = tables[0], out[0], out[1], out[2]
     for first in range(0, len(X), 64):
         for column in range(X.shape[1]):
             for lane in range(0, posteriors.shape[1], LANES):
@@ -110,30 +112,30 @@ class Gaussian(Family):
         return replace(self, means=means, variances=variances)
 
     @cached_property
-    def _tables(self) -> tuple[Array, Array, Array]:
+    def _tables(self) -> Array:
         states, columns = self.means.shape
         tables = v.aligned(3, columns, v.padded(states))
         _lay_out(rows_of(self.means, columns), rows_of(self.variances, columns, states), tables)
-        return tables[0], tables[1], tables[2]
+        return tables
 
     def log_likelihoods(self, X: Array) -> Array:
         out = np.empty((len(X), len(self.means)))
-        _densities(rows_of(X, self.means.shape[1]), *self._tables, out)
+        _densities(rows_of(X, self.means.shape[1]), self._tables, out)
         return out
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         states, columns = self.means.shape
-        means = self._tables[0]
-        out = np.zeros((3, *means.shape))
-        _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, out[0], out[1], out[2])
+        out = np.zeros(self._tables.shape)
+        _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), self._tables, out)
         return [out]
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
         means, variances, prior = self.means.copy(), self.variances.copy(), np.zeros((4, *self.means.shape))
-        if statistics[0].shape != (3, *self._tables[0].shape) or len(settings.floor) != means.shape[1]:
+        if statistics[0].shape != self._tables.shape or len(settings.floor) != means.shape[1]:
             raise InputError("The statistics or settings belong to another model.")
-        for name in settings.priors.keys() & PRIORS:
-            prior[PRIORS.index(name)] = settings.priors[name]
+        for name, value in settings.priors.items():
+            if name in PRIORS:
+                prior[PRIORS.index(name)] = value
         _maximise(
             statistics[0], prior, settings.floor, "m" not in settings.fixed, self.spherical, means, variances
         )

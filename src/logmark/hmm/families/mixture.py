@@ -78,7 +78,9 @@ class Mixture(Family):
         return type(self)(weights, self.components.updated(statistics[1], settings))
 
     def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
-        """A state's components come out alike, so push them apart within its spread."""
+        """From a blank, a state's components come out alike, so push them apart within its spread."""
+        if (self.components.means != self.components.means[0]).any():
+            return self.updated(statistics, settings)
         components = self.components.updated(statistics[1], settings)
         means, variances = components.moments()
         push = rng.standard_normal((self.weights.shape[1], len(self.weights), means.shape[1]))
