@@ -109,7 +109,7 @@ def test_the_command_on_a_short_log_of_two_people(command, tmp_path, monkeypatch
     assert "grouped SVM" in printed
     assert set(pl.read_csv("study.csv")["study"]) == {"overall", "weekday", "growing"}
     assert (tmp_path / "log-evaluation.svg").read_text().startswith("<svg")
-    assert "overwrite the input" in command(*words, "--out", "events.csv", status=1)
+    assert "named twice" in command(*words, "--out", "events.csv", status=1)
     assert "ends with .svg" in command(*words, "--chart", "chart.png", status=1)
 
 

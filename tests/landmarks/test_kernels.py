@@ -111,7 +111,9 @@ def test_undoing_tails_is_lamberts_w():
     assert_allclose(tails.undo_tails(tails.value_at(curve, 4).T, curve), [[-4, 4]], rtol=0.011)
 
 
-@pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.lognorm(1), stats.expon()], ids=str)
+@pytest.mark.parametrize(
+    "law", [stats.norm(), stats.t(3), stats.lognorm(1), stats.expon()], ids=lambda law: law.dist.name
+)
 def test_a_fitted_tail_covers_the_true_one(law):
     curve = np.array([tails.fit_tails(law.rvs(100_000, random_state=0), 288, 1.0)])
     score = tails.undo_tails(np.array([[law.isf(stats.norm.sf(5))]]), curve).item()

@@ -1,6 +1,5 @@
 """`logmark evaluate`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,6 +9,7 @@ from cyclopts import Parameter
 from logmark._core.errors import InputError
 from logmark.cli.options import LogOptions
 from logmark.cli.output import deliver, say, show_table
+from logmark.cli.results import check_outputs
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,9 +53,9 @@ def evaluate(
     from logmark.landmarks import labelled
 
     chart = chart or Path(f"{title_of(logs)}-evaluation.svg")
-    _check_output("--chart", chart, (".svg",), [*logs, labels])
-    if out:
-        _check_output("--out", out, (".csv", ".json", ".jsonl"), [*logs, labels])
+    if chart.suffix.lower() != ".svg":
+        raise InputError(f"--chart takes a file that ends with .svg, not {chart}.")
+    check_outputs([*logs, Path(labels)], out, other=chart)
     options = (reading or LogOptions()).keywords()
     study = labelled.evaluate(
         logs, labels, split=split, folds=folds, seed=seed, progress=sys.stderr.isatty(), **options
@@ -82,16 +82,6 @@ def evaluate(
     say(f"Drew {chart}.")
     if out:
         deliver(study.table, out)
-
-
-def _check_output(option: str, path: Path, endings: tuple[str, ...], inputs: list[Any]) -> None:
-    """Before the long run, not after it."""
-    if path.suffix.lower() not in endings:
-        raise InputError(f"{option} takes a file that ends with {' or '.join(endings)}, not {path}.")
-    if not path.parent.is_dir():
-        raise InputError(f"{option}: there is no folder {path.parent}.")
-    if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
-        raise InputError(f"{option} would overwrite the input {path}.")
 
 
 def _line(row: dict[str, Any]) -> list[str]:

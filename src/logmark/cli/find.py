@@ -79,9 +79,7 @@ def _show(findings: "Findings", most: int) -> None:
     from logmark.logs import format_duration
 
     if not findings.count:
-        say(
-            "No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest."
-        )
+        say("No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest.")
         return
     step, by = findings.model.schema.step, findings.model.schema.by
     rows = [

@@ -47,7 +47,7 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     for grouping in GROUPINGS:
         for pooled in (True, False) if covered is not seen else (False,):
             table, present = (pool(left) / np.maximum(covered, 1), covered > 0) if pooled else (left, seen)
-            part = _repeating_part(table, present, grouping[weekdays], grouping.max() + 1)[grouping]
+            part = _repeating_part(table, present, grouping[weekdays], int(grouping.max()) + 1)[grouping]
             profile += part
             left -= part[weekdays] * seen
     return profile

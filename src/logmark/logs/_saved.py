@@ -8,7 +8,6 @@ CLASSES: dict[str, str] = {
     "Lines": "lines",
     "LogStream": "stream",
     "Pace": "schema",
-    "ReadOptions": "options",
     "Recipe": "schema",
     "Schema": "schema",
     "Source": "schema",

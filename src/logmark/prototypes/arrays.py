@@ -35,7 +35,7 @@ def by_appearance(labels: Array) -> tuple[Array, Array]:
 def cell_means(rows: Array, cells: Array, weights: Array | None = None) -> Array:
     """The mean row of each cell. Cells are numbered from 0 and none is empty."""
     sums = [np.bincount(cells, column if weights is None else column * weights) for column in rows.T]
-    return np.stack(sums, axis=1) / np.bincount(cells, weights)[:, None]
+    return np.asarray(np.stack(sums, axis=1) / np.bincount(cells, weights)[:, None])
 
 
 def members_of(cells: Array) -> list[Array]:

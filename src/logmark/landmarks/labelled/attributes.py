@@ -116,7 +116,7 @@ def cuts_of(numbers: Array) -> Array:
 
 
 def _ordered(numbers: Array) -> Array:
-    return np.sort(numbers[numbers == numbers])
+    return np.asarray(np.sort(numbers[numbers == numbers]))
 
 
 def _attribute(column: Column, taken: set[str]) -> Attribute:

@@ -59,7 +59,7 @@ def _knots(values: Array, clock: bool) -> Array:
         return np.arange(25.0)
     ordered = np.sort(values[values == values])
     if not len(ordered):
-        return ordered
+        return np.asarray(ordered)
     knots = np.unique(ordered[(PERCENTILES * (len(ordered) - 1) / 100).round().astype(int)])
     return knots if len(knots) > 1 else np.unique(ordered[[0, -1]])
 

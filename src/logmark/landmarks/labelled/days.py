@@ -42,7 +42,7 @@ def day_folds(days: Array, labels: Array) -> tuple[Array, int]:
     starts = day_starts(days)
     distinct, day = np.unique(days[starts], return_inverse=True)
     marked = np.bincount(day, np.maximum.reduceat(labels, starts)) > 0
-    share = 0.25 / len(distinct) + 0.75 * marked / max(marked.sum(), 1)
+    share = 0.25 / len(distinct) + 0.75 * marked / max(int(marked.sum()), 1)
     folds = ((np.cumsum(share) - share / 2) * FOLDS).astype(np.int16)
     return np.repeat(folds[day], np.diff(starts, append=len(days))), int(marked.sum())
 

@@ -139,14 +139,16 @@ class LabelModel:
         timeline, (steps, values, owners) = evidence.timeline, self._measured(evidence, episodes)
         groups = [timeline.channels[row].group for row in evidence.deviations.rows]
         names = list(dict.fromkeys(groups))
-        gains = self._pushes(evidence, episodes) @ (np.array(groups)[:, None] == np.array(names))
+        member = np.array(groups)[:, None] == np.array(names)
+        gains = self._pushes(evidence, episodes) @ member
         odds = logit(self.experts.group_chances(values, weekday_of(timeline.clock[steps])))
         for group, own in zip(
             self.networks.groups, _means(odds - self.experts.base_odds, owners), strict=True
         ):
             if group.name in names:
                 gains[:, names.index(group.name)] += self.blend.weights[1] * own / len(odds)
-        gains = np.maximum(gains, 1e-12)
+        seen = [~np.isnan(evidence.deviations.values[:, e.start : e.stop]).all(axis=1) for e in episodes]
+        gains = np.maximum(gains, 1e-12) * (np.array(seen) @ member) + 1e-18  # a silent group has no part
         shares = (gains / gains.sum(axis=1, keepdims=True)).tolist()
         return [dict(sorted(zip(names, own, strict=True), key=lambda pair: -pair[1])) for own in shares]
 
@@ -166,7 +168,7 @@ class LabelModel:
 
 
 def _means(values: Array, owners: Array) -> Array:
-    return np.array([np.bincount(owners, row) for row in values]) / np.bincount(owners)
+    return np.asarray(np.array([np.bincount(owners, row) for row in values]) / np.bincount(owners))
 
 
 def _held_out(sample: Sample, split: str) -> tuple[Sample, Array] | None:

@@ -176,7 +176,8 @@ def _counted(signals: list[Signal], levels: bool) -> tuple[pl.DataFrame, bool]:
     rows = stack(frames).drop_nulls()
     column = rows["value"]
     numeric = column.dtype.is_numeric() and not levels
-    fractions = column.filter(column != column.round()) if numeric and column.dtype.is_float() else []
+    floats = numeric and column.dtype.is_float()
+    fractions = column.filter(column != column.round()) if floats else column.clear()
     if not len(fractions):
         counts = rows.group_by("value").agg(pl.len().cast(pl.Int64).alias("count"), pl.col("first").min())
         if not numeric or len(counts) <= 200:
