@@ -17,12 +17,14 @@ DRIFT = 500.0  # a row is brought back to zero when its best value is this far o
 
 
 @kernel(inline=True)
-def _best(rows: Array, t: int, last: Any, moves: Array, lane: int, low: int, high: int, n: Lanes) -> Any:
-    """`scaled._product` with the largest sum in place of the sum of products."""
-    if len(n) < LANES:
-        best = v.fill(v.pick(last, 0), n) + v.load(moves, 0, 0, n)
+def _best(
+    rows: Array, t: int, last: Any, moves: Array, lane: int, low: int, high: int, plus: Any, n: Lanes
+) -> Any:
+    """`scaled._product` with the largest sum in place of the sum of products, and with `plus` added."""
+    if len(n) < LANES:  # added to the moves, `plus` need not wait for the step before
+        best = v.fill(v.pick(last, 0), n) + (v.load(moves, 0, 0, n) + plus)
         for i in range(1, len(n)):
-            best = v.maximum(v.fill(v.pick(last, i), n) + v.load(moves, i, 0, n), best)
+            best = v.maximum(v.fill(v.pick(last, i), n) + (v.load(moves, i, 0, n) + plus), best)
         return best
     best = other = v.fill(-math.inf, n)
     for i in range(low, high, 4):
@@ -31,7 +33,7 @@ def _best(rows: Array, t: int, last: Any, moves: Array, lane: int, low: int, hig
         c = v.spread(rows, t, i + 2, n) + v.load(moves, i + 2, lane, n)
         d = v.spread(rows, t, i + 3, n) + v.load(moves, i + 3, lane, n)
         best, other = v.maximum(best, v.maximum(a, b)), v.maximum(other, v.maximum(c, d))
-    return v.maximum(best, other)
+    return v.maximum(best, other) + plus
 
 
 @kernel
@@ -62,16 +64,18 @@ def forward(
             shift = v.largest(peak)
             peak = never
             for lane in range(0, width, len(n)):
-                reach = v.load(opening, 0, lane, n)
-                if t > begin:
-                    low, high = (0, width) if wide is None else (sources[lane, 0], sources[lane, 1])
-                    reach = _best(beliefs, t - 1, last, moves, lane, low, high, n)
-                    if summed is not None:
-                        mass = v.fill(0.0, n)
-                        for i in range(sources[lane, 0], sources[lane, 1]):
-                            mass += v.exp(v.spread(beliefs, t - 1, i, n) + v.load(moves, i, lane, n) - reach)
-                        reach += v.log(mass)
-                last = reach + v.maximum(v.load_part(logs, t, lane, n) - v.fill(shift, n), never)
+                here = v.maximum(v.load_part(logs, t, lane, n) - v.fill(shift, n), never)
+                low, high = (0, width) if wide is None else (sources[lane, 0], sources[lane, 1])
+                if t == begin:
+                    last = v.load(opening, 0, lane, n) + here
+                elif summed is None:
+                    last = _best(beliefs, t - 1, last, moves, lane, low, high, here, n)
+                else:
+                    reach = _best(beliefs, t - 1, last, moves, lane, low, high, v.fill(-0.0, n), n)
+                    mass = v.fill(0.0, n)
+                    for i in range(sources[lane, 0], sources[lane, 1]):
+                        mass += v.exp(v.spread(beliefs, t - 1, i, n) + v.load(moves, i, lane, n) - reach)
+                    last = reach + v.log(mass) + here
                 peak = v.maximum(last, peak)
                 v.store(beliefs, t, lane, last)
             top = v.largest(peak)

@@ -17,22 +17,32 @@ from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.survey import Survey
 from logmark.hmm.vectors import LANES
 
+WHOLE = (0,) * LANES
 # A mean to pull towards and its weight in steps; and what is added to a sum of squares and to its steps.
 PRIORS = ("means", "means_weight", "scatter", "count")
+
+
+@kernel(inline=True)
+def _density(X: Array, t: int, means: Array, scales: Array, heights: Array, lane: int, n: Any) -> Any:
+    density = v.fill(0.0, n)
+    for column in range(X.shape[1]):
+        x = X[t, column]
+        if x == x:
+            z = (v.fill(x, n) - v.load(means, column, lane, n)) * v.load(scales, column, lane, n)
+            density += v.load(heights, column, lane, n) - z * z
+    return density
 
 
 @kernel
 def _densities(X: Array, tables: Array, out: Array) -> None:
     means, scales, heights = tables[0], tables[1], tables[2]
+    if out.shape[1] == 2:  # the commonest model, for which a partial store would cost more than the sums
+        for t in range(len(X)):
+            v.store(out, t, 0, _density(X, t, means, scales, heights, 0, (0, 0)))
+        return
     for t in range(len(X)):
         for lane in range(0, out.shape[1], LANES):
-            density = v.fill(0.0)
-            for column in range(X.shape[1]):
-                x = X[t, column]
-                if x == x:
-                    z = (v.fill(x) - v.load(means, column, lane)) * v.load(scales, column, lane)
-                    density += v.load(heights, column, lane) - z * z
-            v.store_part(out, t, lane, density)
+            v.store_part(out, t, lane, _density(X, t, means, scales, heights, lane, WHOLE))
 
 
 @kernel
