@@ -108,6 +108,7 @@ def test_a_lasting_change_is_told_once_and_then_it_is_quiet(log, model, changed)
     ]
     after = [event["start"] for event in of_kind(events, "close") if event["start"] > "2023-03-27"]
     assert after == ["2023-05-10T12:00:00"]
+    assert min(event["score"] for event in of_kind(events, "close")) > 1
 
 
 def test_a_new_person_is_learned_on_the_way(log, later):

@@ -11,7 +11,7 @@ from logmark.landmarks.recall.traits import WEEKDAYS, Sketch, Traits
 
 # Prior deviations of a weight, in probits, for verdicts that follow no pattern and for those that do.
 # A factor of e in the score is worth one probit.
-SPREADS = (0.15, 0.75)
+SPREADS = (0.3, 1.0)
 BIAS_VARIANCE = 0.5
 PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
 DECIDED = 0.3  # the liking or dislike at which an episode can gain or lose its place among the landmarks

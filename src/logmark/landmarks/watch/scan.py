@@ -50,6 +50,7 @@ class Scan:
     recent: Recent
     lookout: Lookout
     allowed: Array
+    heard: Array  # as `allowed`, less the habits that are no longer news; an open landmark hears them all
     allowances: Allowances
 
     @property
@@ -94,8 +95,8 @@ class Scan:
         values, timeline = self.recent.values(start, stop), part(self.recent.timeline, start, stop)
         slots = Calendar.of(timeline.clock, timeline.step).slot
         residuals = values * self.allowances.unfloored.take(slots, axis=1)
-        hinted = hints(self.routine, residuals, start, self.allowed, self.bar.surprise)
-        score, _ = self.routine.windows.score(values, start, self.allowed, centred=False)
+        hinted = hints(self.routine, residuals, start, self.heard, self.bar.surprise)
+        score, _ = self.routine.windows.score(values, start, self.heard, centred=False)
         mark = max(self.routine.high_score, HALF_SEEN**2 * self.bar.score)
         return np.asarray(np.maximum(score / mark, hinted, dtype=float))
 
@@ -105,8 +106,9 @@ class Scan:
         found, met = self.recent.stretch(self.routine, start, stop)
         if not self.model.learned:  # a closed landmark must not lift the score of what follows it
             found.values[:, : max(0, self.lookout.closed - start)] = np.nan
-        traces = self.routine.windows.score(found.values, start, self.allowed)
-        return Evidence(self.routine, found, self.allowed, self.allowances, *traces, met)
+        allowed = self.allowed if self.lookout.open else self.heard
+        traces = self.routine.windows.score(found.values, start, allowed)
+        return Evidence(self.routine, found, allowed, self.allowances, *traces, met)
 
     def _passes(self, evidence: Evidence, episode: Episode) -> bool:
         if episode.stop - episode.start < self.model.shortest:

@@ -68,9 +68,10 @@ class Track:
 
     def _scan(self, routine: Routine, model: LandmarkModel) -> Scan:
         allowed = allowed_sides(routine, model.direction)
-        if self.vigil:
-            allowed[:, self.vigil.stale] = 0
-        return Scan(model, routine, self.bar, self.recent, self.lookout, allowed, Allowances.of(routine))
+        heard = allowed * ~self.vigil.stale if self.vigil else allowed
+        return Scan(
+            model, routine, self.bar, self.recent, self.lookout, allowed, heard, Allowances.of(routine)
+        )
 
     def _advance(self, model: LandmarkModel) -> Iterator[News]:
         """Weigh the waiting steps, but stop where the routine may change."""
