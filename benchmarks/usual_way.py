@@ -12,7 +12,7 @@ from sklearn.ensemble import IsolationForest
 def seasonal_z(log: pd.DataFrame) -> pd.Series:
     """Robust z-scores by hour and type of day, with a floor under the spread. `log` is indexed by time."""
     values, hours = log.select_dtypes("number"), 1 if log.index.normalize().nunique() >= 14 else 3
-    slots = [log.index.dayofweek >= 5, log.index.hour // hours]
+    slots = [log.index.day_of_week >= 5, log.index.hour // hours]
     residuals = values.sub(values.groupby(slots).transform("median"))
     typical = 1.4826 * residuals.abs().groupby(slots).transform("median")
     spreads = typical.pow(2).add(residuals.var() / 4 + 1e-12).pow(0.5)
@@ -23,7 +23,7 @@ def forest(log: pd.DataFrame) -> pd.Series:
     features = pd.get_dummies(log, dtype=float).astype(float)
     features["hour"], features["weekend"] = (
         log.index.hour + log.index.minute / 60,
-        1.0 * (log.index.dayofweek >= 5),
+        1.0 * (log.index.day_of_week >= 5),
     )
     rows = features.fillna(features.median().fillna(0)).to_numpy()
     return pd.Series(-IsolationForest(random_state=0).fit(rows).score_samples(rows), log.index)

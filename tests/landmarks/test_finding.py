@@ -215,3 +215,14 @@ def test_one_bad_night_and_a_first_alarm_stand_out(seconds, steps, hours):
     during = pl.col("time").is_between(start, start + timedelta(hours=hours), closed="left")
     log = log.with_columns(c0=pl.when(during).then(3 if hours == 24 else 1).otherwise("c0"))
     assert spans(logmark.find(log)) == [(start, start + timedelta(hours=hours))]
+
+
+def test_the_only_weekend_of_a_short_log_is_no_landmark():
+    assert logmark.find(wide_log(10 * 8640, 10)).count == 0
+
+
+def test_a_sentinel_too_large_to_square_is_named():
+    log = planted(month(), EVENING, size=1.7e308)
+    for model in None, logmark.find(month()).model:
+        with pytest.raises(logmark.LimitError, match=r"c0 has values beyond.*--na"):
+            logmark.find(log, model=model)

@@ -88,6 +88,6 @@ def _opening(timeline: Timeline) -> tuple[int, str]:
     numeric = [
         row for row, channel in enumerate(timeline.channels) if not channel.levels and not channel.unit
     ]
-    values = timeline.values[numeric, :FEWEST_STEPS].astype(np.float32)
+    values = timeline.values[numeric, :FEWEST_STEPS].clip(-1e38, 1e38).astype(np.float32)
     head = np.sort(values[values == values]).tobytes() + timeline.clock[:1].tobytes()
     return int(timeline.clock[0]), hashlib.sha256(head).hexdigest()[:16]

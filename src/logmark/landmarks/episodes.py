@@ -84,7 +84,7 @@ def _cut_each(
         start, stop = span
         taken[max(0, start - 1) : stop + 1] = True
         if stop - start >= shortest:
-            yield episode_at(evidence, start, stop, worth and float(worth))
+            yield episode_at(evidence, start, stop, None if worth is None else float(worth))
         elif (too_short := too_short + 1) == MOST:
             return
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import LimitError
 from logmark._core.jit import kernel
 from logmark.landmarks.level import LONGEST, day_sums, follow, follow_past, level_window
 from logmark.landmarks.profile import fit_profile, rough_profile, slot_spread
@@ -16,6 +17,7 @@ from logmark.logs.timeline import Channel
 MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
 # Residuals are divided by hypot(the slot's spread, FLOOR overall spreads), so that their size matters.
 FLOOR = 2.0
+HUGE = 1e100  # a value whose square still fits
 LARGEST = 1e6  # deviation, so that sums of squares stay finite in single precision
 UNIT_NOISE = 1 / 3  # the least spread of whole numbers and flags: one more is never a wonder
 RARITY_NOISE = 0.25  # nats; the least spread of a category's rarity
@@ -48,10 +50,11 @@ class Habit:
         signal = rarity.surprise(values, calendar) if rarity else values
         origin, unit = (0.0, 0.0) if rarity else (float(np.median(present)), _resolution(channel, present))
         low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        _check_size(channel.name, max(-low, high))
         profile, spreads, noise, counts = _fit_week(signal, origin, calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
         noise = max(noise, RARITY_NOISE if rarity else unit * UNIT_NOISE, 1e-3 * float(np.ptp(profile)))
-        noise = noise or 1e-2 * (high - low or abs(origin) or 1)
+        noise = max(noise or 1e-2 * (high - low or abs(origin) or 1), 1 / HUGE)
         spreads, days = (
             np.maximum(spreads, 1e-3 * noise),
             (level_window(len(counts)), float(np.median(counts))),
@@ -67,7 +70,9 @@ class Habit:
         return self.rarity.surprise(values, calendar) if self.rarity else values
 
     def sums(self, signal: Array, calendar: Calendar) -> Array:
-        return day_sums(signal, self.origin, self.profile, calendar.slot, calendar.edges)
+        sums = day_sums(signal, self.origin, self.profile, calendar.slot, calendar.edges)
+        _check_size(self.name, np.abs(sums[:, 1] / np.maximum(sums[:, 0], 1)).max())
+        return sums
 
     def levels(self, sums: Array, dates: Array) -> tuple[Array, Array]:
         """Each day's level and gain. A log shorter than the window leans on the last days of fitting."""
@@ -100,6 +105,11 @@ class Habit:
         """Fill `out` with each step's deviation from the routine; NaN stays NaN."""
         shape = self.profile, 1 / self.scales
         _deviations(signal, level + self.origin, gain, *shape, calendar.slot, calendar.edges, out)
+
+
+def _check_size(name: str, size: float) -> None:
+    if not size <= HUGE:
+        raise LimitError(f"{name} has values beyond {HUGE:g}. If they mean missing, name them with --na.")
 
 
 def _some_present(values: Array) -> Array:

@@ -26,6 +26,8 @@ def rough_profile(cells: Array, weekdays: Array) -> Array:
     profile = np.tile(np.where((cells == cells).sum(axis=0) >= 3, median(cells), 0), (7, 1))
     for kind in (0, 1):
         days = cells[DAY_TYPE[weekdays] == kind]
+        if len(days) == 2:  # one weekend: where its two days agree, they outvote the rest
+            days = np.vstack([days, profile[6]])
         if len(days):
             profile[kind == DAY_TYPE] = np.where((days == days).sum(axis=0) >= 3, median(days), profile[6])
     return profile

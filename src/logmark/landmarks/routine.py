@@ -89,7 +89,7 @@ class Routine:
         last = block_means(found.values[:, -min(len(timeline) // block, LAST_BLOCKS) * block :], block)
         pairs = zip(habits, found.sums, strict=True)
         habits = [habit.remembering(sums, calendar.dates) for habit, sums in pairs]
-        return cls(habits, windows, chance, usual, high, last), found
+        return cls(habits, windows, chance, usual, max(high, 0.1), last), found
 
 
 def _calibrate(found: Deviations) -> tuple[Windows, Chance, Array]:
