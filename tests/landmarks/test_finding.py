@@ -222,7 +222,7 @@ def test_the_only_weekend_of_a_short_log_is_no_landmark():
 
 
 def test_a_sentinel_too_large_to_square_is_named():
-    log = planted(month(), EVENING, size=1.7e308)
+    log = planted(month(), EVENING, 0.25, 1e200)
     for model in None, logmark.find(month()).model:
         with pytest.raises(logmark.LimitError, match=r"c0 has values beyond.*--na"):
             logmark.find(log, model=model)
