@@ -70,7 +70,8 @@ def throughput():
     return Result(
         "One million rows of 20 columns",
         "Wall time to predict and learn each row, warm, against Vowpal Wabbit's own driver, which reads "
-        f"its text format on a second thread. {CLICKS} The numeric table is simulated too. By default "
+        f"its text format on a second thread, as logmark reads its rows. {CLICKS} "
+        "The numeric table is simulated too. By default "
         'logmark fits a curve to each numeric column; `numeric="raw"` fits a line, as Vowpal Wabbit does.',
         ["columns", "learner and input", "seconds", "ratio", "log-loss"],
         rows,

@@ -126,3 +126,16 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
 def test_masked_cells_are_missing():
     cells = np.ma.masked_array([[1, 2], [3, 4]], [[False, True], [False, False]])
     assert_array_equal(as_table(cells).columns[1].numbers(), [np.nan, 4])
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64])
+def test_small_whole_numbers_are_coded_as_by_sorting(dtype):
+    values = np.random.default_rng(0).choice([0, 3, 200], 2000).astype(dtype)
+    coded, (levels, codes) = (
+        as_table({"y": values}).columns[0].codes(),
+        np.unique(values, return_inverse=True),
+    )
+    assert [(type(level), level) for level in coded.levels] == [
+        (type(level), level) for level in levels.tolist()
+    ]
+    assert_array_equal(coded.codes, codes)

@@ -75,6 +75,13 @@ class Column:
             return Codes(codes.astype(np.int32), [_plain(level) for level in levels.tolist()])
         if self.values.dtype == object:
             return _object_codes(self.values)
+        if (
+            self.values.dtype.kind in "iub"
+            and len(self) > 1000
+            and self.values.min() >= 0
+            and self.values.max() < len(self)
+        ):
+            return _small_codes(self.values)
         levels, codes = np.unique(self.values, return_inverse=True)
         present = int(np.sum(levels == levels))  # NaN sorts last
         return Codes(np.where(codes < present, codes, -1).astype(np.int32), levels[:present].tolist())
@@ -212,6 +219,14 @@ def _polars_codes(series: Any) -> Codes:
     table = np.full(int(physical.max(initial=0)) + 2, -1, np.int32)
     table[physical] = np.arange(len(levels))
     return Codes(table.take(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()), levels.to_list())
+
+
+def _small_codes(values: Array) -> Codes:
+    """Whole numbers from 0 up, such as labels, need no sorting."""
+    indices = values.astype(np.intp, copy=False)
+    present = np.bincount(indices) > 0
+    table = np.cumsum(present, dtype=np.int32) - 1
+    return Codes(table.take(indices), np.flatnonzero(present).astype(values.dtype).tolist())
 
 
 def _object_codes(values: Array) -> Codes:

@@ -15,10 +15,10 @@ from logmark.online import layout as at
 from logmark.online.compiled import listed
 from logmark.online.fingerprints import joined
 from logmark.online.mixture import DISCOUNTS, HORIZONS, horizon_for
-from logmark.online.names import name_terms
 from logmark.online.pruning import Standing
 from logmark.online.schema import Schema
 from logmark.online.settings import Settings
+from logmark.online.sideline import Sideline
 from logmark.online.sources import Block, Dicts, Plan, Reader, Source
 from logmark.online.stream import NO_ROOM, TRACE_FIELDS, UNREADABLE, run, run_row
 from logmark.online.weights import FIELDS, Weights, beliefs_of
@@ -120,20 +120,26 @@ class Engine:
             np.empty(0 if delay is None else source.rows),
             horizon_for(1, max(lag, self.settings.delay)),
         )
+
+        def prepare(span: tuple[int, int]) -> tuple[Array, Block, Array]:
+            start, stop, first = *span, max(span[0] - lag, 0)
+            facts = self._facts(source, first, stop)
+            facts[:, at.SIGN], facts[:, at.WEIGHT] = signs[first:stop], weights[first:stop]
+            program = _program(start - first, stop - first, delay, stop == source.rows)
+            if not weights[first:stop].all():
+                program[facts[program >> 2, at.WEIGHT] == 0] &= ~at.LEARN
+            return program, source.block(first, stop), facts
+
         try:
-            for start, stop in spans:
-                first = max(start - lag, 0)
-                facts = self._facts(source, first, stop)
-                facts[:, at.SIGN], facts[:, at.WEIGHT] = signs[first:stop], weights[first:stop]
-                program = _program(start - first, stop - first, delay, stop == source.rows)
-                if not weights[first:stop].all():
-                    program[facts[program >> 2, at.WEIGHT] == 0] &= ~at.LEARN
-                block = source.block(first, stop)
-                self._run(program[:0], block, facts)  # compiling takes too long to hold Ctrl-C back
-                with _interrupts_held() if brief else nullcontext():
-                    self._execute(program, block, facts, horizon)
-                if delay is not None:
-                    chances[start:stop] = facts[start - first :, at.CHANCE]
+            with Sideline(self.weights, self.schema.names, self.settings.crosses, len(spans) > 1) as names:
+                for (start, stop), (program, block, facts) in zip(
+                    spans, names.ahead(prepare, spans), strict=True
+                ):
+                    self._run(program[:0], block, facts)  # compiling takes too long to hold Ctrl-C back
+                    with _interrupts_held() if brief else nullcontext():
+                        self._execute(program, block, facts, horizon, names)
+                    if delay is not None:
+                        chances[start:stop] = facts[start - stop :, at.CHANCE]
         except BaseException:
             if undo:
                 undo()
@@ -161,18 +167,16 @@ class Engine:
 
         return restore
 
-    def _execute(self, program: Array, block: Block, facts: Array, horizon: int) -> None:
-        weights, resumed = self.weights, False
+    def _execute(self, program: Array, block: Block, facts: Array, horizon: int, names: Sideline) -> None:
+        resumed = False
         while len(program):
+            size = int(self.counters[at.SIZE])
             done, needed = self._run(program, block, facts, horizon, resumed)
-            if len(born := weights.origins[len(weights) : int(self.counters[at.SIZE])]):
-                columns, levels = name_terms(
-                    block, born[:, 1], born[:, 2], self.schema.names, self.settings.crosses
-                )
-                weights.columns += columns
-                weights.levels += levels
-            # A row that waited for a longer table has yet to meet the cap.
-            resumed = done < len(program) and self._make_room(needed)
+            names.name(block, self.weights.origins[size : int(self.counters[at.SIZE])])
+            if done < len(program):
+                names.wait()
+                # A row that waited for a longer table has yet to meet the cap.
+                resumed = self._make_room(needed)
             program = program[done:]
 
     def _make_room(self, needed: int) -> bool:
