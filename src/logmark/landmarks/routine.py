@@ -16,6 +16,7 @@ from logmark.landmarks.windows import Windows, ladder
 from logmark.logs.timeline import DAY, HOUR, Timeline
 
 BLOCK = 3 * HOUR
+HIGH = 1.5  # a score that is high in any log
 LAST_BLOCKS = 160
 SAMPLE = 2**16  # steps; a longer log is calibrated on evenly spread stretches of it
 
@@ -64,7 +65,7 @@ class Routine:
     windows: Windows
     chance: Chance
     usual_score: float  # the median
-    high_score: float  # one step in fifty scores more
+    high_score: float  # one step in fifty scores more, or in an eventful log more do
     last_blocks: Array  # mean deviations of the last weeks, by which a later change of routine shows
 
     @classmethod
@@ -89,7 +90,7 @@ class Routine:
         last = block_means(found.values[:, -min(len(timeline) // block, LAST_BLOCKS) * block :], block)
         pairs = zip(habits, found.sums, strict=True)
         habits = [habit.remembering(sums, calendar.dates) for habit, sums in pairs]
-        return cls(habits, windows, chance, usual, max(high, 0.1), last), found
+        return cls(habits, windows, chance, usual, min(max(high, 0.1), HIGH), last), found
 
 
 def _calibrate(found: Deviations) -> tuple[Windows, Chance, Array]:

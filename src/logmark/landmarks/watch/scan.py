@@ -14,8 +14,9 @@ from logmark.landmarks.evidence import Allowances, Evidence
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.moments import Moment
 from logmark.landmarks.reasons import describe
-from logmark.landmarks.routine import Routine
+from logmark.landmarks.routine import Routine, block_steps
 from logmark.landmarks.slots import Calendar
+from logmark.landmarks.watch.change import BLOCKS, LATELY
 from logmark.landmarks.watch.hints import hints
 from logmark.landmarks.watch.lookout import SOONEST, Lookout, settled
 from logmark.landmarks.watch.recent import Recent, part
@@ -50,7 +51,7 @@ class Scan:
     recent: Recent
     lookout: Lookout
     allowed: Array
-    heard: Array  # as `allowed`, less the habits that are no longer news; an open landmark hears them all
+    stale: Array  # the habits that have been off for days
     allowances: Allowances
 
     @property
@@ -95,8 +96,8 @@ class Scan:
         values, timeline = self.recent.values(start, stop), part(self.recent.timeline, start, stop)
         slots = Calendar.of(timeline.clock, timeline.step).slot
         residuals = values * self.allowances.unfloored.take(slots, axis=1)
-        hinted = hints(self.routine, residuals, start, self.heard, self.bar.surprise)
-        score, _ = self.routine.windows.score(values, start, self.heard, centred=False)
+        hinted = hints(self.routine, residuals, start, self.allowed, self.bar.surprise)
+        score, _ = self.routine.windows.score(values, start, self.allowed, centred=False)
         mark = max(self.routine.high_score, HALF_SEEN**2 * self.bar.score)
         return np.asarray(np.maximum(score / mark, hinted, dtype=float))
 
@@ -106,7 +107,10 @@ class Scan:
         found, met = self.recent.stretch(self.routine, start, stop)
         if not self.model.learned:  # a closed landmark must not lift the score of what follows it
             found.values[:, : max(0, self.lookout.closed - start)] = np.nan
-        allowed = self.allowed if self.lookout.open else self.heard
+        # Once a landmark has told of it, a habit that stays off is no news.
+        lately = LATELY * BLOCKS * block_steps(found.timeline.step)
+        told = not self.lookout.open and stop - self.lookout.closed < lately
+        allowed = self.allowed * ~self.stale if told else self.allowed
         traces = self.routine.windows.score(found.values, start, allowed)
         return Evidence(self.routine, found, allowed, self.allowances, *traces, met)
 

@@ -68,9 +68,9 @@ class Track:
 
     def _scan(self, routine: Routine, model: LandmarkModel) -> Scan:
         allowed = allowed_sides(routine, model.direction)
-        heard = allowed * ~self.vigil.stale if self.vigil else allowed
+        stale = self.vigil.stale if self.vigil else np.zeros(len(routine.habits), bool)
         return Scan(
-            model, routine, self.bar, self.recent, self.lookout, allowed, heard, Allowances.of(routine)
+            model, routine, self.bar, self.recent, self.lookout, allowed, stale, Allowances.of(routine)
         )
 
     def _advance(self, model: LandmarkModel) -> Iterator[News]:
