@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +69,7 @@ def deliver(frame: "pl.DataFrame", out: Path | None, most: int = SHOWN_ROWS, sum
 
 def when(time: int, step: int) -> str:
     """Microseconds on a log's clock, as finely as its step needs."""
-    moment = datetime(1970, 1, 1) + timedelta(microseconds=time)
+    from logmark.logs.dates import as_datetime
+
     clock = "" if step >= 86_400e6 else " %H:%M" if step >= 60e6 else " %H:%M:%S"
-    return moment.strftime(f"%a %Y-%m-%d{clock}")
+    return as_datetime(time).strftime(f"%a %Y-%m-%d{clock}")

@@ -56,14 +56,10 @@ class Chance:
         tamed, seen = tamed.clip(-3, 3), np.maximum((tamed == tamed).sum(axis=1), 1)
         mean = np.nansum(tamed, axis=1) / seen
         deviation = np.sqrt(np.maximum(np.nansum(tamed**2, axis=1) / seen - mean**2, 1))
-        table, width = (
-            np.array(list(_sum_curves(_capped(residuals, bodies), widths, day, lumpy))),
-            widths[:, None],
-        )
-        memory = np.maximum(width, table[:, :, [1, 3]].mean(axis=2) ** 2 / width)
-        return cls(
-            widths, tails, np.array([mean, deviation]), jumps, bodies, table, np.maximum(count / memory, 1)
-        )
+        sums = np.array(list(_sum_curves(_capped(residuals, bodies), widths, day, lumpy)))
+        memory = np.maximum(widths[:, None], sums[:, :, [1, 3]].mean(axis=2) ** 2 / widths[:, None])
+        freedom = np.maximum(count / memory, 1)
+        return cls(widths, tails, np.array([mean, deviation]), jumps, bodies, sums, freedom)
 
     def surprise(self, residuals: Array, rows: Array) -> Array:
         """By side (low, high) and channel, as a normal score: the best that any window in a stretch does.

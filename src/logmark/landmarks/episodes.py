@@ -19,7 +19,7 @@ START = np.array([1.0, 0.0, 0.0])
 TRANSITIONS = np.array([[0.999, 0.001, 0.0], [0.0, 0.999, 0.001], [0.0, 0.0, 1.0]])
 EDGE = 0.5  # a step argues for "inside" above this share of the episode's height
 SHARPNESS = 4.0  # the log-odds that one step can give
-NEARLY = 0.8
+NEARLY = 0.8  # of the strongest window's energy, at which a longer one is preferred
 FINEST = 64  # ends are placed to one part in this many of the episode's window, or to the step
 PATIENCE = 30  # episodes in a row that do not stand out, before cutting stops
 MOST = 2000  # episodes of one entity, unless more are asked for
@@ -46,14 +46,12 @@ def episode_at(evidence: Evidence, start: int, stop: int, score: float | None = 
     )
 
 
-def cut_episodes(
-    evidence: Evidence, wanted: int, bar: float, shortest: int = 1, taken: Array | None = None
-) -> list[Episode]:
+def cut_episodes(evidence: Evidence, wanted: int, bar: float, shortest: int = 1) -> list[Episode]:
     """Episodes that do not overlap, best first: `wanted` of them, and more while some pass the `bar`.
 
-    Those under `shortest` steps are left out, and so are the steps marked in `taken`.
+    Those under `shortest` steps are left out.
     """
-    taken = np.zeros(len(evidence.score), bool) if taken is None else taken.copy()
+    taken = np.zeros(len(evidence.score), bool)
     peaks, worths = ranked_peaks(evidence.score, evidence.routine.usual_score)
     episodes: list[Episode] = []
     last_passed = 0

@@ -10,7 +10,7 @@ from logmark.landmarks.routine import Deviations, Routine, unfloored
 from logmark.logs.timeline import DAY, MINUTE, Timeline
 
 Direction: TypeAlias = Literal["both", "high", "low"]
-LATE = 30 * MINUTE
+LATE = 30 * MINUTE  # by which a routine may run early or late
 STAY = 30 * MINUTE  # at a new place or level, to count as more than passing by
 NOVEL = 10.0  # the surprise of such a stay: past any threshold
 BAND = 2.0  # spreads on each side of the usual value

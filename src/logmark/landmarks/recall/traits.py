@@ -8,6 +8,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.moments import Moment
+from logmark.landmarks.slots import weekday_of
 from logmark.logs.timeline import DAY, HOUR
 
 # Weights beside the channels' pattern, which has length 1. In a log of one channel they decide the order.
@@ -80,7 +81,7 @@ class Traits:
     @property
     def weekday(self) -> Array:
         """Monday is 0."""
-        return np.asarray((self.middle // DAY + 3) % 7)
+        return weekday_of(self.middle)
 
     @property
     def weekend(self) -> Array:

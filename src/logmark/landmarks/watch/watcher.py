@@ -1,12 +1,12 @@
 """Lines of a log in, news of landmarks out."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
 from typing import Any
 
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.watch.scan import News
 from logmark.landmarks.watch.track import Track
+from logmark.logs.dates import as_datetime
 from logmark.logs.names import brief, counted
 from logmark.logs.options import ReadOptions
 from logmark.logs.schema import BY_FILE
@@ -78,4 +78,4 @@ class Watcher:
 
 
 def _iso(time: int) -> str:
-    return (datetime(1970, 1, 1) + timedelta(microseconds=time)).isoformat()
+    return as_datetime(time).isoformat()
