@@ -12,7 +12,8 @@ from sklearn.metrics import average_precision_score
 import logmark
 from benchmarks.harness import Result, run_process, timed
 from benchmarks.workspace import DATA, ROOT
-from logmark.landmarks.recall import organise, write_episodes
+from logmark.landmarks.search.index import write_episodes
+from logmark.landmarks.similarity.clustering import organise
 
 TITLE = "Teaching and searching"
 JUDGED = 20

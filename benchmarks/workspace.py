@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LOGMARK_DATA", ROOT.parent / "shared" / "data"))
-KERNEL_PARTS = re.compile(r"_core\.jit|numba|online\.compiled|@part")
+KERNEL_PARTS = re.compile(r"_core\.jit|numba|kernels\.compiled|@part")
 
 
 def drop_stale_kernels() -> None:
@@ -14,7 +14,7 @@ def drop_stale_kernels() -> None:
     source = ROOT / "src" / "logmark"
     shared = [
         path
-        for path in (source / "_core").glob("*.py")
+        for path in (source / "_core").rglob("*.py")
         if "numba" in (t := path.read_text()) or "@kernel" in t
     ]
     for package in source.iterdir():

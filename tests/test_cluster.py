@@ -18,10 +18,10 @@ from polars.testing import assert_frame_equal
 
 import logmark
 from benchmarks.workspace import ROOT
-from logmark import _cluster
 from logmark._core.errors import InputError, LogmarkError
 from logmark.logs import ReadOptions, Schema, read_log, simulate_phone
 from logmark.logs.reader import with_options
+from logmark.workflow import distributed as _cluster
 
 START = datetime(2024, 3, 4)
 

@@ -14,7 +14,7 @@ import pytest
 import logmark
 from logmark._core.export import write_frame
 from logmark.cli.app import ENGINES, WORKFLOW
-from logmark.cli.columns import listed, matched, to_learn, with_kept
+from logmark.cli.column_selection import listed, matched, to_learn, with_kept
 from logmark.cli.options import LogOptions, TableOptions
 
 LEARN = {

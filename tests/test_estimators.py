@@ -20,8 +20,8 @@ from benchmarks.workspace import ROOT
 
 CASES = [
     case
-    for path in sorted(ROOT.glob("tests/*/cases.py"))
-    for case in importlib.import_module(f"tests.{path.parent.name}.cases").CASES
+    for path in sorted(ROOT.glob("tests/**/cases.py"))
+    for case in importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)).CASES
 ]
 CLASSIFIERS = [case for case in CASES if case.data == "classes"]
 CONTINUOUS = [case for case in CASES if case.data in ("classes", "continuous")]

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import logmark.hmm
 from benchmarks.harness import Result, run_process, timed
 from benchmarks.hmm.problems import MAIN, OTHERS, peer
-from logmark._core.threads import map_ordered
+from logmark._core.parallel import map_ordered
 
 ITERATIONS = 5
 OPERATIONS = ["EM iteration", "score", "posteriors", "Viterbi"]

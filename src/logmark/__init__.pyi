@@ -10,9 +10,9 @@ from ._core.errors import LimitError as LimitError
 from ._core.errors import LogmarkError as LogmarkError
 from ._core.errors import LogmarkWarning as LogmarkWarning
 from ._core.errors import ModelFileError as ModelFileError
-from ._core.modelfile import load as load
-from ._core.modelfile import save as save
-from ._find import find as find
-from .landmarks.recall.lookup import search as search
-from .landmarks.recall.lookup import similar as similar
+from ._core.persistence.archive import load as load
+from ._core.persistence.archive import save as save
+from .landmarks.search.api import search as search
+from .landmarks.search.api import similar as similar
 from .landmarks.watch import watch as watch
+from .workflow.find import find as find

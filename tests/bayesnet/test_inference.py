@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from logmark import InputError, LimitError, LogmarkWarning
 from logmark.bayesnet import BayesianNetwork, ImpossibleEvidenceError
-from logmark.bayesnet.inference import Question
+from logmark.bayesnet.inference.exact import Question
 from tests.oracles import bayesnet as oracle
 
 EXACT = ["auto", "junction_tree", "elimination"]

@@ -12,20 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logmark import InputError, LimitError
-from logmark._core.threads import map_ordered
+from logmark._core.parallel import map_ordered
 from logmark.bayesnet import (
     BayesianNetwork,
     arc_strength,
     learn_structure,
-    scores,
-    search,
     structural_distance,
-    structure,
     structure_score,
 )
-from logmark.bayesnet.graph import compelled_arcs
-from logmark.bayesnet.scores import SCORES, Scorer, make_score
-from logmark.bayesnet.structure import METHODS
+from logmark.bayesnet.dag import compelled_arcs
+from logmark.bayesnet.structure import learn as structure
+from logmark.bayesnet.structure import scores, search
+from logmark.bayesnet.structure.learn import METHODS
+from logmark.bayesnet.structure.scores import SCORES, Scorer, make_score
 from tests.oracles import bayesnet as oracle
 
 TRUTH = [("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")]

@@ -1,7 +1,4 @@
-import json
 import threading
-from collections import deque
-from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,12 +7,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import logmark
-from logmark._core import checks, state
-from logmark._core.columns import as_table
+from logmark._core import validation as checks
+from logmark._core.atomic import replacing
 from logmark._core.export import write_frame
-from logmark._core.files import replacing
-from logmark._core.threads import map_chunks
-from logmark.landmarks.bar import Bar
+from logmark._core.frames.columns import as_table
+from logmark._core.parallel import map_chunks
 
 CELLS = {
     "^a$": ["x", None, "y", "x"],
@@ -56,55 +52,6 @@ def test_chunks_come_back_in_order_from_several_threads():
 def test_checks_name_the_argument(value):
     with pytest.raises(logmark.InputError, match="steps must be a whole number"):
         checks.check_int("steps", value)
-
-
-def test_state_survives_a_round_trip():
-    value = {
-        (1, "a"): [None, True, float("inf"), {3}, frozenset("x"), deque([1], 5)],
-        "times": (date(2024, 1, 2), datetime(2024, 1, 2, 3), timedelta(1, 2, 3)),
-        2: np.float32(0.1),
-    }
-    arrays = {}
-    assert state.decode(json.loads(json.dumps(state.encode(value, arrays))), arrays) == value
-    for rng in np.random.default_rng(1), np.random.RandomState(1):
-        assert state.decode(state.encode(rng, arrays), arrays).random() == rng.random()
-
-
-def rewritten(path, **changes):
-    header = json.loads(np.load(path)["logmark"].tobytes()) | changes
-    with path.open("wb") as file:
-        np.savez(file, logmark=np.frombuffer(json.dumps(header).encode(), np.uint8))
-    return path
-
-
-def test_model_files_that_cannot_be_read_say_why(tmp_path):
-    path = tmp_path / "model"
-    logmark.save(Bar(1.0), path)
-    assert logmark.load(path) == Bar(1.0)
-    with pytest.raises(logmark.ModelFileError, match="does not know"):
-        logmark.load(rewritten(path, model={"object": "os.system", "state": None}))
-    with pytest.raises(logmark.ModelFileError, match="newer logmark"):
-        logmark.load(rewritten(path, format=99))
-
-
-def test_any_damaged_byte_is_noticed_or_harmless(tmp_path):
-    path = tmp_path / "model"
-    logmark.save(Bar(np.float64(1.0), 2.0), path)
-    good, refused = path.read_bytes(), 0
-    for at in range(0, len(good), 3):
-        path.write_bytes(good[:at] + bytes([good[at] ^ 0x55]) + good[at + 1 :])
-        try:
-            assert logmark.load(path) == Bar(1.0, 2.0)
-        except logmark.ModelFileError:
-            refused += 1
-    assert refused > len(good) // 6
-
-
-def test_foreign_code_is_not_saved_and_the_old_file_stays(tmp_path):
-    (tmp_path / "model").write_text("old")
-    with pytest.raises(logmark.ModelFileError, match="Use pickle"):
-        logmark.save(Bar(print), tmp_path / "model")
-    assert (tmp_path / "model").read_text() == "old"
 
 
 def test_a_failed_write_leaves_nothing(tmp_path):

@@ -210,7 +210,7 @@ def test_the_number_of_states_is_found(criterion):
 
 @pytest.mark.parametrize("lengths", [None, [50] * 800, [19_000, 1000, 20_000]])
 def test_threads_give_the_same_bits_across_blocks(lengths, monkeypatch):
-    monkeypatch.setattr("logmark.hmm.passes.MOST_BLOCK_STEPS", 4096)
+    monkeypatch.setattr("logmark.hmm.inference.blocked.MOST_BLOCK_STEPS", 4096)
     X = gaussian([0, 2]).sample(40_000, random_state=0)[0]
     one, two_threads = (
         hmm.GaussianHMM(2, n_init=2, tol=1, random_state=0, n_jobs=n).fit(X, lengths) for n in (1, 2)

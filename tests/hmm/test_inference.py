@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logmark import InputError
-from logmark._core.jit import kernel
-from logmark.hmm import passes
+from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
-from logmark.hmm.chain import Chain
+from logmark.hmm.inference import blocked as passes
 from logmark.hmm.inference import filtered, posteriors, viterbi
-from logmark.hmm.sums import products
+from logmark.hmm.inference.reductions import products
+from logmark.hmm.transitions import Chain
 from tests.oracles import hmm as oracle
 
 
@@ -157,7 +157,8 @@ def test_vector_exp_and_log_are_right_to_rounding():
 
 
 def test_importing_inference_leaves_scikit_learn_alone():
-    code = "import sys, logmark.hmm.inference; assert not {'sklearn', 'scipy.special'} & set(sys.modules)"
+    code = "import sys; from logmark.hmm.inference import viterbi; "
+    code += "assert not {'sklearn', 'scipy.special'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -5,11 +5,15 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal, special, stats
 
-from logmark.landmarks import chance, level, robust, tails, wording
-from logmark.landmarks.habit import Habit
-from logmark.landmarks.peaks import ranked_peaks
-from logmark.landmarks.slots import Calendar
-from logmark.landmarks.windows import Windows, ladder
+from logmark.landmarks.baseline import robust
+from logmark.landmarks.baseline import trend as level
+from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.channel import Habit
+from logmark.landmarks.explain import wording
+from logmark.landmarks.scoring import null_model as chance
+from logmark.landmarks.scoring import tukey_gh as tails
+from logmark.landmarks.scoring.scan_statistic import Windows, ladder
+from logmark.landmarks.segmentation.prominence import ranked_peaks
 from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
 from tests.oracles import landmarks as oracle
 

@@ -1,15 +1,14 @@
 """Model files saved by earlier releases still load, and answer as they did."""
 
-import importlib
 import json
-import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import logmark
-from logmark._core.state import PACKAGES
+from logmark._core.persistence import codec
+from logmark._core.persistence.registry import PACKAGES, saved_classes, to_record
 from tests.models.make import FOLDER, SUBJECTS
 
 
@@ -23,12 +22,23 @@ def test_a_kept_file_gives_the_same_answers(name, command):
     assert len(command("inspect", FOLDER / f"{name}.logmark").splitlines()) > 1
 
 
-def test_every_class_that_can_be_saved_is_in_a_kept_file():
-    kept = set()
-    for path in FOLDER.glob("*.logmark"):
-        with np.load(path) as entries:
-            kept |= set(re.findall(r'"object": "([\w.]+)"', entries["logmark"].tobytes().decode()))
-    listed = {
-        f"{p}.{name}" for p in PACKAGES for name in importlib.import_module(f"logmark.{p}._saved").CLASSES
-    }
-    assert listed - kept == set()
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.logmark")), ids=lambda path: path.stem)
+def test_a_kept_file_opens_and_is_saved_again_unchanged(path, tmp_path):
+    logmark.save(logmark.load(path), tmp_path / "once")
+    logmark.save(logmark.load(tmp_path / "once"), tmp_path / "twice")
+    with np.load(tmp_path / "once") as once, np.load(tmp_path / "twice") as twice:
+        assert {key: once[key].tobytes() for key in once} == {key: twice[key].tobytes() for key in twice}
+
+
+def objects_in(model, monkeypatch):
+    """Every object that saving a model meets."""
+    met = []
+    monkeypatch.setattr(codec, "to_record", lambda each: met.append(each) or to_record(each))
+    codec.encode(model, {})
+    return met
+
+
+def test_every_class_that_can_be_saved_is_in_a_kept_file(monkeypatch):
+    models = [logmark.load(path) for path in FOLDER.glob("*.logmark")]
+    kept = {to_record(each).tag for each in objects_in(models, monkeypatch)}
+    assert {tag for package in PACKAGES for tag in saved_classes(package)} - kept == set()

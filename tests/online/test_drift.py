@@ -24,8 +24,8 @@ from logmark.online import (
     RefitOnDrift,
     Validation,
     progressive_validation,
-    shifts,
 )
+from logmark.online.drift import change_point as shifts
 
 
 def stable(seed, rows=5000):

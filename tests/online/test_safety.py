@@ -13,7 +13,9 @@ from numpy.testing import assert_array_equal
 
 import logmark
 from logmark._core.errors import ModelFileError
-from logmark.online import AdaptiveProbit, OnlineProbit, engine, weights
+from logmark.online import AdaptiveProbit, OnlineProbit
+from logmark.online.probit import state as engine
+from logmark.online.probit import weight_table as weights
 
 
 def test_threads_may_share_a_model():

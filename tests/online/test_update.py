@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose
 from benchmarks.online.accuracy import credit_aucs, in_batches
 from benchmarks.online.data import public
 from logmark.online import AdaptiveProbit, OnlineProbit, Validation
-from logmark.online.adaptive import MEMBERS
-from logmark.online.gaussian import corrections, normal_cdf
+from logmark.online.kernels.adf import corrections, normal_cdf
+from logmark.online.probit.adaptive import MEMBERS
 from tests.oracles import online as oracle
 
 
@@ -166,7 +166,7 @@ def test_the_mixture_is_safe_in_batches(data, name):
     assert mixture < 1.03 * single
 
 
-@pytest.mark.parametrize("module", ["probit", "adaptive", "drift"])
+@pytest.mark.parametrize("module", ["probit.estimator", "probit.adaptive", "drift.monitor"])
 def test_docstring_examples(module):
     result = doctest.testmod(importlib.import_module(f"logmark.online.{module}"))
     assert result.attempted

@@ -11,14 +11,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from logmark import InputError
 from logmark.prototypes import nearest_prototype, split_cells
-from logmark.prototypes.averaging import Prototypes, average_partition, select_prototypes
-from logmark.prototypes.boxes import Boxes
-from logmark.prototypes.cells import pure_cells, unit_cube
-from logmark.prototypes.information import informative, relevance
-from logmark.prototypes.nearest import Searcher
-from logmark.prototypes.pruning import PrunedSearcher
-from logmark.prototypes.refining import refine
-from logmark.prototypes.scaling import Scaling
+from logmark.prototypes.algorithms.each import Boxes
+from logmark.prototypes.algorithms.gmlvq import refine
+from logmark.prototypes.algorithms.partition import pure_cells, unit_cube
+from logmark.prototypes.algorithms.rpa import Prototypes, average_partition, select_prototypes
+from logmark.prototypes.neighbours.brute import Searcher
+from logmark.prototypes.neighbours.kd_tree import PrunedSearcher
+from logmark.prototypes.preprocessing.feature_selection import informative, relevance
+from logmark.prototypes.preprocessing.scaling import Scaling
 from tests.oracles import prototypes as oracle
 from tests.prototypes.samples import blobs
 

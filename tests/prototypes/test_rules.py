@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from logmark import InputError
 from logmark.prototypes import RuleClassifier, learn_rules, match_rules
-from logmark.prototypes.growing import Bins, Grower
-from logmark.prototypes.growing import Test as BinTest
+from logmark.prototypes.rules.grow import Bins, Grower
+from logmark.prototypes.rules.grow import Test as BinTest
 from tests.oracles import prototypes as oracle
 from tests.prototypes.samples import blobs, visits
 

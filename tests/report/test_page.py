@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 from logmark.logs.timeline import DAY, HOUR, MINUTE
-from logmark.report import render, tracks
+from logmark.report import downsample as tracks
+from logmark.report import render
 from logmark.report.packing import pack_charts
 from tests.report.made import APP, NOISE, at, findings, moment, spring
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.columns import Column, Table, as_column, is_frame
 from logmark._core.errors import InputError
+from logmark._core.frames.columns import Column, Table, as_column, is_frame
 
 
 @contextmanager

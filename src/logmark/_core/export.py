@@ -7,8 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError
-from logmark._core.files import PathLike, replacing
 
 # Text that a spreadsheet would run as a formula, unless it is only a number.
 FORMULA = r"^\s*[=+\-@]|^[\t\r]"

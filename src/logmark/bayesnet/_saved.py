@@ -1,7 +1,16 @@
-"""The classes of this package that a model file may name, and the module that holds each."""
+"""The classes of this package that a model file may hold, by tag, and the fields saved of each."""
 
-CLASSES: dict[str, str] = {
-    "BayesNetClassifier": "classifier",
-    "BayesianNetwork": "network",
-    "Variable": "variables",
+from logmark._core.persistence.registry import SavedClass
+
+CLASSES = {
+    "BayesNetClassifier": SavedClass(
+        "classifier.BayesNetClassifier",
+        "structure method scoring max_parents prior bins random_state n_jobs",
+        optional="n_features_in_ feature_names_in_ classes_ target_ network_",
+    ),
+    "BayesianNetwork": SavedClass(
+        "network.BayesianNetwork",
+        "prior equivalent_sample_size bins memory_limit arcs variables declared open tables counts nodes",
+    ),
+    "Variable": SavedClass("data.variables.Variable", "name states cuts typical"),
 }

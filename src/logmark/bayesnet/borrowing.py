@@ -5,7 +5,7 @@ Counting them for a tuple of twenty arrays costs more per call than answering a 
 
 from typing import Any
 
-from logmark._core.jit import Function, kernel
+from logmark._core.jit.decorators import Function, kernel
 
 
 def _with(function: Function, **options: Any) -> Function:

@@ -7,17 +7,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_choice, generator
-from logmark._core.columns import as_table
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
-from logmark.bayesnet.graph import Arc
-from logmark.bayesnet.inference import ImpossibleEvidenceError
+from logmark._core.frames.columns import as_table
+from logmark._core.validation import check_choice, generator
+from logmark.bayesnet.dag import Arc
+from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
+from logmark.bayesnet.data.variables import Variable, declared
+from logmark.bayesnet.inference.exact import ImpossibleEvidenceError
 from logmark.bayesnet.network import BayesianNetwork
-from logmark.bayesnet.parameters import Prior
-from logmark.bayesnet.structure import Learner
-from logmark.bayesnet.trees import augmenting_tree
-from logmark.bayesnet.variables import Variable, declared
+from logmark.bayesnet.parameters.em import Prior
+from logmark.bayesnet.structure.learn import Learner
+from logmark.bayesnet.structure.tan import augmenting_tree
 
 
 class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from html import escape
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from logmark.bayesnet.graph import topological
+from logmark.bayesnet.dag import topological
 
 Parents: TypeAlias = Mapping[str, Sequence[str]]
 HEIGHT, ROW, GAP, MARGIN = 26, 72, 14, 8

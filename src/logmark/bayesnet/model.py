@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_float
-from logmark._core.columns import Column, as_table
 from logmark._core.errors import InputError, LimitError, listing, unknown, warn
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins, encode_all, given_codes
-from logmark.bayesnet.graph import Arc, parents_of, read_arcs, read_names, topological
-from logmark.bayesnet.inference import MEMORY_LIMIT
-from logmark.bayesnet.layout import Compiled
-from logmark.bayesnet.parameters import Prior
-from logmark.bayesnet.tables import read_table
-from logmark.bayesnet.variables import Variable, declared
+from logmark._core.frames.columns import Column, as_table
+from logmark._core.validation import check_float
+from logmark.bayesnet.cpt import read_table
+from logmark.bayesnet.dag import Arc, parents_of, read_arcs, read_names, topological
+from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, encode_all, given_codes
+from logmark.bayesnet.data.variables import Variable, declared
+from logmark.bayesnet.inference.exact import MEMORY_LIMIT
+from logmark.bayesnet.inference.packed import Compiled
+from logmark.bayesnet.parameters.em import Prior
 
 if TYPE_CHECKING:
     import polars as pl

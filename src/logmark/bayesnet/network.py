@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any, Self
 
-from logmark._core.columns import as_table, is_missing
+from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, listing, warn
-from logmark._core.files import PathLike, replacing
+from logmark._core.frames.columns import as_table, is_missing
 from logmark.bayesnet import drawing, formats
-from logmark.bayesnet.batches import Batches
-from logmark.bayesnet.encoding import DEFAULT_BINS, Bins
-from logmark.bayesnet.fitting import Fitting
-from logmark.bayesnet.graph import read_names
-from logmark.bayesnet.parameters import Prior
+from logmark.bayesnet.dag import read_names
+from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins
+from logmark.bayesnet.inference.batch import Batches
+from logmark.bayesnet.parameters.em import Prior
+from logmark.bayesnet.parameters.fit import Fitting
 
 SUMMARY_NODES = 40
 
@@ -40,7 +40,7 @@ class BayesianNetwork(Fitting, Batches):
     @classmethod
     def learn(cls, frame: Any, *, prior: Prior = 1.0, bins: Bins = DEFAULT_BINS, **options: Any) -> Self:
         """Learn the arcs, with the options of `learn_structure`, and then the tables."""
-        from logmark.bayesnet.structure import learn_structure
+        from logmark.bayesnet.structure.learn import learn_structure
 
         arcs = learn_structure(frame, bins=bins, **options)
         size = options.get("equivalent_sample_size", 1.0)

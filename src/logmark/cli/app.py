@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from logmark._core.errors import LogmarkError
 from logmark._core.progress import awaiting_compile
+from logmark._core.version import VERSION
 from logmark.cli.output import note
 
 COMPILING = "Compiling for this machine, which takes a few seconds, once."
@@ -64,14 +65,14 @@ def _run(words: list[str]) -> None:
     app = App(
         name="logmark",
         help=ABOUT,
-        version=_version,
+        version=VERSION,
         result_action="return_none",
         suppress_keyboard_interrupt=False,
     )
     names = (*WORKFLOW, *ENGINES)
     named = [word for word in words[:1] if word in names]
     for place, name in enumerate(named or names):
-        module = import_module(f"logmark.cli.{name}")
+        module = import_module(f"logmark.cli.commands.{name}")
         app.command(getattr(module, "app" if name in ENGINES else name), name=name)
         app[name].sort_key = place
     try:
@@ -79,12 +80,6 @@ def _run(words: list[str]) -> None:
     except CycloptsError as error:
         error.verbose = False
         _fail(f"{error} See `{' '.join(['logmark', *(error.command_chain or named)])} --help`.", 2)
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("logmark")
 
 
 def _drop_output() -> None:

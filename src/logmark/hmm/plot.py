@@ -8,8 +8,8 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import unknown
 from logmark._core.extras import axes_or_new, import_extra
-from logmark.hmm.layout import Layout
-from logmark.hmm.sequences import Sequences
+from logmark.hmm.data.encoding import Layout
+from logmark.hmm.data.sequences import Sequences
 
 MOST_LINES, MOST_IN_LEGEND = 4, 12
 STYLES = ("-", "--", ":", "-.")

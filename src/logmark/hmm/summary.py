@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from logmark.hmm.prepared import Prepared, categorical_columns
+from logmark.hmm.estimators.parameters import Prepared, categorical_columns
 
 if TYPE_CHECKING:
     import polars as pl

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from logmark.landmarks.bar import Bar
-from logmark.landmarks.chance import threshold
-from logmark.landmarks.episodes import cut_episodes
-from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.baseline.routine import Deviations, Routine, rows_of
+from logmark.landmarks.explain.reasons import describe, usual_weeks
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.moments import Moment, UsualWeek
-from logmark.landmarks.reasons import describe, usual_weeks
-from logmark.landmarks.routine import Deviations, Routine, rows_of
+from logmark.landmarks.scoring.null_model import threshold
+from logmark.landmarks.scoring.scores import Evidence
+from logmark.landmarks.scoring.threshold import Bar
+from logmark.landmarks.segmentation.episodes import cut_episodes
 from logmark.logs.timeline import DAY, HOUR, Timeline
 
 SHORTEST_LOG = 47 * HOUR  # two days, of which one may lose an hour to daylight saving

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from logmark.landmarks.bar import Bar
-from logmark.landmarks.evidence import Direction
-from logmark.landmarks.routine import Routine
+from logmark.landmarks.baseline.routine import Routine
+from logmark.landmarks.scoring.scores import Direction
+from logmark.landmarks.scoring.threshold import Bar
 from logmark.logs.durations import format_duration
 from logmark.logs.names import brief, counted
 from logmark.logs.schema import Schema
 
 if TYPE_CHECKING:
-    from logmark.landmarks.labelled import LabelModel
-    from logmark.landmarks.recall import Taste
+    from logmark.landmarks.feedback.feedback_model import Taste
+    from logmark.landmarks.supervised.label_model import LabelModel
 
 
 @dataclass(frozen=True)

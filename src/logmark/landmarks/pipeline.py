@@ -21,7 +21,8 @@ def analyse_log(
 ) -> tuple[LandmarkModel, list[Analysis], list[str]]:
     """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
     if labels is not None:
-        from logmark.landmarks.labelled import LabelModel, read_labels
+        from logmark.landmarks.supervised.label_model import LabelModel
+        from logmark.landmarks.supervised.labels import read_labels
 
         log, marks = read_labels(labels, log)
     model, evidences = replace(model, schema=log.schema), []
@@ -77,7 +78,8 @@ def gather(
     top: int | None,
 ) -> Findings:
     """One ranking over all entities."""
-    from logmark.landmarks.recall import Taste, organise
+    from logmark.landmarks.feedback.feedback_model import Taste
+    from logmark.landmarks.similarity.clustering import organise
 
     routines = model.routines | {each.entity: each.routine for each in analyses}
     model = replace(model, routines=routines, bars=model.bars | {each.entity: each.bar for each in analyses})

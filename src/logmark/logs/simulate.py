@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_choice, check_int, generator
 from logmark._core.errors import InputError
+from logmark._core.validation import check_choice, check_int, generator
 from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 START = datetime(2024, 3, 4)  # a Monday

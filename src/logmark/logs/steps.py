@@ -8,7 +8,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
-from logmark._core.threads import map_ordered
+from logmark._core.parallel import map_ordered
 from logmark.logs.cells import texts
 from logmark.logs.clock import Grid
 from logmark.logs.durations import format_duration

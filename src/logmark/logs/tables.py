@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, warn
-from logmark._core.files import PathLike
 from logmark.logs.cells import SPACES, Typing, sample, texts
 from logmark.logs.names import fold, fold_value, several
 from logmark.logs.sources import raw_batches

@@ -1,7 +1,7 @@
-from .adaptive import AdaptiveProbit as AdaptiveProbit
-from .drift import Drift as Drift
-from .drift import DriftMonitor as DriftMonitor
-from .probit import OnlineProbit as OnlineProbit
-from .refit import RefitOnDrift as RefitOnDrift
+from .drift.monitor import Drift as Drift
+from .drift.monitor import DriftMonitor as DriftMonitor
+from .drift.refit import RefitOnDrift as RefitOnDrift
+from .probit.adaptive import AdaptiveProbit as AdaptiveProbit
+from .probit.estimator import OnlineProbit as OnlineProbit
 from .validation import Validation as Validation
 from .validation import progressive_validation as progressive_validation

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_int
-from logmark._core.columns import as_column
 from logmark._core.errors import InputError
 from logmark._core.estimators import read_labels
 from logmark._core.extras import import_extra
-from logmark.online import labels
+from logmark._core.frames.columns import as_column
+from logmark._core.validation import check_int
+from logmark.online.features import labels
 
 if TYPE_CHECKING:
     import polars as pl

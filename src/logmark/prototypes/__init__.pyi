@@ -1,11 +1,11 @@
-from .cells import split_cells as split_cells
-from .covering import learn_rules as learn_rules
+from .algorithms.partition import split_cells as split_cells
 from .estimators.budget import PrototypeClassifier as PrototypeClassifier
 from .estimators.each import EACHClassifier as EACHClassifier
 from .estimators.rpa import IRPAClassifier as IRPAClassifier
 from .estimators.rpa import RPAClassifier as RPAClassifier
 from .estimators.rule_list import RuleClassifier as RuleClassifier
-from .nearest import nearest_prototype as nearest_prototype
-from .rules import Condition as Condition
-from .rules import Rule as Rule
-from .rules import match_rules as match_rules
+from .neighbours.brute import nearest_prototype as nearest_prototype
+from .rules.rule import Condition as Condition
+from .rules.rule import Rule as Rule
+from .rules.rule import match_rules as match_rules
+from .rules.sequential_covering import learn_rules as learn_rules

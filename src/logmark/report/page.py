@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 
 from logmark.landmarks.findings import Findings
 from logmark.logs.names import counted
-from logmark.report.content import content
+from logmark.report.payload import content
 
 ASSETS = Path(__file__).with_name("assets")
 MOST_DATA = 4_700_000  # bytes

@@ -9,11 +9,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, LimitError
-from logmark._core.files import PathLike, replacing
+from logmark.bayesnet.data.variables import Variable
 from logmark.bayesnet.formats import bif, hugin, xmlbif
-from logmark.bayesnet.formats.parts import LineError, Parts
-from logmark.bayesnet.variables import Variable
+from logmark.bayesnet.formats.builder import LineError, Parts
 
 READERS = {
     ".bif": bif.read,

@@ -5,9 +5,9 @@ import re
 from itertools import chain, count, product
 
 from logmark._core.errors import InputError
-from logmark.bayesnet.formats.parts import Family, Parts
-from logmark.bayesnet.formats.tokens import Language, Tokens
-from logmark.bayesnet.tables import row_name
+from logmark.bayesnet.cpt import row_name
+from logmark.bayesnet.formats.builder import Family, Parts
+from logmark.bayesnet.formats.lexer import Language, Tokens
 
 LETTER = r'[^\s,;|(){}\[\]"]'
 # A comment cannot begin inside a name, unless another comment has just ended there.

@@ -4,8 +4,8 @@ import math
 import re
 from operator import itemgetter
 
-from logmark.bayesnet.formats.parts import Parts
-from logmark.bayesnet.formats.tokens import Language, Tokens
+from logmark.bayesnet.formats.builder import Parts
+from logmark.bayesnet.formats.lexer import Language, Tokens
 
 NET = Language(";|{}=", ",()", re.compile(r'%[^\r\n]*|"((?:[^"\\\n]++|\\.)*+"|)'))
 ESCAPE = re.compile(r"\\(.)")

@@ -8,7 +8,7 @@ from html import escape
 from xml.parsers import expat
 
 from logmark._core.errors import InputError
-from logmark.bayesnet.formats.parts import Family, LineError, Parts
+from logmark.bayesnet.formats.builder import Family, LineError, Parts
 
 NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 # Older versions of the format have other names for some elements.

@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
-from logmark.hmm.survey import Survey
+from logmark.hmm.data.column_stats import Survey
 
 FLOAT = np.dtype(np.float64)
 NEGLIGIBLE = 1e-12  # a state expected on fewer steps than this keeps its parameters

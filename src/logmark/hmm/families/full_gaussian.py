@@ -10,12 +10,12 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark._core.jit import kernel
+from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
-from logmark.hmm.chain import check_array
+from logmark.hmm.data.column_stats import Survey
 from logmark.hmm.families.base import Family, Settings, ratio, rows_of
-from logmark.hmm.families.triangles import cholesky, whitened
-from logmark.hmm.survey import Survey
+from logmark.hmm.families.cholesky import cholesky, whitened
+from logmark.hmm.transitions import check_array
 
 # The kernels turn a strip of rows on its side, so that the lanes of a vector are steps.
 STRIP = 32

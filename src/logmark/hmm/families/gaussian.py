@@ -10,11 +10,11 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark._core.jit import kernel
+from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
-from logmark.hmm.chain import check_array
+from logmark.hmm.data.column_stats import Survey
 from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
-from logmark.hmm.survey import Survey
+from logmark.hmm.transitions import check_array
 from logmark.hmm.vectors import LANES
 
 WHOLE = (0,) * LANES

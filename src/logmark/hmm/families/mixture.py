@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit import kernel
+from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
-from logmark.hmm.chain import logarithm, reestimated
 from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
 from logmark.hmm.families.full_gaussian import FullGaussian
 from logmark.hmm.families.gaussian import Gaussian
-from logmark.hmm.sums import products
+from logmark.hmm.inference.reductions import products
+from logmark.hmm.transitions import logarithm, reestimated
 from logmark.hmm.vectors import LANES
 
 

@@ -1,6 +1,6 @@
-from .change import Vigil as Vigil
-from .follow import watch as watch
-from .lookout import Lookout as Lookout
-from .recent import Recent as Recent
-from .track import Track as Track
+from .buffer import Recent as Recent
+from .drift import Vigil as Vigil
+from .entity import Track as Track
+from .tail import watch as watch
+from .trigger import Lookout as Lookout
 from .watcher import Watcher as Watcher

@@ -3,9 +3,9 @@
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark.landmarks.routine import Routine
-from logmark.landmarks.tails import value_at
-from logmark.landmarks.windows import Windows
+from logmark.landmarks.baseline.routine import Routine
+from logmark.landmarks.scoring.scan_statistic import Windows
+from logmark.landmarks.scoring.tukey_gh import value_at
 
 NEARLY = 0.85  # of the surprise that an episode needs
 CAP = 6.0  # on a step within a window; one that is larger hints by itself or not at all

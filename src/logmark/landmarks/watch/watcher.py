@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.watch.scan import News
-from logmark.landmarks.watch.track import Track
+from logmark.landmarks.watch.entity import Track
+from logmark.landmarks.watch.events import News
 from logmark.logs.dates import as_datetime
 from logmark.logs.names import brief, counted
 from logmark.logs.options import ReadOptions

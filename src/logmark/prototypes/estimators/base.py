@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from logmark._core.arrays import Array
-from logmark._core.columns import Column, as_table
 from logmark._core.errors import InputError, LimitError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
-from logmark._core.threads import map_chunks, thread_count
-from logmark.prototypes.arrays import by_appearance
-from logmark.prototypes.encoding import Encoding, Reader
+from logmark._core.frames.columns import Column, as_table
+from logmark._core.parallel import map_chunks, thread_count
+from logmark.prototypes.algorithms._utils import by_appearance
+from logmark.prototypes.preprocessing.one_hot import Encoding, Reader
 
 CHUNK = 4096
 MOST_CLASSES = 10_000

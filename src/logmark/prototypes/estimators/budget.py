@@ -8,13 +8,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_choice, check_float, check_int, generator
 from logmark._core.errors import LimitError
 from logmark._core.progress import Progress, tracking
-from logmark.prototypes.averaging import Prototypes, gather
+from logmark._core.validation import check_choice, check_float, check_int, generator
+from logmark.prototypes.algorithms.gmlvq import first_prototypes, first_stretch, refine, weed
+from logmark.prototypes.algorithms.rpa import Prototypes, gather
 from logmark.prototypes.estimators.points import PointClassifier
-from logmark.prototypes.nearest import project
-from logmark.prototypes.refining import first_prototypes, first_stretch, refine, weed
+from logmark.prototypes.neighbours.brute import project
 
 FULL_METRIC_FEATURES = 100
 MOST_FULL_METRIC_FEATURES = 2000

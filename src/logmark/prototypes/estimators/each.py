@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.checks import check_float, check_int, generator
 from logmark._core.errors import LimitError
-from logmark.prototypes.arrays import majority
-from logmark.prototypes.boxes import Boxes
+from logmark._core.validation import check_float, check_int, generator
+from logmark.prototypes.algorithms._utils import majority
+from logmark.prototypes.algorithms.each import Boxes
 from logmark.prototypes.estimators.stored import StoredClassifier
-from logmark.prototypes.nearest import WORK_PER_CALL
+from logmark.prototypes.neighbours.brute import WORK_PER_CALL
 
 MOST_ROWS = 200_000
 

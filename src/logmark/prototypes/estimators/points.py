@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.prototypes.averaging import Prototypes
+from logmark.prototypes.algorithms.calibration import calibrate, probabilities
+from logmark.prototypes.algorithms.rpa import Prototypes
 from logmark.prototypes.estimators.stored import StoredClassifier
-from logmark.prototypes.nearest import Searcher, project
-from logmark.prototypes.probability import calibrate, probabilities
-from logmark.prototypes.pruning import PrunedSearcher
+from logmark.prototypes.neighbours.brute import Searcher, project
+from logmark.prototypes.neighbours.kd_tree import PrunedSearcher
 
 
 class Searchers(NamedTuple):

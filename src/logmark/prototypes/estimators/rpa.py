@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.columns import as_table
 from logmark._core.errors import InputError
 from logmark._core.estimators import fitted_columns, read_labels, unchanged_on_failure
-from logmark.prototypes.arrays import by_appearance
-from logmark.prototypes.averaging import Prototypes, average_partition, condense, update
+from logmark._core.frames.columns import as_table
+from logmark.prototypes.algorithms._utils import by_appearance
+from logmark.prototypes.algorithms.rpa import Prototypes, average_partition, condense, update
 from logmark.prototypes.estimators.points import PointClassifier
-from logmark.prototypes.scaling import Scaling
+from logmark.prototypes.preprocessing.scaling import Scaling
 
 
 class RPAClassifier(PointClassifier):

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.prototypes.covering import learn_rules
+from logmark.prototypes.display.tables import frame_of
 from logmark.prototypes.estimators.base import TableClassifier
-from logmark.prototypes.rules import Condition, Matcher
-from logmark.prototypes.tables import frame_of
-from logmark.prototypes.times import round_time
+from logmark.prototypes.preprocessing.times import round_time
+from logmark.prototypes.rules.rule import Condition, Matcher
+from logmark.prototypes.rules.sequential_covering import learn_rules
 
 if TYPE_CHECKING:
     import polars as pl

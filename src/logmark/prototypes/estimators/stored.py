@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
+from logmark.prototypes.display.tables import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
-from logmark.prototypes.nearest import project
-from logmark.prototypes.scaling import Scaling
-from logmark.prototypes.tables import frame_of, side_by_side
+from logmark.prototypes.neighbours.brute import project
+from logmark.prototypes.preprocessing.scaling import Scaling
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +100,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
 
         The axes are two numeric `columns` in their own units, or the learned space's main directions.
         """
-        from logmark.prototypes.plot import draw_prototypes, main_plane, two_columns
+        from logmark.prototypes.display.plot import draw_prototypes, main_plane, two_columns
 
         self._check_fitted()
         labels = self.predict(X) if y is None else y

@@ -1,0 +1,1 @@
+"""The one place that asks a frame about its columns."""

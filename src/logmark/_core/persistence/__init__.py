@@ -1,0 +1,1 @@
+"""Model files: the archive, its encoding, the saved classes and older formats."""

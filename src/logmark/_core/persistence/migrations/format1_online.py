@@ -1,0 +1,5 @@
+"""Format 1 to format 2, for the classes of `logmark.online`."""
+
+from logmark._core.persistence.migrations.steps import Upgrade
+
+UPGRADES: dict[str, Upgrade] = {}

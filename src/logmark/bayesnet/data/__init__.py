@@ -1,0 +1,1 @@
+"""Variables, and columns as the codes of their states."""

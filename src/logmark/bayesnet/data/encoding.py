@@ -1,0 +1,225 @@
+"""Columns to state codes and back. Codes are int16, a row per node, with -1 for unobserved."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
+from logmark._core.frames.columns import Codes, Column, Table
+from logmark._core.validation import check_int
+from logmark.bayesnet.data.discretise import class_cuts
+from logmark.bayesnet.data.polars_text import discover_text, encode_text
+from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
+
+Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
+DEFAULT_BINS = 6
+# Whole numbers stay states if there are this few, or if they number up to MAX_CODES states without a gap.
+FEW_VALUES = 12
+MAX_CODES = 64
+
+
+def _listed(column: Column) -> Codes | None:
+    """An Enum or categorical column against its own list of categories, which needs no hashing."""
+    values = column.values
+    categories: Any = getattr(values.dtype, "categories", None)
+    if not hasattr(categories, "to_list") or not 0 < len(categories) <= MAX_STATES:
+        return None
+    if hasattr(values, "array"):
+        return Codes(values.array.codes, categories.to_list())
+    codes = values.alias("").to_physical().to_numpy()
+    if codes.dtype.kind == "f":  # nulls arrive as NaN
+        codes = np.fmax(codes, -1).astype(np.int16)
+    return Codes(codes, categories.to_list())
+
+
+def _numbers(column: Column) -> Array:
+    """Integers as they are; anything else as floats."""
+    values = column.values
+    if not isinstance(values, np.ndarray):
+        if type(values.dtype).__name__.endswith("Int128"):  # NumPy has none
+            return column.numbers()
+        values = values.to_numpy()
+    return values if values.dtype.kind in "iu" else column.numbers()
+
+
+def _hashed(column: Column) -> Codes:
+    """Any column against the values that occur in it."""
+    values = column.values
+    if isinstance(values, np.ndarray) and values.dtype.str.endswith("[ns]"):  # these would become integers
+        column = Column(column.name, values.astype(f"{values.dtype.kind}8[us]"))
+    try:
+        found = column.codes()
+        hash(tuple(found.levels[:1]))
+    except (TypeError, NotImplementedError):
+        raise CellTypeError(
+            f"Column {column.name!r} holds lists or records, but each cell of this argument must be a string "
+            "or a number."
+        ) from None
+    return found
+
+
+def _counted(column: Column) -> Codes | None:
+    """Whole numbers in a short range, against every number of that range."""
+    if not len(column) or not column.is_numeric:
+        return None
+    values = _numbers(column)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not float(high) - float(low) < MAX_STATES or abs(float(low)) > 2**52:
+        return None
+    if values.dtype.kind in "iu":
+        codes = np.subtract(values, low, dtype=np.int64, casting="unsafe") if low else values
+    else:
+        shifted = np.fmax(values - low, -1)
+        codes = shifted.astype(np.int16)
+        if low % 1 or (codes != shifted).any():
+            return None
+    return Codes(codes, list(range(int(low), int(high) + 1)))
+
+
+def _distinct(column: Column) -> Codes:
+    """The column against the values that occur in it, in order."""
+    found = _counted(column)
+    if found is None:
+        found = _hashed(column)
+        return found.sorted() if len(found.levels) <= MAX_STATES else found  # too many to be states
+    used = np.bincount(np.add(found.codes, 1, dtype=np.intp, casting="unsafe"))[1:] > 0
+    levels = np.array(found.levels)[used].tolist()
+    return found if used.all() else Codes(found.against({v: i for i, v in enumerate(levels)}), levels)
+
+
+def check_bins(bins: Bins, names: Sequence[str]) -> None:
+    for name, each in bins.items() if isinstance(bins, Mapping) else [(None, bins)]:
+        if name is not None and name not in names:
+            raise unknown("column in bins:", name, names)
+        if each is not None and (name is None or np.ndim(each) == 0):
+            check_int("bins", each, 2, MAX_STATES)
+
+
+def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[Variable, Array]:
+    """The variable that a column holds, and its codes. With class labels, cuts are chosen to part them."""
+    name = column.name
+    chosen = isinstance(bins, Mapping) and name in bins
+    wanted = bins.get(name, DEFAULT_BINS) if isinstance(bins, Mapping) else bins
+    found = _listed(column)
+    if wanted is not None and (chosen or (found is None and column.is_numeric)):
+        found = None if chosen else _whole_states(column)
+        if found is None:
+            numbers = column.numbers()
+            if labels is not None and isinstance(wanted, int | np.integer):
+                wanted = class_cuts(numbers, labels, int(wanted))
+            variable = binned(name, numbers, wanted)
+            return variable, encode(column, variable)
+    found = found or _distinct(column)
+    if found.levels:
+        check_size(name, len(found.levels))
+    return Variable(name, plain(found.levels)), found.codes
+
+
+def is_binned(column: Column) -> bool:
+    """Whether a column gets bins without being named in `bins`."""
+    return _listed(column) is None and column.is_numeric and _whole_states(column) is None
+
+
+def _whole_states(column: Column) -> Codes | None:
+    """A numeric column's values as states, or None if they are better binned."""
+    values = _numbers(column)
+    head = np.unique(values[: 2 * MAX_STATES])
+    if (head % 1 > 0).any():
+        return None
+    if len(head) > MAX_CODES + 1:
+        if values.dtype.kind != "f" and len(head) > MAX_STATES and len(np.unique(values)) == len(values):
+            raise LimitError(
+                f"{column.name!r} has {len(values):,} distinct values, one per row, like an identifier. "
+                "Leave it out; or if it is a measurement, name it in `bins` (for the command, --bin)."
+            )
+        return None
+    found = _distinct(column)
+    if len(found.levels) > MAX_CODES:
+        return None
+    levels = [int(level) for level in found.levels]
+    few = len(levels) <= FEW_VALUES
+    numbering = few or (levels[0] in (0, 1) and levels[-1] - levels[0] < len(levels))
+    return Codes(found.codes, levels) if numbering and levels == found.levels else None
+
+
+def discover_each(
+    columns: Sequence[Column], bins: Bins, labels: Array | None = None
+) -> Iterator[tuple[Variable, Array]]:
+    """Each column's variable and codes, as by `discover`."""
+    chosen = bins if isinstance(bins, Mapping) else ()
+    ready = discover_text([column for column in columns if column.name not in chosen])
+    for column in columns:
+        yield ready.pop(column.name) if column.name in ready else discover(column, bins, labels)
+
+
+def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple[list[Variable], Array]:
+    """Every column's variable and codes. An empty column gets one state, and so never matters.
+
+    Class labels, if given, are the last row of the codes.
+    """
+    check_bins(bins, table.names)
+    if not len(table) or not table.columns:
+        raise InputError("The data has no rows." if table.columns else "The data has no columns.")
+    codes = np.empty((len(table.columns) + (labels is not None), len(table)), np.int16)
+    if labels is not None:
+        codes[-1] = labels
+    variables = []
+    for node, (variable, own) in enumerate(discover_each(table.columns, bins, labels)):
+        codes[node] = own
+        variables.append(variable if variable.states else Variable(variable.name, ("any",)))
+    return variables, codes
+
+
+def _levels(column: Column) -> Codes:
+    """The column against a list of values, not all of which need occur."""
+    return _listed(column) or _counted(column) or _hashed(column)
+
+
+def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Array:
+    """A column's codes. An unknown state is an error, or if `lenient` counts as unobserved."""
+    if variable.cuts is not None and column.is_numeric:
+        numbers = column.numbers()
+        codes = np.zeros(len(numbers), np.int16)
+        for cut in variable.cuts:
+            codes += numbers >= cut
+        codes[np.isnan(numbers)] = -1
+        return codes
+    found = _levels(column)
+    if tuple(found.levels) == variable.states:
+        return found.codes
+    lookup = [variable.find(level) for level in found.levels]
+    codes = np.array([*lookup, -1], np.int16).take(found.codes)
+    if UNKNOWN in lookup and codes.min() == UNKNOWN:
+        if lenient:
+            return np.maximum(codes, -1)
+        row = int(codes.argmin())
+        raise unknown(
+            f"state of {variable.name!r} in row {row}:", found.levels[found.codes[row]], variable.states
+        )
+    return codes
+
+
+def encode_all(
+    columns: Sequence[Column], variables: Sequence[Variable], *, lenient: bool = False
+) -> Iterator[Array]:
+    """Each column's codes, as by `encode`."""
+    ready = encode_text(columns, variables)
+    for column, variable in zip(columns, variables, strict=True):
+        yield (
+            ready.pop(variable.name) if variable.name in ready else encode(column, variable, lenient=lenient)
+        )
+
+
+def given_codes(column: Column, variable: Variable) -> Array:
+    """A column that already holds positions in the variable's states, checked."""
+    codes = _numbers(column)
+    if codes.dtype.kind == "f":
+        codes = np.where(np.isnan(codes), -1, codes)
+    whole = codes.dtype.kind != "f" or not (codes % 1).any()
+    if len(codes) and not (whole and codes.min() >= -1 and codes.max() < len(variable.states)):
+        raise InputError(
+            f"The codes of {variable.name!r} must be whole numbers from -1 to {len(variable.states) - 1}."
+        )
+    return codes

@@ -1,0 +1,1 @@
+"""Exact inference by junction tree, and sampling."""

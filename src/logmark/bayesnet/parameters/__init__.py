@@ -1,0 +1,1 @@
+"""Parameter learning: counting, and EM where values are missing."""

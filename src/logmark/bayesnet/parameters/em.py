@@ -1,0 +1,130 @@
+"""Counts for the tables: observed where rows are complete, and expected, by EM, where they are not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError, warn
+from logmark._core.progress import Progress, tracking
+from logmark._core.validation import check_choice, check_float
+from logmark.bayesnet.cpt import count_family, normalised
+from logmark.bayesnet.inference.exact import Question
+from logmark.bayesnet.inference.packed import Compiled
+
+Prior: TypeAlias = float | str | Mapping[str, Any]
+# Hidden nodes start from random tables: this many are tried for a few rounds, and the best goes on.
+STARTS = 4
+TRIAL_ROUNDS = 10
+
+
+def pseudo_counts(prior: Prior, sample_size: float, name: str, shape: tuple[int, ...]) -> Array:
+    """The Dirichlet prior of one table."""
+    own = prior.get(name, 1.0) if isinstance(prior, Mapping) else prior
+    if isinstance(own, str):
+        check_choice("prior", own, ["bdeu"])
+        return np.full(shape, check_float("equivalent_sample_size", sample_size, 0) / np.prod(shape))
+    if isinstance(own, int | float):
+        return np.full(shape, check_float("prior", own, 0))
+    try:
+        counts = np.broadcast_to(np.array(own, float), shape)
+    except (TypeError, ValueError):
+        raise InputError(f"The prior of {name!r} must be a number or an array of shape {shape}.") from None
+    if not (np.isfinite(counts).all() and counts.min() >= 0):
+        raise InputError(f"The prior of {name!r} must be finite and not negative.")
+    return counts
+
+
+@dataclass
+class Estimation:
+    """One fit. `base` holds the counts that the rows add to; `fixed` tables are not learned."""
+
+    names: Sequence[str]
+    families: list[list[int]]
+    order: list[int]
+    base: list[Array]
+    fixed: dict[int, Array]
+    max_iter: int
+    tol: float
+    memory_limit: float
+    n_jobs: int | None
+    progress: Progress
+
+    def tables(self, counts: Sequence[Array]) -> list[Array]:
+        pairs = enumerate(zip(self.base, counts, strict=True))
+        return [self.fixed[i] if i in self.fixed else normalised(base + added) for i, (base, added) in pairs]
+
+    def counts(
+        self, codes: Array, weights: Array | None, rng: np.random.Generator, fresh: bool
+    ) -> list[Array]:
+        """The counts that these rows add. Unless `fresh`, the base already tells hidden states apart."""
+        available = self._observed(codes, weights)
+        if codes.min(initial=0) >= 0:
+            return available
+        weights = np.ones(codes.shape[1]) if weights is None else weights
+        gappy = codes.min(axis=0) < 0
+        complete = self._observed(codes.compress(~gappy, axis=1), weights[~gappy])
+        rows = np.flatnonzero(gappy & (weights > 0))
+        rest = _Rows(rows, codes.take(rows, axis=1), weights[rows], complete)
+        # No cell starts at zero, where EM would leave it.
+        start = [counts + 1 / counts.size for counts in available]
+        hidden = codes.max(axis=1) < 0
+        if fresh and hidden.any():
+            trials = [
+                self._iterate(self._shaken(start, hidden, rng), rest, TRIAL_ROUNDS) for _ in range(STARTS)
+            ]
+            start = max(trials, key=lambda trial: trial[1])[0]
+        counts, _, converged = self._iterate(start, rest, self.max_iter, self.progress)
+        if not converged:
+            warn(f"EM had not settled after {self.max_iter} rounds; raise max_iter for a closer fit.")
+        return counts
+
+    def _observed(self, codes: Array, weights: Array | None) -> list[Array]:
+        sizes = np.array([base.shape[-1] for base in self.base])
+        pairs = zip(self.names, self.families, strict=True)
+        return [count_family(name, codes, sizes, family, weights) for name, family in pairs]
+
+    def _shaken(self, counts: list[Array], hidden: Array, rng: np.random.Generator) -> list[Array]:
+        return [
+            (own + base).mean() * 20 * rng.gamma(2.0, size=own.shape) if hidden[family].any() else own
+            for own, base, family in zip(counts, self.base, self.families, strict=True)
+        ]
+
+    def _iterate(
+        self, counts: list[Array], rest: "_Rows", rounds: int, progress: Progress = False
+    ) -> tuple[list[Array], float, bool]:
+        """The counts, the log posterior before the last round, and whether it had stopped rising."""
+        before = value = -np.inf
+        everything = range(len(self.families))
+        with tracking(progress, "EM", rounds) as report:
+            for done in range(1, rounds + 1):
+                network = Compiled(self.families, self.order, self.tables(counts))
+                question = Question(network, (), everything, True, "count", memory_limit=self.memory_limit)
+                answer = question.answer(rest.codes, rest.weights, n_jobs=self.n_jobs)
+                if np.isinf(answer.totals).any():
+                    raise InputError(
+                        f"Row {rest.rows[answer.totals.argmin()]} is impossible under the kept tables."
+                    )
+                counts = [a + b for a, b in zip(rest.complete, network.split(answer.counts), strict=True)]
+                known = np.concatenate(
+                    [(a + b).ravel() for a, b in zip(rest.complete, self.base, strict=True)]
+                )
+                logs = np.where(network.values > 0, network.logs, 0)
+                value = (rest.weights * answer.totals).sum() + (known * logs).sum()
+                report(done)
+                if abs(value - before) <= self.tol * rest.weights.sum():
+                    return counts, value, True
+                before = value
+        return counts, value, False
+
+
+@dataclass
+class _Rows:
+    """The rows with missing cells, and the counts of all the others."""
+
+    rows: Array
+    codes: Array
+    weights: Array
+    complete: list[Array]

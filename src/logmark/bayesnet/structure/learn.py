@@ -1,0 +1,252 @@
+"""Learning and scoring structures from a frame."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError, LimitError, listing
+from logmark._core.frames.columns import Table, as_table
+from logmark._core.parallel import map_ordered
+from logmark._core.progress import Progress, tracking
+from logmark._core.validation import check_choice, check_float, check_int, generator
+from logmark.bayesnet.cpt import count_family
+from logmark.bayesnet.dag import Arc, compelled_arcs, parents_of, read_arcs, topological
+from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all
+from logmark.bayesnet.structure.constraints import Constraints
+from logmark.bayesnet.structure.counting import table_score
+from logmark.bayesnet.structure.imputation import Completion
+from logmark.bayesnet.structure.scores import Scorer, drop_unseen_states, make_score
+from logmark.bayesnet.structure.search import Search
+
+if TYPE_CHECKING:
+    import polars as pl
+
+METHODS = ("aco", "b", "hill_climb", "tabu")
+MAX_COLUMNS = 2000
+# With over twice this many rows, the ants work on a sample, and tabu search finishes on all rows.
+COLONY_ROWS = 100_000
+# With missing cells: turns of structural EM, and the Gibbs sweeps and rounds of ants in each.
+COMPLETIONS = 10
+SWEEPS = 3
+DRAFT_ROUNDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner:
+    """The settings of a search; `learn_structure` describes them."""
+
+    method: str = "aco"
+    score: str = "bic"
+    required: Iterable[Arc] = ()
+    forbidden: Iterable[Arc] = ()
+    tiers: Iterable[Iterable[str]] = ()
+    max_parents: int | None = None
+    time_limit: float | None = None
+    equivalent_sample_size: float = 1.0
+    ants: int = 10
+    rounds: int = 100
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_int("ants", self.ants, 1)
+        check_int("rounds", self.rounds, 1)
+        if self.time_limit is not None:
+            check_float("time_limit", self.time_limit, 0, ends="(]")
+        for name in "required", "forbidden", "tiers":
+            given = getattr(self, name)
+            object.__setattr__(self, name, [] if given is None else list(given))
+
+    def _scorer(self, codes: Array, sizes: Array) -> Scorer:
+        return Scorer(
+            codes, sizes, make_score(self.score, codes.shape[1], self.equivalent_sample_size), self.n_jobs
+        )
+
+    def learn(
+        self,
+        names: Sequence[str],
+        codes: Array,
+        sizes: list[int],
+        rng: np.random.Generator,
+        progress: Progress = False,
+    ) -> list[Arc]:
+        """The arcs for coded columns, which are overwritten."""
+        if len(names) > MAX_COLUMNS:
+            raise LimitError(f"The data has {len(names):,} columns; search takes up to {MAX_COLUMNS:,}.")
+        if self.time_limit:
+            _compile_kernels()
+        allowance = self.time_limit or math.inf
+        deadline = time.monotonic() + allowance
+        seen = drop_unseen_states(codes, sizes)
+        constraints = Constraints(names, seen, self.required, self.forbidden, self.tiers, self.max_parents)
+
+        def search(rounds: int, tick: Callable[[], None] = lambda: None) -> Array:
+            method, start = self.method, None
+            if method == "aco" and codes.shape[1] > 2 * COLONY_ROWS:
+                some = codes.take(np.sort(rng.choice(codes.shape[1], COLONY_ROWS, replace=False)), axis=1)
+                colony = Search(self._scorer(some, seen), constraints, deadline)
+                method, start = "tabu", colony.run(method, self.ants, rounds, rng, tick)
+            on_all_rows = Search(self._scorer(codes, seen), constraints, deadline, start)
+            return on_all_rows.run(method, self.ants, rounds, rng, tick)
+
+        incomplete = codes.min() < 0
+        score = make_score(self.score, codes.shape[1], self.equivalent_sample_size)
+        total = (self.rounds if self.method == "aco" else 0) + (COMPLETIONS if incomplete else 0) + 1
+        with tracking(progress, "Learning the structure", total) as report:
+            done = count(1)
+            if incomplete:
+                completion = Completion(codes, seen, rng)
+                for _ in range(COMPLETIONS):
+                    if deadline - time.monotonic() < allowance / 2:
+                        break
+                    completion.redraw(
+                        completion.supported(search(min(self.rounds, DRAFT_ROUNDS)), score), SWEEPS
+                    )
+                    report(next(done))
+            arcs = search(self.rounds, lambda: report(next(done)))
+            report(total)
+        return [(names[parent], names[child]) for child, parent in np.argwhere(arcs).tolist()]
+
+
+@cache
+def _compile_kernels() -> None:
+    """A tiny search that takes every path, so that a first run's time limit is not spent on compiling."""
+    codes = np.array([range(-1, 39), [0, 1] * 20], np.int16)
+    Learner(ants=1, rounds=1).learn(["a", "b"], codes, [39, 2], np.random.default_rng(0))
+
+
+def _coded(table: Table, bins: Bins) -> tuple[Array, list[int]]:
+    variables, codes = discover_all(table, bins)
+    return codes, [len(variable.states) for variable in variables]
+
+
+def learn_structure(
+    frame: Any,
+    method: str = "aco",
+    score: str = "bic",
+    random_state: Any = None,
+    *,
+    required: Iterable[Arc] = (),
+    forbidden: Iterable[Arc] = (),
+    tiers: Iterable[Iterable[str]] = (),
+    max_parents: int | None = None,
+    time_limit: float | None = None,
+    bins: Bins = DEFAULT_BINS,
+    equivalent_sample_size: float = 1.0,
+    ants: int = 10,
+    rounds: int = 100,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> list[Arc]:
+    """Find the (parent, child) arcs that best explain a frame. Missing cells are handled by structural EM.
+
+    method: "aco" (ant colony search) finds the best networks; "hill_climb" is far quicker; "tabu" lies
+        between; "b" (Buntine's algorithm B) only ever adds arcs.
+    score: "bic", "k2", "bdeu" (with `equivalent_sample_size`) or "aic".
+    required, forbidden: arcs that must or must not appear.
+    tiers: lists of columns, earliest first. No arc points to an earlier tier; other columns are free.
+    time_limit: seconds of search, after which the best network so far is returned.
+    bins: for numeric columns, as in `BayesianNetwork`.
+    ants, rounds: the size of the colony, and how often it runs.
+    """
+    learner = Learner(
+        method=method,
+        score=score,
+        required=required,
+        forbidden=forbidden,
+        tiers=tiers,
+        max_parents=max_parents,
+        time_limit=time_limit,
+        equivalent_sample_size=equivalent_sample_size,
+        ants=ants,
+        rounds=rounds,
+        n_jobs=n_jobs,
+    )
+    table = as_table(frame)
+    return learner.learn(table.names, *_coded(table, bins), generator(random_state), progress)
+
+
+def structure_score(
+    frame: Any,
+    arcs: Iterable[Arc],
+    score: str = "k2",
+    *,
+    bins: Bins = DEFAULT_BINS,
+    equivalent_sample_size: float = 1.0,
+) -> float:
+    """The score of a structure over all the frame's columns, as a natural logarithm; higher is better.
+
+    A family with missing cells is scored on the rows where it is complete, and scaled up to all rows.
+    """
+    table = as_table(frame)
+    parents = parents_of(read_arcs(arcs), table.names)
+    topological(parents)
+    if len(parents) > len(table.columns):
+        Table(table.columns, named=True).aligned(list(parents))  # names the absent columns
+    codes, sizes = _coded(table, bins)
+    seen = drop_unseen_states(codes, sizes)
+    index = {name: place for place, name in enumerate(parents)}
+    total = 0.0
+    for child, own in parents.items():
+        counts = count_family(child, codes, seen, [index[name] for name in (*own, child)]).astype(np.int64)
+        rows, states = int(counts.sum()), counts.shape[-1]
+        if not rows and states > 1:
+            raise InputError(f"{child!r} cannot be scored: no row has it and its parents, {listing(own)}.")
+        rule = make_score(score, rows, equivalent_sample_size)
+        family = table_score(counts.ravel(), 0, counts.size // states, states, rule)
+        total += family * (len(table) / max(rows, 1))
+    return total
+
+
+def arc_strength(
+    frame: Any,
+    resamples: int = 100,
+    *,
+    method: str = "hill_climb",
+    random_state: Any = None,
+    bins: Bins = DEFAULT_BINS,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> "pl.DataFrame":
+    """How far to trust each arc: learn from bootstrap resamples, with the options of `learn_structure`.
+
+    There is a row per pair of nodes, strongest first. `strength` is the share of networks that join the pair,
+    and `direction` the share of those that point from parent to child. An arc that could point either way
+    counts half for each.
+    """
+    import polars as pl
+
+    check_int("resamples", resamples, 1)
+    learner = Learner(method=method, **options)
+    table = as_table(frame)
+    codes, sizes = _coded(table, bins)
+
+    def learn(rng: np.random.Generator) -> list[Arc]:
+        # Columns are shuffled too, so that ties favour no direction.
+        order = rng.permutation(len(sizes)).tolist()
+        resample = codes[order].take(rng.integers(len(table), size=len(table)), axis=1)
+        return learner.learn([table.columns[i].name for i in order], resample, [sizes[i] for i in order], rng)
+
+    halves: Counter[Arc] = Counter()
+    known = bool(learner.required or learner.forbidden or learner.tiers)
+    with tracking(progress, "Resampling", resamples) as report:
+        for done, arcs in enumerate(map_ordered(learn, generator(random_state).spawn(resamples), n_jobs), 1):
+            directed = set(arcs) if known else compelled_arcs(arcs)
+            halves.update([*arcs, *(arc if arc in directed else (arc[1], arc[0]) for arc in arcs)])
+            report(done)
+    rows = [
+        (parent, child, (ahead + back) / (2 * resamples), ahead / (ahead + back))
+        for (parent, child), ahead in halves.items()
+        if (ahead, child) > (back := halves[child, parent], parent)
+    ]
+    schema = {"parent": pl.String, "child": pl.String, "strength": pl.Float64, "direction": pl.Float64}
+    return pl.DataFrame(sorted(rows, key=lambda row: (-row[2], row[:2])), schema, orient="row")

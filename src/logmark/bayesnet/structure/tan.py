@@ -1,0 +1,41 @@
+"""The tree of tree-augmented naive Bayes."""
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.bayesnet.cpt import count_family
+from logmark.bayesnet.structure.counting import table_score
+from logmark.bayesnet.structure.scores import Scorer, make_score
+
+
+def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
+    """The (parent, child) arcs of greatest mutual information given the class, which is the last row."""
+    label, widths = len(sizes) - 1, np.array(sizes)
+    likelihood = make_score("aic", 1, 1.0)._replace(weight=0.0)
+    scorer = Scorer(np.maximum(codes, 0), widths, likelihood)
+    gappy = codes.min(axis=1) < 0
+
+    def pair_gain(child: int, parent: int) -> float:
+        """Over the rows that have both."""
+        counts = count_family("a pair of columns", codes, widths, [parent, label, child]).astype(np.int64)
+        joined, apart = (
+            table_score(each.ravel(), 0, each.size // sizes[child], sizes[child], likelihood)
+            for each in (counts, counts.sum(axis=0))
+        )
+        return joined - apart
+
+    # Prim's algorithm, which needs each pair only once.
+    outside = np.flatnonzero(widths[:label] > 1)
+    gain, source = np.full(len(sizes), -np.inf), np.full(len(sizes), -1)
+    arcs = []
+    while len(outside):
+        node = int(outside[gain[outside].argmax()])
+        outside = outside[outside != node]
+        if source[node] >= 0:
+            arcs.append((int(source[node]), node))
+        partial = gappy[outside] | gappy[node]
+        fresh = scorer.gains(node, [label], outside[~partial])
+        fresh[outside[partial]] = [pair_gain(node, other) for other in outside[partial].tolist()]
+        better = outside[fresh[outside] > gain[outside]]
+        gain[better], source[better] = fresh[better], node
+    return arcs

@@ -1,0 +1,98 @@
+"""`logmark find`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from logmark.cli.options import LogOptions
+from logmark.cli.output import say, show_table, when
+
+if TYPE_CHECKING:
+    from logmark.landmarks import Findings
+
+MOST_SHOWN = 15
+
+
+def find(
+    logs: Annotated[list[Path], Parameter(name="LOG")],
+    /,
+    *,
+    out: Path | None = None,
+    top: int | None = None,
+    direction: Literal["both", "high", "low"] | None = None,
+    min_duration: str | None = None,
+    model: Path | None = None,
+    labels: str | None = None,
+    feedback: Path | None = None,
+    scheduler: str | None = None,
+    reading: LogOptions | None = None,
+) -> None:
+    """List what happened in a log, and write a report.
+
+    Example: `logmark find examples/airports.csv.gz`
+
+    Parameters
+    ----------
+    logs
+        CSV, TSV, Parquet, JSON Lines or Excel files. Several are stacked, or joined on time.
+    out
+        The folder to write. Default: the log's name with -landmarks.
+    top
+        List this many, even weak ones. Default: those that truly stand out.
+    direction
+        Look only for high or for low values.
+    min_duration
+        Leave out shorter episodes, such as 30m.
+    model
+        Apply an earlier run's model.logmark instead of learning.
+    labels
+        Learn from known landmarks: a file of intervals or instants, or a column of the log.
+    feedback
+        Rerank by the verdicts.csv that the report downloads.
+    scheduler
+        The address of a Dask scheduler, whose workers read and weigh the files.
+    """
+    from logmark.workflow import find as _find
+
+    folder = out or Path(f"{_find.title_of(logs)}-landmarks")
+    findings = _find.find(
+        logs,
+        labels=labels,
+        model=model,
+        top=top,
+        direction=direction,
+        min_duration=min_duration,
+        feedback=feedback,
+        out=folder,
+        scheduler=scheduler,
+        progress=sys.stderr.isatty(),
+        **(reading or LogOptions()).keywords(),
+    )
+    say("\n".join(findings.notes) + "\n")
+    _show(findings, top or MOST_SHOWN)
+    say(f"\nOpen {folder / 'report.html'} to browse; the tables and the model are beside it.")
+
+
+def _show(findings: "Findings", most: int) -> None:
+    from logmark.logs import format_duration
+
+    if not findings.count:
+        say("No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest.")
+        return
+    step, by = findings.model.schema.step, findings.model.schema.by
+    rows = [
+        [
+            m.rank,
+            *([m.entity] if by else []),
+            when(m.start, step),
+            format_duration(m.end - m.start),
+            f"{m.score:.2f}",
+            f"{m.name}: {m.reasons}" if m.name else m.reasons,
+        ]
+        for m in findings.moments[: min(most, findings.count)]
+    ]
+    show_table(["#", *([by] if by else []), "start", "lasts", "score", "why"], rows)
+    if findings.count > most:
+        say(f"... and {findings.count - most:,} more in landmarks.csv.")

@@ -1,0 +1,100 @@
+"""`logmark search`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from logmark.cli.output import deliver, say, show_table, when
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from logmark.landmarks.search.index import Catalogue
+
+MOST_SHOWN = 20
+
+
+def search(
+    folder: Annotated[Path, Parameter(name="DIR")],
+    /,
+    *words: str,
+    before: str | None = None,
+    after: str | None = None,
+    within: str | None = None,
+    entity: str | None = None,
+    top: int | None = None,
+    out: Path | None = None,
+) -> None:
+    """Find episodes again by what happened and when.
+
+    Example: `logmark search airports-landmarks "friday evening windy"`
+
+    Parameters
+    ----------
+    folder
+        The folder that `logmark find` wrote.
+    words
+        Names, channels, states, words of the reasons, weekdays, months, dates and times of day.
+    before
+        Show what came before a landmark (its rank or name) or a time, nearest first.
+    after
+        Show what came after it.
+    within
+        How far to look before or after, such as 2d.
+    entity
+        Only this value of the --by column.
+    top
+        List this many. Default: 20 on the screen, and all in a file.
+    out
+        Write the result to a .csv, .json or .jsonl file.
+    """
+    from logmark.landmarks.search import api as lookup
+    from logmark.landmarks.search.index import Catalogue
+
+    catalogue, query = Catalogue.open(folder), " ".join(words)
+    found = lookup.search(catalogue, query, before=before, after=after, within=within, entity=entity, top=top)
+    if out is not None:
+        deliver(found, out)
+    elif len(found):
+        show_episodes(found.head(top or MOST_SHOWN), catalogue)
+        if top is None and len(found) > MOST_SHOWN:
+            say(f"... and {len(found) - MOST_SHOWN:,} more; --top or --out gives them.")
+    if found.is_empty():
+        _explain(catalogue, query, narrowed=(before, after, entity) != (None, None, None))
+
+
+def _explain(catalogue: "Catalogue", query: str, narrowed: bool) -> None:
+    from logmark.landmarks.search.parser import read_query
+
+    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in read_query(catalogue, query)]
+    alone = f" Of all {len(catalogue.episodes):,}, {', '.join(counts)}." if counts else ""
+    say(f"No episode matches{' within those bounds' if narrowed else ''}.{alone}")
+
+
+def _why(row: dict[str, Any]) -> str:
+    name = f"{row['name']}: " if row["name"] else ""
+    return f"{name}{row['reasons']}" + (f"; also {row['also']}" if row.get("also") else "")
+
+
+def show_episodes(episodes: "pl.DataFrame", catalogue: "Catalogue") -> None:
+    import polars as pl
+
+    from logmark.logs.durations import format_duration
+
+    by = [catalogue.by] if catalogue.by else []
+    figures = [name for name in ("likeness", "score") if name in episodes.columns]
+    rows = [
+        [
+            row["rank"] if row["landmark"] else f"({row['rank']})",
+            *(row[name] for name in by),
+            when(row["start"], catalogue.step),
+            format_duration(row["end"] - row["start"]),
+            *(f"{row[name]:.2f}" for name in figures),
+            _why(row),
+        ]
+        for row in episodes.with_columns(pl.col("start", "end").cast(pl.Int64)).iter_rows(named=True)
+    ]
+    show_table(["#", *by, "start", "lasts", *figures, "why"], rows)
+    if not episodes["landmark"].all():
+        say("A number in brackets is an episode that is no landmark.")

@@ -1,0 +1,52 @@
+"""`logmark similar`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from logmark.cli.commands.search import show_episodes
+from logmark.cli.output import deliver, say, when
+
+
+def similar(
+    folder: Annotated[Path, Parameter(name="DIR")],
+    which: Annotated[list[str], Parameter(name="RANK_OR_TIME")],
+    /,
+    *,
+    entity: str | None = None,
+    top: int = 10,
+    out: Path | None = None,
+) -> None:
+    """List the episodes that are most like one.
+
+    Example: `logmark similar airports-landmarks 1`
+
+    Parameters
+    ----------
+    folder
+        The folder that `logmark find` wrote.
+    which
+        The episode's rank, its name, or a time or date within it.
+    entity
+        Only this value of the --by column.
+    top
+        List this many.
+    out
+        Write the result to a .csv, .json or .jsonl file.
+    """
+    from logmark.landmarks.search import api as lookup
+    from logmark.landmarks.search.index import Catalogue
+
+    catalogue = Catalogue.open(folder)
+    episode = lookup.locate(catalogue, " ".join(which), entity)
+    found = lookup.similar(catalogue, episode["rank"][0], entity=entity, top=top)
+    whose = f" of {episode[catalogue.by][0]}" if catalogue.by else ""
+    start = when(episode["start"].dt.epoch("us")[0], catalogue.step)
+    say(f"Like number {episode['rank'][0]}{whose}, {start}: {episode['reasons'][0]}\n")
+    if out is not None:
+        deliver(found, out)
+    elif len(found):
+        show_episodes(found, catalogue)
+    else:
+        say("There is no other episode.")

@@ -1,0 +1,1 @@
+"""Inputs as sequences of encoded rows."""

@@ -1,0 +1,115 @@
+"""The location and scale of each column, from which starts and floors take their units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError
+from logmark._core.jit.decorators import kernel
+
+SAMPLE_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Estimates from evenly spaced rows, with one entry for each column.
+
+    `grain` is the width of a thirty-second of the distinct values, at their usual density.
+    Unlike the variance, it follows the spread within clusters however far apart they lie.
+    It is zero for a constant column.
+    `step` is the unit that the values are rounded to, or zero.
+    """
+
+    count: Array
+    centre: Array
+    variance: Array
+    grain: Array
+    step: Array
+
+    @classmethod
+    def of(cls, X: Array) -> "Survey":
+        stride = (len(X) // SAMPLE_ROWS) | 1
+        found = _described(X[::stride])
+        if stride > 1:
+            found[0] *= stride
+            for i in np.flatnonzero(found[3] == 0):  # the sample may have missed the few values that differ
+                found[:, i : i + 1] = _described(X[:, i : i + 1])
+        return cls(found[0], found[1], found[2], found[3], found[4])
+
+    @classmethod
+    def merged(cls, parts: Sequence["Survey"]) -> "Survey":
+        if len(parts) == 1:
+            return parts[0]
+        counts, centres, variances, grains, steps = np.array(
+            [list(vars(p).values()) for p in parts]
+        ).swapaxes(0, 1)
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        origin = centres[counts.argmax(axis=0), np.arange(counts.shape[1])]  # keeps a constant exact
+        centre = origin + (shares * (centres - origin)).sum(axis=0)
+        variance = (shares * (variances + (centres - centre) ** 2)).sum(axis=0)
+        grain = np.minimum(np.where(grains > 0, grains, np.inf).min(axis=0), np.sqrt(variance))
+        step = np.minimum(np.where(grains > 0, steps, np.inf).min(axis=0), steps.max(axis=0))
+        return cls(counts.sum(axis=0), centre, variance, grain, step)
+
+    def check(self, names: Sequence[str]) -> None:
+        for name, count, variance in zip(names, self.count.tolist(), self.variance.tolist(), strict=True):
+            if not count:
+                raise InputError(f"Column {name!r} has no values.")
+            if not math.isfinite(variance):
+                raise InputError(f"Column {name!r} is too large to square.")
+
+    def column(self, i: int) -> "Survey":
+        return Survey(*(values[i : i + 1] for values in self.__dict__.values()))
+
+    def floor(self) -> Array:
+        """The least variance a state may have: about a millionth of a cluster's, or what rounding adds.
+
+        Without the second, states would shrink onto single values of a rounded column.
+        """
+        floors = []
+        for centre, grain, step in zip(
+            self.centre.tolist(), self.grain.tolist(), self.step.tolist(), strict=True
+        ):
+            spread = max(
+                0.01 * grain or 0.001 * abs(centre) or 0.001, step / 12**0.5, 1e-15 * abs(centre), 1e-150
+            )
+            floors.append(spread * spread)
+        return np.array(floors)
+
+
+@kernel
+def _describe(ordered: Array, out: Array) -> None:
+    """Fill a column of `out` from each sorted row of `ordered`, which is overwritten."""
+    for i in range(len(ordered)):
+        count = distinct = 0
+        first, total, squares, gap = ordered[i, 0], 0.0, 0.0, math.inf
+        for j in range(ordered.shape[1]):
+            x = ordered[i, j]
+            if x != x:
+                break
+            count, total, squares = count + 1, total + (x - first), squares + (x - first) * (x - first)
+            if distinct == 0 or x > ordered[i, distinct - 1]:
+                if distinct and x - ordered[i, distinct - 1] < gap:
+                    gap = x - ordered[i, distinct - 1]
+                ordered[i, distinct] = x
+                distinct += 1
+        if count:
+            out[0, i], out[1, i] = count, first + total / count
+            out[2, i] = (squares - total * total / count) / count
+        reach, on_grid = distinct // 256 + 1, 0
+        for j in range(reach, distinct, reach):
+            out[3, i] += math.log(ordered[i, j] - ordered[i, j - reach]) / ((distinct - 1) // reach)
+        out[3, i] = math.exp(out[3, i]) * (distinct / reach / 32) if distinct > 1 else 0.0
+        for j in range(1, distinct):
+            on_grid += ordered[i, j] - ordered[i, j - 1] < 1.5 * gap
+        out[4, i] = gap if distinct >= 4 and 2 * on_grid >= distinct else 0.0
+
+
+def _described(X: Array) -> Array:
+    ordered, out = X.T.copy(), np.zeros((5, X.shape[1]))
+    ordered.sort()
+    _describe(ordered, out)
+    return out

@@ -1,0 +1,173 @@
+"""The columns that a model reads, and the way from the caller's data to `Sequences`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.errors import InputError, listing
+from logmark._core.frames.columns import Column, Table, is_frame
+from logmark.hmm.data.inputs import Given, gather, named_column, state_labels, table_of
+from logmark.hmm.data.sequences import Sequences
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model reads. `symbols` is keyed by position; a range means numbers as they are."""
+
+    names: list[str]
+    named: bool
+    symbols: dict[int, Sequence[Any]]
+    by: str | None
+    n_states: int
+    state_names: Sequence[Any] = ()
+    unseen: Any = ()  # numbers within the first column's range that training never showed
+
+    @cached_property
+    def _indexes(self) -> dict[int, dict[Any, int]]:
+        coded = {i: symbols for i, symbols in self.symbols.items() if not isinstance(symbols, range)}
+        return {i: {symbol: code for code, symbol in enumerate(symbols)} for i, symbols in coded.items()}
+
+    def read(self, given: Given) -> Sequences:
+        X = self._matrix(given)
+        allowed = None if given.states is None else self._allowed(given, len(X))
+        if self.by is None or (given.lengths is not None and not self._has_by(given)):
+            bounds, n_empty = bounds_of(given.lengths, len(X))
+            return Sequences(X, bounds, allowed, n_empty=n_empty)
+        if given.lengths is not None:
+            raise InputError(f"Give either lengths or the column {self.by!r}, not both.")
+        rows, bounds, keys = _grouped(named_column(given, self.by))
+        if rows is not None:
+            X, allowed = X.take(rows, axis=0), None if allowed is None else allowed[rows]
+        return Sequences(X, bounds, allowed, rows, keys)
+
+    def _has_by(self, given: Given) -> bool:
+        return isinstance(given.X, Table) and self.by in given.X.names
+
+    def _matrix(self, given: Given) -> Array:
+        X = given.X
+        if not len(X):
+            raise InputError("The data has no rows.")
+        plain = isinstance(X, np.ndarray) and X.shape[1] == len(self.names) and not self._indexes
+        if plain and (X.dtype.kind != "f" or not np.isinf(X).any()):
+            return X if X.dtype == np.float64 and X.flags.carray else for_kernel(X)
+        return stacked(self.columns(given))
+
+    def columns(self, given: Given) -> list[Array]:
+        table = table_of(given)
+        skipped = (self.by, given.states if isinstance(given.states, str) else None)
+        table = Table([c for c in table.columns if c.name not in skipped], table.named and self.named)
+        return [self._encoded(i, column) for i, column in enumerate(table.aligned(self.names))]
+
+    def _encoded(self, i: int, column: Column) -> Array:
+        if i not in self._indexes:
+            return column.numbers()
+        found = column.codes()
+        codes = found.against(self._indexes[i])
+        if codes.min() < -1:
+            raise self._unknown_symbol(i, found.levels[found.codes[codes.argmin()]])
+        return np.where(codes < 0, np.nan, codes)
+
+    def _unknown_symbol(self, i: int, symbol: Any) -> InputError:
+        return InputError(
+            f"Unknown symbol {symbol!r} in column {self.names[i]!r}; "
+            f"the model knows {listing(self.symbols[i])}."
+        )
+
+    def row(self, observation: Any) -> Array:
+        """One observation, as a value, a list of values or a dict by column, in a matrix of one row."""
+        if observation is None:
+            return np.full((1, len(self.names)), np.nan)
+        if isinstance(observation, np.ndarray):
+            cells = observation.ravel().tolist()
+        elif isinstance(observation, int | float | str):
+            cells = [observation]
+        elif not isinstance(observation, Mapping | list | tuple) and is_frame(observation):
+            if len(observation) != 1:
+                raise InputError(f"An observation is one row, not {len(observation)}.")
+            return self._matrix(gather(observation))
+        elif isinstance(observation, Mapping) or (self.named and hasattr(observation, "keys")):
+            if absent := [name for name in self.names if name not in observation]:
+                raise InputError(f"The observation lacks {listing(absent)}; give None for a missing value.")
+            cells = [observation[name] for name in self.names]
+        else:
+            several = isinstance(observation, list | tuple) or np.ndim(observation)
+            cells = list(observation) if several else [observation]
+        if len(cells) != len(self.names):
+            raise InputError(f"The observation has {len(cells)} values; the model has {len(self.names)}.")
+        try:
+            coded = [self._indexes[i][c] if i in self._indexes else float(c) for i, c in enumerate(cells)]
+            if np.inf not in coded and -np.inf not in coded:
+                return np.array([coded], float)
+        except (KeyError, TypeError, ValueError):
+            pass  # the general reader knows what is missing and names what is wrong
+        return self._matrix(gather(np.array([cells], object)))
+
+    def _allowed(self, given: Given, rows: int) -> Array:
+        labels = state_labels(given)
+        allowed = np.asarray(given.states) if labels is None else self._allowed_by(labels)
+        if allowed.shape != (rows, self.n_states) or allowed.dtype != bool:
+            raise InputError(
+                f"states must have a label for each of the {rows} rows, or be a boolean array of "
+                f"shape ({rows}, {self.n_states}) that marks the states each row may be in."
+            )
+        if not allowed.any(axis=1).all():
+            raise InputError(f"states allows no state at row {allowed.any(axis=1).argmin()}.")
+        return allowed
+
+    def _allowed_by(self, labels: Column) -> Array:
+        found = labels.codes()
+        names = self.state_names or range(self.n_states)
+        codes = found.against({-1: -1} | {name: i for i, name in enumerate(names[: self.n_states])})
+        if codes.min(initial=0) < -1:
+            raise InputError(
+                f"states holds {found.levels[found.codes[codes.argmin()]]!r} at row {codes.argmin()}, "
+                f"but the {self.n_states} states are {listing(names[: self.n_states])}. "
+                "Mark an unknown state with None or -1."
+            )
+        return np.asarray((codes[:, None] == np.arange(self.n_states)) | (codes[:, None] < 0))
+
+
+def stacked(columns: list[Array]) -> Array:
+    out = np.empty((len(columns[0]), len(columns)))
+    strip = max(4096, 2**16 // len(columns))  # so that the strided writes stay in the cache
+    for low in range(0, len(out), strip):
+        for i, column in enumerate(columns):
+            out[low : low + strip, i] = column[low : low + strip]
+    return out
+
+
+def bounds_of(lengths: Any, rows: int) -> tuple[Array, int]:
+    if lengths is None:
+        return np.array([0, rows]), 0
+    try:
+        sizes = np.asarray(lengths)
+    except ValueError:  # ragged lists
+        sizes = np.asarray(None)
+    whole = sizes.dtype.kind in "iu" or (sizes.dtype.kind == "f" and (sizes == sizes.round()).all())
+    if sizes.ndim != 1 or not whole or sizes.min(initial=0) < 0:
+        raise InputError("lengths must be a list of whole numbers from 0. To group by a column, set `by`.")
+    if sizes.max(initial=0) > rows or sizes.sum() != rows:
+        raise InputError(f"lengths add up to {sizes.sum(dtype=float):.0f}, but the data has {rows} rows.")
+    bounds = np.concatenate([[0], sizes[sizes > 0].astype(np.int64).cumsum()])
+    return bounds, len(sizes) + 1 - len(bounds)
+
+
+def _grouped(column: Column) -> tuple[Array | None, Array, list[Any]]:
+    """The order that gathers each sequence's rows, its bounds, and its keys by first appearance."""
+    found = column.codes()
+    if found.codes.min() < 0:
+        raise InputError(
+            f"Column {column.name!r} names the sequence, but row {found.codes.argmin()} is empty."
+        )
+    runs = np.flatnonzero(np.diff(found.codes, prepend=-1, append=-1))
+    present, first = np.unique(found.codes[runs[:-1]], return_index=True)
+    appearing = present[first.argsort()]
+    keys = [found.levels[code] for code in appearing]
+    if len(keys) == len(runs) - 1:
+        return None, runs, keys
+    ranks = found.against({key: rank for rank, key in enumerate(keys)})
+    return ranks.argsort(kind="stable"), np.concatenate([[0], np.bincount(ranks).cumsum()]), keys

@@ -1,0 +1,1 @@
+"""EM, restarts and the choice of the number of states."""

@@ -1,0 +1,6 @@
+"""Forward-backward, Viterbi and forecasts. The public functions work on a matrix of log-likelihoods."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from .matrices import filtered as filtered
+from .matrices import posteriors as posteriors
+from .matrices import viterbi as viterbi

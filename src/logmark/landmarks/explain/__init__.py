@@ -1,0 +1,1 @@
+"""Why an episode is a landmark, in words."""

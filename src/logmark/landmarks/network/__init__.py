@@ -1,0 +1,1 @@
+"""The landmark network of Lee, Lim and Cho (2009)."""

@@ -1,0 +1,109 @@
+"""One group's network for one kind of day: its attributes, under a landmark node of its own."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.bayesnet.cpt import count_family
+from logmark.bayesnet.network import BayesianNetwork
+from logmark.bayesnet.structure.learn import Learner
+from logmark.landmarks.network.discretise import TIMES_OF_DAY, Group
+from logmark.landmarks.supervised.cross_validation import FOLDS
+
+SEARCH_ROWS = 2048  # of each class. Tables count every row; the search needs fewer
+HELD_OUT_ROWS = 512  # of each class
+
+
+@dataclass(frozen=True)
+class Branch:
+    """By node, in the group's order: its parents' places, and its table."""
+
+    parents: list[list[int]]
+    tables: list[Array]
+
+    def parts(self, group: Group) -> tuple[list[tuple[str, str]], dict[str, Array]]:
+        """The arcs and tables, by the names of the nodes."""
+        nodes = list(group.states)
+        arcs = [
+            (nodes[parent], node) for node, own in zip(nodes, self.parents, strict=True) for parent in own
+        ]
+        return arcs, dict(zip(nodes, self.tables, strict=True))
+
+    def network(self, group: Group) -> BayesianNetwork:
+        arcs, tables = self.parts(group)
+        return BayesianNetwork(arcs, group.states, tables)
+
+
+@dataclass(frozen=True)
+class Search:
+    """How arcs are found. A `rough` search, for validation, climbs and only guesses at missing cells."""
+
+    method: str = "aco"
+    ants: int = 5
+    rounds: int = 5
+    max_parents: int = 2
+    seed: int = 0
+    n_jobs: int | None = None
+    rough: bool = False
+
+    def parents(self, group: Group, kind: str, codes: Array) -> list[list[int]]:
+        """Each node's parents under K2. The landmark has none, or unseen cases would get even odds."""
+        # A seed of its own, so that no group's network depends on which other groups there are.
+        rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{kind}".encode())])
+        nodes, sizes = list(group.states), [len(own) for own in group.states.values()]
+        classes = [np.flatnonzero(codes[0] == value) for value in (0, 1)]
+        sample = codes.take(
+            np.concatenate([rows[:: len(rows) // SEARCH_ROWS + 1] for rows in classes]), axis=1
+        )
+        if sample.min() < 0:
+            sample = np.compress(sample[1:].max(axis=0) >= 0, sample, axis=1)
+            for column in sample if self.rough else ():
+                gaps = column < 0
+                column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
+        # No sensor is an ancestor of the clock, so a missing group costs nothing to sum out.
+        clock = [each.node for each in group.attributes if each.states == TIMES_OF_DAY]
+        learner = Learner(
+            method="hill_climb" if self.rough else self.method,
+            score="k2",
+            tiers=[nodes[:1], clock, [node for node in nodes[1:] if node not in clock]],
+            max_parents=self.max_parents,
+            ants=self.ants,
+            rounds=self.rounds,
+        )
+        arcs = learner.learn(nodes, sample, sizes, rng) if sample.size else []
+        return [sorted(nodes.index(parent) for parent, child in arcs if child == node) for node in nodes]
+
+
+def count(group: Group, parents: list[list[int]], codes: Array, asked: Array) -> tuple[Branch, Array]:
+    """The branch, and the log-odds of the `asked` rows under tables that never saw their fold.
+
+    The last row of `codes` holds the folds.
+    """
+    sizes = np.array([*map(len, group.states.values()), FOLDS])
+    tables, sample, odds = [], codes.take(asked, axis=1), np.zeros(len(asked))
+    for node, own in enumerate(parents):
+        counts = count_family(group.name, codes, sizes, [len(parents), *own, node])
+        whole = counts.sum(axis=0, keepdims=True)
+        stack = _smoothed(np.concatenate([whole - counts, whole]), own[:1] == [0])
+        tables.append(stack[-1].copy())
+        if node == 0 or own[:1] == [0]:
+            given = sample[[-1, *own[1:], node] if node else [-1]]
+            odds += np.where(given.min(axis=0) >= 0, np.log(stack[:, 1] / stack[:, 0])[tuple(given)], 0)
+    return Branch(parents, tables), odds
+
+
+def _smoothed(counts: Array, under_landmark: bool) -> Array:
+    """Tables from counts, along the first axis.
+
+    K2 imagines a row in every cell. Under the landmark that would make any rare state speak for the class
+    with few rows, so there the imaginary rows follow both classes together, and an unseen state says nothing.
+    """
+    if under_landmark:
+        both, totals = counts.sum(axis=1, keepdims=True) + 1, counts.sum(axis=-1, keepdims=True) + 1e-9
+        usual = both / both.sum(axis=-1, keepdims=True)
+        counts = counts + totals / totals.sum(axis=1, keepdims=True) + counts.shape[-1] * usual
+    else:
+        counts = counts + 1
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))

@@ -1,6 +1,0 @@
-"""Finding landmarks again: kinds, similar moments, search and verdicts."""
-
-import lazy_loader
-
-# The public names are listed in __init__.pyi and imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

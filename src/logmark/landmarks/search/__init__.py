@@ -1,0 +1,1 @@
+"""Finding episodes by words and dates."""

@@ -1,0 +1,112 @@
+"""Words for days and times of day, and the episodes that fall on them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from logmark.landmarks.similarity.embedding import DAY_PARTS, WEEKDAYS
+from logmark.logs.dates import one_time
+from logmark.logs.timeline import DAY, HOUR
+
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+DATE = pl.col("day").cast(pl.Date).dt
+FACETS = {
+    "weekday": DATE.weekday(),
+    "month": DATE.month(),
+    "year": DATE.year(),
+    "monthday": DATE.day(),
+    "date": pl.col("day"),
+}
+
+
+@dataclass(frozen=True)
+class Period:
+    """Some values of one of the FACETS; or for the facet "hours", a start and an end after midnight."""
+
+    facet: str
+    values: tuple[float, ...]
+
+
+def _named(facet: str, names: Sequence[str]) -> dict[str, Period]:
+    return {name[:size]: Period(facet, (i,)) for i, name in enumerate(names, 1) for size in (3, 4, 5, None)}
+
+
+HOURS = DAY_PARTS | {"dawn": (4, 7), "noon": (11, 14), "midday": (11, 14), "midnight": (23, 25)}
+HOURS |= {"lunchtime": (11, 14), "daytime": (7, 19), "overnight": DAY_PARTS["night"]}
+PERIODS = {
+    **_named("weekday", WEEKDAYS),
+    **_named("month", MONTHS),
+    **{name: Period("hours", span) for name, span in HOURS.items()},
+    "weekend": Period("weekday", (6, 7)),
+    "weekday": Period("weekday", (1, 2, 3, 4, 5)),
+    # As in the northern hemisphere.
+    "winter": Period("month", (12, 1, 2)),
+    "spring": Period("month", (3, 4, 5)),
+    "summer": Period("month", (6, 7, 8)),
+    **dict.fromkeys(("autumn", "fall"), Period("month", (9, 10, 11))),
+}
+
+
+def read_period(word: str, beside_month: bool = False) -> list[Period]:
+    """What a word says about time, if anything. A bare number is a day of the month only beside a month."""
+    if period := PERIODS.get(word) or PERIODS.get(word.removesuffix("s")):
+        return [period]
+    if re.fullmatch(r"(19|20|21)\d\d", word):
+        return [Period("year", (int(word),))]
+    if found := re.fullmatch(r"(\d{4})-(0?[1-9]|1[0-2])", word):
+        return [Period("year", (int(found[1]),)), Period("month", (int(found[2]),))]
+    if found := re.fullmatch(r"(\d{4})-(\d\d?)-(\d\d?)", word):
+        try:
+            return [Period("date", ((date(*map(int, found.groups())) - date(1970, 1, 1)).days,))]
+        except ValueError:
+            return []
+    if re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}|\d{4}([/.])\d\d?\2\d\d?", word):
+        return [Period("date", (one_time(word)[0] // DAY,))]
+    if (found := re.fullmatch(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", word)) and (beside_month or found[2]):
+        return [Period("monthday", (int(found[1]),))]
+    return _time_of_day(word)
+
+
+def span(first: list[Period], last: list[Period]) -> Period | None:
+    """From one period to another of its sort, around the end of the day, week or year if need be."""
+    if len(first) != 1 or len(last) != 1 or (facet := first[0].facet) != last[0].facet:
+        return None
+    start, end = first[0].values[0], last[0].values[-1]
+    if facet == "hours":
+        end = last[0].values[0] if end - last[0].values[0] <= 1 else end  # "to 9pm" ends at nine
+        return Period(facet, (start, end if end > start else end + 24))
+    if cycle := {"weekday": 7, "month": 12}.get(facet):
+        return Period(facet, tuple((start - 1 + i) % cycle + 1 for i in range(int(end - start) % cycle + 1)))
+    return Period(facet, tuple(range(int(start), int(end) + 1))) if start <= end else None
+
+
+def _time_of_day(word: str) -> list[Period]:
+    """The hour from "6pm" or "18:00", or the minute "18:25"."""
+    found = re.fullmatch(r"(\d\d?)(?::([0-5]\d)(?::\d\d)?)?([ap]m)?", word)
+    if not found or not (found[2] or found[3]) or int(found[1]) > (12 if found[3] else 23):
+        return []
+    hour, minute = int(found[1]), int(found[2] or 0)
+    start = (hour % 12 + 12 * (found[3] == "pm") if found[3] else hour) + minute / 60
+    return [Period("hours", (start, start + (1 / 60 if minute else 1)))]
+
+
+def during(episodes: pl.DataFrame, periods: Sequence[Period]) -> pl.Series:
+    """Whether each episode touches a time that fits every facet named, in any of the values named for it."""
+    start, end, day = pl.col("start"), pl.col("end"), pl.col("day")
+    spans = episodes.select(pl.col("start", "end").cast(pl.Int64)).with_row_index("row")
+    # From the day before, whose night may reach the episode.
+    days = spans.with_columns(day=pl.int_ranges(start // DAY - 1, end // DAY + 1)).explode("day")
+    hours = [period.values for period in periods if period.facet == "hours"] or [(0, 24)]
+    tests = [
+        pl.any_horizontal(
+            (start < day * DAY + round(high * HOUR)) & (end > day * DAY + round(low * HOUR))
+            for low, high in hours
+        )
+    ]
+    for facet, value in FACETS.items():
+        if wanted := [each for period in periods if period.facet == facet for each in period.values]:
+            tests.append(value.cast(pl.Int64).is_in(wanted))
+    return spans["row"].is_in(days.filter(tests)["row"].implode())

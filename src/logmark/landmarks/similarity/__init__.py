@@ -1,0 +1,1 @@
+"""Similar episodes, and clusters of them."""

@@ -1,0 +1,1 @@
+"""Learning what a landmark is from labelled events."""

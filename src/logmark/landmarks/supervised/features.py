@@ -1,0 +1,134 @@
+"""What the default model sees of a step: each channel's value, and its deviation from routine near it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
+from logmark.landmarks.baseline.calendar import DAY_TYPE, weekday_of
+from logmark.landmarks.scoring.scores import Evidence
+from logmark.logs.durations import format_duration
+from logmark.logs.names import distinct
+from logmark.logs.timeline import DAY, HOUR, MINUTE
+
+# Each window's duration, and its least number of steps where steps are long.
+WINDOWS = ((30 * MINUTE, 1), (2 * HOUR, 3), (6 * HOUR, 5), (24 * HOUR, 7))
+MOST_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One number per step. Those of a channel are measured against the entity's own routine.
+
+    value: the distance from the channel's median, in spreads; a flag as it is.
+    level: whether a category or place is at this `level`.
+    deviation: the mean deviation from routine over `width` steps around this one.
+    Without a channel: the "hour", whether it is the "weekend", and how "unusual" the step is.
+    """
+
+    name: str
+    kind: str
+    channel: str = ""
+    group: str = ""
+    width: int = 1
+    level: str = ""
+
+
+# Every list of features begins with these.
+UNUSUAL, CLOCK = 0, 1
+COMMON = [Feature("unusual", "unusual"), Feature("time of day", "hour"), Feature("weekend", "weekend")]
+
+
+def candidates(evidences: Sequence[Evidence]) -> list[Feature]:
+    step = evidences[0].timeline.step
+    widths = {1: ""} | {
+        width | 1: f" {format_duration(width * step)}"
+        for duration, least in WINDOWS
+        if (width := max(duration // step, least)) > 1
+    }
+    known = {habit.name for evidence in evidences for habit in evidence.routine.habits}
+    features = list(COMMON)
+    for row, channel in enumerate(evidences[0].timeline.channels):
+        if (name := channel.name) not in known:
+            continue
+        own = partial(Feature, channel=name, group=channel.group)
+        if channel.kind in ("category", "place"):
+            codes = np.concatenate([each.timeline.values[row] for each in evidences])
+            steps = np.bincount(codes[codes == codes].astype(np.intp))
+            common = sorted((-steps[i], channel.levels[i]) for i in np.flatnonzero(steps))[:MOST_LEVELS]
+            features += [own(f"{name} is {level}", "level", level=level) for _, level in common]
+        else:
+            features.append(own(name, "value"))
+        features += [own(f"{name} dev{span}", "deviation", width=width) for width, span in widths.items()]
+    names = distinct(feature.name for feature in features)
+    return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
+
+
+def measure(features: Sequence[Feature], evidence: Evidence, steps: Array) -> Array:
+    """By feature, its values at some steps, which are in order. NaN where its channel is missing."""
+    out = np.empty((len(features), len(steps)))
+    for row, values in zip(out, _columns(features, evidence, for_kernel(steps, np.int64)), strict=True):
+        row[:] = values
+    return out
+
+
+def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> Iterator[Array | float]:
+    timeline, found = evidence.timeline, evidence.deviations
+    place = {habit.name: index for index, habit in enumerate(found.habits)}
+    for feature in features:
+        if not feature.channel:
+            yield _common(feature, evidence, steps)
+            continue
+        if (index := place.get(feature.channel)) is None:
+            yield np.nan
+            continue
+        habit, channel = found.habits[index], timeline.channels[found.rows[index]]
+        if feature.kind == "deviation":
+            yield mean_around(found.values[index], steps, feature.width)
+            continue
+        values = timeline.values[found.rows[index]].take(steps)
+        if feature.kind == "level":
+            code = channel.levels.index(feature.level) if feature.level in channel.levels else -1
+            yield np.where(values == values, values == code, np.nan)
+        else:
+            yield values if channel.kind == "flag" else (values - habit.origin) / habit.noise
+
+
+def _common(feature: Feature, evidence: Evidence, steps: Array) -> Array:
+    if feature.kind == "unusual":
+        return np.log(np.maximum(evidence.score[steps] / max(evidence.routine.usual_score, 1e-3), 0.1))
+    if feature.kind == "hour":
+        return np.asarray(evidence.timeline.clock[steps] % DAY / HOUR)
+    return np.asarray(DAY_TYPE[weekday_of(evidence.timeline.clock[steps])])
+
+
+def mean_around(values: Array, steps: Array, width: int) -> Array:
+    """The mean of what is not NaN in an odd `width` of values around each of some steps, in order."""
+    if width == 1 or not len(steps):
+        return np.asarray(values.take(steps), float)
+    out = np.empty(len(steps))
+    _mean_around(for_kernel(values, np.float32), for_kernel(steps, np.int64), width // 2, out)
+    return out
+
+
+@kernel
+def _mean_around(values: Array, steps: Array, reach: int, out: Array) -> None:
+    low = high = held = 0
+    total = 0.0
+    for i in range(len(steps)):
+        first, last = max(steps[i] - reach, 0), min(steps[i] + reach + 1, len(values))
+        if first >= high:
+            low, high, held, total = first, first, 0, 0.0
+        while high < last:
+            if values[high] == values[high]:
+                held, total = held + 1, total + values[high]
+            high += 1
+        while low < first:
+            if values[low] == values[low]:
+                held, total = held - 1, total - values[low]
+            low += 1
+        # Rounded, so that where a pass began does not decide which side of a cut a value falls.
+        out[i] = np.float32(total / held) if held else np.nan

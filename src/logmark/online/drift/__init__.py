@@ -1,0 +1,1 @@
+"""Detecting a change of distribution, and refitting after one."""

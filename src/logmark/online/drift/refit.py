@@ -1,0 +1,192 @@
+"""Keeping any classifier fresh by refitting it when the stream changes."""
+
+import copy
+from itertools import pairwise
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from logmark._core.arrays import Array
+from logmark._core.errors import InputError
+from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
+from logmark._core.frames.columns import as_table, is_frame
+from logmark._core.validation import check_int
+from logmark.online.drift.monitor import DriftMonitor
+from logmark.online.features import labels
+from logmark.online.validation import log_losses
+
+
+def _gives_probabilities(model: "RefitOnDrift") -> bool:
+    return hasattr(model.estimator, "predict_proba")
+
+
+class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Refits a scikit-learn classifier on recent rows when its inputs move or its loss rises.
+
+    Use it for a model that cannot learn online, such as a forest. After an alarm it trains on the rows
+    since the change, and again each time their number has doubled, until they fill the window.
+
+    Parameters
+    ----------
+    estimator : any classifier or pipeline. It gets rows in the form that you give them: array or frame.
+    window : the most recent rows that are kept for refitting.
+    min_rows : the fewest rows to fit on. Until a stream has brought them, the classes' shares are predicted.
+    monitor : a `DriftMonitor` to copy; by default one with its own defaults.
+
+    Attributes
+    ----------
+    estimator_, monitor_ : the classifier in use, and the monitor with its `alarms_`.
+    n_fits_ : how many times the classifier has been fitted.
+    """
+
+    def __init__(
+        self, estimator: Any, *, window: int = 5000, min_rows: int = 200, monitor: DriftMonitor | None = None
+    ) -> None:
+        self.estimator = estimator
+        self.window = window
+        self.min_rows = min_rows
+        self.monitor = monitor
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh from a classifier fitted on all of these rows."""
+        with unchanged_on_failure(self):
+            rows, y = self._accept(X, y, None, fresh=True)
+            self._keep(rows[-self.window :], y[-self.window :])
+            self.estimator_ = clone(self.estimator).fit(_native(rows), y)
+            self.n_fits_, self._fitted_on, self._since = 1, len(y), len(y)
+            self.monitor_.update(_native(rows))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Watch more labelled rows, and refit if they call for it."""
+        self._follow(X, y, classes, None)
+        return self
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def progressive_proba(self, X: Any, y: Any, delay: int = 0) -> Array:
+        """`partial_fit` on two classes, giving each row's P(positive) as of `delay` labels before."""
+        return self._follow(X, y, None, check_int("delay", delay))
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._chances(self._rows(X))
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.estimator_.predict(_native(self._rows(X)))  # type: ignore[no-any-return]
+
+    def summary(self) -> str:
+        check_is_fitted(self)
+        name = type(self.estimator).__name__
+        return f"RefitOnDrift of {name}, fitted {self.n_fits_} times.\n{self.monitor_.summary()}"
+
+    def _rows(self, X: Any) -> Any:
+        """Something that can be sliced, with the model's columns in the model's order."""
+        table = as_table(X)
+        columns = fitted_columns(self, table)
+        if isinstance(X, dict):
+            raise InputError("RefitOnDrift takes arrays and frames, not dicts.")
+        if table.named and hasattr(self, "feature_names_in_"):
+            return nw.from_native(X, eager_only=True).select([column.name for column in columns])
+        return np.array(X.to_numpy() if is_frame(X) and hasattr(X, "to_numpy") else X)
+
+    def _accept(self, X: Any, y: Any, classes: Any, fresh: bool) -> tuple[Any, Array]:
+        check_int("window", self.window, check_int("min_rows", self.min_rows, 2))
+        if fresh:
+            remember_columns(self, as_table(X))
+            self.__dict__.pop("estimator_", None)
+            self._recent: list[tuple[Any, Array]] = []
+            self.n_fits_ = self._fitted_on = self._since = 0  # rows of this regime: at the last fit, and now
+        self.monitor_: DriftMonitor = copy.deepcopy(
+            (self.monitor or DriftMonitor()) if fresh else self.monitor_
+        )
+        rows = self._rows(X)
+        found, codes = read_labels(y, len(rows))
+        known = [
+            *([] if fresh else self.classes_.tolist()),
+            *([] if classes is None else classes),
+            *found.tolist(),
+        ]
+        self.classes_: Array = read_labels(known, len(known))[0]
+        return rows, found[codes]
+
+    def _follow(self, X: Any, y: Any, classes: Any, delay: int | None) -> Array:
+        with unchanged_on_failure(self):
+            rows, y = self._accept(X, y, classes, fresh=not hasattr(self, "estimator_"))
+            if delay is not None:
+                positive = self.classes_ == labels.pair(labels.merged([], self.classes_.tolist()))[1]
+            # The classifier changes only at the monitor's steps, however the rows are batched.
+            step, answers, asked = self.monitor_.step, [np.empty(0)], 0
+            cuts = [0, *range(step - self.monitor_.n_rows_seen_ % step, len(y), step), len(y)]
+            for start, stop in pairwise(cuts):
+                chances = self._chances(rows[start:stop])
+                if delay is not None and asked < len(y):
+                    ahead = self._chances(rows[asked : stop + delay]) if delay else chances
+                    answers.append(ahead[:, positive].sum(axis=1))
+                    asked += len(ahead)
+                self._learn(rows[start:stop], y[start:stop], chances)
+        return np.concatenate(answers)
+
+    def _chances(self, rows: Any) -> Array:
+        """Probabilities in the order of `classes_`; ones and zeros from a classifier that has none."""
+        if not hasattr(self, "estimator_"):
+            return np.full((len(rows), len(self.classes_)), 1 / max(len(self.classes_), 2))
+        if not hasattr(self.estimator_, "predict_proba"):
+            return (self.estimator_.predict(_native(rows))[:, None] == self.classes_).astype(float)  # type: ignore[no-any-return]
+        chances: Array = self.estimator_.predict_proba(_native(rows))
+        return np.asarray(chances @ (self.estimator_.classes_[:, None] == self.classes_))
+
+    def _learn(self, rows: Any, y: Array, chances: Array) -> None:
+        losses = log_losses(chances[y[:, None] == self.classes_]) if self.n_fits_ else None
+        self._keep(rows, y)
+        self._since += len(y)
+        for alarm in self.monitor_.update(_native(rows), losses):
+            self._since, self._fitted_on = self.monitor_.n_rows_seen_ - alarm.start, 0
+        held = sum(len(part) for _, part in self._recent)
+        due = self._fitted_on < self.window and self._since >= min(2 * self._fitted_on, self.window)
+        due = due and held >= self.min_rows and self.monitor_.n_rows_seen_ % self.monitor_.step == 0
+        if not due and self.n_fits_:
+            return
+        parts, y_parts = zip(*self._recent, strict=True)
+        count = min(max(self._since, self.min_rows), self.window)
+        rows = (np.concatenate(parts) if isinstance(rows, np.ndarray) else nw.concat(parts))[-count:]
+        y = np.concatenate(y_parts)[-count:]
+        if due and (y != y[0]).any():
+            self.estimator_ = clone(self.estimator).fit(_native(rows), y)
+            self.n_fits_, self._fitted_on = self.n_fits_ + 1, max(self._since, 1)
+        elif not self.n_fits_:  # one extra row of each class keeps the shares off 0 and 1
+            y = np.concatenate([y, self.classes_])
+            self.estimator_ = DummyClassifier().fit(np.zeros((len(y), 1)), y)
+
+    def _keep(self, rows: Any, y: Array) -> None:
+        recent = [
+            *self._recent,
+            (rows.copy() if isinstance(rows, np.ndarray) else rows[np.arange(len(y))], y.copy()),
+        ]
+        held = sum(len(part) for _, part in recent)
+        while held - len(recent[0][1]) >= self.window:
+            held -= len(recent.pop(0)[1])
+        self._recent = recent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.classifier_tags = copy.copy(inner.classifier_tags) or tags.classifier_tags
+        return tags
+
+
+def _native(rows: Any) -> Any:
+    return rows if isinstance(rows, np.ndarray) else rows.to_native()

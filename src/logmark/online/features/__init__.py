@@ -1,0 +1,1 @@
+"""Rows to hashed features."""

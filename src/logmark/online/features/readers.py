@@ -1,0 +1,253 @@
+"""Frames, arrays, sparse matrices and dicts as blocks of cells for the kernel."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.errors import InputError, listing, warn
+from logmark._core.frames.columns import Column
+from logmark.online.features.cells import (
+    MOMENTS,
+    Levels,
+    as_number,
+    as_time,
+    checked_row,
+    holds_numbers,
+    is_number,
+    numbers_of,
+)
+from logmark.online.features.hashing import level_text, of_texts, positional_seeds
+from logmark.online.features.schema import Schema
+from logmark.online.kernels import records as at
+from logmark.online.kernels.compiled import listed
+from logmark.online.probit.settings import Settings
+
+DENSE = np.empty(0, np.int64)
+MOST_PLANS = 256
+
+
+class Block(NamedTuple):
+    """Some rows. `describe(rows, cells)` gives each cell's column and level, None for a number."""
+
+    cells: Array
+    layout: Array
+    starts: Array
+    describe: Callable[[Array, Array], tuple[list[str], list[Any]]]
+
+
+class Source(Protocol):
+    rows: int
+    width: float  # cells in a typical row
+    times: Array | None
+
+    def block(self, start: int, stop: int) -> Block: ...
+
+
+class Reader:
+    """Decides the kinds of columns for one model, and remembers how to read its dicts."""
+
+    def __init__(self, schema: Schema, settings: Settings, raw: bool) -> None:
+        self.schema, self.settings, self.raw = schema, settings, raw or settings.raw
+        self.plans: dict[tuple[Any, ...], Plan] = {}  # by the keys of a row, if the model knows them all
+        self.open_plans: dict[tuple[Any, ...], Plan] = {}  # by those and what the unknown ones hold
+
+    def kind(
+        self, name: str, cells: Any, numeric: Callable[[Any], bool | None], learning: bool
+    ) -> int | None:
+        """None for the column of times, and for a new column that holds nothing yet."""
+        if name == self.settings.time:
+            return None
+        if (kind := self.schema.kind(name)) is not None:
+            return kind
+        if (numbers := numeric(cells)) is None:
+            return None
+        if not numbers or name in self.settings.categorical:
+            kind = at.TEXT
+        elif name in self.settings.with_level_priors:
+            raise InputError(
+                f"Column {name!r} holds numbers, but has a prior for a level: list it in categorical."
+            )
+        else:
+            kind = at.RAW if self.raw else at.NUMERIC
+        if learning:
+            self.schema.add(name, kind)
+        return kind
+
+    def plan(self, row: Mapping[Any, Any], learning: bool) -> "Plan":
+        keys = tuple(row if type(row) is dict else checked_row(row))
+        if plan := self.plans.get(keys):
+            return plan
+        known = self.schema.known
+        case = (keys, learning, len(known), *[is_number(row[key]) for key in keys if key not in known])
+        if plan := self.open_plans.get(case):
+            return plan
+        names = {key if isinstance(key, str) else f"x{key}": key for key in keys}
+        if len(names) < len(keys):
+            raise InputError("Two keys of the row name the same column.")
+        kinds = [(self.kind(name, row[key], is_number, learning), name) for name, key in names.items()]
+        columns = sorted((kind, name) for kind, name in kinds if kind is not None)
+        plan = Plan(columns, [names[name] for _, name in columns], self.schema.layout(columns))
+        if not learning and columns and known.keys().isdisjoint(names) and self.schema.usual():
+            warn(f"The row has none of the model's columns, {listing(self.schema.names)}.")
+        settled = all(name in known or name == self.settings.time for name in names)
+        cache, entry = (self.plans, keys) if settled else (self.open_plans, case)
+        if len(cache) == MOST_PLANS:
+            cache.clear()
+        cache[entry] = plan
+        return plan
+
+    def takes_sparse(self) -> bool:
+        """Whether every column is a raw number, so that a zero adds nothing and need not be read."""
+        plain = self.raw and not self.settings.categorical and self.settings.time is None
+        return plain and all(known[at.KIND] == at.RAW for known in self.schema.known.values())
+
+    def time(self, row: Mapping[Any, Any], number: int = 0) -> float:
+        name = self.settings.time
+        if name is None:
+            return math.nan
+        time = as_time(cell := row.get(name), name, number)
+        if isinstance(cell, (str, *MOMENTS)):
+            self.need_unit()
+        return time
+
+    def times(self, column: Column) -> Array:
+        times = numbers_of(column, times=True)
+        if not column.is_numeric and not np.isnan(times).all():
+            self.need_unit()
+        return times
+
+    def need_unit(self) -> None:
+        if not self.settings.in_seconds:
+            raise InputError(
+                f"Column {self.settings.time!r} holds dates or times, so half_life needs a unit, as in '7d'."
+            )
+
+
+def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+
+
+class Plan:
+    """How to read dicts that have the same keys."""
+
+    def __init__(self, columns: list[tuple[int, str]], keys: list[Any], layout: Array) -> None:
+        self.names, self.keys, self.layout = [name for _, name in columns], keys, layout
+        self.count = sum(kind != at.TEXT for kind, _ in columns)
+        self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
+        self.address, self.width, _ = listed(layout)
+        self.pack = struct.Struct(f"{self.count}d").pack
+
+    def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
+        values = self.numbers(row)
+        try:
+            if math.isfinite(math.fsum(values)):
+                return self.pack(*values)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        return self.pack(*(as_number(v, name, number) for v, name in zip(values, self.names, strict=False)))
+
+    def level(self, row: Mapping[Any, Any], cell: int) -> str | None:
+        return None if cell < self.count else level_text(row[self.keys[cell]])
+
+
+class Dicts:
+    def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: Reader, learning: bool) -> None:
+        self.dicts, self.rows = rows, len(rows)
+        self.plans = [reader.plan(row, learning) for row in rows]
+        self.width = sum(len(plan.keys) for plan in self.plans) / len(rows)
+        timed = reader.settings.time is not None
+        self.times = np.array([reader.time(row, i) for i, row in enumerate(rows)]) if timed else None
+
+    def block(self, start: int, stop: int) -> Block:
+        plans, dicts = self.plans[start:stop], self.dicts[start:stop]
+        starts = np.cumsum([0, *(len(plan.keys) for plan in plans)])
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            pairs = list(zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True))
+            return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
+
+        layout, both = np.concatenate([plan.layout for plan in plans]), list(zip(plans, dicts, strict=True))
+        numbers = [plan.packed_numbers(row, i) for i, (plan, row) in enumerate(both, start) if plan.count]
+        cells, is_text = np.empty(len(layout), np.int64), layout[:, at.KIND] == at.TEXT
+        cells[is_text] = of_texts(list(chain.from_iterable(plan.texts(row) for plan, row in both)))
+        cells[~is_text] = np.frombuffer(b"".join(numbers), np.int64)
+        return Block(cells.reshape(-1, 1), layout, starts, describe)
+
+
+class Columns:
+    def __init__(self, columns: list[Column], reader: Reader, learning: bool) -> None:
+        by_name = {column.name: column for column in columns}
+        kinds = [
+            (reader.kind(name, column, holds_numbers, learning), name) for name, column in by_name.items()
+        ]
+        # Cells are summed in the order of their names, so that the order of columns changes no bit.
+        ordered = sorted((kind, name) for kind, name in kinds if kind is not None)
+        self.rows, self.width = len(columns[0]), float(len(ordered))
+        self.names, self.layout = (
+            np.array([name for _, name in ordered], object),
+            reader.schema.layout(ordered),
+        )
+        self.data = [Levels(by_name[n]) if kind == at.TEXT else numbers_of(by_name[n]) for kind, n in ordered]
+        time = reader.settings.time
+        self.times = reader.times(by_name[time]) if time in by_name else None
+
+    def block(self, start: int, stop: int) -> Block:
+        cells = np.empty((len(self.data), stop - start), np.int64)
+        for data, out in zip(self.data, cells, strict=True):
+            if isinstance(data, Levels):
+                data.fingerprints(start, stop, out)
+            else:
+                out.view(np.float64)[:] = data[start:stop]
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            levels = np.empty(len(rows), object)
+            for cell in np.flatnonzero(np.bincount(cells)).tolist():
+                if isinstance(data := self.data[cell], Levels):
+                    chosen = np.flatnonzero(cells == cell)
+                    levels[chosen] = np.fromiter(data.texts(start + rows[chosen]), object, len(chosen))
+            return self.names[cells].tolist(), levels.tolist()
+
+        return Block(cells, self.layout, DENSE, describe)
+
+
+class Sparse:
+    """Stored values enter as they are, since centring them would fill in the zeros."""
+
+    times: Array | None = None
+
+    def __init__(self, matrix: Any) -> None:
+        if matrix.dtype.kind == "c":
+            raise InputError("Complex data not supported.")
+        self.matrix = matrix.tocsr().astype(np.float64, copy=False)
+        try:
+            self.matrix.check_format()  # SciPy builds a matrix without looking at its indices
+        except ValueError as error:
+            raise InputError(f"The sparse matrix is malformed: {error}.") from None
+        if not self.matrix.has_canonical_format:
+            self.matrix = self.matrix.copy()
+            self.matrix.sum_duplicates()
+        if (infinite := np.isinf(self.matrix.data)).any():
+            row = np.searchsorted(self.matrix.indptr, infinite.argmax(), "right") - 1
+            raise InputError(
+                f"Column 'x{self.matrix.indices[infinite.argmax()]}' holds infinity at row {row}."
+            )
+        self.rows = matrix.shape[0]
+        self.width = self.matrix.nnz / self.rows
+
+    def block(self, start: int, stop: int) -> Block:
+        starts = self.matrix.indptr[start : stop + 1].astype(np.int64)
+        indices = self.matrix.indices[starts[0] : starts[-1]]
+        layout = np.empty((len(indices), 4), np.int64)
+        layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            return [f"x{index}" for index in indices[cells].tolist()], at.PART_NAMES[:1] * len(cells)
+
+        cells = for_kernel(self.matrix.data[starts[0] : starts[-1]]).view(np.int64).reshape(-1, 1)
+        return Block(cells, layout, starts - starts[0], describe)

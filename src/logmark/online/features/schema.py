@@ -1,0 +1,106 @@
+"""The columns that a model has met, and their running statistics."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.errors import LimitError
+from logmark.online.features.hashing import column_seed
+from logmark.online.features.quantile_sketch import (
+    COUNT,
+    MEAN,
+    PIVOTS,
+    SAMPLE,
+    SAMPLE_SIZE,
+    SKETCH_SIZE,
+    VARIANCE,
+)
+from logmark.online.kernels import records as at
+
+MOST_COLUMNS = 200_000
+KINDS = ("numeric", "raw", "text")
+
+
+def _with_room(array: Array, rows: int) -> Array:
+    return array if rows <= len(array) else np.concatenate([array, np.zeros_like(array)])
+
+
+class Schema:
+    """A column keeps the kind of its first value. Sketch 0 stays empty, for columns never learned from."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, tuple[int, int, int, int]] = {}  # name -> its row of a layout
+        self.names: list[str] = []
+        self.columns = np.zeros((32, 4), np.int64)
+        self.sketches = np.zeros((2, SKETCH_SIZE))
+        self.sketched = 0
+
+    def kind(self, name: str) -> int | None:
+        return self.known[name][at.KIND] if name in self.known else None
+
+    def usual(self) -> set[str]:
+        """The columns that most rows have held."""
+        return {self.names[place] for place in np.flatnonzero(self.columns[: len(self.names), at.USUAL])}
+
+    def add(self, name: str, kind: int) -> None:
+        if name in self.known:
+            return
+        place = len(self.names)
+        if place == MOST_COLUMNS:
+            raise LimitError(
+                f"A model takes up to {MOST_COLUMNS:,} columns. Put open-ended names in the values of a "
+                "text column, or pass a sparse matrix."
+            )
+        self.sketched += kind == at.NUMERIC
+        self.columns = _with_room(self.columns, place + 1)
+        self.sketches = _with_room(self.sketches, self.sketched + 1)
+        if kind == at.NUMERIC:
+            self.sketches[self.sketched, PIVOTS:] = np.inf
+        self.columns[place, at.SEED] = seed = column_seed(name)
+        self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
+        self.names.append(name)
+
+    def truncate(self, count: int) -> None:
+        """Take back the newest columns, before anything was learned from them."""
+        while len(self.names) > count:
+            self.sketched -= self.known.pop(self.names.pop())[at.KIND] == at.NUMERIC
+
+    def layout(self, columns: Iterable[tuple[int, str]]) -> Array:
+        """What the kernel needs to know of each (kind, name)."""
+        rows = [self.known.get(name) or (column_seed(name), kind, -1, 0) for kind, name in columns]
+        return np.array(rows, np.int64).reshape(-1, 4)
+
+    def __getstate__(self) -> dict[str, Any]:
+        columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
+        return {
+            "names": list(self.names),
+            "kinds": [KINDS[row[at.KIND]] for row in self.known.values()],
+            "rows_present": columns[:, at.PRESENT].copy(),
+            "with_missing_weight": columns[: np.count_nonzero(columns[:, at.USUAL]), at.ROLL].copy(),
+            "counts": sketches[:, COUNT].copy(),
+            "means": sketches[:, MEAN].copy(),
+            "variances": sketches[:, VARIANCE].copy(),
+            "samples": sketches[:, SAMPLE:].copy(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Schema.__init__(self)
+        for name, kind in zip(state["names"], state["kinds"], strict=True):
+            self.add(name, KINDS.index(kind))
+        columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
+        usual = state["with_missing_weight"]
+        unused = np.arange(SAMPLE_SIZE) >= state["counts"][:, None]
+        if not (  # the kernel finds its way by these
+            len(self.names) == len(state["names"])
+            and len(np.intersect1d(usual, np.arange(len(columns)))) == len(usual)
+            and ((state["counts"] >= 0) & (state["counts"] < 2**53)).all()
+            and np.array_equal(state["samples"] == np.inf, unused)
+        ):
+            raise ValueError("The statistics of the columns are inconsistent.")
+        columns[:, at.PRESENT], columns[: len(usual), at.ROLL] = state["rows_present"], usual
+        columns[usual, at.USUAL] = np.arange(1, len(usual) + 1)
+        sketches[:, COUNT], sketches[:, MEAN] = state["counts"], state["means"]
+        sketches[:, VARIANCE], sketches[:, SAMPLE:] = state["variances"], state["samples"]
+        sketches[:, PIVOTS:SAMPLE] = sketches[:, SAMPLE + 15 :: 16]

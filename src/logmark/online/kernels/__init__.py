@@ -1,0 +1,1 @@
+"""The compiled update and the tables that it works on."""

@@ -1,0 +1,1 @@
+"""The methods that learn prototypes, on plain arrays."""

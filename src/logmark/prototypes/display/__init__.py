@@ -1,0 +1,1 @@
+"""Prototypes as tables and plots."""

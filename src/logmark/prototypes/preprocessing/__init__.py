@@ -1,0 +1,1 @@
+"""Columns to scaled numeric features."""

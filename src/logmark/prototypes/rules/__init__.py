@@ -1,0 +1,1 @@
+"""Rule lists, learned by sequential covering."""

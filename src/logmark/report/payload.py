@@ -1,0 +1,171 @@
+"""What the page's scripts draw, cut to fit in 5 MB. Times are milliseconds on the log's clock."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.feedback.verdicts import Spans
+from logmark.landmarks.findings import Findings, entity_column
+from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
+from logmark.logs.timeline import Channel
+from logmark.report.downsample import score_tracks
+from logmark.report.packing import as_text, pack_charts
+
+T = TypeVar("T")
+# Bytes of the page. The scores take 0.8 MB more, and the page itself 0.1 MB.
+CARD_BYTES, CURVE_BYTES, WEEK_BYTES = 1_300_000, 1_400_000, 900_000
+# The best of all and each entity's best come before the rest.
+FIRST_OF_ALL, FIRST_OF_EACH = 50, 3
+MOST_SHARES = 5
+LONGEST_LEVEL = 80
+
+
+class Channels:
+    """Numbers the channels that are drawn, and names only the levels that are."""
+
+    def __init__(self) -> None:
+        self.drawn: dict[Channel, tuple[int, list[Array]]] = {}
+
+    def number(self, channel: Channel, *lines: Array) -> int:
+        number, known = self.drawn.setdefault(channel, (len(self.drawn), []))
+        known.extend(lines)
+        return number
+
+    def table(self) -> list[dict[str, Any]]:
+        return [
+            {"name": each.name, "kind": each.kind, "unit": each.unit, "levels": _levels(each, lines)}
+            for each, (_, lines) in self.drawn.items()
+        ]
+
+
+def _levels(channel: Channel, lines: list[Array]) -> dict[int, str] | None:
+    if channel.kind not in ("category", "place"):
+        return None
+    codes = np.concatenate(lines)
+    return {
+        code: channel.levels[code][:LONGEST_LEVEL] for code in set(codes[codes >= 0].astype(int).tolist())
+    }
+
+
+def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
+    """`room` scales the bytes that cards, curves and usual weeks may take."""
+    schema, channels = findings.model.schema, Channels()
+    kept = _within(room * CARD_BYTES, _by_priority(findings.moments), _card_bytes)
+    drawn = {moment.rank for moment in _within(room * CURVE_BYTES, kept, _curve_bytes)}
+    kept.sort(key=lambda moment: moment.rank)
+    curves = [clue.curve for moment in kept if moment.rank in drawn for clue in moment.clues]
+    weeks, named = _weeks(findings.weeks, kept, room * WEEK_BYTES), _named_by_user(findings, kept)
+    # A byte tells apart about a hundred levels.
+    precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"
+    return {
+        "id": [findings.title, findings.fingerprint, schema.by],
+        "by": schema.by,
+        "step": schema.step / 1000,
+        "count": findings.count,
+        "chances": findings.model.learned is not None,
+        "scores": score_tracks(findings.scores, entity_column(schema.by), schema.step),
+        "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
+        "moments": [_card(m, m.rank in named, channels if m.rank in drawn else None) for m in kept],
+        "curves": _curves(curves, schema.step),
+        "weeks": [(week.entity, channels.number(week.channel, week.usual)) for week in weeks],
+        "weekCharts": pack_charts([(week.usual, week.low, week.high) for week in weeks], precision),
+        "weeksLeftOut": len(weeks) < len(findings.weeks),
+        "groups": list(dict.fromkeys(channel.group for channel in schema.channels)),
+        "channels": channels.table(),
+    }
+
+
+def _named_by_user(findings: Findings, moments: Sequence[Moment]) -> set[int]:
+    """The ranks of those whose name is their own, and did not spread from another."""
+    if findings.model.taste is None:
+        return set()
+    spans = Spans([verdict for verdict in findings.model.taste.verdicts if verdict.name])
+    return {moment.rank for moment in moments if moment.name and spans.matching(moment)}
+
+
+def _within(budget: float, items: Iterable[T], cost: Callable[[T], int]) -> list[T]:
+    """The first items, as many as the budget pays for."""
+    kept = []
+    for item in items:
+        budget -= cost(item)
+        if budget < 0:
+            break
+        kept.append(item)
+    return kept
+
+
+def _by_priority(moments: Sequence[Moment]) -> list[Moment]:
+    seen: dict[str | None, int] = defaultdict(int)
+    first: list[Moment] = []
+    rest: list[Moment] = []
+    for moment in moments:
+        seen[moment.entity] += 1
+        early = moment.rank <= FIRST_OF_ALL or moment.verdict or seen[moment.entity] <= FIRST_OF_EACH
+        (first if early else rest).append(moment)
+    return first + rest
+
+
+def _card_bytes(moment: Moment) -> int:
+    text = "".join(
+        [moment.reasons, moment.entity or "", moment.name or "", *islice(moment.shares, MOST_SHARES)]
+    )
+    return 150 + len(text.encode()) + 5 * text.count("<")
+
+
+def _curve_bytes(moment: Moment) -> int:
+    return sum(48 + 16 * len(clue.curve.times) for clue in moment.clues)
+
+
+def _card(moment: Moment, named: bool, channels: Channels | None) -> tuple[Any, ...]:
+    """In the order that `data.js` names. Without `channels`, the card has no curves."""
+    shares = islice(moment.shares.items(), MOST_SHARES)
+    return (
+        moment.rank,
+        moment.entity,
+        moment.start // 1000,
+        -(-moment.end // 1000),
+        moment.peak // 1000,
+        round(float(moment.score), 3),
+        moment.reasons,
+        [(group, round(100 * share)) for group, share in shares if share >= 0.005],
+        moment.kind,
+        moment.name if named else None,
+        None if named else moment.name,
+        moment.verdict,
+        moment.similar,
+        [_clue(clue, channels) for clue in moment.clues] if channels else (),
+    )
+
+
+def _clue(clue: Clue, channels: Channels) -> tuple[int, str | None]:
+    number = channels.number(clue.channel, clue.curve.observed, clue.curve.usual)
+    return number, clue.state and clue.state[:LONGEST_LEVEL]
+
+
+def _curves(curves: Sequence[Curve], step: int) -> dict[str, str | int]:
+    firsts = np.array([curve.times[0] for curve in curves], np.int64)
+    times = np.concatenate([firsts[:0], *(curve.times for curve in curves)])
+    steps = (times - np.repeat(firsts, [len(curve.times) for curve in curves])) / step
+    packed = pack_charts([(curve.usual, curve.low, curve.high, curve.observed) for curve in curves], "<u2")
+    return packed | {"firsts": as_text(firsts / 1000, "<f8"), "steps": as_text(steps, "<f4")}
+
+
+def _weeks(weeks: Sequence[UsualWeek], moments: Sequence[Moment], budget: float) -> list[UsualWeek]:
+    """All that fit. If some must go, each entity keeps the channels that its moments name most."""
+
+    def cost(week: UsualWeek) -> int:
+        return 40 + 4 * len(week.usual) + len((week.entity or "").encode())
+
+    if sum(map(cost, weeks)) <= budget:
+        return list(weeks)
+    named = Counter((moment.entity, clue.channel.name) for moment in moments for clue in moment.clues)
+    turns: dict[str | None, int] = defaultdict(int)
+    queue = []
+    for week in sorted(weeks, key=lambda week: -named[week.entity, week.channel.name]):
+        turns[week.entity] += 1
+        queue.append((turns[week.entity], week))
+    return _within(budget, (week for _, week in sorted(queue, key=lambda pair: pair[0])), cost)

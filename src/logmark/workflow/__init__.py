@@ -1,0 +1,1 @@
+"""`find` on one machine or many, and its output folder."""

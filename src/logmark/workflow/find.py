@@ -1,0 +1,114 @@
+"""`logmark.find`: the whole workflow, from a log to findings and their files."""
+
+import os
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from logmark._core.atomic import PathLike
+from logmark._core.errors import InputError, unknown
+from logmark._core.persistence.archive import load_as
+from logmark._core.progress import Progress, tracking
+from logmark._core.validation import check_choice, check_int
+from logmark.landmarks.findings import Findings
+from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.pipeline import analyse_log, gather, too_little
+from logmark.landmarks.scoring.scores import Direction
+from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
+from logmark.workflow.output import check_folder, write_folder
+
+
+def find(
+    log: Any,
+    *,
+    by: str | None = None,
+    labels: Any = None,
+    model: LandmarkModel | PathLike | None = None,
+    top: int | None = None,
+    direction: Direction | None = None,
+    min_duration: str | None = None,
+    feedback: Any = None,
+    out: PathLike | None = None,
+    scheduler: Any = None,
+    progress: Progress = False,
+    **reading: Any,
+) -> Findings:
+    """Find the landmarks of a log: a path, a pandas or Polars frame, or a list of them.
+
+    Parameters
+    ----------
+    by : the column that tells people or machines apart. Each is weighed against its own routine.
+    labels : known landmarks to learn from: a file or frame of intervals or instants, or a column's name.
+    model : an earlier run's `findings.model` or model file, to apply instead of learning.
+    top : list this many, even weak ones. By default, those that truly stand out.
+    direction : "both" (the default), or only "high" or "low" values.
+    min_duration : leave out shorter episodes, such as "30m".
+    feedback : a file or frame of verdicts, as the report downloads them, to rerank by.
+    out : a folder for the report, the tables and the model. By default nothing is written.
+    scheduler : a Dask scheduler's address, or a client, whose workers read and weigh the files.
+    progress : True draws a bar; a function is called with the amount done and the total.
+    **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
+    """
+    known = [field.name for field in fields(ReadOptions)]
+    for name in reading.keys() - known:
+        raise unknown("option", name, known)
+    options = ReadOptions(by=by, **reading)
+    top = None if top is None else check_int("--top", top, 1)
+    start = _starting_model(model, options, direction, min_duration)
+    if out is not None:
+        check_folder(Path(out), [log, labels, feedback])
+    with tracking(progress, "Finding landmarks", 100) as advance:
+        if scheduler is None:
+            read = read_log(log, options, start.schema if start.routines else None)
+            advance(30)
+            start, analyses, notes = analyse_log(
+                read, start, labels, top, lambda x: advance(30 + int(55 * x))
+            )
+            if not analyses:
+                raise too_little(read)
+        else:
+            from logmark.workflow.distributed import analyse_on_cluster
+
+            start, analyses, notes = analyse_on_cluster(
+                log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
+            )
+        findings = gather(title_of(log), start, analyses, notes, feedback, top)
+        if out is not None:
+            write_folder(findings, Path(out))
+        advance(100)
+    return findings
+
+
+def title_of(log: Any) -> str:
+    """The first file's name without its endings."""
+    first = log[0] if isinstance(log, list | tuple) and log else log
+    if not isinstance(first, str | os.PathLike):
+        return "log"
+    return Path(Path(first).name.removesuffix(".gz")).stem
+
+
+def _starting_model(
+    model: LandmarkModel | PathLike | None,
+    options: ReadOptions,
+    direction: Direction | None,
+    min_duration: str | None,
+) -> LandmarkModel:
+    """The given model, or an empty one, with the settings that were asked for."""
+    start = (
+        LandmarkModel(Schema(0))
+        if model is None
+        else load_as(model, LandmarkModel, "the model of `logmark find`")
+    )
+    if model is not None and options.step and parse_duration(options.step) != start.schema.step:
+        raise InputError(
+            f"The model has steps of {format_duration(start.schema.step)}; leave out --step or --model."
+        )
+    if model is not None and options.types:
+        raise InputError("The model already holds each column's type; leave out --type or --model.")
+    if direction is not None and direction != start.direction:
+        start = replace(
+            start, direction=check_choice("--direction", direction, ("both", "high", "low")), bars={}
+        )
+    if min_duration is not None:
+        start = replace(start, min_duration=parse_duration(min_duration))
+    return start

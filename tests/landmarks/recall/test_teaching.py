@@ -1,0 +1,218 @@
+from copy import deepcopy
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import logmark
+from logmark.landmarks.feedback.feedback_model import Taste
+from logmark.logs.timeline import HOUR
+from tests.landmarks.recall.made import SCHEMA, at, moment, said
+
+
+def log():
+    """Loud and cold moments in turn, on weekdays."""
+    days = [4, 5, 6, 7, 11, 12, 13, 14]
+    return [moment(day, **({"heat": -8} if i % 2 else {"noise": 8})) for i, day in enumerate(days)]
+
+
+def teach(feedback, earlier=None, moments=None, schema=SCHEMA):
+    return Taste.taught(earlier, feedback, schema, log() if moments is None else moments)[0]
+
+
+def applied(taste, moments):
+    taste.apply(moments)
+    return moments
+
+
+@pytest.fixture(scope="module")
+def liking_noise():
+    return said(*[(m, "dismiss") if i % 2 else (m, "keep", "party") for i, m in enumerate(log())])
+
+
+def test_judged_moments_obey_and_like_ones_follow(liking_noise):
+    moments = [replace(m, stands_out=not m.stands_out) if i < 1 else m for i, m in enumerate(log())]
+    taste = teach(liking_noise)
+    assert [(m.verdict, m.stands_out) for m in applied(taste, moments)[:2]] == [
+        ("keep", True),
+        ("dismiss", False),
+    ]
+    loud, cold, other = applied(
+        taste,
+        [replace(moment(18, noise=7, score=1.8), stands_out=False), moment(19, heat=-7), moment(22, wifi=7)],
+    )
+    assert loud.score > other.score > cold.score
+    assert [m.stands_out for m in (loud, cold, other)] == [True, False, True]
+    assert [(m.name, m.verdict) for m in (loud, cold, other)] == [("party", None), (None, None), (None, None)]
+
+
+def test_a_date_means_the_episode_that_begins_on_it_however_late():
+    moments = [moment("2024-03-04 21:00", 20, noise=8), moment("2024-03-05 23:00", 9, heat=8)]
+    feedback = pl.DataFrame({"date": ["2024-03-04", "2024-07-01"], "name": ["storm", "later"]})
+    taste, notes = Taste.taught(None, feedback, SCHEMA, moments)
+    assert [m.name for m in applied(taste, moments)] == ["storm", None]
+    assert notes[1].endswith("1 row of the feedback (number 2).")
+
+
+def test_verdicts_without_a_pattern_move_little():
+    moments = [moment(day, **({"heat": -8} if day % 2 else {"noise": 8})) for day in range(40)]
+    lifts = []
+    for wanted in (lambda day: day % 2 == 0, lambda day: day % 4 < 2):
+        taste = teach(
+            said(*[(m, "keep" if wanted(i) else "dismiss") for i, m in enumerate(moments)]), None, moments
+        )
+        loud, cold = applied(taste, [moment(70, noise=8), moment(77, heat=-8)])
+        lifts.append(loud.score / cold.score)
+    assert lifts[0] > 5
+    assert lifts[1] == pytest.approx(1, abs=0.1)
+
+
+def test_keeping_alone_teaches():
+    taste = teach(said(*[(m, "keep") for m in log()[::2]]))
+    loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
+    assert loud.score > max(2, cold.score)
+
+
+def test_dismissing_alone_teaches():
+    taste = teach(said(*[(m, "dismiss") for m in log()[1::2]]))
+    loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
+    assert cold.score < loud.score
+
+
+def test_a_name_alone_spreads_but_moves_no_score():
+    visit = moment(4, place="place 2")
+    taste = teach(said((visit, None, "Gran's")), moments=[visit])
+    later = applied(taste, [moment(11, place="place 2"), moment(12, place="place 3"), moment(13, noise=8)])
+    assert [(m.name, m.score, m.stands_out) for m in later] == [
+        ("Gran's", 2, True),
+        (None, 2, True),
+        (None, 2, True),
+    ]
+
+
+def test_a_name_does_not_spread_to_a_faint_echo(liking_noise):
+    assert applied(teach(liking_noise), [moment(18, noise=1)])[0].name is None
+
+
+def test_one_moment_at_a_time_gives_the_same(liking_noise):
+    taste, moments = teach(liking_noise), [*log(), moment(18, noise=7), moment(19, sky="hail")]
+    moments[-2].signature = {"new": 1.0, "room_noise_db": 7.0}
+    for one, together in zip(deepcopy(moments), applied(taste, moments), strict=True):
+        taste.apply([one])
+        assert (one.name, one.verdict, one.stands_out) == (
+            together.name,
+            together.verdict,
+            together.stands_out,
+        )
+        assert one.score == pytest.approx(together.score)
+
+
+def test_repeats_order_and_instalments_make_no_difference(liking_noise):
+    once = teach(liking_noise)
+    assert teach(liking_noise, once) == once
+    assert teach(liking_noise, once, moments=[moment(25, noise=3)]) == once
+    assert teach(pl.concat([liking_noise, liking_noise.reverse()])) == once
+    assert teach(liking_noise[:3], teach(liking_noise[3:])) == once
+
+
+def test_a_verdict_is_replaced_or_taken_back():
+    first = log()[0]
+    earlier = teach(said((first, "keep", "party")))
+    before = deepcopy(earlier)
+    assert teach(said((first, "dismiss")), earlier) == teach(said((first, "dismiss")))
+    assert teach(said((first, None)), earlier) == Taste()
+    (renamed,) = teach(said((first, None, " late\xa0 gig")).drop("verdict"), earlier).verdicts
+    assert (renamed.choice, renamed.name) == ("keep", "late gig")
+    (instant,) = teach(pl.DataFrame({"time": ["2024-03-04 13:10"], "verdict": ["no"]}), earlier).verdicts
+    assert (instant.choice, instant.name) == ("dismiss", "party")
+    assert earlier == before
+
+
+def test_verdicts_follow_ends_that_shift_but_not_a_neighbour():
+    long = moment(4, 10, noise=8)
+    taste = teach(said((long, "dismiss")), moments=[long])
+    moved = [
+        replace(long, start=long.start + a * HOUR, end=long.end + b * HOUR)
+        for a, b in [(-3, 9), (2, -5), (9, 9)]
+    ]
+    assert [m.verdict for m in applied(taste, moved)] == ["dismiss", "dismiss", None]
+
+
+def test_episodes_that_grew_into_one_keep_their_name():
+    rows = said(
+        (moment("2024-03-04 12:00", noise=8), "keep", "gig"), (moment("2024-03-04 15:00", noise=8), "keep")
+    )
+    (verdict,) = teach(rows, moments=[moment(4, 6, noise=8)]).verdicts
+    assert verdict.name == "gig"
+
+
+def test_a_verdict_waits_for_its_episode():
+    taste, notes = Taste.taught(None, said((moment(25, noise=8), "keep")), SCHEMA, log())
+    assert "no episode at the time of 1 row" in notes[1]
+    assert applied(taste, [moment(25, noise=8)])[0].verdict == "keep"
+
+
+@pytest.mark.parametrize(("by", "column"), [("user", "user"), ("name", "by_name")])
+def test_verdicts_belong_to_one_entity(by, column):
+    schema, moments = replace(SCHEMA, by=by), [moment(4, entity=who, noise=8) for who in ("-ann", "007")]
+    feedback = said((moments[0], "keep"), (moments[1], "dismiss"))
+    taste = teach(feedback.with_columns(pl.Series(column, ["'-ann", "007"])), None, moments, schema)
+    with pytest.raises(logmark.InputError, match=f"column named '{column}'"):
+        teach(feedback, None, moments, schema)
+    assert [m.verdict for m in applied(taste, moments)] == ["keep", "dismiss"]
+    assert teach(feedback[:1], None, moments[:1], schema).verdicts[0].entity == "-ann"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,verdict,name\n2024-03-04T12:00:00,2024-03-04T14:00:00,keep,'=1+1\n"
+        "2024-03-05T12:00:00,2024-03-05T14:00:00,dismiss,\n",
+        "\ufeffStart;End;Verdict;Name\r\n2024-03-04 12:00;2024-03-04 14:00; YES ;=1+1\r\n\r\n"
+        "2024-03-05 12:00;2024-03-05 14:00;No;\r\n",
+        "date,verdict,name\n2024-03-04,1,'=1+1\n2024-03-05,0,\n",
+        "time,verdict,name\n2024-03-04 13:00,true,'=1+1\n2024-03-05 12:30,false,\n",
+    ],
+)
+def test_files_as_people_write_them(text, tmp_path):
+    (tmp_path / "verdicts.csv").write_bytes(text.encode())
+    moments = applied(teach(tmp_path / "verdicts.csv"), log())
+    assert [(m.verdict, m.name) for m in moments[:3]] == [("keep", "=1+1"), ("dismiss", None), (None, "=1+1")]
+
+
+def test_bad_and_empty_files(tmp_path):
+    with pytest.raises(logmark.InputError, match="'maybe' in row 2"):
+        teach(said((log()[0], "keep"), (log()[1], "maybe")))
+    with pytest.raises(logmark.InputError, match="no verdict column"):
+        teach(said((log()[0], "keep")).select("start", "end"))
+    (tmp_path / "none.csv").write_text("start,end,verdict,name\n")
+    assert teach(tmp_path / "none.csv") == Taste()
+
+
+def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, tmp_path, command):
+    table, planted, found, _ = phone
+    party, *later = sorted(at(found, planted, "party"), key=lambda m: m.start)
+    hike = min(at(found, planted, "hike"), key=lambda m: m.start)
+    said((party, "keep", "Jo's party"), (hike, "dismiss")).write_csv(tmp_path / "verdicts.csv")
+    table.write_parquet(tmp_path / "log.parquet")
+    printed = command(
+        "find", tmp_path / "log.parquet", "--feedback", tmp_path / "verdicts.csv", "--out", tmp_path
+    )
+    assert "2 verdicts (1 keep, 1 dismiss) and 1 name" in printed
+    assert len(logmark.search(tmp_path, "jo landmarks")) == 3
+    assert logmark.search(tmp_path, "dismissed")["landmark"].to_list() == [False]
+    assert "Taught by 2 verdicts" in command("inspect", tmp_path / "model.logmark")
+    rest = table.filter(pl.col("time").dt.epoch("us") > party.end + 6 * HOUR)
+    again = logmark.find(rest, model=tmp_path / "model.logmark")
+    assert [m.name for m in at(again, planted.filter(pl.col("start") > rest["time"][0]), "party")] == [
+        "Jo's party"
+    ] * len(later)
+
+
+def test_a_taste_survives_saving(liking_noise, tmp_path):
+    taste = teach(liking_noise)
+    scores = [m.score for m in applied(taste, log())]
+    logmark.save(taste, tmp_path / "taste.logmark")
+    loaded = logmark.load(tmp_path / "taste.logmark")
+    assert loaded == taste
+    assert [m.score for m in applied(loaded, log())] == scores

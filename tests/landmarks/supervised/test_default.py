@@ -1,0 +1,185 @@
+from datetime import timedelta
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import average_precision_score
+
+import logmark
+from logmark.landmarks.analysis import weigh
+from logmark.landmarks.supervised import additive_model as curves
+from logmark.landmarks.supervised import label_model
+from logmark.landmarks.supervised import training_set as sample
+from logmark.logs import read_log, simulate_phone
+from tests.landmarks.supervised.samples import START, hours, house, inside
+
+LATER, TRUTH = house(84, seed=1)
+LABELS = inside(LATER, TRUTH)
+
+
+@pytest.fixture(scope="module")
+def model():
+    log, events = house(84)
+    return logmark.find(log, labels=events).model
+
+
+def scores_of(log, **options):
+    return logmark.find(log, **options).scores["score"].to_numpy()
+
+
+def evidence_of(log, model):
+    return weigh(read_log(log, schema=model.schema).timelines[0], model)
+
+
+def test_it_finds_more_like_the_labels_rather_than_what_is_merely_unusual(model):
+    findings = logmark.find(LATER, model=model)
+    assert average_precision_score(LABELS, findings.scores["score"]) > 0.9
+    assert average_precision_score(LABELS, scores_of(LATER)) < 0.6
+    exact = findings.landmarks.join(TRUTH, on=["start", "end"])
+    assert len(exact) >= 0.6 * len(TRUTH)
+    assert abs(len(findings.landmarks) - len(TRUTH)) <= 3
+
+
+def test_probabilities_are_calibrated_on_later_days(model):
+    chances = scores_of(LATER, model=model)
+    assert chances.mean() == pytest.approx(LABELS.mean(), rel=0.25)
+    assert LABELS[chances > 0.8].mean() > 0.85
+    assert LABELS[chances < 0.05].mean() < 0.01
+
+
+def test_a_whole_group_missing_still_gives_sound_probabilities(model):
+    findings = logmark.find(LATER.drop("door_visitors", "door_damp"), model=model)
+    chances = findings.scores["score"].to_numpy()
+    assert ((chances >= 0) & (chances <= 1)).all()
+    assert average_precision_score(LABELS, chances) > 0.6
+    assert 0.5 < chances.mean() / LABELS.mean() < 2
+    assert findings.moments[0].shares["room"] > 0.99
+
+
+def test_applying_a_model_changes_nothing_learned(model, tmp_path):
+    logmark.save(model, tmp_path / "model")
+    findings = logmark.find(LATER, model=tmp_path / "model")
+    assert_array_equal(findings.scores["score"], scores_of(LATER, model=model))
+    assert findings.model.learned.summary() == model.learned.summary()
+
+
+def test_episodes_are_as_many_and_as_long_as_asked(model):
+    chances, judged = model.learned.apply(evidence_of(LATER, model), 25, 3)
+    episodes = [episode for episode, _, _ in judged]
+    assert len(episodes) >= 25
+    assert len(model.learned.apply(evidence_of(LATER, model), 60)[1]) == 60
+    assert [each.score for each in episodes] == sorted(
+        (chances[each.peak] for each in episodes), reverse=True
+    )
+    assert min(each.stop - each.start for each in episodes) >= 3
+    assert all(a.stop <= b.start for a, b in pairwise(sorted(episodes, key=lambda each: each.start)))
+    for _, _, shares in judged:
+        assert sum(shares.values()) == pytest.approx(1)
+        assert list(shares.values()) == sorted(shares.values(), reverse=True)
+
+
+def test_reasons_are_the_channels_that_drove_the_prediction(model):
+    evidence = evidence_of(LATER, model)
+    for episode, _, _ in model.learned.apply(evidence, 5)[1][:5]:
+        names = [evidence.routine.habits[i].name for i in model.learned.explain(evidence, episode)]
+        assert set(names[:2]) == {"room_noise", "door_visitors"}
+
+
+def test_chunks_and_stretches_give_the_same_odds(model, monkeypatch):
+    evidence = evidence_of(LATER, model)
+    whole = model.learned.log_odds(evidence)
+    assert_allclose(model.learned.log_odds(evidence, 500, 900)[500:900], whole[500:900], atol=1e-5)
+    monkeypatch.setattr(label_model, "CHUNK_CELLS", 1)
+    assert_allclose(model.learned.log_odds(evidence), whole, atol=1e-5)
+
+
+def test_the_report_gets_figures_and_drawings(model):
+    figures = {label: float(figure) for label, figure in model.learned.held_out}
+    assert figures["Average precision, the model"] > figures["Average precision, unusualness alone"]
+    for drawing in model.learned.drawings().values():
+        assert "landmark_room" in "".join(ElementTree.fromstring(drawing).itertext())
+
+
+def test_one_label_leans_on_what_is_unusual():
+    log, events = simulate_phone(21, step_seconds=900)
+    findings = logmark.find(log, labels=events.head(1), top=4)
+    assert findings.model.learned.held_out == []
+    assert "leans on what is unusual" in findings.notes[-1]
+    assert inside(findings.landmarks.select(time="peak"), events).all()
+
+
+def test_a_routine_event_is_learned_and_its_length_kept():
+    rng, time = np.random.default_rng(0), hours(60)
+    stove = (rng.random(len(time)) < 0.4).astype(int)
+    lunch = (time.dt.hour().to_numpy() == 12) & (stove == 1)
+    log = pl.DataFrame({"time": time, "stove": stove, "light": rng.normal(size=len(time)), "lunch": lunch})
+    learned = logmark.find(log[:1000], labels="lunch").model
+    findings = logmark.find(log, model=learned)
+    assert average_precision_score(lunch[1000:], findings.scores["score"][1000:]) > 0.75
+    assert learned.learned.blend.width == 1
+    assert "lunch" not in [channel.name for channel in findings.model.schema.channels]
+
+
+def test_people_are_pooled_each_against_their_own_routine():
+    logs, events = zip(*(house(42, seed) for seed in range(3)), strict=True)
+    numbers = pl.exclude("time")
+    people = [log.with_columns(numbers * 10**i + 500 * i, who=pl.lit("abc"[i])) for i, log in enumerate(logs)]
+    known = pl.concat([own.with_columns(who=pl.lit(name)) for own, name in zip(events, "ab", strict=False)])
+    findings = logmark.find(pl.concat(people), by="who", labels=known)
+    assert "having no labels: c" in findings.notes[-1]
+    newcomer = logmark.find(people[2].with_columns(who=pl.lit("d")), model=findings.model)
+    for scores in findings.scores.filter(who="c"), newcomer.scores:
+        assert average_precision_score(inside(logs[2], events[2]), scores["score"]) > 0.85
+
+
+def test_new_places_and_levels_are_scored():
+    log, events = simulate_phone(14, step_seconds=900)
+    later, truth = simulate_phone(14, step_seconds=900, random_state=1)
+    later = later.with_columns(pl.col("phone_app").replace("music", "maps"))
+    scores = logmark.find(later, model=logmark.find(log, labels=events).model).scores
+    assert average_precision_score(inside(scores, truth), scores["score"]) > 0.8
+
+
+def test_a_thinned_log_keeps_its_base_rate(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 640)
+    log, events = house(200, every=10)
+    chances = scores_of(log, labels=events)
+    assert chances.mean() == pytest.approx(inside(log, events).mean(), rel=0.4)
+
+
+def test_a_wide_log_keeps_its_telling_features(monkeypatch):
+    monkeypatch.setattr(curves, "MOST_FEATURES", 15)
+    rng, (log, events) = np.random.default_rng(0), house(28)
+
+    def widened(frame):
+        return frame.with_columns(**{f"g{i // 2}_x{i}": rng.normal(size=len(frame)) for i in range(20)})
+
+    wide = logmark.find(widened(log), labels=events).model
+    assert len(wide.learned.networks.groups) <= 8
+    assert len(wide.learned.experts.features) < 70
+    assert average_precision_score(LABELS, scores_of(widened(LATER), model=wide)) > 0.8
+
+
+def test_daily_steps():
+    rng = np.random.default_rng(0)
+    days, sales = [START + timedelta(days=i) for i in range(400)], rng.normal(size=400)
+    sales[::30] -= 4
+    log = pl.DataFrame({"day": days, "sales": sales})
+    scores = scores_of(log, labels=pl.DataFrame({"date": days[:240:30]}))
+    assert average_precision_score(np.arange(240, 400) % 30 == 0, scores[240:]) > 0.7
+
+
+def test_the_command_learns_and_applies(command, tmp_path):
+    log, events = house()
+    log.write_csv(tmp_path / "log.csv")
+    events.write_csv(tmp_path / "events.csv")
+    printed = command(
+        "find", tmp_path / "log.csv", "--labels", tmp_path / "events.csv", "--out", tmp_path / "a"
+    )
+    assert "Learned from 14 labelled events, typically 4h long" in printed
+    command("find", tmp_path / "log.csv", "--model", tmp_path / "a/model.logmark", "--out", tmp_path / "b")
+    assert (tmp_path / "a/scores.csv").read_text() == (tmp_path / "b/scores.csv").read_text()
+    assert "neither a file" in command("find", tmp_path / "log.csv", "--labels", "nothing", status=1)
