@@ -20,7 +20,7 @@ import logmark
 from benchmarks.workspace import ROOT
 from logmark._core.errors import InputError, LogmarkError
 from logmark.logs import ReadOptions, Schema, read_log, simulate_phone
-from logmark.logs.reader import with_options
+from logmark.logs.read import with_options
 from logmark.workflow import distributed as _cluster
 
 START = datetime(2024, 3, 4)

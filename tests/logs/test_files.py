@@ -13,7 +13,8 @@ import pytest
 import xlsxwriter
 
 from logmark._core.errors import InputError, LogmarkWarning
-from logmark.logs import ReadOptions, read_batches, read_log, read_table, sources
+from logmark.logs import ReadOptions, read_batches, read_log, read_table
+from logmark.logs.formats import detection as sources
 from tests.logs import samples
 
 FRAME = samples.wide()

@@ -29,7 +29,7 @@ class Levels:
 
 
 def _respelled(column: "pl.Series", known: set[str], aloud: bool) -> "pl.Series":
-    from logmark.logs.names import fold_value
+    from logmark.logs.column_names import fold_value
 
     numeric = column.dtype.is_numeric()
     # Among many categories, such as users' ids, letter case may be all that tells two apart.

@@ -19,7 +19,7 @@ TIME_LIKE = re.compile(r"(?i)\d\D+\d|\d{4}|\d ?[ap]m")
 
 def named(word: str, known: Sequence[str], option: str, noun: str = "column") -> str:
     """The one known name that a word stands for."""
-    from logmark.logs.names import lookup
+    from logmark.logs.column_names import lookup
 
     if (name := lookup(word, known)) is None:
         raise unknown(f"{option} {noun}".strip(), word, known)
@@ -28,7 +28,7 @@ def named(word: str, known: Sequence[str], option: str, noun: str = "column") ->
 
 def listed(words: Iterable[str], known: Sequence[str], option: str, noun: str = "column") -> list[str]:
     """The known names that words stand for. A word is a name, a glob, or several with commas between."""
-    from logmark.logs.names import lookup, matches
+    from logmark.logs.column_names import lookup, matches
 
     found = []
     for word in words:
@@ -77,8 +77,8 @@ def _unfit(column: "pl.Series") -> str | None:
     """Why there is nothing to learn from a column, if so."""
     import polars as pl
 
-    from logmark.logs.kinds import ID_WORDS
-    from logmark.logs.names import unnamed, words
+    from logmark.logs.column_names import unnamed, words
+    from logmark.logs.inference.channel_kinds import ID_WORDS
 
     if column.null_count() == len(column):
         return "empty"
@@ -111,8 +111,8 @@ def _unfit(column: "pl.Series") -> str | None:
 
 
 def _is_time(values: "pl.Series") -> bool:
-    from logmark.logs.names import words
-    from logmark.logs.times import TIME_WORDS, dated_columns, is_clock
+    from logmark.logs.column_names import words
+    from logmark.logs.inference.time_column import TIME_WORDS, dated_columns, is_clock
 
     if values.dtype.is_numeric():
         return bool(TIME_WORDS.intersection(words(values.name)) and dated_columns(values.to_frame(), None))
@@ -125,7 +125,7 @@ def _is_time(values: "pl.Series") -> bool:
 
 def matched(wanted: Iterable[str], present: Sequence[str], *, needed: bool = True) -> dict[str, str]:
     """The file's name for each of a model's columns. One that it lacks is an error if all are `needed`."""
-    from logmark.logs.names import fold
+    from logmark.logs.column_names import fold
 
     wanted = list(map(str, wanted))
     exact = set(wanted).intersection(present)

@@ -106,7 +106,7 @@ def _globs(text: str) -> list[str]:
 
 def pair(text: str, option: str, form: str, known: Sequence[str] = ()) -> tuple[str, str]:
     """The two sides of NAME=VALUE, or of A:B. Where the mark comes twice, a known name settles it."""
-    from logmark.logs.names import lookup
+    from logmark.logs.column_names import lookup
 
     mark = "=" if "=" in form else ":"
     halves = [(text[:at].strip(), text[at + 1 :].strip()) for at, letter in enumerate(text) if letter == mark]

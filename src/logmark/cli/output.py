@@ -69,7 +69,7 @@ def deliver(frame: "pl.DataFrame", out: Path | None, most: int = SHOWN_ROWS, sum
 
 def when(time: int, step: int) -> str:
     """Microseconds on a log's clock, as finely as its step needs."""
-    from logmark.logs.dates import as_datetime
+    from logmark.logs.parsing.datetimes import as_datetime
 
     clock = "" if step >= 86_400e6 else " %H:%M" if step >= 60e6 else " %H:%M:%S"
     return as_datetime(time).strftime(f"%a %Y-%m-%d{clock}")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from logmark._core.text import brief, counted
 from logmark.landmarks.baseline.routine import Routine
 from logmark.landmarks.scoring.scores import Direction
 from logmark.landmarks.scoring.threshold import Bar
-from logmark.logs.durations import format_duration
-from logmark.logs.names import brief, counted
+from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Schema
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import Any
 import polars as pl
 
 from logmark._core.errors import InputError
+from logmark._core.text import brief
 from logmark.landmarks.analysis import Analysis, analyse, weigh
 from logmark.landmarks.findings import Findings, entity_column
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.moments import Moment
-from logmark.logs.durations import format_duration
-from logmark.logs.names import brief
+from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
 
 

@@ -4,21 +4,23 @@ from logmark._core.persistence.registry import SavedClass
 
 CLASSES = {
     "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
-    "Clock": SavedClass("clock.Clock", "zone changes offsets"),
-    "Lane": SavedClass("lanes.Lane", "clock next newest signals"),
-    "Layout": SavedClass("layout.Layout", "separator names unused skip joined"),
-    "Lines": SavedClass("lines.Lines", "json layout header native style"),
+    "ChannelSpec": SavedClass(
+        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit"
+    ),
+    "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
+    "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),
+    "EntityBuffer": SavedClass("streaming.watermark.EntityBuffer", "clock next newest signals"),
+    "Lines": SavedClass("streaming.line_reader.Lines", "json layout header native style"),
     "LogStream": SavedClass(
-        "stream.LogStream",
+        "streaming.log_stream.LogStream",
         "schema entity count time=_time lines=_lines source=_source decimal=_decimal waiting=_waiting "
-        "lanes=_lanes",
+        "buffers=_buffers",
     ),
-    "Pace": SavedClass("schema.Pace", "period hold"),
-    "Recipe": SavedClass("schema.Recipe", "signal how pace level longitude paces unit"),
+    "Sampling": SavedClass("schema.Sampling", "period hold"),
     "Schema": SavedClass(
-        "schema.Schema", "step by channels recipes sources zone slack ignore ignored na clocks places"
+        "schema.Schema", "step by channels specs sources zone slack ignore ignored na clocks places"
     ),
-    "Source": SavedClass("schema.Source", "name columns time shape keys values shared"),
+    "SourceSpec": SavedClass("schema.SourceSpec", "name columns time shape keys values shared"),
     "TimeColumns": SavedClass("schema.TimeColumns", "start end format order"),
     "Timeline": SavedClass("timeline.Timeline", "entity step first clock observed channels values"),
 }

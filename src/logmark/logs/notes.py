@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from logmark.logs.dates import as_datetime
-from logmark.logs.durations import format_duration
-from logmark.logs.names import brief, counted, fold, vocabulary
-from logmark.logs.schema import Schema, Source
+from logmark._core.text import brief, counted, vocabulary
+from logmark.logs.column_names import fold
+from logmark.logs.parsing.datetimes import as_datetime
+from logmark.logs.parsing.durations import format_duration
+from logmark.logs.schema import Schema, SourceSpec
 from logmark.logs.timeline import Timeline
 
 MOST_REMARKS = 6
@@ -13,7 +14,7 @@ PEOPLE = vocabulary("id user user_id userid person subject participant patient w
 ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", "yearfirst": ", year first", None: ""}
 
 
-def _shape(source: Source) -> str:
+def _shape(source: SourceSpec) -> str:
     time = " + ".join(source.time.start) + (" to " + " + ".join(source.time.end) if source.time.end else "")
     keys = f"; channels from {' + '.join(source.keys)}" if source.keys else ""
     return f"{source.shape} log, time in {time}{ORDER[source.time.order]}{keys}"
@@ -22,7 +23,7 @@ def _shape(source: Source) -> str:
 def describe(
     timelines: list[Timeline],
     schema: Schema,
-    sources: list[Source],
+    sources: list[SourceSpec],
     rows: int,
     left_out: dict[str, str],
     remarks: list[str],
@@ -34,8 +35,8 @@ def describe(
     steps = sum(map(len, timelines))
     gaps = steps - sum(int(timeline.observed.sum()) for timeline in timelines)
     kinds = Counter(
-        "running total" if r.how == "total" else c.kind
-        for c, r in zip(schema.channels, schema.recipes, strict=True)
+        "running total" if r.aggregation == "total" else c.kind
+        for c, r in zip(schema.channels, schema.specs, strict=True)
     )
     groups = [
         f"{group} ({size})" for group, size in Counter(channel.group for channel in schema.channels).items()
@@ -58,7 +59,7 @@ def describe(
             f"Left out: {'; '.join(f'{brief(names, 4)} ({why})' for why, names in reasons.items())}."
         )
     labels = [key for source in sources for key in source.keys]
-    labels += [r.signal for r in schema.recipes if r.how == "category" or r.level is not None]
+    labels += [r.signal for r in schema.specs if r.aggregation == "category" or r.level is not None]
     if not schema.by and (people_in := next((name for name in labels if fold(name) in PEOPLE), None)):
         notes.append(f"To give each {people_in} a routine of their own, add --by {people_in}.")
     remarks = list(dict.fromkeys(remarks))

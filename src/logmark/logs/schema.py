@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from logmark._core.arrays import Array
-from logmark.logs.clock import Clock
+from logmark.logs.resample.grid import Clock
 from logmark.logs.timeline import Channel, Timeline
 
 Shape: TypeAlias = Literal["wide", "long", "event", "interval"]
-How: TypeAlias = Literal[
+Aggregation: TypeAlias = Literal[
     "measurement",  # the mean of a step's rows
     "count",  # their mean, times the rows that a step usually holds
     "total",  # the rise of a running total
@@ -34,7 +34,7 @@ class TimeColumns:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSpec:
     """The layout of one device's files."""
 
     name: str
@@ -47,21 +47,23 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Pace:
+class Sampling:
     period: int  # the usual time between readings
     hold: int = 0  # how long a reading stands for later steps; for events, the longest quiet spell
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ChannelSpec:
     """How one channel is made from the rows."""
 
     signal: str
-    how: How
-    pace: Pace
+    aggregation: Aggregation
+    sampling: Sampling
     level: str | None = None  # of a tally or a cover
     longitude: str | None = None  # the signal beside a latitude
-    paces: dict[str | None, Pace] = field(default_factory=dict)  # of entities that have their own
+    entity_sampling: dict[str | None, Sampling] = field(
+        default_factory=dict
+    )  # of entities that have their own
     unit: str = ""  # that the cells were written in, and that later ones are converted to
 
 
@@ -75,8 +77,8 @@ class Schema:
     step: int
     by: str | None = None
     channels: tuple[Channel, ...] = ()
-    recipes: tuple[Recipe, ...] = ()  # one for each channel
-    sources: tuple[Source, ...] = ()
+    specs: tuple[ChannelSpec, ...] = ()  # one for each channel
+    sources: tuple[SourceSpec, ...] = ()
     zone: str | None = None
     slack: int = 0  # a row this early still belongs to the coming step; whole days move the steps themselves
     ignore: tuple[str, ...] = ()  # the user's globs

@@ -8,8 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from logmark._core.text import counted
 from logmark.landmarks.findings import Findings
-from logmark.logs.names import counted
 from logmark.report.payload import content
 
 ASSETS = Path(__file__).with_name("assets")

@@ -17,15 +17,15 @@ from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, remarks_on, too_little
-from logmark.logs.devices import file_names
+from logmark.logs.assemble.files import file_names
+from logmark.logs.inference.frequency import checked_step
+from logmark.logs.inference.time_column import check_format
 from logmark.logs.merging.layouts import agreed_layouts, batches_of, stands
 from logmark.logs.merging.pooling import finish, merge
 from logmark.logs.merging.shares import Blanks, Layouts, Outline, on_steps, outline, read_share, thinned
-from logmark.logs.options import ReadOptions
-from logmark.logs.pace import checked_step
-from logmark.logs.reader import with_options
+from logmark.logs.read import with_options
+from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Log, Schema
-from logmark.logs.times import check_format
 
 CONNECT = 4.0  # seconds for a scheduler to answer, and for a first worker to join it
 PATIENCE = 60.0  # seconds for a worker to come back, once all are gone
@@ -126,9 +126,12 @@ def _schema_for(schema: Schema, entities: set[str | None]) -> Schema:
     """Without what concerns other entities, so that a task's size does not grow with their number."""
     return replace(
         schema,
-        recipes=tuple(
-            replace(recipe, paces={e: recipe.paces[e] for e in entities if e in recipe.paces})
-            for recipe in schema.recipes
+        specs=tuple(
+            replace(
+                spec,
+                entity_sampling={e: spec.entity_sampling[e] for e in entities if e in spec.entity_sampling},
+            )
+            for spec in schema.specs
         ),
         clocks={},
         places={key: found for key, found in schema.places.items() if key[0] in entities},

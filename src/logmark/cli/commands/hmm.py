@@ -213,7 +213,7 @@ def _load(
 
 def _in_time_order(frame: "pl.DataFrame") -> tuple["pl.DataFrame", list[str]]:
     """The rows sorted by time, if they have one, and the columns that hold times."""
-    from logmark.logs.times import dated_columns, find_time, read_times
+    from logmark.logs.inference.time_column import dated_columns, find_time, read_times
 
     try:
         spec = find_time(frame, (), None)

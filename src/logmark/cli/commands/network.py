@@ -285,7 +285,7 @@ def _by_row(
 ) -> "pl.DataFrame":
     import polars as pl
 
-    from logmark.logs.names import lookup
+    from logmark.logs.column_names import lookup
 
     kept = listed(keep, frame.columns, "--keep")
     expected = [node for node in network.nodes if node not in targets or lookup(node, frame.columns)]

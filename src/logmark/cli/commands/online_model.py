@@ -56,7 +56,7 @@ def learner_for(resume: Path | None, adaptive: bool, settings: dict[str, Any]) -
 
 
 def _own_name(learner: Any, name: str) -> str:
-    from logmark.logs.names import lookup
+    from logmark.logs.column_names import lookup
 
     return lookup(name, list(getattr(learner, "feature_names_in_", ()))) or name
 
@@ -65,7 +65,7 @@ def features_for(
     learner: Any, batch: "pl.DataFrame", target: str, columns: Names, ignore: Names
 ) -> dict[str, str]:
     """The file's name for each column to learn from, by the model's name for it."""
-    from logmark.logs.names import lookup
+    from logmark.logs.column_names import lookup
 
     if columns or not hasattr(learner, "classes_"):
         clock = [learner.time] if getattr(learner, "time", None) else []

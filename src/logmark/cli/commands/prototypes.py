@@ -239,7 +239,7 @@ def _learn(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int | None
 def _accuracy(truth: "pl.Series", guess: "pl.Series") -> str:
     import polars as pl
 
-    from logmark.logs.names import fold_value
+    from logmark.logs.column_names import fold_value
     from logmark.prototypes.preprocessing.one_hot import spelling
 
     pairs = pl.DataFrame({"truth": truth, "guess": guess}).drop_nulls()

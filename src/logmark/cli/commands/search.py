@@ -80,7 +80,7 @@ def _why(row: dict[str, Any]) -> str:
 def show_episodes(episodes: "pl.DataFrame", catalogue: "Catalogue") -> None:
     import polars as pl
 
-    from logmark.logs.durations import format_duration
+    from logmark.logs.parsing.durations import format_duration
 
     by = [catalogue.by] if catalogue.by else []
     figures = [name for name in ("likeness", "score") if name in episodes.columns]

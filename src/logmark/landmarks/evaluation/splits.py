@@ -7,11 +7,11 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
+from logmark._core.text import counted
 from logmark.landmarks.supervised.training_set import Marks
-from logmark.logs.channels import grouped
-from logmark.logs.groups import OTHER
-from logmark.logs.names import counted
-from logmark.logs.options import ReadOptions
+from logmark.logs.inference.channel_groups import OTHER
+from logmark.logs.inference.infer_schema import grouped
+from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Log
 from logmark.logs.timeline import DAY, Timeline
 

@@ -11,6 +11,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
 from logmark._core.progress import Progress, tracking
+from logmark._core.text import brief, counted
 from logmark._core.validation import check_choice, check_int
 from logmark.landmarks.analysis import FEWEST_STEPS, SHORTEST_LOG
 from logmark.landmarks.baseline.calendar import weekday_of
@@ -21,7 +22,6 @@ from logmark.landmarks.evaluation.splits import Fold, Periods
 from logmark.landmarks.supervised.cross_validation import SPLITS, WEEKDAYS
 from logmark.landmarks.supervised.labels import read_labels
 from logmark.logs import ReadOptions, read_log
-from logmark.logs.names import brief, counted
 from logmark.logs.timeline import DAY
 
 COSTS = ("learn_seconds", "apply_seconds", "arcs", "parameters")

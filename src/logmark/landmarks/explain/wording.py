@@ -3,7 +3,7 @@
 import math
 import re
 
-from logmark.logs.durations import format_duration
+from logmark.logs.parsing.durations import format_duration
 from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
 
 RATES = {MINUTE // 60: "a second", MINUTE: "a minute", HOUR: "an hour", DAY: "a day", 7 * DAY: "a week"}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.text import brief, counted
 from logmark.landmarks.feedback.preference import Preference
 from logmark.landmarks.feedback.verdicts import Spans, Verdict, merged, owned, read_verdicts
 from logmark.landmarks.moments import Moment
 from logmark.landmarks.similarity.embedding import Sketch, Traits, likeness
 from logmark.logs import Schema
-from logmark.logs.names import brief, counted
 
 NAMESAKE = 0.9  # the likeness at which a name spreads
 CHUNK = 512

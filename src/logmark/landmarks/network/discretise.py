@@ -12,7 +12,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.frames.columns import Column
 from logmark._core.jit.decorators import kernel
-from logmark.logs.names import vocabulary
+from logmark._core.text import vocabulary
 
 LANDMARK = "landmark"
 # Equal-frequency bins would lose the extremes, which is where landmarks are.

@@ -15,7 +15,7 @@ from logmark.landmarks.network.discretise import LANDMARK, Group
 from logmark.landmarks.network.noisy_or import final_nodes
 from logmark.landmarks.network.subnetwork import Branch
 from logmark.landmarks.supervised.cross_validation import POOLED, SPLITS, WEEKDAYS, take_rows
-from logmark.logs.names import lookup
+from logmark.logs.column_names import lookup
 
 Observed: TypeAlias = dict[str, Array]  # codes by node
 MOST_DRAWN = 60  # nodes

@@ -10,10 +10,11 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, unknown
 from logmark._core.frames.columns import Codes, Column
+from logmark._core.text import several
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.supervised.cross_validation import day_starts
-from logmark.logs.groups import OTHER, by_prefix
-from logmark.logs.names import lookup, matches, several
+from logmark.logs.column_names import lookup, matches
+from logmark.logs.inference.channel_groups import OTHER, by_prefix
 from logmark.logs.timeline import DAY, HOUR
 
 MOST_IN_GROUP = 200

@@ -15,9 +15,9 @@ from logmark.landmarks.search.index import Catalogue
 from logmark.landmarks.search.parser import read_query
 from logmark.landmarks.search.vocabulary import Match, holds, spellings, split
 from logmark.landmarks.similarity.embedding import likeness
-from logmark.logs.dates import as_datetime, is_bare_date, one_time
-from logmark.logs.durations import parse_duration
-from logmark.logs.names import lookup
+from logmark.logs.column_names import lookup
+from logmark.logs.parsing.datetimes import as_datetime, is_bare_date, one_time
+from logmark.logs.parsing.durations import parse_duration
 from logmark.logs.timeline import DAY
 
 if TYPE_CHECKING:

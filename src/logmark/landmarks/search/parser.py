@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 
 from logmark._core.errors import InputError, LimitError, listing
+from logmark._core.text import brief, vocabulary
 from logmark.landmarks.search.index import Catalogue
 from logmark.landmarks.search.time_terms import HOURS, MONTHS, PERIODS, Period, during, read_period, span
 from logmark.landmarks.search.vocabulary import DIRECTIONS, Lexicon, Match, any_of, split
 from logmark.landmarks.similarity.embedding import WEEKDAYS
-from logmark.logs.names import brief, vocabulary
 
 FILLERS = vocabulary(
     "a an the in on at of to for from with and when was were is it i my that day days during very"

@@ -8,7 +8,7 @@ from datetime import date
 import polars as pl
 
 from logmark.landmarks.similarity.embedding import DAY_PARTS, WEEKDAYS
-from logmark.logs.dates import one_time
+from logmark.logs.parsing.datetimes import one_time
 from logmark.logs.timeline import DAY, HOUR
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905

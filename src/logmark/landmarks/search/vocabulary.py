@@ -8,9 +8,9 @@ from functools import cached_property, reduce
 
 import polars as pl
 
+from logmark._core.text import vocabulary
 from logmark.landmarks.search.index import Catalogue
-from logmark.logs.names import vocabulary
-from logmark.logs.names import words as parts
+from logmark.logs.column_names import words as parts
 
 DIRECTIONS = {
     **dict.fromkeys(vocabulary("high higher more many much lots heavy strong up spike peak rise"), "high"),

@@ -10,8 +10,8 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks.baseline.calendar import DAY_TYPE, weekday_of
 from logmark.landmarks.scoring.scores import Evidence
-from logmark.logs.durations import format_duration
-from logmark.logs.names import distinct
+from logmark.logs.column_names import distinct
+from logmark.logs.parsing.durations import format_duration
 from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 # Each window's duration, and its least number of steps where steps are long.

@@ -8,6 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.parallel import map_chunks
+from logmark._core.text import brief, counted
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.network.ensemble import Networks
 from logmark.landmarks.network.fit import choose_split
@@ -20,8 +21,7 @@ from logmark.landmarks.supervised.features import UNUSUAL, Feature, mean_around,
 from logmark.landmarks.supervised.segmentation import cut
 from logmark.landmarks.supervised.stacking import Blend, expit, offset_for
 from logmark.landmarks.supervised.training_set import Marks, Sample
-from logmark.logs.durations import format_duration
-from logmark.logs.names import brief, counted
+from logmark.logs.parsing.durations import format_duration
 
 CHUNK_CELLS = 2**21  # features times steps
 EXPLAINED_STEPS = 64

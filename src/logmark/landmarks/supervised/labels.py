@@ -9,10 +9,11 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
+from logmark._core.text import brief, counted, vocabulary
 from logmark.landmarks.supervised.leakage import copies, separators
-from logmark.logs.dates import as_datetime
-from logmark.logs.events import read_events
-from logmark.logs.names import brief, counted, fold, lookup, vocabulary
+from logmark.logs.annotations import read_events
+from logmark.logs.column_names import fold, lookup
+from logmark.logs.parsing.datetimes import as_datetime
 from logmark.logs.schema import Log
 from logmark.logs.timeline import Timeline
 
@@ -27,7 +28,7 @@ def read_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
     """
     if isinstance(labels, str) and not os.path.exists(labels):
         rows = _rows_of_column(labels, log)
-        name = log.schema.recipes[rows[0]].signal
+        name = log.schema.specs[rows[0]].signal
         marks, notes = _from_column(log, rows), [f"The labels are the column {name}, which is no channel."]
         log, where = _without(log, [name]), f"The column {name!r} marks"
     else:
@@ -51,14 +52,14 @@ def read_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
 
 
 def _rows_of_column(name: str, log: Log) -> list[int]:
-    if rows := [row for row, recipe in enumerate(log.schema.recipes) if fold(recipe.signal) == fold(name)]:
+    if rows := [row for row, spec in enumerate(log.schema.specs) if fold(spec.signal) == fold(name)]:
         return rows
     if found := lookup(name, [column for source in log.schema.sources for column in source.columns]):
         raise InputError(
             f"The column {found!r} holds one class only, or nothing that reads as labels. Learning needs "
             "both classes: 1 and 0, yes and no, or a few names with blanks between them."
         )
-    columns = list(dict.fromkeys(recipe.signal for recipe in log.schema.recipes))
+    columns = list(dict.fromkeys(spec.signal for spec in log.schema.specs))
     raise InputError(
         f"The labels {name!r} are neither a file nor one of the log's channels: {listing(columns)}."
     )
@@ -68,7 +69,7 @@ def _from_column(log: Log, rows: list[int]) -> dict[str | None, Array]:
     observed = np.concatenate([timeline.observed for timeline in log.timelines])
     marked = np.zeros(len(observed), bool)
     for row in rows:
-        channel, recipe = log.schema.channels[row], log.schema.recipes[row]
+        channel, spec = log.schema.channels[row], log.schema.specs[row]
         values = np.concatenate([timeline.values[row] for timeline in log.timelines])
         if channel.levels:
             own, classes = _by_level(values, channel.levels, observed), len(channel.levels)
@@ -76,10 +77,10 @@ def _from_column(log: Log, rows: list[int]) -> dict[str | None, Array]:
             distinct = np.unique(values[values == values])
             # 1 and 2 are classes just as 0 and 1 are.
             own, classes = values > (max(distinct[0], 0) if len(distinct) > 1 else 0), len(distinct)
-            own &= fold(recipe.level or "") not in NEGATIVE
+            own &= fold(spec.level or "") not in NEGATIVE
         if classes > 2 and channel.kind != "flag" and own[observed].mean() > 0.5:
             raise InputError(
-                f"The column {recipe.signal!r} has {classes:,} values, and none that marks most times as "
+                f"The column {spec.signal!r} has {classes:,} values, and none that marks most times as "
                 "ordinary. Labels are 1 and 0, yes and no, or names with blanks between them."
             )
         marked |= own
@@ -148,7 +149,7 @@ def _outside(events: pl.DataFrame, log: Log) -> InputError:
 def _without(log: Log, signals: list[str]) -> Log:
     """Without these columns' channels, now and whenever the schema reads again."""
     schema = log.schema
-    rows = [row for row, recipe in enumerate(schema.recipes) if recipe.signal not in signals]
+    rows = [row for row, spec in enumerate(schema.specs) if spec.signal not in signals]
     if not rows:
         raise InputError(
             f"Nothing is left to learn from: {listing(signals)} holds the labels or gives them away."
@@ -159,7 +160,7 @@ def _without(log: Log, signals: list[str]) -> Log:
         replace(each, group=heirs[each.group]) if each.group in signals else each
         for each in (schema.channels[row] for row in rows)
     )
-    recipes = tuple(schema.recipes[row] for row in rows)
-    schema = replace(schema, channels=channels, recipes=recipes, ignored=(*schema.ignored, *signals))
+    specs = tuple(schema.specs[row] for row in rows)
+    schema = replace(schema, channels=channels, specs=specs, ignored=(*schema.ignored, *signals))
     timelines = [replace(each, channels=channels, values=each.values[rows]) for each in log.timelines]
     return Log(timelines, schema, log.notes)

@@ -17,7 +17,7 @@ def copies(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
     for row, values, labels in _channels(log, marks):
         steps = np.bincount(labels)
         # One kind of event in a log of events is a sensor, however well it fits.
-        if log.schema.recipes[row].level is not None or steps[0] < FEWEST_ORDINARY:
+        if log.schema.specs[row].level is not None or steps[0] < FEWEST_ORDINARY:
             continue
         if log.schema.channels[row].kind == "category":
             codes = np.nan_to_num(values + 1).astype(np.intp)
@@ -29,7 +29,7 @@ def copies(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
             middle = usual[len(usual) // 2]
             wrong = np.count_nonzero((values == middle if middle == middle else values != values) == labels)
         if wrong <= SLIPS * steps.min():
-            found.append(log.schema.recipes[row].signal)
+            found.append(log.schema.specs[row].signal)
     return list(dict.fromkeys(found))
 
 
@@ -47,6 +47,6 @@ def separators(log: Log, marks: Mapping[str | None, Array]) -> list[str]:
 def _channels(log: Log, marks: Mapping[str | None, Array]) -> Iterator[tuple[int, Array, Array]]:
     """Each channel's row, and its values and the labels at the steps with data. Places are never copies."""
     labels = np.concatenate([marks[each.entity][each.observed] for each in log.timelines])
-    for row, recipe in enumerate(log.schema.recipes):
-        if recipe.longitude is None:
+    for row, spec in enumerate(log.schema.specs):
+        if spec.longitude is None:
             yield row, np.concatenate([each.values[row][each.observed] for each in log.timelines]), labels

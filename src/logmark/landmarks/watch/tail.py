@@ -17,7 +17,7 @@ from logmark._core.errors import InputError, LimitError
 from logmark._core.persistence.archive import load_as, save
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.watch.watcher import Event, Watcher
-from logmark.logs.options import ReadOptions
+from logmark.logs.read_options import ReadOptions
 
 BATCH = 2**22  # bytes, and the longest line
 HEAD = 1024  # bytes by which a file is known again

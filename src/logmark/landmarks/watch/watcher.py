@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from logmark._core.text import brief, counted
 from logmark.landmarks.model import LandmarkModel
 from logmark.landmarks.watch.entity import Track
 from logmark.landmarks.watch.events import News
-from logmark.logs.dates import as_datetime
-from logmark.logs.names import brief, counted
-from logmark.logs.options import ReadOptions
+from logmark.logs.parsing.datetimes import as_datetime
+from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import BY_FILE
-from logmark.logs.stream import LogStream
+from logmark.logs.streaming.log_stream import LogStream
 from logmark.logs.timeline import Timeline
 
 Event = dict[str, Any]

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import replace
 
 from logmark._core.errors import InputError
-from logmark.logs import reader
-from logmark.logs.devices import _agreement, _common_start, known_source
+from logmark.logs import read as reader
+from logmark.logs.assemble.files import _agreement, _common_start, known_source
+from logmark.logs.column_names import fold
 from logmark.logs.merging.shares import Layouts, Outline
-from logmark.logs.names import fold
-from logmark.logs.options import ReadOptions
-from logmark.logs.schema import Schema, Source
+from logmark.logs.read_options import ReadOptions
+from logmark.logs.schema import Schema, SourceSpec
 
 
 def batches_of(outlines: list[Outline]) -> list[list[int]]:
@@ -28,38 +28,38 @@ def batches_of(outlines: list[Outline]) -> list[list[int]]:
 def agreed_layouts(outlines: list[Outline], options: ReadOptions, start: Schema) -> Layouts:
     """From an outline of each file."""
     shares = [each.share for each in outlines]
-    devices = [device for share in shares for device in share.devices]
-    if not devices:
+    tables = [table for share in shares for table in share.tables]
+    if not tables:
         raise InputError("The files have no rows of data.")
-    reader._check_names(devices, options)
+    reader._check_names(tables, options)
     if all(each.common or not each.share.entities for each in outlines):
         empty = InputError(f"The --by column {options.by!r} is empty.")
-        raise next((share.unusable for share in shares if share.devices and share.unusable), empty)
+        raise next((share.unusable for share in shares if share.tables and share.unusable), empty)
     stacks: list[list[Outline]] = []
     for each in outlines:
-        if each.share.devices and each.share.devices[0].known is None:
+        if each.share.tables and each.share.tables[0].known is None:
             alike = (s for s in stacks if _agreement(_source(s[0]).columns, _source(each).columns) >= 0.5)
             if (found := next(alike, None)) is None:
                 stacks.append(found := [])
             found.append(each)
     signals = [{key for each in files for key in each.profiles} for files in stacks]
-    others = {key for each in outlines for d in each.share.devices if d.known for key in each.profiles}
+    others = {key for each in outlines for d in each.share.tables if d.known for key in each.profiles}
     owners = Counter(key for keys in (*signals, others) for key in keys)
     sources = [
         replace(_stacked(files), shared=tuple(sorted(key for key in keys if owners[key] > 1)))
         for files, keys in zip(stacks, signals, strict=True)
     ]
-    zone = start.zone or next((device.zone for device in devices if device.zone), None)
+    zone = start.zone or next((table.zone for table in tables if table.zone), None)
     na = start.na or tuple(sorted({mark for share in shares for mark in share.na}))
     units = {key: unit for share in reversed(shares) for key, unit in share.units.items()}
     return Layouts(replace(start, zone=zone, na=na, sources=(*start.sources, *sources)), units)
 
 
-def _source(file: Outline) -> Source:
-    return file.share.devices[0].source
+def _source(file: Outline) -> SourceSpec:
+    return file.share.tables[0].source
 
 
-def _stacked(files: list[Outline]) -> Source:
+def _stacked(files: list[Outline]) -> SourceSpec:
     """One device's layout, which is that of its longest file."""
     sources = [_source(file) for file in files]
     orders = {source.time.order: source.name for source in sources if source.time.order}
@@ -76,8 +76,8 @@ def _stacked(files: list[Outline]) -> Source:
 
 def stands(file: Outline, layouts: Layouts, start: Schema) -> bool:
     """Whether a file, as it was read alone, was read as the agreed layouts would have it."""
-    device = file.share.devices[0]
-    own, agreed = device.source, agreed_source(device.source, layouts.schema)
+    table = file.share.tables[0]
+    own, agreed = table.source, agreed_source(table.source, layouts.schema)
     same = (own.shape, own.keys, own.values, own.shared) == (
         agreed.shape,
         agreed.keys,
@@ -85,11 +85,11 @@ def stands(file: Outline, layouts: Layouts, start: Schema) -> bool:
         agreed.shared,
     )
     return (
-        (same or device.known is not None)
-        and (start.zone or device.zone, file.share.na) == (layouts.schema.zone, layouts.schema.na)
+        (same or table.known is not None)
+        and (start.zone or table.zone, file.share.na) == (layouts.schema.zone, layouts.schema.na)
         and all(file.share.units.get(key) == layouts.units.get(key) for key in file.profiles)
     )
 
 
-def agreed_source(source: Source, layouts: Schema) -> Source:
+def agreed_source(source: SourceSpec, layouts: Schema) -> SourceSpec:
     return known_source(layouts, source.name, list(source.columns)) or source

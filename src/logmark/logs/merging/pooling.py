@@ -6,19 +6,20 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError
-from logmark.logs import kinds, reader
-from logmark.logs.channels import extend, grouped, known_signals
-from logmark.logs.clock import Clock
+from logmark.logs import read as reader
+from logmark.logs.assemble.signals import EVENTS, Signal, Signals
+from logmark.logs.column_names import fold, lookup
+from logmark.logs.inference import channel_kinds as kinds
+from logmark.logs.inference.frequency import Frequency, checked_step
+from logmark.logs.inference.infer_schema import extend, grouped, known_signals
+from logmark.logs.inference.profile import Entities, Survey
 from logmark.logs.merging.layouts import agreed_source
 from logmark.logs.merging.shares import NO_TIMES, Blanks, Layouts, Outline, Profile, levelled_signals
-from logmark.logs.names import fold, lookup
 from logmark.logs.notes import describe
-from logmark.logs.options import ReadOptions
-from logmark.logs.pace import Rhythm, checked_step
-from logmark.logs.schema import How, Log, Recipe, Schema
-from logmark.logs.signals import EVENTS, Signal, Signals
-from logmark.logs.survey import Entities, Survey
-from logmark.logs.tables import stack
+from logmark.logs.read_options import ReadOptions
+from logmark.logs.resample.grid import Clock
+from logmark.logs.schema import Aggregation, ChannelSpec, Log, Schema
+from logmark.logs.table_reader import stack
 
 POOLED = 200_000  # values that stand in for a signal's
 
@@ -27,9 +28,9 @@ POOLED = 200_000  # values that stand in for a signal's
 class _Pool(Survey):
     """A survey of outlines, whose rhythms were measured where the rows are."""
 
-    beats: dict[str, dict[str | None, Rhythm]] = field(default_factory=dict)
+    beats: dict[str, dict[str | None, Frequency]] = field(default_factory=dict)
 
-    def rhythms(self, key: str) -> dict[str | None, Rhythm]:
+    def frequencies(self, key: str) -> dict[str | None, Frequency]:
         return self.beats[key]
 
 
@@ -42,8 +43,8 @@ class _Levels(Survey):
     def first(self, key: str) -> Signal:
         return self.timing.first(key)
 
-    def recipe(self, key: str, how: How, step: int) -> Recipe:
-        return self.timing.recipe(key, how, step)
+    def spec(self, key: str, aggregation: Aggregation, step: int) -> ChannelSpec:
+        return self.timing.spec(key, aggregation, step)
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,15 @@ def merge(outlines: list[Outline], options: ReadOptions, agreed: Layouts) -> Mer
     """What the reader would decide, from an outline of each batch."""
     layouts, remarks = agreed.schema, list[str]()
     entities, blanks = _joined(outlines, layouts)
-    devices = [device for each in outlines for device in each.share.devices]
+    tables = [table for each in outlines for table in each.share.tables]
     if not layouts.channels:
-        devices = [replace(device, known=None) for device in devices]
-    left_out = reader._drop_ignored(entities, devices, options, remarks)
+        tables = [replace(table, known=None) for table in tables]
+    left_out = reader._drop_ignored(entities, tables, options, remarks)
     keys = dict.fromkeys(key for own in entities.values() for key in own)
     profiles = {key: [o.profiles[key] for o in outlines if key in o.profiles] for key in keys}
     timing = _Pool(entities, {e: clock for each in outlines for e, clock in each.share.clocks.items()})
     measured = {
-        key: {entity: beat for profile in found for entity, beat in profile.rhythms.items()}
+        key: {entity: beat for profile in found for entity, beat in profile.frequencies.items()}
         for key, found in profiles.items()
     }
     for entity, own in blanks.items():
@@ -93,8 +94,8 @@ def merge(outlines: list[Outline], options: ReadOptions, agreed: Layouts) -> Mer
     }
     survey = _Levels({None: levels}, {}, timing.kinds, timing.left_out, timing.partners, timing=timing)
     schema = extend(schema, survey, options)
-    recipes = tuple(replace(r, unit=agreed.units.get(fold(r.signal), "")) for r in schema.recipes)
-    return Merged(replace(schema, recipes=recipes), blanks, left_out, remarks)
+    specs = tuple(replace(r, unit=agreed.units.get(fold(r.signal), "")) for r in schema.specs)
+    return Merged(replace(schema, specs=specs), blanks, left_out, remarks)
 
 
 def _joined(outlines: list[Outline], layouts: Schema) -> tuple[Entities, Blanks]:
@@ -102,7 +103,7 @@ def _joined(outlines: list[Outline], layouts: Schema) -> tuple[Entities, Blanks]
     found: Entities = {}
     columns: dict[str, Signals] = {}  # by device
     for each in outlines:
-        agreed = {device.source: agreed_source(device.source, layouts) for device in each.share.devices}
+        agreed = {table.source: agreed_source(table.source, layouts) for table in each.share.tables}
         for entity, own in each.share.entities.items():
             for key, signal in own.items():
                 source = agreed[signal.source]
@@ -201,9 +202,7 @@ def finish(
     values = np.hstack([timeline.values for timeline in timelines])
     schema = grouped(schema, [replace(timelines[0], clock=NO_TIMES, values=values)], options)
     shares = [each.share for each in outlines]
-    sources = dict.fromkeys(
-        agreed_source(device.source, schema) for share in shares for device in share.devices
-    )
+    sources = dict.fromkeys(agreed_source(table.source, schema) for share in shares for table in share.tables)
     rows = sum(share.rows for share in shares) + shares[0].common_rows
     notes = describe(timelines, schema, list(sources), rows, merged.left_out, remarks + merged.remarks)
     return Log(timelines, schema, notes)

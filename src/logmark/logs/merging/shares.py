@@ -6,19 +6,20 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
-from logmark.logs import reader
-from logmark.logs.cells import sample
-from logmark.logs.channels import MOST_LEVELS, extend, known_signals
-from logmark.logs.devices import Device, file_names, load_devices
-from logmark.logs.entities import Clocks, on_clocks, to_signals
-from logmark.logs.names import fold, lookup, several
-from logmark.logs.options import ReadOptions
-from logmark.logs.pace import Rhythm
-from logmark.logs.rows import Rows
-from logmark.logs.schema import BY_FILE, Log, Schema, Source
-from logmark.logs.signals import Signal
-from logmark.logs.survey import Entities, Survey
-from logmark.logs.tables import load, stack
+from logmark._core.text import several
+from logmark.logs import read as reader
+from logmark.logs.assemble.entities import Clocks, on_clocks, to_signals
+from logmark.logs.assemble.files import SourceTable, file_names, load_tables
+from logmark.logs.assemble.rows import Rows
+from logmark.logs.assemble.signals import Signal
+from logmark.logs.column_names import fold, lookup
+from logmark.logs.inference.frequency import Frequency
+from logmark.logs.inference.infer_schema import MOST_LEVELS, extend, known_signals
+from logmark.logs.inference.profile import Entities, Survey
+from logmark.logs.parsing.column_types import sample
+from logmark.logs.read_options import ReadOptions
+from logmark.logs.schema import BY_FILE, Log, Schema, SourceSpec
+from logmark.logs.table_reader import load, stack
 
 NO_TIMES = np.empty(0, np.int64)
 HEAD = 20_000  # rows whose times show where the steps should begin
@@ -30,7 +31,7 @@ Blanks = dict[str | None, dict[str, tuple[str, str]]]
 class Share:
     """The signals of some of a log's files."""
 
-    devices: list[Device] = field(default_factory=list)  # without their rows
+    tables: list[SourceTable] = field(default_factory=list)  # without their rows
     entities: Entities = field(default_factory=dict)
     clocks: Clocks = field(default_factory=dict)
     rows: int = 0  # that name an entity
@@ -47,7 +48,7 @@ class Profile:
 
     verdict: str  # a kind, or a reason to leave it out
     sizes: dict[str | None, int]
-    rhythms: dict[str | None, Rhythm]
+    frequencies: dict[str | None, Frequency]
     values: pl.DataFrame  # value, count, first time
     thinned: bool  # whether a few values stand for many
 
@@ -75,63 +76,63 @@ def read_share(
     files: dict[str, str], options: ReadOptions, start: Schema, layouts: Layouts | None = None
 ) -> Share:
     """Read some files, given by their names in the whole log. `layouts` are the ones agreed for it."""
-    share, typing = Share(), reader.typing_for(start, options)
+    share, cell_types = Share(), reader.types_for(start, options)
     paths, known = list(files.values()), layouts.schema if layouts else start
-    typing.units |= layouts.units if layouts else {}
+    cell_types.units |= layouts.units if layouts else {}
     try:
-        devices = load_devices(paths, options, known, typing, share.remarks)
+        tables = load_tables(paths, options, known, cell_types, share.remarks)
     except InputError as error:
         if len(paths) > 1:
             raise
         # One of several files may be empty, and --time may name another device's column too.
-        frame = load(paths[0], replace(typing), options.encoding, options.sheet, [], empty=True)
+        frame = load(paths[0], replace(cell_types), options.encoding, options.sheet, [], empty=True)
         if frame.is_empty():
             return Share(remarks=[f"{next(iter(files))} has no rows."], unusable=error)
         given = tuple(name for name in several(options.time) if lookup(name, frame.columns))
         try:
-            devices = load_devices(paths, replace(options, time=given), known, typing, share.remarks)
+            tables = load_tables(paths, replace(options, time=given), known, cell_types, share.remarks)
         except InputError as problem:
             raise InputError(f"{next(iter(files))}: {problem}") from None
-    if layouts and not start.sources and len({device.known for device in devices}) < len(devices):
+    if layouts and not start.sources and len({table.known for table in tables}) < len(tables):
         raise InputError(
             f"Files that have no {options.by!r} column cover the same times with the same columns. "
             "For --scheduler, join them into one file, with a column name for each."
         )
-    for device in devices:
+    for table in tables:
         if len(files) == 1:
-            device.source = replace(device.source, name=next(iter(files)))
-        if options.by == BY_FILE and device.labels is not None and not lookup(BY_FILE, device.source.columns):
-            device.labels = device.labels.replace(file_names(paths), list(files))
-    share.na, share.units = known.na, typing.units
+            table.source = replace(table.source, name=next(iter(files)))
+        if options.by == BY_FILE and table.labels is not None and not lookup(BY_FILE, table.source.columns):
+            table.labels = table.labels.replace(file_names(paths), list(files))
+    share.na, share.units = known.na, cell_types.units
     if not layouts and not start.channels and not start.na:
-        share.na = reader._no_reading_marks(devices)
+        share.na = reader._no_reading_marks(tables)
     if share.na != start.na:
-        typing.na = share.na
-        for device in devices:
-            device.rows = replace(device.rows, frame=typing.without_sentinels(device.rows.frame))
+        cell_types.na = share.na
+        for table in tables:
+            table.rows = replace(table.rows, frame=cell_types.without_sentinels(table.rows.frame))
         share.remarks.append(f"Read {' and '.join(share.na)} as missing.")
-    zone = known.zone or next((device.zone for device in devices if device.zone), None)
+    zone = known.zone or next((table.zone for table in tables if table.zone), None)
     try:
-        parts, share.clocks = on_clocks(devices, zone, replace(options, by=None), share.remarks)
+        parts, share.clocks = on_clocks(tables, zone, replace(options, by=None), share.remarks)
     except LimitError:
         raise
     except InputError as error:
-        parts, share.unusable = [{} for _ in devices], error
-    entities, sources = to_signals(devices, parts, options, typing, share.remarks)
+        parts, share.unusable = [{} for _ in tables], error
+    entities, sources = to_signals(tables, parts, options, cell_types, share.remarks)
     share.entities = {entity: signals for entity, signals in entities.items() if signals}
     share.common_rows = sum(len(part.get(None, ())) for part in parts)
     share.rows = sum(len(rows) for part in parts for rows in part.values()) - share.common_rows
-    share.devices = [_without_rows(*pair, share.entities) for pair in zip(devices, sources, strict=True)]
-    reader._drop_ignored(share.entities, share.devices, replace(options, types=None), [])
+    share.tables = [_without_rows(*pair, share.entities) for pair in zip(tables, sources, strict=True)]
+    reader._drop_ignored(share.entities, share.tables, replace(options, types=None), [])
     return share
 
 
-def _without_rows(device: Device, source: Source, entities: Entities) -> Device:
+def _without_rows(table: SourceTable, source: SourceSpec, entities: Entities) -> SourceTable:
     """It keeps the names of its columns and signals, which --type and --ignore are checked against."""
     signals = [s.name for own in entities.values() for s in own.values() if s.source == source]
-    frame = pl.DataFrame(schema=dict.fromkeys([*device.rows.frame.columns, *signals], pl.Null))
-    labels = None if device.labels is None else device.labels.clear()
-    return replace(device, source=source, rows=Rows(frame, NO_TIMES), labels=labels)
+    frame = pl.DataFrame(schema=dict.fromkeys([*table.rows.frame.columns, *signals], pl.Null))
+    labels = None if table.labels is None else table.labels.clear()
+    return replace(table, source=source, rows=Rows(frame, NO_TIMES), labels=labels)
 
 
 def outline(share: Share, options: ReadOptions, start: Schema) -> Outline:
@@ -144,9 +145,9 @@ def outline(share: Share, options: ReadOptions, start: Schema) -> Outline:
         new = key not in known
         wanted = list(signals.values()) if new or key in levelled else []
         sizes = {entity: len(signal.times) for entity, signal in signals.items()}
-        rhythms = survey.rhythms(key) if new else {}
+        frequencies = survey.frequencies(key) if new else {}
         profiles[key] = Profile(
-            verdict, sizes, rhythms, *_counted(wanted, verdict == "category" or key in levelled)
+            verdict, sizes, frequencies, *_counted(wanted, verdict == "category" or key in levelled)
         )
     heads: dict[int, np.ndarray] = {}
     for entity, own in share.entities.items():
@@ -160,7 +161,7 @@ def outline(share: Share, options: ReadOptions, start: Schema) -> Outline:
 
 
 def levelled_signals(schema: Schema) -> set[str]:
-    return {fold(r.signal) for r in schema.recipes if r.how == "category" or r.level is not None}
+    return {fold(r.signal) for r in schema.specs if r.aggregation == "category" or r.level is not None}
 
 
 def _counted(signals: list[Signal], levels: bool) -> tuple[pl.DataFrame, bool]:
@@ -197,7 +198,7 @@ def on_steps(share: Share, options: ReadOptions, schema: Schema, blanks: Blanks)
             empty = pl.repeat(None, len(own[sibling].times), dtype=pl.Float64, eager=True)
             own[key] = replace(own[sibling], name=name, values=empty, column=name)
     schema = extend(schema, Survey(entities, share.clocks), options)
-    return Log(reader._timelines(entities, share.devices, share.clocks, schema), schema, [])
+    return Log(reader._timelines(entities, share.tables, share.clocks, schema), schema, [])
 
 
 def thinned(log: Log, steps: int) -> Log:

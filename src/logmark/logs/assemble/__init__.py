@@ -1,0 +1,1 @@
+"""The rows of all files, gathered into named signals for each entity."""

@@ -1,0 +1,1 @@
+"""Formats with an entry on each line."""

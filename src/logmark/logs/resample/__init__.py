@@ -1,0 +1,1 @@
+"""Signals onto a regular clock."""

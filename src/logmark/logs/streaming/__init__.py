@@ -1,0 +1,1 @@
+"""Reading a log as its lines arrive."""

@@ -1,0 +1,106 @@
+"""One entity of a stream: which rows are in time, and the few that later steps still need."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from logmark._core.arrays import Array
+from logmark.logs.assemble.rows import Rows
+from logmark.logs.assemble.signals import Signal, Signals
+from logmark.logs.resample.grid import Clock
+from logmark.logs.resample.stay_points import STAY
+from logmark.logs.timeline import DAY, HOUR
+
+# The lines that must follow a leap of the clock before it is believed.
+CONFIRMING_ROWS = 20
+# A running total looks two readings back, and a held value one more.
+PAST_READINGS = 4
+LATE, STRAY = "its step is already complete", "its time is far ahead of the lines after it"
+
+
+@dataclass
+class EntityBuffer:
+    clock: Clock
+    next: int | None = None  # the first step that is not yet given out, where the newest row lies
+    newest: int | None = None  # that row's instant
+    signals: Signals = field(default_factory=dict)
+
+    def on_clock(self, rows: Rows, clock: Clock, one_row_a_time: bool) -> Rows:
+        """As `Rows.on_clock`, but the first pass of the hour that comes twice may lie in earlier lines."""
+        placed = rows.on_clock(clock)
+        if not clock.zone or rows.offsets is not None or self.newest is None:
+            return placed
+        times = placed.times
+        behind = times < self.newest + one_row_a_time
+        if behind.any():
+            times = times + HOUR * (behind & (clock.offset(times) - clock.offset(times + HOUR) == HOUR))
+        return replace(placed, times=times)
+
+    def sift(self, index: Array, step: int, closing: bool) -> tuple[dict[int, str], int]:
+        """The rows to skip and why, and the first row that must wait for later ones to vouch for it."""
+        skipped: dict[int, str] = {}
+        latest, steps = self.next, index.tolist()
+        for at, own in enumerate(steps):
+            if latest is not None and own <= latest + 2:
+                if own < latest:
+                    skipped[at] = LATE
+                else:
+                    latest = own
+                continue
+            far = latest is not None and own - latest > max(100, DAY // step)
+            needed = CONFIRMING_ROWS if far else 2 if latest is None else 1
+            after = steps[at + 1 : at + 1 + needed]
+            back = sum(other < own - 1 and (latest is None or other >= latest) for other in after)
+            if back >= (2 if latest is None else 1):
+                skipped[at] = STRAY
+            elif len(after) < needed and not closing and not (latest is None and after and not back):
+                return skipped, at
+            elif far and not after and latest is not None and (own - latest) * step > 30 * DAY:
+                skipped[at] = "its time is far ahead of the others"
+            else:
+                latest = own
+        return skipped, len(steps)
+
+    def add(self, key: str, signal: Signal) -> None:
+        self.signals[key] = self.signals[key].followed_by(signal) if key in self.signals else signal
+
+    def trim(self, since: int, least: dict[str, int]) -> None:
+        """Forget the rows that no step from `since` on depends on. `least` asks for more of some signals."""
+        for key, signal in self.signals.items():
+            recent = int(np.searchsorted(signal.times, since - STAY))
+            if recent > 2 * PAST_READINGS:
+                past = signal.values.head(recent).is_not_null().arg_true().tail(least.get(key, PAST_READINGS))
+                kept = [
+                    past.to_numpy().astype(np.int64),
+                    np.arange(max(0, recent - least.get(key, 1)), len(signal.times)),
+                ]
+                if signal.lengths is not None:
+                    ends = signal.times + signal.lengths
+                    kept.append(np.flatnonzero(ends >= min(since, ends.max())))
+                self.signals[key] = signal.take(np.unique(np.concatenate(kept)))
+        self.clock.forget(since - 2 * DAY)
+
+    def __getstate__(self) -> dict[str, Any]:
+        def plain(values: pl.Series) -> Any:
+            numeric = values.dtype.is_numeric()
+            return values.cast(pl.Float64).to_numpy() if numeric else values.cast(pl.String).to_list()
+
+        signals = {
+            key: vars(signal) | {"values": plain(signal.values)} for key, signal in self.signals.items()
+        }
+        return vars(self) | {"signals": signals}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        def series(values: Any) -> pl.Series:
+            return (
+                pl.Series(values, dtype=pl.String)
+                if isinstance(values, list)
+                else pl.Series(values, nan_to_null=True)
+            )
+
+        vars(self).update(state)
+        self.signals = {
+            key: Signal(**own | {"values": series(own["values"])}) for key, own in state["signals"].items()
+        }
