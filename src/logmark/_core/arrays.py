@@ -1,4 +1,4 @@
-"""Array types, and the one layout that kernels are compiled for."""
+"""Array types, the one layout that kernels are compiled for, and a guarded division."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,9 @@ Array: TypeAlias = NDArray[Any]
 def for_kernel(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     """A C-ordered, writeable array, copied only if needed; any other layout compiles a second kernel."""
     return np.require(values, dtype, ["C", "A", "W", "E"])
+
+
+def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0, *, above: float = 0.0) -> Array:
+    """`top / bottom` where `bottom > above`, and `otherwise` elsewhere. The three are broadcast."""
+    out = np.full(np.broadcast(top, bottom, otherwise).shape, otherwise)
+    return np.asarray(np.divide(top, bottom, out=out, where=bottom > above))

@@ -107,11 +107,6 @@ def rows_of(values: Array, columns: int, rows: int | None = None) -> Array:
     return values
 
 
-def ratio(top: Array, bottom: Array, otherwise: Array) -> Array:
-    """`top / bottom`, but `otherwise` where there is next to nothing to divide by."""
-    return np.asarray(np.divide(top, bottom, out=otherwise.copy(), where=bottom > NEGLIGIBLE))
-
-
 def draw_rows(probabilities: Array, rows: Array, rng: np.random.Generator) -> Array:
     """For each entry of `rows`, a column drawn from that row of `probabilities`."""
     cumulative = probabilities.cumsum(axis=1)

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, ratio, rows_of
+from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.inference.reductions import products
 from logmark.hmm.transitions import check_array, check_probabilities, logarithm, reestimated
 from logmark.hmm.vectors import LANES
@@ -106,7 +106,9 @@ class Poisson(_Counts):
 
     def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
         events = statistics[0] + settings.priors.get("events", 0)
-        return type(self)(ratio(events, statistics[1] + settings.priors.get("steps", 0), self.rates))
+        return type(self)(
+            ratio(events, statistics[1] + settings.priors.get("steps", 0), self.rates, above=NEGLIGIBLE)
+        )
 
     def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
         """A rare event may be absent from the rows that were clustered."""

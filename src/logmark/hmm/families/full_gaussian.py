@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
 from logmark.hmm import vectors as v
 from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.families.base import Family, Settings, ratio, rows_of
+from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.families.cholesky import cholesky, whitened
 from logmark.hmm.transitions import check_array
 
@@ -104,7 +104,7 @@ def _mean_shift(means: Array, counts: Array, sums: Array, settings: Settings) ->
         return still
     if (weight := settings.priors.get("means_weight")) is not None:
         counts, sums = counts + weight, sums + weight * (settings.priors["means"] - means)
-    return ratio(sums, counts, still)
+    return ratio(sums, counts, still, above=NEGLIGIBLE)
 
 
 def _floored(covariances: Array, floor: Array) -> Array:
@@ -215,7 +215,9 @@ class FullGaussian(Family):
             counts = counts.reshape(-1, len(scatter), 1, 1).sum(axis=0)
         if "scatter" in priors:
             scatter, counts = scatter + priors["scatter"], counts + priors["count"]
-        return type(self)(means, _floored(ratio(scatter, counts, self.covariances), settings.floor))
+        return type(self)(
+            means, _floored(ratio(scatter, counts, self.covariances, above=NEGLIGIBLE), settings.floor)
+        )
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         drawn = rng.standard_normal((len(states), self.means.shape[1]))

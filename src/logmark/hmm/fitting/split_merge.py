@@ -5,9 +5,9 @@ A swap drops a state that is hardly missed, and splits one that is wider than th
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family, Settings, ratio
+from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings
 from logmark.hmm.fitting.partitions import Parts
 from logmark.hmm.inference.blocked import Statistics
 from logmark.hmm.initialisation.strategies import Start
@@ -25,15 +25,17 @@ def propose(
     shares = (visits + 0.1) / (visits + 0.1).sum()
     shared = {"sampler": sampler, "family": family, "shares": shares, "seed": int(rng.integers(2**62))}
     losses, counts, sums, squares = parts.total(_appraise, **shared)
-    means = ratio(sums, counts, np.zeros(sums.shape))
-    variances = np.maximum(ratio(squares, counts, means**2) - means**2, 1e-14 * means**2 + 1e-30)
+    means = ratio(sums, counts, above=NEGLIGIBLE)
+    variances = np.maximum(
+        ratio(squares, counts, means**2, above=NEGLIGIBLE) - means**2, 1e-14 * means**2 + 1e-30
+    )
     widths = variances / np.sort(variances, axis=0)[len(variances) // 2]
     if sampler.contexts:  # a state of few symbols has next to no spread to compare with
         widths = variances / variances.mean(axis=0)
     gains = shares * np.log(widths.max(axis=1))
     spreads = np.sqrt(variances)
     skews, tails = parts.total(_shapes, means=means, spreads=spreads, **shared)
-    misfits = ratio(skews**2 + tails**2 / 4, counts, np.zeros(sums.shape))  # Jarque and Bera's statistic
+    misfits = ratio(skews**2 + tails**2 / 4, counts, above=NEGLIGIBLE)  # Jarque and Bera's statistic
     swaps = []
     for rank, dropped in enumerate(losses.argsort(kind="stable")[:2]):
         for split in [state for state in (-gains).argsort(kind="stable") if state != dropped][: 2 - rank]:

@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family, Settings, ratio
+from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings
 from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.fitting.partitions import Parts
@@ -139,7 +139,7 @@ def _pooled(found: Sequence[tuple[Array, ...]], rng: np.random.Generator) -> Arr
     sums, weights = np.sum(known, axis=0)
     if not weights.any():
         return np.asarray(pooled)
-    anchors = ratio(sums, weights, np.zeros(sums.shape))
+    anchors = ratio(sums, weights, above=NEGLIGIBLE)
     return ratio(sums, weights, pooled[_matched(anchors, pooled, np.sign(weights))])
 
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.categorical import Rarity
-from logmark.landmarks.baseline.robust import ratio, spread
+from logmark.landmarks.baseline.robust import spread
 from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_spread
 from logmark.landmarks.baseline.trend import LONGEST, day_sums, follow, follow_past, level_window
 from logmark.logs.timeline import Channel

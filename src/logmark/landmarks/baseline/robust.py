@@ -12,12 +12,6 @@ def median(values: Array, axis: int = 0) -> Array:
     return np.asarray((ordered[lines, (count - 1) // 2] + ordered[lines, count // 2]) / 2)
 
 
-def ratio(top: Array, bottom: Array, otherwise: float = 0.0) -> Array:
-    """`top / bottom`, and `otherwise` where the bottom is not positive."""
-    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
-    return np.asarray(np.divide(top, bottom, out=out, where=bottom > 0))
-
-
 def spread(residuals: Array) -> float:
     """Root mean square with the largest 2% cut down to the rest; uncut if the rest are next to nothing."""
     sizes = np.abs(residuals[residuals == residuals], dtype=np.float64)

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.parallel import map_ordered
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import Habit
-from logmark.landmarks.baseline.robust import ratio
 from logmark.landmarks.scoring.null_model import Chance
 from logmark.landmarks.scoring.scan_statistic import Windows, ladder
 from logmark.logs.timeline import DAY, HOUR, Timeline

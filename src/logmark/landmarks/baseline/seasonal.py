@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.calendar import DAY_TYPE
-from logmark.landmarks.baseline.robust import median, ratio, spread
+from logmark.landmarks.baseline.robust import median, spread
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark._core.jit.decorators import kernel
-from logmark.landmarks.baseline.robust import median, ratio
+from logmark.landmarks.baseline.robust import median
 
 LONGEST = 29  # days in the running median
 STEADY = 14  # days; a shorter log has one level and no gain

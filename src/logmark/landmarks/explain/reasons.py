@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logmark._core.arrays import Array
-from logmark.landmarks.baseline.robust import ratio
+from logmark._core.arrays import Array, ratio
 from logmark.landmarks.explain.wording import about_level, about_number
 from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
 from logmark.landmarks.scoring.scores import Evidence

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, ratio
 from logmark.hmm.inference.matrices import posteriors, viterbi
-from logmark.landmarks.baseline.robust import ratio
 from logmark.landmarks.scoring.scan_statistic import KNEE
 from logmark.landmarks.scoring.scores import Evidence
 from logmark.landmarks.segmentation.prominence import ranked_peaks

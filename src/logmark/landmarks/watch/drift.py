@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logmark._core.arrays import Array
-from logmark.landmarks.baseline.robust import ratio
+from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.routine import Routine
 from logmark.online.drift.monitor import DriftMonitor
 
