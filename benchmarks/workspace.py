@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LOGMARK_DATA", ROOT.parent / "shared" / "data"))
-KERNEL_PARTS = re.compile(r"_core\.jit|numba|kernels\.compiled|@part")
+KERNEL_PARTS = re.compile(r"_core\.jit|numba")
 
 
 def drop_stale_kernels() -> None:

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logmark import InputError
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
 from logmark.hmm.inference import blocked as passes
 from logmark.hmm.inference import filtered, posteriors, viterbi
 from logmark.hmm.inference.reductions import products

@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
-from logmark.bayesnet.borrowing import borrowing
+from logmark._core.jit.decorators import kernel
 from logmark.bayesnet.data.variables import Variable
 
 MAX_CELLS = 1 << 26
@@ -41,7 +41,7 @@ def table_shape(family: Sequence[Variable]) -> tuple[int, ...]:
     return shape
 
 
-@borrowing
+@kernel(allocates=False)
 def _tally(codes: Array, sizes: Array, family: Array, weights: Array, cell_of: Array, counts: Array) -> None:
     """Rows with a missing member go to a spare first cell. No weights means ones.
 

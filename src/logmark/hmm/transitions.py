@@ -8,7 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, LimitError
 from logmark._core.jit.decorators import kernel
-from logmark.hmm.vectors import LANES, aligned, padded
+from logmark._core.jit.simd import LANES, aligned, padded
 
 MOST_STATES = 4096
 

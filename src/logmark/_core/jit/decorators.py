@@ -1,14 +1,20 @@
-"""The one decorator that compiles kernels."""
+"""The decorators that compile: `kernel` for Python to call, `subroutine` and `intrinsic` for kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy as np
+from numba import types
 from numba.core import event
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, register_jitable
 
 from logmark._core.progress import awaiting_compile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -26,25 +32,55 @@ event.register("numba:compile", _Announcer())
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, reassoc: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, reassoc: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, reassoc: bool = False, inline: bool = False, allocates: bool = True
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, reassoc: bool = False, inline: bool = False, allocates: bool = True
+) -> Any:
     """Compile a function on first call, without the GIL, and cache it on disk.
 
-    `reassoc` lets sums be reordered so that they vectorise. `inline` pastes the body into
-    the kernels that call it. Division by zero follows NumPy, and indices are not checked.
+    `reassoc` lets sums be reordered so that they vectorise. `inline` pastes the body into the kernels that
+    call it. With `allocates=False` it can create no array and counts no references, which for twenty arrays
+    costs more than a small query. Division by zero follows NumPy, and indices are not checked.
     """
-    options = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"contract", "reassoc"} if reassoc else {"contract"},
-        "inline": "always" if inline else "never",
-        "no_cfunc_wrapper": True,
-    }
+    options = _OPTIONS | {"nogil": True, "inline": "always" if inline else "never"}
+    if reassoc:
+        options["fastmath"] = {"contract", "reassoc"}
+    if not allocates:
+        options["_nrt"] = False
 
     def decorate(body: Function) -> Function:
+        if numba.config.DISABLE_JIT:  # compiled arithmetic overflows without a warning
+            return np.errstate(all="ignore")(body)
         try:
             return cast(Function, numba.njit(cache=True, **options)(body))
         except RuntimeError:  # no folder for the cache is writable
             return cast(Function, numba.njit(**options)(body))
 
     return decorate if function is None else decorate(function)
+
+
+def subroutine(function: Function) -> Function:
+    """A function that allocates nothing and is inlined into kernels. From Python it runs uncompiled."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def intrinsic(result: Callable[..., Any], generate: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Have kernels replace calls to a plain function with the LLVM instructions that `generate` emits.
+
+    `result` gives the Numba type of the result from those of the arguments.
+    """
+
+    def decorate(plain: Function) -> Function:
+        class Typing(AbstractTemplate):  # type: ignore[misc]
+            key = plain
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                return result(*arguments)(*arguments)
+
+        infer_global(plain, types.Function(Typing))
+        lower_builtin(plain, types.VarArg(types.Any))(generate)
+        return plain
+
+    return decorate

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.borrowing import borrowing, helper
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.bayesnet.inference.junction_tree import FIXED, SEEN, Plan, make_plan
 from logmark.bayesnet.inference.packed import Layout
 
@@ -29,7 +29,7 @@ class Space(NamedTuple):
     strides: Array  # by node; zero between uses
 
 
-@helper
+@subroutine
 def _locate(
     layout: Layout, plan: Plan, space: Space, codes: Array, node: int, item: int, row: int, width: int
 ) -> bool:
@@ -67,7 +67,7 @@ def _locate(
     return selects
 
 
-@helper
+@subroutine
 def collect(
     layout: Layout, plan: Plan, space: Space, values: Array, codes: Array, row: int, width: int, mode: int
 ) -> None:
@@ -119,7 +119,7 @@ def collect(
             return
 
 
-@helper
+@subroutine
 def _sum_out(entries: Array, clique: uint64, slab: uint64, states: int, mode: int) -> None:
     """Reduce a slab per state into the slab that follows them."""
     message = clique + slab * uint64(states)
@@ -139,7 +139,7 @@ def _sum_out(entries: Array, clique: uint64, slab: uint64, states: int, mode: in
                 entries[message + entry] = high
 
 
-@helper
+@subroutine
 def read_root(
     entries: Array, first: int, width: int, mode: int, row: int, joint: Array, totals: Array
 ) -> None:
@@ -176,7 +176,7 @@ class Job(NamedTuple):
     totals: Array
 
 
-@borrowing
+@kernel(allocates=False)
 def sweep(layout: Layout, plan: Plan, space: Space, job: Job, row: int, stop: int) -> tuple[int, float]:
     """Answer rows from `row` on. Return the next row, and the space that it needs if that is too much."""
     spent = 0.0

@@ -6,13 +6,13 @@ import numpy as np
 from numpy import uint64
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.borrowing import borrowing, helper
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.bayesnet.inference.collect import LINEAR, WORK_PER_CALL, Job, Space, _locate, sweep
 from logmark.bayesnet.inference.junction_tree import Plan
 from logmark.bayesnet.inference.packed import Layout
 
 
-@helper
+@subroutine
 def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int) -> int:
     """Turn each clique into its node's distribution given the rest, and return the root's step.
 
@@ -40,7 +40,7 @@ def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int
         step += 1
 
 
-@helper
+@subroutine
 def add_counts(
     layout: Layout, plan: Plan, space: Space, job: Job, row: int, width: int, weights: Array, counts: Array
 ) -> None:
@@ -79,7 +79,7 @@ def add_counts(
             item = plan.next_item[item]
 
 
-@helper
+@subroutine
 def choose_states(
     layout: Layout, plan: Plan, entries: Array, job: Job, row: int, width: int, chances: Array
 ) -> None:
@@ -105,7 +105,7 @@ def choose_states(
             codes[node, row + lane] = chosen
 
 
-@borrowing
+@kernel(allocates=False)
 def sweep_back(
     layout: Layout,
     plan: Plan,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.borrowing import borrowing, helper
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.bayesnet.inference.packed import Layout
 
 # A node's role, as bits: observed in every row; in some row; it stays in the root; it is asked about.
@@ -47,7 +47,7 @@ def empty_plan(nodes: int) -> Plan:
     return Plan._make([roles, order, position, scope, *rest, next_item, np.empty(nodes + 1)])
 
 
-@helper
+@subroutine
 def _prune(layout: Layout, plan: Plan, whole: bool) -> tuple[int, int]:
     """List the nodes to eliminate, farthest from the wanted ones first, and the tables to use; count both.
 
@@ -95,7 +95,7 @@ def _prune(layout: Layout, plan: Plan, whole: bool) -> tuple[int, int]:
     return eliminated, used
 
 
-@helper
+@subroutine
 def _cost(
     sizes: Array, scope: Array, degree: Array, marks: Array, node: int | np.int64, by_fill: bool
 ) -> float:
@@ -120,7 +120,7 @@ def _cost(
     return fill + 1.0 - 1.0 / span
 
 
-@helper
+@subroutine
 def _reorder(layout: Layout, plan: Plan, count: int, by_fill: bool) -> None:
     """Order the nodes by eliminating the cheapest again and again."""
     roles, order, scope, degree, marks, cost = (
@@ -162,7 +162,7 @@ def _reorder(layout: Layout, plan: Plan, count: int, by_fill: bool) -> None:
             cost[other] = _cost(sizes, scope, degree, marks, other, by_fill)
 
 
-@helper
+@subroutine
 def _link(scope: Array, degree: Array, marks: Array, node: int, other: int) -> None:
     """Replace the link from `other` to an eliminated node by links to that node's neighbours."""
     marks[-1] += 1
@@ -178,7 +178,7 @@ def _link(scope: Array, degree: Array, marks: Array, node: int, other: int) -> N
     degree[other] = links
 
 
-@helper
+@subroutine
 def _arrange(layout: Layout, plan: Plan, kept: Array, count: int, used: int) -> tuple[float, float]:
     """Build the cliques for the order. Return the entries of work space, and the multiplications."""
     roles, order, position, scope, marks = plan.roles, plan.order, plan.position, plan.scope, plan.marks
@@ -226,7 +226,7 @@ def _arrange(layout: Layout, plan: Plan, kept: Array, count: int, used: int) -> 
     return entries, work
 
 
-@borrowing
+@kernel(allocates=False)
 def make_plan(
     layout: Layout, plan: Plan, kept: Array, whole: bool, rows: int | np.int64
 ) -> tuple[float, float, int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import warn
-from logmark.bayesnet.borrowing import borrowing
+from logmark._core.jit.decorators import kernel
 from logmark.bayesnet.cpt import check_cells
 from logmark.bayesnet.inference.exact import ImpossibleEvidenceError
 from logmark.bayesnet.inference.packed import Compiled, Layout
@@ -17,7 +17,7 @@ BLOCK_ROWS = 4096
 FEW_SAMPLES = 100
 
 
-@borrowing
+@kernel(allocates=False)
 def _descend(
     layout: Layout, values: Array, nodes: Array, chances: Array, cell_of: Array, codes: Array, logs: Array
 ) -> None:

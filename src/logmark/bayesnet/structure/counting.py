@@ -1,13 +1,13 @@
 """The counting core: one pass scores a family, and every family that differs from it by one parent."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba.extending
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.borrowing import borrowing
+from logmark._core.jit.decorators import kernel
+from logmark._core.jit.intrinsics import popcount
 
 LIKELIHOOD, K2, BDEU = range(3)
 # Bitsets are read in blocks that stay in the cache.
@@ -31,19 +31,7 @@ class Score(NamedTuple):
     small: Array  # n log n, or log n! for K2, for small n
 
 
-def popcount(word: Any) -> int:
-    return int(word).bit_count()
-
-
-@numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def _count_ones(context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
-
-
-numba.extending.overload(popcount)(lambda word: lambda word: _count_ones(word))
-
-
-@borrowing
+@kernel(allocates=False)
 def table_score(
     counts: Array, start: int | np.int64, configurations: int, states: int, score: Score
 ) -> float:
@@ -74,7 +62,7 @@ def table_score(
     return total
 
 
-@borrowing
+@kernel(allocates=False)
 def count_by_bits(
     data: Data, family: Array, candidates: Array, cells: int, counts: Array, mask: Array
 ) -> None:
@@ -110,7 +98,7 @@ def count_by_bits(
                 place += cells
 
 
-@borrowing
+@kernel(allocates=False)
 def locate_rows(codes: Array, sizes: Array, family: Array, cell_of: Array) -> None:
     """Each row's cell in a family's table, in which the first member varies fastest."""
     for row in range(len(cell_of)):
@@ -122,14 +110,14 @@ def locate_rows(codes: Array, sizes: Array, family: Array, cell_of: Array) -> No
         stride *= sizes[member]
 
 
-@borrowing
+@kernel(allocates=False)
 def count_by_rows(codes: Array, cell_of: Array, candidate: int, cells: int, counts: Array) -> None:
     """A family's table, once per state of the candidate."""
     for row in range(len(cell_of)):
         counts[np.uint64(cell_of[row] + cells * codes[candidate, row])] += 1
 
 
-@borrowing
+@kernel(allocates=False)
 def score_additions(
     counts: Array,
     start: int,
@@ -147,7 +135,7 @@ def score_additions(
         start += cells * sizes[candidate]
 
 
-@borrowing
+@kernel(allocates=False)
 def score_removals(
     counts: Array, sizes: Array, family: Array, score: Score, summed: Array, out: Array
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.borrowing import borrowing, helper
+from logmark._core.jit.decorators import kernel, subroutine
 
 DONE = -1
 # What a node's row of gains is worth.
@@ -34,7 +34,7 @@ class Memo(NamedTuple):
     rows: Array
 
 
-@borrowing
+@kernel(allocates=False)
 def probe(keys: Array, places: Array, key: int) -> int:
     slot = key & (len(keys) - 1)
     while places[slot] >= 0 and keys[slot] != key:
@@ -42,7 +42,7 @@ def probe(keys: Array, places: Array, key: int) -> int:
     return slot
 
 
-@helper
+@subroutine
 def toggle(graph: Graph, child: int, parent: int) -> None:
     graph.arcs[child, parent] ^= 1
     graph.keys[child] ^= graph.tokens[child, parent]
@@ -55,7 +55,7 @@ def toggle(graph: Graph, child: int, parent: int) -> None:
     graph.degree[child] = degree
 
 
-@borrowing
+@kernel(allocates=False)
 def move_to(graph: Graph, arcs: Array) -> None:
     for child in range(len(arcs)):
         graph.status[child] = max(graph.status[child], UNWEIGHED)
@@ -64,7 +64,7 @@ def move_to(graph: Graph, arcs: Array) -> None:
                 toggle(graph, child, parent)
 
 
-@borrowing
+@kernel(allocates=False)
 def refresh(graph: Graph, memo: Memo) -> int:
     """Bring the gains up to date, or return a node whose family has not been scored."""
     for child in range(len(graph.keys)):
@@ -78,7 +78,7 @@ def refresh(graph: Graph, memo: Memo) -> int:
     return DONE
 
 
-@helper
+@subroutine
 def has_detour(graph: Graph, source: int, target: int) -> bool:
     """Whether a path of two arcs or more leads from source to target."""
     queue, queued = graph.queue, graph.queued
@@ -100,7 +100,7 @@ def has_detour(graph: Graph, source: int, target: int) -> bool:
     return found
 
 
-@borrowing
+@kernel(allocates=False)
 def climb_step(graph: Graph, banned_until: Array, step: int, floor: float, tolerance: float) -> bool:
     """Make the best addition, removal or reversal that is not banned and gains more than `floor`."""
     arcs, gains = graph.arcs, graph.gains
@@ -134,13 +134,13 @@ class Ant(NamedTuple):
     dice: Array  # the state of a linear congruential generator
 
 
-@helper
+@subroutine
 def _roll(dice: Array) -> float:
     dice[0] = dice[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(dice[0] >> np.uint64(11)) / 2.0**53
 
 
-@helper
+@subroutine
 def _pick(weights: Array, greedy: bool, chance: float) -> int:
     """The heaviest entry, or one drawn in proportion to its weight; -1 if all are zero."""
     best, heaviest, total = -1, 0.0, 0.0
@@ -157,7 +157,7 @@ def _pick(weights: Array, greedy: bool, chance: float) -> int:
     return best
 
 
-@helper
+@subroutine
 def _tally(ant: Ant, child: int) -> None:
     heaviest = total = 0.0
     for parent in range(len(ant.totals)):
@@ -166,7 +166,7 @@ def _tally(ant: Ant, child: int) -> None:
     ant.heaviest[child], ant.totals[child] = heaviest, total
 
 
-@borrowing
+@kernel(allocates=False)
 def build(graph: Graph, memo: Memo, ant: Ant, greed: float, decay: float, tolerance: float) -> int:
     """Add arcs of positive gain until none is legal. With a greed of 1 this is algorithm B."""
     nodes = len(graph.keys)

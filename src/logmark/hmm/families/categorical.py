@@ -10,12 +10,12 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
 from logmark.hmm.families.counts import first_misfit
 from logmark.hmm.transitions import check_probabilities, reestimated
-from logmark.hmm.vectors import LANES
 
 MOST_CELLS = 2**26  # states times symbols
 

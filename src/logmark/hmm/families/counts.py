@@ -10,13 +10,13 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.data.column_stats import Survey
 from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.inference.reductions import products
 from logmark.hmm.transitions import check_array, check_probabilities, logarithm, reestimated
-from logmark.hmm.vectors import LANES
 
 LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(1024)])
 

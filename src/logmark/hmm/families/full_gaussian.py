@@ -10,8 +10,8 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
 from logmark.hmm.data.column_stats import Survey
 from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.families.cholesky import cholesky, whitened

@@ -10,12 +10,12 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.data.column_stats import Survey
 from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
 from logmark.hmm.transitions import check_array
-from logmark.hmm.vectors import LANES
 
 WHOLE = (0,) * LANES
 # A mean to pull towards and its weight in steps; and what is added to a sum of squares and to its steps.

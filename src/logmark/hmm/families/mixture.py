@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
 from logmark.hmm.families.full_gaussian import FullGaussian
 from logmark.hmm.families.gaussian import Gaussian
 from logmark.hmm.inference.reductions import products
 from logmark.hmm.transitions import logarithm, reestimated
-from logmark.hmm.vectors import LANES
 
 
 @kernel

@@ -9,10 +9,10 @@ import math
 from typing import Any, TypeAlias
 
 from logmark._core.arrays import Array
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.inference.reductions import add_products, add_up
-from logmark.hmm.vectors import LANES
 
 Lanes: TypeAlias = tuple[int, ...]
 
@@ -69,8 +69,9 @@ def forward(
             for lane in range(0, width, len(n)):
                 row = v.load_part(logs, t, lane, n) + v.load(opening, later, lane, n)
                 v.store(evidence, t, lane, row - v.fill(shift, n))
-    for cell in range(0, evidence.size, LANES):  # several short rows at a time
-        v.store(evidence, 0, cell, v.exp(v.load(evidence, 0, cell)))
+    cells = v.flattened(evidence)  # several short rows at a time
+    for cell in range(0, evidence.size, LANES):
+        v.store(cells, 0, cell, v.exp(v.load(cells, 0, cell)))
     rarest = last = one = v.fill(1.0, n)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]

@@ -5,11 +5,11 @@ from collections import deque
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.jit.simd import LANES, aligned, padded
 from logmark.hmm.inference import forward_backward as scaled
 from logmark.hmm.inference import log_space as logarithmic
 from logmark.hmm.inference.reductions import products
 from logmark.hmm.transitions import Chain, logarithm
-from logmark.hmm.vectors import LANES, aligned, padded
 
 # Working memory is handed from block to block: fresh pages cost more than the recursion that fills them.
 _spare: deque[Array] = deque(maxlen=64)

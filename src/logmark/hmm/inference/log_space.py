@@ -8,10 +8,10 @@ import math
 from typing import Any
 
 from logmark._core.arrays import Array
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
+from logmark._core.jit.simd import LANES
 from logmark.hmm.inference.forward_backward import Lanes
-from logmark.hmm.vectors import LANES
 
 DRIFT = 500.0  # a row is brought back to zero when its best value is this far off, to keep its digits
 

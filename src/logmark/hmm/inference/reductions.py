@@ -3,9 +3,9 @@
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm import vectors as v
-from logmark.hmm.vectors import LANES
+from logmark._core.jit.simd import LANES
 
 STRIP = 64  # rows that stay in the cache while every pair of columns is visited
 

@@ -11,8 +11,7 @@ import math
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit.decorators import kernel
-from logmark.online.kernels.compiled import part
+from logmark._core.jit.decorators import kernel, subroutine
 
 BINS = 16
 BINNED, SUM, SQUARES, FIELDS = range(BINS, BINS + 4)
@@ -40,7 +39,7 @@ def marks_of(values: Array, kind: int) -> Array:
     return marks
 
 
-@part
+@subroutine
 def count_block(
     values: Array,
     start: int,
@@ -86,7 +85,7 @@ def count_block(
     return filled
 
 
-@part
+@subroutine
 def _surprise(hits: float, rows: float, share: float) -> float:
     """Rows times the KL divergence of hits / rows from `share`."""
     misses = rows - hits
@@ -94,14 +93,14 @@ def _surprise(hits: float, rows: float, share: float) -> float:
     return high + (misses * math.log(misses / (rows * (1 - share))) if misses > 0 else 0.0)
 
 
-@part
+@subroutine
 def _counts(totals: Array, first: int, last: int, column: int, b: int, step: int) -> tuple[float, float]:
     """The hits of a bin over some blocks, and the rows that could have hit it."""
     rows = totals[last, column, BINNED] - totals[first, column, BINNED] if b else float((last - first) * step)
     return totals[last, column, b] - totals[first, column, b], rows
 
 
-@part
+@subroutine
 def evidence(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, gap: int
 ) -> float:
@@ -118,7 +117,7 @@ def evidence(
     return ratio if new * old_rows > old * new_rows else -ratio
 
 
-@part
+@subroutine
 def dispersion(totals: Array, first: int, split: int, last: int, column: int, b: int, step: int) -> float:
     """How many times more the blocks on each side vary than independent rows would; at least 1."""
     squares, lagged, expected = 0.0, 0.0, 0.0
@@ -141,7 +140,7 @@ def dispersion(totals: Array, first: int, split: int, last: int, column: int, b:
     return 1 + (excess * (1 + correlation) / (1 - correlation) - 1) * (1 + 30.0 / (last - first))
 
 
-@part
+@subroutine
 def _mean_rose(totals: Array, first: int, split: int, last: int, column: int) -> bool:
     """By three standard errors. A model that grows surer moves its loss's tails up while the mean falls."""
     rise, variance = 0.0, 0.0
@@ -155,7 +154,7 @@ def _mean_rose(totals: Array, first: int, split: int, last: int, column: int) ->
     return rise > 3.0 * math.sqrt(max(variance, 0.0))
 
 
-@part
+@subroutine
 def strength(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, kind: int
 ) -> float:
@@ -187,7 +186,7 @@ def survey(totals: Array, split: int, kinds: Array, step: int) -> tuple[Array, A
     return strengths, fits
 
 
-@part
+@subroutine
 def _is_shifted(
     totals: Array, first: int, split: int, last: int, kinds: Array, step: int, bar: float
 ) -> bool:

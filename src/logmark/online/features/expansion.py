@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.jit.decorators import subroutine
+from logmark._core.jit.intrinsics import (
+    address_of,
+    floats_at,
+    row_of,
+)
 from logmark.online.features.hashing import MISSING, mix
 from logmark.online.features.quantile_sketch import LARGEST, SKETCH_SIZE, observe, rank, z_score
 from logmark.online.kernels import records as at
-from logmark.online.kernels.compiled import address_of, floats_at, part, row_of
 
 # A column gets a weight for missing once it has been in this many rows, and in half of all rows.
 # Where missing is the rule the bias stands for it, and a row costs only what it holds.
 ROWS_TO_BE_USUAL = 10
 
 
-@part
+@subroutine
 def _put(
     terms: Array, values: Any, count: int, key: int, seed: int, cell: int, role: int, value: float
 ) -> int:
@@ -25,13 +30,13 @@ def _put(
     return count + 1
 
 
-@part
+@subroutine
 def _number(bits: int) -> float:
     value = np.int64(bits).view(np.float64)
     return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
 
 
-@part
+@subroutine
 def expand(
     cells: Array,
     layout: Array,
@@ -72,7 +77,7 @@ def expand(
     return count, present, usual
 
 
-@part
+@subroutine
 def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Any, count: int) -> int:
     """Add a term for each usual column that the row lacks."""
     for turn in range(usuals):  # the free SLOT field serves as a checklist
@@ -89,7 +94,7 @@ def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values
     return count
 
 
-@part
+@subroutine
 def add_crosses(crosses: Array, terms: Array, values: Any, count: int) -> int:
     """Add the product of the main terms of each cross: its seed, then its columns' seeds, then zeros."""
     plain = count
@@ -110,7 +115,7 @@ def add_crosses(crosses: Array, terms: Array, values: Any, count: int) -> int:
     return count
 
 
-@part
+@subroutine
 def note_cells(
     cells: Array,
     layout: Array,

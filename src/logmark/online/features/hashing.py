@@ -13,8 +13,12 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError
 from logmark._core.frames.columns import is_missing
-from logmark._core.jit.decorators import kernel
-from logmark.online.kernels.compiled import address_of, byte_at, part, word_at
+from logmark._core.jit.decorators import kernel, subroutine
+from logmark._core.jit.intrinsics import (
+    address_of,
+    byte_at,
+    word_at,
+)
 
 MISSING = 0  # no text has this fingerprint
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -22,7 +26,7 @@ ONES = np.uint64(0x0101010101010101)
 POSITIONAL = re.compile(r"x(0|[1-9][0-9]{0,17})")
 
 
-@part
+@subroutine
 def mix(value: int) -> int:
     """A bijection on 64 bits in which every bit of the input moves about half of the output's."""
     bits = np.uint64(value)
@@ -31,12 +35,12 @@ def mix(value: int) -> int:
     return np.int64(bits ^ (bits >> np.uint64(32)))  # type: ignore[return-value]
 
 
-@part
+@subroutine
 def _of_short(head: int, tail: int) -> int:
     return mix(mix(head ^ 0x2545F4914F6CDD1D) ^ tail) | 1
 
 
-@part
+@subroutine
 def _of_bytes(address: int, length: int) -> int:
     if length > 12:
         state = mix(length)
@@ -53,13 +57,13 @@ def _of_bytes(address: int, length: int) -> int:
     return _of_short(length | word << 32, word >> 32)
 
 
-@part
+@subroutine
 def _holds_byte(word: int, byte: int) -> bool:
     gaps = np.uint64(word) ^ (np.uint64(byte) * ONES)
     return bool((gaps - ONES) & ~gaps & (ONES << np.uint64(7)))
 
 
-@part
+@subroutine
 def read_cells(address: int, length: int, numbers: int, separator: int, cells: Array) -> bool:
     """Fill `cells` from 8-byte numbers followed by texts with a separator between them.
 

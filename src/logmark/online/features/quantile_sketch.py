@@ -5,30 +5,37 @@ from typing import Any
 
 import numpy as np
 
+from logmark._core.jit import simd
+from logmark._core.jit.decorators import subroutine
+from logmark._core.jit.intrinsics import (
+    array_at,
+    floats_at,
+)
 from logmark.online.features.hashing import mix
-from logmark.online.kernels.compiled import count_below, floats_at, part
 
 COUNT, MEAN, VARIANCE, PIVOTS, SAMPLE = 0, 1, 2, 8, 24  # the pivots repeat every 16th value of the sample
 SAMPLE_SIZE = 256
 SKETCH_SIZE = SAMPLE + SAMPLE_SIZE
+_SIXTEEN = (0,) * 16
 MEMORY = 100_000  # past this many values, old ones fade
 LARGEST = 1e100  # values are clipped here, so that their squares stay finite
 
 
-@part
+@subroutine
 def z_score(sketch: Any, value: float) -> float:
     if sketch[VARIANCE] <= 0.0:
         return 0.0
     return min(max((value - sketch[MEAN]) / math.sqrt(sketch[VARIANCE]), -5.0), 5.0)
 
 
-@part
+@subroutine
 def _below(address: int, value: float) -> int:
-    start = 16 * min(count_below(address + 8 * PIVOTS, value), 15)
-    return start + count_below(address + 8 * (SAMPLE + start), value)  # type: ignore[no-any-return]
+    sketch = array_at(address, np.float64, 1, SKETCH_SIZE)
+    start = 16 * min(simd.count_below(simd.load(sketch, 0, PIVOTS, _SIXTEEN), value), 15)
+    return start + simd.count_below(simd.load(sketch, 0, SAMPLE + start, _SIXTEEN), value)
 
 
-@part
+@subroutine
 def rank(address: int, value: float) -> float:
     """The share of a sketch's sample below the value; ties count half. Its unused end holds infinity."""
     sketch = floats_at(address)
@@ -41,7 +48,7 @@ def rank(address: int, value: float) -> float:
     return (below + upto) / (2 * size)
 
 
-@part
+@subroutine
 def observe(sketch: Any, value: float) -> None:
     count = int(sketch[COUNT]) + 1
     sketch[COUNT] = count

@@ -12,6 +12,9 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import Column
+from logmark._core.jit.intrinsics import (
+    descriptor,
+)
 from logmark.online.features.cells import (
     MOMENTS,
     Levels,
@@ -25,7 +28,6 @@ from logmark.online.features.cells import (
 from logmark.online.features.hashing import level_text, of_texts, positional_seeds
 from logmark.online.features.schema import Schema
 from logmark.online.kernels import records as at
-from logmark.online.kernels.compiled import listed
 from logmark.online.probit.settings import Settings
 
 DENSE = np.empty(0, np.int64)
@@ -140,7 +142,7 @@ class Plan:
         self.names, self.keys, self.layout = [name for _, name in columns], keys, layout
         self.count = sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
-        self.address, self.width, _ = listed(layout)
+        self.address, self.width, _ = descriptor(layout)
         self.pack = struct.Struct(f"{self.count}d").pack
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:

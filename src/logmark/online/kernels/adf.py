@@ -2,17 +2,18 @@
 
 import math
 
-from logmark.online.kernels.compiled import part
+from logmark._core.jit import simd
+from logmark._core.jit.decorators import subroutine
 
 MOST_STEPS = 32
 
 
-@part
+@subroutine
 def normal_cdf(t: float) -> float:
     return 0.5 * math.erfc(-t * math.sqrt(0.5))
 
 
-@part
+@subroutine
 def corrections(t: float, cdf: float) -> tuple[float, float]:
     """v = pdf(t) / cdf(t) and w = v (v + t): how far a label moves the mean and shrinks the variance."""
     if t < -6.0:  # v + t cancels and the cdf underflows, so take v + t from its continued fraction
@@ -24,7 +25,7 @@ def corrections(t: float, cdf: float) -> tuple[float, float]:
     return v, v * (v + t)
 
 
-@part
+@subroutine
 def weighted_step(margin: float, variance: float, noise: float, weight: float) -> tuple[float, float]:
     """v / sqrt(S) and w / S for a row that counts `weight` times.
 
@@ -45,7 +46,7 @@ def weighted_step(margin: float, variance: float, noise: float, weight: float) -
     return pull, shrink
 
 
-@part
+@subroutine
 def forget(
     mean: float, variance: float, prior_mean: float, prior_variance: float, share: float
 ) -> tuple[float, float]:
@@ -55,8 +56,10 @@ def forget(
     return (kept * mean + lost * prior_mean) * scale, variance * (prior_variance * scale)
 
 
-@part
+@subroutine
 def absorb(mean: float, variance: float, value: float, pull: float, shrink: float) -> tuple[float, float]:
     """One weight's part of an update. The floor only catches rounding, when one weight is all of S."""
     reach = value * variance
-    return mean + reach * pull, max(variance * max(1.0 - value * reach * shrink, 1e-15), 1e-150)
+    return mean + reach * pull, simd.maximum(
+        variance * simd.maximum(1.0 - value * reach * shrink, 1e-15), 1e-150
+    )

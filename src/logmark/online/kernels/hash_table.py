@@ -9,22 +9,27 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit import simd
+from logmark._core.jit.decorators import kernel, subroutine
+from logmark._core.jit.intrinsics import (
+    address_of,
+    floats_at,
+    prefetch_line,
+    row_of,
+)
 from logmark.online.features.hashing import GOLDEN
 from logmark.online.kernels import records as at
 from logmark.online.kernels.adf import absorb, forget
-from logmark.online.kernels.compiled import address_of, floats_at, part, prefetch, row_of
-from logmark.online.kernels.lanes import load, save
 
 AHEAD = 10
 
 
-@part
+@subroutine
 def home(key: int, mask: int) -> int:
     return np.int64((np.uint64(key) * GOLDEN) >> np.uint64(32)) & mask  # type: ignore[return-value]
 
 
-@part
+@subroutine
 def probe(index: Array, key: int) -> int:
     """The row of the hash index that holds the key, or the free one where it belongs."""
     mask = len(index) - 1
@@ -34,7 +39,7 @@ def probe(index: Array, key: int) -> int:
     return row
 
 
-@part
+@subroutine
 def enter(index: Array, key: int, slot: int) -> None:
     row = probe(index, key)
     index[row, 0], index[row, 1] = key, slot
@@ -46,29 +51,29 @@ def enter_all(index: Array, keys: Array) -> None:
         enter(index, keys[slot], slot)
 
 
-@part
+@subroutine
 def _start_loading(index: Array, records: Array, far_key: int, near_key: int) -> None:
     mask, stride = len(index) - 1, 8 * records.shape[1]
-    prefetch(address_of(index) + 16 * home(far_key, mask))
+    prefetch_line(address_of(index) + 16 * home(far_key, mask))
     record = address_of(records) + stride * row_of(index, home(near_key, mask))[1]
-    prefetch(record)
-    prefetch(record + stride - 8)
+    prefetch_line(record)
+    prefetch_line(record + stride - 8)
     if stride > 64:
-        prefetch(record + 64)
-        prefetch(record + 128)
+        prefetch_line(record + 64)
+        prefetch_line(record + 128)
 
 
-@part
+@subroutine
 def look_ahead(index: Array, records: Array, cells: Array, layout: Array, lane: int) -> None:
     """Start loading what later rows will need: their cells, then their index entries, then their records."""
     for cell in range(len(layout)):
         if row_of(layout, cell)[at.KIND] == at.TEXT:
             seed, levels = row_of(layout, cell)[at.SEED], row_of(cells, cell)
             _start_loading(index, records, seed ^ levels[lane + AHEAD], seed ^ levels[lane + AHEAD // 2])
-            prefetch(address_of(cells) + 8 * (cell * cells.shape[1] + lane + 3 * AHEAD))
+            prefetch_line(address_of(cells) + 8 * (cell * cells.shape[1] + lane + 3 * AHEAD))
 
 
-@part
+@subroutine
 def look_ahead_sparse(index: Array, records: Array, layout: Array, first: int, last: int) -> None:
     for cell in range(first, last):
         _start_loading(
@@ -79,7 +84,7 @@ def look_ahead_sparse(index: Array, records: Array, layout: Array, first: int, l
         )
 
 
-@part
+@subroutine
 def locate(index: Array, records: Array, terms: Array, count: int) -> int:
     """Point the terms at their records. Returns how many have none."""
     new = 0
@@ -91,7 +96,7 @@ def locate(index: Array, records: Array, terms: Array, count: int) -> int:
     return new
 
 
-@part
+@subroutine
 def start_new(
     prior_index: Array, priors: Array, terms: Array, count: int, members: Array, share: float, spare: Array
 ) -> None:
@@ -116,13 +121,13 @@ def start_new(
             record[at.BELIEFS + size + member] = record[at.SHARE] * members[at.TOTAL, member]
 
 
-@part
+@subroutine
 def faded(idle: float, rate: float) -> float:
     """The share forgotten in a time. That is infinite if the last use came before the clock began."""
     return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0
 
 
-@part
+@subroutine
 def age(terms: Array, count: int, total: float, now: float, rate: float, spare: Array) -> None:
     """Point a single model's terms at copies that have forgotten what the time since their use asks for."""
     mean, variance = at.BELIEFS + at.MEAN, at.BELIEFS + at.VARIANCE
@@ -142,47 +147,47 @@ def age(terms: Array, count: int, total: float, now: float, rate: float, spare: 
 # In what follows, `zero` is 0.0 for a single model and zero lanes for a mixture.
 
 
-@part
+@subroutine
 def score(terms: Array, values: Any, count: int, sums: Any, zero: Any) -> None:
     """The mean and variance of the sum of the terms."""
     mean = variance = zero
     for term in range(count):
         beliefs = floats_at(row_of(terms, term)[at.RECORD] + 8 * at.BELIEFS)
-        mean = mean + values[term] * load(beliefs, at.MEAN, zero)
-        variance = variance + values[term] * values[term] * load(beliefs, at.VARIANCE, zero)
-    save(sums, at.MEAN, mean)
-    save(sums, at.VARIANCE, variance)
+        mean = mean + values[term] * simd.load_nth(beliefs, at.MEAN, zero)
+        variance = variance + values[term] * values[term] * simd.load_nth(beliefs, at.VARIANCE, zero)
+    simd.store_nth(sums, at.MEAN, mean)
+    simd.store_nth(sums, at.VARIANCE, variance)
 
 
-@part
+@subroutine
 def score_as_of(snapshot: float, terms: Array, values: Any, count: int, sums: Any, zero: Any) -> None:
     """The mean that the sum had at a snapshot. A record copies its means when first used after one."""
     mean = zero
     for term in range(count):
         address = row_of(terms, term)[at.RECORD]
         beliefs = floats_at(address + 8 * at.BELIEFS)
-        old = load(beliefs, at.MEAN if floats_at(address)[at.USED] < snapshot else at.OLD_MEAN, zero)
-        save(beliefs, at.OLD_MEAN, old)
+        old = simd.load_nth(beliefs, at.MEAN if floats_at(address)[at.USED] < snapshot else at.OLD_MEAN, zero)
+        simd.store_nth(beliefs, at.OLD_MEAN, old)
         mean = mean + values[term] * old
-    save(sums, at.OLD_MEAN, mean)
+    simd.store_nth(sums, at.OLD_MEAN, mean)
 
 
-@part
+@subroutine
 def update(terms: Array, values: Any, count: int, sums: Any, members: Any, now: float, zero: Any) -> None:
-    pull, shrink = load(sums, at.PULL, zero), load(sums, at.SHRINK, zero)
-    total, epsilon = load(members, at.TOTAL, zero), load(members, at.EPSILON, zero)
+    pull, shrink = simd.load_nth(sums, at.PULL, zero), simd.load_nth(sums, at.SHRINK, zero)
+    total, epsilon = simd.load_nth(members, at.TOTAL, zero), simd.load_nth(members, at.EPSILON, zero)
     for term in range(count):
         address = row_of(terms, term)[at.RECORD]
         record, beliefs = floats_at(address), floats_at(address + 8 * at.BELIEFS)
-        mean, variance = load(beliefs, at.MEAN, zero), load(beliefs, at.VARIANCE, zero)
+        mean, variance = simd.load_nth(beliefs, at.MEAN, zero), simd.load_nth(beliefs, at.VARIANCE, zero)
         mean, variance = absorb(mean, variance, values[term], pull, shrink)
         mean, variance = forget(mean, variance, record[at.PRIOR_MEAN], record[at.SHARE] * total, epsilon)
-        save(beliefs, at.MEAN, mean)
-        save(beliefs, at.VARIANCE, variance)
+        simd.store_nth(beliefs, at.MEAN, mean)
+        simd.store_nth(beliefs, at.VARIANCE, variance)
         record[at.USED] = now
 
 
-@part
+@subroutine
 def store(
     index: Array, records: Array, origins: Array, size: int, room: int, terms: Array, count: int, row: int
 ) -> int:

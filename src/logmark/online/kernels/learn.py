@@ -4,24 +4,21 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from logmark._core.arrays import Array
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit import simd
+from logmark._core.jit.decorators import kernel, subroutine
+from logmark._core.jit.intrinsics import (
+    address_of,
+    array_at,
+    floats_at,
+    keep_alive,
+    row_of,
+)
 from logmark.online.features.expansion import add_crosses, add_missing, expand, note_cells
 from logmark.online.features.hashing import mix, read_cells
 from logmark.online.kernels import records as at
 from logmark.online.kernels.adf import absorb, corrections, forget, normal_cdf, weighted_step
-from logmark.online.kernels.compiled import (
-    address_of,
-    float_table,
-    floats_at,
-    int_table,
-    ints_at,
-    keep_alive,
-    part,
-    row_of,
-)
 from logmark.online.kernels.hash_table import (
     AHEAD,
     age,
@@ -35,7 +32,6 @@ from logmark.online.kernels.hash_table import (
     store,
     update,
 )
-from logmark.online.kernels.lanes import WIDTH, zero_lanes
 from logmark.online.kernels.model_averaging import (
     blend,
     is_judged,
@@ -45,8 +41,10 @@ from logmark.online.kernels.model_averaging import (
     reward_late,
     weigh,
 )
+from logmark.online.kernels.records import WIDTH
 
 TRACE_FIELDS = ("row", "origin", "key", "value", "mean", "variance")
+_MEMBERS = (0,) * WIDTH
 NO_ROOM, UNREADABLE = -1.0, -2.0
 
 
@@ -69,12 +67,37 @@ def run(
     A `resumed` call takes its first row as it comes. If `trace` has room, it gets the first member's
     terms, and their number is returned in place of the room. A mixture answers as for `horizon`.
     """
-    index, origins = int_table(directory, at.INDEX), int_table(directory, at.ORIGINS)
-    columns, crosses = int_table(directory, at.COLUMNS), int_table(directory, at.CROSSES)
-    records, sketches = float_table(directory, at.RECORDS), float_table(directory, at.SKETCHES)
-    bias, scores = float_table(directory, at.BIASES), float_table(directory, at.SCORES)
-    members, late_scores = float_table(directory, at.MEMBERS), float_table(directory, at.LATE_SCORES)
-    prior_index, priors = int_table(directory, at.PRIOR_INDEX), float_table(directory, at.PRIORS)
+    index, origins = (
+        array_at(directory[at.INDEX, 0], np.int64, directory[at.INDEX, 1], directory[at.INDEX, 2]),
+        array_at(directory[at.ORIGINS, 0], np.int64, directory[at.ORIGINS, 1], directory[at.ORIGINS, 2]),
+    )
+    columns, crosses = (
+        array_at(directory[at.COLUMNS, 0], np.int64, directory[at.COLUMNS, 1], directory[at.COLUMNS, 2]),
+        array_at(directory[at.CROSSES, 0], np.int64, directory[at.CROSSES, 1], directory[at.CROSSES, 2]),
+    )
+    records, sketches = (
+        array_at(directory[at.RECORDS, 0], np.float64, directory[at.RECORDS, 1], directory[at.RECORDS, 2]),
+        array_at(directory[at.SKETCHES, 0], np.float64, directory[at.SKETCHES, 1], directory[at.SKETCHES, 2]),
+    )
+    bias, scores = (
+        array_at(directory[at.BIASES, 0], np.float64, directory[at.BIASES, 1], directory[at.BIASES, 2]),
+        array_at(directory[at.SCORES, 0], np.float64, directory[at.SCORES, 1], directory[at.SCORES, 2]),
+    )
+    members, late_scores = (
+        array_at(directory[at.MEMBERS, 0], np.float64, directory[at.MEMBERS, 1], directory[at.MEMBERS, 2]),
+        array_at(
+            directory[at.LATE_SCORES, 0],
+            np.float64,
+            directory[at.LATE_SCORES, 1],
+            directory[at.LATE_SCORES, 2],
+        ),
+    )
+    prior_index, priors = (
+        array_at(
+            directory[at.PRIOR_INDEX, 0], np.int64, directory[at.PRIOR_INDEX, 1], directory[at.PRIOR_INDEX, 2]
+        ),
+        array_at(directory[at.PRIORS, 0], np.float64, directory[at.PRIORS, 1], directory[at.PRIORS, 2]),
+    )
     counters, options = floats_at(directory[at.COUNTERS, 0]), floats_at(directory[at.OPTIONS, 0])
 
     widest = len(layout) if len(starts) == 0 else 0
@@ -86,11 +109,11 @@ def run(
     # One allocation holds the terms, the mixture's shares, the sums, each member's bias as of the row, spare
     # records for terms that are not in the table or not as they stand there, the terms' values and the votes.
     work = np.empty((7 + records.shape[1]) * most + scores.size + 10 * size + len(scores))
-    terms = carray(ints_at(address_of(work)), (most, 6))
-    shares = carray(floats_at(address_of(terms) + 8 * terms.size), scores.shape)
-    sums = carray(floats_at(address_of(shares) + 8 * shares.size), (6, size))
-    offsets = carray(floats_at(address_of(sums) + 8 * sums.size), (size, 3))
-    spare = carray(floats_at(address_of(offsets) + 8 * offsets.size), (most, records.shape[1]))
+    terms = array_at(address_of(work), np.int64, most, 6)
+    shares = array_at(address_of(terms) + 8 * terms.size, np.float64, len(scores), size + 1)
+    sums = array_at(address_of(shares) + 8 * shares.size, np.float64, 6, size)
+    offsets = array_at(address_of(sums) + 8 * sums.size, np.float64, size, 3)
+    spare = array_at(address_of(offsets) + 8 * offsets.size, np.float64, most, records.shape[1])
     values = floats_at(address_of(spare) + 8 * spare.size)
     votes = floats_at(address_of(spare) + 8 * (spare.size + most))
     room, noise, rate = (
@@ -125,7 +148,7 @@ def run(
             age(terms, count, members[at.TOTAL, 0], now, rate, spare)
 
         if size > 1:
-            score(terms, values, count, row_of(sums, 0), zero_lanes())
+            score(terms, values, count, row_of(sums, 0), simd.fill(0.0, _MEMBERS))
             weigh(scores, shares)
         else:
             score(terms, values, count, row_of(sums, 0), 0.0)
@@ -155,9 +178,9 @@ def run(
             blend(shares, votes)
             reward(scores, votes, weight)
             snapshot = last_snapshot(int(now))
-            score_as_of(snapshot, terms, values, count, row_of(sums, 0), zero_lanes())
+            score_as_of(snapshot, terms, values, count, row_of(sums, 0), simd.fill(0.0, _MEMBERS))
             _judge_late(late_scores, int(now) - snapshot, sums, offsets, bias, sign, noise, weight)
-            update(terms, values, count, row_of(sums, 0), row_of(members, 0), now, zero_lanes())
+            update(terms, values, count, row_of(sums, 0), row_of(members, 0), now, simd.fill(0.0, _MEMBERS))
         else:
             update(terms, values, count, row_of(sums, 0), row_of(members, 0), now, 0.0)
         for member in range(size):
@@ -192,11 +215,15 @@ def run_row(
 
     The directory and the layout come as addresses, which cost far less to pass than arrays.
     """
-    directory, layout = carray(ints_at(model), (at.TABLES, 3)), carray(ints_at(plan), (width, 4))
+    directory, layout = array_at(model, np.int64, at.TABLES, 3), array_at(plan, np.int64, width, 4)
     work = np.empty(width + 1 + at.FACTS, np.int64)
-    cells = carray(ints_at(address_of(work)), (width, 1))
-    program = carray(ints_at(address_of(work) + 8 * width), 1)
-    facts = carray(floats_at(address_of(work) + 8 * (width + 1)), (1, at.FACTS))
+    cells = array_at(address_of(work), np.int64, width, 1)
+    program = array_at(
+        address_of(work) + 8 * width,
+        np.int64,
+        1,
+    )
+    facts = array_at(address_of(work) + 8 * (width + 1), np.float64, 1, at.FACTS)
     if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
         return UNREADABLE
     facts[0, at.SIGN], facts[0, at.WEIGHT], facts[0, at.TIME] = sign, weight, time
@@ -211,7 +238,7 @@ def run_row(
     return answer
 
 
-@part
+@subroutine
 def _add_bias(sums: Array, member: int, own: Any, bias: Any, options: Any, rows: float, idle: float) -> None:
     """Complete a member's score, and put its bias as of this row in `own`."""
     prior, offset, doubt = bias[at.BIAS_PRIOR], bias[at.BIAS_MEAN], bias[at.BIAS_VARIANCE]
@@ -227,13 +254,13 @@ def _add_bias(sums: Array, member: int, own: Any, bias: Any, options: Any, rows:
     row_of(sums, at.TAIL)[member] = normal_cdf(-abs(mean) / math.sqrt(options[at.NOISE] + variance))
 
 
-@part
+@subroutine
 def _chance(sums: Array, member: int, sign: float) -> float:
     tail: float = row_of(sums, at.TAIL)[member]
     return tail if sign * row_of(sums, at.MEAN)[member] < 0 else 1.0 - tail
 
 
-@part
+@subroutine
 def _step(sums: Array, member: int, sign: float, chance: float, noise: float, weight: float) -> None:
     margin, variance = sign * row_of(sums, at.MEAN)[member], row_of(sums, at.VARIANCE)[member]
     if weight != 1.0:
@@ -245,7 +272,7 @@ def _step(sums: Array, member: int, sign: float, chance: float, noise: float, we
     row_of(sums, at.PULL)[member], row_of(sums, at.SHRINK)[member] = sign * pull, shrink
 
 
-@part
+@subroutine
 def _judge_late(
     late_scores: Array,
     ahead: int,
@@ -267,7 +294,7 @@ def _judge_late(
             reward_late(late_scores, ahead, member, vote, weight)
 
 
-@part
+@subroutine
 def _update_bias(bias: Any, own: Any, sums: Array, members: Array, member: int, options: Any) -> None:
     pull, shrink = row_of(sums, at.PULL)[member], row_of(sums, at.SHRINK)[member]
     prior, epsilon = own[at.BIAS_PRIOR], row_of(members, at.EPSILON)[member]
@@ -277,7 +304,7 @@ def _update_bias(bias: Any, own: Any, sums: Array, members: Array, member: int, 
     bias[at.BIAS_VARIANCE] = doubt + row_of(members, at.WALK)[member]
 
 
-@part
+@subroutine
 def _trace(trace: Array, line: int, row: int, terms: Array, values: Any, count: int, bias: Any) -> int:
     """Write TRACE_FIELDS for the bias and each term. A float holds the top 52 bits of a key exactly."""
     trace[line, 0], trace[line, 1], trace[line, 2] = row, at.BIAS, 0.5

@@ -11,8 +11,8 @@ import math
 from typing import Any
 
 from logmark._core.arrays import Array
-from logmark.online.kernels.compiled import part
-from logmark.online.kernels.lanes import WIDTH
+from logmark._core.jit.decorators import subroutine
+from logmark.online.kernels.records import WIDTH
 
 DISCOUNTS = (0.97, 0.999, 1.0)
 TOP_DISCOUNT = 0.999
@@ -33,12 +33,12 @@ FIRST_SNAPSHOT = 32
 HEDGE = 0.25
 
 
-@part
+@subroutine
 def _odds(gap: float) -> float:
     return 1.0 if gap == 0.0 else math.exp(gap) if gap > NEGLIGIBLE else 0.0
 
 
-@part
+@subroutine
 def weigh(scores: Array, shares: Array) -> None:
     """Each member's share of its memory's mixture, and in the last column the memory's share of the whole."""
     top, mass = max(scores[0, WIDTH], scores[1, WIDTH], scores[2, WIDTH]), 0.0
@@ -57,7 +57,7 @@ def weigh(scores: Array, shares: Array) -> None:
         shares[memory, WIDTH] /= mass
 
 
-@part
+@subroutine
 def blend(shares: Array, votes: Any) -> float:
     """The mixture's probability of an outcome. `votes` holds each member's, and then gets each memory's."""
     mixed = 0.0
@@ -70,7 +70,7 @@ def blend(shares: Array, votes: Any) -> float:
     return min(mixed, 1.0)
 
 
-@part
+@subroutine
 def reward(scores: Array, votes: Any, weight: float) -> None:
     """Add the log of the probability that each member and each memory gave to what happened."""
     for member in range(WIDTH):
@@ -82,7 +82,7 @@ def reward(scores: Array, votes: Any, weight: float) -> None:
         scores[memory, WIDTH] = TOP_DISCOUNT * scores[memory, WIDTH] + gain
 
 
-@part
+@subroutine
 def last_snapshot(rows: int) -> int:
     """The rows that had been learned by then. Snapshots come more often while a model is young."""
     if rows < FIRST_SNAPSHOT:
@@ -93,12 +93,12 @@ def last_snapshot(rows: int) -> int:
     return rows & -period
 
 
-@part
+@subroutine
 def is_judged(horizon: int, ahead: int) -> bool:
     return ahead < HORIZONS[horizon] and ahead % STRIDES[horizon] == 0
 
 
-@part
+@subroutine
 def reward_late(late_scores: Array, ahead: int, member: int, vote: float, weight: float) -> None:
     gain = weight * math.log(max(vote, 1e-15))
     for horizon in range(len(HORIZONS)):
@@ -106,7 +106,7 @@ def reward_late(late_scores: Array, ahead: int, member: int, vote: float, weight
             late_scores[horizon, member] = LATE_DISCOUNT * late_scores[horizon, member] + gain
 
 
-@part
+@subroutine
 def _blend_late(late_scores: Array, horizon: int, votes: Any) -> float:
     best, mixed, total = -math.inf, 0.0, 0.0
     for member in range(WIDTH):
@@ -117,7 +117,7 @@ def _blend_late(late_scores: Array, horizon: int, votes: Any) -> float:
     return min(mixed / total, 1.0)
 
 
-@part
+@subroutine
 def predict(shares: Array, late_scores: Array, horizon: int, rows: float, votes: Any) -> float:
     if rows <= FIRST_SNAPSHOT:
         return blend(shares, votes)

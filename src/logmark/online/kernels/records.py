@@ -47,3 +47,5 @@ OPTIONS, MEMBERS, PRIOR_INDEX, PRIORS, CROSSES, TABLES = range(9, 15)
 
 # A step of a program is a row number times four, plus these.
 ASK, LEARN = 1, 2
+
+WIDTH = 5  # the members of a mixture

@@ -16,12 +16,12 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.estimators import read_labels, read_weights, unchanged_on_failure
 from logmark._core.frames.columns import Column, as_table
+from logmark._core.jit.decorators import Function
 from logmark._core.validation import check_float, check_int
 from logmark.online.features import labels
 from logmark.online.features.cells import checked_row, is_row
 from logmark.online.features.readers import Columns, Dicts, Source, Sparse
 from logmark.online.kernels import records as at
-from logmark.online.kernels.compiled import Function
 from logmark.online.probit.settings import Settings
 from logmark.online.probit.state import Engine
 

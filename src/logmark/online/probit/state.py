@@ -11,11 +11,13 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import ModelFileError
+from logmark._core.jit.intrinsics import (
+    descriptor,
+)
 from logmark.online.features.hashing import joined
 from logmark.online.features.readers import Block, Dicts, Plan, Reader, Source
 from logmark.online.features.schema import Schema
 from logmark.online.kernels import records as at
-from logmark.online.kernels.compiled import listed
 from logmark.online.kernels.learn import NO_ROOM, TRACE_FIELDS, UNREADABLE, run, run_row
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS, horizon_for
 from logmark.online.probit.eviction import Standing
@@ -55,8 +57,8 @@ class Engine:
         weights, schema = self.weights, self.schema
         tables = (weights.index, weights.records, weights.origins, schema.columns, schema.sketches)
         arrays = (*tables, self.counters, self.bias, self.scores, self.late_scores, *self.settings.arrays)
-        self.directory = np.array([listed(array) for array in arrays], np.int64)
-        self.address, self.listed = listed(self.directory)[0], arrays  # held, so that they stay alive
+        self.directory = np.array([descriptor(array) for array in arrays], np.int64)
+        self.address, self.listed = descriptor(self.directory)[0], arrays  # held, so that they stay alive
 
     def _run(
         self,

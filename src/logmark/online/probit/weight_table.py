@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark.online.kernels import records as at
 from logmark.online.kernels.hash_table import enter_all
-from logmark.online.kernels.lanes import WIDTH
+from logmark.online.kernels.records import WIDTH
 
 FIRST_ROOM = 2047
 FIELDS = {1: at.BELIEFS + 2, WIDTH: at.BELIEFS + 3 * WIDTH}  # of a record, by the number of members
