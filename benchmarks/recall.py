@@ -13,7 +13,7 @@ import logmark
 from benchmarks.harness import Result, run_process, timed
 from benchmarks.workspace import DATA, ROOT
 from logmark.landmarks.search.index import write_episodes
-from logmark.landmarks.similarity.clustering import organise
+from logmark.landmarks.similarity.clustering import cluster_moments
 
 TITLE = "Teaching and searching"
 JUDGED = 20
@@ -117,7 +117,7 @@ def speed():
     airports, rows = logmark.find(ROOT / "examples" / "airports.csv.gz"), []
     for size in (200, 10_000, 100_000):
         findings = _repeated(airports, size)
-        grouping, kinds = timed(lambda findings=findings: organise(findings.moments, findings.count))
+        grouping, kinds = timed(lambda findings=findings: cluster_moments(findings.moments, findings.count))
         with tempfile.TemporaryDirectory() as folder:
             write_episodes(replace(findings, kinds=kinds), Path(folder) / "episodes.parquet")
             commands = (["search", folder, "friday evening windy"], ["similar", folder, 1])

@@ -3,15 +3,14 @@
 import numpy as np
 import polars as pl
 
-from logmark.landmarks.findings import Findings, entity_column
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.moments import Clue, Curve, Kind, Moment, UsualWeek
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.results import Cluster, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.logs.schema import Schema
 from logmark.logs.timeline import HOUR, Channel
 
 NOISE = Channel("noise", "measurement", "room", unit="dB")
 APP = Channel("app", "category", "phone", ("idle", "maps", "music", "never drawn"))
-KINDS = [Kind("loud", "Noise is high", 1, 2), Kind("music", "The app is music", 2, 1)]
+KINDS = [Cluster("loud", "Noise is high", 1, 2), Cluster("music", "The app is music", 2, 1)]
 
 
 def at(text):
@@ -24,10 +23,10 @@ def moment(start, steps=3, *, channel=NOISE, step=HOUR, entity=None, text=None, 
     inside, flat = (times >= start) & (times < start + steps * step), np.zeros(len(times))
     if channel.levels:
         curve = Curve(times, 2.0 * inside, flat, flat + np.nan, flat + np.nan)
-        clue = Clue(channel, "rare", 5.0, channel.levels[2], text or f"app {channel.levels[2]}", curve)
+        clue = Reason(channel, "rare", 5.0, channel.levels[2], text or f"app {channel.levels[2]}", curve)
     else:
         curve = Curve(times, 40 + 45.0 * inside, flat + 40, flat + 35, flat + 45)
-        clue = Clue(channel, "high", 5.0, None, text or f"{channel.name} 85, usually 40", curve)
+        clue = Reason(channel, "high", 5.0, None, text or f"{channel.name} 85, usually 40", curve)
     shares = {"other": 0.25, channel.group: 0.75}
     return Moment(entity, start, start + steps * step, start, 3.0, True, [clue], shares, {}, **fields)
 

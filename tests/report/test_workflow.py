@@ -96,7 +96,7 @@ def test_labels_add_the_networks_and_their_figures(visit):
     found = logmark.find(
         log.rename({"phone_steps": f"phone_{MARKUP}"}), labels=planted.select("start", "end")
     )
-    learned, page = found.model.learned, visit(found)
+    learned, page = found.model.label_model, visit(found)
     assert "chance" in card(page, 1).inner_text()
     press(page, "From labels")
     assert page.locator(".networks svg:visible").count() == len(learned.drawings()) > 0

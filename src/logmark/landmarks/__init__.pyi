@@ -1,6 +1,6 @@
 from .evaluation.study import evaluate as evaluate
-from .findings import Findings as Findings
-from .model import LandmarkModel as LandmarkModel
-from .moments import Moment as Moment
+from .landmark_model import LandmarkModel as LandmarkModel
 from .network.estimator import LandmarkNetwork as LandmarkNetwork
+from .results import Findings as Findings
+from .results import Moment as Moment
 from .watch import Watcher as Watcher

@@ -21,7 +21,8 @@ CLASSES = {
         "supervised.label_model.LabelModel", "experts blend absences length notes held_out"
     ),
     "LandmarkModel": SavedClass(
-        "model.LandmarkModel", "schema direction min_duration routines bars learned taste"
+        "landmark_model.LandmarkModel",
+        "schema direction min_duration routines thresholds label_model feedback",
     ),
     "LandmarkNetwork": SavedClass(
         "network.estimator.LandmarkNetwork",
@@ -34,7 +35,7 @@ CLASSES = {
         "baseline.routine.Routine", "habits windows chance usual_score high_score last_blocks"
     ),
     "Sketch": SavedClass("similarity.embedding.Sketch", "start end score signature shares states"),
-    "Taste": SavedClass("feedback.feedback_model.Taste", "verdicts preference"),
+    "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts preference"),
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name seen"),
     "Lookout": SavedClass("watch.trigger.Lookout", "belief began due mark since closed open id"),
     "Recent": SavedClass("watch.buffer.Recent", "timeline deviations levels met"),

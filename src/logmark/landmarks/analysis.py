@@ -8,8 +8,8 @@ import polars as pl
 
 from logmark.landmarks.baseline.routine import Deviations, Routine, rows_of
 from logmark.landmarks.explain.reasons import describe, usual_weeks
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.moments import Moment, UsualWeek
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.results import Moment, UsualWeek
 from logmark.landmarks.scoring.null_model import threshold
 from logmark.landmarks.scoring.scores import Evidence
 from logmark.landmarks.scoring.threshold import Bar
@@ -51,16 +51,18 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
     steps = int(timeline.observed.sum())
     wanted = max(int(np.clip(steps * timeline.step // (2 * DAY), *KEPT)), top or 0)
     values = steps * len(evidence.routine.habits)
-    known = model.bars.get(timeline.entity)
-    if model.learned:
+    known = model.thresholds.get(timeline.entity)
+    if model.label_model:
         bar = known or Bar(threshold(values))
-        scores, judged = model.learned.apply(evidence, wanted, model.shortest)
+        scores, judged = model.label_model.apply(evidence, wanted, model.min_steps)
         moments = [
-            replace(describe(evidence, each, passed, model.learned.explain(evidence, each)), shares=shares)
+            replace(
+                describe(evidence, each, passed, model.label_model.explain(evidence, each)), shares=shares
+            )
             for each, passed, shares in judged
         ]
     else:
-        episodes = cut_episodes(evidence, wanted, threshold(values), model.shortest)
+        episodes = cut_episodes(evidence, wanted, threshold(values), model.min_steps)
         bar = Bar.of(episodes, values)
         passed_by = (bar.lowest(known) if known else bar).passed_by
         moments = [describe(evidence, episode, passed_by(episode)) for episode in episodes]

@@ -1,4 +1,4 @@
-"""The steps of `find`, in order: weigh, learn from labels, cut, teach, rank."""
+"""The steps of `find`, in order: score, fit to labels, segment, rerank by verdicts, rank and cluster."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,9 +9,8 @@ import polars as pl
 from logmark._core.errors import InputError
 from logmark._core.text import brief
 from logmark.landmarks.analysis import Analysis, analyse, weigh
-from logmark.landmarks.findings import Findings, entity_column
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.results import Findings, Moment, entity_column
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
 
@@ -24,18 +23,18 @@ def analyse_log(
         from logmark.landmarks.supervised.label_model import LabelModel
         from logmark.landmarks.supervised.labels import read_labels
 
-        log, marks = read_labels(labels, log)
+        log, is_landmark = read_labels(labels, log)
     model, evidences = replace(model, schema=log.schema), []
     for done, timeline in enumerate(log.timelines, 1):
         evidences.append(weigh(timeline, model))
         advance(0.6 * done / len(log.timelines))
     usable, notes = (
         [evidence for evidence in evidences if evidence],
-        log.notes + remarks_on(log, model, evidences),
+        log.notes + notes_on_entities(log, model, evidences),
     )
     if labels is not None and usable:
-        learned = LabelModel.fit(usable, marks)
-        model, notes = replace(model, learned=learned), notes + learned.notes
+        label_model = LabelModel.fit(usable, is_landmark)
+        model, notes = replace(model, label_model=label_model), notes + label_model.notes
     analyses = []
     for evidence in usable:
         analyses.append(analyse(evidence, model, top))
@@ -43,7 +42,8 @@ def analyse_log(
     return model, analyses, notes
 
 
-def too_little(log: Log) -> InputError:
+def too_little_data(log: Log) -> InputError:
+    """The error for a log in which no entity has enough data for a baseline."""
     longest = max(log.timelines, key=len)
     span, step = format_duration(len(longest) * longest.step), format_duration(longest.step)
     return InputError(
@@ -53,7 +53,8 @@ def too_little(log: Log) -> InputError:
     )
 
 
-def remarks_on(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> list[str]:
+def notes_on_entities(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> list[str]:
+    """Notes on the entities that were left out (a false item of `evidences`) or are new to the model."""
     pairs = list(zip(log.timelines, evidences, strict=True))
     skipped = [str(timeline.entity) for timeline, evidence in pairs if not evidence]
     remarks = [f"Left out, with too little data to learn a routine: {brief(skipped)}."] if skipped else []
@@ -69,7 +70,7 @@ def remarks_on(log: Log, model: LandmarkModel, evidences: Sequence[object]) -> l
     return remarks
 
 
-def gather(
+def build_findings(
     title: str,
     model: LandmarkModel,
     analyses: list[Analysis],
@@ -77,18 +78,20 @@ def gather(
     feedback: Any,
     top: int | None,
 ) -> Findings:
-    """One ranking over all entities."""
-    from logmark.landmarks.feedback.feedback_model import Taste
-    from logmark.landmarks.similarity.clustering import organise
+    """Merge the entities' episodes, rerank them by the verdicts, and rank and cluster them."""
+    from logmark.landmarks.feedback.feedback_model import FeedbackModel
+    from logmark.landmarks.similarity.clustering import cluster_moments
 
     routines = model.routines | {each.entity: each.routine for each in analyses}
-    model = replace(model, routines=routines, bars=model.bars | {each.entity: each.bar for each in analyses})
+    model = replace(
+        model, routines=routines, thresholds=model.thresholds | {each.entity: each.bar for each in analyses}
+    )
     moments = [moment for each in analyses for moment in each.moments]
     if feedback is not None:
-        taste, remarks = Taste.taught(model.taste, feedback, model.schema, moments)
-        model, notes = replace(model, taste=taste), notes + remarks
-    if model.taste:
-        model.taste.apply(moments)
+        feedback_model, remarks = FeedbackModel.fit(model.feedback, feedback, model.schema, moments)
+        model, notes = replace(model, feedback=feedback_model), notes + remarks
+    if model.feedback:
+        model.feedback.apply(moments)
     moments, count = _ranked(moments, top)
     by = entity_column(model.schema.by)
     scores = [
@@ -96,7 +99,7 @@ def gather(
         for each in analyses
     ]
     weeks = [week for each in analyses for week in each.weeks]
-    fingerprint, kinds = min(each.opening for each in analyses)[1], organise(moments, count)
+    fingerprint, kinds = min(each.opening for each in analyses)[1], cluster_moments(moments, count)
     return Findings(title, fingerprint, notes, model, moments, count, kinds, pl.concat(scores), weeks)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from logmark._core.text import counted
-from logmark.landmarks.findings import Findings
+from logmark.landmarks.results import Findings
 from logmark.report.payload import content
 
 ASSETS = Path(__file__).with_name("assets")
@@ -33,7 +33,7 @@ SCRIPTS = (
 
 def render(findings: Findings) -> str:
     """The findings as one HTML page that works offline and may make no request."""
-    learned = findings.model.learned
+    learned = findings.model.label_model
     drawings = learned.drawings() if learned else {}
     for room in (1, 0.6, 0.3):  # long names and levels can take more than was reckoned
         data = content(findings, room)

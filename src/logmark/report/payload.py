@@ -9,8 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.feedback.verdicts import Spans
-from logmark.landmarks.findings import Findings, entity_column
-from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
+from logmark.landmarks.results import Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.logs.timeline import Channel
 from logmark.report.downsample import score_tracks
 from logmark.report.packing import as_text, pack_charts
@@ -66,7 +65,7 @@ def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
         "by": schema.by,
         "step": schema.step / 1000,
         "count": findings.count,
-        "chances": findings.model.learned is not None,
+        "chances": findings.model.label_model is not None,
         "scores": score_tracks(findings.scores, entity_column(schema.by), schema.step),
         "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
         "moments": [_card(m, m.rank in named, channels if m.rank in drawn else None) for m in kept],
@@ -81,9 +80,9 @@ def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
 
 def _named_by_user(findings: Findings, moments: Sequence[Moment]) -> set[int]:
     """The ranks of those whose name is their own, and did not spread from another."""
-    if findings.model.taste is None:
+    if findings.model.feedback is None:
         return set()
-    spans = Spans([verdict for verdict in findings.model.taste.verdicts if verdict.name])
+    spans = Spans([verdict for verdict in findings.model.feedback.verdicts if verdict.name])
     return {moment.rank for moment in moments if moment.name and spans.matching(moment)}
 
 
@@ -141,7 +140,7 @@ def _card(moment: Moment, named: bool, channels: Channels | None) -> tuple[Any, 
     )
 
 
-def _clue(clue: Clue, channels: Channels) -> tuple[int, str | None]:
+def _clue(clue: Reason, channels: Channels) -> tuple[int, str | None]:
     number = channels.number(clue.channel, clue.curve.observed, clue.curve.usual)
     return number, clue.state and clue.state[:LONGEST_LEVEL]
 

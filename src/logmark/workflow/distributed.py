@@ -15,8 +15,8 @@ from weakref import WeakSet
 from logmark._core.errors import InputError, LogmarkError
 from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.pipeline import analyse_log, remarks_on, too_little
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.pipeline import analyse_log, notes_on_entities, too_little_data
 from logmark.logs.assemble.files import file_names
 from logmark.logs.inference.frequency import checked_step
 from logmark.logs.inference.time_column import check_format
@@ -55,9 +55,9 @@ def analyse_on_cluster(
         found = workers.results(jobs, lambda share: advance(0.5 + 0.5 * share))
     analyses = {analysis.entity: analysis for batch in found for analysis in batch}
     if not analyses:
-        raise too_little(whole)
+        raise too_little_data(whole)
     in_order = [analyses.get(timeline.entity) for timeline in whole.timelines]
-    return model, list(filter(None, in_order)), whole.notes + remarks_on(whole, model, in_order)
+    return model, list(filter(None, in_order)), whole.notes + notes_on_entities(whole, model, in_order)
 
 
 def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, str]:
@@ -143,8 +143,8 @@ def _model_for(model: LandmarkModel, entities: set[str | None]) -> LandmarkModel
         model,
         schema=_schema_for(model.schema, entities),
         routines={entity: model.routines[entity] for entity in entities if entity in model.routines},
-        bars={entity: model.bars[entity] for entity in entities if entity in model.bars},
-        taste=None,
+        thresholds={entity: model.thresholds[entity] for entity in entities if entity in model.thresholds},
+        feedback=None,
     )
 
 

@@ -10,9 +10,9 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.persistence.archive import load_as
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_int
-from logmark.landmarks.findings import Findings
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.pipeline import analyse_log, gather, too_little
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
+from logmark.landmarks.results import Findings
 from logmark.landmarks.scoring.scores import Direction
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
 from logmark.workflow.output import check_folder, write_folder
@@ -65,14 +65,14 @@ def find(
                 read, start, labels, top, lambda x: advance(30 + int(55 * x))
             )
             if not analyses:
-                raise too_little(read)
+                raise too_little_data(read)
         else:
             from logmark.workflow.distributed import analyse_on_cluster
 
             start, analyses, notes = analyse_on_cluster(
                 log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
             )
-        findings = gather(title_of(log), start, analyses, notes, feedback, top)
+        findings = build_findings(title_of(log), start, analyses, notes, feedback, top)
         if out is not None:
             write_folder(findings, Path(out))
         advance(100)
@@ -107,7 +107,7 @@ def _starting_model(
         raise InputError("The model already holds each column's type; leave out --type or --model.")
     if direction is not None and direction != start.direction:
         start = replace(
-            start, direction=check_choice("--direction", direction, ("both", "high", "low")), bars={}
+            start, direction=check_choice("--direction", direction, ("both", "high", "low")), thresholds={}
         )
     if min_duration is not None:
         start = replace(start, min_duration=parse_duration(min_duration))

@@ -11,7 +11,7 @@ from logmark._core.errors import InputError
 from logmark._core.export import write_csv
 from logmark._core.parallel import map_ordered
 from logmark._core.persistence.archive import save
-from logmark.landmarks.findings import Findings
+from logmark.landmarks.results import Findings
 from logmark.landmarks.search.index import write_episodes
 from logmark.report import render
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import polars as pl
 
 from logmark.landmarks import LandmarkModel, Moment
-from logmark.landmarks.moments import Clue
-from logmark.landmarks.similarity.clustering import organise
+from logmark.landmarks.results import Reason
+from logmark.landmarks.similarity.clustering import cluster_moments
 from logmark.logs import Channel, Schema
 from logmark.logs.timeline import HOUR
 
@@ -36,7 +36,7 @@ def moment(start, hours=2, score=2.0, entity=None, name=None, **did):
         shares[channel.group] = shares.get(channel.group, 0) + 1 / len(did)
         direction = "rare" if state else "high" if value > 0 else "low"
         text = f"{state} for the first time" if state else f"{channel.name} {value}, usually 0"
-        clues.append(Clue(channel, direction, abs(signature[channel.name]), state, text, None))
+        clues.append(Reason(channel, direction, abs(signature[channel.name]), state, text, None))
     end = begins + int(hours * HOUR)
     return Moment(entity, begins, end, begins, score, True, clues, shares, signature, name=name)
 
@@ -49,7 +49,7 @@ def ranked(moments):
 
 def findings(moments, count=None, schema=SCHEMA):
     count = len(moments) if count is None else count
-    kinds = organise(ranked(moments), count)
+    kinds = cluster_moments(ranked(moments), count)
     return SimpleNamespace(model=LandmarkModel(schema), moments=moments, count=count, kinds=kinds)
 
 

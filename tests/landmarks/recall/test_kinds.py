@@ -7,7 +7,7 @@ import pytest
 
 from logmark.landmarks.similarity import neighbours as near
 from logmark.landmarks.similarity.cluster_labels import short_names
-from logmark.landmarks.similarity.clustering import MOST_KINDS, organise
+from logmark.landmarks.similarity.clustering import MOST_KINDS, cluster_moments
 from logmark.logs import Channel
 from tests.landmarks.recall.made import CHANNELS, at, moment, ranked
 
@@ -27,7 +27,7 @@ def test_planted_sorts_become_kinds_and_each_others_neighbours(phone):
 def test_titles_rules_and_typical_examples():
     loud = [moment(day, noise=8, inward=more) for day, more in [(4, 5), (5, 7), (6, 10)]]
     cold = [moment(day, heat=-6) for day in (7, 8)]
-    kinds = organise(ranked([*loud, *cold, moment(11, sky="hail")]), 6)
+    kinds = cluster_moments(ranked([*loud, *cold, moment(11, sky="hail")]), 6)
     assert [(kind.title, kind.rule, kind.size) for kind in kinds] == [
         ("High noise, more people in", "High noise", 3),
         ("Low temperature", "Low temperature", 2),
@@ -39,7 +39,7 @@ def test_titles_rules_and_typical_examples():
 def test_a_rule_says_what_is_absent_when_that_tells_the_kind():
     both = [moment(day, noise=6, wifi=-9) for day in range(4, 8)]
     alone = [moment(day, noise=6) for day in range(11, 15)]
-    assert [kind.rule for kind in organise(ranked(both + alone), 8)] == [
+    assert [kind.rule for kind in cluster_moments(ranked(both + alone), 8)] == [
         "Wifi off",
         "High noise, without wifi off",
     ]
@@ -47,12 +47,12 @@ def test_a_rule_says_what_is_absent_when_that_tells_the_kind():
 
 def test_a_kind_takes_the_name_that_most_of_it_carries():
     moments = [moment(day, noise=8, name=name) for day, name in enumerate(["party", "party", None], 4)]
-    assert organise(ranked(moments), 3)[0].title == "party"
+    assert cluster_moments(ranked(moments), 3)[0].title == "party"
 
 
 def test_weaker_episodes_join_only_a_kind_that_they_resemble():
     moments = ranked([moment(4, noise=8), moment(5, noise=5), moment(6, noise=-5)])
-    (kind,) = organise(moments, 1)
+    (kind,) = cluster_moments(moments, 1)
     assert (kind.size, [m.kind for m in moments], [m.similar for m in moments]) == (
         1,
         [0, 0, None],
@@ -61,17 +61,20 @@ def test_weaker_episodes_join_only_a_kind_that_they_resemble():
 
 
 def test_no_landmarks_no_moments_and_no_signal():
-    assert organise([], 0) == []
+    assert cluster_moments([], 0) == []
     moments = ranked([moment(4, noise=8), moment(5, noise=8)])
-    assert organise(moments, 0) == []
+    assert cluster_moments(moments, 0) == []
     assert [m.similar for m in moments] == [[2], [1]]
-    assert sum(kind.size for kind in organise(ranked([moment(4, noise=0), moment(5, noise=np.nan)]), 2)) == 2
+    assert (
+        sum(kind.size for kind in cluster_moments(ranked([moment(4, noise=0), moment(5, noise=np.nan)]), 2))
+        == 2
+    )
 
 
 def test_the_same_place_is_more_alike_but_only_for_one_person():
     places = [("ann", "place 2"), ("ann", "place 3"), ("bob", "place 2"), ("ann", "place 2")]
     moments = ranked([moment(4 + i, entity=who, place=where) for i, (who, where) in enumerate(places)])
-    assert len(organise(moments, 4)) == 1
+    assert len(cluster_moments(moments, 4)) == 1
     assert moments[0].similar == [4]
 
 
@@ -82,7 +85,7 @@ def test_every_landmark_has_one_kind(size):
         moment(day, rng.integers(1, 60), **{key: rng.normal(0, 8) for key in rng.choice(keys, 2)})
         for day in range(size + 5)
     ]
-    kinds = organise(ranked(moments), size)
+    kinds = cluster_moments(ranked(moments), size)
     assert [kind.size for kind in kinds] == np.bincount([m.kind for m in moments[:size]]).tolist()
     assert len({kind.title for kind in kinds}) == len(kinds) <= MOST_KINDS + 1
     assert all(kind.typical <= size and moments[kind.typical - 1].kind == i for i, kind in enumerate(kinds))
@@ -96,7 +99,7 @@ def test_titles_stay_true_where_channels_jump_at_random():
         jumped = [channels[i] for i in rng.choice(10, 4, replace=False)]
         each.clues = [replace(each.clues[0], channel=channel) for channel in jumped]
         each.signature = {channel.name: 8.0 * (channel in jumped) for channel in channels}
-    kinds = organise(ranked(moments), 400)
+    kinds = cluster_moments(ranked(moments), 400)
     assert max(kind.size for kind in kinds) < 150
     shown = [any(f"igh {clue.channel.name}" in kinds[m.kind].title for clue in m.clues) for m in moments]
     assert np.mean(shown) > 0.98
@@ -107,7 +110,7 @@ def test_landmarks_with_nothing_in_common_get_no_false_title():
     for day, each in enumerate(moments):
         each.clues = [replace(each.clues[0], channel=Channel(f"s{day}", "measurement", "s"))]
         each.signature = {f"s{day}": 8.0}
-    largest = max(organise(ranked(moments), 40), key=lambda kind: kind.size)
+    largest = max(cluster_moments(ranked(moments), 40), key=lambda kind: kind.size)
     assert (largest.title, largest.rule) == ("Other landmarks", "Nothing that most of them share")
 
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import logmark
-from logmark.landmarks.feedback.feedback_model import Taste
+from logmark.landmarks.feedback.feedback_model import FeedbackModel
 from logmark.logs.timeline import HOUR
 from tests.landmarks.recall.made import SCHEMA, at, moment, said
 
@@ -17,7 +17,7 @@ def log():
 
 
 def teach(feedback, earlier=None, moments=None, schema=SCHEMA):
-    return Taste.taught(earlier, feedback, schema, log() if moments is None else moments)[0]
+    return FeedbackModel.fit(earlier, feedback, schema, log() if moments is None else moments)[0]
 
 
 def applied(taste, moments):
@@ -49,7 +49,7 @@ def test_judged_moments_obey_and_like_ones_follow(liking_noise):
 def test_a_date_means_the_episode_that_begins_on_it_however_late():
     moments = [moment("2024-03-04 21:00", 20, noise=8), moment("2024-03-05 23:00", 9, heat=8)]
     feedback = pl.DataFrame({"date": ["2024-03-04", "2024-07-01"], "name": ["storm", "later"]})
-    taste, notes = Taste.taught(None, feedback, SCHEMA, moments)
+    taste, notes = FeedbackModel.fit(None, feedback, SCHEMA, moments)
     assert [m.name for m in applied(taste, moments)] == ["storm", None]
     assert notes[1].endswith("1 row of the feedback (number 2).")
 
@@ -120,7 +120,7 @@ def test_a_verdict_is_replaced_or_taken_back():
     earlier = teach(said((first, "keep", "party")))
     before = deepcopy(earlier)
     assert teach(said((first, "dismiss")), earlier) == teach(said((first, "dismiss")))
-    assert teach(said((first, None)), earlier) == Taste()
+    assert teach(said((first, None)), earlier) == FeedbackModel()
     (renamed,) = teach(said((first, None, " late\xa0 gig")).drop("verdict"), earlier).verdicts
     assert (renamed.choice, renamed.name) == ("keep", "late gig")
     (instant,) = teach(pl.DataFrame({"time": ["2024-03-04 13:10"], "verdict": ["no"]}), earlier).verdicts
@@ -147,7 +147,7 @@ def test_episodes_that_grew_into_one_keep_their_name():
 
 
 def test_a_verdict_waits_for_its_episode():
-    taste, notes = Taste.taught(None, said((moment(25, noise=8), "keep")), SCHEMA, log())
+    taste, notes = FeedbackModel.fit(None, said((moment(25, noise=8), "keep")), SCHEMA, log())
     assert "no episode at the time of 1 row" in notes[1]
     assert applied(taste, [moment(25, noise=8)])[0].verdict == "keep"
 
@@ -186,7 +186,7 @@ def test_bad_and_empty_files(tmp_path):
     with pytest.raises(logmark.InputError, match="no verdict column"):
         teach(said((log()[0], "keep")).select("start", "end"))
     (tmp_path / "none.csv").write_text("start,end,verdict,name\n")
-    assert teach(tmp_path / "none.csv") == Taste()
+    assert teach(tmp_path / "none.csv") == FeedbackModel()
 
 
 def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, tmp_path, command):

@@ -63,14 +63,14 @@ def test_applying_a_model_changes_nothing_learned(model, tmp_path):
     logmark.save(model, tmp_path / "model")
     findings = logmark.find(LATER, model=tmp_path / "model")
     assert_array_equal(findings.scores["score"], scores_of(LATER, model=model))
-    assert findings.model.learned.summary() == model.learned.summary()
+    assert findings.model.label_model.summary() == model.label_model.summary()
 
 
 def test_episodes_are_as_many_and_as_long_as_asked(model):
-    chances, judged = model.learned.apply(evidence_of(LATER, model), 25, 3)
+    chances, judged = model.label_model.apply(evidence_of(LATER, model), 25, 3)
     episodes = [episode for episode, _, _ in judged]
     assert len(episodes) >= 25
-    assert len(model.learned.apply(evidence_of(LATER, model), 60)[1]) == 60
+    assert len(model.label_model.apply(evidence_of(LATER, model), 60)[1]) == 60
     assert [each.score for each in episodes] == sorted(
         (chances[each.peak] for each in episodes), reverse=True
     )
@@ -83,30 +83,30 @@ def test_episodes_are_as_many_and_as_long_as_asked(model):
 
 def test_reasons_are_the_channels_that_drove_the_prediction(model):
     evidence = evidence_of(LATER, model)
-    for episode, _, _ in model.learned.apply(evidence, 5)[1][:5]:
-        names = [evidence.routine.habits[i].name for i in model.learned.explain(evidence, episode)]
+    for episode, _, _ in model.label_model.apply(evidence, 5)[1][:5]:
+        names = [evidence.routine.habits[i].name for i in model.label_model.explain(evidence, episode)]
         assert set(names[:2]) == {"room_noise", "door_visitors"}
 
 
 def test_chunks_and_stretches_give_the_same_odds(model, monkeypatch):
     evidence = evidence_of(LATER, model)
-    whole = model.learned.log_odds(evidence)
-    assert_allclose(model.learned.log_odds(evidence, 500, 900)[500:900], whole[500:900], atol=1e-5)
+    whole = model.label_model.log_odds(evidence)
+    assert_allclose(model.label_model.log_odds(evidence, 500, 900)[500:900], whole[500:900], atol=1e-5)
     monkeypatch.setattr(label_model, "CHUNK_CELLS", 1)
-    assert_allclose(model.learned.log_odds(evidence), whole, atol=1e-5)
+    assert_allclose(model.label_model.log_odds(evidence), whole, atol=1e-5)
 
 
 def test_the_report_gets_figures_and_drawings(model):
-    figures = {label: float(figure) for label, figure in model.learned.held_out}
+    figures = {label: float(figure) for label, figure in model.label_model.held_out}
     assert figures["Average precision, the model"] > figures["Average precision, unusualness alone"]
-    for drawing in model.learned.drawings().values():
+    for drawing in model.label_model.drawings().values():
         assert "landmark_room" in "".join(ElementTree.fromstring(drawing).itertext())
 
 
 def test_one_label_leans_on_what_is_unusual():
     log, events = simulate_phone(21, step_seconds=900)
     findings = logmark.find(log, labels=events.head(1), top=4)
-    assert findings.model.learned.held_out == []
+    assert findings.model.label_model.held_out == []
     assert "leans on what is unusual" in findings.notes[-1]
     assert inside(findings.landmarks.select(time="peak"), events).all()
 
@@ -119,7 +119,7 @@ def test_a_routine_event_is_learned_and_its_length_kept():
     learned = logmark.find(log[:1000], labels="lunch").model
     findings = logmark.find(log, model=learned)
     assert average_precision_score(lunch[1000:], findings.scores["score"][1000:]) > 0.75
-    assert learned.learned.blend.width == 1
+    assert learned.label_model.blend.width == 1
     assert "lunch" not in [channel.name for channel in findings.model.schema.channels]
 
 
@@ -158,8 +158,8 @@ def test_a_wide_log_keeps_its_telling_features(monkeypatch):
         return frame.with_columns(**{f"g{i // 2}_x{i}": rng.normal(size=len(frame)) for i in range(20)})
 
     wide = logmark.find(widened(log), labels=events).model
-    assert len(wide.learned.networks.groups) <= 8
-    assert len(wide.learned.experts.features) < 70
+    assert len(wide.label_model.networks.groups) <= 8
+    assert len(wide.label_model.experts.features) < 70
     assert average_precision_score(LABELS, scores_of(widened(LATER), model=wide)) > 0.8
 
 

@@ -16,7 +16,7 @@ from logmark._core.arrays import Array
 from logmark.landmarks.analysis import weigh
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.evaluation.splits import Fold
-from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.network.ensemble import Networks
 from logmark.landmarks.network.estimator import LandmarkNetwork
 from logmark.landmarks.supervised.cross_validation import POOLED, SPLITS, thinned

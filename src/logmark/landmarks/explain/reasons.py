@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.explain.wording import about_level, about_number
-from logmark.landmarks.moments import Clue, Curve, Moment, UsualWeek
+from logmark.landmarks.results import Curve, Moment, Reason, UsualWeek
 from logmark.landmarks.scoring.scores import Evidence
 from logmark.landmarks.segmentation.episodes import Episode
 from logmark.logs.timeline import DAY, HOUR
@@ -55,7 +55,7 @@ def _most_telling(evidence: Evidence, episode: Episode, stands_out: bool, weight
     return [i for i in order if weights[i] >= least or (i == order[0] and weights[i] >= 0)]
 
 
-def _clue(evidence: Evidence, episode: Episode, index: int, strength: float) -> Clue:
+def _clue(evidence: Evidence, episode: Episode, index: int, strength: float) -> Reason:
     timeline, row = evidence.timeline, evidence.deviations.rows[index]
     margin = max(episode.stop - episode.start, 6, min(6 * HOUR // timeline.step, CURVE_POINTS // 3))
     low, high = max(0, episode.start - margin), min(len(timeline), episode.stop + margin)
@@ -65,10 +65,10 @@ def _clue(evidence: Evidence, episode: Episode, index: int, strength: float) -> 
     curve = _curve(timeline.clock[low:high], values, *band)
     if evidence.routine.habits[index].rarity:
         state, text = _about_level(evidence, index, inside + low, band[0][inside])
-        return Clue(channel, "rare", abs(strength), state, text, curve)
+        return Reason(channel, "rare", abs(strength), state, text, curve)
     observed, usual = float(values[inside].mean()), float(band[0][inside].mean())
     text = about_number(channel, observed, usual, timeline.step)
-    return Clue(channel, "high" if observed >= usual else "low", abs(strength), None, text, curve)
+    return Reason(channel, "high" if observed >= usual else "low", abs(strength), None, text, curve)
 
 
 def _about_level(evidence: Evidence, index: int, steps: Array, usual: Array) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from logmark._core.arrays import Array
 from logmark._core.text import brief, counted
 from logmark.landmarks.feedback.preference import Preference
 from logmark.landmarks.feedback.verdicts import Spans, Verdict, merged, owned, read_verdicts
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.results import Moment
 from logmark.landmarks.similarity.embedding import Sketch, Traits, likeness
 from logmark.logs import Schema
 
@@ -20,16 +20,16 @@ CHUNK = 512
 
 
 @dataclass(frozen=True)
-class Taste:
+class FeedbackModel:
     """All verdicts so far, and what they teach about other episodes."""
 
     verdicts: list[Verdict] = field(default_factory=list, repr=False)
     preference: Preference = field(default_factory=Preference)
 
     @classmethod
-    def taught(
-        cls, earlier: "Taste | None", feedback: Any, schema: Schema, moments: Sequence[Moment]
-    ) -> tuple["Taste", list[str]]:
+    def fit(
+        cls, earlier: "FeedbackModel | None", feedback: Any, schema: Schema, moments: Sequence[Moment]
+    ) -> tuple["FeedbackModel", list[str]]:
         """A new taste from the earlier verdicts and a file or frame of more, and notes for the user.
 
         It is learned afresh from all of them, so neither their order nor a repeat makes a difference.

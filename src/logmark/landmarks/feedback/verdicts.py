@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.results import Moment
 from logmark.landmarks.similarity.embedding import Sketch
 from logmark.logs import Schema, read_events
 from logmark.logs.timeline import DAY

@@ -21,7 +21,7 @@ from logmark.logs.parsing.durations import parse_duration
 from logmark.logs.timeline import DAY
 
 if TYPE_CHECKING:
-    from logmark.landmarks.findings import Findings
+    from logmark.landmarks.results import Findings
 
 Source: TypeAlias = "Findings | Catalogue | PathLike"
 Which: TypeAlias = int | str | date

@@ -13,12 +13,12 @@ import polars as pl
 from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError
 from logmark.landmarks.explain.wording import name_and_unit
-from logmark.landmarks.moments import MOST_REASONS, Moment
+from logmark.landmarks.results import MOST_REASONS, Moment
 from logmark.landmarks.similarity.embedding import Sketch, Traits
 from logmark.logs.timeline import Channel
 
 if TYPE_CHECKING:
-    from logmark.landmarks.findings import Findings
+    from logmark.landmarks.results import Findings
 
 FILE = "episodes.parquet"
 FORMAT = 1
@@ -38,7 +38,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, findings: "Findings") -> "Catalogue":
-        from logmark.landmarks.findings import entity_column, moments_frame
+        from logmark.landmarks.results import entity_column, moments_frame
 
         moments, schema = findings.moments, findings.model.schema
         by = f"by_{schema.by}" if schema.by in ADDED else entity_column(schema.by)

@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.explain.wording import name_and_unit, words
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.results import Moment
 from logmark.landmarks.similarity.embedding import DAY_PARTS, Traits
 from logmark.logs.timeline import DAY, HOUR, Channel
 from logmark.prototypes import learn_rules

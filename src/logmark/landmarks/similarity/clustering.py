@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.moments import Kind, Moment
+from logmark.landmarks.results import Cluster, Moment
 from logmark.landmarks.similarity.cluster_labels import Captions
 from logmark.landmarks.similarity.embedding import Sketch, Traits, likeness
 from logmark.landmarks.similarity.neighbours import LEAST_LIKENESS, neighbours
@@ -17,7 +17,7 @@ SAME_KIND = 0.75  # the likeness of two centres at which their cells are merged
 SAMPLE = 2000  # landmarks that the kinds are learned from, spread over the ranking
 
 
-def organise(moments: Sequence[Moment], count: int) -> list[Kind]:
+def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     """Set each moment's `similar` and `kind`, and return the kinds of the first `count`, best first.
 
     A weaker episode takes the kind that it resembles, if any.
@@ -48,7 +48,7 @@ def organise(moments: Sequence[Moment], count: int) -> list[Kind]:
         zip(captions.named(cells, titles), captions.rules(cells), strict=True)
     ):
         members = np.flatnonzero(kinds[:count] == kind)
-        found.append(Kind(title, rule, moments[members[off_centre[members].argmin()]].rank, len(members)))
+        found.append(Cluster(title, rule, moments[members[off_centre[members].argmin()]].rank, len(members)))
     return found
 
 

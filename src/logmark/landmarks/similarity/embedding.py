@@ -8,7 +8,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import weekday_of
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.results import Moment
 from logmark.logs.timeline import DAY, HOUR
 
 # Weights beside the channels' pattern, which has length 1. In a log of one channel they decide the order.

@@ -8,7 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.analysis import FEWEST_STEPS
 from logmark.landmarks.baseline.routine import Deviations, Routine, block_means, block_steps
-from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.scoring.null_model import threshold
 from logmark.landmarks.scoring.scores import Allowances, allowed_sides
 from logmark.landmarks.scoring.threshold import Bar

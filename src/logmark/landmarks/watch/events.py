@@ -11,8 +11,8 @@ from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.routine import Routine, block_steps
 from logmark.landmarks.explain.reasons import describe
-from logmark.landmarks.model import LandmarkModel
-from logmark.landmarks.moments import Moment
+from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.results import Moment
 from logmark.landmarks.scoring.scores import Allowances, Evidence
 from logmark.landmarks.scoring.threshold import Bar
 from logmark.landmarks.segmentation.episodes import REACH, Episode, episode_at
@@ -60,7 +60,7 @@ class Scan:
 
     def run(self, start: int, stop: int) -> Iterator[News]:
         step = self.recent.timeline.step
-        if self.model.learned:  # what was taught need not be unusual, so look at a steady pace
+        if self.model.label_model:  # what was taught need not be unusual, so look at a steady pace
             pace = max(1, 3 * SOONEST // step)
             looks: Iterable[int] = range(-(-start // pace) * pace, stop, pace)
         else:
@@ -76,7 +76,7 @@ class Scan:
         while True:
             evidence = self._evidence(stop)
             first = evidence.timeline.first
-            if self.model.learned:
+            if self.model.label_model:
                 episode, over = self._taught(evidence, last)
             else:
                 episode, over = lookout.review(evidence, self._passes, last)
@@ -105,7 +105,7 @@ class Scan:
         begun = self.lookout.open[0] if self.lookout.open else stop - self.longest
         start = max(self.recent.first, stop - horizon(self.routine), begun - 2 * self.longest)
         found, met = self.recent.stretch(self.routine, start, stop)
-        if not self.model.learned:  # a closed landmark must not lift the score of what follows it
+        if not self.model.label_model:  # a closed landmark must not lift the score of what follows it
             found.values[:, : max(0, self.lookout.closed - start)] = np.nan
         # Once a landmark has told of it, a habit that stays off is no news.
         lately = LATELY * BLOCKS * block_steps(found.timeline.step)
@@ -115,16 +115,16 @@ class Scan:
         return Evidence(self.routine, found, allowed, self.allowances, *traces, met)
 
     def _passes(self, evidence: Evidence, episode: Episode) -> bool:
-        if episode.stop - episode.start < self.model.shortest:
+        if episode.stop - episode.start < self.model.min_steps:
             return False
         passed = replace(self.bar, score=HALF_SEEN * self.bar.score).passed_by(episode)
-        return self._described(evidence, episode, passed).stands_out if self.model.taste else passed
+        return self._described(evidence, episode, passed).stands_out if self.model.feedback else passed
 
     def _taught(self, evidence: Evidence, last: bool) -> tuple[Episode | None, bool]:
         """As `Lookout.review`, by what was learned from labels."""
-        assert self.model.learned
+        assert self.model.label_model
         first, lookout, steps = evidence.timeline.first, self.lookout, len(evidence.score)
-        probability, judged = self.model.learned.apply(evidence, 1, self.model.shortest)
+        probability, judged = self.model.label_model.apply(evidence, 1, self.model.min_steps)
         since = lookout.open[0] - first if lookout.open else steps - self.longest
         fresh = [
             e for e, passed, _ in judged if passed and first + e.start >= lookout.closed and e.stop > since
@@ -136,8 +136,8 @@ class Scan:
         return episode, episode is not None and (last or settled(evidence, episode))
 
     def _described(self, evidence: Evidence, episode: Episode, stands_out: bool) -> Moment:
-        telling = self.model.learned.explain(evidence, episode) if self.model.learned else ()
+        telling = self.model.label_model.explain(evidence, episode) if self.model.label_model else ()
         moment = describe(evidence, episode, stands_out, telling)
-        if self.model.taste:
-            self.model.taste.apply([moment])
+        if self.model.feedback:
+            self.model.feedback.apply([moment])
         return moment

@@ -15,7 +15,7 @@ from typing import Any
 from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, LimitError
 from logmark._core.persistence.archive import load_as, save
-from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.watch.watcher import Event, Watcher
 from logmark.logs.read_options import ReadOptions
 

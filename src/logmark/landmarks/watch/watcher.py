@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from logmark._core.text import brief, counted
-from logmark.landmarks.model import LandmarkModel
+from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.watch.entity import Track
 from logmark.landmarks.watch.events import News
 from logmark.logs.parsing.datetimes import as_datetime
@@ -54,7 +54,7 @@ class Watcher:
         for chunk in chunks:
             entity, track = chunk.entity, self.tracks.get(chunk.entity)
             if track is None:
-                track = Track.begin(chunk, self.model.routines.get(entity), self.model.bars.get(entity))
+                track = Track.begin(chunk, self.model.routines.get(entity), self.model.thresholds.get(entity))
             elif track.recent.end != chunk.first:  # after a very long gap
                 events += self._events(entity, track.finish(self.model))
                 track = Track.begin(chunk, track.routine, track.bar)

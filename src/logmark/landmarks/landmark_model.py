@@ -11,27 +11,28 @@ from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Schema
 
 if TYPE_CHECKING:
-    from logmark.landmarks.feedback.feedback_model import Taste
+    from logmark.landmarks.feedback.feedback_model import FeedbackModel
     from logmark.landmarks.supervised.label_model import LabelModel
 
 
 @dataclass(frozen=True)
 class LandmarkModel:
-    """How a log was read, each entity's routine, and what was taught. Apply it with `find(model=...)`.
+    """The fitted model of `find`. Apply it to other data with `find(model=...)`.
 
-    It holds routines and the coordinates of places, so it is as private as the log.
+    It holds how the log was read, each entity's baseline and threshold, and what labels and verdicts taught.
+    With routines and the coordinates of places in it, it is as private as the log.
     """
 
     schema: Schema
     direction: Direction = "both"
     min_duration: int = 0  # microseconds
     routines: dict[str | None, Routine] = field(default_factory=dict, repr=False)
-    bars: dict[str | None, Bar] = field(default_factory=dict, repr=False)
-    learned: "LabelModel | None" = None  # from labels
-    taste: "Taste | None" = None  # from verdicts
+    thresholds: dict[str | None, Bar] = field(default_factory=dict, repr=False)
+    label_model: "LabelModel | None" = None  # from labels
+    feedback: "FeedbackModel | None" = None  # from verdicts
 
     @property
-    def shortest(self) -> int:
+    def min_steps(self) -> int:
         """The fewest steps in an episode."""
         return max(1, -(-self.min_duration // self.schema.step))
 
@@ -43,4 +44,4 @@ class LandmarkModel:
         ]
         if self.schema.by:
             lines.append(f"A routine for each {self.schema.by}: {brief(list(map(str, self.routines)))}")
-        return "\n".join(lines + [part.summary() for part in (self.learned, self.taste) if part])
+        return "\n".join(lines + [part.summary() for part in (self.label_model, self.feedback) if part])

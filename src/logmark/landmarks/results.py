@@ -1,0 +1,129 @@
+"""What `find` returns: episodes described for people. Times are microseconds on the log's clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import polars as pl
+
+from logmark._core.arrays import Array
+from logmark.logs.timeline import Channel
+
+if TYPE_CHECKING:
+    from logmark.landmarks.landmark_model import LandmarkModel
+
+MOST_REASONS = 3
+TIME = pl.Datetime("us")
+COLUMNS = ("rank", "start", "end", "peak", "score", "reasons", "time")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A channel's observed values and its expected band. NaN is a gap; a category has codes and no band."""
+
+    times: Array
+    observed: Array
+    usual: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One channel's part in an episode: which way it departed from its baseline, and how far."""
+
+    channel: Channel
+    direction: Literal["high", "low", "rare"]
+    strength: float  # the standardised residual of a window this long
+    state: str | None  # the level, for a category or place
+    text: str
+    curve: Curve  # the episode and some time on each side
+
+
+@dataclass
+class Moment:
+    """An episode with its score and explanation. It is a landmark if it ranks within `Findings.count`."""
+
+    entity: str | None
+    start: int
+    end: int  # excluded
+    peak: int
+    score: float
+    stands_out: bool  # whether it passes the threshold
+    clues: list[Reason]  # strongest first
+    shares: dict[str, float]  # by group, largest first; they sum to 1
+    signature: dict[str, float]  # by channel: its standardised residual, with its sign
+    # Set once the moments of all entities are together.
+    rank: int = 0
+    kind: int | None = None  # an index into `Findings.kinds`
+    name: str | None = None  # given by the user, to this moment or to one like it
+    verdict: Literal["keep", "dismiss"] | None = None
+    similar: list[int] = field(default_factory=list)  # ranks, nearest first
+
+    @property
+    def reasons(self) -> str:
+        return "; ".join(reason.text for reason in self.clues[:MOST_REASONS])
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A cluster of similar landmarks, which users see as a "kind"."""
+
+    title: str
+    rule: str  # what sets them apart from the others, in words
+    typical: int  # the rank of the most typical
+    size: int
+
+
+@dataclass(frozen=True)
+class UsualWeek:
+    """A channel's weekly baseline, from Monday 00:00 in equal slots. A category or place has level codes."""
+
+    entity: str | None
+    channel: Channel
+    usual: Array
+    low: Array
+    high: Array
+
+
+def entity_column(by: str | None) -> str | None:
+    """The name of the `--by` column in the output, where it must not take another column's."""
+    return f"by_{by}" if by in COLUMNS else by
+
+
+def moments_frame(moments: Sequence[Moment], by: str | None) -> pl.DataFrame:
+    """The columns of landmarks.csv."""
+    times = {
+        name: pl.Series([getattr(m, name) for m in moments], dtype=pl.Int64).cast(TIME)
+        for name in ("start", "end", "peak")
+    }
+    columns = {
+        "rank": pl.Series([moment.rank for moment in moments], dtype=pl.Int64),
+        **times,
+        "score": pl.Series([round(moment.score, 4) for moment in moments], dtype=pl.Float64),
+        "reasons": pl.Series([moment.reasons for moment in moments], dtype=pl.String),
+    }
+    if name := entity_column(by):
+        columns[name] = pl.Series([moment.entity for moment in moments], dtype=pl.String)
+    return pl.DataFrame(columns)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The landmarks of a log, and all that lies behind them."""
+
+    title: str  # the log's name
+    fingerprint: str  # keys the verdicts that a browser stores, so it stays the same when a log grows
+    notes: list[str]  # what was understood
+    model: "LandmarkModel" = field(repr=False)
+    moments: list[Moment] = field(repr=False)  # by rank: the landmarks, then weaker episodes
+    count: int  # how many of them are landmarks
+    kinds: list[Cluster] = field(repr=False)
+    scores: pl.DataFrame = field(repr=False)  # as scores.csv: time, score, and the `by` column
+    weeks: list[UsualWeek] = field(repr=False)
+
+    @cached_property
+    def landmarks(self) -> pl.DataFrame:
+        """As landmarks.csv: rank, start, end, peak, score, reasons, and the `by` column."""
+        return moments_frame(self.moments[: self.count], self.model.schema.by)
