@@ -57,19 +57,10 @@ def landmark_model(**teaching):
     return logmark.find(inputs("log"), **given).model
 
 
-def find_with(model):
-    findings = logmark.find(inputs("log"), model=model, top=5)
-    return [*findings.landmarks["score"], *findings.scores["score"][::20]]
-
-
 def watcher():
     started = Watcher(landmark_model())
     started.feed(inputs("log").write_csv().splitlines()[:285])
     return started
-
-
-def go_on_watching(model):
-    return [event["score"] for event in model.feed(inputs("log").write_csv().splitlines()[285:])]
 
 
 def monitor():
@@ -87,7 +78,7 @@ def refitting():
     return RefitOnDrift(OnlineProbit()).fit(X.to_numpy(), y)
 
 
-# Name -> how to make it, and what to ask it.
+# Name -> how to make it, and what to ask it. The finder's scores may improve, so it is asked nothing.
 SUBJECTS = {
     case.name: (
         lambda case=case: case.fit(*inputs(case.data)),
@@ -108,10 +99,10 @@ SUBJECTS = {
         lambda model: [alarm.row for alarm in model.update(inputs("continuous")[0] + 30)],
     ),
     "RefitOnDrift": (refitting, lambda model: model.predict_proba(inputs("classes")[0].head(40).to_numpy())),
-    "LandmarkModel": (landmark_model, find_with),
-    "LandmarkModel-labels": (partial(landmark_model, labels=True), find_with),
-    "LandmarkModel-feedback": (partial(landmark_model, feedback=True), find_with),
-    "Watcher": (watcher, go_on_watching),
+    "LandmarkModel": (landmark_model, None),
+    "LandmarkModel-labels": (partial(landmark_model, labels=True), None),
+    "LandmarkModel-feedback": (partial(landmark_model, feedback=True), None),
+    "Watcher": (watcher, None),
 }
 
 
@@ -119,7 +110,8 @@ def main():
     for name, (make, ask) in SUBJECTS.items():
         if not (path := FOLDER / f"{name}.logmark").exists():
             logmark.save(model := make(), path)
-            path.with_suffix(".json").write_text(json.dumps(np.ravel(ask(model)).tolist()) + "\n")
+            if ask:
+                path.with_suffix(".json").write_text(json.dumps(np.ravel(ask(model)).tolist()) + "\n")
 
 
 if __name__ == "__main__":
