@@ -21,10 +21,11 @@ from logmark.bayesnet import (
     structure_score,
 )
 from logmark.bayesnet.dag import compelled_arcs
-from logmark.bayesnet.structure import learn as structure
-from logmark.bayesnet.structure import scores, search
-from logmark.bayesnet.structure.learn import METHODS
-from logmark.bayesnet.structure.scores import SCORES, Scorer, make_score
+from logmark.bayesnet.structure import structure_learner as structure
+from logmark.bayesnet.structure import delta_scores as scores
+from logmark.bayesnet.structure import local_search as search
+from logmark.bayesnet.structure.structure_learner import METHODS
+from logmark.bayesnet.structure.delta_scores import SCORES, Scorer, make_score
 from tests.oracles import bayesnet as oracle
 
 TRUTH = [("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")]

@@ -1,7 +1,7 @@
 from .classifier import BayesNetClassifier as BayesNetClassifier
 from .dag import structural_distance as structural_distance
 from .inference.exact import ImpossibleEvidenceError as ImpossibleEvidenceError
-from .network import BayesianNetwork as BayesianNetwork
-from .structure.learn import arc_strength as arc_strength
-from .structure.learn import learn_structure as learn_structure
-from .structure.learn import structure_score as structure_score
+from .bayesian_network import BayesianNetwork as BayesianNetwork
+from .structure.structure_learner import arc_strength as arc_strength
+from .structure.structure_learner import learn_structure as learn_structure
+from .structure.structure_learner import structure_score as structure_score

@@ -9,7 +9,7 @@ CLASSES = {
         optional="n_features_in_ feature_names_in_ classes_ target_ network_",
     ),
     "BayesianNetwork": SavedClass(
-        "network.BayesianNetwork",
+        "bayesian_network.BayesianNetwork",
         "prior equivalent_sample_size bins memory_limit arcs variables declared open tables counts nodes",
     ),
     "Variable": SavedClass("data.variables.Variable", "name states cuts typical"),

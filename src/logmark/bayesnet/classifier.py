@@ -14,9 +14,9 @@ from logmark.bayesnet.dag import Arc
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
 from logmark.bayesnet.data.variables import Variable, declared
 from logmark.bayesnet.inference.exact import ImpossibleEvidenceError
-from logmark.bayesnet.network import BayesianNetwork
+from logmark.bayesnet.bayesian_network import BayesianNetwork
 from logmark.bayesnet.parameters.em import Prior
-from logmark.bayesnet.structure.learn import Learner
+from logmark.bayesnet.structure.structure_learner import Learner
 from logmark.bayesnet.structure.tan import augmenting_tree
 
 

@@ -15,7 +15,7 @@ from logmark.bayesnet.dag import read_names
 from logmark.bayesnet.inference.exact import NO_CHANCES, Answer, ImpossibleEvidenceError, Question
 from logmark.bayesnet.inference.packed import Compiled
 from logmark.bayesnet.inference.sampling import BLOCK_ROWS, forward, weigh
-from logmark.bayesnet.model import Model, by_node
+from logmark.bayesnet.definition import Model, by_node
 
 if TYPE_CHECKING:
     import polars as pl

@@ -5,7 +5,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.structure.counting import table_score
-from logmark.bayesnet.structure.scores import Scorer, make_score
+from logmark.bayesnet.structure.delta_scores import Scorer, make_score
 
 
 def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import unknown
 from logmark._core.frames.columns import Column
-from logmark.bayesnet.network import BayesianNetwork
+from logmark.bayesnet.bayesian_network import BayesianNetwork
 from logmark.landmarks.network.discretise import LANDMARK, Group
 from logmark.landmarks.network.noisy_or import final_nodes
 from logmark.landmarks.network.subnetwork import Branch

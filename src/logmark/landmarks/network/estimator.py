@@ -14,8 +14,8 @@ from logmark._core.errors import InputError, listing
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.frames.columns import Column, Table, as_table
 from logmark._core.validation import check_choice, check_int, generator
-from logmark.bayesnet.network import BayesianNetwork
-from logmark.bayesnet.structure.learn import METHODS
+from logmark.bayesnet.bayesian_network import BayesianNetwork
+from logmark.bayesnet.structure.structure_learner import METHODS
 from logmark.landmarks.network import explain as explaining
 from logmark.landmarks.network.discretise import LANDMARK, Group
 from logmark.landmarks.network.fit import Examples, choose_split, learn

@@ -7,8 +7,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.bayesnet.cpt import count_family
-from logmark.bayesnet.network import BayesianNetwork
-from logmark.bayesnet.structure.learn import Learner
+from logmark.bayesnet.bayesian_network import BayesianNetwork
+from logmark.bayesnet.structure.structure_learner import Learner
 from logmark.landmarks.network.discretise import TIMES_OF_DAY, Group
 from logmark.landmarks.supervised.cross_validation import FOLDS
 

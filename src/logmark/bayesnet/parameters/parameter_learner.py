@@ -16,7 +16,7 @@ from logmark.bayesnet.dag import read_names
 from logmark.bayesnet.data.encoding import check_bins, discover_each, encode
 from logmark.bayesnet.data.new_states import extended
 from logmark.bayesnet.data.variables import Variable, check_size
-from logmark.bayesnet.model import Model
+from logmark.bayesnet.definition import Model
 from logmark.bayesnet.parameters.em import Estimation, pseudo_counts
 
 MAX_ITER = 200

@@ -23,8 +23,8 @@ from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all
 from logmark.bayesnet.structure.constraints import Constraints
 from logmark.bayesnet.structure.counting import table_score
 from logmark.bayesnet.structure.imputation import Completion
-from logmark.bayesnet.structure.scores import Scorer, drop_unseen_states, make_score
-from logmark.bayesnet.structure.search import Search
+from logmark.bayesnet.structure.delta_scores import Scorer, drop_unseen_states, make_score
+from logmark.bayesnet.structure.local_search import Search
 
 if TYPE_CHECKING:
     import polars as pl

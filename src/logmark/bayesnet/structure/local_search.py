@@ -10,7 +10,7 @@ from logmark._core.parallel import check_halt
 from logmark.bayesnet.structure import operators as moves
 from logmark.bayesnet.structure.constraints import Constraints
 from logmark.bayesnet.structure.operators import DONE, STALE, Ant, Graph, Memo
-from logmark.bayesnet.structure.scores import Scorer
+from logmark.bayesnet.structure.delta_scores import Scorer
 
 MEMO_BYTES = 1 << 28
 TABU_TENURE = 20

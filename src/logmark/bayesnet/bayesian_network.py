@@ -11,7 +11,7 @@ from logmark.bayesnet.dag import read_names
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins
 from logmark.bayesnet.inference.batch import Batches
 from logmark.bayesnet.parameters.em import Prior
-from logmark.bayesnet.parameters.fit import Fitting
+from logmark.bayesnet.parameters.parameter_learner import Fitting
 
 SUMMARY_NODES = 40
 
@@ -40,7 +40,7 @@ class BayesianNetwork(Fitting, Batches):
     @classmethod
     def learn(cls, frame: Any, *, prior: Prior = 1.0, bins: Bins = DEFAULT_BINS, **options: Any) -> Self:
         """Learn the arcs, with the options of `learn_structure`, and then the tables."""
-        from logmark.bayesnet.structure.learn import learn_structure
+        from logmark.bayesnet.structure.structure_learner import learn_structure
 
         arcs = learn_structure(frame, bins=bins, **options)
         size = options.get("equivalent_sample_size", 1.0)
