@@ -2,6 +2,16 @@
 
 import numpy as np
 import polars as pl
+from hypothesis import strategies as st
+
+from logmark.prototypes import (
+    IRPAClassifier,
+    PrototypeClassifier,
+    RPAClassifier,
+)
+
+seeds = st.integers(0, 10_000)
+POINTS = [RPAClassifier, IRPAClassifier, PrototypeClassifier]
 
 
 def blobs(rows=300, features=4, classes=3, gap=5.0, seed=0):

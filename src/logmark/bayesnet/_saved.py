@@ -6,11 +6,13 @@ CLASSES = {
     "BayesNetClassifier": SavedClass(
         "classifier.BayesNetClassifier",
         "structure method scoring max_parents prior bins random_state n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ target_ network_",
+        fitted="n_features_in_ classes_ target_ network_",
+        optional="feature_names_in_",
     ),
     "BayesianNetwork": SavedClass(
         "bayesian_network.BayesianNetwork",
-        "prior equivalent_sample_size bins memory_limit arcs variables declared open tables counts nodes",
+        "prior equivalent_sample_size bins memory_limit "
+        "nodes arcs variables declared takes_all_columns tables counts",
     ),
     "Variable": SavedClass("data.variables.Variable", "name states cuts typical"),
 }

@@ -1,22 +1,39 @@
-"""The public network."""
+"""The public network, which hands learning, inference and files to the modules that do them."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from logmark._core.arrays import Array
 from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import as_table, is_missing
+from logmark._core.progress import Progress
+from logmark._core.validation import check_float
 from logmark.bayesnet import drawing, formats
-from logmark.bayesnet.dag import read_names
+from logmark.bayesnet.cpt import read_table
+from logmark.bayesnet.dag import Arc, read_arcs, read_names
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins
-from logmark.bayesnet.inference.batch import Batches
+from logmark.bayesnet.data.variables import declared
+from logmark.bayesnet.definition import NetworkDefinition, by_node
+from logmark.bayesnet.inference.batch import BatchEngine
+from logmark.bayesnet.inference.exact import MEMORY_LIMIT
+from logmark.bayesnet.inference.queries import SAMPLES, Evidence, QueryEngine
 from logmark.bayesnet.parameters.em import Prior
-from logmark.bayesnet.parameters.parameter_learner import Fitting
+from logmark.bayesnet.parameters.parameter_learner import MAX_ITER, TOLERANCE, ParameterLearner
+
+if TYPE_CHECKING:
+    import polars as pl
 
 SUMMARY_NODES = 40
+SETTINGS = ("prior", "equivalent_sample_size", "bins", "memory_limit")
+SAVED_PARTS = ("arcs", "variables", "declared", "takes_all_columns", "tables", "counts")
 
 
-class BayesianNetwork(Fitting, Batches):
+class BayesianNetwork:
     """A discrete Bayesian network with named nodes and states.
 
     Use it to ask about any node given any others, when what is observed differs from row to row.
@@ -31,11 +48,46 @@ class BayesianNetwork(Fitting, Batches):
         None makes each value a state.
     memory_limit: the bytes that exact inference may use per thread. A larger job is refused beforehand.
 
+    Evidence maps a node to its state. None is unobserved, and a binned node takes a number. A mapping from
+    states to likelihoods, in place of a state, is soft evidence.
+
+    In a frame, a null cell or a node without a column is unobserved, and other columns are ignored. Methods
+    that answer for each row take:
+    codes: the columns hold positions in `states`, with -1 for unobserved, rather than the states themselves.
+    impossible: "error" names the first row whose evidence is impossible; "nan" gives NaN or null for it.
+
     >>> tables = {"rain": [0.8, 0.2], "wet": {"no": [0.9, 0.1], "yes": [0.1, 0.9]}}
     >>> net = BayesianNetwork([("rain", "wet")], {"rain": ["no", "yes"], "wet": ["no", "yes"]}, tables)
     >>> round(net.query("rain", {"wet": "yes"})["rain"]["yes"], 3)
     0.692
     """
+
+    def __init__(
+        self,
+        arcs: Iterable[Arc] = (),
+        states: Mapping[str, Any] | None = None,
+        tables: Mapping[str, Any] | None = None,
+        *,
+        nodes: Iterable[str] | None = None,
+        prior: Prior = 1.0,
+        equivalent_sample_size: float = 1.0,
+        bins: Bins = DEFAULT_BINS,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> None:
+        self.prior: Prior = by_node(prior, "prior") if isinstance(prior, Mapping) else prior
+        self.bins: Bins = by_node(bins, "bins") if isinstance(bins, Mapping) else bins
+        self.equivalent_sample_size = equivalent_sample_size
+        self.memory_limit = check_float("memory_limit", memory_limit, 1)
+        variables = {name: declared(name, own) for name, own in by_node(states, "states").items()}
+        self._definition = NetworkDefinition(
+            read_arcs(arcs),
+            [*read_names(nodes, "nodes"), *variables],
+            variables,
+            declared=list(variables),
+            takes_all_columns=nodes is None and (tables is None or not len(tables)),
+        )
+        for name, table in by_node(tables, "tables").items():
+            self.set_table(name, table)
 
     @classmethod
     def learn(cls, frame: Any, *, prior: Prior = 1.0, bins: Bins = DEFAULT_BINS, **options: Any) -> Self:
@@ -55,32 +107,233 @@ class BayesianNetwork(Fitting, Batches):
     @classmethod
     def read(cls, path: PathLike) -> Self:
         """Read a .bif, .xmlbif (or .xml) or Hugin .net file, gzipped if its name ends with .gz."""
-        parts = formats.read(path)
-        arcs = [(parent.name, name) for name in parts.variables for parent in parts.families[name][:-1]]
-        network = cls(arcs, nodes=list(parts.variables))
-        network._variables, network._tables = parts.variables, parts.tables
-        network._declared = list(parts.variables)
+        builder = formats.read(path)
+        arcs = [(parent.name, name) for name in builder.variables for parent in builder.families[name][:-1]]
+        network = cls(arcs, nodes=list(builder.variables))
+        network._definition.variables, network._definition.declared = (
+            builder.variables,
+            list(builder.variables),
+        )
+        network._definition.replace_tables(builder.tables)
         return network
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self._definition.parents)
+
+    @property
+    def arcs(self) -> list[Arc]:
+        """The (parent, child) pairs."""
+        return list(self._definition.arcs)
+
+    @property
+    def parents(self) -> Mapping[str, tuple[str, ...]]:
+        """Each node's parents, in the order of the arcs, which is the order of its table's axes."""
+        return MappingProxyType(self._definition.parents)
+
+    @property
+    def states(self) -> dict[str, list[Any]]:
+        variables = self._definition.variables
+        return {name: list(variables[name].states) for name in self.nodes if name in variables}
+
+    @property
+    def cuts(self) -> dict[str, list[float]]:
+        """For each binned node, the exact cuts between its states. A cut belongs to the bin above it."""
+        variables = self._definition.variables
+        return {name: list(each.cuts) for name, each in variables.items() if each.cuts is not None}
+
+    @property
+    def tables(self) -> dict[str, Array]:
+        """Read-only tables, with an axis per parent and the node's own states last."""
+        return {name: np.broadcast_to(table, table.shape) for name, table in self._definition.tables.items()}
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free probabilities."""
+        return sum(table.size - table.size // table.shape[-1] for table in self._definition.tables.values())
+
+    def set_table(self, name: str, table: Any) -> None:
+        """Write a node's table: an array as in `tables`, its rows in that order, or a mapping of rows.
+
+        A mapping's keys are the parent's states, or tuples of the parents' states. A row is a list or a
+        mapping from state to probability.
+        """
+        self._definition.set_table(name, table)
+
+    def table(self, name: str) -> "pl.DataFrame":
+        """A node's table to read: a row per cell, with a column per parent, the node, and "probability"."""
+        return self._definition.table(name)
+
+    def fit(
+        self,
+        frame: Any,
+        sample_weight: Any = None,
+        *,
+        keep: Iterable[str] = (),
+        max_iter: int = MAX_ITER,
+        tol: float = TOLERANCE,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Progress = False,
+    ) -> Self:
+        """Learn the tables afresh, by counting, or by EM if cells are missing.
+
+        A node with declared states and no column is hidden; its tables start at random.
+        keep: nodes whose present tables stay as they are.
+        tol: EM stops when a round gains less than this in log-likelihood per incomplete row.
+        """
+        self._learner().fit(frame, sample_weight, keep, max_iter, tol, random_state, n_jobs, progress)
+        return self
+
+    def partial_fit(
+        self,
+        frame: Any,
+        sample_weight: Any = None,
+        *,
+        keep: Iterable[str] = (),
+        trust: float = 10.0,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Add rows to those seen so far. Complete rows give the same tables as one `fit` on all of them.
+
+        New states are added unless the states were declared; bins stay as they were first cut.
+        trust: a table that was read or written by hand counts as this many rows per row of the table.
+        """
+        self._learner().partial_fit(frame, sample_weight, keep, trust, n_jobs)
+        return self
+
+    def query(
+        self,
+        targets: str | Iterable[str] | None = None,
+        evidence: Evidence = None,
+        *,
+        method: str = "auto",
+        samples: int = SAMPLES,
+        random_state: Any = None,
+    ) -> dict[str, dict[Any, float]]:
+        """The posterior of each target, by default of every node: {"A": {"no": 0.2, "yes": 0.8}}.
+
+        method: "auto" takes the cheaper of "junction_tree" and "elimination", which are exact.
+            "sampling" estimates by likelihood weighting, for networks too large for those.
+        """
+        return self._queries().query(targets, evidence, method, samples, random_state)
+
+    def joint(
+        self,
+        targets: Iterable[str],
+        evidence: Evidence = None,
+        *,
+        method: str = "auto",
+        samples: int = SAMPLES,
+        random_state: Any = None,
+    ) -> "pl.DataFrame":
+        """The joint posterior of several nodes: a row per combination of states, with its "probability"."""
+        return self._queries().joint(targets, evidence, method, samples, random_state)
+
+    def evidence_probability(
+        self,
+        evidence: Evidence,
+        *,
+        log: bool = False,
+        method: str = "auto",
+        samples: int = SAMPLES,
+        random_state: Any = None,
+    ) -> float:
+        """The probability of the evidence, which is 0 if it is impossible. Its `log` never underflows."""
+        return self._queries().evidence_probability(evidence, log, method, samples, random_state)
+
+    def most_probable(self, evidence: Evidence = None) -> dict[str, Any]:
+        """The most probable explanation: the likeliest joint state of all unobserved nodes."""
+        return self._queries().most_probable(evidence)
+
+    def explain(self, target: str, evidence: Evidence, state: Any = None) -> "pl.DataFrame":
+        """How much each observation moved the probability of a target's state, by default its likeliest.
+
+        There is a row per observation, strongest first: the `probability` given all evidence, the probability
+        `without` that observation, the `change` between them, and the same change in natural `log_odds`.
+        """
+        return self._queries().explain(target, evidence, state)
+
+    def sample(self, n: int, random_state: Any = None, *, evidence: Evidence = None) -> "pl.DataFrame":
+        """Independent rows from the network, or from its exact posterior given evidence."""
+        return self._queries().sample(n, random_state, evidence)
+
+    def predict_proba(
+        self,
+        frame: Any,
+        target: str,
+        *,
+        codes: bool = False,
+        impossible: str = "error",
+        method: str = "auto",
+        samples: int = 10_000,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> Array:
+        """The target's posterior for each row, with columns in the order of `states[target]`.
+
+        The target's own column, if the frame has one, is not used. `method` is as in `query`.
+        """
+        return self._batches().predict_proba(
+            frame, target, codes, impossible, method, samples, random_state, n_jobs
+        )
+
+    def predict(self, frame: Any, target: str, **options: Any) -> "pl.Series":
+        """The target's likeliest state for each row, with the options of `predict_proba`."""
+        posteriors = self.predict_proba(frame, target, **options)
+        best = np.where(np.isnan(posteriors[:, 0]), -1, posteriors.argmax(axis=1))
+        return self._definition.variables[str(target)].decode(best)
+
+    def log_likelihood(
+        self, frame: Any, *, codes: bool = False, impossible: str = "error", n_jobs: int | None = None
+    ) -> Array:
+        """The natural logarithm of the probability of each row's observed cells. Low means unusual."""
+        return self._batches().log_likelihood(frame, codes, impossible, n_jobs)
+
+    def influence(
+        self,
+        frame: Any,
+        target: str,
+        state: Any,
+        *,
+        codes: bool = False,
+        impossible: str = "error",
+        n_jobs: int | None = None,
+    ) -> "pl.DataFrame":
+        """`explain` for many rows: how much each cell raised the log odds of the target's state.
+
+        There is a column per observed node. A missing cell moved nothing, and gets 0.
+        """
+        return self._batches().influence(frame, target, state, codes, impossible, n_jobs)
+
+    def impute(self, frame: Any, *, impossible: str = "error", n_jobs: int | None = None) -> "pl.DataFrame":
+        """The frame with each row's missing cells filled in by their most probable explanation.
+
+        A binned numeric column gets the bin's median. Nodes without a column are added.
+        """
+        return self._batches().impute(frame, impossible, n_jobs)
 
     def write(self, path: PathLike) -> None:
         """Write a .bif or .xmlbif (or .xml) file, gzipped if its name ends with .gz.
 
         These formats hold states as text, and no counts; `logmark.save` keeps everything.
         """
-        tables = self._ready().tables
-        variables = [self._variables[name] for name in self._parents]
-        formats.write(path, [[variables[node] for node in family] for family in self._families], tables)
+        packed = self._definition.packed()
+        variables = [self._definition.variables[name] for name in self.nodes]
+        formats.write(
+            path, [[variables[node] for node in family] for family in packed.families], packed.tables
+        )
 
     def to_svg(self, highlight: Any = ()) -> str:
         """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""
         marked = read_names(highlight, "highlight")
         for name in marked:
-            self._node(name)
-        return drawing.svg(self._parents, self.states, marked)
+            self._definition.node(name)
+        return drawing.svg(self.parents, self.states, marked)
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language."""
-        return drawing.dot(self._parents)
+        return drawing.dot(self._definition.parents)
 
     def draw(self, path: PathLike, highlight: Any = ()) -> None:
         """Write the drawing to an .svg file, or the graph to a .dot or .gv file."""
@@ -95,17 +348,44 @@ class BayesianNetwork(Fitting, Batches):
         return self.to_svg()
 
     def __repr__(self) -> str:
-        size = f"{len(self._parents)} nodes, {len(self._arcs)} arcs, {self.n_parameters:,} parameters"
+        size = f"{len(self.nodes)} nodes, {len(self.arcs)} arcs, {self.n_parameters:,} parameters"
         return f"<BayesianNetwork: {size}>"
 
     def summary(self) -> str:
         """The network's size, and each node's states and parents."""
         lines = [repr(self)[1:-1]]
         states = self.states
-        for name, parents in list(self._parents.items())[:SUMMARY_NODES]:
+        for name, parents in list(self.parents.items())[:SUMMARY_NODES]:
             own = [str(state) for state in states.get(name, "?")]
             shown = ", ".join(own if len(own) <= 7 else [*own[:5], f"and {len(own) - 5} more"])
             lines.append(f"  {name} ({shown})" + (f" <- {', '.join(parents)}" if parents else ""))
-        if len(self._parents) > SUMMARY_NODES:
-            lines.append(f"  and {len(self._parents) - SUMMARY_NODES} more nodes")
+        if len(self.parents) > SUMMARY_NODES:
+            lines.append(f"  and {len(self.parents) - SUMMARY_NODES} more nodes")
         return "\n".join(lines)
+
+    def _learner(self) -> ParameterLearner:
+        return ParameterLearner(
+            self._definition, self.prior, self.equivalent_sample_size, self.bins, self.memory_limit
+        )
+
+    def _queries(self) -> QueryEngine:
+        return QueryEngine(self._definition, self.memory_limit)
+
+    def _batches(self) -> BatchEngine:
+        return BatchEngine(self._definition, self.memory_limit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in (*SETTINGS, "nodes")}
+        return state | {name: getattr(self._definition, name) for name in SAVED_PARTS}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in SETTINGS})
+        self._definition = NetworkDefinition(
+            state["arcs"], state["nodes"], state["variables"], state["declared"], state["takes_all_columns"]
+        )
+        # Kernels trust the shapes, so a file's tables are checked like any others.
+        family = self._definition.family
+        self._definition.replace_tables(
+            {name: read_table(table, family(name)) for name, table in state["tables"].items()}
+        )
+        self._definition.counts = state["counts"]

@@ -10,13 +10,13 @@ from logmark._core.arrays import Array
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.frames.columns import as_table
 from logmark._core.validation import check_choice, generator
+from logmark.bayesnet.bayesian_network import BayesianNetwork
 from logmark.bayesnet.dag import Arc
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
 from logmark.bayesnet.data.variables import Variable, declared
-from logmark.bayesnet.inference.exact import ImpossibleEvidenceError
-from logmark.bayesnet.bayesian_network import BayesianNetwork
+from logmark.bayesnet.inference.exact import ExactQuery, ImpossibleEvidenceError
 from logmark.bayesnet.parameters.em import Prior
-from logmark.bayesnet.structure.structure_learner import Learner
+from logmark.bayesnet.structure.structure_learner import StructureLearner
 from logmark.bayesnet.structure.tan import augmenting_tree
 
 
@@ -30,7 +30,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         naive Bayes, Friedman, Geiger and Goldszmidt, 1997), or "learned" (a search, with the class first).
     method, scoring, max_parents: for a learned structure, as `method`, `score` and `max_parents` in
         `learn_structure`.
-    prior, bins: as in `BayesianNetwork`, but a number of bins is a most, with cuts that part the classes.
+    prior, bins: as in `BayesianNetwork`, but a number of bins is a maximum, and cuts are supervised.
 
     After `fit`, `network_` is the network and `target_` the name of its class node.
     """
@@ -76,7 +76,8 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             network = BayesianNetwork(
                 self._arcs(variables, codes), nodes=[*table.names, self.target_], prior=self.prior
             )
-            self.network_ = network._fit_coded(variables, codes, self.n_jobs)
+            network._learner().fit_coded(variables, codes, self.n_jobs)
+            self.network_ = network
         return self
 
     def _arcs(self, variables: list[Variable], codes: Array) -> list[Arc]:
@@ -86,7 +87,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return naive
         if self.structure == "tan":
             return naive + [(names[parent], names[child]) for parent, child in augmenting_tree(codes, sizes)]
-        learner = Learner(
+        learner = StructureLearner(
             method=self.method,
             score=self.scoring,
             forbidden=[(name, self.target_) for name in names[:-1]],
@@ -99,13 +100,16 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         table, network = as_table(X), self.network_
         codes = np.full((self.n_features_in_ + 1, len(table)), -1, np.int16)
-        variables = [network._variable(name) for name in network.nodes[:-1]]
+        variables = [network._definition.variable(name) for name in network.nodes[:-1]]
         for node, own in enumerate(encode_all(fitted_columns(self, table), variables, lenient=True)):
             codes[node] = own
-        answer = network._question(network._ready(), kept=[len(variables)]).answer(codes, n_jobs=self.n_jobs)
-        if answer.totals.min(initial=0) == -np.inf:
+        query = ExactQuery(
+            network._definition.packed(), kept=[len(variables)], memory_limit=network.memory_limit
+        )
+        answer = query.answer(codes, n_jobs=self.n_jobs)
+        if answer.log_evidence.min(initial=0) == -np.inf:
             raise ImpossibleEvidenceError(
-                f"Row {answer.totals.argmin()} (counting from 0) is impossible in every class. "
+                f"Row {answer.log_evidence.argmin()} (counting from 0) is impossible in every class. "
                 "Fit with a prior above 0."
             )
         return answer.joint

@@ -1,9 +1,9 @@
-"""Conditional tables: an axis per parent and the node's own states last."""
+"""Conditional probability tables (CPTs): an axis per parent, and the node's own states last."""
 
 import math
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.jit.decorators import kernel
 from logmark.bayesnet.data.variables import Variable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_CELLS = 1 << 26
 MAX_PARENTS = 30
@@ -42,10 +45,16 @@ def table_shape(family: Sequence[Variable]) -> tuple[int, ...]:
 
 
 @kernel(allocates=False)
-def _tally(codes: Array, sizes: Array, family: Array, weights: Array, cell_of: Array, counts: Array) -> None:
-    """Rows with a missing member go to a spare first cell. No weights means ones.
+def _count_rows(
+    codes: Array, sizes: Array, family: Array, weights: Array, cell_of: Array, counts: Array
+) -> None:
+    """Add each row's weight (1 if there are no weights) to its cell of a family's table.
 
-    Rows take turns among copies of the table, so that a run of equal rows does not queue for one counter.
+    Rows with a missing member go to a spare first cell. Rows alternate among copies of the table, so that
+    a run of equal rows does not wait on one counter.
+
+    codes[node, row], sizes[node], family[member], weights[row], counts[1 + cell, copy]; cell_of is
+    scratch.
     """
     turns = np.uint64(counts.shape[1] - 1)
     for block in range(0, codes.shape[1], len(cell_of)):
@@ -71,7 +80,7 @@ def count_family(
     copies = 4 if codes.shape[1] > 1000 * cells else 1
     counts = np.zeros((cells + 1, copies))
     weights = np.empty(0) if weights is None else weights
-    _tally(codes, sizes, np.array(family), weights, np.empty(BLOCK_ROWS, np.int32), counts)
+    _count_rows(codes, sizes, np.array(family), weights, np.empty(BLOCK_ROWS, np.int32), counts)
     return np.reshape(counts[1:].sum(axis=1) if copies > 1 else counts[1:], shape)
 
 
@@ -140,15 +149,15 @@ def checked_tables(cells: Array, families: Sequence[Sequence[Variable]], counts:
     with np.errstate(over="ignore", invalid="ignore"):
         totals, lowest = np.add.reduceat(cells, starts), np.minimum.reduceat(cells, starts)
     error = abs(totals - 1)
-    sound = ((totals > 0) & (totals < np.inf) if counts else error <= SUM_TOLERANCE) & (lowest >= 0)
-    if not sound.all():
-        bad = int(sound.argmin())
+    valid = ((totals > 0) & (totals < np.inf) if counts else error <= SUM_TOLERANCE) & (lowest >= 0)
+    if not valid.all():
+        bad = int(valid.argmin())
         table = int(np.searchsorted(np.cumsum(heights), bad, side="right"))
         row, shown = bad - sum(heights[:table]), cells[starts[bad] :][: min(widths[bad], 12)].tolist()
         cause = "include a negative one" if lowest[bad] < 0 else f"sum to {totals[bad]:.6g}, not 1"
-        fault = RowError(f"In {row_name(families[table], row)}, the probabilities {shown} {cause}.")
-        fault.node, fault.row = families[table][-1].name, row
-        raise fault
+        failure = RowError(f"In {row_name(families[table], row)}, the probabilities {shown} {cause}.")
+        failure.node, failure.row = families[table][-1].name, row
+        raise failure
     cells = cells / np.repeat(np.where(error > 1e-13, totals, 1), widths)
     bounds = pairwise([0, *accumulate(map(math.prod, shapes))])
     return [cells[start:stop].reshape(shape) for (start, stop), shape in zip(bounds, shapes, strict=True)]
@@ -186,3 +195,15 @@ def _from_mapping(written: Mapping[Any, Any], family: Sequence[Variable]) -> Arr
     if not given.all():
         raise InputError(f"There is no row in {row_name(family, int(given.argmin()))}.")
     return table
+
+
+def cell_frame(variables: list[Variable], probabilities: Array) -> "pl.DataFrame":
+    """A table in long form: a row per combination of states, with its probability."""
+    import polars as pl
+
+    places = np.indices([len(each.states) for each in variables]).reshape(len(variables), -1)
+    columns = {each.name: each.decode(at) for each, at in zip(variables, places, strict=True)}
+    label = "probability"
+    while label in columns:
+        label += "_"
+    return pl.DataFrame(columns | {label: pl.Series(probabilities.flatten())})

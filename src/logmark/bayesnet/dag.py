@@ -43,7 +43,7 @@ class CycleError(InputError):
     node = ""
 
 
-def topological(parents: Mapping[str, Sequence[str]]) -> list[str]:
+def topological_order(parents: Mapping[str, Sequence[str]]) -> list[str]:
     """The nodes with parents before children. A cycle is an error that spells it out."""
     placed: set[str] = set()
     for node, own in parents.items():
@@ -83,7 +83,7 @@ def _cycle(parents: Mapping[str, Sequence[str]]) -> CycleError:
 def compelled_arcs(arcs: Iterable[Arc]) -> set[Arc]:
     """The arcs that point the same way in every equivalent network (Chickering, 1995)."""
     parents = parents_of(arcs)
-    position = {node: place for place, node in enumerate(topological(parents))}
+    position = {node: place for place, node in enumerate(topological_order(parents))}
     compelled: dict[str, set[str]] = {node: set() for node in parents}
     for child in position:
         if not parents[child]:
@@ -96,13 +96,15 @@ def compelled_arcs(arcs: Iterable[Arc]) -> set[Arc]:
 
 
 def structural_distance(first: Any, second: Any) -> int:
-    """The number of node pairs that two structures join differently. Each is a network or a list of arcs.
+    """Structural Hamming distance: the number of node pairs that two structures join differently.
 
-    Equivalence classes are compared, so a reversal that no data could detect counts for nothing.
+    Each is a network or a list of arcs. Equivalence classes are compared, so a reversal that no data could
+    detect counts for nothing.
     """
-    return len({frozenset(arc) for arc in _marks(first) ^ _marks(second)})
+    return len({frozenset(arc) for arc in _cpdag_edges(first) ^ _cpdag_edges(second)})
 
 
-def _marks(structure: Any) -> set[Arc]:
+def _cpdag_edges(structure: Any) -> set[Arc]:
+    """The equivalence class (CPDAG) as arcs: one for a compelled edge, and both for a reversible one."""
     arcs = read_arcs(structure)
     return {*arcs, *(arc[::-1] for arc in set(arcs) - compelled_arcs(arcs))}

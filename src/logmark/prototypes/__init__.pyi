@@ -1,6 +1,6 @@
 from .algorithms.partition import split_cells as split_cells
-from .estimators.budget import PrototypeClassifier as PrototypeClassifier
 from .estimators.each import EACHClassifier as EACHClassifier
+from .estimators.gmlvq_classifier import PrototypeClassifier as PrototypeClassifier
 from .estimators.rpa import IRPAClassifier as IRPAClassifier
 from .estimators.rpa import RPAClassifier as RPAClassifier
 from .estimators.rule_list import RuleClassifier as RuleClassifier

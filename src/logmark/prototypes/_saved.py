@@ -2,38 +2,37 @@
 
 from logmark._core.persistence.registry import SavedClass
 
+_FITTED = "n_features_in_ classes_ encoding_ n_rows_seen_"
+_PROTOTYPES = f"{_FITTED} scaling_ class_indices_ prototype_counts_ metric_"
+_POINTS = f"{_PROTOTYPES} points_ distance_offset_ inverse_temperature_ prior_power_"
+# Set by a fit on named columns, and by scikit-learn's `set_output`.
+_OPTIONAL = "feature_names_in_ sklearn_output_config=_sklearn_output_config"
+
 CLASSES = {
-    "Condition": SavedClass("rules.rule.Condition", "column name operator value"),
     "EACHClassifier": SavedClass(
         "estimators.each.EACHClassifier",
         "seeds rate random_state n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ encoding_ n_rows_seen_ "
-        "scaling_ corners_ owners_ uses_ prototype_counts_ metric_",
+        f"{_PROTOTYPES} corners_ uses_",
+        _OPTIONAL,
     ),
-    "Encoding": SavedClass("preprocessing.one_hot.Encoding", "names sources categories times"),
     "IRPAClassifier": SavedClass(
-        "estimators.rpa.IRPAClassifier",
-        "select_features n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ encoding_ n_rows_seen_ scaling_ points_ "
-        "prototype_counts_ owners_ metric_ softening_ sharpness_ prior_power_",
+        "estimators.rpa.IRPAClassifier", "select_features n_jobs", _POINTS, _OPTIONAL
     ),
     "PrototypeClassifier": SavedClass(
-        "estimators.budget.PrototypeClassifier",
+        "estimators.gmlvq_classifier.PrototypeClassifier",
         "budget metric passes random_state n_jobs progress",
-        optional="n_features_in_ feature_names_in_ classes_ encoding_ n_rows_seen_ scaling_ points_ "
-        "prototype_counts_ owners_ metric_ softening_ sharpness_ prior_power_",
+        _POINTS,
+        _OPTIONAL,
     ),
-    "RPAClassifier": SavedClass(
-        "estimators.rpa.RPAClassifier",
-        "select_features n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ encoding_ n_rows_seen_ scaling_ points_ "
-        "prototype_counts_ owners_ metric_ softening_ sharpness_ prior_power_",
-    ),
-    "Rule": SavedClass("rules.rule.Rule", "conditions label support precision"),
+    "RPAClassifier": SavedClass("estimators.rpa.RPAClassifier", "select_features n_jobs", _POINTS, _OPTIONAL),
     "RuleClassifier": SavedClass(
         "estimators.rule_list.RuleClassifier",
         "max_rules max_conditions n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ encoding_ n_rows_seen_ rules_ class_counts_",
+        f"{_FITTED} rules_ class_counts_",
+        "feature_names_in_",
     ),
+    "Condition": SavedClass("rules.rule.Condition", "column name operator value"),
+    "Encoding": SavedClass("preprocessing.one_hot.Encoding", "names sources categories times"),
+    "Rule": SavedClass("rules.rule.Rule", "conditions label support precision"),
     "Scaling": SavedClass("preprocessing.scaling.Scaling", "low high fill"),
 }

@@ -1,1 +1,1 @@
-"""Variables, and columns as the codes of their states."""
+"""Variables, their bins, and columns as the codes of their states."""

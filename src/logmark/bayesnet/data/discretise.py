@@ -1,13 +1,61 @@
-"""Cuts that tell classes apart."""
+"""Discretisation: cuts at quantiles, or supervised by class labels."""
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.data.variables import quantile_cuts
+from logmark._core.errors import InputError
+from logmark._core.frames.columns import as_column
+from logmark.bayesnet.data.variables import Variable, check_size
 
 CANDIDATES = 128
 # A cut must raise the log-likelihood of the classes by this much for each further class it sorts.
 LEAST_GAIN = 3.0
+
+
+def binned(name: str, numbers: Array, bins: int | Sequence[float]) -> Variable:
+    """Bins at the given cuts, or `bins` of them with narrow ones at both extremes."""
+    ordered = np.sort(numbers[~np.isnan(numbers)])
+    if isinstance(bins, int | np.integer):
+        cuts = quantile_cuts(ordered, int(bins))
+    else:
+        cuts = as_column(bins, f"bins[{name!r}]").numbers()
+        if not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+            raise InputError(f"The cuts of {name!r} must be finite and increasing, not {bins!r}.")
+    check_size(name, len(cuts) + 1)
+    bounds = [0, *np.searchsorted(ordered, cuts), len(ordered)]
+    # A bin without data is stood for by a number just inside it.
+    inside = [np.nextafter(cuts[0], -np.inf) if len(cuts) else 0.0, *cuts]
+    typical = [
+        float(ordered[(low + high) // 2] if low < high else fallback)
+        for (low, high), fallback in zip(pairwise(bounds), inside, strict=True)
+    ]
+    return Variable(name, _bin_names(cuts), tuple(cuts.tolist()), tuple(typical))
+
+
+def quantile_cuts(ordered: Array, bins: int) -> Array:
+    """Cuts halfway between neighbouring values. Six bins part near 3, 20, 50, 80 and 97 percent."""
+    gaps = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
+    if len(gaps) >= bins:
+        even = np.arange(1, bins) / bins
+        ranks = len(ordered) * even**3 * (10 - 15 * even + 6 * even**2)
+        after = np.searchsorted(gaps, ranks).clip(1, len(gaps) - 1)
+        gaps = np.unique(gaps[after - (ranks - gaps[after - 1] < gaps[after] - ranks)])
+    low, high = ordered[gaps - 1], ordered[gaps]
+    return np.asarray(np.maximum(low / 2 + high / 2, np.nextafter(low, np.inf)))
+
+
+def _bin_names(cuts: Array) -> tuple[str, ...]:
+    if not len(cuts):
+        return ("any",)
+    tolerance = np.diff(cuts).min() / 20 if len(cuts) > 1 else abs(cuts[0]) / 1000
+    shown = []
+    for cut in cuts:
+        rounded = (float(f"{cut:.{digits}g}") for digits in range(3, 18))
+        shown.append(repr(next(r for r in rounded if abs(r - cut) <= tolerance)).removesuffix(".0"))
+    return (f"<{shown[0]}", *(f"{low}..{high}" for low, high in pairwise(shown)), f">={shown[-1]}")
 
 
 def _likelihood(counts: Array) -> Array:
@@ -18,7 +66,7 @@ def _likelihood(counts: Array) -> Array:
 
 
 def class_cuts(numbers: Array, labels: Array, bins: int) -> list[float]:
-    """Split the bin that most lowers the classes' entropy, again and again (Fayyad and Irani, 1993).
+    """Entropy-based discretisation (Fayyad and Irani, 1993): keep splitting the bin that gains most.
 
     A column that says nothing on its own is cut at its median, since it may matter beside another.
     """

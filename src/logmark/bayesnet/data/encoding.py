@@ -9,9 +9,9 @@ from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
 from logmark._core.frames.columns import Codes, Column, Table
 from logmark._core.validation import check_int
-from logmark.bayesnet.data.discretise import class_cuts
+from logmark.bayesnet.data.discretise import binned, class_cuts
 from logmark.bayesnet.data.polars_text import discover_text, encode_text
-from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, binned, check_size, plain
+from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, check_size, plain
 
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
 DEFAULT_BINS = 6

@@ -9,7 +9,7 @@ from logmark.bayesnet.data.encoding import MAX_CODES, Bins, discover
 from logmark.bayesnet.data.variables import UNKNOWN, Variable, checked
 
 
-def extended(old: Variable, column: Column, bins: Bins) -> tuple[Variable, list[int]]:
+def extend_states(old: Variable, column: Column, bins: Bins) -> tuple[Variable, list[int]]:
     """A variable that holds the column too, and the place of each old state in it."""
     if rebinned := _rebinned(old, column, bins):
         return rebinned

@@ -1,18 +1,16 @@
-"""Named states, and the bins that turn numbers into them."""
+"""Discrete variables: named states, and how a value finds its state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, unknown
-from logmark._core.frames.columns import as_column
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,7 +22,7 @@ PLAIN = {str, int, float, bool, date, time, datetime, timedelta, type(None)}
 
 @dataclass(frozen=True)
 class Variable:
-    """A node's states. A binned one also has the cuts between them, and a typical number for each."""
+    """A node's states. A binned one also has the cuts between them, and each bin's median as `typical`."""
 
     name: str
     states: tuple[Any, ...]
@@ -151,46 +149,3 @@ def check_size(name: str, count: int) -> None:
             f"{name!r} has {count:,} distinct values, and a node may have {MAX_STATES:,} states. "
             "Leave it out if it is an identifier or a time; otherwise group or bin its values."
         )
-
-
-def binned(name: str, numbers: Array, bins: int | Sequence[float]) -> Variable:
-    """Bins at the given cuts, or `bins` of them with narrow ones at both extremes."""
-    ordered = np.sort(numbers[~np.isnan(numbers)])
-    if isinstance(bins, int | np.integer):
-        cuts = quantile_cuts(ordered, int(bins))
-    else:
-        cuts = as_column(bins, f"bins[{name!r}]").numbers()
-        if not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
-            raise InputError(f"The cuts of {name!r} must be finite and increasing, not {bins!r}.")
-    check_size(name, len(cuts) + 1)
-    bounds = [0, *np.searchsorted(ordered, cuts), len(ordered)]
-    # A bin without data is stood for by a number just inside it.
-    inside = [np.nextafter(cuts[0], -np.inf) if len(cuts) else 0.0, *cuts]
-    typical = [
-        float(ordered[(low + high) // 2] if low < high else fallback)
-        for (low, high), fallback in zip(pairwise(bounds), inside, strict=True)
-    ]
-    return Variable(name, _bin_names(cuts), tuple(cuts.tolist()), tuple(typical))
-
-
-def quantile_cuts(ordered: Array, bins: int) -> Array:
-    """Cuts halfway between neighbouring values. Six bins part near 3, 20, 50, 80 and 97 percent."""
-    gaps = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
-    if len(gaps) >= bins:
-        even = np.arange(1, bins) / bins
-        ranks = len(ordered) * even**3 * (10 - 15 * even + 6 * even**2)
-        after = np.searchsorted(gaps, ranks).clip(1, len(gaps) - 1)
-        gaps = np.unique(gaps[after - (ranks - gaps[after - 1] < gaps[after] - ranks)])
-    low, high = ordered[gaps - 1], ordered[gaps]
-    return np.asarray(np.maximum(low / 2 + high / 2, np.nextafter(low, np.inf)))
-
-
-def _bin_names(cuts: Array) -> tuple[str, ...]:
-    if not len(cuts):
-        return ("any",)
-    tolerance = np.diff(cuts).min() / 20 if len(cuts) > 1 else abs(cuts[0]) / 1000
-    shown = []
-    for cut in cuts:
-        rounded = (float(f"{cut:.{digits}g}") for digits in range(3, 18))
-        shown.append(repr(next(r for r in rounded if abs(r - cut) <= tolerance)).removesuffix(".0"))
-    return (f"<{shown[0]}", *(f"{low}..{high}" for low, high in pairwise(shown)), f">={shown[-1]}")

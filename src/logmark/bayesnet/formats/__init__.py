@@ -1,4 +1,4 @@
-"""Network files of other programs, chosen by the file's ending."""
+"""Reading and writing BIF, XMLBIF and Hugin files, chosen by the file's ending."""
 
 import gzip
 import os
@@ -13,7 +13,7 @@ from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, LimitError
 from logmark.bayesnet.data.variables import Variable
 from logmark.bayesnet.formats import bif, hugin, xmlbif
-from logmark.bayesnet.formats.builder import LineError, Parts
+from logmark.bayesnet.formats.builder import LineError, NetworkBuilder
 
 READERS = {
     ".bif": bif.read,
@@ -34,7 +34,7 @@ def _is_gzip(path: PathLike) -> bool:
     return os.fspath(path).lower().endswith(".gz")
 
 
-def read(path: PathLike) -> Parts:
+def read(path: PathLike) -> NetworkBuilder:
     if (reader := READERS.get(ending_of(path))) is None:
         raise InputError(f"Cannot tell the format of {path}: its name must end with .bif, .xmlbif or .net.")
     try:

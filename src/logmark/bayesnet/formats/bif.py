@@ -6,110 +6,110 @@ from itertools import chain, count, product
 
 from logmark._core.errors import InputError
 from logmark.bayesnet.cpt import row_name
-from logmark.bayesnet.formats.builder import Family, Parts
-from logmark.bayesnet.formats.lexer import Language, Tokens
+from logmark.bayesnet.formats.builder import FamilyText, NetworkBuilder
+from logmark.bayesnet.formats.lexer import Lexer, Syntax
 
 LETTER = r'[^\s,;|(){}\[\]"]'
 # A comment cannot begin inside a name, unless another comment has just ended there.
 COMMENT = rf"/(?:(?<!{LETTER}/)|(?<=\*//))(?:/[^\r\n]*|\*.*?(?:\*/|\Z))"
-BIF = Language(";|(){}[]", ",", re.compile(rf'{COMMENT}|"([^"\n]*"|)', re.DOTALL))
+BIF = Syntax(";|(){}[]", ",", re.compile(rf'{COMMENT}|"([^"\n]*"|)', re.DOTALL))
 WRITABLE = re.compile(rf"(?!//|/\*){LETTER}+")
 
 
-def read(content: bytes) -> Parts:
-    tokens = Tokens(content, BIF)
-    parts = Parts(tokens.line_of, len(content))
+def read(content: bytes) -> NetworkBuilder:
+    lexer = Lexer(content, BIF)
+    builder = NetworkBuilder(lexer.line_of, len(content))
     tables = []
-    while tokens.peek():
-        if tokens.accept("network"):
-            tokens.names("{")
-            while not tokens.accept("}"):
-                tokens.expect("property")
-                tokens.until(";")
-        elif tokens.accept("variable"):
-            _variable(tokens, parts)
-        elif tokens.accept("probability"):
-            tables.append(tokens.at)  # read last: a table may come before its variables
-            tokens.until("}")
+    while lexer.peek():
+        if lexer.accept("network"):
+            lexer.names("{")
+            while not lexer.accept("}"):
+                lexer.expect("property")
+                lexer.until(";")
+        elif lexer.accept("variable"):
+            _variable(lexer, builder)
+        elif lexer.accept("probability"):
+            tables.append(lexer.at)  # read last: a table may come before its variables
+            lexer.until("}")
         else:
-            raise tokens.error("'network', 'variable' or 'probability'")
-    for tokens.at in tables:
-        _table(tokens, parts)
-    return parts.finished()
+            raise lexer.error("'network', 'variable' or 'probability'")
+    for lexer.at in tables:
+        _table(lexer, builder)
+    return builder.finished()
 
 
-def _variable(tokens: Tokens, parts: Parts) -> None:
-    place, name = tokens.at, tokens.name()
+def _variable(lexer: Lexer, builder: NetworkBuilder) -> None:
+    place, name = lexer.at, lexer.name()
     states: list[str] = []
-    tokens.expect("{")
-    while not tokens.accept("}"):
-        if tokens.accept("property"):
-            tokens.until(";")
+    lexer.expect("{")
+    while not lexer.accept("}"):
+        if lexer.accept("property"):
+            lexer.until(";")
             continue
-        tokens.expect("type", "discrete", "[")
-        place, size = tokens.at, tokens.name()
-        tokens.expect("]", "{")
-        states = tokens.names("}")
-        tokens.accept(";")
+        lexer.expect("type", "discrete", "[")
+        place, size = lexer.at, lexer.name()
+        lexer.expect("]", "{")
+        states = lexer.names("}")
+        lexer.accept(";")
         if size != str(len(states)):
-            raise parts.error(place, f"{name!r} should have {size} states, but lists {len(states)}.")
-    parts.declare(place, name, states)
+            raise builder.error(place, f"{name!r} should have {size} states, but lists {len(states)}.")
+    builder.declare(place, name, states)
 
 
-def _table(tokens: Tokens, parts: Parts) -> None:
-    place = tokens.at
-    tokens.expect("(")
-    name = tokens.name()
-    tokens.accept("|")
-    shape = parts.family(place, name, tokens.names(")"))
-    tokens.expect("{")
+def _table(lexer: Lexer, builder: NetworkBuilder) -> None:
+    place = lexer.at
+    lexer.expect("(")
+    name = lexer.name()
+    lexer.accept("|")
+    shape = builder.family(place, name, lexer.names(")"))
+    lexer.expect("{")
     states, height = shape[-1], math.prod(shape[:-1])
-    family = parts.families[name]
+    family = builder.families[name]
     # The rows that the file names, in the order of the table.
     row_of = dict(zip(product(*(parent.states for parent in family[:-1])), count()))
     rows: list[list[str] | None] = [None] * height
     places = [place] * height
     default: list[str] = []
-    while not tokens.accept("}"):
-        start = tokens.at
-        if tokens.accept("("):
-            row = row_of.get(tuple(tokens.until(")")))
+    while not lexer.accept("}"):
+        start = lexer.at
+        if lexer.accept("("):
+            row = row_of.get(tuple(lexer.until(")")))
             if row is None:
-                tokens.at = start + 1
-                row = _row(parts, start, name, tokens.names(")"))
+                lexer.at = start + 1
+                row = _row(builder, start, name, lexer.names(")"))
             if rows[row] is not None:
-                raise parts.error(start, f"There are two rows in {row_name(family, row)}.")
-            rows[row], places[row] = parts.check_count(start, tokens.until(";"), states), start
-        elif tokens.accept("table"):  # here the node's own state varies slowest
-            words = parts.check_count(start, tokens.until(";"), height * states)
+                raise builder.error(start, f"There are two rows in {row_name(family, row)}.")
+            rows[row], places[row] = builder.check_count(start, lexer.until(";"), states), start
+        elif lexer.accept("table"):  # here the node's own state varies slowest
+            words = builder.check_count(start, lexer.until(";"), height * states)
             rows, places = [words[row::height] for row in range(height)], [start] * height
-        elif tokens.accept("default"):
-            default = parts.check_count(start, tokens.until(";"), states)
+        elif lexer.accept("default"):
+            default = builder.check_count(start, lexer.until(";"), states)
             places = [start if row is None else at for row, at in zip(rows, places, strict=True)]
-        elif tokens.accept("property"):
-            tokens.until(";")
+        elif lexer.accept("property"):
+            lexer.until(";")
         else:
-            raise tokens.error("a row of the table")
+            raise lexer.error("a row of the table")
     if not default and None in rows:
-        raise parts.error(place, f"There is no row in {row_name(family, rows.index(None))}.")
-    parts.fill(name, list(chain.from_iterable([row or default for row in rows])), places)
+        raise builder.error(place, f"There is no row in {row_name(family, rows.index(None))}.")
+    builder.fill(name, list(chain.from_iterable([row or default for row in rows])), places)
 
 
-def _row(parts: Parts, place: int, name: str, states: list[str]) -> int:
-    parents, row = parts.families[name][:-1], 0
+def _row(builder: NetworkBuilder, place: int, name: str, states: list[str]) -> int:
+    parents, row = builder.families[name][:-1], 0
     if len(states) != len(parents):
-        raise parts.error(
+        raise builder.error(
             place, f"{name!r} has {len(parents)} parents, but this row names {len(states)} states."
         )
     try:
         for parent, state in zip(parents, states, strict=True):
             row = row * len(parent.states) + parent.code(state)
     except InputError as error:
-        raise parts.error(place, error) from None
+        raise builder.error(place, error) from None
     return row
 
 
-def write(families: list[Family]) -> str:
+def write(families: list[FamilyText]) -> str:
     lines = ["network unknown {", "}"]
     for (*_, variable), _ in families:
         states = list(map(str, variable.states))

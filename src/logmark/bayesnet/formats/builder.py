@@ -1,4 +1,4 @@
-"""What every reader builds, with each fault tied to a place in the file."""
+"""The builder that every reader fills, which ties each error to a line of the file."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,24 +7,26 @@ from typing import Any, TypeAlias
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, unknown
 from logmark.bayesnet.cpt import RowError, checked_tables, table_shape
-from logmark.bayesnet.dag import CycleError, topological
+from logmark.bayesnet.dag import CycleError, topological_order
 from logmark.bayesnet.data.variables import Variable, checked
 
 # What a writer gets for each node: its parents and itself, and the cells of its table as text.
-Family: TypeAlias = tuple[list[Variable], list[str]]
+FamilyText: TypeAlias = tuple[list[Variable], list[str]]
 Place: TypeAlias = Any  # whatever a reader's `line_of` turns into a line number
 # Cells that a file may leave to a default row.
 IMPLIED_CELLS = 1 << 21
 
 
 class LineError(Exception):
+    """An error at a line of a network file; `formats.read` adds the path."""
+
     def __init__(self, line: int, error: InputError | str) -> None:
         super().__init__(str(error))
         self.line, self.kind = line, InputError if isinstance(error, str) else type(error)
 
 
-class Parts:
-    """Variables and tables."""
+class NetworkBuilder:
+    """Collects a file's variables and tables, and checks them in `finished`."""
 
     def __init__(self, line_of: Callable[[Place], int], size: int) -> None:
         self._room = size + IMPLIED_CELLS
@@ -96,7 +98,7 @@ class Parts:
                 cell -= math.prod(shape)
         return numbers.to_numpy()
 
-    def finished(self, counts: bool = False) -> "Parts":
+    def finished(self, counts: bool = False) -> "NetworkBuilder":
         if not self.variables:
             raise LineError(1, "The file declares no variables.")
         for name in self.variables:
@@ -109,7 +111,7 @@ class Parts:
         self.tables = dict(zip(self.families, tables, strict=True))
         parents = {name: [each.name for each in family[:-1]] for name, family in self.families.items()}
         try:
-            topological(parents)
+            topological_order(parents)
         except CycleError as error:
             raise self.error(self._places[error.node], str(error)) from None
         return self

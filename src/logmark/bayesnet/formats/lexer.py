@@ -1,4 +1,4 @@
-"""The words and marks of a text format, with their lines worked out only for an error."""
+"""A lexer for BIF and Hugin files. Line numbers are worked out only for an error."""
 
 import re
 from bisect import bisect_right
@@ -10,22 +10,23 @@ from logmark.bayesnet.formats.builder import LineError
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Language(NamedTuple):
-    marks: str  # each is a word of its own
-    blanks: str  # these separate like spaces
-    asides: re.Pattern[str]  # a comment, or a quote with the rest of its text, if closed, as the only group
+class Syntax(NamedTuple):
+    punctuation: str  # each is a token of its own
+    separators: str  # these separate like spaces
+    # A comment, or a quote with the rest of its text, if closed, as the only group.
+    comments_and_quotes: re.Pattern[str]
 
 
-class Tokens:
-    """A cursor over the words. `str.split` finds them several times sooner than a pattern would."""
+class Lexer:
+    """A cursor over the tokens. `str.split` finds them several times faster than a pattern would."""
 
-    def __init__(self, content: bytes, language: Language) -> None:
+    def __init__(self, content: bytes, syntax: Syntax) -> None:
         try:
             self.text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise LineError(content.count(b"\n", 0, error.start) + 1, "The file is not UTF-8 text.") from None
-        self.language, self.marks = language, {*language.marks, '"'}
-        pieces = language.asides.split(self.text)
+        self.syntax, self.punctuation = syntax, {*syntax.punctuation, '"'}
+        pieces = syntax.comments_and_quotes.split(self.text)
         quoted = ['"' + rest for rest in pieces[1::2] if rest is not None]
         pieces[1::2] = [" " if rest is None else ' " ' for rest in pieces[1::2]]
         self.words = self._spaced("".join(pieces)).split()
@@ -37,17 +38,17 @@ class Tokens:
         self.at = 0
 
     def _spaced(self, text: str) -> str:
-        for mark in self.language.marks:
+        for mark in self.syntax.punctuation:
             text = text.replace(mark, f" {mark} ")
-        for blank in self.language.blanks:
+        for blank in self.syntax.separators:
             text = text.replace(blank, " ")
         return text
 
     def line_of(self, place: int) -> int:
-        def emptied(aside: re.Match[str]) -> str:
-            return (" " if aside[1] is None else ' " ') + "".join(LINE_END.findall(aside[0]))
+        def emptied(match: re.Match[str]) -> str:
+            return (" " if match[1] is None else ' " ') + "".join(LINE_END.findall(match[0]))
 
-        lines = LINE_END.split(self._spaced(self.language.asides.sub(emptied, self.text)).rstrip())
+        lines = LINE_END.split(self._spaced(self.syntax.comments_and_quotes.sub(emptied, self.text)).rstrip())
         return min(bisect_right(list(accumulate(len(line.split()) for line in lines)), place) + 1, len(lines))
 
     def error(self, expected: str) -> LineError:
@@ -71,22 +72,22 @@ class Tokens:
 
     def name(self) -> str:
         word = self.words[self.at]
-        if not word or word in self.marks:
+        if not word or word in self.punctuation:
             raise self.error("a name")
         self.at += 1
         return word[1:-1] if word[0] == '"' else word
 
     def names(self, end: str) -> list[str]:
-        """The names up to a mark, which is passed."""
+        """The names up to the token `end`, which is consumed."""
         start = self.at
         words = self.until(end)
-        if not self.marks.isdisjoint(words):
-            self.at = start + next(place for place, word in enumerate(words) if word in self.marks)
+        if not self.punctuation.isdisjoint(words):
+            self.at = start + next(place for place, word in enumerate(words) if word in self.punctuation)
             raise self.error(repr(end))
         return [word[1:-1] if word[0] == '"' else word for word in words]
 
     def until(self, end: str) -> list[str]:
-        """Everything up to a mark, which is passed."""
+        """The tokens up to `end`, which is consumed."""
         try:
             stop = self.words.index(end, self.at)
         except ValueError:

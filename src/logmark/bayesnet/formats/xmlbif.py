@@ -8,7 +8,7 @@ from html import escape
 from xml.parsers import expat
 
 from logmark._core.errors import InputError
-from logmark.bayesnet.formats.builder import Family, LineError, Parts
+from logmark.bayesnet.formats.builder import FamilyText, LineError, NetworkBuilder
 
 NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 # Older versions of the format have other names for some elements.
@@ -49,24 +49,24 @@ def _texts(element: ET.Element, tag: str) -> list[str]:
     return [(child.text or "").strip() for child in element.findall(tag)]
 
 
-def read(content: bytes) -> Parts:
+def read(content: bytes) -> NetworkBuilder:
     elements = _elements(content)
-    parts = Parts(lambda element: _lines(content)[elements.index(element)], len(content))
+    builder = NetworkBuilder(lambda element: _lines(content)[elements.index(element)], len(content))
 
     def only(element: ET.Element, tag: str) -> ET.Element:
         if len(found := element.findall(tag)) != 1:
-            raise parts.error(element, f"A {element.tag} needs one {tag}, but this has {len(found)}.")
+            raise builder.error(element, f"A {element.tag} needs one {tag}, but this has {len(found)}.")
         return found[0]
 
     for element in elements[0].iter("VARIABLE"):
         if element.get("TYPE", "").lower() in ("decision", "utility"):
-            raise parts.error(element, "Decision and utility variables are not supported.")
-        parts.declare(element, (only(element, "NAME").text or "").strip(), _texts(element, "OUTCOME"))
+            raise builder.error(element, "Decision and utility variables are not supported.")
+        builder.declare(element, (only(element, "NAME").text or "").strip(), _texts(element, "OUTCOME"))
     for element in elements[0].iter("DEFINITION"):
         name, table = (only(element, "FOR").text or "").strip(), only(element, "TABLE")
-        cells = math.prod(parts.family(element, name, _texts(element, "GIVEN")))
-        parts.fill(name, parts.check_count(table, (table.text or "").split(), cells), [table])
-    return parts.finished()
+        cells = math.prod(builder.family(element, name, _texts(element, "GIVEN")))
+        builder.fill(name, builder.check_count(table, (table.text or "").split(), cells), [table])
+    return builder.finished()
 
 
 @lru_cache(maxsize=4096)
@@ -79,7 +79,7 @@ def _tagged(tag: str, text: str) -> str:
     return f"  <{tag}>{escape(text, quote=False)}</{tag}>"
 
 
-def write(families: list[Family]) -> str:
+def write(families: list[FamilyText]) -> str:
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<BIF VERSION="0.3">',

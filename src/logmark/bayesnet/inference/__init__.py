@@ -1,1 +1,1 @@
-"""Exact inference by junction tree, and sampling."""
+"""Inference: exact by junction tree, and approximate by likelihood weighting."""

@@ -1,6 +1,7 @@
-"""Kernels that pass messages over a planned tree, for several rows side by side.
+"""The collect pass of the junction tree algorithm, from the leaves to the root, for several rows at once.
 
-Every entry of the work space is `width` numbers, one per row. Indices are unsigned so that loops vectorise.
+Every entry of the workspace is `width` numbers, one per row (a SIMD lane). Indices are unsigned so that
+loops vectorise.
 """
 
 import math
@@ -11,54 +12,61 @@ from numpy import uint64
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
-from logmark.bayesnet.inference.junction_tree import FIXED, SEEN, Plan, make_plan
-from logmark.bayesnet.inference.packed import Layout
+from logmark.bayesnet.inference.junction_tree import INSTANTIATED, OBSERVED, JunctionTree, build_tree
+from logmark.bayesnet.inference.packed import Topology
 
-# Sums of products; the same in logarithms; maxima in logarithms.
+# Semirings: sum-product; sum-product in logarithms; max-sum.
 LINEAR, LOG, MAX = range(3)
 # No factor exceeds one, so a total above this lost nothing that matters to underflow.
-SAFE_TOTAL = 1e-200
+UNDERFLOW_BELOW = 1e-200
 # Multiplications after which a kernel returns, so that Ctrl-C is heard.
 WORK_PER_CALL = 2e8
 
 
-class Space(NamedTuple):
-    entries: Array
-    matches: Array  # for each entry of a clique, the matching entry of an item
-    offsets: Array  # where the item begins, for each row
-    strides: Array  # by node; zero between uses
+class Workspace(NamedTuple):
+    entries: Array  # [entry * width + lane]: the cliques and their messages
+    factor_index: Array  # [entry of a clique]: the matching entry of a factor
+    offsets: Array  # [lane]: where the factor begins
+    strides: Array  # [node]: its stride in the factor
 
 
 @subroutine
-def _locate(
-    layout: Layout, plan: Plan, space: Space, codes: Array, node: int, item: int, row: int, width: int
+def align_factor(
+    topology: Topology,
+    tree: JunctionTree,
+    workspace: Workspace,
+    codes: Array,
+    node: int,
+    factor: int,
+    row: int,
+    width: int,
 ) -> bool:
-    """Line an item up with a clique. Return whether the rows' evidence selects among its entries."""
-    _, index, offsets, strides = space
-    sizes, scope, root, selects = layout.sizes, plan.scope, len(layout.sizes) - 1, False
-    for place in range(plan.degree[node] + 1):
+    """Fill the workspace's index and offsets for a factor. Returns whether they depend on the evidence."""
+    _, index, offsets, strides = workspace
+    sizes, scope, root, selects = topology.sizes, tree.scope, len(topology.sizes) - 1, False
+    for place in range(tree.degree[node] + 1):
         strides[scope[node, place]] = 0
-    if item > root:
-        sender, stride = item - root - 1, width
-        for place in range(plan.degree[sender]):
+    if factor > root:
+        sender, stride = factor - root - 1, width
+        for place in range(tree.degree[sender]):
             strides[scope[sender, place]] = stride
             stride *= sizes[scope[sender, place]]
-        first = (plan.start[sender] + plan.span[sender] * sizes[sender]) * width
+        first = (tree.start[sender] + tree.separator_size[sender] * sizes[sender]) * width
         for lane in range(width):
             offsets[lane] = first + lane
     else:
-        first = layout.table_start[item]
+        first = topology.table_start[factor]
         for lane in range(width):
             offsets[lane] = first
-        for place in range(layout.family_start[item], layout.family_start[item + 1]):
-            member, stride = layout.family[place], layout.strides[place]
+        for place in range(topology.family_start[factor], topology.family_start[factor + 1]):
+            member, stride = topology.family[place], topology.strides[place]
             strides[member] = stride
-            if plan.roles[member] & FIXED:
+            if tree.roles[member] & INSTANTIATED:
                 selects = True
                 for lane in range(width):
                     offsets[lane] += stride * codes[member, uint64(row + lane)]
     index[0], filled = 0, 1
-    for place in range(plan.degree[node] + 1):
+    for place in range(tree.degree[node] + 1):
         member = scope[node, place]
         stride, more = strides[member], filled * (sizes[member] - 1)
         for entry in range(more):
@@ -69,41 +77,52 @@ def _locate(
 
 @subroutine
 def collect(
-    layout: Layout, plan: Plan, space: Space, values: Array, codes: Array, row: int, width: int, mode: int
+    topology: Topology,
+    tree: JunctionTree,
+    workspace: Workspace,
+    values: Array,
+    codes: Array,
+    row: int,
+    width: int,
+    mode: int,
 ) -> None:
-    """Multiply each clique's items and sum its node out, from the leaves to the root."""
-    entries, index, offsets, _ = space
-    root, lanes = len(layout.sizes) - 1, uint64(width)
+    """Multiply each clique's factors and sum its node out, from the leaves to the root."""
+    entries, index, offsets, _ = workspace
+    root, lanes = len(topology.sizes) - 1, uint64(width)
     one, zero = (1.0, 0.0) if mode == LINEAR else (0.0, -np.inf)
-    for node in plan.order:
-        states, span = layout.sizes[node], plan.span[node]
-        clique, slab, size = uint64(plan.start[node] * width), uint64(span * width), uint64(span * states)
+    for node in tree.order:
+        states, separator_size = topology.sizes[node], tree.separator_size[node]
+        clique, slab, size = (
+            uint64(tree.start[node] * width),
+            uint64(separator_size * width),
+            uint64(separator_size * states),
+        )
         for entry in range(size * lanes):
             entries[clique + entry] = one
-        if plan.roles[node] & SEEN:
+        if tree.roles[node] & OBSERVED:
             for state in range(states):
-                for entry in range(span):
-                    at = clique + uint64((state * span + entry) * width)
+                for entry in range(separator_size):
+                    at = clique + uint64((state * separator_size + entry) * width)
                     for lane in range(lanes):
                         code = codes[node, uint64(row) + lane]
                         entries[at + lane] = one if (code < 0) | (code == state) else zero
-        item = plan.first_item[node]
-        while item >= 0:
-            selects = _locate(layout, plan, space, codes, node, item, row, width)
+        factor = tree.first_factor[node]
+        while factor >= 0:
+            selects = align_factor(topology, tree, workspace, codes, node, factor, row, width)
             first = uint64(offsets[0])
             if mode != LINEAR:
                 for entry in range(size):
                     for lane in range(lanes):
                         at = uint64(offsets[lane] + index[entry])
-                        entries[clique + entry * lanes + lane] += entries[at] if item > root else values[at]
+                        entries[clique + entry * lanes + lane] += entries[at] if factor > root else values[at]
             elif width == 1:
                 for entry in range(size):
                     at = first + index[entry]
-                    entries[clique + entry] *= entries[at] if item > root else values[at]
+                    entries[clique + entry] *= entries[at] if factor > root else values[at]
             else:
                 for entry in range(size):
                     to, at = clique + entry * lanes, uint64(index[entry])
-                    if item > root:
+                    if factor > root:
                         for lane in range(lanes):
                             entries[to + lane] *= entries[first + at + lane]
                     elif selects:
@@ -113,7 +132,7 @@ def collect(
                         value = values[first + at]
                         for lane in range(lanes):
                             entries[to + lane] *= value
-            item = plan.next_item[item]
+            factor = tree.next_factor[factor]
         _sum_out(entries, clique, slab, states, mode)
         if node == root:
             return
@@ -121,7 +140,7 @@ def collect(
 
 @subroutine
 def _sum_out(entries: Array, clique: uint64, slab: uint64, states: int, mode: int) -> None:
-    """Reduce a slab per state into the slab that follows them."""
+    """Marginalise a clique's node: reduce its slab for each state into the message, which follows them."""
     message = clique + slab * uint64(states)
     for entry in range(slab):
         entries[message + entry] = entries[clique + entry]
@@ -141,7 +160,7 @@ def _sum_out(entries: Array, clique: uint64, slab: uint64, states: int, mode: in
 
 @subroutine
 def read_root(
-    entries: Array, first: int, width: int, mode: int, row: int, joint: Array, totals: Array
+    entries: Array, first: int, width: int, mode: int, row: int, joint: Array, log_evidence: Array
 ) -> None:
     """The kept nodes' posterior and the log total. NaN marks a row to be done again in logarithms."""
     for lane in range(width):
@@ -156,41 +175,45 @@ def read_root(
             total += joint[row + lane, entry]
         for entry in range(joint.shape[1]):
             joint[row + lane, entry] /= total
-        totals[row + lane] = (
-            shift + math.log(total) if mode != LINEAR or SAFE_TOTAL < total < 1e100 else np.nan
+        log_evidence[row + lane] = (
+            shift + math.log(total) if mode != LINEAR or UNDERFLOW_BELOW < total < 1e100 else np.nan
         )
 
 
-class Job(NamedTuple):
-    """What is asked, and of which rows. With no `lanes`, each row gets a plan of its own."""
+class Propagation(NamedTuple):
+    """The inputs and outputs of a pass over rows."""
 
-    values: Array
-    codes: Array
-    asked: Array
-    kept: Array
-    whole: bool
+    values: Array  # [cell]: the tables, or their logarithms unless the mode is LINEAR
+    codes: Array  # [node, row]: states, or -1
+    query_roles: Array  # [node]: TARGET and KEPT bits
+    kept: Array  # the nodes of the joint posterior
+    keep_constants: bool
     mode: int
-    lanes: int
-    work: float  # per row, under the shared plan
-    joint: Array
-    totals: Array
+    lanes: int  # rows side by side; with 0, each row gets a tree of its own
+    work: float  # multiplications per row, in the shared tree
+    joint: Array  # out [row, joint state]
+    log_evidence: Array  # out [row]
 
 
 @kernel(allocates=False)
-def sweep(layout: Layout, plan: Plan, space: Space, job: Job, row: int, stop: int) -> tuple[int, float]:
-    """Answer rows from `row` on. Return the next row, and the space that it needs if that is too much."""
+def collect_rows(
+    topology: Topology, tree: JunctionTree, workspace: Workspace, job: Propagation, row: int, stop: int
+) -> tuple[int, float]:
+    """Answer rows from `row` on. Returns the next row, and the entries it needs if they do not fit."""
     spent = 0.0
     while row < stop and spent < WORK_PER_CALL:
         width, work = min(job.lanes, stop - row), job.work
         if not job.lanes:
             width = 1
-            for node in range(len(job.asked)):
-                plan.roles[node] = job.asked[node] | (FIXED | SEEN) * (job.codes[node, uint64(row)] >= 0)
-            needed, work, _ = make_plan(layout, plan, job.kept, job.whole, np.int64(1))
-            if needed > len(space.entries):
+            for node in range(len(job.query_roles)):
+                tree.roles[node] = job.query_roles[node] | (INSTANTIATED | OBSERVED) * (
+                    job.codes[node, uint64(row)] >= 0
+                )
+            needed, work, _ = build_tree(topology, tree, job.kept, job.keep_constants, np.int64(1))
+            if needed > len(workspace.entries):
                 return row, needed
-        collect(layout, plan, space, job.values, job.codes, row, width, job.mode)
-        read_root(space.entries, plan.start[-1], width, job.mode, row, job.joint, job.totals)
+        collect(topology, tree, workspace, job.values, job.codes, row, width, job.mode)
+        read_root(workspace.entries, tree.start[-1], width, job.mode, row, job.joint, job.log_evidence)
         row += width
-        spent += width * (work + 10 * len(job.asked))
+        spent += width * (work + 10 * len(job.query_roles))
     return row, 0.0

@@ -1,4 +1,4 @@
-"""Kernels that go back down a collected tree: for expected counts, the best states, or a draw."""
+"""The distribute pass, from the root to the leaves: expected counts, the likeliest states, or a sample."""
 
 import math
 
@@ -7,23 +7,30 @@ from numpy import uint64
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
-from logmark.bayesnet.inference.collect import LINEAR, WORK_PER_CALL, Job, Space, _locate, sweep
-from logmark.bayesnet.inference.junction_tree import Plan
-from logmark.bayesnet.inference.packed import Layout
+from logmark.bayesnet.inference.collect import (
+    LINEAR,
+    WORK_PER_CALL,
+    Propagation,
+    Workspace,
+    align_factor,
+    collect_rows,
+)
+from logmark.bayesnet.inference.junction_tree import JunctionTree
+from logmark.bayesnet.inference.packed import Topology
 
 
 @subroutine
-def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int) -> int:
+def _condition(topology: Topology, tree: JunctionTree, entries: Array, width: int, mode: int) -> int:
     """Turn each clique into its node's distribution given the rest, and return the root's step.
 
     These lie between 0 and 1, so the way down needs no logarithms.
     """
     step = 0
     while True:
-        node = plan.order[step]
-        clique, slab = uint64(plan.start[node] * width), uint64(plan.span[node] * width)
-        message = clique + slab * uint64(layout.sizes[node])
-        for state in range(layout.sizes[node]):
+        node = tree.order[step]
+        clique, slab = uint64(tree.start[node] * width), uint64(tree.separator_size[node] * width)
+        message = clique + slab * uint64(topology.sizes[node])
+        for state in range(topology.sizes[node]):
             at = clique + slab * uint64(state)
             if mode == LINEAR:
                 for entry in range(slab):
@@ -35,39 +42,46 @@ def _condition(layout: Layout, plan: Plan, entries: Array, width: int, mode: int
                     entries[at + entry] = share if share > 0 else 0.0
         for entry in range(slab):
             entries[message + entry] = 0.0
-        if node == len(layout.sizes) - 1:
+        if node == len(topology.sizes) - 1:
             return step
         step += 1
 
 
 @subroutine
 def add_counts(
-    layout: Layout, plan: Plan, space: Space, job: Job, row: int, width: int, weights: Array, counts: Array
+    topology: Topology,
+    tree: JunctionTree,
+    workspace: Workspace,
+    job: Propagation,
+    row: int,
+    width: int,
+    weights: Array,
+    counts: Array,
 ) -> None:
-    """Add each row's posterior over the cells of every table, times its weight."""
-    entries, index, offsets, _ = space
-    root, lanes = len(layout.sizes) - 1, uint64(width)
-    last = _condition(layout, plan, entries, width, job.mode)
+    """The E-step: add each row's posterior over all tables, times weights[row], to counts[cell]."""
+    entries, index, offsets, _ = workspace
+    root, lanes = len(topology.sizes) - 1, uint64(width)
+    last = _condition(topology, tree, entries, width, job.mode)
     for lane in range(width):
-        answered = math.isfinite(job.totals[row + lane])
-        entries[(plan.start[root] + 1) * width + lane] = weights[row + lane] if answered else 0.0
+        answered = math.isfinite(job.log_evidence[row + lane])
+        entries[(tree.start[root] + 1) * width + lane] = weights[row + lane] if answered else 0.0
     for step in range(last, -1, -1):
-        node = plan.order[step]
-        clique, slab = uint64(plan.start[node] * width), uint64(plan.span[node] * width)
-        size = uint64(plan.span[node] * layout.sizes[node])
-        for state in range(layout.sizes[node]):
+        node = tree.order[step]
+        clique, slab = uint64(tree.start[node] * width), uint64(tree.separator_size[node] * width)
+        size = uint64(tree.separator_size[node] * topology.sizes[node])
+        for state in range(topology.sizes[node]):
             at, message = clique + slab * uint64(state), clique + size * lanes
             for entry in range(slab):
                 entries[at + entry] *= entries[message + entry]
-        item = plan.first_item[node]
-        while item >= 0:
-            _locate(layout, plan, space, job.codes, node, item, row, width)
-            target = entries if item > root else counts
+        factor = tree.first_factor[node]
+        while factor >= 0:
+            align_factor(topology, tree, workspace, job.codes, node, factor, row, width)
+            target = entries if factor > root else counts
             first = uint64(offsets[0])
             if width == 1:
                 for entry in range(size):
                     target[first + index[entry]] += entries[clique + entry]
-            elif item > root:
+            elif factor > root:
                 for entry in range(size):
                     to, at = first + index[entry], clique + entry * lanes
                     for lane in range(lanes):
@@ -76,27 +90,33 @@ def add_counts(
                 for lane in range(lanes):
                     for entry in range(size):
                         counts[uint64(offsets[lane]) + index[entry]] += entries[clique + entry * lanes + lane]
-            item = plan.next_item[item]
+            factor = tree.next_factor[factor]
 
 
 @subroutine
 def choose_states(
-    layout: Layout, plan: Plan, entries: Array, job: Job, row: int, width: int, chances: Array
+    topology: Topology,
+    tree: JunctionTree,
+    entries: Array,
+    job: Propagation,
+    row: int,
+    width: int,
+    uniforms: Array,
 ) -> None:
-    """Write a state for each node of the tree into the codes: drawn by `chances`, or without any the best."""
-    codes, sizes = job.codes, layout.sizes
-    last = _condition(layout, plan, entries, width, job.mode)
+    """Write each node's state into the codes: sampled by uniforms[node, row], or else the likeliest."""
+    codes, sizes = job.codes, topology.sizes
+    last = _condition(topology, tree, entries, width, job.mode)
     for lane in range(width):
-        if not math.isfinite(job.totals[row + lane]):
+        if not math.isfinite(job.log_evidence[row + lane]):
             continue
         for step in range(last - 1, -1, -1):
-            node, entry = plan.order[step], 0
-            for place in range(plan.degree[node] - 1, -1, -1):
-                entry = entry * sizes[plan.scope[node, place]] + codes[plan.scope[node, place], row + lane]
+            node, entry = tree.order[step], 0
+            for place in range(tree.degree[node] - 1, -1, -1):
+                entry = entry * sizes[tree.scope[node, place]] + codes[tree.scope[node, place], row + lane]
             chosen, best = 0, 0.0
-            left = chances[node, row + lane] if len(chances) else np.inf
+            left = uniforms[node, row + lane] if len(uniforms) else np.inf
             for state in range(sizes[node]):
-                share = entries[(plan.start[node] + state * plan.span[node] + entry) * width + lane]
+                share = entries[(tree.start[node] + state * tree.separator_size[node] + entry) * width + lane]
                 left -= share
                 if share > best or left < 0:
                     chosen, best = state, share
@@ -106,28 +126,28 @@ def choose_states(
 
 
 @kernel(allocates=False)
-def sweep_back(
-    layout: Layout,
-    plan: Plan,
-    space: Space,
-    job: Job,
+def distribute_rows(
+    topology: Topology,
+    tree: JunctionTree,
+    workspace: Workspace,
+    job: Propagation,
     row: int,
     stop: int,
     weights: Array,
     counts: Array,
-    chances: Array,
+    uniforms: Array,
 ) -> tuple[int, float]:
-    """As `sweep`, and go back down after each block of rows: to add to `counts` if any, else to choose."""
+    """`collect_rows`, then distribute each block: into `counts` if there are any, else into the codes."""
     spent = 0.0
     while row < stop and spent < WORK_PER_CALL:
         width = min(max(job.lanes, 1), stop - row)
-        _, needed = sweep(layout, plan, space, job, row, row + width)
+        _, needed = collect_rows(topology, tree, workspace, job, row, row + width)
         if needed:
             return row, needed
         if len(counts):
-            add_counts(layout, plan, space, job, row, width, weights, counts)
+            add_counts(topology, tree, workspace, job, row, width, weights, counts)
         else:
-            choose_states(layout, plan, space.entries, job, row, width, chances)
+            choose_states(topology, tree, workspace.entries, job, row, width, uniforms)
         row += width
-        spent += 10.0 * width * (plan.start[-1] + len(job.asked))
+        spent += 10.0 * width * (tree.start[-1] + len(job.query_roles))
     return row, 0.0

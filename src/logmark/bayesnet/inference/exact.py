@@ -1,4 +1,4 @@
-"""Exact inference on coded rows: choose the cheaper plan, keep within memory, and rescue underflow."""
+"""Exact inference on coded rows: choose the cheaper tree, bound memory, and redo underflow in logs."""
 
 import math
 from collections.abc import Sequence
@@ -10,147 +10,171 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.parallel import check_halt, map_ordered
-from logmark.bayesnet.inference.collect import LINEAR, LOG, MAX, Job, Space, sweep
-from logmark.bayesnet.inference.distribute import sweep_back
-from logmark.bayesnet.inference.junction_tree import FIXED, KEPT, SEEN, WANTED, Plan, empty_plan, make_plan
-from logmark.bayesnet.inference.packed import Compiled
+from logmark.bayesnet.inference.collect import LINEAR, LOG, MAX, Propagation, Workspace, collect_rows
+from logmark.bayesnet.inference.distribute import distribute_rows
+from logmark.bayesnet.inference.junction_tree import (
+    INSTANTIATED,
+    KEPT,
+    OBSERVED,
+    TARGET,
+    JunctionTree,
+    build_tree,
+    empty_tree,
+)
+from logmark.bayesnet.inference.packed import PackedNetwork
 
 MEMORY_LIMIT = 2 << 30
 ENTRY_BYTES = 12  # a probability and an index
 CHUNK_ROWS = 16384
 MAX_LANES = 128
 TRIALS, TRIAL_NANOSECONDS = 12, 200_000
-# Rows side by side are limited so that their work space stays near the cache.
+# Rows side by side are limited so that their workspace stays near the cache.
 CACHED_ENTRIES = 1 << 19
-NOTHING, NO_CHANCES = np.empty(0), np.empty((0, 0))
+EMPTY, NO_UNIFORMS = np.empty(0), np.empty((0, 0))
 
 
 class ImpossibleEvidenceError(InputError):
     """The network gives the evidence a probability of zero."""
 
 
-class Answer(NamedTuple):
-    joint: Array  # per row, the posterior of the kept nodes; NaN if the evidence is impossible
-    # Per row, the log probability of the evidence if the whole was asked for; -inf if it is impossible.
-    totals: Array
-    counts: Array
+class QueryResult(NamedTuple):
+    joint: Array  # [row, joint state of the kept nodes]: the posterior; NaN if the evidence is impossible
+    log_evidence: Array  # [row]: up to a constant unless `keep_constants`; -inf if it is impossible
+    counts: Array  # [cell]: expected counts, laid out as `PackedNetwork.values`
 
 
 @dataclass
-class Question:
-    """What to work out for each row of codes.
+class ExactQuery:
+    """What to compute for each row of codes[node, row], where -1 is unobserved.
 
     kept: unobserved nodes whose joint posterior is wanted.
-    wanted: nodes that must be in the tree, for their counts or their states.
-    whole: keep every table that bears on the probability of the evidence.
-    task: "sum"; "count" for expected counts; "best" or "draw" to fill the tree's nodes into the codes.
+    targets: nodes that must be in the tree, for their counts or their states.
+    keep_constants: keep the factors that only scale the answer, so that `log_evidence` is right.
+    task: "sum" for the posterior; "count" for expected counts too; "mpe" (most probable explanation) or
+        "sample" to write the states of the tree's nodes into the codes.
     """
 
-    network: Compiled
+    network: PackedNetwork
     kept: Sequence[int] = ()
-    wanted: Sequence[int] = ()
-    whole: bool = False
+    targets: Sequence[int] = ()
+    keep_constants: bool = False
     task: str = "sum"
     method: str = "auto"
     memory_limit: float = MEMORY_LIMIT
 
     def __post_init__(self) -> None:
         self._kept = np.array(self.kept, np.int64)
-        self._asked = np.zeros(len(self.network), np.int64)
-        if len(self.wanted):
-            self._asked[self.wanted] = WANTED
+        self._query_roles = np.zeros(len(self.network), np.int64)
+        if len(self.targets):
+            self._query_roles[self.targets] = TARGET
         for node in self.kept:
-            self._asked[node] = WANTED | KEPT
-        self._span = math.prod(self.network.tables[node].shape[-1] for node in self.kept)
+            self._query_roles[node] = TARGET | KEPT
+        self._joint_size = math.prod(self.network.tables[node].shape[-1] for node in self.kept)
         self._most_entries = min(self.memory_limit / ENTRY_BYTES, 2**31)
 
     def work(self, codes: Array) -> float:
         """The multiplications that the first row needs; infinite if it does not fit in memory."""
-        entries, work, _ = self._plan_row(empty_plan(len(self.network)), codes, 0)
+        entries, work, _ = self._tree_for_row(empty_tree(len(self.network)), codes, 0)
         return work if entries <= self._most_entries else math.inf
 
     def answer(
-        self, codes: Array, weights: Array = NOTHING, chances: Array = NO_CHANCES, n_jobs: int | None = None
-    ) -> Answer:
+        self, codes: Array, weights: Array = EMPTY, uniforms: Array = NO_UNIFORMS, n_jobs: int | None = None
+    ) -> QueryResult:
+        """`weights[row]` serve the task "count", and `uniforms[node, row]` the task "sample"."""
         rows = codes.shape[1]
-        self._check_memory(self._span)
-        joint, totals = np.empty((rows, self._span)), np.empty(rows)
-        mode = MAX if self.task == "best" else LINEAR
-        whole = Answer(joint, totals, NOTHING)
+        self._check_memory(self._joint_size)
+        joint, log_evidence = np.empty((rows, self._joint_size)), np.empty(rows)
+        mode = MAX if self.task == "mpe" else LINEAR
+        result = QueryResult(joint, log_evidence, EMPTY)
 
         def chunk(start: int) -> Array:
-            return self._chunk(codes, start, min(start + CHUNK_ROWS, rows), mode, whole, weights, chances)
+            return self._chunk(codes, start, min(start + CHUNK_ROWS, rows), mode, result, weights, uniforms)
 
         if rows <= CHUNK_ROWS:
             counts = chunk(0)
         else:
             parts = map_ordered(chunk, range(0, rows, CHUNK_ROWS), n_jobs)
             counts = sum(parts, next(parts))
-        if math.isnan(totals.sum()):
-            again = np.flatnonzero(np.isnan(totals))
-            part, redone = codes.take(again, axis=1), Answer(joint[again], totals[again], NOTHING)
+        if math.isnan(log_evidence.sum()):
+            again = np.flatnonzero(np.isnan(log_evidence))
+            part, redone = codes.take(again, axis=1), QueryResult(joint[again], log_evidence[again], EMPTY)
             weights = weights[again] if len(weights) else weights
-            chances = chances.take(again, axis=1) if len(chances) else chances
-            counts = counts + self._chunk(part, 0, len(again), LOG, redone, weights, chances)
-            joint[again], totals[again], codes[:, again] = redone.joint, redone.totals, part
-        return Answer(joint, totals, counts)
+            uniforms = uniforms.take(again, axis=1) if len(uniforms) else uniforms
+            counts = counts + self._chunk(part, 0, len(again), LOG, redone, weights, uniforms)
+            joint[again], log_evidence[again], codes[:, again] = redone.joint, redone.log_evidence, part
+        return QueryResult(joint, log_evidence, counts)
 
     def _chunk(
-        self, codes: Array, row: int, stop: int, mode: int, out: Answer, weights: Array, chances: Array
+        self, codes: Array, row: int, stop: int, mode: int, out: QueryResult, weights: Array, uniforms: Array
     ) -> Array:
-        network, plan = self.network, empty_plan(len(self.network))
-        counts = np.zeros(len(network.values)) if self.task == "count" else NOTHING
+        network, tree = self.network, empty_tree(len(self.network))
+        counts = np.zeros(len(network.values)) if self.task == "count" else EMPTY
         if row == stop:
             return counts
-        lanes, entries, work = self._choose(plan, codes, row, stop)
+        lanes, entries, work = self._choose_tree(tree, codes, row, stop)
         values = network.values if mode == LINEAR else network.logs
-        job = Job(
-            values, codes, self._asked, self._kept, self.whole, mode, lanes, work, out.joint, out.totals
+        job = Propagation(
+            values,
+            codes,
+            self._query_roles,
+            self._kept,
+            self.keep_constants,
+            mode,
+            lanes,
+            work,
+            out.joint,
+            out.log_evidence,
         )
         while row < stop:
             check_halt()
             if entries:
-                space = self._space(entries, max(lanes, 1))
+                workspace = self._workspace(entries, max(lanes, 1))
             if self.task == "sum":
-                row, entries = sweep(network.layout, plan, space, job, row, stop)
+                row, entries = collect_rows(network.topology, tree, workspace, job, row, stop)
             else:
-                row, entries = sweep_back(
-                    network.layout, plan, space, job, row, stop, weights, counts, chances
+                row, entries = distribute_rows(
+                    network.topology, tree, workspace, job, row, stop, weights, counts, uniforms
                 )
         return counts
 
-    def _plan_row(self, plan: Plan, codes: Array, row: int) -> tuple[float, float, int]:
-        plan.roles[:-1] = self._asked | (FIXED | SEEN) * (codes[:, row] >= 0)
-        return make_plan(self.network.layout, plan, self._kept, self.whole, 1)
+    def _tree_for_row(self, tree: JunctionTree, codes: Array, row: int) -> tuple[float, float, int]:
+        tree.roles[:-1] = self._query_roles | (INSTANTIATED | OBSERVED) * (codes[:, row] >= 0)
+        return build_tree(self.network.topology, tree, self._kept, self.keep_constants, 1)
 
-    def _choose(self, plan: Plan, codes: Array, start: int, stop: int) -> tuple[int, float, float]:
-        """Rows side by side (0 for a plan per row), entries and work. A shared plan is left in `plan`."""
+    def _choose_tree(
+        self, tree: JunctionTree, codes: Array, start: int, stop: int
+    ) -> tuple[int, float, float]:
+        """Rows side by side (0 for a tree per row), entries and work. A shared tree is left in `tree`."""
         if stop - start == 1:
-            return 1, *self._plan_row(plan, codes, start)[:2]
+            return 1, *self._tree_for_row(tree, codes, start)[:2]
         if self.method == "elimination":
             return 0, 1024.0, 0.0
         block = codes[:, start:stop]
-        plan.roles[:-1] = self._asked | FIXED * (block.min(axis=1) >= 0) | SEEN * (block.max(axis=1) >= 0)
-        entries, work, items = make_plan(self.network.layout, plan, self._kept, self.whole, stop - start)
+        tree.roles[:-1] = (
+            self._query_roles | INSTANTIATED * (block.min(axis=1) >= 0) | OBSERVED * (block.max(axis=1) >= 0)
+        )
+        entries, work, factors = build_tree(
+            self.network.topology, tree, self._kept, self.keep_constants, stop - start
+        )
         room = min(CACHED_ENTRIES, self._most_entries) // entries
         lanes = int(min(max(room, 1), MAX_LANES, stop - start))
         if self.method == "auto":
             # Nanoseconds per row, roughly.
-            shared = work * (0.15 + 1.0 / lanes) + items * (1 + 25 / lanes)
+            shared = work * (0.15 + 1.0 / lanes) + factors * (1 + 25 / lanes)
             if entries > self._most_entries or self._cheaper_by_row(codes, start, stop, shared):
                 return 0, 1024.0, 0.0
         return lanes, entries, work
 
     def _cheaper_by_row(self, codes: Array, start: int, stop: int, shared: float) -> bool:
-        """Plan a few rows to see, unless there is too little to save."""
+        """Whether a tree per row beats the shared one, judged on a few rows if there is enough to save."""
         floor = 100 + 5 * len(self.network)
         if (stop - start) * (shared - floor) < TRIAL_NANOSECONDS:
             return False
-        plan = empty_plan(len(self.network))
+        tree = empty_tree(len(self.network))
         trials = [
-            self._plan_row(plan, codes, row) for row in range(start, stop, -(-(stop - start) // TRIALS))
+            self._tree_for_row(tree, codes, row) for row in range(start, stop, -(-(stop - start) // TRIALS))
         ]
-        return floor + sum(work + 40 * items for _, work, items in trials) / len(trials) < shared
+        return floor + sum(work + 40 * factors for _, work, factors in trials) / len(trials) < shared
 
     def _check_memory(self, entries: float) -> None:
         if entries > self._most_entries:
@@ -160,8 +184,10 @@ class Question:
                 'the answer by sampling: query(..., method="sampling").'
             )
 
-    def _space(self, entries: float, lanes: int) -> Space:
+    def _workspace(self, entries: float, lanes: int) -> Workspace:
         self._check_memory(entries)
         size = int(entries)
         strides = np.empty(len(self.network) + 1, np.int64)
-        return Space(np.empty(size * lanes), np.empty(size, np.uint32), np.empty(lanes, np.uint32), strides)
+        return Workspace(
+            np.empty(size * lanes), np.empty(size, np.uint32), np.empty(lanes, np.uint32), strides
+        )

@@ -1,7 +1,7 @@
-"""Kernels that prune a network by the evidence and arrange what is left as a junction tree.
+"""Kernels that prune a network by the evidence and build a junction tree on what is left.
 
-The tree has a clique per eliminated node: that node and its neighbours at the time. A plan serves either
-one row, or a batch, in which only the nodes that every row observes are fixed.
+The tree has a clique per eliminated node (a bucket tree): that node and its neighbours at the time. It
+serves either one row, or a batch, in which only the nodes that every row observes are instantiated.
 """
 
 from typing import NamedTuple
@@ -11,142 +11,150 @@ from numpy import uint64
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
-from logmark.bayesnet.inference.packed import Layout
+from logmark.bayesnet.inference.packed import CHILD, PARENT, Topology
 
-# A node's role, as bits: observed in every row; in some row; it stays in the root; it is asked about.
-FIXED, SEEN, KEPT, WANTED = 1, 2, 4, 8
-# Its table matters, as it lies above evidence or a wanted node; its table is used; pruning has met it.
-NEEDED, ACTIVE, REACHED = 16, 32, 64
-# Entries per node past which a better order repays the search: by size, and then by fill.
-WORTH_SIZE, WORTH_FILL = 30, 400
-# No order saves a plan this large, and the search by fill would take long to say so.
-HOPELESS = 1e30
-
-
-class Plan(NamedTuple):
-    """Arrays by node. An item is table t, numbered t, or the message of node v, numbered n + 1 + v."""
-
-    roles: Array
-    order: Array  # the eliminated nodes, then the root
-    position: Array
-    scope: Array  # a clique's nodes, fastest first: `degree` neighbours, then the node itself
-    degree: Array
-    span: Array  # the entries of the clique's message
-    start: Array  # where its entries, then its message, lie in the work space
-    first_item: Array
-    marks: Array
-    tables: Array  # those in use
-    best_order: Array
-    next_item: Array
-    cost: Array
+# A node's role, as bits: observed in every row; in some row; kept in the root clique; a target.
+INSTANTIATED, OBSERVED, KEPT, TARGET = 1, 2, 4, 8
+# It is evidence, a target or an ancestor of one; its table is used; pruning has met it.
+ANCESTRAL, ACTIVE, REACHED = 16, 32, 64
+# Entries per node past which a better order repays the search: by min-weight, then by min-fill.
+MIN_WEIGHT_FROM, MIN_FILL_FROM = 30, 400
+# No order saves a tree this large, and min-fill would take long to say so.
+INTRACTABLE = 1e30
+# The last of the marks is a counter. A node is marked if its own equals it, so marks never need clearing.
+CLOCK = -1
+# The elimination orders that are tried in turn.
+BREADTH_FIRST, MIN_WEIGHT, MIN_FILL, BEST_SO_FAR = range(4)
 
 
-def empty_plan(nodes: int) -> Plan:
+class JunctionTree(NamedTuple):
+    """Cliques go by their eliminated nodes. Factor t is table t; factor n + 1 + v is node v's message."""
+
+    roles: Array  # [node]: bits such as OBSERVED
+    order: Array  # [step]: the elimination order, then the root
+    position: Array  # [node]: its step in that order
+    scope: Array  # [node, place]: its clique, fastest first: `degree` neighbours, then the node itself
+    degree: Array  # [node]: the number of nodes in its separator
+    separator_size: Array  # [node]: the entries of its message
+    start: Array  # [node]: where its clique's entries, then its message, lie in the workspace
+    first_factor: Array  # [node]: the head of the linked list of its clique's factors, or -1
+    marks: Array  # [node]: scratch for set membership; see CLOCK
+    tables: Array  # the tables in use
+    best_order: Array  # [step]: the cheapest order so far
+    next_factor: Array  # [factor]: the next in the same clique, or -1
+    cost: Array  # [node]: of eliminating it
+
+
+def empty_tree(nodes: int) -> JunctionTree:
     roles, order, position, *rest = np.zeros((10, nodes + 1), np.int64)
-    scope, next_item = np.empty((nodes + 1, nodes + 1), np.int16), np.empty(2 * nodes + 2, np.int64)
-    return Plan._make([roles, order, position, scope, *rest, next_item, np.empty(nodes + 1)])
+    scope, next_factor = np.empty((nodes + 1, nodes + 1), np.int16), np.empty(2 * nodes + 2, np.int64)
+    return JunctionTree._make([roles, order, position, scope, *rest, next_factor, np.empty(nodes + 1)])
 
 
 @subroutine
-def _prune(layout: Layout, plan: Plan, whole: bool) -> tuple[int, int]:
-    """List the nodes to eliminate, farthest from the wanted ones first, and the tables to use; count both.
+def _prune(topology: Topology, tree: JunctionTree, keep_constants: bool) -> tuple[int, int]:
+    """Drop barren and d-separated nodes. Returns the numbers of nodes to eliminate and of tables to use.
 
-    Tables below all evidence sum to one. Unless the `whole` probability is asked for, tables that the
-    evidence cuts off from the wanted nodes are dropped too, except those with a zero: they alone can make the
-    evidence impossible.
+    The nodes are listed farthest from the targets first, an order that suits trees. Unless
+    `keep_constants`, tables that the evidence separates from the targets are dropped, except those with a
+    zero: they alone can make the evidence impossible.
     """
-    roles, reached = plan.roles, plan.best_order
+    roles, reached = tree.roles, tree.best_order
     count = used = head = 0
     for node in range(len(roles) - 1):
-        if roles[node] & (WANTED | FIXED) == WANTED:
+        if roles[node] & (TARGET | INSTANTIATED) == TARGET:
             roles[node] |= REACHED
             reached[count] = node
             count += 1
-        roles[node] |= NEEDED * (roles[node] & (SEEN | WANTED) != 0)
-    for arc in range(len(layout.arcs)):
-        roles[layout.arcs[arc, 0]] |= roles[layout.arcs[arc, 1]] & NEEDED
+        roles[node] |= ANCESTRAL * (roles[node] & (OBSERVED | TARGET) != 0)
+    for arc in range(len(topology.arcs)):
+        roles[topology.arcs[arc, PARENT]] |= roles[topology.arcs[arc, CHILD]] & ANCESTRAL
     while head <= count:
         # The last turn takes the tables that were cut off, and does not spread from them.
         last = head == count
         if last:
-            listed, first, stop = layout.zeros_first, 0, len(roles) - 1 if whole else layout.with_zeros
+            listed, first, stop = (
+                topology.zeros_first,
+                0,
+                len(roles) - 1 if keep_constants else topology.with_zeros,
+            )
         else:
             listed, first, stop = (
-                layout.touching,
-                layout.touching_start[reached[head]],
-                layout.touching_start[reached[head] + 1],
+                topology.tables_of,
+                topology.tables_of_start[reached[head]],
+                topology.tables_of_start[reached[head] + 1],
             )
         for place in range(first, stop):
             table = listed[uint64(place)]
-            if roles[table] & (NEEDED | ACTIVE) == NEEDED:
+            if roles[table] & (ANCESTRAL | ACTIVE) == ANCESTRAL:
                 roles[table] |= ACTIVE
-                plan.tables[used] = table
+                tree.tables[used] = table
                 used += 1
-                for member in range(layout.family_start[table], layout.family_start[table + uint64(1)]):
-                    node = layout.family[uint64(member)]
+                for member in range(topology.family_start[table], topology.family_start[table + uint64(1)]):
+                    node = topology.family[uint64(member)]
                     reached[uint64(count)] = node
-                    count += roles[node] & (FIXED | REACHED) == 0
+                    count += roles[node] & (INSTANTIATED | REACHED) == 0
                     roles[node] |= REACHED
         head = count + 1 if last else head + 1
     eliminated = 0
     for place in range(count - 1, -1, -1):
-        plan.order[eliminated] = reached[place]
+        tree.order[eliminated] = reached[place]
         eliminated += not roles[reached[place]] & KEPT
     return eliminated, used
 
 
 @subroutine
-def _cost(
+def _elimination_cost(
     sizes: Array, scope: Array, degree: Array, marks: Array, node: int | np.int64, by_fill: bool
 ) -> float:
-    """The size of a node's message, or the weight of the links that eliminating it would add."""
-    span, total = 1.0, 0
+    """The min-weight cost (the size of the node's message), or the weighted min-fill cost."""
+    separator_size, total = 1.0, 0
     for place in range(degree[node]):
-        span *= sizes[scope[node, place]]
+        separator_size *= sizes[scope[node, place]]
     if not by_fill:
-        return min(span, 1e300)
-    marks[-1] += 1
+        return min(separator_size, 1e300)
+    marks[CLOCK] += 1
     for place in range(degree[node]):
-        marks[scope[node, place]] = marks[-1]
+        marks[scope[node, place]] = marks[CLOCK]
         total += sizes[scope[node, place]]
     fill = 0
     for place in range(degree[node]):
         other = scope[node, place]
         apart = total - sizes[other]
         for link in range(degree[other]):
-            if marks[scope[other, link]] == marks[-1]:
+            if marks[scope[other, link]] == marks[CLOCK]:
                 apart -= sizes[scope[other, link]]
         fill += apart * sizes[other]
-    return fill + 1.0 - 1.0 / span
+    return fill + 1.0 - 1.0 / separator_size
 
 
 @subroutine
-def _reorder(layout: Layout, plan: Plan, count: int, by_fill: bool) -> None:
-    """Order the nodes by eliminating the cheapest again and again."""
+def _greedy_order(topology: Topology, tree: JunctionTree, count: int, by_fill: bool) -> None:
+    """Greedy elimination order, by min-weight or by weighted min-fill."""
     roles, order, scope, degree, marks, cost = (
-        plan.roles,
-        plan.order,
-        plan.scope,
-        plan.degree,
-        plan.marks,
-        plan.cost,
+        tree.roles,
+        tree.order,
+        tree.scope,
+        tree.degree,
+        tree.marks,
+        tree.cost,
     )
-    sizes = layout.sizes
+    sizes = topology.sizes
     for step in range(count):
         node = order[step]
-        marks[-1] += 1  # the last mark is a clock, so the others never need clearing
-        marks[node], links = marks[-1], 0
-        for place in range(layout.touching_start[node], layout.touching_start[node + 1]):
-            table = layout.touching[place]
+        marks[CLOCK] += 1
+        marks[node], links = marks[CLOCK], 0
+        for place in range(topology.tables_of_start[node], topology.tables_of_start[node + 1]):
+            table = topology.tables_of[place]
             if roles[table] & ACTIVE:
-                for member in range(layout.family_start[table], layout.family_start[table + 1]):
-                    other = layout.family[member]
-                    if not roles[other] & FIXED and marks[other] != marks[-1]:
-                        marks[other], scope[node, links] = marks[-1], other
+                for member in range(topology.family_start[table], topology.family_start[table + 1]):
+                    other = topology.family[member]
+                    if not roles[other] & INSTANTIATED and marks[other] != marks[CLOCK]:
+                        marks[other], scope[node, links] = marks[CLOCK], other
                         links += 1
         degree[node] = links
     for step in range(count):
-        cost[order[step]] = _cost(sizes, scope, degree, marks, order[step], by_fill)
+        cost[order[step]] = _elimination_cost(sizes, scope, degree, marks, order[step], by_fill)
     for step in range(count):
         best, least = step, np.inf
         for place in range(step, count):
@@ -156,96 +164,104 @@ def _reorder(layout: Layout, plan: Plan, count: int, by_fill: bool) -> None:
         order[best], order[step] = order[step], node
         for place in range(degree[node]):
             if not roles[scope[node, place]] & KEPT:
-                _link(scope, degree, marks, node, scope[node, place])
+                _add_fill_in(scope, degree, marks, node, scope[node, place])
         for place in range(degree[node]):
             other = np.int64(scope[node, place])
-            cost[other] = _cost(sizes, scope, degree, marks, other, by_fill)
+            cost[other] = _elimination_cost(sizes, scope, degree, marks, other, by_fill)
 
 
 @subroutine
-def _link(scope: Array, degree: Array, marks: Array, node: int, other: int) -> None:
+def _add_fill_in(scope: Array, degree: Array, marks: Array, node: int, other: int) -> None:
     """Replace the link from `other` to an eliminated node by links to that node's neighbours."""
-    marks[-1] += 1
-    marks[other], links = marks[-1], 0
+    marks[CLOCK] += 1
+    marks[other], links = marks[CLOCK], 0
     for place in range(degree[other]):
-        marks[scope[other, place]] = marks[-1]
+        marks[scope[other, place]] = marks[CLOCK]
         scope[other, links] = scope[other, place]
         links += scope[other, place] != node
     for place in range(degree[node]):
-        if marks[scope[node, place]] != marks[-1]:
+        if marks[scope[node, place]] != marks[CLOCK]:
             scope[other, links] = scope[node, place]
             links += 1
     degree[other] = links
 
 
 @subroutine
-def _arrange(layout: Layout, plan: Plan, kept: Array, count: int, used: int) -> tuple[float, float]:
-    """Build the cliques for the order. Return the entries of work space, and the multiplications."""
-    roles, order, position, scope, marks = plan.roles, plan.order, plan.position, plan.scope, plan.marks
-    family, family_start, root = layout.family, layout.family_start, len(roles) - 1
+def _build_cliques(
+    topology: Topology, tree: JunctionTree, kept: Array, count: int, used: int
+) -> tuple[float, float]:
+    """Build the cliques for the order. Returns the entries of workspace, and the multiplications."""
+    roles, order, position, scope, marks = tree.roles, tree.order, tree.position, tree.scope, tree.marks
+    family, family_start, root = topology.family, topology.family_start, len(roles) - 1
     order[count] = root
     for step in range(count + 1):
-        position[uint64(order[step])], plan.first_item[uint64(order[step])] = step, -1
+        position[uint64(order[step])], tree.first_factor[uint64(order[step])] = step, -1
     for place in range(len(kept)):
         scope[root, len(kept) - 1 - place] = kept[place]
-        position[kept[place]], plan.degree[kept[place]] = count, 0
-    for place in range(used):  # an item goes to the first clique that holds one of its nodes
-        table, first = uint64(plan.tables[place]), count
+        position[kept[place]], tree.degree[kept[place]] = count, 0
+    for place in range(used):  # a factor goes to the first clique that holds one of its nodes
+        table, first = uint64(tree.tables[place]), count
         for member in range(family_start[table], family_start[table + uint64(1)]):
             other = family[uint64(member)]
-            first = min(first, position[other] + count * (roles[other] & FIXED))
+            first = min(first, position[other] + count * (roles[other] & INSTANTIATED))
         receiver = uint64(order[uint64(first)])
-        plan.next_item[table], plan.first_item[receiver] = plan.first_item[receiver], table
+        tree.next_factor[table], tree.first_factor[receiver] = tree.first_factor[receiver], table
     entries = work = 0.0
     for step in range(count + 1):
         node = uint64(order[step])
-        links, items, item = uint64(len(kept) if step == count else 0), 1, plan.first_item[node]
-        marks[-1] += 1
-        clock = marks[node] = marks[-1]
-        while item >= 0:
+        links, factors, factor = uint64(len(kept) if step == count else 0), 1, tree.first_factor[node]
+        marks[CLOCK] += 1
+        clock = marks[node] = marks[CLOCK]
+        while factor >= 0:
             if step < count:
-                sender = uint64(item - root - 1)
-                start = 0 if item > root else family_start[item]
-                for place in range(start, plan.degree[sender] if item > root else family_start[item + 1]):
-                    other = uint64(scope[sender, uint64(place)]) if item > root else family[uint64(place)]
+                sender = uint64(factor - root - 1)
+                start = 0 if factor > root else family_start[factor]
+                for place in range(start, tree.degree[sender] if factor > root else family_start[factor + 1]):
+                    other = uint64(scope[sender, uint64(place)]) if factor > root else family[uint64(place)]
                     scope[node, links] = other
-                    links += uint64((marks[other] != clock) & (roles[other] & FIXED == 0))
+                    links += uint64((marks[other] != clock) & (roles[other] & INSTANTIATED == 0))
                     marks[other] = clock
-            items, item = items + 1, plan.next_item[uint64(item)]
-        span, first = 1.0, count
+            factors, factor = factors + 1, tree.next_factor[uint64(factor)]
+        separator_size, first = 1.0, count
         for link in range(links):
-            span *= layout.sizes[uint64(scope[node, link])]
+            separator_size *= topology.sizes[uint64(scope[node, link])]
             first = min(first, position[uint64(scope[node, link])])
-        scope[node, links], plan.degree[node] = node, links
-        plan.span[node], plan.start[node] = min(span, 1e15), min(entries, 1e15)
-        entries += span * (layout.sizes[node] + 1)
-        work += span * layout.sizes[node] * items
+        scope[node, links], tree.degree[node] = node, links
+        tree.separator_size[node], tree.start[node] = min(separator_size, 1e15), min(entries, 1e15)
+        entries += separator_size * (topology.sizes[node] + 1)
+        work += separator_size * topology.sizes[node] * factors
         if step < count:
-            receiver, item = uint64(order[uint64(first)]), root + 1 + order[step]
-            plan.next_item[item], plan.first_item[receiver] = plan.first_item[receiver], item
+            receiver, factor = uint64(order[uint64(first)]), root + 1 + order[step]
+            tree.next_factor[factor], tree.first_factor[receiver] = tree.first_factor[receiver], factor
     return entries, work
 
 
 @kernel(allocates=False)
-def make_plan(
-    layout: Layout, plan: Plan, kept: Array, whole: bool, rows: int | np.int64
+def build_tree(
+    topology: Topology, tree: JunctionTree, kept: Array, keep_constants: bool, rows: int | np.int64
 ) -> tuple[float, float, int]:
-    """Plan for `plan.roles`, to be used on so many rows. Return the entries, multiplications and items."""
-    count, used = _prune(layout, plan, whole)
+    """Build the tree for `tree.roles`. Returns its entries, multiplications and factors.
+
+    Slower ordering heuristics are tried only while the tree, used on so many `rows`, is large enough to
+    repay them.
+    """
+    count, used = _prune(topology, tree, keep_constants)
     entries = work = least = np.inf
-    for attempt in range(4):  # as listed, which suits trees; by size; by fill; back to the best
-        if attempt == 3:
+    for attempt in range(BEST_SO_FAR + 1):
+        if attempt == BEST_SO_FAR:
             for step in range(count):
-                plan.order[step] = plan.best_order[step]
-        elif attempt == 2 and not (count + 4) * WORTH_FILL < least * rows < HOPELESS * rows:
+                tree.order[step] = tree.best_order[step]
+        elif attempt == MIN_FILL and not (count + 4) * MIN_FILL_FROM < least * rows < INTRACTABLE * rows:
             continue
-        elif attempt:
-            _reorder(layout, plan, count, attempt == 2)
-        entries, work = _arrange(layout, plan, kept, count, used)
+        elif attempt != BREADTH_FIRST:
+            _greedy_order(topology, tree, count, attempt == MIN_FILL)
+        entries, work = _build_cliques(topology, tree, kept, count, used)
         if entries <= least:
             least = entries
-            if attempt >= 2 or entries * rows <= (count + 4) * (WORTH_FILL if attempt else WORTH_SIZE):
+            if attempt >= MIN_FILL or entries * rows <= (count + 4) * (
+                MIN_FILL_FROM if attempt == MIN_WEIGHT else MIN_WEIGHT_FROM
+            ):
                 break
             for step in range(count):
-                plan.best_order[step] = plan.order[step]
+                tree.best_order[step] = tree.order[step]
     return entries, work, count + used

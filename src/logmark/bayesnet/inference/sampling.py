@@ -10,7 +10,7 @@ from logmark._core.errors import warn
 from logmark._core.jit.decorators import kernel
 from logmark.bayesnet.cpt import check_cells
 from logmark.bayesnet.inference.exact import ImpossibleEvidenceError
-from logmark.bayesnet.inference.packed import Compiled, Layout
+from logmark.bayesnet.inference.packed import PackedNetwork, Topology
 from logmark.bayesnet.structure.counting import locate_rows
 
 BLOCK_ROWS = 4096
@@ -18,22 +18,31 @@ FEW_SAMPLES = 100
 
 
 @kernel(allocates=False)
-def _descend(
-    layout: Layout, values: Array, nodes: Array, chances: Array, cell_of: Array, codes: Array, logs: Array
+def _ancestral_sample(
+    topology: Topology,
+    values: Array,
+    nodes: Array,
+    uniforms: Array,
+    cell_of: Array,
+    codes: Array,
+    logs: Array,
 ) -> None:
-    """Draw the nodes' unobserved cells in turn, and add the log probabilities of observed ones to `logs`."""
+    """Draw the nodes' unobserved cells in turn, and add the log probabilities of observed ones to `logs`.
+
+    values[cell], nodes[turn], uniforms[turn, row], codes[node, row], logs[row]; cell_of[row] is scratch.
+    """
     for turn in range(len(nodes)):
         node = nodes[turn]
         for row in range(len(cell_of)):
-            cell_of[row] = layout.table_start[node]
-        for place in range(layout.family_start[node], layout.family_start[node + 1] - 1):
-            parent, stride = layout.family[place], layout.strides[place]
+            cell_of[row] = topology.table_start[node]
+        for place in range(topology.family_start[node], topology.family_start[node + 1] - 1):
+            parent, stride = topology.family[place], topology.strides[place]
             for row in range(len(cell_of)):
                 cell_of[row] += stride * codes[parent, row]
         for row in range(len(cell_of)):
             if codes[node, row] < 0:
-                state, left = 0, chances[turn, row]
-                for below in range(layout.sizes[node] - 1):
+                state, left = 0, uniforms[turn, row]
+                for below in range(topology.sizes[node] - 1):
                     left -= values[np.uint64(cell_of[row] + below)]
                     state += left >= 0
                 codes[node, row] = state
@@ -41,17 +50,22 @@ def _descend(
                 logs[row] += math.log(values[cell_of[row] + codes[node, row]])
 
 
-def forward(
-    network: Compiled, codes: Array, rng: np.random.Generator, nodes: Sequence[int], *, weighted: bool = False
+def forward_sample(
+    network: PackedNetwork,
+    codes: Array,
+    rng: np.random.Generator,
+    nodes: Sequence[int],
+    *,
+    weighted: bool = False,
 ) -> Array:
     """Fill in the unobserved cells of nodes listed parents first. Return the log weights if `weighted`."""
     rows = codes.shape[1]
-    logs, chances = np.zeros(rows if weighted else 0), rng.random((len(nodes), rows))
-    _descend(
-        network.layout,
+    logs, uniforms = np.zeros(rows if weighted else 0), rng.random((len(nodes), rows))
+    _ancestral_sample(
+        network.topology,
         network.values,
         np.array(nodes, np.int64),
-        chances,
+        uniforms,
         np.empty(rows, np.int64),
         codes,
         logs,
@@ -59,8 +73,8 @@ def forward(
     return logs
 
 
-def weigh(
-    network: Compiled,
+def likelihood_weighting(
+    network: PackedNetwork,
     evidence: Array,
     groups: Sequence[Sequence[int]],
     samples: int,
@@ -72,14 +86,14 @@ def weigh(
     for node in reversed(network.order):
         if node in needed:
             needed.update(network.families[node])
-    sizes, nodes = network.layout.sizes, [node for node in network.order if node in needed]
+    sizes, nodes = network.topology.sizes, [node for node in network.order if node in needed]
     spans = [math.prod(sizes[list(group)].tolist()) for group in groups]
     check_cells("the joint query", max(spans, default=0))
-    sums = [np.zeros(span) for span in spans]
+    sums = [np.zeros(size) for size in spans]
     shift, total, squares = -1e300, 0.0, 0.0  # weights are held relative to the largest so far
     for start in range(0, samples, BLOCK_ROWS):
         codes = np.repeat(evidence[:, None], min(BLOCK_ROWS, samples - start), axis=1)
-        log_weights = forward(network, codes, rng, nodes, weighted=True)
+        log_weights = forward_sample(network, codes, rng, nodes, weighted=True)
         cell_of = np.empty(codes.shape[1], np.int32)
         highest = max(shift, log_weights.max())
         weights, shrink, shift = np.exp(log_weights - highest), math.exp(shift - highest), highest

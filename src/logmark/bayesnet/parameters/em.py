@@ -1,4 +1,4 @@
-"""Counts for the tables: observed where rows are complete, and expected, by EM, where they are not."""
+"""Expectation-maximisation (EM) of CPTs: observed counts for complete rows, expected counts for the rest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from logmark._core.errors import InputError, warn
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_float
 from logmark.bayesnet.cpt import count_family, normalised
-from logmark.bayesnet.inference.exact import Question
-from logmark.bayesnet.inference.packed import Compiled
+from logmark.bayesnet.inference.exact import ExactQuery
+from logmark.bayesnet.inference.packed import PackedNetwork
 
 Prior: TypeAlias = float | str | Mapping[str, Any]
 # Hidden nodes start from random tables: this many are tried for a few rounds, and the best goes on.
@@ -38,8 +38,8 @@ def pseudo_counts(prior: Prior, sample_size: float, name: str, shape: tuple[int,
 
 
 @dataclass
-class Estimation:
-    """One fit. `base` holds the counts that the rows add to; `fixed` tables are not learned."""
+class CPTEstimator:
+    """One fit of all tables. `base` holds the prior and earlier counts; `fixed` tables are not learned."""
 
     names: Sequence[str]
     families: list[list[int]]
@@ -53,27 +53,29 @@ class Estimation:
     progress: Progress
 
     def tables(self, counts: Sequence[Array]) -> list[Array]:
+        """The M-step: each table as its posterior mean under the Dirichlet prior."""
         pairs = enumerate(zip(self.base, counts, strict=True))
         return [self.fixed[i] if i in self.fixed else normalised(base + added) for i, (base, added) in pairs]
 
     def counts(
         self, codes: Array, weights: Array | None, rng: np.random.Generator, fresh: bool
     ) -> list[Array]:
-        """The counts that these rows add. Unless `fresh`, the base already tells hidden states apart."""
+        """The counts that codes[node, row] add. If `fresh`, hidden nodes get random restarts."""
         available = self._observed(codes, weights)
         if codes.min(initial=0) >= 0:
             return available
         weights = np.ones(codes.shape[1]) if weights is None else weights
-        gappy = codes.min(axis=0) < 0
-        complete = self._observed(codes.compress(~gappy, axis=1), weights[~gappy])
-        rows = np.flatnonzero(gappy & (weights > 0))
-        rest = _Rows(rows, codes.take(rows, axis=1), weights[rows], complete)
+        incomplete = codes.min(axis=0) < 0
+        complete = self._observed(codes.compress(~incomplete, axis=1), weights[~incomplete])
+        rows = np.flatnonzero(incomplete & (weights > 0))
+        rest = _IncompleteRows(rows, codes.take(rows, axis=1), weights[rows], complete)
         # No cell starts at zero, where EM would leave it.
         start = [counts + 1 / counts.size for counts in available]
         hidden = codes.max(axis=1) < 0
         if fresh and hidden.any():
             trials = [
-                self._iterate(self._shaken(start, hidden, rng), rest, TRIAL_ROUNDS) for _ in range(STARTS)
+                self._iterate(self._random_start(start, hidden, rng), rest, TRIAL_ROUNDS)
+                for _ in range(STARTS)
             ]
             start = max(trials, key=lambda trial: trial[1])[0]
         counts, _, converged = self._iterate(start, rest, self.max_iter, self.progress)
@@ -86,33 +88,34 @@ class Estimation:
         pairs = zip(self.names, self.families, strict=True)
         return [count_family(name, codes, sizes, family, weights) for name, family in pairs]
 
-    def _shaken(self, counts: list[Array], hidden: Array, rng: np.random.Generator) -> list[Array]:
+    def _random_start(self, counts: list[Array], hidden: Array, rng: np.random.Generator) -> list[Array]:
+        """Random counts for the families that hold a hidden node, to break the symmetry of its states."""
         return [
             (own + base).mean() * 20 * rng.gamma(2.0, size=own.shape) if hidden[family].any() else own
             for own, base, family in zip(counts, self.base, self.families, strict=True)
         ]
 
     def _iterate(
-        self, counts: list[Array], rest: "_Rows", rounds: int, progress: Progress = False
+        self, counts: list[Array], rest: "_IncompleteRows", rounds: int, progress: Progress = False
     ) -> tuple[list[Array], float, bool]:
-        """The counts, the log posterior before the last round, and whether it had stopped rising."""
+        """Rounds of EM: the counts, the log posterior before the last round, and whether it converged."""
         before = value = -np.inf
         everything = range(len(self.families))
         with tracking(progress, "EM", rounds) as report:
             for done in range(1, rounds + 1):
-                network = Compiled(self.families, self.order, self.tables(counts))
-                question = Question(network, (), everything, True, "count", memory_limit=self.memory_limit)
-                answer = question.answer(rest.codes, rest.weights, n_jobs=self.n_jobs)
-                if np.isinf(answer.totals).any():
+                network = PackedNetwork(self.families, self.order, self.tables(counts))
+                query = ExactQuery(network, (), everything, True, "count", memory_limit=self.memory_limit)
+                answer = query.answer(rest.codes, rest.weights, n_jobs=self.n_jobs)
+                if np.isinf(answer.log_evidence).any():
                     raise InputError(
-                        f"Row {rest.rows[answer.totals.argmin()]} is impossible under the kept tables."
+                        f"Row {rest.rows[answer.log_evidence.argmin()]} is impossible under the kept tables."
                     )
                 counts = [a + b for a, b in zip(rest.complete, network.split(answer.counts), strict=True)]
                 known = np.concatenate(
                     [(a + b).ravel() for a, b in zip(rest.complete, self.base, strict=True)]
                 )
                 logs = np.where(network.values > 0, network.logs, 0)
-                value = (rest.weights * answer.totals).sum() + (known * logs).sum()
+                value = (rest.weights * answer.log_evidence).sum() + (known * logs).sum()
                 report(done)
                 if abs(value - before) <= self.tol * rest.weights.sum():
                     return counts, value, True
@@ -121,7 +124,7 @@ class Estimation:
 
 
 @dataclass
-class _Rows:
+class _IncompleteRows:
     """The rows with missing cells, and the counts of all the others."""
 
     rows: Array

@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
 from logmark._core.validation import check_int
 from logmark.bayesnet.cpt import check_cells
-from logmark.bayesnet.dag import Arc, parents_of, read_arcs, read_names, topological
+from logmark.bayesnet.dag import Arc, parents_of, read_arcs, read_names, topological_order
 
 
 class Constraints:
@@ -33,7 +33,7 @@ class Constraints:
         self.required = np.zeros(self.allowed.shape, np.uint8)
         self.required_parents: list[list[int]] = [[] for _ in names]
         parents = parents_of(read_arcs(required, "required"))
-        topological(parents)
+        topological_order(parents)
         for child, own in parents.items():
             self._require(child, own, sizes)
         self.allowed &= np.outer(sizes > 1, sizes > 1)

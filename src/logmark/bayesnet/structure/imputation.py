@@ -1,33 +1,34 @@
-"""Missing cells for structure search: drawn again and again under the network learned so far."""
+"""The imputation step of structural EM: Gibbs sampling of missing cells under the network learned so far."""
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.parallel import check_halt
 from logmark.bayesnet.cpt import count_family
-from logmark.bayesnet.structure.counting import Score, locate_rows, score_removals
+from logmark.bayesnet.structure.counting import locate_rows
+from logmark.bayesnet.structure.family_scores import FamilyScore, score_removals
 
-# Imaginary rows per row of a table. Without them a wrong draw could never be undone.
+# Pseudo-counts per row of a table. Without them a wrong draw could never be undone.
 SMOOTHING = 1.0
-# With fewer complete rows than this, a family cannot speak against its arcs.
+# With fewer complete rows than this, a family's arcs are not pruned.
 ROWS_PER_CELL = 20
 
 
-class Completion:
-    """Codes whose missing cells are filled in place, at first from each column's own values."""
+class GibbsImputer:
+    """Fills the missing cells of codes[node, row] in place, at first from each column's own values."""
 
     def __init__(self, codes: Array, sizes: Array, rng: np.random.Generator) -> None:
         self.codes, self.sizes, self.rng = codes, sizes, rng
         self.observed = codes.copy()
-        self.gaps = [np.flatnonzero(column < 0) for column in codes]
-        for column, gap in zip(codes, self.gaps, strict=True):
+        self.missing_rows = [np.flatnonzero(column < 0) for column in codes]
+        for column, missing in zip(codes, self.missing_rows, strict=True):
             seen = column[column >= 0]
-            column[gap] = rng.choice(seen, len(gap)) if len(seen) else 0
+            column[missing] = rng.choice(seen, len(missing)) if len(seen) else 0
 
-    def supported(self, arcs: Array, score: Score) -> Array:
-        """The arcs without those that the observed cells speak against.
+    def prune_arcs(self, arcs: Array, score: FamilyScore) -> Array:
+        """arcs[child, parent] without those whose removal raises the score on the observed cells.
 
-        A chance arc would otherwise shape the draws, and so keep itself in the network.
+        A spurious arc would otherwise shape the imputations, and so keep itself in the network.
         """
         arcs, gains = arcs.copy(), np.empty(len(arcs))
         for child, row in enumerate(arcs):
@@ -44,7 +45,7 @@ class Completion:
                 row[weakest] = 0
         return arcs
 
-    def redraw(self, arcs: Array, sweeps: int) -> None:
+    def resample(self, arcs: Array, sweeps: int) -> None:
         """Gibbs sweeps, each under tables counted afresh: stochastic EM."""
         families = [np.array([child, *np.flatnonzero(row)]) for child, row in enumerate(arcs)]
         cell_of = np.empty(self.codes.shape, np.int32)
@@ -52,11 +53,11 @@ class Completion:
             locate_rows(self.codes, self.sizes, family, cells)
         for _ in range(sweeps):
             tables = [self._log_table(family, cells) for family, cells in zip(families, cell_of, strict=True)]
-            for node, gap in enumerate(self.gaps):
+            for node, missing in enumerate(self.missing_rows):
                 check_halt()
-                if len(gap):
+                if len(missing):
                     touching = [families[child] for child in (node, *np.flatnonzero(arcs[:, node]))]
-                    self._redraw_node(node, gap, touching, tables, cell_of)
+                    self._resample_node(node, missing, touching, tables, cell_of)
 
     def _log_table(self, family: Array, cells: Array) -> Array:
         states = self.sizes[family[0]]
@@ -65,17 +66,17 @@ class Completion:
         )
         return np.asarray(np.log(counts / counts.sum(axis=1, keepdims=True)).ravel())
 
-    def _redraw_node(
-        self, node: int, gap: Array, families: list[Array], tables: list[Array], cell_of: Array
+    def _resample_node(
+        self, node: int, missing: Array, families: list[Array], tables: list[Array], cell_of: Array
     ) -> None:
-        old = self.codes[node, gap]
+        old = self.codes[node, missing]
         shifts = np.arange(self.sizes[node])[:, None] - old
         strides = {family[0]: self.sizes[family[: family.tolist().index(node)]].prod() for family in families}
         logs = np.zeros(shifts.shape)
         for child, stride in strides.items():
-            logs += tables[child].take(cell_of[child, gap] + stride * shifts)
+            logs += tables[child].take(cell_of[child, missing] + stride * shifts)
         running = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
-        new = (running[:-1] < running[-1] * self.rng.random(len(gap))).sum(axis=0)
-        self.codes[node, gap] = new
+        new = (running[:-1] < running[-1] * self.rng.random(len(missing))).sum(axis=0)
+        self.codes[node, missing] = new
         for child, stride in strides.items():
-            cell_of[child, gap] += stride * (new - old)
+            cell_of[child, missing] += stride * (new - old)

@@ -1,4 +1,7 @@
-"""Kernels that walk among graphs. They see only remembered gains, and return when they need a new family."""
+"""Search operators: kernels that add, remove and reverse arcs.
+
+They read only cached gains, and return to Python when a family has to be scored.
+"""
 
 from typing import NamedTuple
 
@@ -8,34 +11,35 @@ from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
 
 DONE = -1
-# What a node's row of gains is worth.
-CURRENT, UNWEIGHED, STALE = range(3)
+# A node's gains and the ant's weights are up to date; only its gains are; neither is.
+CURRENT, UNWEIGHTED, STALE = range(3)
 
 
-class Graph(NamedTuple):
-    """A graph under search. Square arrays are indexed [child, parent]."""
+class SearchGraph(NamedTuple):
+    """A graph under search."""
 
-    arcs: Array
-    parents: Array  # the first `degree` entries of each row
-    degree: Array
-    tokens: Array  # a random word per arc; a family's key is their exclusive or
-    keys: Array
-    status: Array
-    gains: Array  # from toggling each arc; the diagonal holds the families' scores
-    queue: Array
-    queued: Array
+    arcs: Array  # [child, parent]: 0 or 1
+    parents: Array  # [child, place]: the first `degree` places are filled
+    degree: Array  # [child]
+    zobrist: Array  # [child, parent]: a random word per arc, for Zobrist hashing
+    keys: Array  # [child]: its family's hash, the exclusive or of those words
+    status: Array  # [child]: CURRENT, UNWEIGHTED or STALE
+    gains: Array  # [child, parent]: from toggling the arc; the diagonal holds the families' scores
+    queue: Array  # scratch for breadth-first search
+    queued: Array  # [node]: likewise
 
 
-class Memo(NamedTuple):
-    """Rows of gains by family key, in a table with linear probing."""
+class ScoreCache(NamedTuple):
+    """Gains by family key, in a hash table with linear probing."""
 
-    keys: Array
-    places: Array  # -1 where empty
-    rows: Array
+    keys: Array  # [slot]
+    places: Array  # [slot]: the key's place in `rows`, or -1 where empty
+    rows: Array  # [place, parent]: a row of `SearchGraph.gains`
 
 
 @kernel(allocates=False)
 def probe(keys: Array, places: Array, key: int) -> int:
+    """The slot that holds a key, or the empty one where it belongs."""
     slot = key & (len(keys) - 1)
     while places[slot] >= 0 and keys[slot] != key:
         slot = (slot + 1) & (len(keys) - 1)
@@ -43,9 +47,9 @@ def probe(keys: Array, places: Array, key: int) -> int:
 
 
 @subroutine
-def toggle(graph: Graph, child: int, parent: int) -> None:
+def toggle(graph: SearchGraph, child: int, parent: int) -> None:
     graph.arcs[child, parent] ^= 1
-    graph.keys[child] ^= graph.tokens[child, parent]
+    graph.keys[child] ^= graph.zobrist[child, parent]
     graph.status[child] = STALE
     degree = 0
     for node in range(len(graph.keys)):
@@ -56,30 +60,30 @@ def toggle(graph: Graph, child: int, parent: int) -> None:
 
 
 @kernel(allocates=False)
-def move_to(graph: Graph, arcs: Array) -> None:
+def move_to(graph: SearchGraph, arcs: Array) -> None:
     for child in range(len(arcs)):
-        graph.status[child] = max(graph.status[child], UNWEIGHED)
+        graph.status[child] = max(graph.status[child], UNWEIGHTED)
         for parent in range(len(arcs)):
             if graph.arcs[child, parent] != arcs[child, parent]:
                 toggle(graph, child, parent)
 
 
 @kernel(allocates=False)
-def refresh(graph: Graph, memo: Memo) -> int:
+def refresh(graph: SearchGraph, score_cache: ScoreCache) -> int:
     """Bring the gains up to date, or return a node whose family has not been scored."""
     for child in range(len(graph.keys)):
         if graph.status[child] == STALE:
-            place = memo.places[probe(memo.keys, memo.places, graph.keys[child])]
+            place = score_cache.places[probe(score_cache.keys, score_cache.places, graph.keys[child])]
             if place < 0:
                 return child
             for parent in range(len(graph.keys)):
-                graph.gains[child, parent] = memo.rows[place, parent]
-            graph.status[child] = UNWEIGHED
+                graph.gains[child, parent] = score_cache.rows[place, parent]
+            graph.status[child] = UNWEIGHTED
     return DONE
 
 
 @subroutine
-def has_detour(graph: Graph, source: int, target: int) -> bool:
+def has_indirect_path(graph: SearchGraph, source: int, target: int) -> bool:
     """Whether a path of two arcs or more leads from source to target."""
     queue, queued = graph.queue, graph.queued
     queue[0] = target
@@ -101,8 +105,14 @@ def has_detour(graph: Graph, source: int, target: int) -> bool:
 
 
 @kernel(allocates=False)
-def climb_step(graph: Graph, banned_until: Array, step: int, floor: float, tolerance: float) -> bool:
-    """Make the best addition, removal or reversal that is not banned and gains more than `floor`."""
+def climb_step(
+    graph: SearchGraph, banned_until: Array, step: int, floor: float, tolerance: float
+) -> tuple[int, int]:
+    """Make the best addition, removal or reversal that is not tabu and gains more than `floor`.
+
+    Returns its child and parent, or DONE twice. banned_until[child, parent] is the step at which a ban
+    ends.
+    """
     arcs, gains = graph.arcs, graph.gains
     best_child = best_parent = -1
     reverse = False
@@ -110,46 +120,53 @@ def climb_step(graph: Graph, banned_until: Array, step: int, floor: float, toler
         for parent in range(len(arcs)):
             gain = gains[child, parent]
             if gain > floor and parent != child and banned_until[child, parent] <= step:  # noqa: SIM102
-                if arcs[child, parent] or not (arcs[parent, child] or has_detour(graph, child, parent)):
+                if arcs[child, parent] or not (
+                    arcs[parent, child] or has_indirect_path(graph, child, parent)
+                ):
                     floor, best_child, best_parent, reverse = gain + tolerance, child, parent, False
         for place in range(graph.degree[child]):
             parent = graph.parents[child, place]
             gain = gains[child, parent] + gains[parent, child]
-            if gain > floor and banned_until[child, parent] <= step and not has_detour(graph, parent, child):
+            if (
+                gain > floor
+                and banned_until[child, parent] <= step
+                and not has_indirect_path(graph, parent, child)
+            ):
                 floor, best_child, best_parent, reverse = gain + tolerance, child, parent, True
     if best_child < 0:
-        return False
+        return DONE, DONE
     toggle(graph, best_child, best_parent)
     if reverse:
         toggle(graph, best_parent, best_child)
-    graph.queue[0], graph.queue[1] = best_child, best_parent
-    return True
+    return best_child, best_parent
 
 
 class Ant(NamedTuple):
-    pheromone: Array
-    weights: Array  # pheromone times squared gain, for the arcs still open
-    heaviest: Array  # per child
-    totals: Array
-    dice: Array  # the state of a linear congruential generator
+    """An ant's view of the arcs that it may add."""
+
+    pheromone: Array  # [child, parent]
+    weights: Array  # [child, parent]: pheromone times squared gain, for the arcs still open
+    largest: Array  # [child]: the maximum of its weights
+    totals: Array  # [child]: their sum
+    rng_state: Array  # [1]: the state of a linear congruential generator
 
 
 @subroutine
-def _roll(dice: Array) -> float:
-    dice[0] = dice[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float(dice[0] >> np.uint64(11)) / 2.0**53
+def _uniform(rng_state: Array) -> float:
+    rng_state[0] = rng_state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return float(rng_state[0] >> np.uint64(11)) / 2.0**53
 
 
 @subroutine
-def _pick(weights: Array, greedy: bool, chance: float) -> int:
-    """The heaviest entry, or one drawn in proportion to its weight; -1 if all are zero."""
-    best, heaviest, total = -1, 0.0, 0.0
+def _select(weights: Array, greedy: bool, uniform: float) -> int:
+    """The largest weight's place, or one by roulette-wheel selection; -1 if all are zero."""
+    best, largest, total = -1, 0.0, 0.0
     for place in range(len(weights)):
         total += weights[place]
-        if weights[place] > heaviest:
-            best, heaviest = place, weights[place]
+        if weights[place] > largest:
+            best, largest = place, weights[place]
     if not greedy:
-        total *= chance
+        total *= uniform
         for place in range(len(weights)):
             total -= weights[place]
             if total < 0:
@@ -158,24 +175,29 @@ def _pick(weights: Array, greedy: bool, chance: float) -> int:
 
 
 @subroutine
-def _tally(ant: Ant, child: int) -> None:
-    heaviest = total = 0.0
+def _summarise_weights(ant: Ant, child: int) -> None:
+    largest = total = 0.0
     for parent in range(len(ant.totals)):
-        heaviest = max(heaviest, ant.weights[child, parent])
+        largest = max(largest, ant.weights[child, parent])
         total += ant.weights[child, parent]
-    ant.heaviest[child], ant.totals[child] = heaviest, total
+    ant.largest[child], ant.totals[child] = largest, total
 
 
 @kernel(allocates=False)
-def build(graph: Graph, memo: Memo, ant: Ant, greed: float, decay: float, tolerance: float) -> int:
-    """Add arcs of positive gain until none is legal. With a greed of 1 this is algorithm B."""
+def construct(
+    graph: SearchGraph, score_cache: ScoreCache, ant: Ant, exploitation: float, decay: float, tolerance: float
+) -> int:
+    """Add arcs of positive gain until none is legal. With an exploitation of 1 this is algorithm B.
+
+    Returns DONE, or a node whose family must be scored before the next call.
+    """
     nodes = len(graph.keys)
     while True:
-        needed = refresh(graph, memo)
+        needed = refresh(graph, score_cache)
         if needed != DONE:
             return needed
         for child in range(nodes):
-            if graph.status[child] == UNWEIGHED:
+            if graph.status[child] == UNWEIGHTED:
                 graph.status[child] = CURRENT
                 for parent in range(nodes):
                     gain = graph.gains[child, parent]
@@ -184,16 +206,16 @@ def build(graph: Graph, memo: Memo, ant: Ant, greed: float, decay: float, tolera
                         ant.pheromone[child, parent] * gain * gain if is_open else 0.0
                     )
                 ant.weights[child, child] = 0.0
-                _tally(ant, child)
-        greedy = _roll(ant.dice) < greed
+                _summarise_weights(ant, child)
+        greedy = _uniform(ant.rng_state) < exploitation
         while True:  # cycles are ruled out only when drawn, which leaves the odds of the rest as they are
-            child = _pick(ant.heaviest if greedy else ant.totals, greedy, _roll(ant.dice))
+            child = _select(ant.largest if greedy else ant.totals, greedy, _uniform(ant.rng_state))
             if child < 0:
                 return DONE
-            parent = _pick(ant.weights[child], greedy, _roll(ant.dice))
-            if not (graph.arcs[parent, child] or has_detour(graph, child, parent)):
+            parent = _select(ant.weights[child], greedy, _uniform(ant.rng_state))
+            if not (graph.arcs[parent, child] or has_indirect_path(graph, child, parent)):
                 break
             ant.weights[child, parent] = 0.0
-            _tally(ant, child)
+            _summarise_weights(ant, child)
         toggle(graph, child, parent)
         ant.pheromone[child, parent] += decay * (1.0 - ant.pheromone[child, parent])

@@ -18,13 +18,14 @@ from logmark._core.parallel import map_ordered
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_float, check_int, generator
 from logmark.bayesnet.cpt import count_family
-from logmark.bayesnet.dag import Arc, compelled_arcs, parents_of, read_arcs, topological
+from logmark.bayesnet.dag import Arc, compelled_arcs, parents_of, read_arcs, topological_order
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all
 from logmark.bayesnet.structure.constraints import Constraints
-from logmark.bayesnet.structure.counting import table_score
-from logmark.bayesnet.structure.imputation import Completion
-from logmark.bayesnet.structure.delta_scores import Scorer, drop_unseen_states, make_score
-from logmark.bayesnet.structure.local_search import Search
+from logmark.bayesnet.structure.counting import drop_unseen_states
+from logmark.bayesnet.structure.delta_scores import DeltaScorer
+from logmark.bayesnet.structure.family_scores import make_score, table_score
+from logmark.bayesnet.structure.imputation import GibbsImputer
+from logmark.bayesnet.structure.local_search import StructureSearch
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,13 +35,13 @@ MAX_COLUMNS = 2000
 # With over twice this many rows, the ants work on a sample, and tabu search finishes on all rows.
 COLONY_ROWS = 100_000
 # With missing cells: turns of structural EM, and the Gibbs sweeps and rounds of ants in each.
-COMPLETIONS = 10
+STRUCTURAL_EM_ROUNDS = 10
 SWEEPS = 3
 DRAFT_ROUNDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learner:
+class StructureLearner:
     """The settings of a search; `learn_structure` describes them."""
 
     method: str = "aco"
@@ -65,8 +66,8 @@ class Learner:
             given = getattr(self, name)
             object.__setattr__(self, name, [] if given is None else list(given))
 
-    def _scorer(self, codes: Array, sizes: Array) -> Scorer:
-        return Scorer(
+    def _scorer(self, codes: Array, sizes: Array) -> DeltaScorer:
+        return DeltaScorer(
             codes, sizes, make_score(self.score, codes.shape[1], self.equivalent_sample_size), self.n_jobs
         )
 
@@ -78,7 +79,7 @@ class Learner:
         rng: np.random.Generator,
         progress: Progress = False,
     ) -> list[Arc]:
-        """The arcs for coded columns, which are overwritten."""
+        """The arcs for codes[node, row], which are overwritten."""
         if len(names) > MAX_COLUMNS:
             raise LimitError(f"The data has {len(names):,} columns; search takes up to {MAX_COLUMNS:,}.")
         if self.time_limit:
@@ -92,23 +93,23 @@ class Learner:
             method, start = self.method, None
             if method == "aco" and codes.shape[1] > 2 * COLONY_ROWS:
                 some = codes.take(np.sort(rng.choice(codes.shape[1], COLONY_ROWS, replace=False)), axis=1)
-                colony = Search(self._scorer(some, seen), constraints, deadline)
+                colony = StructureSearch(self._scorer(some, seen), constraints, deadline)
                 method, start = "tabu", colony.run(method, self.ants, rounds, rng, tick)
-            on_all_rows = Search(self._scorer(codes, seen), constraints, deadline, start)
+            on_all_rows = StructureSearch(self._scorer(codes, seen), constraints, deadline, start)
             return on_all_rows.run(method, self.ants, rounds, rng, tick)
 
         incomplete = codes.min() < 0
         score = make_score(self.score, codes.shape[1], self.equivalent_sample_size)
-        total = (self.rounds if self.method == "aco" else 0) + (COMPLETIONS if incomplete else 0) + 1
+        total = (self.rounds if self.method == "aco" else 0) + (STRUCTURAL_EM_ROUNDS if incomplete else 0) + 1
         with tracking(progress, "Learning the structure", total) as report:
             done = count(1)
             if incomplete:
-                completion = Completion(codes, seen, rng)
-                for _ in range(COMPLETIONS):
+                imputer = GibbsImputer(codes, seen, rng)
+                for _ in range(STRUCTURAL_EM_ROUNDS):
                     if deadline - time.monotonic() < allowance / 2:
                         break
-                    completion.redraw(
-                        completion.supported(search(min(self.rounds, DRAFT_ROUNDS)), score), SWEEPS
+                    imputer.resample(
+                        imputer.prune_arcs(search(min(self.rounds, DRAFT_ROUNDS)), score), SWEEPS
                     )
                     report(next(done))
             arcs = search(self.rounds, lambda: report(next(done)))
@@ -120,7 +121,7 @@ class Learner:
 def _compile_kernels() -> None:
     """A tiny search that takes every path, so that a first run's time limit is not spent on compiling."""
     codes = np.array([range(-1, 39), [0, 1] * 20], np.int16)
-    Learner(ants=1, rounds=1).learn(["a", "b"], codes, [39, 2], np.random.default_rng(0))
+    StructureLearner(ants=1, rounds=1).learn(["a", "b"], codes, [39, 2], np.random.default_rng(0))
 
 
 def _coded(table: Table, bins: Bins) -> tuple[Array, list[int]]:
@@ -157,7 +158,7 @@ def learn_structure(
     bins: for numeric columns, as in `BayesianNetwork`.
     ants, rounds: the size of the colony, and how often it runs.
     """
-    learner = Learner(
+    learner = StructureLearner(
         method=method,
         score=score,
         required=required,
@@ -188,7 +189,7 @@ def structure_score(
     """
     table = as_table(frame)
     parents = parents_of(read_arcs(arcs), table.names)
-    topological(parents)
+    topological_order(parents)
     if len(parents) > len(table.columns):
         Table(table.columns, named=True).aligned(list(parents))  # names the absent columns
     codes, sizes = _coded(table, bins)
@@ -226,7 +227,7 @@ def arc_strength(
     import polars as pl
 
     check_int("resamples", resamples, 1)
-    learner = Learner(method=method, **options)
+    learner = StructureLearner(method=method, **options)
     table = as_table(frame)
     codes, sizes = _coded(table, bins)
 

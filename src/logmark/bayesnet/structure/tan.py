@@ -4,16 +4,19 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.bayesnet.cpt import count_family
-from logmark.bayesnet.structure.counting import table_score
-from logmark.bayesnet.structure.delta_scores import Scorer, make_score
+from logmark.bayesnet.structure.delta_scores import DeltaScorer
+from logmark.bayesnet.structure.family_scores import make_score, table_score
 
 
 def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
-    """The (parent, child) arcs of greatest mutual information given the class, which is the last row."""
+    """Chow-Liu tree: the (parent, child) arcs of greatest mutual information given the class.
+
+    The class is the last node of codes[node, row].
+    """
     label, widths = len(sizes) - 1, np.array(sizes)
     likelihood = make_score("aic", 1, 1.0)._replace(weight=0.0)
-    scorer = Scorer(np.maximum(codes, 0), widths, likelihood)
-    gappy = codes.min(axis=1) < 0
+    scorer = DeltaScorer(np.maximum(codes, 0), widths, likelihood)
+    incomplete = codes.min(axis=1) < 0
 
     def pair_gain(child: int, parent: int) -> float:
         """Over the rows that have both."""
@@ -33,7 +36,7 @@ def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
         outside = outside[outside != node]
         if source[node] >= 0:
             arcs.append((int(source[node]), node))
-        partial = gappy[outside] | gappy[node]
+        partial = incomplete[outside] | incomplete[node]
         fresh = scorer.gains(node, [label], outside[~partial])
         fresh[outside[partial]] = [pair_gain(node, other) for other in outside[partial].tolist()]
         better = outside[fresh[outside] > gain[outside]]

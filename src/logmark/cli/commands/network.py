@@ -34,7 +34,7 @@ def learn(
     columns: Columns = (),
     ignore: Ignore = (),
     method: Literal["aco", "b", "hill_climb", "tabu"] = "aco",
-    score: Literal["bic", "k2", "bdeu", "aic"] = "bic",
+    score: str = "bic",
     require: Names = (),
     forbid: Names = (),
     tier: Names = (),
@@ -62,7 +62,7 @@ def learn(
     method
         The search: ant colony (best), algorithm B, hill climbing (quickest) or tabu.
     score
-        What the search maximises.
+        What the search maximises, such as bic, k2, bdeu or aic.
     require
         Arcs that must appear, each as PARENT:CHILD.
     forbid

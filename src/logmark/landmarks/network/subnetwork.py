@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.bayesian_network import BayesianNetwork
-from logmark.bayesnet.structure.structure_learner import Learner
+from logmark.bayesnet.cpt import count_family
+from logmark.bayesnet.structure.structure_learner import StructureLearner
 from logmark.landmarks.network.discretise import TIMES_OF_DAY, Group
 from logmark.landmarks.supervised.cross_validation import FOLDS
 
@@ -64,7 +64,7 @@ class Search:
                 column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
         # No sensor is an ancestor of the clock, so a missing group costs nothing to sum out.
         clock = [each.node for each in group.attributes if each.states == TIMES_OF_DAY]
-        learner = Learner(
+        learner = StructureLearner(
             method="hill_climb" if self.rough else self.method,
             score="k2",
             tiers=[nodes[:1], clock, [node for node in nodes[1:] if node not in clock]],

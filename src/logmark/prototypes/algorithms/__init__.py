@@ -1,1 +1,1 @@
-"""The methods that learn prototypes, on plain arrays."""
+"""The methods that learn prototypes and their probabilities, on plain arrays."""

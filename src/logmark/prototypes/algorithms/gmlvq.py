@@ -1,4 +1,7 @@
-"""Moving prototypes and learning a linear metric: GMLVQ (Schneider, Biehl and Hammer, 2009)."""
+"""GMLVQ, generalised matrix learning vector quantisation (Schneider, Biehl and Hammer, 2009).
+
+Prototypes and a linear metric are learned together, by stochastic gradient descent.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,88 +10,103 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms._utils import cell_means, majority
 from logmark.prototypes.algorithms.partition import split_cells
-from logmark.prototypes.neighbours.brute import Searcher, project
-from logmark.prototypes.neighbours.kd_tree import PrunedSearcher
-from logmark.prototypes.preprocessing.feature_selection import relevance, shares_of
+from logmark.prototypes.grouping import cell_means, majority
+from logmark.prototypes.neighbours.brute import BruteForceSearch, project
+from logmark.prototypes.neighbours.kd_tree import KDTreeSearch
+from logmark.prototypes.preprocessing.feature_selection import normalised_weights, relevance
 
-# How sharply the loss turns at a border, and the first step of a prototype that takes the usual number.
+# The steepness of the sigmoid loss; the first learning rate of a prototype that takes USUAL_STEPS steps.
 STEEPNESS = 8.0
 PROTOTYPE_RATE = 0.3
 USUAL_STEPS = 600
-# A class is shown often enough to fill at least this part of an equal share of each pass.
+# A class is oversampled to fill at least this part of an equal share of each pass.
 RARE_SHARE = 0.05
 # The part of the first metric that is spread evenly over the features.
 FLOOR = 0.05
-# A prototype's class must lead among its rows by this many standard deviations of a coin's tosses.
+# A prototype's class must lead among its rows by this many standard deviations (a sign test).
 LEAD = 1.5
+# A row's nearest prototype of its own class, and of any other.
+CORRECT, WRONG = range(2)
 
 
-def first_stretch(rows: Array, labels: Array) -> Array:
+def initial_scales(rows: Array, labels: Array) -> Array:
     """The diagonal metric to start from: information weights, with a floor so that each can still grow."""
     information, useful = relevance(rows, labels)
     if useful.any():
         information = np.where(useful, information, 0)
-    weights = shares_of(information) + FLOOR / len(information)
+    weights = normalised_weights(information) + FLOOR / len(information)
     # Halfway between scaling by range, which long tails squeeze, and by deviation, which inflates rarities.
     return np.asarray(np.sqrt(weights / np.maximum(rows.std(axis=0), 0.02)))
 
 
-def first_prototypes(rows: Array, labels: Array, stretch: Array, count: int) -> tuple[Array, Array]:
+def initial_prototypes(rows: Array, labels: Array, scales: Array, count: int) -> tuple[Array, Array]:
     """The means and classes of `count` cells of one class each. Rare classes get more than their share."""
-    cells = split_cells(rows * stretch, count, start=labels, weights=_repeats(labels))
+    cells = split_cells(rows * scales, count, start=labels, weights=_oversampling(labels))
     return cell_means(rows, cells), majority(cells, labels)
 
 
-def _repeats(labels: Array) -> Array:
+def _oversampling(labels: Array) -> Array:
+    """How often each row is repeated in a pass: more than once in a rare class."""
     counts = np.bincount(labels)
     return np.asarray(np.ceil(RARE_SHARE * len(labels) / len(counts) / counts).astype(int)[labels])
 
 
 @kernel(reassoc=True)
-def _step(
-    rows: Array, mapped: Array, rivals: Array, points: Array, images: Array, rate: float, forces: Array
+def _sgd_step(
+    rows: Array,
+    projected_rows: Array,
+    winners: Array,
+    points: Array,
+    projected_points: Array,
+    rate: float,
+    gradient_terms: Array,
 ) -> None:
-    """Pull each row's own prototype and push the other one, as given and as mapped by the metric.
+    """Attract each row's nearest correct prototype and repel its nearest wrong one, in both spaces.
 
-    `forces` gets the two mapped differences, scaled so that their outer products give the metric's gradient.
+    rows[row, feature] and points[prototype, feature] come with their projections by the metric.
+    winners[CORRECT or WRONG, row] are the two prototypes. gradient_terms[CORRECT or WRONG, row, feature]
+    gets the projected differences, scaled so that their outer products give the metric's gradient.
     """
     for i in range(len(rows)):
-        own, other = rivals[0, i], rivals[1, i]
+        own, other = winners[CORRECT, i], winners[WRONG, i]
         near = far = 0.0
         for j in range(rows.shape[1]):
-            near += (mapped[i, j] - images[own, j]) * (mapped[i, j] - images[own, j])
-            far += (mapped[i, j] - images[other, j]) * (mapped[i, j] - images[other, j])
+            near += (projected_rows[i, j] - projected_points[own, j]) * (
+                projected_rows[i, j] - projected_points[own, j]
+            )
+            far += (projected_rows[i, j] - projected_points[other, j]) * (
+                projected_rows[i, j] - projected_points[other, j]
+            )
         total = near + far
         loss = 1 / (1 + math.exp(STEEPNESS * (far - near) / total))
         slope = 4 * loss * (1 - loss)
         if total < 1e-20 or slope < 0.01:
             continue
-        for side in range(2):
-            point, share = rivals[side, i], slope * (near if side else far) / total
-            step, force = rate * (-share if side else share), math.sqrt(share / total)
+        for side in range(WRONG + 1):
+            point, share = winners[side, i], slope * (near if side == WRONG else far) / total
+            step, term_scale = rate * (-share if side == WRONG else share), math.sqrt(share / total)
             for j in range(rows.shape[1]):
-                difference = mapped[i, j] - images[point, j]
-                forces[side, i, j] = force * difference
-                images[point, j] += step * difference
+                difference = projected_rows[i, j] - projected_points[point, j]
+                gradient_terms[side, i, j] = term_scale * difference
+                projected_points[point, j] += step * difference
                 points[point, j] += step * (rows[i, j] - points[point, j])
 
 
 def _batches(labels: Array, visits: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
-    shown = np.repeat(np.arange(len(labels)), _repeats(labels))
-    shown = np.tile(shown, -(-size // len(shown)))
+    oversampled = np.repeat(np.arange(len(labels)), _oversampling(labels))
+    oversampled = np.tile(oversampled, -(-size // len(oversampled)))
     while visits > 0:
-        order = rng.permutation(shown)[:visits]
+        order = rng.permutation(oversampled)[:visits]
         visits -= len(order)
         yield from np.array_split(order, max(1, round(len(order) / size)))
 
 
-def refine(
+def train_gmlvq(
     rows: Array,
     labels: Array,
     points: Array,
-    owners: Array,
+    point_labels: Array,
     metric: Array,
     *,
     visits: int,
@@ -106,16 +124,22 @@ def refine(
     for batch in _batches(labels, visits, size, rng):
         remaining = 1 - done / visits
         part, own = rows.take(batch, axis=0), labels[batch]
-        mapped, images, lanes = project(part, metric), project(points, metric), np.arange(len(batch))
-        nearest, squared = Searcher(images, owners)(mapped)
+        projected_rows, projected_points, lanes = (
+            project(part, metric),
+            project(points, metric),
+            np.arange(len(batch)),
+        )
+        nearest, squared = BruteForceSearch(projected_points, point_labels)(projected_rows)
         squared[own, lanes] = np.inf
-        rivals = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
-        forces = np.zeros((2, *mapped.shape))
-        _step(part, mapped, rivals, points, images, point_rate * remaining, forces)
+        winners = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
+        gradient_terms = np.zeros((2, *projected_rows.shape))
+        _sgd_step(
+            part, projected_rows, winners, points, projected_points, point_rate * remaining, gradient_terms
+        )
         # A prototype should read like a row that could occur: no negative counts, say.
         np.minimum(np.maximum(points, low, out=points), high, out=points)
         if learn_metric:
-            pull, push = forces
+            pull, push = gradient_terms
             if metric.ndim == 2:
                 gradient = pull.T @ pull - push.T @ push
             else:
@@ -126,24 +150,33 @@ def refine(
         yield done
 
 
-def weed(mapped: Array, labels: Array, images: Array, owners: Array) -> tuple[Array, Array]:
-    """Which prototypes to keep, and each row's nearest among those. Each class keeps its best.
+def prune_prototypes(
+    projected_rows: Array, labels: Array, projected_points: Array, point_labels: Array
+) -> tuple[Array, Array]:
+    """Prune by a sign test. Returns the prototypes to keep, and each row's nearest among those.
 
-    Where classes overlap, refining leaves prototypes on a few stray rows, and they outvote the many around.
+    Where classes overlap, training leaves prototypes on a few noisy rows, which then misclassify the many
+    around. Each class keeps its best.
     """
-    kept, weights = np.arange(len(images)), _repeats(labels)
-    nearest, classes = PrunedSearcher(images).nearest(mapped).astype(np.int64), int(labels.max()) + 1
+    kept, weights = np.arange(len(projected_points)), _oversampling(labels)
+    nearest, classes = (
+        KDTreeSearch(projected_points).nearest(projected_rows).astype(np.int64),
+        int(labels.max()) + 1,
+    )
     for _ in range(4):
-        right = labels == owners[nearest]
-        own, rival = np.bincount(nearest, weights * right, len(images)), np.zeros(len(images))
+        right = labels == point_labels[nearest]
+        own, rival = (
+            np.bincount(nearest, weights * right, len(projected_points)),
+            np.zeros(len(projected_points)),
+        )
         pairs, pair = np.unique((nearest * classes + labels)[~right], return_inverse=True)
         np.maximum.at(rival, pairs // classes, np.bincount(pair, weights[~right]))
         lead = (own - rival)[kept]
         stays = (rival[kept] == 0) | (lead > LEAD * np.sqrt(own + rival)[kept])
         order = np.argsort(-lead, kind="stable")
-        stays[order[np.unique(owners[kept[order]], return_index=True)[1]]] = True
+        stays[order[np.unique(point_labels[kept[order]], return_index=True)[1]]] = True
         if stays.all():
             break
-        orphans, kept = np.isin(nearest, kept[~stays]), kept[stays]
-        nearest[orphans] = kept[PrunedSearcher(images[kept]).nearest(mapped[orphans])]
+        unassigned, kept = np.isin(nearest, kept[~stays]), kept[stays]
+        nearest[unassigned] = kept[KDTreeSearch(projected_points[kept]).nearest(projected_rows[unassigned])]
     return kept, np.searchsorted(kept, nearest)

@@ -1,4 +1,4 @@
-"""Two ways to cut rows into cells: to a count, by squared error, and until pure, by halving."""
+"""Recursive partitioning: into a number of cells by squared error, or by bisection until each is pure."""
 
 import heapq
 
@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.validation import check_int
-from logmark.prototypes.algorithms._utils import as_matrix, members_of
+from logmark.prototypes.grouping import members_of
+from logmark.prototypes.preprocessing.matrix import as_matrix
 
 # A float64 in 0..1 has no more binary digits to halve by.
-DEEPEST = 52
+MAX_DEPTH = 52
 
 
 def split_cells(
@@ -75,15 +76,15 @@ def pure_cells(cube: Array, labels: Array) -> tuple[Array, Array]:
     """
     cells, depths = np.zeros(len(cube), np.intp), np.zeros(len(cube), np.intp)
     active, local, made = np.arange(len(cube)), np.zeros(len(cube), np.intp), 0
-    for depth in range(DEEPEST + 1):
+    for depth in range(MAX_DEPTH + 1):
         cells[active], depths[active] = made + local, depth
-        leader = np.empty(local.max() + 1, np.intp)
-        leader[local] = active
-        made += len(leader)
-        mixed = (np.bincount(local, labels[active] != labels[leader][local]) > 0)[local]
+        representative = np.empty(local.max() + 1, np.intp)
+        representative[local] = active
+        made += len(representative)
+        mixed = (np.bincount(local, labels[active] != labels[representative][local]) > 0)[local]
         active, local = active[mixed], local[mixed]
         rows = cube[active]
-        varied = (np.bincount(local, (rows != cube[leader[local]]).any(axis=1)) > 0)[local]
+        varied = (np.bincount(local, (rows != cube[representative[local]]).any(axis=1)) > 0)[local]
         if not varied.any():
             break
         active, rows = active[varied], rows[varied]

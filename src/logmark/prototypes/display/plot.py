@@ -9,14 +9,14 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
 from logmark._core.estimators import read_labels
 from logmark._core.extras import axes_or_new, import_extra
-from logmark.prototypes.algorithms._utils import fair_sample
+from logmark.prototypes.grouping import stratified_sample
 from logmark.prototypes.preprocessing.one_hot import Encoding
 
 MOST_DOTS = 5000
 
 
 def main_plane(rows: Array, points: Array) -> tuple[Array, Array]:
-    """Both on the first two principal components of the two together."""
+    """Rows and prototypes on the first two principal components of both together."""
     both = np.pad(np.vstack([rows, points]), ((0, 0), (0, 1)))  # one feature still makes a plane
     both -= both.mean(axis=0)
     flat = both @ np.linalg.eigh(both.T @ both)[1][:, :-3:-1]
@@ -24,7 +24,7 @@ def main_plane(rows: Array, points: Array) -> tuple[Array, Array]:
 
 
 def two_columns(encoding: Encoding, names: Sequence[str], rows: Array, points: Array) -> tuple[Array, Array]:
-    """Both on two numeric columns."""
+    """Rows and prototypes on two numeric columns."""
     numeric = {
         encoding.names[source]: j
         for j, source in enumerate(encoding.sources)
@@ -40,19 +40,22 @@ def two_columns(encoding: Encoding, names: Sequence[str], rows: Array, points: A
 
 
 def draw_prototypes(
-    rows: Array, labels: Any, points: Array, owners: Array, counts: Array, names: Sequence[str], ax: Any
+    rows: Array, labels: Any, points: Array, point_labels: Array, counts: Array, names: Sequence[str], ax: Any
 ) -> Any:
     """Rows are dots; a prototype is a ringed disc whose area grows with the rows behind it."""
     classes, codes = read_labels(labels, len(rows))
-    shown = fair_sample(codes, MOST_DOTS)[0]
+    shown = stratified_sample(codes, MOST_DOTS)[0]
     dots, codes = rows[shown], codes[shown]
-    every = list(dict.fromkeys([*classes.tolist(), *owners.tolist()]))
+    every = list(dict.fromkeys([*classes.tolist(), *point_labels.tolist()]))
     palette = import_extra("matplotlib", "plot").colormaps["tab10" if len(every) <= 10 else "tab20"]
     area = (30 + 270 * counts / counts.max()) * min(1, (30 / len(points)) ** 0.5)
     ax = axes_or_new(ax, (7, 5))
     handles = []
     for code, label in enumerate(every):
-        colour, own = palette(code % palette.N), np.array([owner == label for owner in owners.tolist()])
+        colour, own = (
+            palette(code % palette.N),
+            np.array([point_label == label for point_label in point_labels.tolist()]),
+        )
         ax.scatter(*dots[codes == code].T, s=12, color=colour, alpha=0.4, linewidths=0)
         handles.append(ax.scatter(*points[own].T, s=area[own], color=colour, edgecolors="black", zorder=3))
     ax.set_xlabel(names[0], parse_math=False)

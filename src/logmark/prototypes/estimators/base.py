@@ -12,7 +12,7 @@ from logmark._core.errors import InputError, LimitError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.frames.columns import Column, as_table
 from logmark._core.parallel import map_chunks, thread_count
-from logmark.prototypes.algorithms._utils import by_appearance
+from logmark.prototypes.grouping import factorize_labels
 from logmark.prototypes.preprocessing.one_hot import Encoding, Reader
 
 CHUNK = 4096
@@ -22,11 +22,11 @@ MOST_CLASSES = 10_000
 class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Subclasses learn from a matrix of features in the user's units, with NaN for missing.
 
-    What they hold for speed alone goes in `_ready`, which `_prepare` builds and no file stores.
+    What they hold for speed alone goes in `_predictor`, which `_build_predictor` builds and no file stores.
     """
 
     n_jobs: int | None
-    _ready: Any
+    _predictor: Any
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from an array or a frame. Text, boolean and categorical columns are categories."""
@@ -43,8 +43,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._check_size(len(table))
             self.encoding_ = Encoding.of(table.columns)
             self.n_rows_seen_ = len(table)
-            self._fit(self._matrix(table.columns), *by_appearance(codes))
-            self._ready = self._prepare()
+            self._fit(self._matrix(table.columns), *factorize_labels(codes))
+            self._predictor = self._build_predictor()
         return self
 
     def _check_size(self, rows: int) -> None:
@@ -54,7 +54,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """`labels` are numbered by first appearance, and `class_of[label]` is the index into `classes_`."""
         raise NotImplementedError
 
-    def _prepare(self) -> Any:
+    def _build_predictor(self) -> Any:
         return None
 
     def _matrix(self, columns: list[Column]) -> Array:
@@ -99,7 +99,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return results
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_ready" in vars(self)
+        return "_predictor" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -107,9 +107,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_ready"}
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "classes_" in state:
-            self._ready = self._prepare()
+            self._predictor = self._build_predictor()

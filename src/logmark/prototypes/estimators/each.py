@@ -7,15 +7,15 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark._core.validation import check_float, check_int, generator
-from logmark.prototypes.algorithms._utils import majority
-from logmark.prototypes.algorithms.each import Boxes
-from logmark.prototypes.estimators.stored import StoredClassifier
+from logmark.prototypes.algorithms.hyperrectangles import Hyperrectangles
+from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier
+from logmark.prototypes.grouping import majority
 from logmark.prototypes.neighbours.brute import WORK_PER_CALL
 
 MOST_ROWS = 200_000
 
 
-class EACHClassifier(StoredClassifier):
+class EACHClassifier(BasePrototypeClassifier):
     """Boxes that stretch over the rows of their class, learned in one pass. The nearest box decides.
 
     It is the baseline that RPA and IRPA were published against; `PrototypeClassifier` is more accurate.
@@ -44,7 +44,7 @@ class EACHClassifier(StoredClassifier):
     ['low']
     """
 
-    _ready: Boxes
+    _predictor: Hyperrectangles
 
     def __init__(
         self, *, seeds: int = 5, rate: float = 0.2, random_state: Any = 0, n_jobs: int | None = None
@@ -77,13 +77,15 @@ class EACHClassifier(StoredClassifier):
         equal = np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
         labels = majority(equal, labels)[equal]
         order = generator(self.random_state).permutation(len(rows))
-        boxes = Boxes.learn(rows[order], labels[order], seeds, rate)
-        self.corners_, self.owners_ = boxes.corners.transpose(0, 2, 1), class_of[boxes.owners]
+        boxes = Hyperrectangles.learn(rows[order], labels[order], seeds, rate)
+        self.corners_, self.class_indices_ = boxes.corners.transpose(0, 2, 1), class_of[boxes.box_labels]
         self.uses_, self.prototype_counts_, self.metric_ = boxes.uses, boxes.successes, boxes.weights
 
-    def _prepare(self) -> Boxes:
+    def _build_predictor(self) -> Hyperrectangles:
         corners = np.array(self.corners_.transpose(0, 2, 1), np.float32, order="C")
-        return Boxes(corners, self.owners_, self.uses_, self.prototype_counts_, np.array(self.metric_, float))
+        return Hyperrectangles(
+            corners, self.class_indices_, self.uses_, self.prototype_counts_, np.array(self.metric_, float)
+        )
 
     def _nearest(self, X: Any) -> Array:
         return self._nearest_and_distance(X)[0]
@@ -91,6 +93,6 @@ class EACHClassifier(StoredClassifier):
     def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
         chunk = int(np.clip(WORK_PER_CALL // self.corners_.size, 1, 16_384))
         found = self._map(
-            X, lambda rows: np.column_stack(self._ready.nearest(self.scaling_.apply(rows))), chunk
+            X, lambda rows: np.column_stack(self._predictor.nearest(self.scaling_.apply(rows))), chunk
         )
         return found[:, 0].astype(np.intp), found[:, 1]

@@ -8,13 +8,13 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.estimators import fitted_columns, read_labels, unchanged_on_failure
 from logmark._core.frames.columns import as_table
-from logmark.prototypes.algorithms._utils import by_appearance
-from logmark.prototypes.algorithms.rpa import Prototypes, average_partition, condense, update
-from logmark.prototypes.estimators.points import PointClassifier
+from logmark.prototypes.algorithms.partition_averaging import Prototypes, fit_irpa, fit_rpa, update_irpa
+from logmark.prototypes.estimators.point_base import BasePointClassifier
+from logmark.prototypes.grouping import factorize_labels
 from logmark.prototypes.preprocessing.scaling import Scaling
 
 
-class RPAClassifier(PointClassifier):
+class RPAClassifier(BasePointClassifier):
     """Recursive partition averaging: halve the space until each cell holds one class, and keep the means.
 
     It needs no tuning and fits in one quick pass, but with many features it stores most of the rows.
@@ -47,7 +47,7 @@ class RPAClassifier(PointClassifier):
 
     def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
         rows = self._scaled(rows)
-        prototypes, weights = average_partition(rows, labels, self.select_features)
+        prototypes, weights = fit_rpa(rows, labels, self.select_features)
         self._store(prototypes, np.sqrt(weights), rows, labels, class_of)
 
 
@@ -66,7 +66,7 @@ class IRPAClassifier(RPAClassifier):
 
     def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
         rows = self._scaled(rows)
-        prototypes, weights = condense(rows, labels, self.select_features)
+        prototypes, weights = fit_irpa(rows, labels, self.select_features)
         self._store(prototypes, np.sqrt(weights), rows, labels, class_of)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -81,7 +81,7 @@ class IRPAClassifier(RPAClassifier):
                 self.fit(X, y)
             if classes is not None:
                 self._add_classes(read_labels(classes, len(classes))[0])
-            self._ready = self._prepare()
+            self._predictor = self._build_predictor()
         return self
 
     def _add_classes(self, classes: Array) -> Array:
@@ -90,7 +90,7 @@ class IRPAClassifier(RPAClassifier):
         merged, codes = read_labels(np.array(both, object), len(both))
         if merged.dtype == object and object not in (self.classes_.dtype, classes.dtype):
             raise InputError(f"The labels mix text and numbers: {both[0]!r} before, and now {both[-1]!r}.")
-        self.classes_, self.owners_ = merged, codes[self.owners_]
+        self.classes_, self.class_indices_ = merged, codes[self.class_indices_]
         return codes[len(both) - len(classes) :]
 
     def _update(self, X: Any, y: Any) -> None:
@@ -100,8 +100,8 @@ class IRPAClassifier(RPAClassifier):
         if not len(table):
             return
         codes = self._add_classes(classes)[codes]
-        labels, class_of = by_appearance(np.concatenate([self.owners_, codes]))
-        owners, labels = np.split(labels, [len(self.owners_)])
+        labels, class_of = factorize_labels(np.concatenate([self.class_indices_, codes]))
+        point_labels, labels = np.split(labels, [len(self.class_indices_)])
         self.encoding_ = self.encoding_.extended(columns)
         self.n_rows_seen_ += len(table)
         rows, share = self._matrix(columns), len(table) / self.n_rows_seen_
@@ -109,12 +109,18 @@ class IRPAClassifier(RPAClassifier):
         points = np.pad(self.scaling_.undo(self.points_), ((0, 0), (0, added)))
         self.scaling_ = self.scaling_.widened(Scaling.of(rows, self.encoding_.is_category), share)
         rows = self.scaling_.apply(rows)
-        known = Prototypes(self.scaling_.apply(points), owners, self.prototype_counts_)
-        prototypes, weights = update(
+        known = Prototypes(self.scaling_.apply(points), point_labels, self.prototype_counts_)
+        prototypes, weights = update_irpa(
             known, np.pad(self.metric_**2, (0, added)), rows, labels, self.select_features
         )
-        softening, sharpness, power = self.softening_, self.sharpness_, self.prior_power_
+        offset, inverse_temperature, power = (
+            self.distance_offset_,
+            self.inverse_temperature_,
+            self.prior_power_,
+        )
         self._store(prototypes, np.sqrt(weights), rows, labels, class_of)
-        self.softening_ = softening + share * (self.softening_ - softening)
-        self.sharpness_ = sharpness + share * (self.sharpness_ - sharpness)
+        self.distance_offset_ = offset + share * (self.distance_offset_ - offset)
+        self.inverse_temperature_ = inverse_temperature + share * (
+            self.inverse_temperature_ - inverse_temperature
+        )
         self.prior_power_ = power + share * (self.prior_power_ - power)

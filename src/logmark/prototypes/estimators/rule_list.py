@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.prototypes.display.tables import frame_of
+from logmark.prototypes.display.result_frames import frame_of
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.preprocessing.times import round_time
-from logmark.prototypes.rules.rule import Condition, Matcher
+from logmark.prototypes.rules.rule import Condition, RuleMatcher
 from logmark.prototypes.rules.sequential_covering import learn_rules
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Ready(NamedTuple):
-    match: Matcher
+class CompiledRules(NamedTuple):
+    match: RuleMatcher
     labels: Array
 
 
@@ -47,7 +47,7 @@ class RuleClassifier(TableClassifier):
     ['IF age <= 5 THEN young', 'ELSE old']
     """
 
-    _ready: Ready
+    _predictor: CompiledRules
 
     def __init__(self, max_rules: int = 30, *, max_conditions: int = 4, n_jobs: int | None = None) -> None:
         self.max_rules = max_rules
@@ -73,7 +73,7 @@ class RuleClassifier(TableClassifier):
             for rule in rules
         ]
         self.class_counts_ = np.zeros((len(rules), len(classes)), np.int64)
-        np.add.at(self.class_counts_, (self._prepare().match(rows), codes), 1)
+        np.add.at(self.class_counts_, (self._build_predictor().match(rows), codes), 1)
 
     def _dated(self, condition: Condition, rows: Array) -> Condition:
         kind = self.encoding_.times.get(self.encoding_.sources[condition.column])
@@ -81,27 +81,27 @@ class RuleClassifier(TableClassifier):
             return condition
         return replace(condition, value=round_time(condition.value, rows[:, condition.column], kind))
 
-    def _prepare(self) -> Ready:
+    def _build_predictor(self) -> CompiledRules:
         classes = self.classes_.tolist()
         labels = np.array([classes.index(rule.label) for rule in self.rules_])
-        return Ready(Matcher([rule.conditions for rule in self.rules_]), labels)
+        return CompiledRules(RuleMatcher([rule.conditions for rule in self.rules_]), labels)
 
     def apply(self, X: Any) -> Array:
         """The index into `rules_` of the rule that decides each row."""
         self._check_fitted()
-        return self._map(X, self._ready.match)
+        return self._map(X, self._predictor.match)
 
     def predict(self, X: Any) -> Array:
         """The class of the first rule that each row meets."""
         decided = self.apply(X)
-        return np.asarray(self.classes_.take(self._ready.labels).take(decided))
+        return np.asarray(self.classes_.take(self._predictor.labels).take(decided))
 
     def predict_proba(self, X: Any) -> Array:
         """The classes' shares of the training rows that the same rule decided, smoothed by one row."""
         decided = self.apply(X)
         counts = self.class_counts_ + 1 / len(self.classes_)
         # A rule's own class leads even where the counts tie, so that this agrees with `predict`.
-        own = np.arange(len(counts)), self._ready.labels
+        own = np.arange(len(counts)), self._predictor.labels
         counts[own] = counts.max(axis=1) + 1e-6
         return np.asarray((counts / counts.sum(axis=1, keepdims=True)).take(decided, axis=0))
 
@@ -112,7 +112,7 @@ class RuleClassifier(TableClassifier):
             {
                 "rule": np.arange(len(self.rules_)),
                 "conditions": np.array([rule.premise or "otherwise" for rule in self.rules_]),
-                "label": self.classes_[self._ready.labels],
+                "label": self.classes_[self._predictor.labels],
                 "support": np.array([rule.support for rule in self.rules_]),
                 "precision": np.array([rule.precision for rule in self.rules_]),
             }

@@ -1,4 +1,4 @@
-"""The nearest-prototype kernel."""
+"""Brute-force nearest-neighbour search, tiled for SIMD."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms._utils import as_matrix
+from logmark.prototypes.preprocessing.matrix import as_matrix
 
 # Rows searched together. They lie along the vector lanes, so no minimum is ever taken across lanes.
 TILE = 256
@@ -31,7 +31,11 @@ def _add_squares(total: float, x: Four, point: Four) -> float:
 def _search(
     rows: Array, points: Array, groups: Array, scratch: Array, squared: Array, nearest: Array
 ) -> None:
-    """Four prototypes by four features stay in registers while a tile of rows streams past."""
+    """Lower squared[group, row], and set nearest[group, row], by each group's nearest prototype.
+
+    rows[row, feature]; points[prototype, feature], padded to multiples of four; groups[prototype]. Four
+    prototypes by four features stay in registers while a tile of rows streams past.
+    """
     width = points.shape[1]
     tile = 4 * TILE  # scratch holds four rows of sums, then the tile, feature by feature
     for start in range(0, len(rows), TILE):
@@ -59,7 +63,7 @@ def _search(
                     best[i] = total if total < least else least
 
 
-class Searcher:
+class BruteForceSearch:
     """Prototypes laid out for the kernel, as float32: they and the rows should lie around the origin.
 
     `groups` numbers sets of prototypes, such as classes, that are searched apart.
@@ -125,5 +129,5 @@ def nearest_prototype(rows: ArrayLike, prototypes: ArrayLike) -> tuple[Array, Ar
     def near_origin(values: Array) -> Array:
         return np.asarray((values - centre) / unit).clip(-1e15, 1e15)  # squares must fit float32
 
-    index = Searcher(near_origin(prototypes)).nearest(near_origin(rows)).astype(np.intp)
+    index = BruteForceSearch(near_origin(prototypes)).nearest(near_origin(rows)).astype(np.intp)
     return index, np.linalg.norm(rows - prototypes[index], axis=1)

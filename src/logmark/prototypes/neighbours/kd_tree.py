@@ -7,29 +7,35 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms._utils import members_of
-from logmark.prototypes.neighbours.brute import Searcher
+from logmark.prototypes.grouping import members_of
+from logmark.prototypes.neighbours.brute import BruteForceSearch
 
 LEAST_PROTOTYPES = 2000
-LEAF = 64
+LEAF_SIZE = 64
 # A visit to a node takes about as long as comparing a row with this many prototypes in the plain search.
 NODE_COST = 200
 PROBES = 64
+LOW, HIGH = range(2)
 
 
 @kernel
-def _descend(
+def _search_tree(
     rows: Array,
     boxes: Array,
     leaves: Array,
-    names: Array,
+    indices: Array,
     stack: Array,
     bounds: Array,
     sums: Array,
     squared: Array,
     nearest: Array,
 ) -> int:
-    """Node n has the children 2n and 2n + 1; the nearer is searched first. Returns the nodes visited."""
+    """Depth-first branch and bound, into squared[row] and nearest[row]. Returns the nodes visited.
+
+    Node n has the children 2n and 2n + 1, and the bounding box boxes[node, feature, LOW or HIGH].
+    leaves[leaf, feature, place] holds the prototypes, and indices[leaf, place] their numbers. `stack`,
+    `bounds` and `sums` are scratch.
+    """
     visited = 0
     for i in range(len(rows)):
         least, best, top = np.float32(np.inf), 0, 1
@@ -44,42 +50,44 @@ def _descend(
                 left = right = np.float32(0)
                 for j in range(rows.shape[1]):
                     x = rows[i, j]
-                    a = x - min(max(x, boxes[2 * node, j, 0]), boxes[2 * node, j, 1])
-                    b = x - min(max(x, boxes[2 * node + 1, j, 0]), boxes[2 * node + 1, j, 1])
+                    a = x - min(max(x, boxes[2 * node, j, LOW]), boxes[2 * node, j, HIGH])
+                    b = x - min(max(x, boxes[2 * node + 1, j, LOW]), boxes[2 * node + 1, j, HIGH])
                     left, right = left + a * a, right + b * b
                 stack[top], bounds[top] = 2 * node + (left <= right), max(left, right)
                 stack[top + 1], bounds[top + 1] = 2 * node + (left > right), min(left, right)
                 top += 2
                 continue
             leaf, close = node - len(leaves), False
-            for k in range(LEAF):
+            for k in range(LEAF_SIZE):
                 sums[k] = 0
             for j in range(rows.shape[1]):
                 x = rows[i, j]
-                for k in range(LEAF):
+                for k in range(LEAF_SIZE):
                     sums[k] += (x - leaves[leaf, j, k]) * (x - leaves[leaf, j, k])
-            for k in range(LEAF):
+            for k in range(LEAF_SIZE):
                 close |= sums[k] <= least
-            for k in range(LEAF if close else 0):
-                if sums[k] <= least and (sums[k] < least or names[leaf, k] < best):
-                    least, best = sums[k], names[leaf, k]
+            for k in range(LEAF_SIZE if close else 0):
+                if sums[k] <= least and (sums[k] < least or indices[leaf, k] < best):
+                    least, best = sums[k], indices[leaf, k]
         squared[i], nearest[i] = least, best
     return visited
 
 
-class Tree:
+class KDTree:
     """A balanced tree over `points[members]`. Members are repeated to fill its leaves."""
 
     def __init__(self, points: Array, members: Array) -> None:
-        depth = math.ceil(math.log2(max(len(members) / LEAF, 1)))
-        names = np.resize(members, (1, math.ceil(len(members) / 2**depth) << depth))
+        depth = math.ceil(math.log2(max(len(members) / LEAF_SIZE, 1)))
+        indices = np.resize(members, (1, math.ceil(len(members) / 2**depth) << depth))
         columns = np.ascontiguousarray(points.T)
         for _ in range(depth):
-            widest = np.array([np.ptp(column[names], axis=1) for column in columns]).argmax(axis=0)
-            order = np.argpartition(columns[widest[:, None], names], names.shape[1] // 2, axis=1)
-            names = np.take_along_axis(names, order, axis=1).reshape(2 * len(names), -1)
-        self.names = for_kernel(np.pad(names, ((0, 0), (0, LEAF - names.shape[1])), "edge"), np.int32)
-        self.leaves = for_kernel(points[self.names].transpose(0, 2, 1), np.float32)
+            widest = np.array([np.ptp(column[indices], axis=1) for column in columns]).argmax(axis=0)
+            order = np.argpartition(columns[widest[:, None], indices], indices.shape[1] // 2, axis=1)
+            indices = np.take_along_axis(indices, order, axis=1).reshape(2 * len(indices), -1)
+        self.indices = for_kernel(
+            np.pad(indices, ((0, 0), (0, LEAF_SIZE - indices.shape[1])), "edge"), np.int32
+        )
+        self.leaves = for_kernel(points[self.indices].transpose(0, 2, 1), np.float32)
         self.boxes = np.zeros((2 << depth, points.shape[1], 2), np.float32)
         low, high = self.leaves.min(axis=2), self.leaves.max(axis=2)
         for _ in range(depth + 1):
@@ -87,15 +95,17 @@ class Tree:
             low, high = np.minimum(low[::2], low[1::2]), np.maximum(high[::2], high[1::2])
 
     def search(self, rows: Array, squared: Array, nearest: Array) -> int:
-        stack, bounds, sums = np.empty(64, np.intp), np.empty(64, np.float32), np.empty(LEAF, np.float32)
-        return _descend(rows, self.boxes, self.leaves, self.names, stack, bounds, sums, squared, nearest)
+        stack, bounds, sums = np.empty(64, np.intp), np.empty(64, np.float32), np.empty(LEAF_SIZE, np.float32)
+        return _search_tree(
+            rows, self.boxes, self.leaves, self.indices, stack, bounds, sums, squared, nearest
+        )
 
 
-class PrunedSearcher(Searcher):
-    """Gives the answers of `Searcher`, through a tree for each group if a trial shows that to be quicker."""
+class KDTreeSearch(BruteForceSearch):
+    """The answers of `BruteForceSearch`, by a tree for each group if a trial shows that to be quicker."""
 
     @cached_property
-    def trees(self) -> dict[int, Tree]:
+    def trees(self) -> dict[int, KDTree]:
         # A tree prunes little unless there are more prototypes than corners to a box.
         if self.count < max(LEAST_PROTOTYPES, 2**self.width):
             return {}
@@ -105,11 +115,11 @@ class PrunedSearcher(Searcher):
         groups = enumerate(members_of(self.groups[: self.count]))
         members = {group: own for group, own in groups if len(own)}
         squared, nearest = np.empty(PROBES, np.float32), np.empty(PROBES, np.int32)
-        trial = [Tree(points, rest) for own in members.values() if len(rest := np.setdiff1d(own, held))]
+        trial = [KDTree(points, rest) for own in members.values() if len(rest := np.setdiff1d(own, held))]
         visited = sum(tree.search(points[held], squared, nearest) for tree in trial)
         if visited / PROBES * NODE_COST > self.count:
             return {}
-        return {group: Tree(points, own) for group, own in members.items()}
+        return {group: KDTree(points, own) for group, own in members.items()}
 
     @property
     def chunk(self) -> int:

@@ -1,1 +1,1 @@
-"""Columns to scaled numeric features."""
+"""From columns to features: one-hot encoding, scaling and feature selection."""

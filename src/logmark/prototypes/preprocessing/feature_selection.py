@@ -1,15 +1,15 @@
-"""How much each feature says about the class."""
+"""Feature selection by mutual information with the class."""
 
 from statistics import NormalDist
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.prototypes.algorithms._utils import fair_sample
+from logmark.prototypes.grouping import stratified_sample
 
 SAMPLE_ROWS = 20_000
-# The chance that any feature of pure noise is taken for a useful one.
-FALSE_ALARM = 0.01
+# The probability that any feature of pure noise is taken for a useful one.
+FAMILY_WISE_ERROR = 0.01
 # Selection drops a feature with less than this share of the best one's information.
 WEAKEST = 0.05
 # Pairs of features are tested up to this many multiplications.
@@ -43,18 +43,19 @@ def interval_information(cube: Array, labels: Array, cells: Array, depths: Array
     return np.array(information)
 
 
-def shares_of(information: Array) -> Array:
+def normalised_weights(information: Array) -> Array:
     """Weights that sum to 1; equal ones if no feature tells anything alone, as in XOR."""
     weights = information if information.any() else np.ones(len(information))
     return np.asarray(weights / weights.sum())
 
 
 def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
-    """Each feature's information beyond what chance gives, and whether it is too much to be chance.
+    """G-tests: each feature's bias-corrected information on the class, and whether it is significant.
 
-    A feature counts alone, cut at its quantiles, or as one of a pair whose correlation depends on the class.
+    A feature counts alone, cut at its quantiles, or as one of a pair whose correlation depends on the
+    class.
     """
-    sample = fair_sample(labels, SAMPLE_ROWS)[0]
+    sample = stratified_sample(labels, SAMPLE_ROWS)[0]
     rows, labels = rows[sample], np.unique(labels[sample], return_inverse=True)[1]
     (count, width), classes = rows.shape, int(labels.max()) + 1
     pieces = int(np.clip(np.sqrt(count / classes / 2), 2, 16))
@@ -65,18 +66,20 @@ def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
     in_bin = table.sum(axis=2, keepdims=True)
     expected = np.maximum(in_bin, 1) * (np.bincount(labels) / count)
     statistic = 2 * (table * np.log(np.maximum(table, 1) / expected)).sum(axis=(1, 2)).round(9)
-    freedom = ((in_bin > 0).sum(axis=(1, 2)) - 1) * (classes - 1)
-    useful = statistic > _chi_square_limit(freedom, FALSE_ALARM / width)
-    excess = np.maximum(statistic - freedom, 0)
+    degrees_of_freedom = ((in_bin > 0).sum(axis=(1, 2)) - 1) * (classes - 1)
+    useful = statistic > _chi_square_critical(degrees_of_freedom, FAMILY_WISE_ERROR / width)
+    excess = np.maximum(statistic - degrees_of_freedom, 0)
     if width > 1 and classes > 1 and (count + 20 * classes) * width**2 < PAIR_WORK:
         paired = _pair_statistic(bins, labels)
-        hidden = ~useful & (paired > _chi_square_limit(np.array(classes - 1), FALSE_ALARM / width**2))
-        excess[hidden], useful = paired[hidden] / 2, useful | hidden
+        interacting = ~useful & (
+            paired > _chi_square_critical(np.array(classes - 1), FAMILY_WISE_ERROR / width**2)
+        )
+        excess[interacting], useful = paired[interacting] / 2, useful | interacting
     return excess / (2 * count), useful
 
 
 def informative(rows: Array, labels: Array) -> Array:
-    """Which features carry real information: more than chance, and not far below the best. All, if none."""
+    """Which features are significant, and not far below the best. All, if none is."""
     information, useful = relevance(rows, labels)
     useful &= information >= WEAKEST * information.max()
     return useful if useful.any() else ~useful
@@ -101,11 +104,11 @@ def _pair_statistic(bins: Array, labels: Array) -> Array:
     for label in np.flatnonzero(np.bincount(labels) >= 10):
         scores = bins[labels == label].astype(float)
         scores -= scores.mean(axis=0)
-        spread = (squared := scores * scores).sum(axis=0)
+        sum_of_squares = (squared := scores * scores).sum(axis=0)
         usual = (squared * squared).sum(axis=0) * len(
             scores
-        ) <= 4 * spread**2  # rare values correlate by accident
-        scores *= usual / np.sqrt(spread + 1e-18)
+        ) <= 4 * sum_of_squares**2  # rare values correlate by accident
+        scores *= usual / np.sqrt(sum_of_squares + 1e-18)
         correlation = scores.T @ scores
         total += len(scores) * correlation
         squares += len(scores) * correlation**2
@@ -115,8 +118,10 @@ def _pair_statistic(bins: Array, labels: Array) -> Array:
     return np.asarray(statistic.max(axis=1).round(6))
 
 
-def _chi_square_limit(freedom: Array, chance: float) -> Array:
+def _chi_square_critical(degrees_of_freedom: Array, alpha: float) -> Array:
     """The value that a chi-square exceeds with the given chance (Wilson and Hilferty's cube root)."""
-    freedom = np.maximum(freedom, 1)
-    variance = 2 / (9 * freedom)
-    return np.asarray(freedom * (1 - variance - NormalDist().inv_cdf(chance) * np.sqrt(variance)) ** 3)
+    degrees_of_freedom = np.maximum(degrees_of_freedom, 1)
+    variance = 2 / (9 * degrees_of_freedom)
+    return np.asarray(
+        degrees_of_freedom * (1 - variance - NormalDist().inv_cdf(alpha) * np.sqrt(variance)) ** 3
+    )

@@ -1,4 +1,4 @@
-"""Features scaled to about 0..1, with missing cells filled and wild values drawn in."""
+"""Features scaled to about 0..1, with missing cells imputed and outliers compressed."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ LINEAR = 2.0
 
 @kernel
 def _scale(rows: Array, middle: Array, factor: Array, fill: Array, scaled: Array) -> bool:
-    """Returns whether a value was infinite."""
+    """Fill scaled[row, feature]; the other arrays are by feature. Returns whether a value was infinite."""
     unusual = False
     for i in range(len(rows)):
         for j in range(rows.shape[1]):
@@ -39,7 +39,7 @@ def _scale(rows: Array, middle: Array, factor: Array, fill: Array, scaled: Array
 
 @dataclass
 class Scaling:
-    """Maps each feature's usual range, `low` to `high`, to -0.5..0.5. `fill` stands in for a missing value.
+    """Robust min-max scaling: maps `low` to `high` onto -0.5..0.5. `fill` stands in for a missing value.
 
     A feature that was never seen has NaN for all three, and like a constant one maps to 0.
     """
@@ -67,7 +67,7 @@ class Scaling:
         if len(rows) > SAMPLE_ROWS:
             sample = rows[np.random.default_rng(0).integers(len(rows), size=SAMPLE_ROWS)]
         ordered = np.sort(sample, axis=0)  # NaN sorts last
-        present = np.count_nonzero(ordered == ordered, axis=0)
+        present = np.count_nonzero(~np.isnan(ordered), axis=0)
         trim = np.where(present >= 10, np.maximum(present // 100, 1), 0)
         features = np.arange(rows.shape[1])
         low, high = ordered[trim, features], ordered[present - 1 - trim, features]

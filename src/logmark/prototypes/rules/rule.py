@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms._utils import as_matrix
+from logmark.prototypes.preprocessing.matrix import as_matrix
 from logmark.prototypes.preprocessing.times import Time, to_number
 
 TILE = 256
@@ -81,13 +81,19 @@ def _match(
     column_step: int,
     used: Array,
     slots: Array,
-    bounds: Array,
+    lows: Array,
+    highs: Array,
     ends: Array,
     tile: Array,
     passing: Array,
     first: Array,
 ) -> bool:
-    """Test a tile of rows at once, without branches, last rule first. Returns whether any was infinite."""
+    """Set first[row] to the first rule that each row meets. Returns whether a value was infinite.
+
+    `values` is the flat matrix, with the given steps. Rule r has the tests from ends[r] to ends[r + 1],
+    and each asks that lows[test] < column used[slots[test]] <= highs[test]. A tile[slot, row] of rows is
+    tested at once, without branches, last rule first.
+    """
     infinite = False
     for i in range(len(values)):
         infinite |= abs(values[i]) == np.inf
@@ -103,7 +109,7 @@ def _match(
             for i in range(size):
                 passing[i] = rule
             for test in range(ends[rule], ends[rule + 1]):
-                slot, low, high = slots[test], bounds[test, 0], bounds[test, 1]
+                slot, low, high = slots[test], lows[test], highs[test]
                 for i in range(size):
                     passing[i] |= -np.int32((tile[slot, i] <= low) | (tile[slot, i] > high))
             for i in range(size):
@@ -111,13 +117,13 @@ def _match(
     return infinite
 
 
-class Matcher:
+class RuleMatcher:
     """Lists of conditions laid out for the kernel."""
 
     def __init__(self, premises: Sequence[Sequence[Condition]]) -> None:
         tests = [condition for premise in premises for condition in premise]
         self.used, self.slots = np.unique(np.array([t.column for t in tests], np.intp), return_inverse=True)
-        self.bounds = np.array([test.interval for test in tests], float).reshape(-1, 2)
+        self.lows, self.highs = np.array([test.interval for test in tests], float).reshape(-1, 2).T.copy()
         self.ends = np.cumsum([0, *map(len, premises)])
 
     def __call__(self, rows: Array) -> Array:
@@ -130,13 +136,12 @@ class Matcher:
         by_column = rows.strides[0] < rows.strides[1]
         values = for_kernel(rows.ravel("F" if by_column else "C"))
         row_step, column_step = (1, len(rows)) if by_column else (rows.shape[1], 1)
-        if _match(
-            values, row_step, column_step, self.used, self.slots, self.bounds, self.ends, tile, passing, first
-        ):
+        tests = self.used, self.slots, self.lows, self.highs, self.ends
+        if _match(values, row_step, column_step, *tests, tile, passing, first):
             raise FloatingPointError
         return first
 
 
 def match_rules(rules: Sequence[Rule], values: ArrayLike) -> Array:
     """The index of the first rule that each row meets, or -1."""
-    return Matcher([rule.conditions for rule in rules])(as_matrix("values", values, missing=True))
+    return RuleMatcher([rule.conditions for rule in rules])(as_matrix("values", values, missing=True))

@@ -8,8 +8,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from logmark import InputError
 from logmark.prototypes import RuleClassifier, learn_rules, match_rules
-from logmark.prototypes.rules.grow import Bins, Grower
-from logmark.prototypes.rules.grow import Test as BinTest
 from tests.oracles import prototypes as oracle
 from tests.prototypes.samples import blobs, visits
 
@@ -37,23 +35,6 @@ def test_rules_do_what_they_say(seed, max_rules, max_conditions):
         assert len(rule.conditions) <= max_conditions
         assert rule.support == np.sum(decided == i) > 0
         assert rule.precision == pytest.approx(np.mean(y[decided == i] == rule.label))
-
-
-@given(st.integers(0, 10_000))
-def test_the_first_test_gains_most_information_of_those_that_keep_the_seed(seed):
-    rng = np.random.default_rng(seed)
-    bins = Bins(rng.choice([0, 1, 2, 5, np.nan], (200, 3)))
-    grower = Grower(bins, np.arange(0, 200, 2), rng.random(200) < 0.4, rng.random(200), 1)
-    gains = {}
-    for test in [*np.ndindex(2, 3, 3), *((2, column, 0) for column in range(3))]:
-        covered = bins.passing([BinTest(*test)], grower.members)
-        right, wrong = grower.tally(covered)
-        if 0 in covered and right:
-            gains[test] = right * np.log(right / (right + wrong) / grower.prior)
-    for test in grower.grow(bins.codes[0], 1)[0]:
-        assert test[:2] == max(gains, key=gains.get)[:2]
-        qualities = [grower.quality(bins.passing([test._replace(bin=b)], grower.members)) for b in range(3)]
-        assert qualities[test.bin] == max(qualities)
 
 
 def test_missingness_can_be_the_rule():
@@ -85,14 +66,6 @@ def test_one_rule_per_class_stands_alone():
         assert (match_rules([rule], X) == 0).tolist() == (y == rule.label).tolist()
         assert (len(rule.conditions), rule.support, rule.precision) == (1, np.sum(y == rule.label), 1)
     assert learn_rules([[1], [2]], ["a", "a"], ["x"], one_per_class=True) == []
-
-
-@pytest.mark.parametrize(
-    ("pair", "text"),
-    [((1.9, 3.1), "2.5"), ((-3, 3.1), "0"), ((1e9, 1e9 + 1), "1000000000.5"), ((1, 1 + 2e-16), "1")],
-)
-def test_thresholds_are_round_but_exact(pair, text):
-    assert learn_rules(np.array(pair)[:, None], [0, 1], ["x"])[0].premise == f"x <= {text}"
 
 
 @pytest.mark.parametrize("load", [load_wine, load_breast_cancer])

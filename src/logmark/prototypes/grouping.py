@@ -1,28 +1,11 @@
-"""Small steps on rows and labels that the algorithms share."""
+"""Rows grouped by class or by cell: means, majorities and stratified samples."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from logmark._core.arrays import Array, for_kernel
-from logmark._core.errors import InputError
+from logmark._core.arrays import Array
 
 
-def as_matrix(name: str, values: ArrayLike, *, missing: bool = False) -> Array:
-    """Rows of float64 in the kernels' layout. NaN is allowed only with `missing`."""
-    try:
-        matrix = for_kernel(values)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be a matrix of numbers: {error}") from None
-    if matrix.ndim != 2 or not matrix.shape[1]:
-        raise InputError(f"{name} must have rows and at least one column, but its shape is {matrix.shape}.")
-    bad = np.isinf(matrix) if missing else ~np.isfinite(matrix)
-    if bad.any():
-        row, column = np.argwhere(bad)[0]
-        raise InputError(f"{name} holds {matrix[row, column]} at row {row}, column {column}.")
-    return matrix
-
-
-def by_appearance(labels: Array) -> tuple[Array, Array]:
+def factorize_labels(labels: Array) -> tuple[Array, Array]:
     """Labels renumbered in order of first appearance, and the old label of each number.
 
     Ties are settled by these numbers, so that the names of the classes never change a result.
@@ -51,8 +34,8 @@ def majority(cells: Array, labels: Array, weights: Array | None = None) -> Array
     return pairs[np.unique(pairs // classes, return_index=True)[1]] % classes
 
 
-def fair_sample(labels: Array, size: int) -> tuple[Array, Array]:
-    """At most about `size` rows, and how many rows each stands for. Only large classes are thinned.
+def stratified_sample(labels: Array, size: int) -> tuple[Array, Array]:
+    """Indices of at most about `size` rows, and their sampling weights. Only large classes are subsampled.
 
     The draw is fixed, so that models without a seed give one result.
     """

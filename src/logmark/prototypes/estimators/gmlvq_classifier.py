@@ -1,4 +1,4 @@
-"""The classifier that stores a chosen number of prototypes and refines them."""
+"""PrototypeClassifier: a budget of prototypes, trained by GMLVQ."""
 
 from functools import cache
 from numbers import Integral
@@ -11,9 +11,14 @@ from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_float, check_int, generator
-from logmark.prototypes.algorithms.gmlvq import first_prototypes, first_stretch, refine, weed
-from logmark.prototypes.algorithms.rpa import Prototypes, gather
-from logmark.prototypes.estimators.points import PointClassifier
+from logmark.prototypes.algorithms.gmlvq import (
+    initial_prototypes,
+    initial_scales,
+    prune_prototypes,
+    train_gmlvq,
+)
+from logmark.prototypes.algorithms.partition_averaging import Prototypes, assign_to_prototypes
+from logmark.prototypes.estimators.point_base import BasePointClassifier
 from logmark.prototypes.neighbours.brute import project
 
 FULL_METRIC_FEATURES = 100
@@ -26,7 +31,7 @@ MOST_WORK = 2e13
 thread_pools = cache(ThreadpoolController)
 
 
-class PrototypeClassifier(PointClassifier):
+class PrototypeClassifier(BasePointClassifier):
     """A budget of prototypes, moved together with a learned metric to separate the classes.
 
     Use it in place of k-NN: it is usually as accurate from a twentieth of the rows, and has no k or
@@ -95,17 +100,26 @@ class PrototypeClassifier(PointClassifier):
             thread_pools().limit(limits=1, user_api="blas"),
             tracking(self.progress, "Refining", visits) as report,
         ):
-            stretch = first_stretch(rows, labels)
-            points, owners = first_prototypes(rows, labels, stretch, count)
-            metric = np.diag(stretch) if full else stretch
+            scales = initial_scales(rows, labels)
+            points, point_labels = initial_prototypes(rows, labels, scales, count)
+            metric = np.diag(scales) if full else scales
             if len(class_of) > 1:
-                for done in refine(
-                    rows, labels, points, owners, metric, visits=visits, learn_metric=kind != "fixed", rng=rng
+                for done in train_gmlvq(
+                    rows,
+                    labels,
+                    points,
+                    point_labels,
+                    metric,
+                    visits=visits,
+                    learn_metric=kind != "fixed",
+                    rng=rng,
                 ):
                     report(done)
-            kept, nearest = weed(project(rows, metric), labels, project(points, metric), owners)
-            prototypes = gather(
-                points[kept], owners[kept], Prototypes.of_rows(rows, labels), metric, nearest
+            kept, nearest = prune_prototypes(
+                project(rows, metric), labels, project(points, metric), point_labels
+            )
+            prototypes = assign_to_prototypes(
+                points[kept], point_labels[kept], Prototypes.of_rows(rows, labels), metric, nearest
             )[0]
             self._store(prototypes, metric, rows, labels, class_of)
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
-from logmark.prototypes.display.tables import frame_of, side_by_side
+from logmark.prototypes.display.result_frames import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.neighbours.brute import project
 from logmark.prototypes.preprocessing.scaling import Scaling
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]
-    """Prototype i lies at `points_[i]` among the scaled features and has the class `classes_[owners_[i]]`.
+class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]
+    """Prototype i lies at `points_[i]`, in scaled features, and its class is `class_indices_[i]`.
 
     Distances are Euclidean after `metric_`, a matrix or the diagonal of one.
     """
 
     scaling_: Scaling
     points_: Array
-    owners_: Array
+    class_indices_: Array
     prototype_counts_: Array
     metric_: Array
 
@@ -39,7 +39,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
         self.scaling_ = Scaling.of(rows, self.encoding_.is_category)
         return self.scaling_.apply(rows)
 
-    def _mapped(self, rows: Array) -> Array:
+    def _projected(self, rows: Array) -> Array:
         return project(self.scaling_.apply(rows), self.metric_)
 
     @property
@@ -54,7 +54,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
     @property
     def prototype_labels_(self) -> Array:
         """The class of each prototype."""
-        return np.asarray(self.classes_[self.owners_])
+        return np.asarray(self.classes_[self.class_indices_])
 
     @property
     def feature_importances_(self) -> Array:
@@ -66,18 +66,18 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
         """The class of each row's nearest prototype."""
         self._check_fitted()
         nearest = self._nearest(X)
-        return np.asarray(self.classes_.take(self.owners_.take(nearest)))
+        return np.asarray(self.classes_.take(self.class_indices_.take(nearest)))
 
     def transform(self, X: Any) -> Array:
         """Rows in the learned space, where the model's distance is the Euclidean one."""
         self._check_fitted()
-        return self._map(X, self._mapped)
+        return self._map(X, self._projected)
 
     def prototype_table(self) -> "pl.DataFrame":
         """A Polars frame of the prototypes: `prototype`, `label`, the `rows` behind it, and its values."""
         self._check_fitted()
         about = {
-            "prototype": np.arange(len(self.owners_)),
+            "prototype": np.arange(len(self.class_indices_)),
             "label": self.prototype_labels_,
             "rows": self.prototype_counts_,
         }
@@ -118,7 +118,7 @@ class StoredClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableC
     def summary(self) -> str:
         """What is stored, and the columns that weigh most."""
         self._check_fitted()
-        shares, stored = self.feature_importances_, len(self.owners_)
+        shares, stored = self.feature_importances_, len(self.class_indices_)
         top = [i for i in np.argsort(-shares, kind="stable")[:5] if shares[i]]
         return (
             f"{type(self).__name__}: {stored:,} prototypes for {len(self.classes_):,} classes, "

@@ -1,0 +1,41 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from logmark.bayesnet import (
+    structure_score,
+)
+from logmark.bayesnet.structure.delta_scores import DeltaScorer
+from logmark.bayesnet.structure.family_scores import SCORES, make_score
+from tests.bayesnet.samples import TRUTH, chain
+from tests.oracles import bayesnet as oracle
+
+
+@given(st.integers(0, 10**6), st.sampled_from(list(SCORES)), st.integers(0, 3))
+def test_one_pass_scores_every_neighbouring_family(seed, score, parents):
+    rng = np.random.default_rng(seed)
+    sizes = rng.permutation([2, 2, 3, 5, 9, 40])
+    rows = int(rng.integers(60, 300))
+    codes = np.array([rng.permutation(np.arange(rows) % size) for size in sizes], np.int16)
+    columns, own = dict(enumerate(codes.tolist())), list(range(1, parents + 1))
+    gains = DeltaScorer(codes, sizes, make_score(score, rows, 4.0)).gains(0, own, np.arange(parents + 1, 6))
+    base = oracle.family_score(columns, 0, own, score, 4.0)
+    assert gains[0] == pytest.approx(base)
+    for other in range(1, 6):
+        gain = oracle.family_score(columns, 0, set(own) ^ {other}, score, 4.0) - base
+        assert gains[other] == pytest.approx(gain, abs=1e-7) or (gains[other] == -np.inf and gain < 0)
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_large_counts_and_several_blocks_of_rows(score):
+    frame = chain(40_000).select("a", "b", "c")
+    columns, codes = frame.to_dict(as_series=False), frame.select(pl.all().to_physical()).to_numpy().T
+    gains = DeltaScorer(
+        np.ascontiguousarray(codes, np.int16), np.full(3, 2), make_score(score, 40_000, 1)
+    ).gains(2, [0], np.array([1]))
+    assert gains[2] + gains[1] == pytest.approx(oracle.family_score(columns, "c", "ab", score), abs=1e-6)
+    assert structure_score(frame, TRUTH[:2], score) == pytest.approx(
+        oracle.graph_score(columns, TRUTH[:2], score), abs=1e-6
+    )

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from logmark.prototypes.algorithms.partition import unit_cube
+from logmark.prototypes.algorithms.partition_averaging import Prototypes, fit_rpa, select_prototypes
+from tests.oracles import prototypes as oracle
+from tests.prototypes.samples import blobs
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_weights_and_selection_match_the_oracles(seed):
+    rows, labels = blobs(150, 3, gap=2, seed=seed)
+    candidates, weights = fit_rpa(rows, labels, select=False)
+    assert_allclose(weights, oracle.information_weights(unit_cube(rows), labels))
+    stretch = np.sqrt(weights)
+    kept = select_prototypes(candidates, Prototypes.of_rows(rows, labels), stretch)
+    expected = oracle.select(candidates.points * stretch, candidates.labels, rows * stretch, labels)
+    assert len(expected) > 3
+    assert_array_equal(kept.points, candidates.points[expected])
