@@ -11,4 +11,4 @@ from .fitting.selection import Selection as Selection
 from .fitting.selection import select_states as select_states
 from .inference.blocked import ImpossibleSequenceError as ImpossibleSequenceError
 from .inference.forecast import Forecast as Forecast
-from .inference.streaming import StreamingFilter as StreamingFilter
+from .inference.streaming_filter import StreamingFilter as StreamingFilter

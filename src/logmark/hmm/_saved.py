@@ -2,53 +2,36 @@
 
 from logmark._core.persistence.registry import SavedClass
 
+_ARGUMENTS = (
+    "n_components startprob_prior transmat_prior algorithm random_state n_iter tol verbose params "
+    "init_params n_init left_to_right by n_jobs progress"
+)
+_LEARNED = "startprob_ transmat_ monitor_ n_features_in_ feature_names_in_ state_names_"
+_GAUSSIAN = "covariance_type min_covar means_prior means_weight covars_prior covars_weight implementation"
+
+
+def _estimator(path: str, arguments: str, learned: str) -> SavedClass:
+    """What `fit` learns is optional, because users may set any part of it by hand."""
+    return SavedClass(f"estimators.{path}", f"{_ARGUMENTS} {arguments}", optional=f"{_LEARNED} {learned}")
+
+
 CLASSES = {
-    "CategoricalHMM": SavedClass(
-        "estimators.categorical.CategoricalHMM",
-        "n_components startprob_prior transmat_prior emissionprob_prior n_features algorithm random_state "
-        "n_iter tol verbose params init_params implementation n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ "
-        "emissionprob_ symbols_ unseen_symbols_ "
-        "feature_names_in_",
+    "CategoricalHMM": _estimator(
+        "categorical.CategoricalHMM",
+        "emissionprob_prior n_features implementation",
+        "emissionprob_ symbols_ unseen_symbols_",
     ),
-    "GaussianHMM": SavedClass(
-        "estimators.gaussian.GaussianHMM",
-        "n_components covariance_type min_covar startprob_prior transmat_prior means_prior means_weight "
-        "covars_prior covars_weight algorithm random_state n_iter tol verbose params init_params "
-        "implementation n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ means_ covars_ feature_names_in_",
+    "GaussianHMM": _estimator("gaussian.GaussianHMM", _GAUSSIAN, "means_ covars_"),
+    "GMMHMM": _estimator("gmm.GMMHMM", f"{_GAUSSIAN} n_mix weights_prior", "means_ covars_ weights_"),
+    "MixedHMM": _estimator("mixed.MixedHMM", "families emissionprob_prior min_covar", "emissions_"),
+    "MultinomialHMM": _estimator(
+        "counts.MultinomialHMM", "n_trials implementation", "emissionprob_ n_trials_"
     ),
-    "GMMHMM": SavedClass(
-        "estimators.gmm.GMMHMM",
-        "n_components n_mix min_covar startprob_prior transmat_prior weights_prior means_prior "
-        "means_weight covars_prior covars_weight algorithm covariance_type random_state n_iter tol "
-        "verbose params init_params implementation n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ "
-        "means_ covars_ weights_ feature_names_in_",
-    ),
+    "PoissonHMM": _estimator("counts.PoissonHMM", "lambdas_prior lambdas_weight implementation", "lambdas_"),
     "HMMClassifier": SavedClass(
         "estimators.classifier.HMMClassifier",
         "estimator by random_state n_jobs progress",
-        optional="classes_ estimators_ class_prior_ n_features_in_",
-    ),
-    "MixedHMM": SavedClass(
-        "estimators.mixed.MixedHMM",
-        "n_components families emissionprob_prior min_covar startprob_prior transmat_prior algorithm "
-        "random_state n_iter tol verbose params init_params n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ emissions_ feature_names_in_",
-    ),
-    "MultinomialHMM": SavedClass(
-        "estimators.counts.MultinomialHMM",
-        "n_components n_trials startprob_prior transmat_prior algorithm random_state n_iter tol verbose "
-        "params init_params implementation n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ "
-        "emissionprob_ n_trials_ feature_names_in_",
-    ),
-    "PoissonHMM": SavedClass(
-        "estimators.counts.PoissonHMM",
-        "n_components startprob_prior transmat_prior lambdas_prior lambdas_weight algorithm random_state "
-        "n_iter tol verbose params init_params implementation n_init left_to_right by n_jobs progress",
-        optional="startprob_ transmat_ monitor_ n_features_in_ state_names_ lambdas_ feature_names_in_",
+        fitted="classes_ estimators_ class_prior_ n_features_in_",
     ),
     "ConvergenceMonitor": SavedClass(
         "fitting.convergence.ConvergenceMonitor", "tol n_iter verbose history iter"

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from logmark.hmm.estimators.parameters import Prepared, categorical_columns
+from logmark.hmm.families.product import categorical_columns
+from logmark.hmm.parameters import HMMParameters
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,16 +15,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def describe(title: str, model: Prepared, labels: list[Any], monitor: Any) -> str:
-    chain, names = model.chain, model.layout.names
+def describe(title: str, parameters: HMMParameters, labels: list[Any], monitor: Any) -> str:
+    chain, names = parameters.chain, parameters.encoding.names
     lines = [f"{title} with {counted(chain.states, 'state')} on {counted(len(names), 'column')}."]
     if monitor is not None and monitor.history:
         verdict = "converged" if monitor.converged else "not converged"
         lines.append(
             f"Log-likelihood {monitor.history[-1]:.3f}; {verdict} after {counted(monitor.iter, 'iteration')}."
         )
-    shares, (means, variances) = chain.stationary(), model.family.moments()
-    symbolic = categorical_columns(model.family)
+    shares, (means, variances) = chain.stationary(), parameters.family.moments()
+    symbolic = categorical_columns(parameters.family)
     rows = [["state", "long-run share", "mean stay", *names[:MOST_COLUMNS]]]
     for state in range(min(chain.states, MOST_STATES)):
         leaving = 1 - chain.transitions[state, state]
@@ -34,9 +35,9 @@ def describe(title: str, model: Prepared, labels: list[Any], monitor: Any) -> st
         ]
         for i in range(min(len(names), MOST_COLUMNS)):
             if i in symbolic:
-                chances = symbolic[i].probabilities[state]
-                top = (-chances).argsort(kind="stable")[:3]
-                row.append(", ".join(f"{symbolic[i].alphabet[j]} {chances[j]:.0%}" for j in top))
+                probabilities = symbolic[i].probabilities[state]
+                top = (-probabilities).argsort(kind="stable")[:3]
+                row.append(", ".join(f"{symbolic[i].alphabet[j]} {probabilities[j]:.0%}" for j in top))
             else:
                 row.append(f"{means[state, i]:.5g} (sd {variances[state, i] ** 0.5:.3g})")
         rows.append(row)
@@ -47,17 +48,17 @@ def describe(title: str, model: Prepared, labels: list[Any], monitor: Any) -> st
     return "\n".join(lines)
 
 
-def tabulate(model: Prepared, labels: list[Any]) -> "pl.DataFrame":
+def tabulate(parameters: HMMParameters, labels: list[Any]) -> "pl.DataFrame":
     import polars as pl
 
     chain, (means, variances), symbolic = (
-        model.chain,
-        model.family.moments(),
-        categorical_columns(model.family),
+        parameters.chain,
+        parameters.family.moments(),
+        categorical_columns(parameters.family),
     )
     table: dict[str, Any] = {"state": labels, "start": chain.start, "share": chain.stationary()}
     table |= {f"to_{label}": chain.transitions[:, i] for i, label in enumerate(labels)}
-    for i, name in enumerate(model.layout.names):
+    for i, name in enumerate(parameters.encoding.names):
         if family := symbolic.get(i):
             table |= {
                 f"{name}={symbol}": family.probabilities[:, j] for j, symbol in enumerate(family.alphabet)

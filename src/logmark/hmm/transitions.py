@@ -1,4 +1,4 @@
-"""The hidden Markov chain: its probabilities, and the tables that the recursions read."""
+"""The hidden Markov chain: its probabilities, and the padded tables that the recursions read."""
 
 import math
 from typing import Any
@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark._core.errors import InputError, LimitError
+from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES, aligned, padded
+from logmark.hmm.probabilities import check_probabilities, reestimated
 
 MOST_STATES = 4096
+
+# Of a `MarkovChain`: the first axis of `tables`, the rows of `log_start` and the columns of `predecessors`.
+TRANSITIONS, TRANSPOSED, LOG_TRANSITIONS, LOG_TRANSPOSED = range(4)
+FIRST_STEP, LATER_STEPS = range(2)
+FIRST_STATE, END_STATE = range(2)
 
 
 def check_states(states: int) -> int:
@@ -19,107 +25,44 @@ def check_states(states: int) -> int:
     return states
 
 
-def _inspected(name: str, values: Any, shape: tuple[int | None, ...]) -> tuple[Array, float, float]:
-    try:
-        array = np.array(values, np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers: {error}") from None
-    fits = shape == array.shape or (array.ndim and shape == (*array.shape[:-1], None))
-    if not (fits and array.size):
-        wanted = ", ".join("any" if size is None else str(size) for size in shape) + "," * (len(shape) == 1)
-        raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
-    finite, least, worst = _faults(array.ravel(), array.shape[-1])
-    if not finite:
-        raise InputError(f"{name} holds NaN or infinity.")
-    return array, least, worst
-
-
-def check_array(name: str, values: Any, *shape: int | None, positive: bool = False) -> Array:
-    """A copy as finite floats of the given shape, whose last size may be None for any but zero."""
-    array, least, _ = _inspected(name, values, shape)
-    if positive and least <= 0:
-        raise InputError(f"{name} must be positive.")
-    return array
-
-
-def check_probabilities(name: str, values: Any, *shape: int | None) -> Array:
-    array, least, worst = _inspected(name, values, shape)
-    if least < 0:
-        raise InputError(f"{name} holds a negative probability.")
-    if abs(worst - 1) > 1e-5:
-        raise InputError(f"{name} must sum to 1{' in each row' if array.ndim > 1 else ''}, not {worst:.6g}.")
-    return array
-
-
 @kernel
-def _normalise(counts: Array, old: Array) -> None:
-    size = counts.shape[-1]
-    for first in range(0, counts.size, size):
-        total = 0.0
-        for i in range(first, first + size):
-            total += counts.flat[i]
-        for i in range(first, first + size):
-            counts.flat[i] = counts.flat[i] / total if total > 0.0 else old.flat[i]
-
-
-@kernel
-def _faults(values: Array, size: int) -> tuple[bool, float, float]:
-    """Whether all values are finite, the least of them, and the sum of a row that is furthest from one."""
-    finite, least, worst = True, math.inf, 1.0
-    for first in range(0, len(values), size):
-        total = 0.0
-        for i in range(first, first + size):
-            finite &= values[i] - values[i] == 0.0
-            least = values[i] if values[i] < least else least
-            total += values[i]
-        worst = total if (total - 1) * (total - 1) > (worst - 1) * (worst - 1) else worst
-    return finite, least, worst
-
-
-def reestimated(old: Array, counts: Array, prior: Any = None) -> Array:
-    """The most probable distributions under a Dirichlet prior. A row without counts stays as it was."""
-    if prior is not None:
-        counts = np.maximum(counts + (prior - 1), 0)
-    out = counts.astype(np.float64, order="C")
-    if out.shape != old.shape:
-        raise InputError(f"Counts of shape {out.shape} cannot update probabilities of shape {old.shape}.")
-    _normalise(out, old)
-    return out
-
-
-def logarithm(values: Array) -> Array:
-    """Minus infinity at zero, without a warning."""
-    return np.asarray(np.log(values, out=np.full(values.shape, -np.inf), where=values > 0))
-
-
-@kernel
-def _lay_out(start: Array, transitions: Array, tables: Array, sources: Array) -> bool:
-    """Fill the tables, and say whether the chain is left to right."""
+def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: Array) -> bool:
+    """Fill `tables` and `predecessors`, which `MarkovChain` describes. True if it is left to right."""
     states, width = len(start), tables.shape[2]
-    onward = states > 1
+    left_to_right = states > 1
     for j in range(width):
-        tables[0, width, j] = math.log(start[j]) if j < states else -math.inf
-        tables[0, width + 1, j] = tables[3, width + 1, j] = 0.0 if j < states else -math.inf
+        tables[TRANSITIONS, width + FIRST_STEP, j] = math.log(start[j]) if j < states else -math.inf
+        tables[TRANSITIONS, width + LATER_STEPS, j] = tables[LOG_TRANSPOSED, width + 1, j] = (
+            0.0 if j < states else -math.inf
+        )
         group = j & -LANES
         if j == group:
-            sources[j, 0] = width
+            predecessors[j, FIRST_STATE] = width
         for i in range(width):
-            move = transitions[i, j] if i < states and j < states else 0.0
-            tables[0, i, j] = move if j < states else 1.0  # padding must not look like a rare state
-            tables[1, j, i] = move
-            onward &= move == 0.0 or i <= j
-            tables[2, i, j] = tables[3, j, i] = math.log(move) if move > 0.0 else -math.inf
-            if move > 0.0 and i < sources[group, 0]:
-                sources[group, 0] = i & -4
-            if move > 0.0 and i >= sources[group, 1]:
-                sources[group, 1] = i + 1
+            probability = transitions[i, j] if i < states and j < states else 0.0
+            tables[TRANSITIONS, i, j] = (
+                probability if j < states else 1.0
+            )  # padding must not look like a rare state
+            tables[TRANSPOSED, j, i] = probability
+            left_to_right &= probability == 0.0 or i <= j
+            tables[LOG_TRANSITIONS, i, j] = tables[LOG_TRANSPOSED, j, i] = (
+                math.log(probability) if probability > 0.0 else -math.inf
+            )
+            if probability > 0.0 and i < predecessors[group, FIRST_STATE]:
+                predecessors[group, FIRST_STATE] = i & -4
+            if probability > 0.0 and i >= predecessors[group, END_STATE]:
+                predecessors[group, END_STATE] = i + 1
     for j in range(width):
-        sources[j, 0], sources[j, 1] = sources[j & -LANES, 0], sources[j & -LANES, 1]
-    return onward
+        predecessors[j, FIRST_STATE], predecessors[j, END_STATE] = (
+            predecessors[j & -LANES, FIRST_STATE],
+            predecessors[j & -LANES, END_STATE],
+        )
+    return left_to_right
 
 
 @kernel
-def _walk(cumulative: Array, state: int, uniforms: Array, path: Array) -> None:
+def _sample_states(cumulative: Array, state: int, uniforms: Array, path: Array) -> None:
+    """Inverse-CDF sampling. `cumulative` is (from, to); `uniforms` and `path` are (steps,)."""
     for t in range(len(path)):
         path[t] = state
         following = 0
@@ -128,12 +71,15 @@ def _walk(cumulative: Array, state: int, uniforms: Array, path: Array) -> None:
         state = following
 
 
-class Chain:
-    """Start and transition probabilities, laid out with rows padded to whole vectors.
+class MarkovChain:
+    """`start` (states,) and `transitions` (from, to), and copies padded to `width` for SIMD kernels.
 
-    `opening` has two rows, added to the log-likelihoods of a sequence's first step and of its others.
-    `moves_back` is the transpose of `moves`. `sources[j]` is a range of states that holds all those
-    which can move to `j` or to another state of its vector.
+    tables: (4, width + 2, width). The transitions, their transpose and the logarithms of both.
+    log_start: (2, width), in the first table's spare rows. Row FIRST_STEP is added to the log-likelihoods of
+        a sequence's first step. Row LATER_STEPS, zero but for minus infinity in the padding, is for the rest.
+    predecessors: (width, 2). A range of states that holds all those which can lead to a state, or to
+        another state of its vector.
+    lanes, wide: the vector size, as kernels take it; see `inference.forward_backward`.
     """
 
     def __init__(self, start: Array, transitions: Array) -> None:
@@ -142,17 +88,19 @@ class Chain:
         self.width = width = 2 if self.states <= 2 else 4 if self.states <= 4 else padded(self.states)
         self.lanes, self.wide = (0,) * min(width, LANES), width if width > LANES else None
         self.tables = tables = aligned(4, width + 2, width)
-        self.sources = np.zeros((width, 2), np.int64)
-        self.is_left_to_right = _lay_out(start, transitions, tables, self.sources)
+        self.predecessors = np.zeros((width, 2), np.int64)
+        self.is_left_to_right = _fill_tables(start, transitions, tables, self.predecessors)
 
-    opening = property(lambda self: self.tables[0, self.width :])
-    moves = property(lambda self: self.tables[0])
-    moves_back = property(lambda self: self.tables[1])
-    log_moves = property(lambda self: self.tables[2])
-    log_moves_back = property(lambda self: self.tables[3])
+    log_start = property(lambda self: self.tables[TRANSITIONS, self.width :])
+    padded_transitions = property(lambda self: self.tables[TRANSITIONS])
+    padded_transposed = property(lambda self: self.tables[TRANSPOSED])
+    log_transitions = property(lambda self: self.tables[LOG_TRANSITIONS])
+    log_transposed = property(lambda self: self.tables[LOG_TRANSPOSED])
 
     @classmethod
-    def checked(cls, start: Any, transitions: Any, states: int | None, names: tuple[str, str]) -> "Chain":
+    def checked(
+        cls, start: Any, transitions: Any, states: int | None, names: tuple[str, str]
+    ) -> "MarkovChain":
         start = check_probabilities(names[0], start, states)
         states = check_states(len(start))
         return cls(start, check_probabilities(names[1], transitions, states, states))
@@ -160,33 +108,36 @@ class Chain:
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.start, self.transitions)
 
-    def opening_with(self, log_start: Array | float) -> Array:
-        opening: Array = self.opening.copy()
-        opening[0, : self.states] = log_start
-        return opening
+    def log_start_from(self, log_beliefs: Array | float) -> Array:
+        """A copy of `log_start` that begins from other log-probabilities."""
+        log_start: Array = self.log_start.copy()
+        log_start[FIRST_STEP, : self.states] = log_beliefs
+        return log_start
 
-    def updated(self, starts: Array, moves: Array, fixed: str, priors: dict[str, Any]) -> "Chain":
+    def updated(
+        self, starts: Array, transition_counts: Array, fixed: str, priors: dict[str, Any]
+    ) -> "MarkovChain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
-        return Chain(
+        return MarkovChain(
             self.start if "s" in fixed else _keeping_zeros(self.start, starts, priors.get("start")),
             self.transitions
             if "t" in fixed
-            else _keeping_zeros(self.transitions, moves, priors.get("transitions")),
+            else _keeping_zeros(self.transitions, transition_counts, priors.get("transitions")),
         )
 
-    def reordered(self, order: Array) -> "Chain":
+    def reordered(self, order: Array) -> "MarkovChain":
         return _rebuilt(self.start[order], self.transitions[order][:, order])
 
-    def walk(self, steps: int, first: int | None, rng: np.random.Generator) -> Array:
+    def sample(self, steps: int, first: int | None, rng: np.random.Generator) -> Array:
         if first is None:
             first = int(rng.choice(self.states, p=self.start / self.start.sum()))
         cumulative = self.transitions.cumsum(axis=1)
         path = np.empty(steps, np.int64)
-        _walk(cumulative / cumulative[:, -1:], first, rng.random(steps), path)
+        _sample_states(cumulative / cumulative[:, -1:], first, rng.random(steps), path)
         return path
 
     def stationary(self) -> Array:
-        """The long-run share of time in each state. Where that depends on the start, it uses `start`."""
+        """The stationary distribution, by repeated squaring. Of several, the one reached from `start`."""
         # Staying half the time changes no share, and makes a periodic chain settle.
         power = (self.transitions + np.eye(self.states)) / 2
         for _ in range(1100):  # 2 ** 1100 steps outlast the rarest move that a float can hold
@@ -201,5 +152,5 @@ def _keeping_zeros(old: Array, counts: Array, prior: Any) -> Array:
     return reestimated(old, counts, None if prior is None else np.where(old > 0, prior, 1))
 
 
-def _rebuilt(start: Array, transitions: Array) -> Chain:
-    return Chain(for_kernel(start), for_kernel(transitions))
+def _rebuilt(start: Array, transitions: Array) -> MarkovChain:
+    return MarkovChain(for_kernel(start), for_kernel(transitions))

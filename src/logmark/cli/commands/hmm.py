@@ -152,13 +152,17 @@ def decode(
     check_outputs([table, model], out)
     estimator, frame, data = _load(model, table, reading, jobs)
     kept = listed(keep, frame.columns, "--keep") or frame.columns
-    chances = estimator.filter(data) if method == "filter" else estimator.predict_proba(data)
-    path = estimator.decode(data, algorithm="viterbi")[1] if method == "viterbi" else chances.argmax(axis=1)
+    probabilities = estimator.filter(data) if method == "filter" else estimator.predict_proba(data)
+    path = (
+        estimator.decode(data, algorithm="viterbi")[1]
+        if method == "viterbi"
+        else probabilities.argmax(axis=1)
+    )
     labels = estimator.state_labels()
     shares = np.bincount(path, minlength=len(labels)) / len(path)
     parts = ", ".join(f"{label}: {share:.1%}" for label, share in zip(labels, shares, strict=True))
     added = {"state": pl.Series(labels).gather(path)}
-    added |= {f"p_{label}": pl.Series(chances[:, i].round(6)) for i, label in enumerate(labels)}
+    added |= {f"p_{label}": pl.Series(probabilities[:, i].round(6)) for i, label in enumerate(labels)}
     deliver(with_kept(pl.DataFrame(added), frame, kept), out, summary=f"Share of rows by state: {parts}.")
 
 

@@ -1,1 +1,1 @@
-"""Inputs as sequences of encoded rows."""
+"""From the caller's arrays and frames to encoded sequences, and statistics of their columns."""

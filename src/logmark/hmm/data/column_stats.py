@@ -1,4 +1,4 @@
-"""The location and scale of each column, from which starts and floors take their units."""
+"""The location and scale of each column, from which initial values and variance floors take their units."""
 
 import math
 from collections.abc import Sequence
@@ -11,48 +11,55 @@ from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
 
 SAMPLE_ROWS = 2048
+COUNT, CENTRE, VARIANCE, LOCAL_SCALE, RESOLUTION = range(5)  # the fields, as rows of the kernel's result
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Estimates from evenly spaced rows, with one entry for each column.
+class ColumnStats:
+    """Summary statistics of evenly spaced rows. Each array is (columns,).
 
-    `grain` is the width of a thirty-second of the distinct values, at their usual density.
-    Unlike the variance, it follows the spread within clusters however far apart they lie.
-    It is zero for a constant column.
-    `step` is the unit that the values are rounded to, or zero.
+    count, centre, variance: the number, mean and variance of the values that are not missing.
+    local_scale: the width of a thirty-second of the distinct values, at their usual density. Unlike the
+        variance, it follows the scale within clusters however far apart they lie. Zero for a constant column.
+    resolution: the unit that the values are rounded to, or zero.
     """
 
     count: Array
     centre: Array
     variance: Array
-    grain: Array
-    step: Array
+    local_scale: Array
+    resolution: Array
 
     @classmethod
-    def of(cls, X: Array) -> "Survey":
+    def of(cls, X: Array) -> "ColumnStats":
         stride = (len(X) // SAMPLE_ROWS) | 1
         found = _described(X[::stride])
         if stride > 1:
-            found[0] *= stride
-            for i in np.flatnonzero(found[3] == 0):  # the sample may have missed the few values that differ
+            found[COUNT] *= stride
+            for i in np.flatnonzero(
+                found[LOCAL_SCALE] == 0
+            ):  # the sample may have missed the few values that differ
                 found[:, i : i + 1] = _described(X[:, i : i + 1])
-        return cls(found[0], found[1], found[2], found[3], found[4])
+        return cls(found[COUNT], found[CENTRE], found[VARIANCE], found[LOCAL_SCALE], found[RESOLUTION])
 
     @classmethod
-    def merged(cls, parts: Sequence["Survey"]) -> "Survey":
+    def merged(cls, parts: Sequence["ColumnStats"]) -> "ColumnStats":
         if len(parts) == 1:
             return parts[0]
-        counts, centres, variances, grains, steps = np.array(
+        counts, centres, variances, local_scales, resolutions = np.array(
             [list(vars(p).values()) for p in parts]
         ).swapaxes(0, 1)
         shares = counts / np.maximum(counts.sum(axis=0), 1)
         origin = centres[counts.argmax(axis=0), np.arange(counts.shape[1])]  # keeps a constant exact
         centre = origin + (shares * (centres - origin)).sum(axis=0)
         variance = (shares * (variances + (centres - centre) ** 2)).sum(axis=0)
-        grain = np.minimum(np.where(grains > 0, grains, np.inf).min(axis=0), np.sqrt(variance))
-        step = np.minimum(np.where(grains > 0, steps, np.inf).min(axis=0), steps.max(axis=0))
-        return cls(counts.sum(axis=0), centre, variance, grain, step)
+        local_scale = np.minimum(
+            np.where(local_scales > 0, local_scales, np.inf).min(axis=0), np.sqrt(variance)
+        )
+        resolution = np.minimum(
+            np.where(local_scales > 0, resolutions, np.inf).min(axis=0), resolutions.max(axis=0)
+        )
+        return cls(counts.sum(axis=0), centre, variance, local_scale, resolution)
 
     def check(self, names: Sequence[str]) -> None:
         for name, count, variance in zip(names, self.count.tolist(), self.variance.tolist(), strict=True):
@@ -61,28 +68,31 @@ class Survey:
             if not math.isfinite(variance):
                 raise InputError(f"Column {name!r} is too large to square.")
 
-    def column(self, i: int) -> "Survey":
-        return Survey(*(values[i : i + 1] for values in self.__dict__.values()))
+    def column(self, i: int) -> "ColumnStats":
+        return ColumnStats(*(values[i : i + 1] for values in self.__dict__.values()))
 
-    def floor(self) -> Array:
+    def variance_floor(self) -> Array:
         """The least variance a state may have: about a millionth of a cluster's, or what rounding adds.
 
         Without the second, states would shrink onto single values of a rounded column.
         """
         floors = []
-        for centre, grain, step in zip(
-            self.centre.tolist(), self.grain.tolist(), self.step.tolist(), strict=True
+        for centre, local_scale, resolution in zip(
+            self.centre.tolist(), self.local_scale.tolist(), self.resolution.tolist(), strict=True
         ):
-            spread = max(
-                0.01 * grain or 0.001 * abs(centre) or 0.001, step / 12**0.5, 1e-15 * abs(centre), 1e-150
+            scale = max(
+                0.01 * local_scale or 0.001 * abs(centre) or 0.001,
+                resolution / 12**0.5,
+                1e-15 * abs(centre),
+                1e-150,
             )
-            floors.append(spread * spread)
+            floors.append(scale * scale)
         return np.array(floors)
 
 
 @kernel
 def _describe(ordered: Array, out: Array) -> None:
-    """Fill a column of `out` from each sorted row of `ordered`, which is overwritten."""
+    """Fill `out` (5, columns) from `ordered` (columns, steps), whose sorted rows are overwritten."""
     for i in range(len(ordered)):
         count = distinct = 0
         first, total, squares, gap = ordered[i, 0], 0.0, 0.0, math.inf
@@ -97,15 +107,15 @@ def _describe(ordered: Array, out: Array) -> None:
                 ordered[i, distinct] = x
                 distinct += 1
         if count:
-            out[0, i], out[1, i] = count, first + total / count
-            out[2, i] = (squares - total * total / count) / count
+            out[COUNT, i], out[CENTRE, i] = count, first + total / count
+            out[VARIANCE, i] = (squares - total * total / count) / count
         reach, on_grid = distinct // 256 + 1, 0
         for j in range(reach, distinct, reach):
-            out[3, i] += math.log(ordered[i, j] - ordered[i, j - reach]) / ((distinct - 1) // reach)
-        out[3, i] = math.exp(out[3, i]) * (distinct / reach / 32) if distinct > 1 else 0.0
+            out[LOCAL_SCALE, i] += math.log(ordered[i, j] - ordered[i, j - reach]) / ((distinct - 1) // reach)
+        out[LOCAL_SCALE, i] = math.exp(out[LOCAL_SCALE, i]) * (distinct / reach / 32) if distinct > 1 else 0.0
         for j in range(1, distinct):
             on_grid += ordered[i, j] - ordered[i, j - 1] < 1.5 * gap
-        out[4, i] = gap if distinct >= 4 and 2 * on_grid >= distinct else 0.0
+        out[RESOLUTION, i] = gap if distinct >= 4 and 2 * on_grid >= distinct else 0.0
 
 
 def _described(X: Array) -> Array:

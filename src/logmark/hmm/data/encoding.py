@@ -10,12 +10,12 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, listing
 from logmark._core.frames.columns import Column, Table, is_frame
-from logmark.hmm.data.inputs import Given, gather, named_column, state_labels, table_of
+from logmark.hmm.data.inputs import RawSequences, gather, named_column, state_labels, table_of
 from logmark.hmm.data.sequences import Sequences
 
 
 @dataclass(frozen=True)
-class Layout:
+class ObservationEncoding:
     """The columns that a model reads. `symbols` is keyed by position; a range means numbers as they are."""
 
     names: list[str]
@@ -31,7 +31,7 @@ class Layout:
         coded = {i: symbols for i, symbols in self.symbols.items() if not isinstance(symbols, range)}
         return {i: {symbol: code for code, symbol in enumerate(symbols)} for i, symbols in coded.items()}
 
-    def read(self, given: Given) -> Sequences:
+    def read(self, given: RawSequences) -> Sequences:
         X = self._matrix(given)
         allowed = None if given.states is None else self._allowed(given, len(X))
         if self.by is None or (given.lengths is not None and not self._has_by(given)):
@@ -44,10 +44,10 @@ class Layout:
             X, allowed = X.take(rows, axis=0), None if allowed is None else allowed[rows]
         return Sequences(X, bounds, allowed, rows, keys)
 
-    def _has_by(self, given: Given) -> bool:
+    def _has_by(self, given: RawSequences) -> bool:
         return isinstance(given.X, Table) and self.by in given.X.names
 
-    def _matrix(self, given: Given) -> Array:
+    def _matrix(self, given: RawSequences) -> Array:
         X = given.X
         if not len(X):
             raise InputError("The data has no rows.")
@@ -56,7 +56,7 @@ class Layout:
             return X if X.dtype == np.float64 and X.flags.carray else for_kernel(X)
         return stacked(self.columns(given))
 
-    def columns(self, given: Given) -> list[Array]:
+    def columns(self, given: RawSequences) -> list[Array]:
         table = table_of(given)
         skipped = (self.by, given.states if isinstance(given.states, str) else None)
         table = Table([c for c in table.columns if c.name not in skipped], table.named and self.named)
@@ -106,7 +106,7 @@ class Layout:
             pass  # the general reader knows what is missing and names what is wrong
         return self._matrix(gather(np.array([cells], object)))
 
-    def _allowed(self, given: Given, rows: int) -> Array:
+    def _allowed(self, given: RawSequences, rows: int) -> Array:
         labels = state_labels(given)
         allowed = np.asarray(given.states) if labels is None else self._allowed_by(labels)
         if allowed.shape != (rows, self.n_states) or allowed.dtype != bool:

@@ -11,7 +11,7 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.frames.columns import Codes, Column, Table, as_column, as_table, is_frame
 
 
-class Given(NamedTuple):
+class RawSequences(NamedTuple):
     """Data as the caller gave it. `X` is a Table, or a 2-D array of numbers."""
 
     X: Any
@@ -19,10 +19,10 @@ class Given(NamedTuple):
     states: Any = None
 
 
-def gather(X: Any, lengths: Any = None, states: Any = None) -> Given:
+def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
     """Join a list of 2-D sequences, and take a flat list or a series as one column."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf":
-        return Given(X, lengths, states)
+        return RawSequences(X, lengths, states)
     if (sequences := _sequences(X)) is not None:
         X = sequences
         if lengths is not None:
@@ -39,7 +39,7 @@ def gather(X: Any, lengths: Any = None, states: Any = None) -> Given:
     if isinstance(X, np.ndarray) and X.ndim == 1:
         X = X[:, None]
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf"
-    return Given(X if plain else as_table(X), lengths, states)
+    return RawSequences(X if plain else as_table(X), lengths, states)
 
 
 def _sequences(X: Any) -> list[Any] | None:
@@ -72,18 +72,18 @@ def _cells(column: Column) -> Array:
     return column.numbers() if column.is_numeric else np.asarray(column.values, object)
 
 
-def table_of(given: Given) -> Table:
+def table_of(given: RawSequences) -> Table:
     return given.X if isinstance(given.X, Table) else as_table(given.X)
 
 
-def named_column(given: Given, name: str) -> Column:
+def named_column(given: RawSequences, name: str) -> Column:
     table = table_of(given)
     if name not in table.names:
         raise unknown("column", name, table.names)
     return table.columns[table.names.index(name)]
 
 
-class Contents(NamedTuple):
+class ObservedColumns(NamedTuple):
     """What a table holds: its columns, the distinct values of some, and the names of known states."""
 
     names: list[str]
@@ -94,10 +94,12 @@ class Contents(NamedTuple):
     times: Sequence[str] = ()  # the columns of dates or times
 
 
-def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] | None) -> Contents:
+def contents(
+    given: RawSequences, by: str | None, text: bool, listed: Collection[Any] | None
+) -> ObservedColumns:
     """List the values of text columns if `text`, and of those in `listed` by name or position (None: all)."""
     if isinstance(given.X, np.ndarray) and not text and given.states is None:
-        return Contents([f"x{i}" for i in range(given.X.shape[1])], False, {}, set(), [])
+        return ObservedColumns([f"x{i}" for i in range(given.X.shape[1])], False, {}, set(), [])
     table = table_of(given)
     skipped = (by, given.states if isinstance(given.states, str) else None)
     columns = [column for column in table.columns if column.name not in skipped]
@@ -110,7 +112,7 @@ def contents(given: Given, by: str | None, text: bool, listed: Collection[Any] |
     }
     labels = state_labels(given)
     texts = [] if labels is None or labels.is_numeric else labels.codes().levels
-    return Contents([column.name for column in columns], table.named, values, numeric, texts, times)
+    return ObservedColumns([column.name for column in columns], table.named, values, numeric, texts, times)
 
 
 def _holds_times(column: Column) -> bool:
@@ -128,7 +130,7 @@ def _distinct(column: Column, numeric: bool) -> list[Any]:
     return [int(x) if isinstance(x, float) and x.is_integer() else x for x in column.codes().levels]
 
 
-def merged(parts: Sequence[Contents]) -> Contents:
+def merged(parts: Sequence[ObservedColumns]) -> ObservedColumns:
     if not parts[0].names:
         raise InputError("The data has no columns to model.")
 
@@ -138,10 +140,10 @@ def merged(parts: Sequence[Contents]) -> Contents:
     values = {name: union(p.values.get(name, ()) for p in parts) for part in parts for name in part.values}
     numeric = set.intersection(*(part.numeric for part in parts))
     names = union(part.state_names for part in parts) if any(part.state_names for part in parts) else []
-    return Contents(parts[0].names, parts[0].named, values, numeric, names, parts[0].times)
+    return ObservedColumns(parts[0].names, parts[0].named, values, numeric, names, parts[0].times)
 
 
-def state_labels(given: Given) -> Column | None:
+def state_labels(given: RawSequences) -> Column | None:
     """The known states, unless there are none or they are a mask."""
     if isinstance(given.states, str):
         return named_column(given, given.states)

@@ -7,15 +7,18 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.hmm.families.base import Family
-from logmark.hmm.inference.blocked import Counting, Filling, ImpossibleSequenceError, Pass, Statistics
-from logmark.hmm.transitions import Chain
+from logmark.hmm.inference.blocked import EStep, ForwardPass, ImpossibleSequenceError, PerStepPass, Statistics
+from logmark.hmm.transitions import MarkovChain
 
-AnyPass = TypeVar("AnyPass", bound=Pass)
+AnyPass = TypeVar("AnyPass", bound=ForwardPass)
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """Symbols are their positions in a list and NaN is missing. Empty sequences are left out of `bounds`."""
+    """`X` is (steps, columns), with symbols as their codes and NaN for missing.
+
+    `bounds` holds the first row of each sequence that is not empty, and then the number of rows.
+    """
 
     X: Array
     bounds: Array
@@ -37,7 +40,7 @@ class Sequences:
         rows = np.arange(bounds[-1]) + np.repeat(begins - bounds[:-1], ends - begins)
         return Sequences(self.X[rows], bounds)
 
-    def chosen(self, sequences: Array) -> "Sequences":
+    def subset(self, sequences: Array) -> "Sequences":
         return self.spans(self.bounds[:-1][sequences], self.bounds[1:][sequences])
 
     def in_given_order(self, values: Array) -> Array:
@@ -47,36 +50,42 @@ class Sequences:
         out[self.rows] = values
         return out
 
-    def walk(self, kind: type[AnyPass], chain: Chain, family: Family, n_jobs: int | None) -> AnyPass:
+    def _pass(self, kind: type[AnyPass], chain: MarkovChain, family: Family, n_jobs: int | None) -> AnyPass:
         def source(low: int, high: int) -> Array:
-            logs = family.log_likelihoods(self.X[low:high])
-            return logs if self.allowed is None else np.where(self.allowed[low:high], logs, -np.inf)
+            log_emissions = family.log_likelihoods(self.X[low:high])
+            return (
+                log_emissions
+                if self.allowed is None
+                else np.where(self.allowed[low:high], log_emissions, -np.inf)
+            )
 
         return kind(chain, source, self.bounds, n_jobs, self.X.shape[1])
 
-    def scores(self, chain: Chain, family: Family, n_jobs: int | None) -> Array:
+    def scores(self, chain: MarkovChain, family: Family, n_jobs: int | None) -> Array:
         """Each sequence's log-likelihood."""
-        return self.walk(Pass, chain, family, n_jobs).run(may_be_impossible=True).scores
+        return self._pass(ForwardPass, chain, family, n_jobs).run(may_be_impossible=True).scores
 
     def infer(
-        self, kind: type[Filling], chain: Chain, family: Family, n_jobs: int | None
+        self, kind: type[PerStepPass], chain: MarkovChain, family: Family, n_jobs: int | None
     ) -> tuple[float, Array]:
         try:
-            return self.walk(kind, chain, family, n_jobs).result()
+            return self._pass(kind, chain, family, n_jobs).result()
         except ImpossibleSequenceError as error:
-            raise self._relocated(error) from None
+            raise self._at_given_row(error) from None
 
-    def expectations(self, chain: Chain, family: Family, emissions: bool, n_jobs: int | None) -> Statistics:
-        """The log-likelihood, expected starts and moves, and, if asked, the family's statistics."""
-        walk = self.walk(Counting, chain, family, n_jobs)
-        walk.summarise = lambda low, high, weights: (
+    def expected_statistics(
+        self, chain: MarkovChain, family: Family, emissions: bool, n_jobs: int | None
+    ) -> Statistics:
+        """The E-step: log-likelihood, start and transition counts, and the family's statistics if asked."""
+        e_step = self._pass(EStep, chain, family, n_jobs)
+        e_step.summarise = lambda low, high, weights: (
             family.statistics(self.X[low:high], weights) if emissions else ()
         )
         try:
-            outcome = walk.run()
+            result = e_step.run()
         except ImpossibleSequenceError as error:
-            raise self._relocated(error) from None
-        return [outcome.score, *outcome.statistics]
+            raise self._at_given_row(error) from None
+        return [result.score, *result.statistics]
 
-    def _relocated(self, error: ImpossibleSequenceError) -> ImpossibleSequenceError:
+    def _at_given_row(self, error: ImpossibleSequenceError) -> ImpossibleSequenceError:
         return error if self.rows is None else ImpossibleSequenceError(int(self.rows[error.step]))

@@ -1,1 +1,1 @@
-"""The models that users fit."""
+"""The estimators: hmmlearn's arguments and attributes, mapped onto emission families."""

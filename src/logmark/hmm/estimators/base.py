@@ -1,56 +1,59 @@
-"""Fitting, for every model: settle the layout, choose starts, run EM and store the winner."""
+"""The interface that all HMM estimators share. The work is done in `fitting` and `inference`."""
 
-import copy
-import logging
-import math
-from collections.abc import Collection
-from dataclasses import replace
-from functools import partial
-from numbers import Real
-from typing import Any, Self
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, listing, warn
-from logmark._core.parallel import thread_count
-from logmark._core.progress import Progress, tracking
-from logmark._core.validation import check_choice, check_float, check_int, generator
-from logmark.hmm.data import inputs as reading
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
-from logmark.hmm.data.inputs import Contents, Given
+from logmark._core.errors import InputError, LimitError, listing
+from logmark._core.progress import Progress
+from logmark._core.validation import check_choice, check_int, generator
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
+from logmark.hmm.data.inputs import ObservedColumns, gather
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.estimators.model import Model
-from logmark.hmm.estimators.parameters import check_data
-from logmark.hmm.families.base import Family, Settings
+from logmark.hmm.families.base import Family
+from logmark.hmm.families.product import symbols_of
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
-from logmark.hmm.fitting.em import Run, Trainer
-from logmark.hmm.fitting.partitions import Parts
-from logmark.hmm.fitting.restarts import Search
-from logmark.hmm.inference.blocked import block_steps
-from logmark.hmm.transitions import Chain, check_probabilities
+from logmark.hmm.fitting.fit import fit_model
+from logmark.hmm.fitting.partitions import Partitions
+from logmark.hmm.inference.backtracking import sample_paths
+from logmark.hmm.inference.blocked import Decoding, Filtering, LogFiltering, PerStepPass, Smoothing
+from logmark.hmm.inference.forecast import Forecast, forecast
+from logmark.hmm.inference.streaming_filter import StreamingFilter
+from logmark.hmm.parameters import HMMParameters
+from logmark.hmm.plot import plot_states
+from logmark.hmm.summary import describe, tabulate
+from logmark.hmm.transitions import MarkovChain, check_states
 
-N_ITER, TOL, N_INIT = 500, 1e-3, 8
-THREAD_ROWS = 4000  # on fewer, an iteration is mostly Python, which threads cannot share
+if TYPE_CHECKING:
+    import polars as pl
 
+MOST_DRAWS = 2**31
 
-def check_prior(name: str, value: Any, shape: tuple[int, ...], low: float = 0) -> Array:
-    try:
-        array = np.broadcast_to(np.asarray(value, float), shape)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number or an array of shape {shape}.") from None
-    if not (np.isfinite(array) & (array >= low)).all():
-        raise InputError(f"{name} must be finite" + (f" and at least {low:g}." if low > -math.inf else "."))
-    return array
-
-
-def differs(value: Any, neutral: float | None) -> bool:
-    return value is not None and not (isinstance(value, int | float) and value == neutral)
+# Checking parameters costs more than scoring a short sequence, so it is redone only when they change.
+_CHECKED: WeakKeyDictionary["BaseHMM", tuple[list[Any], HMMParameters]] = WeakKeyDictionary()
 
 
-class BaseHMM(Model):
-    """Arguments that all models share:
+class UnfittedError(InputError, NotFittedError):  # type: ignore[misc]
+    """The model has been neither fitted nor given all its parameters."""
+
+
+def _fingerprint(value: Any) -> Any:
+    if type(value) is np.ndarray:
+        return (value.shape, value.dtype, value.tobytes()) if value.dtype != object else value.tolist()
+    return value if value is None or isinstance(value, str | int) else object()
+
+
+class BaseHMM(BaseEstimator):  # type: ignore[misc]
+    """A hidden Markov model. A subclass maps its emission attributes to a `Family`, in the first methods.
+
+    `X` is an array or frame of (steps, columns), or a list of them. NaN and null are missing.
+    `lengths`, or the column named by `by`, cuts it into sequences. Arguments that all models share:
 
     n_components: the number of states.
     startprob_prior, transmat_prior: Dirichlet concentrations; 1 is no prior.
@@ -66,6 +69,17 @@ class BaseHMM(Model):
     verbose: write each iteration to standard error. implementation: accepted and not used.
     """
 
+    _emission_attributes: ClassVar[dict[str, str]]  # by their letter in `params`
+    _other_attributes: ClassVar[tuple[str, ...]] = ()  # whatever else `_family` reads
+
+    n_components: int
+    algorithm: str
+    random_state: Any
+    left_to_right: bool
+    by: str | None
+    n_jobs: int | None
+    startprob_: Any
+    transmat_: Any
     startprob_prior: Any
     transmat_prior: Any
     n_iter: int
@@ -76,13 +90,17 @@ class BaseHMM(Model):
     init_params: str
     progress: Progress
 
+    def _family(self, values: dict[str, Any], states: int) -> Family:
+        """The checked family that these attribute values describe."""
+        raise NotImplementedError
+
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()`."""
         self.__dict__.update(
             {name: arguments[name] for name in arguments if name not in ("self", "__class__")}
         )
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
         """A family in which all states are alike."""
         raise NotImplementedError
 
@@ -91,20 +109,74 @@ class BaseHMM(Model):
         raise NotImplementedError
 
     def _priors(self, family: Family) -> dict[str, Any]:
-        """For `Settings.priors`; only those that have an effect."""
+        """For `MStepSettings.priors`; only those that have an effect."""
         return {}
 
     def _symbol_columns(self) -> tuple[bool, Collection[Any] | None]:
         """Whether text holds symbols, and which columns of numbers do (None: all)."""
         return False, ()
 
-    def _new_layout(self, found: Contents) -> Layout:
-        """The layout of a fit that starts its emissions afresh."""
-        return Layout(found.names, found.named, {}, self.by, self.n_components)
+    def _new_encoding(self, found: ObservedColumns) -> ObservationEncoding:
+        """The encoding of a fit that starts its emissions afresh."""
+        return ObservationEncoding(found.names, found.named, {}, self.by, self.n_components)
 
-    def _adapted(self, parts: Parts, family: Family) -> Family:
+    def _adapted(self, partitions: Partitions, family: Family) -> Family:
         """The family with whatever it takes from the data outside EM."""
         return family
+
+    def _encoding(self, family: Family) -> ObservationEncoding:
+        names = list(getattr(self, "feature_names_in_", ()))
+        named, names = bool(names), names or [f"x{i}" for i in range(family.shape[1])]
+        if len(names) != family.shape[1]:
+            raise InputError(
+                f"The parameters have {family.shape[1]} columns, but the model has {listing(names)}."
+            )
+        return ObservationEncoding(names, named, symbols_of(family), self.by, self.n_components)
+
+    def _states(self) -> int:
+        return check_states(check_int("n_components", self.n_components, 1))
+
+    def _absent(self) -> list[str]:
+        needed = ("startprob_", "transmat_", *self._emission_attributes.values())
+        return [name for name in needed if name not in self.__dict__]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return not self._absent()
+
+    def _parameters(self) -> HMMParameters:
+        """The checked parameters, cached until an attribute changes."""
+        values = self.__dict__
+        names = (
+            "n_components",
+            "by",
+            "feature_names_in_",
+            "startprob_",
+            "transmat_",
+            *self._other_attributes,
+        )
+        key = [_fingerprint(values.get(name)) for name in (*names, *self._emission_attributes.values())]
+        known = _CHECKED.get(self)
+        if known is not None and known[0] == key:
+            return known[1]
+        if absent := self._absent():
+            raise UnfittedError(
+                f"This {type(self).__name__} is not fitted: call fit, or set {listing(absent)}."
+            )
+        states = self._states()
+        chain = MarkovChain.checked(self.startprob_, self.transmat_, states, ("startprob_", "transmat_"))
+        family = self._family(values, states)
+        parameters = HMMParameters(chain, family, self._encoding(family))
+        _CHECKED[self] = key, parameters
+        return parameters
+
+    def _read(self, X: Any, lengths: Any) -> tuple[HMMParameters, Sequences]:
+        parameters = self._parameters()
+        return parameters, parameters.read_lazily(gather(X, lengths))
+
+    def _infer(self, kind: type[PerStepPass], X: Any, lengths: Any) -> tuple[float, Array]:
+        parameters, data = self._read(X, lengths)
+        score, values = data.infer(kind, parameters.chain, parameters.family, self.n_jobs)
+        return score, data.in_given_order(values)
 
     @property
     def monitor_(self) -> ConvergenceMonitor:
@@ -129,169 +201,8 @@ class BaseHMM(Model):
         `states` says what is known: a label for each row (None or -1 where unknown), the name of a
         column of labels, or a boolean array of (steps, states) that marks the states each row may be in.
         """
-        self._check_arguments()
-        family = self._family(self.__dict__, self.n_components) if self._keeps_emissions() else None
-        layout, parts = self._load(Parts.of(X, lengths, states), family)
-        return self._fit(parts, layout, family)
-
-    def _kept(self) -> dict[str, Any]:
-        """The parameters that the fit starts from as they stand."""
-        letters, values = {"s": "startprob_", "t": "transmat_"} | self._emission_attributes, self.__dict__
-        return {
-            n: values[n] for letter, n in letters.items() if n in values and letter not in self.init_params
-        }
-
-    def _keeps_emissions(self) -> bool:
-        letters = self._emission_attributes.items()
-        return all(name in self.__dict__ and letter not in self.init_params for letter, name in letters)
-
-    def _load(self, parts: Parts, family: Family | None = None) -> tuple[Layout, Parts]:
-        """`family` is the emissions that the fit starts from, if it is given them all."""
-        text, listed = self._symbol_columns()
-        keeps = family is not None
-        found = reading.merged(
-            parts.ask(reading.contents, by=self.by, text=text and not keeps, listed=listed)
-        )
-        if family is not None:
-            layout = self._layout(family)
-            if found.named and not layout.named and len(found.names) == len(layout.names):
-                layout = replace(layout, names=found.names, named=True)
-        elif "feature_names_in_" in self.__dict__ and self._kept().keys() - {"startprob_", "transmat_"}:
-            # What is kept is in the order of the old columns.
-            layout = replace(self._new_layout(found), names=list(self.feature_names_in_), named=True)
-        else:
-            layout = self._new_layout(found)
-        if times := [name for name in found.times if name in layout.names]:
-            raise InputError(
-                f"Column {times[0]!r} holds dates or times. Rows are taken as evenly spaced steps: "
-                "sort by that column, and leave it out."
-            )
-        if found.state_names:
-            known = list(getattr(self, "state_names_", ())) if keeps else []
-            layout = replace(layout, state_names=list(dict.fromkeys(known + found.state_names)))
-        return layout, parts.mapped(_read, layout=layout)
-
-    def _check_arguments(self) -> None:
-        self._states()
-        check_int("n_iter", self.n_iter, 0)
-        check_int("n_init", self.n_init, 1, 10_000)
-        check_choice("implementation", getattr(self, "implementation", "log"), ("log", "scaling"))
-        check_choice("algorithm", self.algorithm, ("viterbi", "map"))
-        check_choice("left_to_right", self.left_to_right, (False, True))
-        thread_count(self.n_jobs)
-        if not isinstance(self.tol, (float, Real)) or math.isnan(self.tol):
-            raise InputError(f"tol must be a number, not {self.tol!r}.")
-        letters = "st" + "".join(self._emission_attributes)
-        for name in "params", "init_params":
-            if not isinstance(value := getattr(self, name), str):
-                raise InputError(f"{name} must be a string of the letters {letters!r}, not {value!r}.")
-            if value.strip(letters) and (left_out := [letter for letter in letters if letter not in value]):
-                warn(
-                    f"{name}={value!r} leaves out {listing(left_out)}, and has letters not among {letters!r}."
-                )
-
-    def _fit(self, parts: Parts, layout: Layout, family: Family | None = None) -> Self:
-        surveys, sizes, sequences, labelled = zip(*parts.ask(_look), strict=True)
-        survey, kept = Survey.merged(surveys), self._kept()
-        survey.check(layout.names)
-        family = family or self._first_family(survey, layout, kept)
-        parts.ask(check_data, family=family, names=layout.names)
-        family = self._adapted(parts, family)
-        settings = self._settings(survey, family)
-        chain = self._first_chain(kept, sum(sizes) / sum(sequences))
-        emissions = any(letter in self.params for letter in self._emission_attributes)
-        by_start = THREAD_ROWS <= max(sizes) <= block_steps(chain, len(layout.names))
-        with tracking(self.progress, "Fitting", self.n_iter) as advance:
-            trainer = Trainer(parts, settings, self._new_monitor(), emissions, self.n_jobs, by_start, advance)
-            if next(iter(self._emission_attributes.values())) in kept:  # the user has placed the states
-                run = trainer.begin(chain, family)
-            else:
-                overlay, rng = partial(self._overlaid, kept=kept), generator(self.random_state)
-                keeps = "transmat_" in kept or self.left_to_right
-                run = Search(trainer, chain, family, overlay, keeps, any(labelled), rng).best(
-                    self.n_init, sum(sizes)
-                )
-            run = trainer.finish(run)
-        if not (kept or self.left_to_right or any(labelled) or _tell_states_apart(self.__dict__)):
-            run = run.in_stable_order()
-        self._warn(run, kept, sum(sizes) * len(layout.names))
-        self._store(run, layout)
+        fit_model(self, X, lengths, states)
         return self
-
-    def _first_family(self, survey: Survey, layout: Layout, kept: dict[str, Any]) -> Family:
-        family = self._overlaid(self._blank(survey, layout), kept)
-        if family.shape[1] != len(layout.names):
-            raise InputError(f"The data has {len(layout.names)} columns; the model has {family.shape[1]}.")
-        return family
-
-    def _overlaid(self, family: Family, kept: dict[str, Any]) -> Family:
-        if not set(self._emission_attributes.values()) & set(kept):
-            return family
-        return self._family(self._attributes(family) | kept, self.n_components)
-
-    def _settings(self, survey: Survey, family: Family) -> Settings:
-        states, priors = self.n_components, self._priors(family)
-        if differs(self.startprob_prior, 1):
-            priors["start"] = check_prior("startprob_prior", self.startprob_prior, (states,))
-        if differs(self.transmat_prior, 1):
-            priors["transitions"] = check_prior("transmat_prior", self.transmat_prior, (states, states))
-        floor = survey.floor()
-        if (least := getattr(self, "min_covar", None)) is not None and check_float("min_covar", least, 0):
-            floor = np.full(len(floor), float(least))
-        fixed = [letter for letter in ("s", "t", *self._emission_attributes) if letter not in self.params]
-        return Settings(floor, "".join(fixed), priors)
-
-    def _first_chain(self, kept: dict[str, Any], usual_length: float) -> Chain:
-        states = self.n_components
-        if "startprob_" in kept:
-            start = check_probabilities("startprob_", kept["startprob_"], states)
-        else:
-            start = np.eye(1, states)[0] if self.left_to_right else np.full(states, 1 / states)
-        if "transmat_" in kept:
-            return Chain(start, check_probabilities("transmat_", kept["transmat_"], states, states))
-        if not self.left_to_right:
-            return Chain(start, 0.5 * np.eye(states) + 0.5 / states)
-        onward = min(0.5, states / usual_length)
-        transitions = (1 - onward) * np.eye(states) + onward * np.eye(states, k=1)
-        transitions[-1, -1] = 1
-        return Chain(start, transitions)
-
-    def _new_monitor(self) -> ConvergenceMonitor:
-        if type(self.__dict__.get("monitor_")) in (ConvergenceMonitor, type(None)):
-            return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
-        monitor = copy.deepcopy(self.monitor_)
-        monitor.history.clear()
-        monitor.iter, monitor.n_iter = 0, self.n_iter
-        return monitor
-
-    def _warn(self, run: Run, kept: dict[str, Any], cells: int) -> None:
-        if "n_features_in_" not in self.__dict__:
-            for name in ("startprob_", "transmat_", *self._emission_attributes.values()):
-                if name in self.__dict__ and name not in kept:
-                    logging.getLogger(__name__).warning(
-                        "%s will be overwritten; take its letter out of init_params to start from it.", name
-                    )
-        if unused := [state for state, steps in enumerate(run.visits().tolist()) if steps < 1e-3]:
-            warn(
-                f"No data falls in state {listing(unused)}, so its "
-                "parameters mean nothing. Use fewer states or another start."
-            )
-        if self.n_iter > 1 and self.tol > 0 and not run.monitor.converged:
-            warn(f"EM has not converged after {self.n_iter} iterations. Raise n_iter or tol.")
-        if run.family.n_parameters > cells:
-            warn(f"{cells} values are too few for {run.family.n_parameters} emission parameters.")
-
-    def _store(self, run: Run, layout: Layout) -> None:
-        learned = {"startprob_": run.chain.start, "transmat_": run.chain.transitions, "monitor_": run.monitor}
-        learned |= {"n_features_in_": len(layout.names), **self._attributes(run.family)}
-        if layout.named:
-            learned["feature_names_in_"] = np.array(layout.names, object)
-        if layout.state_names:
-            learned["state_names_"] = np.array(layout.state_names, object)
-        self.__dict__.pop("feature_names_in_", None)
-        if "state_names_" in self.__dict__ and not self._keeps_emissions():
-            del self.state_names_
-        self.__dict__.update(learned)
 
     @property
     def n_features(self) -> Any:
@@ -305,15 +216,140 @@ class BaseHMM(Model):
     def n_features(self, value: int) -> None:
         """Accepted as in hmmlearn; the parameters decide."""
 
+    def score(self, X: Any, lengths: Any = None) -> float:
+        """The log-likelihood of all sequences together; minus infinity if one is impossible."""
+        parameters, data = self._read(X, lengths)
+        return float(data.scores(parameters.chain, parameters.family, self.n_jobs).sum())
 
-def _read(given: Given, layout: Layout) -> Sequences:
-    return layout.read(given)
+    def score_sequences(self, X: Any, lengths: Any = None) -> Array:
+        """The log-likelihood of each sequence, in order of first appearance."""
+        given, parameters = gather(X, lengths), self._parameters()
+        data = parameters.read(given)
+        scores = np.zeros(len(data) + data.n_empty)
+        filled = np.asarray(given.lengths) > 0 if data.n_empty else slice(None)
+        scores[filled] = data.scores(parameters.chain, parameters.family, self.n_jobs)
+        return scores
+
+    def score_samples(self, X: Any, lengths: Any = None) -> tuple[float, Array]:
+        """The log-likelihood and `predict_proba`, in one pass."""
+        return self._infer(Smoothing, X, lengths)
+
+    def predict_proba(self, X: Any, lengths: Any = None) -> Array:
+        """Each step's state probabilities given its whole sequence: (steps, states)."""
+        return self._infer(Smoothing, X, lengths)[1]
+
+    def filter(self, X: Any, lengths: Any = None) -> Array:
+        """Each step's state probabilities given only the steps up to it, as known at the time."""
+        return self._infer(Filtering, X, lengths)[1]
+
+    def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[float, Array]:
+        """A log-probability and a state for each step.
+
+        "viterbi" gives the likeliest whole path and its joint log-probability with the data.
+        "map" gives the likeliest state of each step, and the log-likelihood of the data.
+        """
+        if check_choice("algorithm", algorithm or self.algorithm, ("viterbi", "map")) == "viterbi":
+            return self._infer(Decoding, X, lengths)
+        score, posteriors = self._infer(Smoothing, X, lengths)
+        return score, posteriors.argmax(axis=1)
+
+    def predict(self, X: Any, lengths: Any = None) -> Array:
+        """The states that `decode` finds."""
+        return self.decode(X, lengths)[1]
+
+    def stream(self, lag: int = 0) -> StreamingFilter:
+        """A filter that takes one observation at a time, and can revise the state of `lag` steps ago."""
+        return StreamingFilter(self._parameters(), self.state_labels(), lag)
+
+    def forecast(self, X: Any, steps: int = 1, lengths: Any = None) -> Forecast:
+        """The states and observations of the `steps` that follow the data.
+
+        If the data is cut into sequences, each array has a leading axis for the sequence.
+        """
+        given, parameters = gather(X, lengths), self._parameters()
+        data = parameters.read(given)
+        if data.n_empty:
+            raise InputError("An empty sequence has no end to forecast from.")
+        last = data.infer(Filtering, parameters.chain, parameters.family, self.n_jobs)[1][data.bounds[1:] - 1]
+        several = given.lengths is not None or data.keys is not None
+        return forecast(parameters, last if several else last[0], steps, self.state_labels(), data.keys)
+
+    def sample(
+        self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
+    ) -> tuple[Any, Array]:
+        """Simulate one sequence, starting in `currstate` if given. Returns observations and states."""
+        parameters, rng = self._parameters(), self._generator(random_state)
+        steps = _check_draws(check_int("n_samples", n_samples, 1), len(parameters.encoding.names))
+        first = (
+            None if currstate is None else check_int("currstate", currstate, 0, parameters.chain.states - 1)
+        )
+        states = parameters.chain.sample(steps, first, rng)
+        return self._observations(parameters.family.sample(states, rng), parameters.encoding), states
+
+    def _observations(self, drawn: Array, encoding: ObservationEncoding) -> Any:
+        """Sampled rows in the form that `sample` returns."""
+        return drawn
+
+    def sample_posterior(
+        self, X: Any, n_paths: int = 1, lengths: Any = None, random_state: Any = None
+    ) -> Array:
+        """Whole paths drawn given the data, (paths, steps): for questions such as how long a state lasted."""
+        (parameters, data), rng = self._read(X, lengths), self._generator(random_state)
+        count = _check_draws(check_int("n_paths", n_paths, 1), len(data.X))
+        beliefs = data.infer(LogFiltering, parameters.chain, parameters.family, self.n_jobs)[1]
+        return data.in_given_order(sample_paths(parameters.chain, data.bounds, beliefs, count, rng).T).T
+
+    def _generator(self, random_state: Any) -> np.random.Generator:
+        return generator(self.random_state if random_state is None else random_state)
+
+    def get_stationary_distribution(self) -> Array:
+        """The long-run share of steps in each state, from `startprob_` if that matters."""
+        if "transmat_" not in self.__dict__:
+            raise UnfittedError(f"This {type(self).__name__} is not fitted: call fit, or set 'transmat_'.")
+        states = self._states()
+        start = self.__dict__.get("startprob_", np.full(states, 1 / states))
+        return MarkovChain.checked(start, self.transmat_, states, ("startprob_", "transmat_")).stationary()
+
+    def aic(self, X: Any, lengths: Any = None) -> float:
+        """Akaike's criterion; lower is better."""
+        return self._criterion("aic", *self._read(X, lengths))
+
+    def bic(self, X: Any, lengths: Any = None) -> float:
+        """The Bayesian information criterion; lower is better."""
+        return self._criterion("bic", *self._read(X, lengths))
+
+    def _criterion(self, kind: str, parameters: HMMParameters, data: Sequences) -> float:
+        states = parameters.chain.states
+        free = parameters.family.n_parameters + (states - 1 if self.left_to_right else states**2 - 1)
+        penalty = 2 if kind == "aic" else np.log(len(data.X))
+        return float(free * penalty - 2 * data.scores(parameters.chain, parameters.family, self.n_jobs).sum())
+
+    def plot(
+        self, X: Any, lengths: Any = None, *, columns: Sequence[str] | None = None, ax: Any = None
+    ) -> Any:
+        """Draw the series over a background coloured by decoded state. Needs matplotlib; returns the axes."""
+        parameters = self._parameters()
+        data = parameters.read(gather(X, lengths))
+        path = data.infer(Decoding, parameters.chain, parameters.family, self.n_jobs)[1]
+        return plot_states(data, path, parameters.encoding, self.state_labels(), columns, ax)
+
+    def state_labels(self) -> list[Any]:
+        """Each state's number or, if `fit` was given named states, its name."""
+        names = [str(name) for name in getattr(self, "state_names_", ())][: self.n_components]
+        return names + [f"state {i}" if names else i for i in range(len(names), self.n_components)]
+
+    def state_table(self) -> "pl.DataFrame":
+        """A row for each state: its start, share and moves, and what it emits."""
+        return tabulate(self._parameters(), self.state_labels())
+
+    def summary(self) -> str:
+        """The states in a small table."""
+        return describe(
+            type(self).__name__, self._parameters(), self.state_labels(), self.__dict__.get("monitor_")
+        )
 
 
-def _look(data: Sequences) -> tuple[Survey, int, int, bool]:
-    return Survey.of(data.X), len(data.X), len(data), data.allowed is not None
-
-
-def _tell_states_apart(arguments: dict[str, Any]) -> bool:
-    """Whether a prior may give the states meanings of their own, so that their order must stay."""
-    return any(np.ndim(value) for name, value in arguments.items() if name.endswith(("_prior", "_weight")))
+def _check_draws(count: int, each: int) -> int:
+    if count * each > MOST_DRAWS:
+        raise LimitError(f"{count * each:,} values are more than the limit of {MOST_DRAWS:,} for one call.")
+    return count

@@ -10,10 +10,11 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
 from logmark._core.progress import Progress
 from logmark._core.validation import check_int
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
-from logmark.hmm.data.inputs import Contents
-from logmark.hmm.estimators.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
+from logmark.hmm.data.inputs import ObservedColumns
+from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
+from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.families import Categorical, Family
 
 
@@ -81,10 +82,12 @@ class CategoricalHMM(BaseHMM):
             )
         return family
 
-    def _layout(self, family: Any) -> Layout:
-        layout, unseen = super()._layout(family), self.__dict__.get("unseen_symbols_", ())
+    def _encoding(self, family: Any) -> ObservationEncoding:
+        encoding, unseen = super()._encoding(family), self.__dict__.get("unseen_symbols_", ())
         return (
-            replace(layout, unseen=np.intersect1d(_never_emitted(family), unseen)) if len(unseen) else layout
+            replace(encoding, unseen=np.intersect1d(_never_emitted(family), unseen))
+            if len(unseen)
+            else encoding
         )
 
     def _attributes(self, family: Any) -> dict[str, Any]:
@@ -98,7 +101,7 @@ class CategoricalHMM(BaseHMM):
     def _symbol_columns(self) -> tuple[bool, Collection[Any] | None]:
         return True, None
 
-    def _new_layout(self, found: Contents) -> Layout:
+    def _new_encoding(self, found: ObservedColumns) -> ObservationEncoding:
         if len(found.names) != 1:
             raise InputError(
                 f"CategoricalHMM takes one column, not {listing(found.names)}. For several, use MixedHMM."
@@ -110,10 +113,10 @@ class CategoricalHMM(BaseHMM):
             symbols = range(self._declared() or max(symbols, default=0) + 1)
         elif self._declared() not in (None, len(symbols)):
             raise InputError(f"The data has {len(symbols)} symbols, but n_features is {self.n_features}.")
-        return replace(super()._new_layout(found), symbols={0: symbols})
+        return replace(super()._new_encoding(found), symbols={0: symbols})
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
-        return Categorical.uniform(self.n_components, layout.symbols[0])
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
+        return Categorical.uniform(self.n_components, encoding.symbols[0])
 
     def _priors(self, family: Any) -> dict[str, Any]:
         if not differs(self.emissionprob_prior, 1):
@@ -122,8 +125,8 @@ class CategoricalHMM(BaseHMM):
             "symbols": check_prior("emissionprob_prior", self.emissionprob_prior, family.probabilities.shape)
         }
 
-    def _observations(self, drawn: Array, layout: Layout) -> Any:
-        symbols = layout.symbols[0]
+    def _observations(self, drawn: Array, encoding: ObservationEncoding) -> Any:
+        symbols = encoding.symbols[0]
         return drawn if isinstance(symbols, range) else np.array(symbols, object)[drawn]
 
 

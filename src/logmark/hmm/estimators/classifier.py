@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from logmark._core.arrays import Array
@@ -13,10 +14,11 @@ from logmark._core.parallel import map_ordered
 from logmark._core.progress import Progress, tracking
 from logmark.hmm.data.inputs import gather
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.estimators.base import BaseHMM
+from logmark.hmm.estimators.arguments import check_arguments
+from logmark.hmm.estimators.base import BaseHMM, UnfittedError
 from logmark.hmm.estimators.gaussian import GaussianHMM
-from logmark.hmm.estimators.model import UnfittedError
-from logmark.hmm.fitting.partitions import Parts
+from logmark.hmm.fitting.fit import encode_data, fit_encoded
+from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.summary import counted
 
 
@@ -63,16 +65,18 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, lengths: Any = None) -> Self:
         """`y` has a label for each sequence, in order of first appearance, or one for each row."""
         template = self._template()
-        template._check_arguments()
-        layout, parts = template._load(Parts([gather(X, lengths)]))
-        data = _without_gaps(parts.items[0])
+        check_arguments(template)
+        encoding, partitions = encode_data(template, Partitions([gather(X, lengths)]))
+        data = _without_empty(partitions.items[0])
         classes, labels = _labels(y, data)
 
         def fit_class(code: int) -> BaseHMM:
+            model: BaseHMM = clone(template)
             try:
-                return clone(template)._fit(Parts([data.chosen(labels == code)]), layout)  # type: ignore[no-any-return]
+                fit_encoded(model, Partitions([data.subset(labels == code)]), encoding)
             except InputError as error:
                 raise InputError(f"Class {classes.tolist()[code]!r}: {error}") from None
+            return model
 
         models = []
         with tracking(self.progress, "Fitting classes", len(classes)) as advance:
@@ -84,32 +88,32 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             models,
             np.bincount(labels) / len(labels),
         )
-        self.n_features_in_ = len(layout.names)
+        self.n_features_in_ = len(encoding.names)
         return self
 
     def _read(self, X: Any, lengths: Any) -> Sequences:
         if not hasattr(self, "estimators_"):
             raise UnfittedError("This HMMClassifier is not fitted: call fit first.")
-        first = self.estimators_[0]._prepared()
+        first = self.estimators_[0]._parameters()
         # A symbol that one class never showed only rules that class out.
-        shared = replace(first, layout=replace(first.layout, unseen=()))
-        return _without_gaps(shared.read(gather(X, lengths)))
+        shared = replace(first, encoding=replace(first.encoding, unseen=()))
+        return _without_empty(shared.read(gather(X, lengths)))
 
     def _scores(self, data: Sequences) -> Array:
-        models = [estimator._prepared() for estimator in self.estimators_]
+        models = [estimator._parameters() for estimator in self.estimators_]
         return np.column_stack(
             list(map_ordered(lambda m: data.scores(m.chain, m.family, 1), models, self.n_jobs))
         )
 
     def _log_posteriors(self, data: Sequences) -> Array:
         joint = self._scores(data) + np.log(self.class_prior_)
-        best = joint.max(axis=1, keepdims=True)
+        best = joint.max(axis=1)
         if best.min() == -np.inf:
             raise InputError(
                 f"Sequence {best.argmin()} is impossible in every class. Fit with a prior, such as "
                 "emissionprob_prior=1.1, so that what a class has not shown stays possible."
             )
-        return np.asarray(joint - best - np.logaddexp.reduce(joint - best, axis=1, keepdims=True))
+        return np.asarray(log_softmax(joint, axis=1))
 
     def log_likelihoods(self, X: Any, lengths: Any = None) -> Array:
         """Of each sequence under each class's model: (sequences, classes)."""
@@ -144,7 +148,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
 
-def _without_gaps(data: Sequences) -> Sequences:
+def _without_empty(data: Sequences) -> Sequences:
     if data.n_empty:
         raise InputError("An empty sequence cannot be classified.")
     return data

@@ -8,12 +8,13 @@ import numpy as np
 from logmark._core.errors import InputError
 from logmark._core.progress import Progress
 from logmark._core.validation import check_int
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.estimators.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
+from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
+from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.families import Family, Multinomial, Poisson
-from logmark.hmm.fitting.partitions import Parts
+from logmark.hmm.fitting.partitions import Partitions
 
 
 class PoissonHMM(BaseHMM):
@@ -56,8 +57,8 @@ class PoissonHMM(BaseHMM):
     def _attributes(self, family: Any) -> dict[str, Any]:
         return {"lambdas_": family.rates}
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
-        return Poisson.blank(self.n_components, survey)
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
+        return Poisson.blank(self.n_components, stats)
 
     def _priors(self, family: Family) -> dict[str, Any]:
         if not (differs(self.lambdas_prior, 0) or differs(self.lambdas_weight, 0)):
@@ -113,16 +114,16 @@ class MultinomialHMM(BaseHMM):
     def _attributes(self, family: Any) -> dict[str, Any]:
         return {"emissionprob_": family.probabilities, "n_trials_": family.trials}
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
-        return Multinomial.blank(self.n_components, survey)
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
+        return Multinomial.blank(self.n_components, stats)
 
-    def _adapted(self, parts: Parts, family: Any) -> Family:
+    def _adapted(self, partitions: Partitions, family: Any) -> Family:
         if family.shape[1] == 1:  # every row would be certain in every state
             raise InputError(
                 "MultinomialHMM needs a column of counts for each outcome, but the data has one column. "
                 "For symbols use CategoricalHMM, and for counts PoissonHMM."
             )
-        totals = set().union(*parts.ask(_totals, expected=self.n_trials))
+        totals = set().union(*partitions.collect(_totals, expected=self.n_trials))
         return replace(family, trials=int(totals.pop()) if len(totals) == 1 else None)  # type: ignore[no-any-return]
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.validation import check_choice
-from logmark.hmm.data.column_stats import Survey
+from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.families.full_gaussian import FullGaussian, check_covariances
 from logmark.hmm.families.gaussian import Gaussian
-from logmark.hmm.transitions import check_array
+from logmark.hmm.probabilities import check_array
 
-Normal: TypeAlias = Gaussian | FullGaussian
+AnyGaussian: TypeAlias = Gaussian | FullGaussian
 
 
 def check_type(kind: str) -> str:
@@ -44,7 +44,8 @@ def by_component(kind: str, values: Array, components: tuple[int, ...]) -> Array
     return flattened(values, components)
 
 
-def normal(kind: str, means: Any, covars: Any, components: tuple[int, ...]) -> Normal:
+def gaussian_family(kind: str, means: Any, covars: Any, components: tuple[int, ...]) -> AnyGaussian:
+    """The checked family that `means_` and `covars_` describe."""
     means = flattened(check_array("means_", means, *components, None), components)
     diagonal = kind in ("spherical", "diag")
     covars = check_array("covars_", covars, *shape_of(kind, components, means.shape[1]), positive=diagonal)
@@ -55,7 +56,8 @@ def normal(kind: str, means: Any, covars: Any, components: tuple[int, ...]) -> N
     return FullGaussian(means, check_covariances("covars_", covars))
 
 
-def attributes(kind: str, family: Normal, components: tuple[int, ...]) -> dict[str, Any]:
+def attributes(kind: str, family: AnyGaussian, components: tuple[int, ...]) -> dict[str, Any]:
+    """The inverse of `gaussian_family`."""
     if isinstance(family, Gaussian):
         covars = unflattened(family.variances[:, 0] if family.spherical else family.variances, components)
     elif kind == "tied":
@@ -65,12 +67,12 @@ def attributes(kind: str, family: Normal, components: tuple[int, ...]) -> dict[s
     return {"means_": unflattened(family.means, components), "covars_": covars}
 
 
-def blank(kind: str, survey: Survey, components: tuple[int, ...]) -> Normal:
+def blank(kind: str, stats: ColumnStats, components: tuple[int, ...]) -> AnyGaussian:
     count = int(np.prod(components))
     if check_type(kind) in ("full", "tied"):
-        full = FullGaussian.blank(count, survey)
+        full = FullGaussian.blank(count, stats)
         return full if kind == "full" else replace(full, covariances=full.covariances[:: components[-1]])
-    family = Gaussian.blank(count, survey)
+    family = Gaussian.blank(count, stats)
     if kind == "diag":
         return family
     return Gaussian(family.means, np.full(family.means.shape, family.variances.mean()), True)

@@ -7,10 +7,11 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.progress import Progress
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.estimators import covariances
-from logmark.hmm.estimators.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
+from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
+from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.families.base import Family
 
 
@@ -84,17 +85,19 @@ class GaussianHMM(BaseHMM):
         except (TypeError, ValueError) as error:
             raise InputError(f"covars_ does not suit covariance_type={kind!r}: {error}") from None
         columns = max(1, short.shape[-1]) if kind != "spherical" else 1
-        covariances.normal(kind, np.zeros((states, columns)), short, (states,))
+        covariances.gaussian_family(kind, np.zeros((states, columns)), short, (states,))
         self.__dict__["covars_"] = short
 
     def _family(self, values: dict[str, Any], states: int) -> Family:
-        return covariances.normal(self.covariance_type, values["means_"], values["covars_"], (states,))
+        return covariances.gaussian_family(
+            self.covariance_type, values["means_"], values["covars_"], (states,)
+        )
 
     def _attributes(self, family: Any) -> dict[str, Any]:
         return covariances.attributes(self.covariance_type, family, (self.n_components,))
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
-        return covariances.blank(self.covariance_type, survey, (self.n_components,))
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
+        return covariances.blank(self.covariance_type, stats, (self.n_components,))
 
     def _priors(self, family: Family) -> dict[str, Any]:
         priors, (states, columns), kind = {}, family.shape, self.covariance_type

@@ -6,18 +6,19 @@ import numpy as np
 
 from logmark._core.progress import Progress
 from logmark._core.validation import check_int
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.estimators import covariances
-from logmark.hmm.estimators.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
+from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
+from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.estimators.covariances import by_component, flattened
 from logmark.hmm.families.base import Family
 from logmark.hmm.families.mixture import Mixture
-from logmark.hmm.transitions import check_probabilities
+from logmark.hmm.probabilities import check_probabilities
 
 
 class GMMHMM(BaseHMM):
-    """A mixture of `n_mix` normal distributions in each state: for speech, and skewed or lumpy data.
+    """A mixture of `n_mix` normal distributions in each state: for speech, and skewed or multimodal data.
 
     covariance_type: as in `GaussianHMM`, but "tied" is one matrix for the components of each state.
     weights_prior: the Dirichlet concentration of the mixture weights.
@@ -68,16 +69,17 @@ class GMMHMM(BaseHMM):
         shape = self._components()
         weights = check_probabilities("weights_", values["weights_"], *shape)
         return Mixture(
-            weights, covariances.normal(self.covariance_type, values["means_"], values["covars_"], shape)
+            weights,
+            covariances.gaussian_family(self.covariance_type, values["means_"], values["covars_"], shape),
         )
 
     def _attributes(self, family: Any) -> dict[str, Any]:
         normal = covariances.attributes(self.covariance_type, family.components, self._components())
         return normal | {"weights_": family.weights}
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
         shape = self._components()
-        return Mixture(np.full(shape, 1 / self.n_mix), covariances.blank(self.covariance_type, survey, shape))
+        return Mixture(np.full(shape, 1 / self.n_mix), covariances.blank(self.covariance_type, stats, shape))
 
     def _priors(self, family: Family) -> dict[str, Any]:
         priors, shape, columns = {}, self._components(), family.shape[1]

@@ -9,13 +9,13 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing, unknown
 from logmark._core.progress import Progress
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.data.encoding import Layout
-from logmark.hmm.data.inputs import Contents
-from logmark.hmm.estimators.base import N_INIT, N_ITER, TOL, BaseHMM, check_prior, differs
-from logmark.hmm.estimators.parameters import symbols_of
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.encoding import ObservationEncoding
+from logmark.hmm.data.inputs import ObservedColumns
+from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
+from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.families import Bernoulli, Categorical, Family, Gaussian, Poisson
-from logmark.hmm.families.product import Product
+from logmark.hmm.families.product import Product, symbols_of
 
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,
@@ -75,7 +75,7 @@ class MixedHMM(BaseHMM):
     def _symbol_columns(self) -> tuple[bool, Collection[Any] | None]:
         return True, [key for key, kind in self._requested().items() if issubclass(kind, Categorical)]
 
-    def _new_layout(self, found: Contents) -> Layout:
+    def _new_encoding(self, found: ObservedColumns) -> ObservationEncoding:
         requested, symbols = self._requested(), {}
         for key in requested:
             if key not in found.names and key not in range(len(found.names)):
@@ -90,14 +90,14 @@ class MixedHMM(BaseHMM):
                         raise InputError(
                             f"A Bernoulli column has two values, but {name!r} has {listing(values)}."
                         )
-        return replace(super()._new_layout(found), symbols=dict(symbols))
+        return replace(super()._new_encoding(found), symbols=dict(symbols))
 
-    def _blank(self, survey: Survey, layout: Layout) -> Family:
+    def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
         requested, columns = self._requested(), dict[str, Family]()
-        for i, name in enumerate(layout.names):
+        for i, name in enumerate(encoding.names):
             kind: Any = requested.get(name, requested.get(i))
-            if (symbols := layout.symbols.get(i)) is None:
-                columns[name] = (kind or Gaussian).blank(self.n_components, survey.column(i))
+            if (symbols := encoding.symbols.get(i)) is None:
+                columns[name] = (kind or Gaussian).blank(self.n_components, stats.column(i))
             else:
                 kind = kind or (Bernoulli if _are_booleans(symbols) else Categorical)
                 columns[name] = kind.uniform(self.n_components, symbols)
@@ -113,10 +113,10 @@ class MixedHMM(BaseHMM):
                 raise InputError(f"emissions_[{name!r}] must have {states} states and one column.")
         return Product(columns)
 
-    def _layout(self, family: Any) -> Layout:
+    def _encoding(self, family: Any) -> ObservationEncoding:
         names = list(family.columns)
         named = names != [f"x{i}" for i in range(len(names))] or "feature_names_in_" in self.__dict__
-        return Layout(names, named, symbols_of(family), self.by, self.n_components)
+        return ObservationEncoding(names, named, symbols_of(family), self.by, self.n_components)
 
     def _attributes(self, family: Any) -> dict[str, Any]:
         return {"emissions_": {name: replace(column) for name, column in family.columns.items()}}
@@ -125,13 +125,13 @@ class MixedHMM(BaseHMM):
         prior = self.emissionprob_prior
         return {"symbols": check_prior("emissionprob_prior", prior, ())} if differs(prior, 1) else {}
 
-    def _observations(self, drawn: Array, layout: Layout) -> Any:
+    def _observations(self, drawn: Array, encoding: ObservationEncoding) -> Any:
         import polars as pl
 
         columns = []
-        for i, name in enumerate(layout.names):
-            if i in layout.symbols:
-                symbols = pl.Series(name, list(layout.symbols[i]), strict=False)
+        for i, name in enumerate(encoding.names):
+            if i in encoding.symbols:
+                symbols = pl.Series(name, list(encoding.symbols[i]), strict=False)
                 columns.append(symbols.gather(drawn[:, i].astype(np.int64)))
             else:
                 counts = isinstance(self.emissions_[name], Poisson)

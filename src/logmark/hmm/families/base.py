@@ -9,20 +9,20 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
-from logmark.hmm.data.column_stats import Survey
+from logmark.hmm.data.column_stats import ColumnStats
 
 FLOAT = np.dtype(np.float64)
 NEGLIGIBLE = 1e-12  # a state expected on fewer steps than this keeps its parameters
 
 
 @dataclass(frozen=True)
-class Settings:
+class MStepSettings:
     """What an M-step may use beside its statistics.
 
-    `floor` is the least variance of each column, `fixed` the letters of parameters to leave alone.
+    `variance_floor` is the least variance of each column, `fixed` the letters of parameters to leave alone.
     """
 
-    floor: Array
+    variance_floor: Array
     fixed: str = ""
     priors: dict[str, Any] = field(default_factory=dict)
 
@@ -34,12 +34,12 @@ class Family(ABC):
     `X` is always a float array of (steps, columns), in which NaN is missing.
     """
 
-    blur: ClassVar[float] = 0.0
+    initial_smoothing: ClassVar[float] = 0.0
     """The share of all rows mixed into each state's start, for families that cannot recover from a zero."""
 
     @classmethod
-    def blank(cls, states: int, survey: Survey) -> Self:
-        """Every state alike, at the scale of the data."""
+    def blank(cls, states: int, stats: ColumnStats) -> Self:
+        """Every state alike, at the scale of the data: what initialisation starts from."""
         raise NotImplementedError(f"{cls.__name__} must define blank() to be fitted from scratch.")
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Family(ABC):
         """Sums over the rows, weighted by `posteriors` (steps, states). Those of several blocks are added."""
 
     @abstractmethod
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         """The M-step."""
 
     @abstractmethod
@@ -83,7 +83,9 @@ class Family(ABC):
         """The columns on a scale where states have a similar spread, for clustering."""
         return X
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
         """The first M-step, from a blank family and a clustering."""
         return self.updated(statistics, settings)
 

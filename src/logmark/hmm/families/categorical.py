@@ -13,35 +13,37 @@ from logmark._core.errors import InputError, LimitError
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
-from logmark.hmm.families.counts import first_misfit
-from logmark.hmm.transitions import check_probabilities, reestimated
+from logmark.hmm.families.base import Family, MStepSettings, draw_rows, rows_of
+from logmark.hmm.families.counts import first_invalid_count
+from logmark.hmm.probabilities import check_probabilities, reestimated
 
 MOST_CELLS = 2**26  # states times symbols
 
 
 @kernel
-def _lay_out(probabilities: Array, logs: Array) -> None:
+def _fill_log_table(probabilities: Array, log_table: Array) -> None:
+    """From `probabilities` (states, symbols) to `log_table` (symbols + 1, padded states)."""
     for symbol in range(probabilities.shape[1]):
         for state in range(len(probabilities)):
-            logs[symbol, state] = math.log(probabilities[state, symbol])
+            log_table[symbol, state] = math.log(probabilities[state, symbol])
 
 
 @kernel
-def _look_up(X: Array, logs: Array, out: Array) -> None:
-    """The last row of `logs` is zeros, for a missing symbol."""
-    missing = len(logs) - 1
+def _look_up(X: Array, log_table: Array, out: Array) -> None:
+    """Fill `out` (steps, states) from `X` (steps, 1). The last row of `log_table` is zeros, for missing."""
+    missing = len(log_table) - 1
     for t in range(len(X)):
         symbol = int(X[t, 0] if 0.0 <= X[t, 0] < missing else missing)
         if out.shape[1] == 2:
-            v.store(out, t, 0, v.load(logs, symbol, 0, (0, 0)))
+            v.store(out, t, 0, v.load(log_table, symbol, 0, (0, 0)))
             continue
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, v.load(logs, symbol, lane))
+            v.store_part(out, t, lane, v.load(log_table, symbol, lane))
 
 
 @kernel
-def _tally(X: Array, posteriors: Array, counts: Array) -> None:
+def _add_counts(X: Array, posteriors: Array, counts: Array) -> None:
+    """Add each row of `posteriors` (steps, states) to its symbol's in `counts` (symbols, padded states)."""
     for t in range(len(X)):
         x = X[t, 0]
         if 0.0 <= x < len(counts):
@@ -55,7 +57,7 @@ class Categorical(Family):
 
     probabilities: Array
     symbols: list[Any] | None = None
-    blur: ClassVar[float] = 0.05
+    initial_smoothing: ClassVar[float] = 0.05
 
     @classmethod
     def uniform(cls, states: int, symbols: Sequence[Any]) -> Self:
@@ -82,36 +84,38 @@ class Categorical(Family):
 
     def check_data(self, X: Array, names: Sequence[str]) -> None:
         size = self.probabilities.shape[1]
-        if (row := first_misfit(X.ravel(), float(size))) >= 0:
+        if (row := first_invalid_count(X.ravel(), float(size))) >= 0:
             raise InputError(
                 f"Unknown symbol {X[row, 0]:g} in column {names[0]!r} at row {row}; "
                 f"the model knows 0 to {size - 1}."
             )
 
     @cached_property
-    def _logs(self) -> Array:
+    def _log_table(self) -> Array:
         states, size = self.probabilities.shape
-        logs = v.aligned(size + 1, v.padded(states))
-        _lay_out(rows_of(self.probabilities, size), logs)
-        return logs
+        log_table = v.aligned(size + 1, v.padded(states))
+        _fill_log_table(rows_of(self.probabilities, size), log_table)
+        return log_table
 
     def log_likelihoods(self, X: Array) -> Array:
         out = np.empty((len(X), len(self.probabilities)))
-        _look_up(rows_of(X, 1), self._logs, out)
+        _look_up(rows_of(X, 1), self._log_table, out)
         return out
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         states, size = self.probabilities.shape
         counts = v.aligned(size, v.padded(states))
-        _tally(rows_of(X, 1), rows_of(posteriors, states, len(X)), counts)
+        _add_counts(rows_of(X, 1), rows_of(posteriors, states, len(X)), counts)
         return [counts[:, :states].T]
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         table = reestimated(self.probabilities, statistics[0], settings.priors.get("symbols"))
         return type(self)(table, self.symbols)
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
-        """Noise parts states that the clustering left alike, and leaves no symbol at zero."""
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
+        """Random noise breaks ties between states, and a pseudo-count leaves no symbol at zero."""
         counts = (statistics[0] + 0.01) * rng.uniform(0.8, 1.2, self.probabilities.shape)
         return replace(self, probabilities=reestimated(self.probabilities, counts))
 

@@ -13,16 +13,17 @@ from logmark._core.errors import InputError
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.inference.reductions import products
-from logmark.hmm.transitions import check_array, check_probabilities, logarithm, reestimated
+from logmark.hmm.probabilities import check_array, check_probabilities, logarithm, reestimated
 
+LOG_RATE, RATE = range(2)  # the first axis of `tables`, which are (2, columns, padded states)
 LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(1024)])
 
 
 @kernel
-def first_misfit(values: Array, limit: float) -> int:
+def first_invalid_count(values: Array, limit: float) -> int:
     """The index of the first value that is neither missing nor a whole number from 0 to below `limit`."""
     first = len(values)
     for i in range(len(values)):  # without an early exit, the loop vectorises
@@ -37,34 +38,39 @@ def _log_factorial(x: float, table: Array) -> float:
 
 
 @kernel
-def _masses(X: Array, logs: Array, rates: Array, factorials: Array, given_total: bool, out: Array) -> None:
-    """Poisson log-probabilities. Given the row's total they are multinomial, in proportion to the rates."""
+def _masses(
+    X: Array, log_rates: Array, rates: Array, log_factorials: Array, given_total: bool, out: Array
+) -> None:
+    """Poisson log-probabilities or, given the row's total, multinomial ones in proportion to the rates.
+
+    `X` is (steps, columns), `log_rates` and `rates` are (columns, padded states), `out` is (steps, states).
+    """
     for t in range(len(X)):
         constant = total = 0.0
         for column in range(X.shape[1]):
             x = X[t, column]
             if x == x:
-                constant -= _log_factorial(x, factorials)
+                constant -= _log_factorial(x, log_factorials)
                 total += x
         if given_total:
-            constant += _log_factorial(total, factorials)
+            constant += _log_factorial(total, log_factorials)
         for lane in range(0, out.shape[1], LANES):
             mass, rate = v.fill(constant), v.fill(1e-300)
             for column in range(X.shape[1]):
                 x = X[t, column]
                 if x == x:
                     # Zero times minus infinity is NaN, which `minimum` turns into the right value, zero.
-                    term = v.fill(x) * v.load(logs, column, lane)
+                    term = v.fill(x) * v.load(log_rates, column, lane)
                     mass += v.minimum(term, v.fill(1e300 * x))
                     rate += v.load(rates, column, lane)
             v.store_part(out, t, lane, mass - (v.fill(total) * v.log(rate) if given_total else rate))
 
 
 class _Counts(Family):
-    blur: ClassVar[float] = 0.002
+    initial_smoothing: ClassVar[float] = 0.002
 
     def check_data(self, X: Array, names: Sequence[str]) -> None:
-        if (cell := first_misfit(X.ravel(), 2.0**53)) >= 0:
+        if (cell := first_invalid_count(X.ravel(), 2.0**53)) >= 0:
             row, column = divmod(cell, X.shape[1])
             raise InputError(
                 f"Column {names[column]!r} must hold counts (whole numbers from 0), "
@@ -74,7 +80,8 @@ class _Counts(Family):
 
 def _log_masses(X: Array, tables: Array, states: int, given_total: bool) -> Array:
     out = np.empty((len(X), states))
-    _masses(rows_of(X, tables.shape[1]), tables[0], tables[1], LOG_FACTORIALS, given_total, out)
+    log_rates, rates = tables[LOG_RATE], tables[RATE]
+    _masses(rows_of(X, tables.shape[1]), log_rates, rates, LOG_FACTORIALS, given_total, out)
     return out
 
 
@@ -85,8 +92,8 @@ class Poisson(_Counts):
     rates: Array
 
     @classmethod
-    def blank(cls, states: int, survey: Survey) -> Self:
-        return cls(np.tile(survey.centre, (states, 1)))
+    def blank(cls, states: int, stats: ColumnStats) -> Self:
+        return cls(np.tile(stats.centre, (states, 1)))
 
     def checked(self, states: int, name: str) -> Self:
         rates = check_array(name, self.rates, states, None)
@@ -104,15 +111,17 @@ class Poisson(_Counts):
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         return products(np.fmax(X, 0), posteriors).T, products(X == X, posteriors).T
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
-        events = statistics[0] + settings.priors.get("events", 0)
-        return type(self)(
-            ratio(events, statistics[1] + settings.priors.get("steps", 0), self.rates, above=NEGLIGIBLE)
-        )
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
+        events, steps = statistics
+        events, steps = events + settings.priors.get("events", 0), steps + settings.priors.get("steps", 0)
+        return type(self)(ratio(events, steps, self.rates, above=NEGLIGIBLE))
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
         """A rare event may be absent from the rows that were clustered."""
-        return self.updated([statistics[0] + 0.1, statistics[1]], settings)
+        events, steps = statistics
+        return self.updated([events + 0.1, steps], settings)
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         return rng.poisson(self.rates.take(states, axis=0))
@@ -135,8 +144,8 @@ class Multinomial(_Counts):
     trials: int | None = None
 
     @classmethod
-    def blank(cls, states: int, survey: Survey) -> Self:
-        return cls(np.tile((survey.centre + 1e-3) / (survey.centre + 1e-3).sum(), (states, 1)))
+    def blank(cls, states: int, stats: ColumnStats) -> Self:
+        return cls(np.tile((stats.centre + 1e-3) / (stats.centre + 1e-3).sum(), (states, 1)))
 
     def checked(self, states: int, name: str) -> Self:
         return replace(self, probabilities=check_probabilities(name, self.probabilities, states, None))
@@ -157,10 +166,12 @@ class Multinomial(_Counts):
             counts += self.probabilities * products(missing, trials).T
         return [counts]
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         return type(self)(reestimated(self.probabilities, statistics[0]), self.trials)
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
         """A rare outcome may be absent from the rows that were clustered."""
         return self.updated([statistics[0] + 0.1], settings)
 

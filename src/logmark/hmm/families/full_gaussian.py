@@ -1,4 +1,4 @@
-"""Normal emissions with correlated columns."""
+"""Gaussian emissions with a full or tied covariance matrix."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,30 +12,37 @@ from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
-from logmark.hmm.data.column_stats import Survey
-from logmark.hmm.families.base import NEGLIGIBLE, Family, Settings, rows_of
+from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.families.cholesky import cholesky, whitened
-from logmark.hmm.transitions import check_array
+from logmark.hmm.probabilities import check_array
 
-# The kernels turn a strip of rows on its side, so that the lanes of a vector are steps.
+# The kernels transpose a strip of rows, so that the lanes of a vector are steps.
 STRIP = 32
 LONG_STRIP = 128
 
 
 @kernel
-def _densities(X: Array, means: Array, whitening: Array, heights: Array, work: Array, out: Array) -> None:
-    """`whitening` stacks a lower triangle for each state. `work` is (2 columns + 1, STRIP)."""
+def _log_densities(
+    X: Array, means: Array, whitening: Array, log_peaks: Array, work: Array, out: Array
+) -> None:
+    """Fill `out` (steps, states) from `X` (steps, columns) and `means` (states, columns).
+
+    `whitening` and `log_peaks` come from `cholesky.whitened`.
+    `work` is (2 * columns + 1, STRIP): deviations, the strip and its result.
+    """
     columns = X.shape[1]
+    strip, result = columns, 2 * columns
     for first in range(0, len(X), STRIP):
         steps = STRIP if first + STRIP < len(X) else len(X) - first
         for t in range(steps):
             for i in range(columns):
-                work[columns + i, t] = X[first + t, i]
+                work[strip + i, t] = X[first + t, i]
         for state in range(len(means)):
-            p = q = r = s = v.fill(heights[state])
+            p = q = r = s = v.fill(log_peaks[state])
             for i in range(columns):
                 for t in range(0, STRIP, 8):
-                    v.store(work, i, t, v.load(work, columns + i, t) - v.spread(means, state, i))
+                    v.store(work, i, t, v.load(work, strip + i, t) - v.spread(means, state, i))
                 a = b = c = d = v.fill(0.0)
                 for j in range(i + 1):
                     weight = v.spread(whitening, state * columns + i, j)
@@ -44,26 +51,27 @@ def _densities(X: Array, means: Array, whitening: Array, heights: Array, work: A
                     c += weight * v.load(work, j, 16)
                     d += weight * v.load(work, j, 24)
                 p, q, r, s = p - a * a, q - b * b, r - c * c, s - d * d
-            v.store(work, 2 * columns, 0, p)
-            v.store(work, 2 * columns, 8, q)
-            v.store(work, 2 * columns, 16, r)
-            v.store(work, 2 * columns, 24, s)
+            v.store(work, result, 0, p)
+            v.store(work, result, 8, q)
+            v.store(work, result, 16, r)
+            v.store(work, result, 24, s)
             for t in range(steps):
-                out[first + t, state] = work[2 * columns, t]
+                out[first + t, state] = work[result, t]
 
 
 @kernel
 def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array) -> None:
-    """Add each state's weighted products of (x - mean, 1).
+    """Add to `out` (states, columns + 1, columns + 1) the weighted outer products of (x - mean, 1).
 
-    `work` is (2 columns + 3, LONG_STRIP): deviations, ones, the strip, weights and weighted deviations.
+    `X` is (steps, columns), `posteriors` (steps, states) and `means` (states, columns).
+    `work` is (2 * columns + 3, LONG_STRIP): deviations, ones, the strip, weights and weighted deviations.
     """
     columns = X.shape[1]
-    strip, weights, weighted = columns + 1, 2 * columns + 1, 2 * columns + 2
+    ones, strip, weights, weighted = columns, columns + 1, 2 * columns + 1, 2 * columns + 2
     for first in range(0, len(X), LONG_STRIP):
         steps = LONG_STRIP if first + LONG_STRIP < len(X) else len(X) - first
         for t in range(LONG_STRIP):
-            work[columns, t], work[weights, t] = 1.0, 0.0
+            work[ones, t], work[weights, t] = 1.0, 0.0
         for t in range(steps):
             for i in range(columns):
                 work[strip + i, t] = X[first + t, i]
@@ -83,7 +91,7 @@ def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array)
                     out[state, i, j] = out[state, j, i] = out[state, i, j] + v.total(a + b)
 
 
-def _patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
+def _missing_patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
     """The rows that share each set of observed columns, and those columns. Empty rows are left out."""
     packed = np.packbits(missing, axis=1)
     order = np.lexsort(packed.T)
@@ -97,18 +105,18 @@ def _outer(a: Array, b: Array) -> Array:
     return np.asarray(a[:, :, None] * b[:, None, :])
 
 
-def _mean_shift(means: Array, counts: Array, sums: Array, settings: Settings) -> Array:
+def _mean_shift(means: Array, counts: Array, sums: Array, settings: MStepSettings) -> Array:
     """How far the M-step moves each mean, from sums about the old one."""
-    still = np.zeros(means.shape)
+    no_shift = np.zeros(means.shape)
     if "m" in settings.fixed:
-        return still
+        return no_shift
     if (weight := settings.priors.get("means_weight")) is not None:
         counts, sums = counts + weight, sums + weight * (settings.priors["means"] - means)
-    return ratio(sums, counts, still, above=NEGLIGIBLE)
+    return ratio(sums, counts, no_shift, above=NEGLIGIBLE)
 
 
 def _floored(covariances: Array, floor: Array) -> Array:
-    """The likeliest matrices whose variance in every direction is at least the floor's."""
+    """Eigenvalue clipping: the likeliest matrices with at least the floor's variance in every direction."""
     # The second term keeps collinear columns far enough from singular to be factorised.
     least = np.maximum(floor, 1e-12 * covariances.diagonal(0, 1, 2))
     above = covariances.copy()
@@ -138,9 +146,9 @@ class FullGaussian(Family):
     covariances: Array
 
     @classmethod
-    def blank(cls, states: int, survey: Survey) -> Self:
-        matrix = np.diag(survey.variance + survey.floor())
-        return cls(np.tile(survey.centre, (states, 1)), np.tile(matrix, (states, 1, 1)))
+    def blank(cls, states: int, stats: ColumnStats) -> Self:
+        matrix = np.diag(stats.variance + stats.variance_floor())
+        return cls(np.tile(stats.centre, (states, 1)), np.tile(matrix, (states, 1, 1)))
 
     def checked(self, states: int, name: str) -> Self:
         means = check_array(f"The means of {name}", self.means, states, None)
@@ -153,8 +161,8 @@ class FullGaussian(Family):
 
     @cached_property
     def _tables(self) -> tuple[Array, Array, Array]:
-        whitening, heights = whitened(self.covariances, len(self.means))
-        return rows_of(self.means, whitening.shape[1]), whitening, heights
+        whitening, log_peaks = whitened(self.covariances, len(self.means))
+        return rows_of(self.means, whitening.shape[1]), whitening, log_peaks
 
     def _marginal(self, seen: Array) -> "FullGaussian":
         return FullGaussian(self.means[:, seen], self.covariances[:, seen[:, None], seen])
@@ -163,25 +171,25 @@ class FullGaussian(Family):
         states, columns = self.means.shape
         if (missing := np.isnan(X)).any():
             out = np.zeros((len(X), states))
-            for rows, seen in _patterns(missing):
+            for rows, seen in _missing_patterns(missing):
                 out[rows] = self._marginal(seen).log_likelihoods(X[rows[:, None], seen])
             return out
         out = np.empty((len(X), states))
-        _densities(rows_of(X, columns), *self._tables, v.aligned(2 * columns + 1, STRIP), out)
+        _log_densities(rows_of(X, columns), *self._tables, v.aligned(2 * columns + 1, STRIP), out)
         return out
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         states, columns = self.means.shape
         out = np.zeros((states, columns + 1, columns + 1))
         if (missing := np.isnan(X)).any():
-            for rows, seen in _patterns(missing):
-                out += self._completed(seen, X[rows[:, None], seen], posteriors[rows])
+            for rows, seen in _missing_patterns(missing):
+                out += self._conditional_statistics(seen, X[rows[:, None], seen], posteriors[rows])
             return [out]
         work, means = v.aligned(2 * columns + 3, LONG_STRIP), rows_of(self.means, columns)
         _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, work, out)
         return [out]
 
-    def _completed(self, seen: Array, X: Array, posteriors: Array) -> Array:
+    def _conditional_statistics(self, seen: Array, X: Array, posteriors: Array) -> Array:
         """The expected statistics of whole rows, given their observed columns."""
         states, columns = self.means.shape
         marginal = self._marginal(seen)
@@ -191,13 +199,13 @@ class FullGaussian(Family):
         cross = self.covariances[:, seen]
         scales = np.sqrt(marginal.covariances.diagonal(axis1=1, axis2=2))[:, :, None]
         slopes = (np.linalg.solve(marginal.covariances / (scales * scales.mT), cross / scales) / scales).mT
-        widen = np.zeros((states, columns + 1, len(seen) + 1))
-        widen[:, :-1, :-1], widen[:, -1, -1] = self._for_each_state(slopes), 1
-        out = widen @ observed @ widen.mT
+        regression = np.zeros((states, columns + 1, len(seen) + 1))
+        regression[:, :-1, :-1], regression[:, -1, -1] = self._for_each_state(slopes), 1
+        out = regression @ observed @ regression.mT
         out[:, :-1, :-1] += observed[:, -1:, -1:] * self._for_each_state(self.covariances - slopes @ cross)
         return np.asarray((out + out.mT) / 2)
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         (products,) = statistics
         counts, sums, priors = products[:, -1, -1:], products[:, -1, :-1], settings.priors
         shift = _mean_shift(self.means, counts, sums, settings)
@@ -207,8 +215,8 @@ class FullGaussian(Family):
         half = _outer(shift, shift * counts / 2 - sums)
         scatter = products[:, :-1, :-1] + (half + half.mT)
         if "means_weight" in priors:
-            away = means - priors["means"]
-            scatter += _outer(away * priors["means_weight"], away)
+            from_prior = means - priors["means"]
+            scatter += _outer(from_prior * priors["means_weight"], from_prior)
         counts = counts[:, None]
         if len(self.covariances) < len(means):
             scatter = scatter.reshape(-1, *self.covariances.shape).sum(axis=0)
@@ -216,7 +224,8 @@ class FullGaussian(Family):
         if "scatter" in priors:
             scatter, counts = scatter + priors["scatter"], counts + priors["count"]
         return type(self)(
-            means, _floored(ratio(scatter, counts, self.covariances, above=NEGLIGIBLE), settings.floor)
+            means,
+            _floored(ratio(scatter, counts, self.covariances, above=NEGLIGIBLE), settings.variance_floor),
         )
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:

@@ -12,36 +12,44 @@ from logmark._core.arrays import Array
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.families.base import Family, Settings, draw_rows, rows_of
+from logmark.hmm.families.base import Family, MStepSettings, draw_rows, rows_of
 from logmark.hmm.families.full_gaussian import FullGaussian
 from logmark.hmm.families.gaussian import Gaussian
 from logmark.hmm.inference.reductions import products
-from logmark.hmm.transitions import logarithm, reestimated
+from logmark.hmm.probabilities import logarithm, reestimated
 
 
 @kernel
-def _mix(parts: Array, log_weights: Array, shares: Array, states: Array, splitting: bool) -> None:
-    """`parts` has a row of log-densities for each step and component.
+def _mix(
+    log_densities: Array, log_weights: Array, responsibilities: Array, states: Array, splitting: bool
+) -> None:
+    """Log-sum-exp over the components, into `states` (steps, states).
 
-    Put each state's log-density in `states`; or, if `splitting`, divide the posteriors in `states`
-    among the components, into `shares`.
+    If `splitting`, `states` holds posteriors instead, which are divided into `responsibilities`. Those and
+    `log_densities` are (steps * components, states), and `log_weights` is (components, padded states).
     """
     size = len(log_weights)
     for t in range(len(states)):
         for lane in range(0, states.shape[1], LANES):
             peak = v.fill(-math.inf)
             for i in range(size):
-                peak = v.maximum(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane), peak)
+                peak = v.maximum(
+                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane), peak
+                )
             mass = v.fill(1e-300)
             for i in range(size):
-                mass += v.exp(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane) - peak)
+                mass += v.exp(
+                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
+                )
             if not splitting:
                 v.store_part(states, t, lane, peak + v.log(mass))
                 continue
             scale = v.load_part(states, t, lane) / mass
             for i in range(size):
-                share = v.exp(v.load_part(parts, t * size + i, lane) + v.load(log_weights, i, lane) - peak)
-                v.store_part(shares, t * size + i, lane, share * scale)
+                responsibility = v.exp(
+                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
+                )
+                v.store_part(responsibilities, t * size + i, lane, responsibility * scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,38 +63,47 @@ class Mixture(Family):
     def _log_weights(self) -> Array:
         return np.asarray(v.by_lanes(logarithm(self.weights))[0])
 
-    def _parts(self, X: Array) -> Array:
+    def _log_densities(self, X: Array) -> Array:
         return self.components.log_likelihoods(X).reshape(len(X) * self.weights.shape[1], len(self.weights))
 
     def log_likelihoods(self, X: Array) -> Array:
         out = np.empty((len(X), len(self.weights)))
-        _mix(self._parts(X), self._log_weights, out, out, False)
+        _mix(self._log_densities(X), self._log_weights, out, out, False)
         return out
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
-        parts = self._parts(X)
-        shares = np.empty_like(parts)
-        _mix(parts, self._log_weights, shares, rows_of(posteriors, len(self.weights), len(X)), True)
-        shares = shares.reshape(len(X), self.weights.size)
-        counts = products(np.ones((len(X), 1)), shares).reshape(-1, len(self.weights)).T
-        return counts, self.components.statistics(X, shares)
+        log_densities = self._log_densities(X)
+        responsibilities = np.empty_like(log_densities)
+        _mix(
+            log_densities,
+            self._log_weights,
+            responsibilities,
+            rows_of(posteriors, len(self.weights), len(X)),
+            True,
+        )
+        responsibilities = responsibilities.reshape(len(X), self.weights.size)
+        counts = products(np.ones((len(X), 1)), responsibilities).reshape(-1, len(self.weights)).T
+        return counts, self.components.statistics(X, responsibilities)
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
-        weights = self.weights
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
+        weights, (counts, moments) = self.weights, statistics
         if "w" not in settings.fixed:
-            weights = reestimated(weights, statistics[0], settings.priors.get("weights"))
-        return type(self)(weights, self.components.updated(statistics[1], settings))
+            weights = reestimated(weights, counts, settings.priors.get("weights"))
+        return type(self)(weights, self.components.updated(moments, settings))
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
-        """From a blank, a state's components come out alike, so push them apart within its spread."""
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
+        """From a blank, a state's components come out alike, so jitter their means on the state's scale."""
         if (self.components.means != self.components.means[0]).any():
             return self.updated(statistics, settings)
-        components = self.components.updated(statistics[1], settings)
+        _, moments = statistics
+        components = self.components.updated(moments, settings)
         means, variances = components.moments()
-        push = rng.standard_normal((self.weights.shape[1], len(self.weights), means.shape[1]))
-        push -= push.mean(axis=0)
-        push /= np.sqrt((push**2).sum(axis=2, keepdims=True).mean(axis=0)) + 1e-300
-        moved = means + push.reshape(means.shape) * np.sqrt(variances)
+        jitter = rng.standard_normal((self.weights.shape[1], len(self.weights), means.shape[1]))
+        jitter -= jitter.mean(axis=0)
+        jitter /= np.sqrt((jitter**2).sum(axis=2, keepdims=True).mean(axis=0)) + 1e-300
+        moved = means + jitter.reshape(means.shape) * np.sqrt(variances)
         return type(self)(self.weights, replace(components, means=moved))
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:

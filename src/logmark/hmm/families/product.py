@@ -8,15 +8,16 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
-from logmark.hmm.families.base import Family, Settings, rows_of
+from logmark.hmm.families.base import Family, MStepSettings, rows_of
+from logmark.hmm.families.categorical import Categorical
 
 
 def _column(X: Array, i: int) -> Array:
     return for_kernel(X[:, i : i + 1])
 
 
-def _narrowed(settings: Settings, i: int) -> Settings:
-    return replace(settings, floor=settings.floor[i : i + 1])
+def _column_settings(settings: MStepSettings, i: int) -> MStepSettings:
+    return replace(settings, variance_floor=settings.variance_floor[i : i + 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +34,14 @@ class Product(Family):
         return type(self)(dict(zip(self.columns, families, strict=True)))
 
     @property
-    def blur(self) -> float:  # type: ignore[override]
-        return min(family.blur for family in self.columns.values())
+    def initial_smoothing(self) -> float:  # type: ignore[override]
+        return min(family.initial_smoothing for family in self.columns.values())
 
     def log_likelihoods(self, X: Array) -> Array:
-        parts = (family.log_likelihoods(_column(X, i)) for i, family in self._numbered)
-        out = np.array(next(parts), np.float64, order="C")
-        for part in parts:
-            out += part
+        terms = (family.log_likelihoods(_column(X, i)) for i, family in self._numbered)
+        out = np.array(next(terms), np.float64, order="C")
+        for term in terms:
+            out += term
         if not out.max(initial=0) < np.inf:
             raise InputError(
                 "A family gave a log-likelihood of NaN or plus infinity. Missing cells must give 0."
@@ -50,11 +51,15 @@ class Product(Family):
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
         return [family.statistics(_column(X, i), posteriors) for i, family in self._numbered]
 
-    def updated(self, statistics: Sequence[Any], settings: Settings) -> Self:
-        return self._of([f.updated(statistics[i], _narrowed(settings, i)) for i, f in self._numbered])
+    def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
+        return self._of([f.updated(statistics[i], _column_settings(settings, i)) for i, f in self._numbered])
 
-    def started(self, statistics: Sequence[Any], settings: Settings, rng: np.random.Generator) -> Self:
-        return self._of([f.started(statistics[i], _narrowed(settings, i), rng) for i, f in self._numbered])
+    def initialised(
+        self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
+    ) -> Self:
+        return self._of(
+            [f.initialised(statistics[i], _column_settings(settings, i), rng) for i, f in self._numbered]
+        )
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         return np.hstack([family.sample(states, rng) for family in self.columns.values()])
@@ -80,3 +85,12 @@ class Product(Family):
 
     def reordered(self, order: Array) -> Self:
         return self._of([family.reordered(order) for family in self.columns.values()])
+
+
+def categorical_columns(family: Family) -> dict[int, Categorical]:
+    columns = list(family.columns.values()) if isinstance(family, Product) else [family]
+    return {i: column for i, column in enumerate(columns) if isinstance(column, Categorical)}
+
+
+def symbols_of(family: Family) -> dict[int, Sequence[Any]]:
+    return {i: column.alphabet for i, column in categorical_columns(family).items()}

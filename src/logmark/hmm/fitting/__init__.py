@@ -1,1 +1,1 @@
-"""EM, restarts and the choice of the number of states."""
+"""Baum-Welch EM, restarts, split-merge moves and the choice of the number of states."""

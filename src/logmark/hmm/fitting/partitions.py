@@ -1,7 +1,4 @@
-"""Where the data of a fit lives: in this process, or in parts that stay on Dask workers.
-
-The fit only ever sends a function to the parts and adds up what comes back.
-"""
+"""The data of a fit as partitions, in this process or on Dask workers, with map and reduce over them."""
 
 import sys
 from collections.abc import Callable
@@ -10,19 +7,19 @@ from functools import partial, reduce
 from typing import Any
 
 from logmark._core.errors import InputError, LogmarkError
-from logmark.hmm.data.inputs import Given, gather
+from logmark.hmm.data.inputs import RawSequences, gather
 from logmark.hmm.inference.blocked import Statistics, added
 
 
 @dataclass(frozen=True)
-class Parts:
+class Partitions:
     """Values or, with a client, futures of them."""
 
     items: list[Any]
     client: Any = None
 
     @classmethod
-    def of(cls, X: Any, lengths: Any, states: Any) -> "Parts":
+    def of(cls, X: Any, lengths: Any, states: Any) -> "Partitions":
         future = getattr(sys.modules.get("distributed"), "Future", ())
         futures = list(X) if isinstance(X, list | tuple) else [X]
         if not (futures and isinstance(futures[0], future)):
@@ -31,14 +28,14 @@ class Parts:
             raise InputError("With futures, lengths and states belong in each part: (X, lengths, states).")
         return cls(futures, futures[0].client).mapped(_unpacked, states=states)
 
-    def mapped(self, function: Callable[..., Any], **arguments: Any) -> "Parts":
+    def mapped(self, function: Callable[..., Any], **arguments: Any) -> "Partitions":
         """The results, left where their data is."""
         if self.client is None:
-            return Parts(self.ask(function, **arguments))
+            return Partitions(self.collect(function, **arguments))
         task = partial(function, **arguments)
-        return Parts(self.client.map(task, self.items, pure=False), self.client)
+        return Partitions(self.client.map(task, self.items, pure=False), self.client)
 
-    def ask(self, function: Callable[..., Any], **arguments: Any) -> list[Any]:
+    def collect(self, function: Callable[..., Any], **arguments: Any) -> list[Any]:
         """The results, brought here in the order of the parts."""
         if self.client is None:
             return [function(item, **arguments) for item in self.items]
@@ -51,11 +48,12 @@ class Parts:
             ) from error
 
     def total(self, function: Callable[..., Statistics], **arguments: Any) -> Statistics:
+        """The sum of the partitions' sufficient statistics."""
         if self.client is None and len(self.items) == 1:
             return function(self.items[0], **arguments)
-        return reduce(added, self.ask(function, **arguments))
+        return reduce(added, self.collect(function, **arguments))
 
 
-def _unpacked(part: Any, states: str | None) -> Given:
+def _unpacked(part: Any, states: str | None) -> RawSequences:
     given = gather(*part) if isinstance(part, tuple) else gather(part)
     return given if states is None else given._replace(states=states)

@@ -10,14 +10,18 @@ from sklearn.base import clone
 
 from logmark._core.errors import InputError, LogmarkWarning, warn
 from logmark._core.validation import check_choice, check_int
-from logmark.hmm.data.encoding import Layout
+from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import gather
 from logmark.hmm.data.sequences import Sequences
+from logmark.hmm.estimators.arguments import check_arguments
 from logmark.hmm.estimators.base import BaseHMM
-from logmark.hmm.fitting.partitions import Parts
+from logmark.hmm.fitting.fit import encode_data, fit_encoded
+from logmark.hmm.fitting.partitions import Partitions
 
 MANY_SEQUENCES = 20
-CLOSE = 3.0  # held-out log-likelihoods within this of the best are taken as a tie, which fewer states win
+TIE_MARGIN = (
+    3.0  # held-out log-likelihoods within this of the best are taken as a tie, which fewer states win
+)
 
 
 @dataclass(frozen=True)
@@ -51,37 +55,39 @@ def select_states(
     if not sizes:
         raise InputError("candidates is empty.")
     template = clone(estimator).set_params(n_components=sizes[0])
-    template._check_arguments()
-    layout, parts = template._load(Parts([gather(X, lengths)]))
-    (data,) = parts.items
+    check_arguments(template)
+    encoding, partitions = encode_data(template, Partitions([gather(X, lengths)]))
+    (data,) = partitions.items
     training = _training_part(data, estimator.left_to_right) if criterion == "held_out" else data
-    models, scores, remarks = {}, {}, {}
+    models, scores, caught = {}, {}, {}
     for size in sizes:
-        with warnings.catch_warnings(record=True) as remarks[size]:
+        with warnings.catch_warnings(record=True) as caught[size]:
             warnings.simplefilter("always", LogmarkWarning)
-            models[size] = model = _fitted(estimator, size, training, layout)
-        ready = model._prepared()
+            models[size] = model = _fitted(estimator, size, training, encoding)
+        parameters = model._parameters()
         if criterion == "held_out":
             whole, seen = (
-                part.scores(ready.chain, ready.family, model.n_jobs).sum() for part in (data, training)
+                part.scores(parameters.chain, parameters.family, model.n_jobs).sum()
+                for part in (data, training)
             )
             scores[size] = float(whole - seen)
         else:
-            scores[size] = model._criterion(criterion, ready, data)
+            scores[size] = model._criterion(criterion, parameters, data)
     best = _best(scores, criterion)
     if best == sizes[-1] and len(sizes) > 1:
         warn(f"The most states tried, {best}, did best; more may do better still.")
     if criterion == "held_out":
-        return Selection(_fitted(estimator, best, data, layout), scores, criterion)
-    for remark in remarks[best] or ():
-        warnings.warn(remark.message, stacklevel=2)
+        return Selection(_fitted(estimator, best, data, encoding), scores, criterion)
+    for warning in caught[best] or ():
+        warnings.warn(warning.message, stacklevel=2)
     return Selection(models[best], scores, criterion)
 
 
-def _fitted(estimator: BaseHMM, size: int, data: Sequences, layout: Layout) -> BaseHMM:
+def _fitted(estimator: BaseHMM, size: int, data: Sequences, encoding: ObservationEncoding) -> BaseHMM:
     model: BaseHMM = clone(estimator).set_params(n_components=size)
-    model._check_arguments()
-    return model._fit(Parts([data]), layout)
+    check_arguments(model)
+    fit_encoded(model, Partitions([data]), encoding)
+    return model
 
 
 def _best(scores: dict[int, float], criterion: str) -> int:
@@ -91,13 +97,13 @@ def _best(scores: dict[int, float], criterion: str) -> int:
         raise InputError(
             "The held-out data is impossible under every candidate. Use a prior, or criterion='bic'."
         )
-    return next(size for size, score in scores.items() if score >= top - CLOSE)
+    return next(size for size, score in scores.items() if score >= top - TIE_MARGIN)
 
 
 def _training_part(data: Sequences, whole: bool) -> Sequences:
     begins, ends = data.bounds[:-1], data.bounds[1:]
     if whole or len(data) >= MANY_SEQUENCES:
-        part = data.chosen(np.arange(len(data)) % 4 < 3)
+        part = data.subset(np.arange(len(data)) % 4 < 3)
     else:
         part = data.spans(begins, ends - (ends - begins) // 4)
     if len(part.X) == len(data.X):

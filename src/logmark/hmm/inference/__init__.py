@@ -1,4 +1,4 @@
-"""Forward-backward, Viterbi and forecasts. The public functions work on a matrix of log-likelihoods."""
+"""Forward-backward, Viterbi and forecasts. The public functions take a matrix of log-likelihoods."""
 
 import lazy_loader
 

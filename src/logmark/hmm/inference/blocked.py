@@ -1,9 +1,9 @@
 """Inference over whole data sets, block by block, in constant working memory and on any number of threads.
 
-Short sequences share a block. A long one is cut into blocks that depend on each other only through
-the beliefs at each seam. A chain soon forgets, so each block guesses those from a margin of extra steps,
-and all blocks can run at once. Every guess is then checked against the neighbour's own result; if one
-is off, the sequence is redone in order. The cuts do not depend on the threads, so neither do the bits.
+Short sequences share a block. A long one is cut into blocks that depend on each other only through the
+messages at their boundaries. A chain that mixes forgets its start, so each block estimates those from an
+overlap with its neighbours, and all can run at once. Each estimate is checked against the neighbour's own;
+if one is off, the sequence is redone in order. The cuts do not depend on the threads, so neither do the bits.
 """
 
 import math
@@ -17,15 +17,17 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.parallel import map_ordered
-from logmark.hmm.inference.lattice import Lattice, counted
-from logmark.hmm.inference.reductions import add_up
-from logmark.hmm.transitions import Chain
+from logmark.hmm.inference.lattice import Lattice, expected_counts
+from logmark.hmm.inference.reductions import sum_by_sequence
+from logmark.hmm.transitions import MarkovChain
 
 Statistics: TypeAlias = Sequence[Any]
-Source: TypeAlias = Callable[[int, int], Array]  # fresh log-likelihoods of the rows from `low` to `high`
+LogEmissionSource: TypeAlias = Callable[
+    [int, int], Array
+]  # fresh log-likelihoods of the rows from `low` to `high`
 
 MOST_BLOCK_STEPS = 65536
-SEAM_TOLERANCE = 1e-10
+BOUNDARY_TOLERANCE = 1e-10
 
 
 class ImpossibleSequenceError(InputError):
@@ -42,16 +44,17 @@ class ImpossibleSequenceError(InputError):
         )
 
 
-def block_steps(chain: Chain, columns: int) -> int:
+def block_steps(chain: MarkovChain, columns: int) -> int:
     """Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C."""
     return min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
 
 
 def added(a: Statistics, b: Statistics) -> Statistics:
+    """The sum of two nested lists of sufficient statistics."""
     return [added(x, y) if isinstance(x, list | tuple) else x + y for x, y in zip(a, b, strict=True)]
 
 
-class Block(NamedTuple):
+class StepBlock(NamedTuple):
     """Rows `low` to `high`, of sequences whose first rows and common end are `bounds`."""
 
     low: int
@@ -60,59 +63,66 @@ class Block(NamedTuple):
 
 
 @dataclass(slots=True)
-class Outcome:
-    """The result of a block or of a whole sequence, and what a block saw at its seams."""
+class BlockResult:
+    """The result of a block or of a whole sequence, and a block's messages at its boundaries."""
 
     scores: Array  # one for each sequence
     impossible: int | None = None
     statistics: Statistics = ()
-    entered: Any = None  # log beliefs before the first row ...
-    left: Any = None  # ... and at the last
+    entry_message: Any = None  # log beliefs before the first row ...
+    exit_message: Any = None  # ... and at the last
     first: Any = None  # the posterior, or best state, at the first row ...
-    beyond: Any = None  # ... and after the last
+    following: Any = None  # ... and after the last
 
     @property
     def score(self) -> float:
         return float(self.scores[0] if len(self.scores) == 1 else self.scores.sum())
 
-    def absorb(self, other: "Outcome") -> None:
+    def add(self, other: "BlockResult") -> None:
         self.statistics = added(self.statistics, other.statistics)
         if other.impossible is not None and (self.impossible is None or other.impossible < self.impossible):
             self.impossible = other.impossible
 
 
-class Pass:
-    """One walk over the data. As it stands it gives each sequence's log-likelihood; subclasses add more."""
+class ForwardPass:
+    """The forward algorithm over all blocks, for each sequence's log-likelihood. Subclasses add more."""
 
-    best_only = False
-    looks_back = False
+    max_product = False
+    has_backward_pass = False
 
     def __init__(
-        self, chain: Chain, source: Source, bounds: Array, n_jobs: int | None = None, columns: int = 1
+        self,
+        chain: MarkovChain,
+        source: LogEmissionSource,
+        bounds: Array,
+        n_jobs: int | None = None,
+        columns: int = 1,
     ) -> None:
         self.chain, self.source, self.bounds, self.n_jobs = chain, source, bounds, n_jobs
         self.size = block_steps(chain, columns)
 
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
         """Take what is wanted from a block, whose lattice starts at row `offset`."""
 
-    def run(self, *, may_be_impossible: bool = False) -> Outcome:
+    def run(self, *, may_be_impossible: bool = False) -> BlockResult:
         rows = int(self.bounds[-1])
         if rows <= self.size:
-            whole = self._whole(Block(0, rows, self.bounds))
+            whole = self._whole(StepBlock(0, rows, self.bounds))
         else:
-            outcomes = self._outcomes()
-            whole = next(outcomes)
+            results = self._results()
+            whole = next(results)
             scores = [whole.scores]
-            for outcome in outcomes:
-                whole.absorb(outcome)
-                scores.append(outcome.scores)
+            for result in results:
+                whole.add(result)
+                scores.append(result.scores)
             whole.scores = np.concatenate(scores)
         if whole.impossible is not None and not may_be_impossible:
             raise ImpossibleSequenceError(whole.impossible)
         return whole
 
-    def _groups(self) -> Iterator[list[Block]]:
+    def _groups(self) -> Iterator[list[StepBlock]]:
         """Each is one block of whole sequences, or the blocks of one long sequence. Sizes are even."""
         bounds, first, rows = self.bounds, 0, int(self.bounds[-1])
         even = min(self.size, rows // (2 * math.ceil(rows / (2 * self.size))) + self.size // 16)
@@ -121,108 +131,114 @@ class Pass:
             low, high = int(bounds[first]), int(bounds[last])
             count = -((low - high) // self.size)
             cuts = [low + (high - low) * i // count for i in range(count + 1)]
-            yield [Block(a, b, bounds[first : last + 1]) for a, b in pairwise(cuts)]
+            yield [StepBlock(a, b, bounds[first : last + 1]) for a, b in pairwise(cuts)]
             first = last
 
-    def _outcomes(self) -> Iterator[Outcome]:
-        guess = not self.chain.is_left_to_right  # such a chain never forgets
-        for long, groups in groupby(self._groups(), lambda blocks: len(blocks) > (8 if guess else 128)):
+    def _results(self) -> Iterator[BlockResult]:
+        speculate = not self.chain.is_left_to_right  # such a chain never forgets
+        for long, groups in groupby(self._groups(), lambda blocks: len(blocks) > (8 if speculate else 128)):
             listed = list(groups)
             if long or len(listed) == 1:
-                yield from (self._group(blocks, guess, self.n_jobs) for blocks in listed)
+                yield from (self._group(blocks, speculate, self.n_jobs) for blocks in listed)
             else:
-                yield from map_ordered(lambda blocks: self._group(blocks, guess, 1), listed, self.n_jobs)
+                yield from map_ordered(lambda blocks: self._group(blocks, speculate, 1), listed, self.n_jobs)
 
-    def _group(self, blocks: list[Block], guess: bool, n_jobs: int | None) -> Outcome:
+    def _group(self, blocks: list[StepBlock], speculate: bool, n_jobs: int | None) -> BlockResult:
         if len(blocks) == 1:
             return self._whole(blocks[0])
-        return (self._at_once(blocks, n_jobs) if guess else None) or self._in_order(blocks)
+        return (self._speculatively(blocks, n_jobs) if speculate else None) or self._sequentially(blocks)
 
-    def _at_once(self, blocks: list[Block], n_jobs: int | None) -> Outcome | None:
-        """None if a guess was off."""
-        outcomes = map_ordered(self._block, blocks, n_jobs)
-        whole = previous = next(outcomes)
-        for outcome in outcomes:
-            if not _agree(previous.left, outcome.entered):
+    def _speculatively(self, blocks: list[StepBlock], n_jobs: int | None) -> BlockResult | None:
+        """Run all blocks at once from estimated boundary messages. None if an estimate was off."""
+        results = map_ordered(self._block, blocks, n_jobs)
+        whole = previous = next(results)
+        for result in results:
+            if not _agree(previous.exit_message, result.entry_message):
                 return None
-            if self.looks_back and not _agree(previous.beyond, outcome.first):
+            if self.has_backward_pass and not _agree(previous.following, result.first):
                 return None
-            whole.absorb(outcome)
-            whole.scores += outcome.scores
-            previous = outcome
+            whole.add(result)
+            whole.scores += result.scores
+            previous = result
         return whole
 
-    def _in_order(self, blocks: list[Block]) -> Outcome:
-        """Carry the beliefs forwards; then, if the pass looks back, carry the posteriors backwards."""
+    def _sequentially(self, blocks: list[StepBlock]) -> BlockResult:
+        """Carry the beliefs forwards; then, if there is a backward pass, the posteriors backwards."""
         entries = [None]
-        outcomes = []
+        results = []
         for block in blocks[:-1]:
-            outcomes.append(self._block(block, entries[-1], exact=True, finish=not self.looks_back))
-            entries.append(outcomes[-1].left)
+            results.append(self._block(block, entries[-1], exact=True, finish=not self.has_backward_pass))
+            entries.append(results[-1].exit_message)
         whole = later = self._block(blocks[-1], entries[-1], exact=True)
-        for i in reversed(range(len(outcomes))):
+        for i in reversed(range(len(results))):
             later = (
                 self._block(blocks[i], entries[i], later.first, exact=True)
-                if self.looks_back
-                else outcomes[i]
+                if self.has_backward_pass
+                else results[i]
             )
-            whole.absorb(later)
+            whole.add(later)
             whole.scores += later.scores
         return whole
 
-    def _whole(self, block: Block) -> Outcome:
+    def _whole(self, block: StepBlock) -> BlockResult:
         """A block of whole sequences."""
         return self._block(block)
 
     def _block(
-        self, block: Block, entry: Any = None, ending: Any = None, *, exact: bool = False, finish: bool = True
-    ) -> Outcome:
+        self,
+        block: StepBlock,
+        entry: Any = None,
+        ending: Any = None,
+        *,
+        exact: bool = False,
+        finish: bool = True,
+    ) -> BlockResult:
         low, high, bounds = block
         begin, end = int(bounds[0]), int(bounds[-1])
-        margin = 1 if exact else max(min(self.size // 32, 1024), min(self.size // 4, 64), 1)
-        offset = max(begin, low - margin)
-        stop = min(end, high + (margin if self.looks_back else 1))
-        logs, opening = self.source(offset, stop), self.chain.opening
+        overlap = 1 if exact else max(min(self.size // 32, 1024), min(self.size // 4, 64), 1)
+        offset = max(begin, low - overlap)
+        stop = min(end, high + (overlap if self.has_backward_pass else 1))
+        log_emissions, log_start = self.source(offset, stop), self.chain.log_start
         if entry is not None:
-            logs[0], opening = 0.0, self.chain.opening_with(entry)
+            log_emissions[0], log_start = 0.0, self.chain.log_start_from(entry)
         elif offset > begin:
-            opening = self.chain.opening_with(0.0)
+            log_start = self.chain.log_start_from(0.0)
         cut = low > begin or high < end
         local = np.array([0, stop - offset]) if cut else bounds - offset if offset else bounds
-        lattice = Lattice(self.chain, opening, logs, local, self.best_only)
-        shifts = lattice.shifts[low - offset : high - offset]
-        outcome = Outcome(np.empty(len(local) - 1))
-        add_up(shifts, local, outcome.scores)
-        if not lattice.is_scaled and outcome.scores.min() == -np.inf:
-            outcome.impossible = low + int(shifts.argmin())
+        lattice = Lattice(self.chain, log_start, log_emissions, local, self.max_product)
+        log_scales = lattice.log_scales[low - offset : high - offset]
+        result = BlockResult(np.empty(len(local) - 1))
+        sum_by_sequence(log_scales, local, result.scores)
+        if not lattice.is_scaled and result.scores.min() == -np.inf:
+            result.impossible = low + int(log_scales.argmin())
         if low > begin:
-            outcome.entered, size = lattice.message(low - offset - 1)
-            outcome.scores -= size
+            result.entry_message, size = lattice.message(low - offset - 1)
+            result.scores -= size
         if high < end:
-            outcome.left, size = lattice.message(high - offset - 1)
-            outcome.scores += size
+            result.exit_message, size = lattice.message(high - offset - 1)
+            result.scores += size
         if finish:
-            self.finish(lattice, block, offset, ending, outcome)
+            self.finish(lattice, block, offset, ending, result)
         lattice.release()
-        return outcome
+        return result
 
 
 def _agree(a: Any, b: Any) -> bool:
-    return bool(((a <= b + SEAM_TOLERANCE) & (b <= a + SEAM_TOLERANCE)).all())
+    return bool(((a <= b + BOUNDARY_TOLERANCE) & (b <= a + BOUNDARY_TOLERANCE)).all())
 
 
-def _own_rows(values: Array, block: Block, offset: int, outcome: Outcome) -> Array:
-    """A lattice's result without its margins. The values at the seams go into the outcome."""
+def _own_rows(values: Array, block: StepBlock, offset: int, result: BlockResult) -> Array:
+    """A lattice's result without its overlaps. The values at the boundaries go into `result`."""
     low, high = block.low - offset, block.high - offset
     if low:
-        outcome.first = values[low].copy()
+        result.first = values[low].copy()
     if high < len(values):
-        outcome.beyond = values[high].copy()
+        result.following = values[high].copy()
     return values[low:high]
 
 
-class Filling(Pass):
-    """A pass that gives something for every step."""
+class PerStepPass(ForwardPass):
+    """A pass that fills a row of `out` for every step."""
 
     out: Array
 
@@ -234,52 +250,73 @@ class Filling(Pass):
         return self.run().score, self.out
 
 
-class Filtering(Filling):
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
+class Filtering(PerStepPass):
+    """State probabilities given the steps so far."""
+
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
         lattice.filtered(block.low - offset, self.out[block.low : block.high])
 
 
-class LogFiltering(Filling):
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
+class LogFiltering(PerStepPass):
+    """Their logarithms, up to a constant in each row."""
+
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
         lattice.log_filtered(block.low - offset, self.out[block.low : block.high])
 
 
-class Smoothing(Filling):
-    looks_back = True
+class Smoothing(PerStepPass):
+    """State probabilities given the whole sequence."""
 
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
-        self.out[block.low : block.high] = _own_rows(
-            lattice.smoothed(ending, None)[0], block, offset, outcome
-        )
+    has_backward_pass = True
+
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
+        self.out[block.low : block.high] = _own_rows(lattice.smoothed(ending, None)[0], block, offset, result)
 
 
-class Decoding(Filling):
-    best_only = looks_back = True
+class Decoding(PerStepPass):
+    """The Viterbi path."""
+
+    max_product = has_backward_pass = True
 
     def allocate(self, rows: int) -> Array:
         return np.empty(rows, np.int64)
 
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
-        self.out[block.low : block.high] = _own_rows(lattice.best_path(ending), block, offset, outcome)
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
+        self.out[block.low : block.high] = _own_rows(lattice.best_path(ending), block, offset, result)
 
 
-class Counting(Pass):
-    """The E-step: expected starts, expected moves, and what `summarise(low, high, posteriors)` gives."""
+class EStep(ForwardPass):
+    """Expected start and transition counts, and what `summarise(low, high, posteriors)` gives."""
 
-    looks_back = True
+    has_backward_pass = True
     summarise: Callable[[int, int, Array], Statistics]
 
-    def _whole(self, block: Block) -> Outcome:
+    def _whole(self, block: StepBlock) -> BlockResult:
         low, high, bounds = block
         if not self.chain.is_left_to_right:
-            logs = self.source(low, high)
-            if found := counted(self.chain, logs, bounds - low if low else bounds):
-                return Outcome(found[0], None, (found[1], found[2], self.summarise(low, high, logs)))
+            log_emissions = self.source(low, high)
+            if found := expected_counts(self.chain, log_emissions, bounds - low if low else bounds):
+                scores, starts, transition_counts = found
+                return BlockResult(
+                    scores, None, (starts, transition_counts, self.summarise(low, high, log_emissions))
+                )
         return self._block(block)
 
-    def finish(self, lattice: Lattice, block: Block, offset: int, ending: Any, outcome: Outcome) -> None:
-        posteriors, moves = lattice.smoothed(ending, (block.low - offset, block.high - offset))
-        posteriors = _own_rows(posteriors, block, offset, outcome)
-        openings = lattice.bounds[: -1 if block.low == block.bounds[0] else 0]
-        starts = posteriors[0].copy() if len(openings) == 1 else posteriors.take(openings, axis=0).sum(axis=0)
-        outcome.statistics = starts, moves, self.summarise(block.low, block.high, posteriors)
+    def finish(
+        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
+    ) -> None:
+        posteriors, transition_counts = lattice.smoothed(ending, (block.low - offset, block.high - offset))
+        posteriors = _own_rows(posteriors, block, offset, result)
+        first_rows = lattice.bounds[: -1 if block.low == block.bounds[0] else 0]
+        starts = (
+            posteriors[0].copy() if len(first_rows) == 1 else posteriors.take(first_rows, axis=0).sum(axis=0)
+        )
+        result.statistics = starts, transition_counts, self.summarise(block.low, block.high, posteriors)

@@ -1,4 +1,4 @@
-"""What a model expects of the steps to come."""
+"""Forecasts: the predictive distribution of the states and observations of the steps to come."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,8 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark._core.validation import check_int
-from logmark.hmm.estimators.parameters import Prepared, categorical_columns
+from logmark.hmm.families.product import categorical_columns
+from logmark.hmm.parameters import HMMParameters
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,28 +50,28 @@ class Forecast:
         table |= {f"p_{label}": states[:, state] for state, label in enumerate(self.labels)}
         for i, name in enumerate(self.columns):
             if name in self.symbols:
-                chances = self.probabilities[name].reshape(len(states), -1)
-                likeliest = pl.Series(self.symbols[name], strict=False).gather(chances.argmax(axis=1))
-                table |= {f"{name}_likeliest": likeliest, f"{name}_probability": chances.max(axis=1)}
+                probabilities = self.probabilities[name].reshape(len(states), -1)
+                likeliest = pl.Series(self.symbols[name], strict=False).gather(probabilities.argmax(axis=1))
+                table |= {f"{name}_likeliest": likeliest, f"{name}_probability": probabilities.max(axis=1)}
             else:
                 table |= {f"{name}_mean": self.mean[..., i].ravel(), f"{name}_std": self.std[..., i].ravel()}
         return pl.DataFrame(table)
 
 
 def forecast(
-    model: Prepared, now: Array, steps: int, labels: list[Any], keys: list[Any] | None = None
+    parameters: HMMParameters, now: Array, steps: int, labels: list[Any], keys: list[Any] | None = None
 ) -> Forecast:
     """From the present state probabilities, whose last axis is the state."""
-    names, symbolic = model.layout.names, categorical_columns(model.family)
-    width = model.chain.states + 2 * len(names) + sum(len(f.alphabet) for f in symbolic.values())
-    most = min(MOST_STEPS, MOST_VALUES // (width * (now.size // model.chain.states)))
+    names, symbolic = parameters.encoding.names, categorical_columns(parameters.family)
+    width = parameters.chain.states + 2 * len(names) + sum(len(f.alphabet) for f in symbolic.values())
+    most = min(MOST_STEPS, MOST_VALUES // (width * (now.size // parameters.chain.states)))
     if check_int("steps", steps, 1) > most:
         raise LimitError(f"{steps:,} steps are more than the limit of {most:,} for this forecast.")
-    states = np.empty((*now.shape[:-1], steps, model.chain.states))
-    transitions = model.chain.transitions / model.chain.transitions.sum(axis=1, keepdims=True)
+    states = np.empty((*now.shape[:-1], steps, parameters.chain.states))
+    transitions = parameters.chain.transitions / parameters.chain.transitions.sum(axis=1, keepdims=True)
     for step in range(steps):
         states[..., step, :] = now = now @ transitions
-    means, variances = model.family.moments()
+    means, variances = parameters.family.moments()
     mean, variance = states @ means, states @ variances
     for state, own in enumerate(means):  # about the mixture's mean, which keeps the digits of a small spread
         variance += states[..., state, None] * (own - mean) ** 2

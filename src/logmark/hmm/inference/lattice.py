@@ -1,4 +1,4 @@
-"""The recursions over one block of log-likelihoods that fits in the processor's cache."""
+"""The lattice (trellis) of one block of steps, small enough for the processor's cache."""
 
 from collections import deque
 
@@ -6,35 +6,42 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.simd import LANES, aligned, padded
-from logmark.hmm.inference import forward_backward as scaled
-from logmark.hmm.inference import log_space as logarithmic
+from logmark.hmm.inference import backtracking, forward_backward, log_space
 from logmark.hmm.inference.reductions import products
-from logmark.hmm.transitions import Chain, logarithm
+from logmark.hmm.probabilities import logarithm
+from logmark.hmm.transitions import MarkovChain
 
 # Working memory is handed from block to block: fresh pages cost more than the recursion that fills them.
-_spare: deque[Array] = deque(maxlen=64)
+_free_workspaces: deque[Array] = deque(maxlen=64)
 
 
-def _borrow(size: int) -> Array:
+def _take_workspace(size: int) -> Array:
     try:
-        room = _spare.pop()
+        workspace = _free_workspaces.pop()
     except IndexError:
         return aligned(size)
-    return room if len(room) >= size else aligned(size)
+    return workspace if len(workspace) >= size else aligned(size)
 
 
-def counted(chain: Chain, logs: Array, bounds: Array) -> tuple[Array, Array, Array] | None:
-    """Scores, expected starts and expected moves of whole sequences; `logs` become their posteriors.
+def expected_counts(
+    chain: MarkovChain, log_emissions: Array, bounds: Array
+) -> tuple[Array, Array, Array] | None:
+    """Scores, start counts and transition counts of whole sequences; `log_emissions` become posteriors.
 
-    A short cut past `Lattice`, with next to no Python. None if the logarithms are needed.
+    A short cut past `Lattice`, with next to no Python. None if the scaled recursion could underflow.
     """
-    steps, states = logs.shape
+    steps, states = log_emissions.shape
     size = 2 * steps * chain.width
-    room, scores = _borrow(size + steps + LANES), np.empty(len(bounds) - 1)
-    rows, shifts = room[:size].reshape(-1, chain.width), room[size + LANES : size + LANES + steps]
+    workspace, scores = _take_workspace(size + steps + LANES), np.empty(len(bounds) - 1)
+    rows, log_scales = (
+        workspace[:size].reshape(-1, chain.width),
+        workspace[size + LANES : size + LANES + steps],
+    )
     sums = aligned(chain.width + 3, padded(states))
-    safe = scaled.count(chain.tables, logs, bounds, rows, shifts, scores, sums, chain.lanes, chain.wide)
-    _spare.append(room)
+    safe = forward_backward.e_step(
+        chain.tables, log_emissions, bounds, rows, log_scales, scores, sums, chain.lanes, chain.wide
+    )
+    _free_workspaces.append(workspace)
     return (scores, sums[-1, :states], sums[:states, :states]) if safe else None
 
 
@@ -43,44 +50,59 @@ class Lattice:
 
     It runs on scaled probabilities, and again on logarithms if underflow could have mattered,
     as it soon does in a left-to-right chain, which therefore goes straight to logarithms.
-    With `best_only` it follows the best path into each state. Smoothing overwrites `logs`.
+    With `max_product` it is Viterbi's forward pass. Smoothing overwrites `log_emissions`.
     """
 
-    def __init__(self, chain: Chain, opening: Array, logs: Array, bounds: Array, best_only: bool) -> None:
-        self.chain, self.bounds, self.best_only, self._logs = chain, bounds, best_only, logs
-        size = len(logs) * chain.width
-        self._room = room = _borrow(2 * size + LANES)
-        self.beliefs, self.work = (
-            room[:size].reshape(-1, chain.width),
-            room[size : 2 * size].reshape(-1, chain.width),
+    def __init__(
+        self, chain: MarkovChain, log_start: Array, log_emissions: Array, bounds: Array, max_product: bool
+    ) -> None:
+        self.chain, self.bounds, self.max_product, self._log_emissions = (
+            chain,
+            bounds,
+            max_product,
+            log_emissions,
         )
-        self.shifts = np.empty(len(logs))
-        self.is_scaled = not (best_only or chain.is_left_to_right) and scaled.forward(
-            opening, chain.moves, logs, bounds, self.beliefs, self.work, self.shifts, chain.lanes, chain.wide
+        size = len(log_emissions) * chain.width
+        self._workspace = workspace = _take_workspace(2 * size + LANES)
+        self.beliefs, self.work = (
+            workspace[:size].reshape(-1, chain.width),
+            workspace[size : 2 * size].reshape(-1, chain.width),
+        )
+        self.log_scales = np.empty(len(log_emissions))
+        self.is_scaled = not (max_product or chain.is_left_to_right) and forward_backward.forward(
+            log_start,
+            chain.padded_transitions,
+            log_emissions,
+            bounds,
+            self.beliefs,
+            self.work,
+            self.log_scales,
+            chain.lanes,
+            chain.wide,
         )
         if not self.is_scaled:
-            logarithmic.forward(
-                opening,
-                chain.log_moves,
-                chain.sources,
-                logs,
+            log_space.forward(
+                log_start,
+                chain.log_transitions,
+                chain.predecessors,
+                log_emissions,
                 bounds,
                 self.beliefs,
-                self.shifts,
-                None if best_only else True,
+                self.log_scales,
+                None if max_product else True,
                 chain.lanes,
                 chain.wide,
             )
 
     def release(self) -> None:
         """Give up the working memory; the lattice must not be used again."""
-        _spare.append(self._room)
+        _free_workspaces.append(self._workspace)
 
     def message(self, row: int) -> tuple[Array, float]:
         """A row's normalised log beliefs, and the logarithm of what they were divided by."""
         beliefs = self.beliefs[row, : self.chain.states]
         logs = logarithm(beliefs) if self.is_scaled else beliefs
-        size = logs.max() if self.best_only else np.logaddexp.reduce(logs)
+        size = logs.max() if self.max_product else np.logaddexp.reduce(logs)
         return logs - size, size
 
     def filtered(self, low: int, out: Array) -> None:
@@ -88,7 +110,7 @@ class Lattice:
         if not self.is_scaled:
             with np.errstate(under="ignore"):
                 rows = np.exp(rows - rows.max(axis=1, keepdims=True))
-        scaled.normalise(rows, out)
+        forward_backward.normalise(rows, out)
 
     def log_filtered(self, low: int, out: Array) -> None:
         """Up to a constant in each row."""
@@ -96,7 +118,7 @@ class Lattice:
         out[:] = logarithm(rows) if self.is_scaled else rows
 
     def smoothed(self, ending: Array | None, counted: tuple[int, int] | None) -> tuple[Array, Array | None]:
-        """Posteriors, and the expected moves out of the `counted` rows.
+        """Posteriors, and the expected transitions out of the `counted` rows.
 
         `ending` is the posterior of the last row, if the sequence goes on and that is known.
         """
@@ -108,9 +130,9 @@ class Lattice:
         chain, states = self.chain, self.chain.states
         if ending is not None:
             self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
-        posteriors = self._logs
-        scaled.backward(
-            chain.moves_back, self.bounds, self.beliefs, self.work, posteriors, chain.lanes, chain.wide
+        posteriors = self._log_emissions
+        forward_backward.backward(
+            chain.padded_transposed, self.bounds, self.beliefs, self.work, posteriors, chain.lanes, chain.wide
         )
         if counted is None:
             return posteriors, None
@@ -127,9 +149,9 @@ class Lattice:
         if ending is not None:
             self.work[-1, :states] = ending
         counts = aligned(chain.width + 1, chain.width)
-        logarithmic.backward(
-            chain.log_moves_back,
-            chain.sources,
+        log_space.backward(
+            chain.log_transposed,
+            chain.predecessors,
             self.bounds,
             self.beliefs,
             self.work,
@@ -141,11 +163,15 @@ class Lattice:
 
     def best_path(self, ending: int | None) -> Array:
         """`ending` is the state of the last row, if the sequence goes on and that is known."""
-        path, last = np.empty(len(self.shifts), np.int64), self.bounds[1:] - 1
+        path, last = np.empty(len(self.log_scales), np.int64), self.bounds[1:] - 1
         path[last] = self.beliefs[last].argmax(axis=1) if ending is None else ending
         chain = self.chain
         if chain.wide:
-            logarithmic.trace(chain.log_moves_back, chain.sources, self.bounds, self.beliefs, path)
+            backtracking.viterbi_path(
+                chain.log_transposed, chain.predecessors, self.bounds, self.beliefs, path
+            )
         else:
-            logarithmic.trace_narrow(chain.log_moves, self.bounds, self.beliefs, path, chain.lanes)
+            backtracking.viterbi_path_narrow(
+                chain.log_transitions, self.bounds, self.beliefs, path, chain.lanes
+            )
         return path

@@ -1,7 +1,7 @@
-"""The recursions on logarithms, which cannot underflow: Viterbi, and the stand-in for `scaled`.
+"""The forward-backward algorithm on logarithms, which cannot underflow, and Viterbi's forward pass.
 
-Arguments are as in `scaled`. Only the states in `sources` are visited, so a banded chain costs time
-in proportion to its states and not to their square.
+Arrays are as in `forward_backward`. Only the states in `predecessors` are visited, so a banded chain costs
+time in proportion to its states and not to their square.
 """
 
 import math
@@ -12,74 +12,95 @@ from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
 from logmark.hmm.inference.forward_backward import Lanes
+from logmark.hmm.transitions import END_STATE, FIRST_STATE, FIRST_STEP, LATER_STEPS
 
-DRIFT = 500.0  # a row is brought back to zero when its best value is this far off, to keep its digits
+RESCALE_BEYOND = (
+    500.0  # a row is brought back to zero when its best value is this far off, to keep its digits
+)
 
 
 @kernel(inline=True)
-def _best(
-    rows: Array, t: int, last: Any, moves: Array, lane: int, low: int, high: int, plus: Any, n: Lanes
+def _max_sum(
+    rows: Array,
+    t: int,
+    last: Any,
+    log_transitions: Array,
+    lane: int,
+    low: int,
+    high: int,
+    plus: Any,
+    n: Lanes,
 ) -> Any:
-    """`scaled._product` with the largest sum in place of the sum of products, and with `plus` added."""
+    """One vector of the (max, +) product of `rows[t]` and `log_transitions`, with `plus` added."""
     if len(n) < LANES:  # added to the moves, `plus` need not wait for the step before
-        best = v.fill(v.pick(last, 0), n) + (v.load(moves, 0, 0, n) + plus)
+        best = v.fill(v.pick(last, 0), n) + (v.load(log_transitions, 0, 0, n) + plus)
         for i in range(1, len(n)):
-            best = v.maximum(v.fill(v.pick(last, i), n) + (v.load(moves, i, 0, n) + plus), best)
+            best = v.maximum(v.fill(v.pick(last, i), n) + (v.load(log_transitions, i, 0, n) + plus), best)
         return best
     best = other = v.fill(-math.inf, n)
     for i in range(low, high, 4):
-        a = v.spread(rows, t, i, n) + v.load(moves, i, lane, n)
-        b = v.spread(rows, t, i + 1, n) + v.load(moves, i + 1, lane, n)
-        c = v.spread(rows, t, i + 2, n) + v.load(moves, i + 2, lane, n)
-        d = v.spread(rows, t, i + 3, n) + v.load(moves, i + 3, lane, n)
+        a = v.spread(rows, t, i, n) + v.load(log_transitions, i, lane, n)
+        b = v.spread(rows, t, i + 1, n) + v.load(log_transitions, i + 1, lane, n)
+        c = v.spread(rows, t, i + 2, n) + v.load(log_transitions, i + 2, lane, n)
+        d = v.spread(rows, t, i + 3, n) + v.load(log_transitions, i + 3, lane, n)
         best, other = v.maximum(best, v.maximum(a, b)), v.maximum(other, v.maximum(c, d))
     return v.maximum(best, other) + plus
 
 
 @kernel
 def forward(
-    opening: Array,
-    moves: Array,
-    sources: Array,
-    logs: Array,
+    log_start: Array,
+    log_transitions: Array,
+    predecessors: Array,
+    log_emissions: Array,
     bounds: Array,
     beliefs: Array,
-    shifts: Array,
+    log_scales: Array,
     summed: bool | None,
     n: Lanes,
     wide: int | None,
 ) -> None:
-    """Fill `beliefs` with shifted log-probabilities, of all paths or, if not `summed`, of the best one.
+    """Fill `beliefs` with shifted log-probabilities: of all paths or, if `summed` is None, of the best one.
 
-    The shift of an impossible step is minus infinity, and the recursion starts afresh after it.
+    The log scale of an impossible step is minus infinity, and the recursion starts afresh after it.
     """
     width = len(n) if wide is None else wide
-    last = never = v.fill(-math.inf, n)
+    last = log_zero = v.fill(-math.inf, n)
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(begin, end):
-            peak = never
+            peak = log_zero
             for lane in range(0, width, len(n)):
-                peak = v.maximum(v.load_part(logs, t, lane, n) + v.load(opening, 1, lane, n), peak)
+                peak = v.maximum(
+                    v.load_part(log_emissions, t, lane, n) + v.load(log_start, LATER_STEPS, lane, n), peak
+                )
             shift = v.largest(peak)
-            peak = never
+            peak = log_zero
             for lane in range(0, width, len(n)):
-                here = v.maximum(v.load_part(logs, t, lane, n) - v.fill(shift, n), never)
-                low, high = (0, width) if wide is None else (sources[lane, 0], sources[lane, 1])
+                emission = v.maximum(v.load_part(log_emissions, t, lane, n) - v.fill(shift, n), log_zero)
+                low, high = (
+                    (0, width)
+                    if wide is None
+                    else (predecessors[lane, FIRST_STATE], predecessors[lane, END_STATE])
+                )
                 if t == begin:
-                    last = v.load(opening, 0, lane, n) + here
+                    last = v.load(log_start, FIRST_STEP, lane, n) + emission
                 elif summed is None:
-                    last = _best(beliefs, t - 1, last, moves, lane, low, high, here, n)
+                    last = _max_sum(beliefs, t - 1, last, log_transitions, lane, low, high, emission, n)
                 else:
-                    reach = _best(beliefs, t - 1, last, moves, lane, low, high, v.fill(-0.0, n), n)
+                    best = _max_sum(
+                        beliefs, t - 1, last, log_transitions, lane, low, high, v.fill(-0.0, n), n
+                    )
                     mass = v.fill(0.0, n)
-                    for i in range(sources[lane, 0], sources[lane, 1]):
-                        mass += v.exp(v.spread(beliefs, t - 1, i, n) + v.load(moves, i, lane, n) - reach)
-                    last = reach + v.log(mass) + here
+                    for i in range(predecessors[lane, FIRST_STATE], predecessors[lane, END_STATE]):
+                        mass += v.exp(
+                            v.spread(beliefs, t - 1, i, n) + v.load(log_transitions, i, lane, n) - best
+                        )
+                    last = best + v.log(mass) + emission
                 peak = v.maximum(last, peak)
                 v.store(beliefs, t, lane, last)
             top = v.largest(peak)
-            if top < -DRIFT or t == end - 1:
+            if top < -RESCALE_BEYOND or t == end - 1:
                 extra = 0.0
                 if summed is not None:
                     mass = v.fill(0.0, n)
@@ -88,28 +109,28 @@ def forward(
                     extra = math.log(v.total(mass))
                 for lane in range(0, width, len(n)):
                     last = v.load(beliefs, t, lane, n) - v.fill(top, n) - v.fill(extra, n)
-                    last = last if top > -math.inf else v.load(opening, 1, lane, n)
+                    last = last if top > -math.inf else v.load(log_start, LATER_STEPS, lane, n)
                     v.store(beliefs, t, lane, last)
                 shift += top + extra
-            shifts[t] = shift
+            log_scales[t] = shift
 
 
 @kernel
 def backward(
-    moves_back: Array,
-    sources: Array,
+    log_transposed: Array,
+    predecessors: Array,
     bounds: Array,
     beliefs: Array,
     posteriors: Array,
-    counts_back: Array,
+    counts_transposed: Array,
     count_from: int,
     count_to: int,
     n: Lanes,
 ) -> None:
-    """Fill padded `posteriors` backwards from the last row of each sequence, which the caller sets.
+    """Backward smoothing: each state's posterior is shared among its predecessors, by their beliefs.
 
-    Each state hands its posterior to the states that it may have come from. Moves out of the rows from
-    `count_from` to `count_to` are added to `counts_back[to, from]`, whose last row is working space.
+    `posteriors` is (steps, width), and the caller sets each sequence's last row. Transitions out of the rows
+    from `count_from` to `count_to` are added to `counts_transposed` (to, from), whose extra row is workspace.
     """
     width = beliefs.shape[1]
     for sequence in range(len(bounds) - 1):
@@ -120,83 +141,27 @@ def backward(
                 share = posteriors[t + 1, state]
                 if share < 1e-80:
                     continue
-                low, high = sources[state, 0] & -len(n), sources[state, 1]
+                low, high = predecessors[state, FIRST_STATE] & -len(n), predecessors[state, END_STATE]
                 peak = v.fill(-math.inf, n)
                 for lane in range(low, high, len(n)):
-                    peak = v.maximum(v.load(beliefs, t, lane, n) + v.load(moves_back, state, lane, n), peak)
+                    peak = v.maximum(
+                        v.load(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n), peak
+                    )
                 peak = v.fill(v.largest(peak), n)
                 mass = v.fill(0.0, n)
                 for lane in range(low, high, len(n)):
-                    weight = v.exp(v.load(beliefs, t, lane, n) + v.load(moves_back, state, lane, n) - peak)
-                    v.store(counts_back, width, lane, weight)
+                    weight = v.exp(
+                        v.load(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n) - peak
+                    )
+                    v.store(counts_transposed, width, lane, weight)
                     mass += weight
                 scale = v.fill(share / (v.total(mass) + 1e-300), n)  # no source: the sequence is impossible
                 for lane in range(low, high, len(n)):
-                    flow = v.load(counts_back, width, lane, n) * scale
+                    flow = v.load(counts_transposed, width, lane, n) * scale
                     v.store(
                         posteriors, t, lane, v.minimum(v.load(posteriors, t, lane, n) + flow, v.fill(1.0, n))
                     )
                     if count_from <= t < count_to:
-                        v.store(counts_back, state, lane, v.load(counts_back, state, lane, n) + flow)
-
-
-@kernel
-def trace(moves_back: Array, sources: Array, bounds: Array, beliefs: Array, path: Array) -> None:
-    """Fill the best path backwards from the last step of each sequence, which the caller sets.
-
-    Finding one predecessor again costs less than storing every state's on the way forward.
-    """
-    for sequence in range(len(bounds) - 1):
-        state = path[bounds[sequence + 1] - 1]
-        for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
-            low, high = sources[state, 0] & -LANES, sources[state, 1]
-            peak = v.fill(-math.inf)
-            for lane in range(low, high, LANES):
-                peak = v.maximum(v.load(beliefs, t, lane) + v.load(moves_back, state, lane), peak)
-            peak = v.fill(v.largest(peak))
-            for lane in range(low, high, LANES):
-                found = v.first_equal(v.load(beliefs, t, lane) + v.load(moves_back, state, lane), peak)
-                if found < LANES:
-                    state = lane + found
-                    break
-            path[t] = state
-
-
-@kernel
-def trace_narrow(moves: Array, bounds: Array, beliefs: Array, path: Array, n: Lanes) -> None:
-    """`trace` for a single vector. Finding every state's predecessor need not wait for the step after."""
-    for sequence in range(len(bounds) - 1):
-        state = path[bounds[sequence + 1] - 1]
-        for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
-            peak, source = v.fill(-math.inf, n), v.fill(0.0, n)
-            for i in range(len(n)):
-                value = v.spread(beliefs, t, i, n) + v.load(moves, i, 0, n)
-                source = v.where_greater(value, peak, v.fill(float(i), n), source)
-                peak = v.maximum(value, peak)
-            path[t] = state = v.pick_whole(source, state)
-
-
-@kernel
-def draw(
-    moves_back: Array, bounds: Array, beliefs: Array, uniforms: Array, weights: Array, path: Array, n: Lanes
-) -> None:
-    """Draw a path backwards from unpadded log filtered probabilities. `weights` is one padded row."""
-    states = beliefs.shape[1]
-    for sequence in range(len(bounds) - 1):
-        state = len(moves_back) - 1  # a row of zeros, for the last step, which has no successor
-        for t in range(bounds[sequence + 1] - 1, bounds[sequence] - 1, -1):
-            peak = v.fill(-math.inf, n)
-            for lane in range(0, states, len(n)):
-                peak = v.maximum(v.load_part(beliefs, t, lane, n) + v.load(moves_back, state, lane, n), peak)
-            peak = v.fill(v.largest(peak), n)
-            mass = v.fill(0.0, n)
-            for lane in range(0, states, len(n)):
-                weight = v.exp(v.load_part(beliefs, t, lane, n) + v.load(moves_back, state, lane, n) - peak)
-                v.store(weights, 0, lane, weight)
-                mass += weight
-            left = uniforms[t] * v.total(mass)
-            for i in range(states):
-                if weights[0, i] > 0.0 and left >= 0.0:
-                    state = i
-                left -= weights[0, i]
-            path[t] = state
+                        v.store(
+                            counts_transposed, state, lane, v.load(counts_transposed, state, lane, n) + flow
+                        )

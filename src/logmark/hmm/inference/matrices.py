@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark.hmm.inference.blocked import Decoding, Filling, Filtering, Smoothing
-from logmark.hmm.transitions import Chain
+from logmark.hmm.inference.blocked import Decoding, Filtering, PerStepPass, Smoothing
+from logmark.hmm.transitions import MarkovChain
 
 NAMES = "start", "transitions"
 
@@ -36,7 +36,7 @@ def filtered(start: ArrayLike, transitions: ArrayLike, log_likelihoods: ArrayLik
     return _run(Filtering, start, transitions, log_likelihoods)
 
 
-def _chain(start: ArrayLike, transitions: ArrayLike) -> Chain:
+def _chain(start: ArrayLike, transitions: ArrayLike) -> MarkovChain:
     """Checking a small chain takes as long as a short sequence, so the last few are remembered."""
     if (
         type(start) is type(transitions) is np.ndarray
@@ -45,30 +45,34 @@ def _chain(start: ArrayLike, transitions: ArrayLike) -> Chain:
         and transitions.shape == 2 * start.shape
         and len(start) <= 32
     ):
-        return _remembered(start.tobytes(), transitions.tobytes())
-    return Chain.checked(start, transitions, None, NAMES)
+        return _cached_chain(start.tobytes(), transitions.tobytes())
+    return MarkovChain.checked(start, transitions, None, NAMES)
 
 
 @lru_cache(8)
-def _remembered(start: bytes, transitions: bytes) -> Chain:
+def _cached_chain(start: bytes, transitions: bytes) -> MarkovChain:
     first = np.frombuffer(start)
-    return Chain.checked(first, np.frombuffer(transitions).reshape(2 * first.shape), None, NAMES)
+    return MarkovChain.checked(first, np.frombuffer(transitions).reshape(2 * first.shape), None, NAMES)
 
 
 def _run(
-    kind: type[Filling], start: ArrayLike, transitions: ArrayLike, values: ArrayLike
+    kind: type[PerStepPass], start: ArrayLike, transitions: ArrayLike, values: ArrayLike
 ) -> tuple[float, Array]:
     chain = _chain(start, transitions)
     try:
-        logs = np.asarray(values, np.float64)
+        log_emissions = np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"log_likelihoods must be an array of numbers: {error}") from None
-    if logs.ndim != 2 or logs.shape[1] != chain.states:
-        raise InputError(f"log_likelihoods must have shape (steps, {chain.states}), not {logs.shape}.")
-    walk = kind(chain, lambda low, high: logs[low:high].copy(), np.array([0, len(logs)]))
-    if not len(logs):
-        return 0.0, walk.allocate(0)
-    if not logs.max() < np.inf:
-        step = (logs < np.inf).all(axis=1).argmin()
+    if log_emissions.ndim != 2 or log_emissions.shape[1] != chain.states:
+        raise InputError(
+            f"log_likelihoods must have shape (steps, {chain.states}), not {log_emissions.shape}."
+        )
+    inference = kind(
+        chain, lambda low, high: log_emissions[low:high].copy(), np.array([0, len(log_emissions)])
+    )
+    if not len(log_emissions):
+        return 0.0, inference.allocate(0)
+    if not log_emissions.max() < np.inf:
+        step = (log_emissions < np.inf).all(axis=1).argmin()
         raise InputError(f"log_likelihoods holds NaN or plus infinity at step {step}.")
-    return walk.result()
+    return inference.result()

@@ -12,7 +12,7 @@ STRIP = 64  # rows that stay in the cache while every pair of columns is visited
 
 @kernel
 def add_products(left: Array, right: Array, out: Array) -> None:
-    """`out` has three spare rows, and is padded to whole vectors."""
+    """Add `left.T @ right` to `out`. They are (steps, a), (steps, b) and (a + 3 spare rows, padded b)."""
     last = left.shape[1] - 1
     for first in range(0, len(left), STRIP):
         end = first + STRIP if first + STRIP < len(left) else len(left)
@@ -35,10 +35,10 @@ def add_products(left: Array, right: Array, out: Array) -> None:
 
 
 @kernel(reassoc=True)
-def add_up(shifts: Array, bounds: Array, scores: Array) -> None:
-    """Each sequence's sum. The last sequence ends where `shifts` does."""
+def sum_by_sequence(log_scales: Array, bounds: Array, scores: Array) -> None:
+    """Sum `log_scales` (steps,) into `scores` (sequences,). The last sequence ends where the steps do."""
     for i in range(len(scores)):
-        part = shifts[bounds[i] : bounds[i + 1]]
+        part = log_scales[bounds[i] : bounds[i + 1]]
         total = 0.0
         for t in range(len(part)):
             total += part[t]

@@ -1,1 +1,1 @@
-"""Starting values for EM."""
+"""Initial parameters for EM, from k-means or exchange clustering of a subsample."""
