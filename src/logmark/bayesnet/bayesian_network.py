@@ -10,7 +10,8 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, listing, warn
-from logmark._core.frames.columns import as_table, is_missing
+from logmark._core.frames.columns import as_table
+from logmark._core.frames.scalars import is_missing
 from logmark._core.progress import Progress
 from logmark._core.validation import check_float
 from logmark.bayesnet import drawing, formats

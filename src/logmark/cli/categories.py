@@ -10,44 +10,46 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class Levels:
+class KnownCategories:
     """The text categories that a model knows, from pairs of a column's name and a category."""
 
     def __init__(self, pairs: Iterable[tuple[str, Any]]) -> None:
         self._known: dict[str, set[str]] = {}
-        for name, level in pairs:
-            if isinstance(level, str):
-                self._known.setdefault(name, set()).add(level)
+        for name, category in pairs:
+            if isinstance(category, str):
+                self._known.setdefault(name, set()).add(category)
 
-    def respelled(self, frame: "pl.DataFrame", *, aloud: bool = False) -> "pl.DataFrame":
-        """The frame in the model's spelling. `aloud` warns of the categories that stay unknown."""
+    def respelled(self, frame: "pl.DataFrame", *, warn_unknown: bool = False) -> "pl.DataFrame":
+        """The frame in the model's spelling. `warn_unknown` warns of the categories that stay unknown."""
         return frame.with_columns(
-            _respelled(column, self._known[column.name], aloud)
+            _respelled(column, self._known[column.name], warn_unknown)
             for column in frame
             if column.name in self._known and not (column.dtype.is_nested() or column.dtype.is_temporal())
         )
 
 
-def _respelled(column: "pl.Series", known: set[str], aloud: bool) -> "pl.Series":
+def _respelled(column: "pl.Series", known: set[str], warn_unknown: bool) -> "pl.Series":
+    from logmark._core.frames.spellings import UNSEEN, CategoryIndex
     from logmark.logs.column_names import fold_value
 
     numeric = column.dtype.is_numeric()
     # Among many categories, such as users' ids, letter case may be all that tells two apart.
-    if len(known) > MOST_LEVELS and not (numeric or aloud):
+    if len(known) > MOST_LEVELS and not (numeric or warn_unknown):
         return column
     texts = whole(column).cast(str)
-    if not (strangers := set(texts.drop_nulls().unique()) - known):
+    if not (unknown := set(texts.drop_nulls().unique()) - known):
         return texts
 
-    def key(level: str) -> str:
+    def key(category: str) -> str:
         if numeric:
-            return fold_value(level).lstrip("0")
-        return fold_value(level) if len(known) <= MOST_LEVELS else level
+            return fold_value(category).lstrip("0")
+        return fold_value(category) if len(known) <= MOST_LEVELS else category
 
     alike: dict[str, list[str]] = {}
-    for level in known:
-        alike.setdefault(key(level), []).append(level)
-    fixes = {level: found[0] for level in strangers if len(found := alike.get(key(level), [])) == 1}
-    if aloud and (unseen := sorted(strangers - fixes.keys())):
+    for category in known:
+        alike.setdefault(key(category), []).append(category)
+    fixes = {category: found[0] for category in unknown if len(found := alike.get(key(category), [])) == 1}
+    find = CategoryIndex(known).find  # the model matches these spellings by itself
+    if warn_unknown and (unseen := sorted(each for each in unknown - fixes.keys() if find(each) == UNSEEN)):
         warn(f"The model knows nothing of these values of {column.name!r}: {listing(unseen, 5)}.")
     return texts.replace(fixes) if fixes else texts

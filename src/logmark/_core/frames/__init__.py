@@ -1,1 +1,1 @@
-"""The one place that asks a frame about its columns."""
+"""The one place that asks pandas, Polars, Arrow and NumPy about dtypes, times and category spellings."""

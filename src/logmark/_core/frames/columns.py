@@ -1,34 +1,17 @@
 """Frames, arrays and lists as named columns of numbers or codes: the boundary of every engine."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import CellTypeError, InputError, listing
-
-
-@dataclass(frozen=True)
-class Codes:
-    """A column as indices into its distinct values. Missing is -1; the order of levels is arbitrary."""
-
-    codes: Array
-    levels: list[Any]
-
-    def against(self, index: Mapping[Any, int], unseen: int = -2) -> Array:
-        """The column in another numbering; missing stays -1."""
-        table = np.array([*(index.get(level, unseen) for level in self.levels), -1], np.int32)
-        return table.take(self.codes)
-
-    def sorted(self) -> "Codes":
-        """The same column with its levels in order, whichever library held it."""
-        levels = sorted(self.levels, key=lambda v: (0, v) if isinstance(v, Real) else (1, str(v)))
-        return Codes(self.against({level: code for code, level in enumerate(levels)}), levels)
+from logmark._core.errors import InputError, listing
+from logmark._core.frames.codes import Codes, factorize
+from logmark._core.frames.dtypes import dtype_kind, dtype_time_type, is_polars, to_floats, to_times
+from logmark._core.frames.scalars import ColumnKind, as_number, cell_kind
 
 
 @dataclass(frozen=True)
@@ -42,49 +25,109 @@ class Column:
         return len(self.values)
 
     @property
+    def kind(self) -> ColumnKind:
+        """By the dtype. Python objects are numbers if all that are present are, and else categories."""
+        if kind := dtype_kind(self.values.dtype):
+            return kind
+        return "number" if all(cell_kind(cell) in ("number", None) for cell in self.values) else "category"
+
+    @property
     def is_numeric(self) -> bool:
-        """Whether it holds numbers; text, categories and booleans do not count."""
-        if _is_polars(self.values):
-            return bool(self.values.dtype.is_numeric())
-        if self.values.dtype == object:
-            return all(_is_number(cell) or is_missing(cell) for cell in self.values)
-        return self.values.dtype.kind in "iuf"
+        return self.kind == "number"
+
+    @property
+    def time_type(self) -> str | None:
+        """For a dtype of times or durations, one of the types that `times.py` lists."""
+        return dtype_time_type(self.values.dtype)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether its dtype is a categorical one, as opposed to plain text."""
+        return type(self.values.dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum")
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether its dtype is one of lists or records."""
+        dtype = self.values.dtype
+        if is_polars(dtype):
+            return bool(dtype.is_nested())
+        return hasattr(dtype, "pyarrow_dtype") and dtype.type in (list, dict)
+
+    def first(self) -> Any:
+        """The first cell that is not missing, or None."""
+        values = self.values
+        if is_polars(values) and values.has_nulls():
+            values = values.alias("").drop_nulls()
+        cells = getattr(values, "array", values)
+        if len(cells) and cell_kind(cell := cells[0]):
+            return cell
+        if dtype_kind(values.dtype) == "number":
+            present = np.flatnonzero(~np.isnan(self.numbers()))
+        elif hasattr(values, "notna"):
+            present = np.flatnonzero(values.notna())
+        else:
+            return next(filter(cell_kind, cells), None)
+        return cells[int(present[0])] if len(present) else None
+
+    def cells(self) -> list[Any]:
+        return self.values.to_list() if is_polars(self.values) else self.values.tolist()  # type: ignore[no-any-return]
 
     def numbers(self) -> Array:
-        """Float64 with NaN for missing. It may be a read-only view. Text and infinity are errors."""
+        """Float64 with NaN for missing. It may be a read-only view. Cells are read as by `as_number`."""
         try:
-            numbers = _floats(self.values)
-        except (TypeError, ValueError):
-            numbers = np.array([self._number(cell, row) for row, cell in enumerate(self.values)], float)
+            numbers = to_floats(self.values)
+        except (TypeError, ValueError, OverflowError):
+            return np.array([as_number(cell, self.name, row) for row, cell in enumerate(self.cells())], float)
         if np.isinf(numbers).any():
             raise InputError(f"Column {self.name!r} holds infinity at row {np.isinf(numbers).argmax()}.")
         return numbers
 
-    def _number(self, cell: Any, row: int) -> float:
-        try:
-            return np.nan if is_missing(cell) else float(cell)
-        except ValueError:
-            raise InputError(f"Column {self.name!r} must hold numbers, but row {row} is {cell!r}.") from None
+    def integers(self) -> Array | None:
+        """A column of integers without gaps, in its own dtype and with no copy. None for any other."""
+        values = self.values
+        if is_polars(values):
+            fits = values.dtype.is_integer() and not type(values.dtype).__name__.endswith("128")
+            return values.to_numpy() if fits and not values.has_nulls() else None
+        if values.dtype.kind not in "iu":
+            return None
+        array: Array = values if isinstance(values, np.ndarray) else values.to_numpy()
+        return array if array.dtype.kind in "iu" else None
+
+    def times(self, *, local: bool = False) -> Array:
+        """Typed dates as datetime64[us], in UTC or on the `local` clock; durations as timedelta64[us]."""
+        return to_times(self.values, local)
+
+    def arrow_text(self) -> Any:
+        """Text that is held in Arrow's buffers, as a Polars series. None for any other column."""
+        values, dtype = self.values, self.values.dtype
+        if getattr(dtype, "storage", None) == "pyarrow" and dtype.kind in "OU":
+            import polars as pl
+
+            values = pl.Series(values.array.__arrow_array__())
+        return values.alias("") if is_polars(values) and type(values.dtype).__name__ == "String" else None
+
+    @property
+    def holds_objects(self) -> bool:
+        """Whether its cells are Python objects already, so that `cells` is cheap."""
+        dtype = self.values.dtype
+        return getattr(dtype, "storage", None) == "python" or str(dtype) in ("object", "Object")
+
+    def declared_codes(self, most: int) -> Codes | None:
+        """A categorical column against its dtype's own list of up to `most` categories, without hashing."""
+        values = self.values
+        categories: Any = getattr(values.dtype, "categories", None)
+        if not hasattr(categories, "to_list") or not 0 < len(categories) <= most:
+            return None
+        if not is_polars(values):
+            return Codes(values.array.codes, categories.to_list())
+        codes = values.alias("").to_physical().to_numpy()
+        if codes.dtype.kind == "f":  # nulls arrive as NaN
+            codes = np.fmax(codes, -1).astype(np.int16)
+        return Codes(codes, categories.to_list())
 
     def codes(self) -> Codes:
         """Every distinct value that occurs as a level, as a Python object."""
-        if _is_polars(self.values):
-            return _polars_codes(self.values)
-        if not isinstance(self.values, np.ndarray):
-            codes, levels = self.values.factorize()
-            return Codes(codes.astype(np.int32), [_plain(level) for level in levels.tolist()])
-        if self.values.dtype == object:
-            return _object_codes(self.values)
-        if (
-            self.values.dtype.kind in "iub"
-            and len(self) > 1000
-            and self.values.min() >= 0
-            and self.values.max() < len(self)
-        ):
-            return _small_codes(self.values)
-        levels, codes = np.unique(self.values, return_inverse=True)
-        present = int(np.sum(levels == levels))  # NaN sorts last
-        return Codes(np.where(codes < present, codes, -1).astype(np.int32), levels[:present].tolist())
+        return factorize(self.values)
 
 
 @dataclass(frozen=True)
@@ -118,6 +161,10 @@ def is_frame(data: Any) -> bool:
     return not isinstance(data, np.ndarray | list | tuple) and nw.dependencies.is_into_dataframe(data)
 
 
+def is_series(data: Any) -> bool:
+    return nw.dependencies.is_pandas_series(data) or nw.dependencies.is_polars_series(data)
+
+
 def as_table(data: Any) -> Table:
     """A pandas, Polars or Arrow frame, a dict of columns, or anything like a 2-D array."""
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
@@ -127,7 +174,7 @@ def as_table(data: Any) -> Table:
         columns = [Column(str(n) if named else f"x{i}", v) for i, (n, v) in enumerate(data.items())]
         return _checked(columns, named)
     if is_frame(data):
-        frame = data if _is_polars(data) else nw.from_native(data, eager_only=True).to_polars()
+        frame = data if is_polars(data) else nw.from_native(data, eager_only=True).to_polars()
         return Table([Column(series.name, series) for series in frame.get_columns()], named=True)
     array = _array(data)
     if array.ndim != 2:
@@ -139,7 +186,7 @@ def as_table(data: Any) -> Table:
 
 def as_column(values: Any, name: str) -> Column:
     """A series, a list or a 1-D array, such as the labels."""
-    if nw.dependencies.is_pandas_series(values) or nw.dependencies.is_polars_series(values):
+    if is_series(values):
         return Column(name, values)
     array = _array(values)
     if array.ndim != 1:
@@ -169,72 +216,3 @@ def _array(data: Any) -> Array:
         raise InputError("Complex data not supported.")
     # NumPy turns the numbers of a mixed list into text.
     return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
-
-
-def _is_polars(values: Any) -> bool:
-    return type(values).__module__.startswith("polars")
-
-
-def _is_number(cell: Any) -> bool:
-    return isinstance(cell, Real) and not isinstance(cell, bool)
-
-
-def is_missing(cell: Any) -> bool:
-    return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None) or bool(cell != cell)
-
-
-def _plain(cell: Any) -> Any:
-    return cell.item() if isinstance(cell, np.generic) else cell
-
-
-def _floats(values: Any) -> Array:
-    if isinstance(values, np.ndarray):
-        return values.astype(np.float64, copy=False)
-    if not _is_polars(values):
-        return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
-    values = values.alias("")
-    if not values.dtype.is_numeric():
-        return np.asarray(values.to_numpy().astype(np.float64))
-    return np.asarray(values.cast(float).to_numpy())
-
-
-def _polars_codes(series: Any) -> Codes:
-    import polars as pl
-
-    series = series.alias("")  # Polars would read a name such as ^a$ as a pattern
-    if series.null_count() == len(series):
-        return Codes(np.full(len(series), -1, np.int32), [])
-    if series.dtype.is_float():
-        series = series.fill_nan(None)
-    if not isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum):
-        levels = series.drop_nulls().unique().sort()
-        codes = np.where(
-            series.is_null().to_numpy(), -1, levels.search_sorted(series).cast(pl.Int32).to_numpy()
-        )
-        return Codes(codes.astype(np.int32, copy=False), levels.to_list())
-    if series.dtype == pl.String:
-        series = series.cast(pl.Categorical(pl.Categories.random()))
-    levels = series.unique().drop_nulls()
-    physical = levels.to_physical().to_numpy()
-    table = np.full(int(physical.max(initial=0)) + 2, -1, np.int32)
-    table[physical] = np.arange(len(levels))
-    return Codes(table.take(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()), levels.to_list())
-
-
-def _small_codes(values: Array) -> Codes:
-    """Whole numbers from 0 up, such as labels, need no sorting."""
-    indices = values.astype(np.intp, copy=False)
-    present = np.bincount(indices) > 0
-    table = np.cumsum(present, dtype=np.int32) - 1
-    return Codes(table.take(indices), np.flatnonzero(present).astype(values.dtype).tolist())
-
-
-def _object_codes(values: Array) -> Codes:
-    cells = values.tolist()
-    try:
-        levels = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
-    except TypeError as error:
-        raise CellTypeError(f"Each cell of this argument must be a string or a number: {error}.") from None
-    index = {level: code for code, level in enumerate(levels)}
-    codes = np.fromiter((index.get(cell, -1) for cell in cells), np.int32, len(cells))
-    return Codes(codes, [_plain(level) for level in levels])

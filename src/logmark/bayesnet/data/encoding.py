@@ -1,16 +1,17 @@
 """Columns to state codes and back. Codes are int16, a row per node, with -1 for unobserved."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
-from logmark._core.frames.columns import Codes, Column, Table
+from logmark._core.frames.codes import Codes
+from logmark._core.frames.columns import Column, Table
+from logmark._core.frames.polars_text import encode_text, factorize_text
 from logmark._core.validation import check_int
 from logmark.bayesnet.data.discretise import binned, class_cuts
-from logmark.bayesnet.data.polars_text import discover_text, encode_text
 from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, check_size, plain
 
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
@@ -20,35 +21,15 @@ FEW_VALUES = 12
 MAX_CODES = 64
 
 
-def _listed(column: Column) -> Codes | None:
-    """An Enum or categorical column against its own list of categories, which needs no hashing."""
-    values = column.values
-    categories: Any = getattr(values.dtype, "categories", None)
-    if not hasattr(categories, "to_list") or not 0 < len(categories) <= MAX_STATES:
-        return None
-    if hasattr(values, "array"):
-        return Codes(values.array.codes, categories.to_list())
-    codes = values.alias("").to_physical().to_numpy()
-    if codes.dtype.kind == "f":  # nulls arrive as NaN
-        codes = np.fmax(codes, -1).astype(np.int16)
-    return Codes(codes, categories.to_list())
-
-
 def _numbers(column: Column) -> Array:
     """Integers as they are; anything else as floats."""
-    values = column.values
-    if not isinstance(values, np.ndarray):
-        if type(values.dtype).__name__.endswith("Int128"):  # NumPy has none
-            return column.numbers()
-        values = values.to_numpy()
-    return values if values.dtype.kind in "iu" else column.numbers()
+    return column.numbers() if (integers := column.integers()) is None else integers
 
 
-def _hashed(column: Column) -> Codes:
+def _hashed_codes(column: Column) -> Codes:
     """Any column against the values that occur in it."""
-    values = column.values
-    if isinstance(values, np.ndarray) and values.dtype.str.endswith("[ns]"):  # these would become integers
-        column = Column(column.name, values.astype(f"{values.dtype.kind}8[us]"))
+    if isinstance(column.values, np.ndarray) and column.time_type in ("datetime", "duration"):
+        column = Column(column.name, column.times())  # nanoseconds would become integers
     try:
         found = column.codes()
         hash(tuple(found.levels[:1]))
@@ -60,7 +41,7 @@ def _hashed(column: Column) -> Codes:
     return found
 
 
-def _counted(column: Column) -> Codes | None:
+def _range_codes(column: Column) -> Codes | None:
     """Whole numbers in a short range, against every number of that range."""
     if not len(column) or not column.is_numeric:
         return None
@@ -78,11 +59,11 @@ def _counted(column: Column) -> Codes | None:
     return Codes(codes, list(range(int(low), int(high) + 1)))
 
 
-def _distinct(column: Column) -> Codes:
+def _sorted_codes(column: Column) -> Codes:
     """The column against the values that occur in it, in order."""
-    found = _counted(column)
+    found = _range_codes(column)
     if found is None:
-        found = _hashed(column)
+        found = _hashed_codes(column)
         return found.sorted() if len(found.levels) <= MAX_STATES else found  # too many to be states
     used = np.bincount(np.add(found.codes, 1, dtype=np.intp, casting="unsafe"))[1:] > 0
     levels = np.array(found.levels)[used].tolist()
@@ -102,16 +83,16 @@ def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[V
     name = column.name
     chosen = isinstance(bins, Mapping) and name in bins
     wanted = bins.get(name, DEFAULT_BINS) if isinstance(bins, Mapping) else bins
-    found = _listed(column)
+    found = column.declared_codes(MAX_STATES)
     if wanted is not None and (chosen or (found is None and column.is_numeric)):
-        found = None if chosen else _whole_states(column)
+        found = None if chosen else _integer_states(column)
         if found is None:
             numbers = column.numbers()
             if labels is not None and isinstance(wanted, int | np.integer):
                 wanted = class_cuts(numbers, labels, int(wanted))
             variable = binned(name, numbers, wanted)
             return variable, encode(column, variable)
-    found = found or _distinct(column)
+    found = found or _sorted_codes(column)
     if found.levels:
         check_size(name, len(found.levels))
     return Variable(name, plain(found.levels)), found.codes
@@ -119,10 +100,10 @@ def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[V
 
 def is_binned(column: Column) -> bool:
     """Whether a column gets bins without being named in `bins`."""
-    return _listed(column) is None and column.is_numeric and _whole_states(column) is None
+    return column.declared_codes(MAX_STATES) is None and column.is_numeric and _integer_states(column) is None
 
 
-def _whole_states(column: Column) -> Codes | None:
+def _integer_states(column: Column) -> Codes | None:
     """A numeric column's values as states, or None if they are better binned."""
     values = _numbers(column)
     head = np.unique(values[: 2 * MAX_STATES])
@@ -135,7 +116,7 @@ def _whole_states(column: Column) -> Codes | None:
                 "Leave it out; or if it is a measurement, name it in `bins` (for the command, --bin)."
             )
         return None
-    found = _distinct(column)
+    found = _sorted_codes(column)
     if len(found.levels) > MAX_CODES:
         return None
     levels = [int(level) for level in found.levels]
@@ -149,9 +130,12 @@ def discover_each(
 ) -> Iterator[tuple[Variable, Array]]:
     """Each column's variable and codes, as by `discover`."""
     chosen = bins if isinstance(bins, Mapping) else ()
-    ready = discover_text([column for column in columns if column.name not in chosen])
+    ready = factorize_text([column for column in columns if column.name not in chosen])
     for column in columns:
-        yield ready.pop(column.name) if column.name in ready else discover(column, bins, labels)
+        if (found := ready.pop(column.name, None)) and len(found.levels) <= MAX_STATES:
+            yield Variable(column.name, tuple(found.levels)), found.codes
+        else:
+            yield discover(column, bins, labels)
 
 
 def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple[list[Variable], Array]:
@@ -172,9 +156,9 @@ def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple
     return variables, codes
 
 
-def _levels(column: Column) -> Codes:
+def _any_codes(column: Column) -> Codes:
     """The column against a list of values, not all of which need occur."""
-    return _listed(column) or _counted(column) or _hashed(column)
+    return column.declared_codes(MAX_STATES) or _range_codes(column) or _hashed_codes(column)
 
 
 def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Array:
@@ -186,7 +170,7 @@ def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Arra
             codes += numbers >= cut
         codes[np.isnan(numbers)] = -1
         return codes
-    found = _levels(column)
+    found = _any_codes(column)
     if tuple(found.levels) == variable.states:
         return found.codes
     lookup = [variable.find(level) for level in found.levels]
@@ -205,11 +189,10 @@ def encode_all(
     columns: Sequence[Column], variables: Sequence[Variable], *, lenient: bool = False
 ) -> Iterator[Array]:
     """Each column's codes, as by `encode`."""
-    ready = encode_text(columns, variables)
-    for column, variable in zip(columns, variables, strict=True):
-        yield (
-            ready.pop(variable.name) if variable.name in ready else encode(column, variable, lenient=lenient)
-        )
+    pairs = list(zip(columns, variables, strict=True))
+    ready = encode_text((column, variable.states) for column, variable in pairs if variable.is_text)
+    for column, variable in pairs:
+        yield ready.pop(column.name) if column.name in ready else encode(column, variable, lenient=lenient)
 
 
 def given_codes(column: Column, variable: Variable) -> Array:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from logmark._core.frames.columns import Codes, Column
+from logmark._core.frames.codes import in_order
+from logmark._core.frames.columns import Column
 from logmark.bayesnet.data.encoding import MAX_CODES, Bins, discover
 from logmark.bayesnet.data.variables import UNKNOWN, Variable, checked
 
@@ -45,4 +46,4 @@ def _rebinned(old: Variable, column: Column, bins: Bins) -> tuple[Variable, list
 
 
 def _sorted(states: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(Codes(np.empty(0, np.int32), list(states)).sorted().levels)
+    return tuple(in_order(states))

@@ -11,12 +11,13 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, unknown
+from logmark._core.frames.spellings import UNSEEN, CategoryIndex
 
 if TYPE_CHECKING:
     import polars as pl
 
 MAX_STATES = 1000
-UNKNOWN = -2
+UNKNOWN = UNSEEN
 PLAIN = {str, int, float, bool, date, time, datetime, timedelta, type(None)}
 
 
@@ -55,8 +56,8 @@ class Variable:
         return labels[pl.Series(codes.astype(np.uint32))]  # `gather` would run a whole query
 
     @cached_property
-    def _index(self) -> dict[Any, int]:
-        return {state: code for code, state in enumerate(self.states)}
+    def _index(self) -> CategoryIndex:
+        return CategoryIndex(self.states)
 
     @cached_property
     def _spellings(self) -> tuple[dict[Any, int], dict[Any, int]]:
@@ -73,8 +74,8 @@ class Variable:
 
         Text finds text only by its letters: "250.0" and "250.00" may be different codes.
         """
-        code = self._index.get(value)
-        code = self._index.get(str(value)) if code is None else code
+        code = self._index.exact.get(value)
+        code = self._index.exact.get(str(value)) if code is None else code
         if code is not None:
             return code
         meaning = _meaning(value)
@@ -82,8 +83,10 @@ class Variable:
             return int(np.searchsorted(self.cuts, float(value), side="right"))
         texts, meanings = self._spellings
         if self.is_text and isinstance(value, str) and isinstance(meaning, Decimal):
-            return texts.get(_text(value), UNKNOWN)
-        return meanings.get(meaning, UNKNOWN)
+            code = texts.get(_text(value))
+        else:
+            code = meanings.get(meaning)
+        return self._index.find(value) if code is None else code
 
     def code(self, value: Any) -> int:
         code = self.find(value) if value.__hash__ else UNKNOWN

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.frames.columns import Column, is_missing
+from logmark._core.frames.columns import Column
+from logmark._core.frames.scalars import is_missing
 from logmark._core.validation import check_choice, check_int, generator
 from logmark.bayesnet.definition import NetworkDefinition
 from logmark.bayesnet.inference.exact import ExactQuery, ImpossibleEvidenceError

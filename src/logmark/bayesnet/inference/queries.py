@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing
-from logmark._core.frames.columns import is_missing
+from logmark._core.frames.scalars import is_missing
 from logmark._core.validation import check_choice, check_int, generator
 from logmark.bayesnet.cpt import cell_frame, check_cells, state_vector
 from logmark.bayesnet.dag import read_names

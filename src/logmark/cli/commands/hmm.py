@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import App
 
 from logmark._core.errors import InputError, listing
-from logmark.cli.categories import Levels
+from logmark.cli.categories import KnownCategories
 from logmark.cli.column_selection import counts_up, listed, matched, named, renamed, to_learn, with_kept
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions, pair
 from logmark.cli.output import deliver, note, say
@@ -211,7 +211,9 @@ def _load(
         return estimator, frame, frame.drop(times)
     names = [*estimator.feature_names_in_, *filter(None, [estimator.by])]
     families = getattr(estimator, "emissions_", {})
-    levels = Levels((name, s) for name in families for s in getattr(families[name], "symbols", None) or ())
+    levels = KnownCategories(
+        (name, s) for name in families for s in getattr(families[name], "symbols", None) or ()
+    )
     return estimator, frame, levels.respelled(renamed(frame, matched(names, frame.columns)))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from logmark._core.errors import InputError, listing
-from logmark.cli.categories import Levels
+from logmark.cli.categories import KnownCategories
 from logmark.cli.column_selection import listed, matched, to_learn
 from logmark.cli.options import Names
 from logmark.cli.output import note
@@ -89,11 +89,11 @@ def columns_of(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
     return matched(learner.feature_names_in_, batch.columns, needed=False)
 
 
-def levels_of(learner: Any, target: str = "") -> Levels:
+def levels_of(learner: Any, target: str = "") -> KnownCategories:
     """The categories and labels that the model has met. A number's terms have names in brackets."""
     if not hasattr(learner, "classes_"):
-        return Levels(())
+        return KnownCategories(())
     weights = learner._fitted().weights
     terms = zip(weights.columns, weights.levels, strict=True)
     pairs = ((name, term) for name, term in terms if term[:1] not in ("", "("))
-    return Levels(chain(pairs, ((target, label) for label in learner.classes_.tolist())))
+    return KnownCategories(chain(pairs, ((target, label) for label in learner.classes_.tolist())))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import App
 
 from logmark._core.errors import InputError
-from logmark.cli.categories import Levels
+from logmark.cli.categories import KnownCategories
 from logmark.cli.column_selection import listed, matched, named, renamed, to_learn, whole, with_kept
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions
 from logmark.cli.output import deliver, note, say
@@ -134,8 +134,10 @@ def predict(
     target = target and named(target, frame.columns, "--target")
     if hasattr(classifier, "feature_names_in_"):
         coding = classifier.encoding_
-        levels = Levels(zip((coding.names[at] for at in coding.sources), coding.categories, strict=True))
-        rows = levels.respelled(renamed(frame, matched(coding.names, frame.columns)), aloud=True)
+        levels = KnownCategories(
+            zip((coding.names[at] for at in coding.sources), coding.categories, strict=True)
+        )
+        rows = levels.respelled(renamed(frame, matched(coding.names, frame.columns)), warn_unknown=True)
     else:
         rows = frame[[name for name in frame.columns if name not in (*kept, target)]]
     explained = classifier.explain(rows)
@@ -239,14 +241,16 @@ def _learn(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int | None
 def _accuracy(truth: "pl.Series", guess: "pl.Series") -> str:
     import polars as pl
 
+    from logmark._core.frames.spellings import category_key
     from logmark.logs.column_names import fold_value
-    from logmark.prototypes.preprocessing.one_hot import spelling
 
     pairs = pl.DataFrame({"truth": truth, "guess": guess}).drop_nulls()
     if pairs.is_empty():
         return "No row has a label."
     counted = pairs.group_by("truth", "guess").len().rows()
-    right = sum(rows for *both, rows in counted if len({fold_value(spelling(each)) for each in both}) == 1)
+    right = sum(
+        rows for *both, rows in counted if len({fold_value(category_key(each)) for each in both}) == 1
+    )
     return f"Accuracy {right / len(pairs):.1%} on {len(pairs):,} labelled rows."
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, listing
 from logmark._core.frames.columns import Column, Table, is_frame
+from logmark._core.frames.spellings import CategoryIndex
 from logmark.hmm.data.inputs import RawSequences, gather, named_column, state_labels, table_of
 from logmark.hmm.data.sequences import Sequences
 
@@ -27,9 +28,9 @@ class ObservationEncoding:
     unseen: Any = ()  # numbers within the first column's range that training never showed
 
     @cached_property
-    def _indexes(self) -> dict[int, dict[Any, int]]:
+    def _indexes(self) -> dict[int, CategoryIndex]:
         coded = {i: symbols for i, symbols in self.symbols.items() if not isinstance(symbols, range)}
-        return {i: {symbol: code for code, symbol in enumerate(symbols)} for i, symbols in coded.items()}
+        return {i: CategoryIndex(symbols) for i, symbols in coded.items()}
 
     def read(self, given: RawSequences) -> Sequences:
         X = self._matrix(given)
@@ -66,7 +67,7 @@ class ObservationEncoding:
         if i not in self._indexes:
             return column.numbers()
         found = column.codes()
-        codes = found.against(self._indexes[i])
+        codes = found.matched(self._indexes[i])
         if codes.min() < -1:
             raise self._unknown_symbol(i, found.levels[found.codes[codes.argmin()]])
         return np.where(codes < 0, np.nan, codes)
@@ -99,7 +100,8 @@ class ObservationEncoding:
         if len(cells) != len(self.names):
             raise InputError(f"The observation has {len(cells)} values; the model has {len(self.names)}.")
         try:
-            coded = [self._indexes[i][c] if i in self._indexes else float(c) for i, c in enumerate(cells)]
+            indexes = self._indexes
+            coded = [indexes[i].exact[c] if i in indexes else float(c) for i, c in enumerate(cells)]
             if np.inf not in coded and -np.inf not in coded:
                 return np.array([coded], float)
         except (KeyError, TypeError, ValueError):

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence, Sized
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
-from logmark._core.frames.columns import Codes, Column, Table, as_column, as_table, is_frame
+from logmark._core.frames.codes import in_order
+from logmark._core.frames.columns import Column, Table, as_column, as_table, is_frame, is_series
+from logmark._core.frames.dtypes import is_number_matrix
 
 
 class RawSequences(NamedTuple):
@@ -21,7 +22,7 @@ class RawSequences(NamedTuple):
 
 def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
     """Join a list of 2-D sequences, and take a flat list or a series as one column."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf":
+    if is_number_matrix(X):
         return RawSequences(X, lengths, states)
     if (sequences := _sequences(X)) is not None:
         X = sequences
@@ -30,7 +31,7 @@ def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
         if isinstance(states, list | tuple) and len(states) == len(X) and np.ndim(states[0]):
             states = np.concatenate(states)
         X, lengths = _joined(X), [len(each) for each in X]
-    if nw.dependencies.is_pandas_series(X) or nw.dependencies.is_polars_series(X):
+    if is_series(X):
         X = X.to_frame() if X.name else X.to_numpy()
     if isinstance(X, list | tuple) and not (len(X) and np.ndim(X[0])):
         X = as_column(X, "X").values
@@ -38,8 +39,7 @@ def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
         X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, np.ndarray) and X.ndim == 1:
         X = X[:, None]
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf"
-    return RawSequences(X if plain else as_table(X), lengths, states)
+    return RawSequences(X if is_number_matrix(X) else as_table(X), lengths, states)
 
 
 def _sequences(X: Any) -> list[Any] | None:
@@ -103,7 +103,7 @@ def contents(
     table = table_of(given)
     skipped = (by, given.states if isinstance(given.states, str) else None)
     columns = [column for column in table.columns if column.name not in skipped]
-    times = [column.name for column in columns if _holds_times(column)]
+    times = [column.name for column in columns if column.time_type not in (None, "duration")]
     numeric = {column.name for column in columns if text and column.is_numeric}
     values = {
         column.name: _distinct(column, column.name in numeric)
@@ -115,16 +115,10 @@ def contents(
     return ObservedColumns([column.name for column in columns], table.named, values, numeric, texts, times)
 
 
-def _holds_times(column: Column) -> bool:
-    kind = column.values.dtype
-    return getattr(kind, "kind", "") == "M" or str(kind).startswith(("Date", "Time"))
-
-
 def _distinct(column: Column, numeric: bool) -> list[Any]:
-    values = column.values
-    whole = isinstance(values, np.ndarray) and values.dtype.kind == "i" and len(values)
-    if whole and values.min() >= 0 and values.max() < 2**20:
-        return list(np.flatnonzero(np.bincount(values)).tolist())
+    whole = column.integers()
+    if whole is not None and len(whole) and whole.min() >= 0 and whole.max() < 2**20:
+        return list(np.flatnonzero(np.bincount(whole.astype(np.intp, copy=False))).tolist())
     if numeric:
         column.numbers()  # refuses infinity
     return [int(x) if isinstance(x, float) and x.is_integer() else x for x in column.codes().levels]
@@ -135,7 +129,7 @@ def merged(parts: Sequence[ObservedColumns]) -> ObservedColumns:
         raise InputError("The data has no columns to model.")
 
     def union(lists: Any) -> list[Any]:
-        return Codes(np.empty(0, np.int32), list({x for each in lists for x in each})).sorted().levels
+        return in_order({x for each in lists for x in each})
 
     values = {name: union(p.values.get(name, ()) for p in parts) for part in parts for name in part.values}
     numeric = set.intersection(*(part.numeric for part in parts))

@@ -11,6 +11,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.frames.columns import Column
+from logmark._core.frames.spellings import CategoryIndex
 from logmark._core.jit.decorators import kernel
 from logmark._core.text import vocabulary
 
@@ -48,8 +49,8 @@ class Attribute:
         """Fill `out` with codes; -1 is unobserved."""
         if self.cuts is None:
             rest = len(self.levels) if len(self.states) > len(self.levels) else -1
-            out[:] = column.codes().against({level: code for code, level in enumerate(self.levels)}, rest)
-        elif column.is_numeric and (whole := np.asarray(column.values)).dtype.kind in "iu":
+            out[:] = column.codes().matched(CategoryIndex(self.levels), rest)
+        elif (whole := column.integers()) is not None:
             # Counts and flags have few cuts, and comparing them as they are spares a copy.
             out[:] = sum((whole > math.floor(cut)).view(np.int8) for cut in self.cuts)
         else:
@@ -122,8 +123,7 @@ def _ordered(numbers: Array) -> Array:
 def _attribute(column: Column, taken: set[str]) -> Attribute:
     node = identifier(column.name, taken)
     if column.is_numeric:
-        values = np.asarray(column.values)
-        cuts = cuts_of(values if values.dtype.kind in "iuf" else column.numbers()).astype(float)
+        cuts = cuts_of(column.numbers() if (whole := column.integers()) is None else whole).astype(float)
         cuts = cuts if len(cuts) else np.zeros(1)  # nothing was observed
         return Attribute(column.name, node, tuple(f"bin{i}" for i in range(len(cuts) + 1)), cuts)
     found = column.codes().sorted()

@@ -19,7 +19,7 @@ from logmark.bayesnet.structure.structure_learner import METHODS
 from logmark.landmarks.network import explain as explaining
 from logmark.landmarks.network.discretise import LANDMARK, Group
 from logmark.landmarks.network.fit import Examples, choose_split, learn
-from logmark.landmarks.network.groups import Remembered, calendar, grouping, members, time_column
+from logmark.landmarks.network.groups import CachedColumn, calendar, grouping, members, time_column
 from logmark.landmarks.network.subnetwork import Search
 from logmark.landmarks.supervised.cross_validation import SPLIT_WORDS, SPLITS, made_up_days
 
@@ -199,7 +199,9 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, table: Table) -> tuple[dict[str, Column], Array, Array]:
         """The columns, with hours in place of the times; and each row's day and weekday."""
-        columns: dict[str, Column] = {each.name: Remembered(each.name, each.values) for each in table.columns}
+        columns: dict[str, Column] = {
+            each.name: CachedColumn(each.name, each.values) for each in table.columns
+        }
         if self.time_ not in columns:
             return columns, made_up_days(len(table)), np.full(len(table), -1, np.int8)
         columns[self.time_], days, weekdays = calendar(columns[self.time_])

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, unknown
-from logmark._core.frames.columns import Codes, Column
+from logmark._core.frames.codes import Codes
+from logmark._core.frames.columns import Column
 from logmark._core.text import several
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.supervised.cross_validation import day_starts
@@ -20,8 +20,8 @@ from logmark.logs.timeline import DAY, HOUR
 MOST_IN_GROUP = 200
 
 
-class Remembered(Column):
-    """A column whose text is hashed once, to find its levels and to code it."""
+class CachedColumn(Column):
+    """A column that is factorized once, both to find its categories and to encode it."""
 
     @cached_property
     def _codes(self) -> Codes:
@@ -34,27 +34,19 @@ class Remembered(Column):
 def time_column(columns: Mapping[str, Column], given: str | None) -> str | None:
     if given is not None and given not in columns:
         raise unknown("time column", given, columns)
-    return given or next((name for name, column in columns.items() if _is_time(column.values)), None)
+    return given or next((name for name, column in columns.items() if _holds_dates(column)), None)
 
 
-def _is_time(values: Any) -> bool:
-    if isinstance(values, pl.Series):
-        return isinstance(values.dtype, pl.Datetime | pl.Date)
-    return bool(values.dtype.kind == "M")
+def _holds_dates(column: Column) -> bool:
+    return column.kind == "time" and column.time_type != "time"
 
 
 def calendar(column: Column) -> tuple[Column, Array, Array]:
     """The hours of the day, the days and the weekdays, on the column's own clock. No time is weekday -1."""
-    values = column.values
-    if not _is_time(values):
-        raise InputError(f"The time column {column.name!r} must hold dates and times, not {values.dtype}.")
-    if isinstance(values, pl.Series):
-        values = (
-            values.cast(pl.Datetime("us")) if values.dtype == pl.Date else values.dt.replace_time_zone(None)
-        )
-    elif hasattr(values, "dt"):
-        values = values.dt.tz_localize(None)
-    times = np.asarray(values).astype("M8[us]", copy=False)
+    if not _holds_dates(column):
+        dtype = column.values.dtype
+        raise InputError(f"The time column {column.name!r} must hold dates and times, not {dtype}.")
+    times = column.times(local=True)
     clock, unknown_time = times.view(np.int64), np.isnat(times)
     days = clock // DAY
     starts = day_starts(days)

@@ -11,7 +11,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError
-from logmark._core.frames.columns import Column, is_missing
+from logmark._core.frames.columns import Column
+from logmark._core.frames.scalars import is_missing
 from logmark.online.features.hashing import level_text, of_series, of_texts
 
 EPOCH = datetime.datetime(1970, 1, 1)

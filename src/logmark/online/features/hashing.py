@@ -12,7 +12,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError
-from logmark._core.frames.columns import is_missing
+from logmark._core.frames.scalars import is_missing
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import (
     address_of,

@@ -11,6 +11,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.frames.columns import Column, as_table
+from logmark._core.frames.dtypes import is_number_matrix
 from logmark._core.parallel import map_chunks, thread_count
 from logmark.prototypes.grouping import factorize_labels
 from logmark.prototypes.preprocessing.one_hot import Encoding, Reader
@@ -73,7 +74,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
 
     def _reader(self, X: Any) -> tuple[Reader, int]:
-        numeric = type(X) is np.ndarray and X.dtype.kind in "fiu" and self.encoding_.is_plain
+        numeric = is_number_matrix(X) and self.encoding_.is_plain
         if numeric and X.shape[1:] == (self.n_features_in_,):
             return lambda start, stop: X[start:stop], len(X)
         table = as_table(X)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.frames.times import round_time
 from logmark.prototypes.display.result_frames import frame_of
 from logmark.prototypes.estimators.base import TableClassifier
-from logmark.prototypes.preprocessing.times import round_time
 from logmark.prototypes.rules.rule import Condition, RuleMatcher
 from logmark.prototypes.rules.sequential_covering import learn_rules
 

@@ -1,4 +1,4 @@
-"""Users' tables as matrices: one feature for each numeric column and for each category of the others."""
+"""One-hot encoding: one feature for each numeric column and for each category of the others."""
 
 import re
 from collections.abc import Callable
@@ -11,8 +11,10 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, listing, warn
-from logmark._core.frames.columns import Codes, Column
-from logmark.prototypes.preprocessing.times import as_time, from_number, kind_of, to_numbers, typed_kind
+from logmark._core.frames.codes import Codes
+from logmark._core.frames.columns import Column
+from logmark._core.frames.spellings import CategoryIndex, category_key
+from logmark._core.frames.times import as_time, from_microseconds, microseconds, time_type, to_microseconds
 
 MOST_CATEGORIES = 256
 MOST_VALUES = 1_000_000_000
@@ -25,7 +27,7 @@ Reader = Callable[[int, int], Array]
 class Encoding:
     """Feature j comes from column `sources[j]`: its number, or whether it equals `categories[j]`.
 
-    `times` gives the kind of each column of dates, times or durations, whose numbers are microseconds.
+    `times` gives the type of each column of dates, times or durations, whose numbers are microseconds.
     """
 
     names: list[str]
@@ -76,10 +78,8 @@ class Encoding:
             if self.categories[features[0]] is None:
                 numbers.append((features[0], _numbers(columns[source], self.times.get(source))))
                 continue
-            index = {spelling(self.categories[j]): code for code, j in enumerate(features)}
-            found = columns[source].codes()
-            codes = found.against({level: index.get(spelling(level), -2) for level in found.levels})
-            coded.append((features, codes))
+            index = CategoryIndex(self.categories[j] for j in features)
+            coded.append((features, columns[source].codes().matched(index)))
 
         def read(start: int, stop: int) -> Array:
             rows = np.empty((stop - start, len(self.sources)), order="F")
@@ -101,7 +101,7 @@ class Encoding:
             likeliest = np.where(part.max(axis=1) > 0, marks[part.argmax(axis=1)], np.array(None))
             values = part[:, 0] if marks[0] is None else likeliest
             if kind := self.times.get(source):
-                values = np.array([from_number(number, kind) for number in values.tolist()], object)
+                values = np.array([from_microseconds(number, kind) for number in values.tolist()], object)
             columns[self.names[source]] = values
         return columns
 
@@ -112,38 +112,44 @@ class Encoding:
         return features
 
 
-def spelling(level: Any) -> str:
-    """One key for a category, whether a file's reader took it for text, a number or a boolean."""
-    text = str(int(level) if isinstance(level, float) and level.is_integer() else level)
-    return {"true": "1", "false": "0"}.get(text.lower(), text)
+def _numbers(column: Column, known: str | None) -> Array:
+    """A column of numbers, or the microseconds of one that the model knows as times of a type."""
+    given = column.time_type
+    if (given or not known) and _noun(given) != _noun(known):
+        raise InputError(f"Column {column.name!r} must hold {_noun(known)}, not {_noun(given)}.")
+    if not known:
+        return column.numbers()
+    if given and given != "time":
+        return microseconds(column.times())
+    found, numbers = column.codes(), []
+    for level in found.levels:
+        if (value := as_time(level)) is None or _noun(time_type(value)) != _noun(known):
+            raise InputError(f"Column {column.name!r} must hold {_noun(known)}, but it has {level!r}.")
+        numbers.append(to_microseconds(value))
+    return np.array([*numbers, np.nan]).take(found.codes)
 
 
-def _numbers(column: Column, kind: str | None) -> Array:
-    if kind:
-        return to_numbers(column, kind)
-    if typed_kind(column):
-        raise InputError(f"Column {column.name!r} must hold numbers, not dates or durations.")
-    return column.numbers()
+def _noun(of_type: str | None) -> str:
+    return {None: "numbers", "duration": "durations", "time": "times of day"}.get(of_type, "dates")
 
 
 def _first_features(column: Column) -> tuple[list[Any], str | None]:
-    """A column's categories, or [None] for one of numbers or times; and the kind of its times."""
-    dtype = str(column.values.dtype).lower()
-    if dtype.startswith(("list", "array", "struct")):
+    """A column's categories, or [None] for one of numbers or times; and the type of its times."""
+    if column.is_nested:
         raise InputError(f"Column {column.name!r} holds several values in a cell. Give each its own column.")
-    if (kind := typed_kind(column)) or column.is_numeric:
+    if (kind := column.time_type) or column.is_numeric:
         return [None], kind
     found = column.codes()
-    if found.levels and not dtype.startswith(("categor", "enum")):
+    if found.levels and not column.is_categorical:
         if all(as_time(level) is not None for level in found.levels):
             # A date with a time outranks a bare date.
-            return [None], max(kind_of(as_time(level)) for level in found.levels)
-        if _are_amounts(column.name, found.levels):
+            return [None], max(time_type(as_time(level)) for level in found.levels)
+        if _is_decimal_text(column.name, found.levels):
             return [None], None
     return _categories(found, []), None
 
 
-def _are_amounts(name: str, levels: list[Any]) -> bool:
+def _is_decimal_text(name: str, levels: list[Any]) -> bool:
     """Whether text holds numbers with decimals; whole ones may be codes, such as those of towns.
 
     A marker such as "?" must not quietly turn a column of numbers into categories.
@@ -162,13 +168,13 @@ def _categories(found: Codes, known: list[Any]) -> list[Any]:
     """The commonest categories that are not known yet. Among many, one seen once is an identifier."""
     codes, first, counts = np.unique(found.codes, return_index=True, return_counts=True)
     keep = (codes >= 0) & (counts >= (2 if len(codes) > 32 else 1))
-    taken = {spelling(level) for level in known}
+    taken = {category_key(level) for level in known}
     new = []
     for code in codes[keep][np.lexsort((first[keep], -counts[keep]))]:
         level = found.levels[code]
         if len(taken) >= MOST_CATEGORIES:
             break
-        if spelling(level) not in taken:
-            taken.add(spelling(level))
+        if category_key(level) not in taken:
+            taken.add(category_key(level))
             new.append(level if type(level) in (str, bool, int, float) else str(level))
     return new

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
+from logmark._core.frames.times import Time, to_microseconds
 from logmark._core.jit.decorators import kernel
 from logmark.prototypes.preprocessing.matrix import as_matrix
-from logmark.prototypes.preprocessing.times import Time, to_number
 
 TILE = 256
 LARGEST = float(np.finfo(float).max)
@@ -45,7 +45,7 @@ class Condition:
         if self.operator == "is missing":
             return LARGEST, np.inf
         cut = self.value if self.operator in ("<=", ">") else 0.5
-        cut = to_number(cut) if isinstance(cut, Time) else cut
+        cut = to_microseconds(cut) if isinstance(cut, Time) else cut
         return (cut, LARGEST) if self.operator in (">", "is") else (-np.inf, cut)
 
 
