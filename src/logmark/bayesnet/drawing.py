@@ -66,6 +66,7 @@ def _layers(parents: Parents) -> dict[str, int]:
 
 def _place(row: list[Vertex], barycentres: list[float]) -> None:
     """Isotonic regression, by pooling adjacent violators: the nearest positions that keep order and gaps."""
+    # Importing SciPy's would take longer than most drawings do.
     offsets = [0.0]
     for left, right in pairwise(row):
         offsets.append(offsets[-1] + (left.width + right.width) / 2 + GAP)

@@ -1,8 +1,7 @@
 """Feature selection by mutual information with the class."""
 
-from statistics import NormalDist
-
 import numpy as np
+from scipy.special import chdtri
 
 from logmark._core.arrays import Array
 from logmark.prototypes.grouping import stratified_sample
@@ -67,13 +66,11 @@ def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
     expected = np.maximum(in_bin, 1) * (np.bincount(labels) / count)
     statistic = 2 * (table * np.log(np.maximum(table, 1) / expected)).sum(axis=(1, 2)).round(9)
     degrees_of_freedom = ((in_bin > 0).sum(axis=(1, 2)) - 1) * (classes - 1)
-    useful = statistic > _chi_square_critical(degrees_of_freedom, FAMILY_WISE_ERROR / width)
+    useful = statistic > chdtri(np.maximum(degrees_of_freedom, 1), FAMILY_WISE_ERROR / width)
     excess = np.maximum(statistic - degrees_of_freedom, 0)
     if width > 1 and classes > 1 and (count + 20 * classes) * width**2 < PAIR_WORK:
         paired = _pair_statistic(bins, labels)
-        interacting = ~useful & (
-            paired > _chi_square_critical(np.array(classes - 1), FAMILY_WISE_ERROR / width**2)
-        )
+        interacting = ~useful & (paired > chdtri(classes - 1, FAMILY_WISE_ERROR / width**2))
         excess[interacting], useful = paired[interacting] / 2, useful | interacting
     return excess / (2 * count), useful
 
@@ -116,12 +113,3 @@ def _pair_statistic(bins: Array, labels: Array) -> Array:
     statistic = squares - total**2 / max(counted, 1)
     np.fill_diagonal(statistic, 0)
     return np.asarray(statistic.max(axis=1).round(6))
-
-
-def _chi_square_critical(degrees_of_freedom: Array, alpha: float) -> Array:
-    """The value that a chi-square exceeds with the given chance (Wilson and Hilferty's cube root)."""
-    degrees_of_freedom = np.maximum(degrees_of_freedom, 1)
-    variance = 2 / (9 * degrees_of_freedom)
-    return np.asarray(
-        degrees_of_freedom * (1 - variance - NormalDist().inv_cdf(alpha) * np.sqrt(variance)) ** 3
-    )
