@@ -43,7 +43,7 @@ class BayesianNetwork:
     states: node -> its states, or their number. Those of other nodes are found by `fit`.
     tables: node -> its table, as for `set_table`.
     nodes: the nodes, besides those that arcs and states name. Without it, `fit` makes a node of every column.
-    prior: the imaginary count in each cell (0 for maximum likelihood), "bdeu" to spread
+    prior: the pseudo-count in each cell (0 for maximum likelihood), "bdeu" to spread
         `equivalent_sample_size` over each table, or a mapping from node to either, or to an array.
     bins: how many bins a numeric column gets, or a mapping from column to a number of bins or to its cuts.
         None makes each value a state.

@@ -64,7 +64,7 @@ def write(path: PathLike, families: list[list[Variable]], tables: Sequence[Array
     for *_, variable in families:
         if not variable.is_text and len(set(map(str, variable.states))) < len(variable.states):
             raise InputError(f"Two states of {variable.name!r} are the same as text; use logmark.save.")
-    # Like `repr`, Polars writes the shortest digits that give the same number back, but far sooner.
+    # Like `repr`, Polars writes the shortest digits that give the same number back, but far faster.
     cells = pl.Series(np.concatenate(tables, axis=None)).cast(pl.String).to_list()
     bounds = pairwise([0, *accumulate(table.size for table in tables)])
     texts = [(family, cells[start:stop]) for family, (start, stop) in zip(families, bounds, strict=True)]

@@ -85,7 +85,7 @@ class NetworkBuilder:
         return self.error(places[row % len(places)], error)
 
     def _numbers(self) -> Array:
-        """All cells at once, which Polars reads several times sooner than `float`."""
+        """All cells at once, which Polars reads several times faster than `float`."""
         import polars as pl
 
         numbers = pl.Series(self._words, dtype=pl.String).cast(pl.Float64, strict=False)
