@@ -1,7 +1,6 @@
 """Feature selection by mutual information with the class."""
 
 import numpy as np
-from scipy.special import chdtri
 
 from logmark._core.arrays import Array
 from logmark.prototypes.grouping import stratified_sample
@@ -54,6 +53,8 @@ def relevance(rows: Array, labels: Array) -> tuple[Array, Array]:
     A feature counts alone, cut at its quantiles, or as one of a pair whose correlation depends on the
     class.
     """
+    from scipy.special import chdtri
+
     sample = stratified_sample(labels, SAMPLE_ROWS)[0]
     rows, labels = rows[sample], np.unique(labels[sample], return_inverse=True)[1]
     (count, width), classes = rows.shape, int(labels.max()) + 1
