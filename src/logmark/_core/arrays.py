@@ -15,5 +15,6 @@ def for_kernel(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
 
 def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0, *, above: float = 0.0) -> Array:
     """`top / bottom` where `bottom > above`, and `otherwise` elsewhere. The three are broadcast."""
-    out = np.full(np.broadcast(top, bottom, otherwise).shape, otherwise)
+    out = np.empty(np.broadcast(top, bottom, otherwise).shape)
+    out[...] = otherwise
     return np.asarray(np.divide(top, bottom, out=out, where=bottom > above))

@@ -51,11 +51,9 @@ def describe(title: str, parameters: HMMParameters, labels: list[Any], monitor: 
 def tabulate(parameters: HMMParameters, labels: list[Any]) -> "pl.DataFrame":
     import polars as pl
 
-    chain, (means, variances), symbolic = (
-        parameters.chain,
-        parameters.family.moments(),
-        categorical_columns(parameters.family),
-    )
+    chain = parameters.chain
+    means, variances = parameters.family.moments()
+    symbolic = categorical_columns(parameters.family)
     table: dict[str, Any] = {"state": labels, "start": chain.start, "share": chain.stationary()}
     table |= {f"to_{label}": chain.transitions[:, i] for i, label in enumerate(labels)}
     for i, name in enumerate(parameters.encoding.names):

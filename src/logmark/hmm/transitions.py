@@ -32,17 +32,16 @@ def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: 
     left_to_right = states > 1
     for j in range(width):
         tables[TRANSITIONS, width + FIRST_STEP, j] = math.log(start[j]) if j < states else -math.inf
-        tables[TRANSITIONS, width + LATER_STEPS, j] = tables[LOG_TRANSPOSED, width + 1, j] = (
-            0.0 if j < states else -math.inf
-        )
-        group = j & -LANES
+        mask = 0.0 if j < states else -math.inf
+        tables[TRANSITIONS, width + LATER_STEPS, j] = mask
+        tables[LOG_TRANSPOSED, -1, j] = mask  # backward sampling starts from this row
+        group = j & -LANES  # the first state of its vector
         if j == group:
             predecessors[j, FIRST_STATE] = width
         for i in range(width):
             probability = transitions[i, j] if i < states and j < states else 0.0
-            tables[TRANSITIONS, i, j] = (
-                probability if j < states else 1.0
-            )  # padding must not look like a rare state
+            # Padding must not look like a rare state.
+            tables[TRANSITIONS, i, j] = probability if j < states else 1.0
             tables[TRANSPOSED, j, i] = probability
             left_to_right &= probability == 0.0 or i <= j
             tables[LOG_TRANSITIONS, i, j] = tables[LOG_TRANSPOSED, j, i] = (
@@ -53,10 +52,8 @@ def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: 
             if probability > 0.0 and i >= predecessors[group, END_STATE]:
                 predecessors[group, END_STATE] = i + 1
     for j in range(width):
-        predecessors[j, FIRST_STATE], predecessors[j, END_STATE] = (
-            predecessors[j & -LANES, FIRST_STATE],
-            predecessors[j & -LANES, END_STATE],
-        )
+        predecessors[j, FIRST_STATE] = predecessors[j & -LANES, FIRST_STATE]
+        predecessors[j, END_STATE] = predecessors[j & -LANES, END_STATE]
     return left_to_right
 
 
@@ -140,7 +137,7 @@ class MarkovChain:
         """The stationary distribution, by repeated squaring. Of several, the one reached from `start`."""
         # Staying half the time changes no share, and makes a periodic chain settle.
         power = (self.transitions + np.eye(self.states)) / 2
-        for _ in range(1100):  # 2 ** 1100 steps outlast the rarest move that a float can hold
+        for _ in range(1100):  # 2 ** 1100 steps outlast the rarest transition that a float can hold
             before, power = power, power @ power
             power /= power.sum(axis=1, keepdims=True)
             if (abs(power - before) <= 1e-13 * power + 1e-300).all():

@@ -36,9 +36,8 @@ class ColumnStats:
         found = _described(X[::stride])
         if stride > 1:
             found[COUNT] *= stride
-            for i in np.flatnonzero(
-                found[LOCAL_SCALE] == 0
-            ):  # the sample may have missed the few values that differ
+            # The sample may have missed the few values that differ.
+            for i in np.flatnonzero(found[LOCAL_SCALE] == 0):
                 found[:, i : i + 1] = _described(X[:, i : i + 1])
         return cls(found[COUNT], found[CENTRE], found[VARIANCE], found[LOCAL_SCALE], found[RESOLUTION])
 

@@ -339,7 +339,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         return names + [f"state {i}" if names else i for i in range(len(names), self.n_components)]
 
     def state_table(self) -> "pl.DataFrame":
-        """A row for each state: its start, share and moves, and what it emits."""
+        """A row for each state: its start, share and transitions, and what it emits."""
         return tabulate(self._parameters(), self.state_labels())
 
     def summary(self) -> str:

@@ -83,11 +83,9 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for model in map_ordered(fit_class, range(len(classes)), self.n_jobs):
                 models.append(model)
                 advance(len(models))
-        self.classes_, self.estimators_, self.class_prior_ = (
-            classes,
-            models,
-            np.bincount(labels) / len(labels),
-        )
+        self.classes_ = classes
+        self.estimators_ = models
+        self.class_prior_ = np.bincount(labels) / len(labels)
         self.n_features_in_ = len(encoding.names)
         return self
 

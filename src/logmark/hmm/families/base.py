@@ -80,7 +80,7 @@ class Family(ABC):
         return
 
     def features(self, X: Array) -> Array:
-        """The columns on a scale where states have a similar spread, for clustering."""
+        """The columns on a scale where states have a similar variance, for clustering."""
         return X
 
     def initialised(

@@ -104,12 +104,10 @@ def _m_step(
         scatter = steps = 0.0
         least = math.inf
         for i in range(columns):
-            count, total, weight, shift = (
-                moments[COUNT, i, k],
-                moments[SUM, i, k],
-                prior[PRIOR_WEIGHT, k, i],
-                0.0,
-            )
+            count = moments[COUNT, i, k]
+            total = moments[SUM, i, k]
+            weight = prior[PRIOR_WEIGHT, k, i]
+            shift = 0.0
             to_prior = prior[PRIOR_MEAN, k, i] - means[k, i]
             if learn_means and count + weight > NEGLIGIBLE:
                 shift = (total + weight * to_prior) / (count + weight)

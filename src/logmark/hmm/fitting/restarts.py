@@ -20,9 +20,7 @@ from logmark.hmm.initialisation.exchange_clustering import MOST_ITEMS
 from logmark.hmm.initialisation.subsample import Subsampler
 from logmark.hmm.transitions import MarkovChain
 
-HALVING_ITERATIONS = (
-    5  # iterations before the worse half of the starts is dropped; each later cut takes twice as many
-)
+HALVING_ITERATIONS = 5  # before the worse half of the starts is first dropped
 PILOT_ROWS = 50_000  # on much more data than this, the starts are compared on a subsample of it
 SEGMENT_STEPS = 128  # consecutive steps in each piece of that subsample
 COMPARISON_ITERATIONS = 60  # iterations before the winners of two kinds of start are compared
@@ -79,11 +77,9 @@ class RestartSearch:
         runs = [self._successive_halving(self._runs(found)) for found in self._starts(count) if found]
         if len(runs) > 1:
             runs = self.trainer.ranked(runs, COMPARISON_ITERATIONS)
-        return (
-            self._split_and_merge(runs[0])
-            if self._is_exchangeable and count > 1 and self.chain.states > 2
-            else runs[0]
-        )
+        if self._is_exchangeable and count > 1 and self.chain.states > 2:
+            return self._split_and_merge(runs[0])
+        return runs[0]
 
     def _successive_halving(self, runs: list[EMRun]) -> EMRun:
         """Drop the worse half of the runs and double the iterations, until one is left."""
@@ -120,10 +116,8 @@ class RestartSearch:
         """Transition counts and emissions of a rough model of a sample, with each component as a state."""
         size, seed = blank.shape[0], int(self.rng.integers(2**62))
         partitions = self.trainer.partitions.mapped(_sampled, subsampler=Subsampler(blank), seed=seed)
-        settings, monitor = (
-            MStepSettings(self._settings.variance_floor),
-            ConvergenceMonitor(MARGIN, WARM_UP_ITERATIONS),
-        )
+        settings = MStepSettings(self._settings.variance_floor)
+        monitor = ConvergenceMonitor(MARGIN, WARM_UP_ITERATIONS)
         trainer = BaumWelch(partitions, settings, monitor, True, 1, False, lambda done: None)
         chain = MarkovChain(np.full(size, 1 / size), np.full((size, size), 1 / size))
         search = RestartSearch(trainer, chain, blank, lambda family: family, False, False, self.rng)
@@ -143,9 +137,8 @@ class RestartSearch:
 
     def _split_and_merge(self, run: EMRun) -> EMRun:
         """Take the best split-merge proposal for as long as it raises the likelihood."""
-        trial = (
-            3 * TRIAL_ITERATIONS if isinstance(self.blank, Mixture) else TRIAL_ITERATIONS
-        )  # components take longer to settle
+        # Components take longer to settle.
+        trial = 3 * TRIAL_ITERATIONS if isinstance(self.blank, Mixture) else TRIAL_ITERATIONS
         for _ in range(self.chain.states):
             self.trainer.ranked([run], WARM_UP_ITERATIONS)
             if run.counts is None:

@@ -44,7 +44,7 @@ def propose(
         ratio(squares, counts, means**2, above=NEGLIGIBLE) - means**2, 1e-14 * means**2 + 1e-30
     )
     widths = variances / np.sort(variances, axis=0)[len(variances) // 2]
-    if subsampler.embeddings:  # a state of few symbols has next to no spread to compare with
+    if subsampler.embeddings:  # a state of few symbols has next to no variance to compare with
         widths = variances / variances.mean(axis=0)
     gains = shares * np.log(widths.max(axis=1))
     scales = np.sqrt(variances)

@@ -22,9 +22,8 @@ from logmark.hmm.inference.reductions import sum_by_sequence
 from logmark.hmm.transitions import MarkovChain
 
 Statistics: TypeAlias = Sequence[Any]
-LogEmissionSource: TypeAlias = Callable[
-    [int, int], Array
-]  # fresh log-likelihoods of the rows from `low` to `high`
+# Fresh log-likelihoods of the rows from `low` to `high`.
+LogEmissionSource: TypeAlias = Callable[[int, int], Array]
 
 MOST_BLOCK_STEPS = 65536
 BOUNDARY_TOLERANCE = 1e-10

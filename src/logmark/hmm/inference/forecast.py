@@ -73,7 +73,7 @@ def forecast(
         states[..., step, :] = now = now @ transitions
     means, variances = parameters.family.moments()
     mean, variance = states @ means, states @ variances
-    for state, own in enumerate(means):  # about the mixture's mean, which keeps the digits of a small spread
+    for state, own in enumerate(means):  # about the mixture's mean, so that a small variance keeps its digits
         variance += states[..., state, None] * (own - mean) ** 2
     mean[..., list(symbolic)] = variance[..., list(symbolic)] = np.nan
     probabilities = {names[i]: states @ family.probabilities for i, family in symbolic.items()}

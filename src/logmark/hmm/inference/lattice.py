@@ -33,10 +33,8 @@ def expected_counts(
     steps, states = log_emissions.shape
     size = 2 * steps * chain.width
     workspace, scores = _take_workspace(size + steps + LANES), np.empty(len(bounds) - 1)
-    rows, log_scales = (
-        workspace[:size].reshape(-1, chain.width),
-        workspace[size + LANES : size + LANES + steps],
-    )
+    rows = workspace[:size].reshape(-1, chain.width)
+    log_scales = workspace[size + LANES : size + LANES + steps]
     sums = aligned(chain.width + 3, padded(states))
     safe = forward_backward.e_step(
         chain.tables, log_emissions, bounds, rows, log_scales, scores, sums, chain.lanes, chain.wide
@@ -56,18 +54,14 @@ class Lattice:
     def __init__(
         self, chain: MarkovChain, log_start: Array, log_emissions: Array, bounds: Array, max_product: bool
     ) -> None:
-        self.chain, self.bounds, self.max_product, self._log_emissions = (
-            chain,
-            bounds,
-            max_product,
-            log_emissions,
-        )
+        self.chain = chain
+        self.bounds = bounds
+        self.max_product = max_product
+        self._log_emissions = log_emissions
         size = len(log_emissions) * chain.width
         self._workspace = workspace = _take_workspace(2 * size + LANES)
-        self.beliefs, self.work = (
-            workspace[:size].reshape(-1, chain.width),
-            workspace[size : 2 * size].reshape(-1, chain.width),
-        )
+        self.beliefs = workspace[:size].reshape(-1, chain.width)
+        self.work = workspace[size : 2 * size].reshape(-1, chain.width)
         self.log_scales = np.empty(len(log_emissions))
         self.is_scaled = not (max_product or chain.is_left_to_right) and forward_backward.forward(
             log_start,
@@ -136,8 +130,9 @@ class Lattice:
         )
         if counted is None:
             return posteriors, None
-        after = self.work[counted[0] + 1 : counted[1] + 1]
-        before = self.beliefs[counted[0] : counted[0] + len(after)]
+        low, high = counted
+        after = self.work[low + 1 : high + 1]
+        before = self.beliefs[low : low + len(after)]
         return posteriors, products(before, after)[:states, :states] * chain.transitions
 
     def _smooth_logs(

@@ -32,7 +32,7 @@ def _max_sum(
     n: Lanes,
 ) -> Any:
     """One vector of the (max, +) product of `rows[t]` and `log_transitions`, with `plus` added."""
-    if len(n) < LANES:  # added to the moves, `plus` need not wait for the step before
+    if len(n) < LANES:  # added to the transitions, `plus` need not wait for the step before
         best = v.fill(v.pick(last, 0), n) + (v.load(log_transitions, 0, 0, n) + plus)
         for i in range(1, len(n)):
             best = v.maximum(v.fill(v.pick(last, i), n) + (v.load(log_transitions, i, 0, n) + plus), best)
