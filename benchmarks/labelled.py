@@ -74,13 +74,13 @@ def ranking() -> Result:
             train = first_days(log, percent)
             trees = LGBMClassifier(n_estimators=150, learning_rate=0.05, num_leaves=15, verbose=-1, n_jobs=1)
             network = LandmarkNetwork().fit(log.drop("user").filter(train), labels[train])
-            chances = {
+            probabilities = {
                 "`find --labels`": learned_scores(log, train, events),
                 "`LandmarkNetwork`": network.predict_proba(log)[:, 1],
                 "LightGBM": trees.fit(numbers[train], labels[train]).predict_proba(numbers)[:, 1],
                 "chance": np.full(len(log), labels[train].mean()),
             }
-            for model, own in chances.items():
+            for model, own in probabilities.items():
                 precision.setdefault(model, []).append(average_precision_score(labels[~train], own[~train]))
                 brier.setdefault(model, []).append(brier_score_loss(labels[~train], own[~train]))
     rows = [

@@ -7,7 +7,7 @@ import pytest
 
 import logmark
 from benchmarks.simulated import planted, wide_log
-from logmark.workflow import output as _folder
+from logmark.workflow import output_folder as _folder
 
 FILES = {"landmarks.csv", "scores.csv", "episodes.parquet", "report.html", "model.logmark"}
 

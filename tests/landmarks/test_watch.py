@@ -91,7 +91,9 @@ def test_the_state_does_not_grow(model, later):
     watcher, lines, sizes = Watcher(model), lines_of(later), []
     for at in range(0, len(lines), 30 * DAY):
         watcher.feed(lines[at : at + 30 * DAY])
-        sizes.append(len(watcher.tracks[None].recent.timeline) + len(watcher.tracks[None].recent.levels))
+        sizes.append(
+            len(watcher.entities[None].buffer.timeline) + len(watcher.entities[None].buffer.daily_levels)
+        )
     assert max(sizes) <= sizes[0] + 2
 
 

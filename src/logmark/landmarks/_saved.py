@@ -3,46 +3,63 @@
 from logmark._core.persistence.registry import SavedClass
 
 CLASSES = {
+    "LandmarkModel": SavedClass(
+        "landmark_model.LandmarkModel",
+        "schema direction min_duration routines thresholds label_model feedback",
+    ),
+    # Baselines and scoring
     "Bar": SavedClass("scoring.threshold.Bar", "surprise score"),
-    "Attribute": SavedClass("network.discretise.Attribute", "column node states cuts levels"),
-    "Blend": SavedClass("supervised.stacking.Blend", "weights offset width bar"),
-    "Branch": SavedClass("network.subnetwork.Branch", "parents tables"),
-    "Curves": SavedClass("supervised.additive_model.Curves", "features knots heights"),
-    "Experts": SavedClass("supervised.base_models.Experts", "features curves networks base_odds"),
-    "Feature": SavedClass("supervised.features.Feature", "name kind channel group width level"),
-    "Group": SavedClass("network.discretise.Group", "name node attributes"),
-    "Networks": SavedClass("network.ensemble.Networks", "groups split branches weights"),
     "Chance": SavedClass("scoring.null_model.Chance", "widths tails moments jumps bodies sums freedom"),
     "Habit": SavedClass(
         "baseline.channel.Habit",
         "name rarity origin profile spreads noise resolution bounds window full_day recent_dates recent_sums",
     ),
-    "LabelModel": SavedClass(
-        "supervised.label_model.LabelModel", "experts blend absences length notes held_out"
-    ),
-    "LandmarkModel": SavedClass(
-        "landmark_model.LandmarkModel",
-        "schema direction min_duration routines thresholds label_model feedback",
-    ),
-    "LandmarkNetwork": SavedClass(
-        "network.estimator.LandmarkNetwork",
-        "groups time split method ants rounds max_parents random_state n_jobs",
-        optional="n_features_in_ feature_names_in_ classes_ time_ split_scores_ networks_",
-    ),
-    "Preference": SavedClass("feedback.preference.Preference", "weights bias kept_score"),
     "Rarity": SavedClass("baseline.categorical.Rarity", "days level_days level_steps first_dates shares"),
     "Routine": SavedClass(
         "baseline.routine.Routine", "habits windows chance usual_score high_score last_blocks"
     ),
-    "Sketch": SavedClass("similarity.embedding.Sketch", "start end score signature shares states"),
-    "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts preference"),
-    "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name seen"),
-    "Lookout": SavedClass("watch.trigger.Lookout", "belief began due mark since closed open id"),
-    "Recent": SavedClass("watch.buffer.Recent", "timeline deviations levels met"),
-    "Track": SavedClass(
-        "watch.entity.Track", "recent routine bar vigil lookout lessons learning learning_from"
-    ),
-    "Vigil": SavedClass("watch.drift.Vigil", "monitor usual off next alarmed"),
-    "Watcher": SavedClass("watch.watcher.Watcher", "model stream tracks position"),
     "Windows": SavedClass("scoring.scan_statistic.Windows", "widths spreads sides reaches whitening"),
+    # From labels
+    "AdditiveProbit": SavedClass("supervised.additive_model.AdditiveProbit", "features knots heights"),
+    "BaseModels": SavedClass(
+        "supervised.base_models.BaseModels", "features additive networks prior_log_odds"
+    ),
+    "Feature": SavedClass("supervised.features.Feature", "name kind channel group width level"),
+    "LabelModel": SavedClass(
+        "supervised.label_model.LabelModel",
+        "base_models stacker missing_group_offsets event_length notes held_out",
+    ),
+    "Stacker": SavedClass("supervised.stacking.Stacker", "weights offset width threshold"),
+    # The landmark network
+    "Attribute": SavedClass("network.attributes.Attribute", "column node states cuts levels"),
+    "AttributeGroup": SavedClass("network.attributes.AttributeGroup", "name node attributes"),
+    "LandmarkNetwork": SavedClass(
+        "network.estimator.LandmarkNetwork",
+        "groups time split method ants rounds max_parents random_state n_jobs",
+        fitted="n_features_in_ classes_ time_ split_scores_ networks_",
+        optional="feature_names_in_",
+    ),
+    "NetworkEnsemble": SavedClass("network.ensemble.NetworkEnsemble", "groups split subnetworks weights"),
+    "Subnetwork": SavedClass("network.subnetwork.Subnetwork", "parents tables"),
+    # From verdicts
+    "EpisodeSummary": SavedClass(
+        "similarity.embedding.EpisodeSummary", "start end score signature shares states"
+    ),
+    "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts preference"),
+    "PreferenceModel": SavedClass("feedback.preference.PreferenceModel", "weights bias kept_score"),
+    "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
+    # Checkpoints
+    "EntityState": SavedClass(
+        "watch.entity.EntityState",
+        "buffer routine threshold drift trigger refit_steps refit_channels refit_start",
+    ),
+    "RoutineDrift": SavedClass(
+        "watch.drift.RoutineDrift", "monitor usual_rms abnormal next_step alarm_days_left"
+    ),
+    "StepBuffer": SavedClass("watch.buffer.StepBuffer", "timeline residuals daily_levels seen_categories"),
+    "Trigger": SavedClass(
+        "watch.trigger.Trigger",
+        "belief run_start next_check urgency_limit handled_until closed_until open id",
+    ),
+    "Watcher": SavedClass("watch.watcher.Watcher", "model stream entities position"),
 }

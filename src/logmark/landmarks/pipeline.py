@@ -21,17 +21,15 @@ def analyse_log(
     """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
     if labels is not None:
         from logmark.landmarks.supervised.label_model import LabelModel
-        from logmark.landmarks.supervised.labels import read_labels
+        from logmark.landmarks.supervised.step_labels import read_step_labels
 
-        log, is_landmark = read_labels(labels, log)
+        log, is_landmark = read_step_labels(labels, log)
     model, evidences = replace(model, schema=log.schema), []
     for done, timeline in enumerate(log.timelines, 1):
         evidences.append(weigh(timeline, model))
         advance(0.6 * done / len(log.timelines))
-    usable, notes = (
-        [evidence for evidence in evidences if evidence],
-        log.notes + notes_on_entities(log, model, evidences),
-    )
+    usable = [evidence for evidence in evidences if evidence]
+    notes = log.notes + notes_on_entities(log, model, evidences)
     if labels is not None and usable:
         label_model = LabelModel.fit(usable, is_landmark)
         model, notes = replace(model, label_model=label_model), notes + label_model.notes

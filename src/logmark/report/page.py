@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 
 from logmark._core.text import counted
 from logmark.landmarks.results import Findings
-from logmark.report.payload import content
+from logmark.report.payload import build_payload
 
 ASSETS = Path(__file__).with_name("assets")
 MOST_DATA = 4_700_000  # bytes
@@ -33,10 +33,10 @@ SCRIPTS = (
 
 def render(findings: Findings) -> str:
     """The findings as one HTML page that works offline and may make no request."""
-    learned = findings.model.label_model
-    drawings = learned.drawings() if learned else {}
+    label_model = findings.model.label_model
+    drawings = label_model.drawings() if label_model else {}
     for room in (1, 0.6, 0.3):  # long names and levels can take more than was reckoned
-        data = content(findings, room)
+        data = build_payload(findings, room)
         embedded = _embedded(data)
         if len("".join([embedded, *drawings.values()]).encode()) <= MOST_DATA:
             break
@@ -50,7 +50,7 @@ def render(findings: Findings) -> str:
         episodes=len(findings.moments),
         cards=len(data["moments"]),
         drawings=drawings,
-        held_out=learned.held_out if learned else [],
+        held_out=label_model.held_out if label_model else [],
         style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

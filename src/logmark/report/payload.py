@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.feedback.verdicts import Spans
+from logmark.landmarks.feedback.verdicts import IntervalIndex
 from logmark.landmarks.results import Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.logs.timeline import Channel
 from logmark.report.downsample import score_tracks
@@ -23,7 +23,7 @@ MOST_SHARES = 5
 LONGEST_LEVEL = 80
 
 
-class Channels:
+class DrawnChannels:
     """Numbers the channels that are drawn, and names only the levels that are."""
 
     def __init__(self) -> None:
@@ -50,13 +50,13 @@ def _levels(channel: Channel, lines: list[Array]) -> dict[int, str] | None:
     }
 
 
-def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
+def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     """`room` scales the bytes that cards, curves and usual weeks may take."""
-    schema, channels = findings.model.schema, Channels()
+    schema, channels = findings.model.schema, DrawnChannels()
     kept = _within(room * CARD_BYTES, _by_priority(findings.moments), _card_bytes)
     drawn = {moment.rank for moment in _within(room * CURVE_BYTES, kept, _curve_bytes)}
     kept.sort(key=lambda moment: moment.rank)
-    curves = [clue.curve for moment in kept if moment.rank in drawn for clue in moment.clues]
+    curves = [reason.curve for moment in kept if moment.rank in drawn for reason in moment.clues]
     weeks, named = _weeks(findings.weeks, kept, room * WEEK_BYTES), _named_by_user(findings, kept)
     # A byte tells apart about a hundred levels.
     precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"
@@ -65,7 +65,7 @@ def content(findings: Findings, room: float = 1.0) -> dict[str, Any]:
         "by": schema.by,
         "step": schema.step / 1000,
         "count": findings.count,
-        "chances": findings.model.label_model is not None,
+        "probabilities": findings.model.label_model is not None,
         "scores": score_tracks(findings.scores, entity_column(schema.by), schema.step),
         "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
         "moments": [_card(m, m.rank in named, channels if m.rank in drawn else None) for m in kept],
@@ -82,7 +82,7 @@ def _named_by_user(findings: Findings, moments: Sequence[Moment]) -> set[int]:
     """The ranks of those whose name is their own, and did not spread from another."""
     if findings.model.feedback is None:
         return set()
-    spans = Spans([verdict for verdict in findings.model.feedback.verdicts if verdict.name])
+    spans = IntervalIndex([verdict for verdict in findings.model.feedback.verdicts if verdict.name])
     return {moment.rank for moment in moments if moment.name and spans.matching(moment)}
 
 
@@ -116,10 +116,10 @@ def _card_bytes(moment: Moment) -> int:
 
 
 def _curve_bytes(moment: Moment) -> int:
-    return sum(48 + 16 * len(clue.curve.times) for clue in moment.clues)
+    return sum(48 + 16 * len(reason.curve.times) for reason in moment.clues)
 
 
-def _card(moment: Moment, named: bool, channels: Channels | None) -> tuple[Any, ...]:
+def _card(moment: Moment, named: bool, channels: DrawnChannels | None) -> tuple[Any, ...]:
     """In the order that `data.js` names. Without `channels`, the card has no curves."""
     shares = islice(moment.shares.items(), MOST_SHARES)
     return (
@@ -136,13 +136,13 @@ def _card(moment: Moment, named: bool, channels: Channels | None) -> tuple[Any, 
         None if named else moment.name,
         moment.verdict,
         moment.similar,
-        [_clue(clue, channels) for clue in moment.clues] if channels else (),
+        [_reason(reason, channels) for reason in moment.clues] if channels else (),
     )
 
 
-def _clue(clue: Reason, channels: Channels) -> tuple[int, str | None]:
-    number = channels.number(clue.channel, clue.curve.observed, clue.curve.usual)
-    return number, clue.state and clue.state[:LONGEST_LEVEL]
+def _reason(reason: Reason, channels: DrawnChannels) -> tuple[int, str | None]:
+    number = channels.number(reason.channel, reason.curve.observed, reason.curve.usual)
+    return number, reason.state and reason.state[:LONGEST_LEVEL]
 
 
 def _curves(curves: Sequence[Curve], step: int) -> dict[str, str | int]:
@@ -161,7 +161,7 @@ def _weeks(weeks: Sequence[UsualWeek], moments: Sequence[Moment], budget: float)
 
     if sum(map(cost, weeks)) <= budget:
         return list(weeks)
-    named = Counter((moment.entity, clue.channel.name) for moment in moments for clue in moment.clues)
+    named = Counter((moment.entity, reason.channel.name) for moment in moments for reason in moment.clues)
     turns: dict[str | None, int] = defaultdict(int)
     queue = []
     for week in sorted(weeks, key=lambda week: -named[week.entity, week.channel.name]):

@@ -15,7 +15,7 @@ from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_d
 from logmark.landmarks.results import Findings
 from logmark.landmarks.scoring.scores import Direction
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
-from logmark.workflow.output import check_folder, write_folder
+from logmark.workflow.output_folder import check_folder, write_folder
 
 
 def find(

@@ -7,7 +7,7 @@ import pytest
 
 from logmark.landmarks.similarity import neighbours as near
 from logmark.landmarks.similarity.cluster_labels import short_names
-from logmark.landmarks.similarity.clustering import MOST_KINDS, cluster_moments
+from logmark.landmarks.similarity.clustering import MOST_CLUSTERS, cluster_moments
 from logmark.logs import Channel
 from tests.landmarks.recall.made import CHANNELS, at, moment, ranked
 
@@ -87,7 +87,7 @@ def test_every_landmark_has_one_kind(size):
     ]
     kinds = cluster_moments(ranked(moments), size)
     assert [kind.size for kind in kinds] == np.bincount([m.kind for m in moments[:size]]).tolist()
-    assert len({kind.title for kind in kinds}) == len(kinds) <= MOST_KINDS + 1
+    assert len({kind.title for kind in kinds}) == len(kinds) <= MOST_CLUSTERS + 1
     assert all(kind.typical <= size and moments[kind.typical - 1].kind == i for i, kind in enumerate(kinds))
 
 
@@ -101,7 +101,7 @@ def test_titles_stay_true_where_channels_jump_at_random():
         each.signature = {channel.name: 8.0 * (channel in jumped) for channel in channels}
     kinds = cluster_moments(ranked(moments), 400)
     assert max(kind.size for kind in kinds) < 150
-    shown = [any(f"igh {clue.channel.name}" in kinds[m.kind].title for clue in m.clues) for m in moments]
+    shown = [any(f"igh {reason.channel.name}" in kinds[m.kind].title for reason in m.clues) for m in moments]
     assert np.mean(shown) > 0.98
 
 

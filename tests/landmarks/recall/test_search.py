@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import logmark
-from logmark.landmarks.search import index as catalogue
+from logmark.landmarks.search import index as index
 from logmark.landmarks.search.index import write_episodes
 from tests.landmarks.recall.made import SCHEMA, at, findings, moment
 
@@ -246,7 +246,7 @@ def test_a_run_without_episodes(command, tmp_path):
 def test_missing_damaged_foreign_and_newer_files(command, folder, monkeypatch):
     path = folder / "episodes.parquet"
     assert "logmark find" in command("search", folder / "nowhere", "loud", status=1)
-    monkeypatch.setattr(catalogue, "FORMAT", 0)
+    monkeypatch.setattr(index, "FORMAT", 0)
     assert "newer" in command("search", folder, "loud", status=1)
     path.write_bytes(path.read_bytes()[:200])
     assert "damaged" in command("search", folder, "loud", status=1)

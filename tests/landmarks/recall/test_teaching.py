@@ -20,8 +20,8 @@ def teach(feedback, earlier=None, moments=None, schema=SCHEMA):
     return FeedbackModel.fit(earlier, feedback, schema, log() if moments is None else moments)[0]
 
 
-def applied(taste, moments):
-    taste.apply(moments)
+def applied(model, moments):
+    model.apply(moments)
     return moments
 
 
@@ -32,13 +32,13 @@ def liking_noise():
 
 def test_judged_moments_obey_and_like_ones_follow(liking_noise):
     moments = [replace(m, stands_out=not m.stands_out) if i < 1 else m for i, m in enumerate(log())]
-    taste = teach(liking_noise)
-    assert [(m.verdict, m.stands_out) for m in applied(taste, moments)[:2]] == [
+    model = teach(liking_noise)
+    assert [(m.verdict, m.stands_out) for m in applied(model, moments)[:2]] == [
         ("keep", True),
         ("dismiss", False),
     ]
     loud, cold, other = applied(
-        taste,
+        model,
         [replace(moment(18, noise=7, score=1.8), stands_out=False), moment(19, heat=-7), moment(22, wifi=7)],
     )
     assert loud.score > other.score > cold.score
@@ -49,8 +49,8 @@ def test_judged_moments_obey_and_like_ones_follow(liking_noise):
 def test_a_date_means_the_episode_that_begins_on_it_however_late():
     moments = [moment("2024-03-04 21:00", 20, noise=8), moment("2024-03-05 23:00", 9, heat=8)]
     feedback = pl.DataFrame({"date": ["2024-03-04", "2024-07-01"], "name": ["storm", "later"]})
-    taste, notes = FeedbackModel.fit(None, feedback, SCHEMA, moments)
-    assert [m.name for m in applied(taste, moments)] == ["storm", None]
+    model, notes = FeedbackModel.fit(None, feedback, SCHEMA, moments)
+    assert [m.name for m in applied(model, moments)] == ["storm", None]
     assert notes[1].endswith("1 row of the feedback (number 2).")
 
 
@@ -58,31 +58,31 @@ def test_verdicts_without_a_pattern_move_little():
     moments = [moment(day, **({"heat": -8} if day % 2 else {"noise": 8})) for day in range(40)]
     lifts = []
     for wanted in (lambda day: day % 2 == 0, lambda day: day % 4 < 2):
-        taste = teach(
+        model = teach(
             said(*[(m, "keep" if wanted(i) else "dismiss") for i, m in enumerate(moments)]), None, moments
         )
-        loud, cold = applied(taste, [moment(70, noise=8), moment(77, heat=-8)])
+        loud, cold = applied(model, [moment(70, noise=8), moment(77, heat=-8)])
         lifts.append(loud.score / cold.score)
     assert lifts[0] > 5
     assert lifts[1] == pytest.approx(1, abs=0.1)
 
 
 def test_keeping_alone_teaches():
-    taste = teach(said(*[(m, "keep") for m in log()[::2]]))
-    loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
+    model = teach(said(*[(m, "keep") for m in log()[::2]]))
+    loud, cold = applied(model, [moment(18, noise=8), moment(25, heat=-8)])
     assert loud.score > max(2, cold.score)
 
 
 def test_dismissing_alone_teaches():
-    taste = teach(said(*[(m, "dismiss") for m in log()[1::2]]))
-    loud, cold = applied(taste, [moment(18, noise=8), moment(25, heat=-8)])
+    model = teach(said(*[(m, "dismiss") for m in log()[1::2]]))
+    loud, cold = applied(model, [moment(18, noise=8), moment(25, heat=-8)])
     assert cold.score < loud.score
 
 
 def test_a_name_alone_spreads_but_moves_no_score():
     visit = moment(4, place="place 2")
-    taste = teach(said((visit, None, "Gran's")), moments=[visit])
-    later = applied(taste, [moment(11, place="place 2"), moment(12, place="place 3"), moment(13, noise=8)])
+    model = teach(said((visit, None, "Gran's")), moments=[visit])
+    later = applied(model, [moment(11, place="place 2"), moment(12, place="place 3"), moment(13, noise=8)])
     assert [(m.name, m.score, m.stands_out) for m in later] == [
         ("Gran's", 2, True),
         (None, 2, True),
@@ -95,10 +95,10 @@ def test_a_name_does_not_spread_to_a_faint_echo(liking_noise):
 
 
 def test_one_moment_at_a_time_gives_the_same(liking_noise):
-    taste, moments = teach(liking_noise), [*log(), moment(18, noise=7), moment(19, sky="hail")]
+    model, moments = teach(liking_noise), [*log(), moment(18, noise=7), moment(19, sky="hail")]
     moments[-2].signature = {"new": 1.0, "room_noise_db": 7.0}
-    for one, together in zip(deepcopy(moments), applied(taste, moments), strict=True):
-        taste.apply([one])
+    for one, together in zip(deepcopy(moments), applied(model, moments), strict=True):
+        model.apply([one])
         assert (one.name, one.verdict, one.stands_out) == (
             together.name,
             together.verdict,
@@ -130,12 +130,12 @@ def test_a_verdict_is_replaced_or_taken_back():
 
 def test_verdicts_follow_ends_that_shift_but_not_a_neighbour():
     long = moment(4, 10, noise=8)
-    taste = teach(said((long, "dismiss")), moments=[long])
+    model = teach(said((long, "dismiss")), moments=[long])
     moved = [
         replace(long, start=long.start + a * HOUR, end=long.end + b * HOUR)
         for a, b in [(-3, 9), (2, -5), (9, 9)]
     ]
-    assert [m.verdict for m in applied(taste, moved)] == ["dismiss", "dismiss", None]
+    assert [m.verdict for m in applied(model, moved)] == ["dismiss", "dismiss", None]
 
 
 def test_episodes_that_grew_into_one_keep_their_name():
@@ -147,19 +147,19 @@ def test_episodes_that_grew_into_one_keep_their_name():
 
 
 def test_a_verdict_waits_for_its_episode():
-    taste, notes = FeedbackModel.fit(None, said((moment(25, noise=8), "keep")), SCHEMA, log())
+    model, notes = FeedbackModel.fit(None, said((moment(25, noise=8), "keep")), SCHEMA, log())
     assert "no episode at the time of 1 row" in notes[1]
-    assert applied(taste, [moment(25, noise=8)])[0].verdict == "keep"
+    assert applied(model, [moment(25, noise=8)])[0].verdict == "keep"
 
 
 @pytest.mark.parametrize(("by", "column"), [("user", "user"), ("name", "by_name")])
 def test_verdicts_belong_to_one_entity(by, column):
     schema, moments = replace(SCHEMA, by=by), [moment(4, entity=who, noise=8) for who in ("-ann", "007")]
     feedback = said((moments[0], "keep"), (moments[1], "dismiss"))
-    taste = teach(feedback.with_columns(pl.Series(column, ["'-ann", "007"])), None, moments, schema)
+    model = teach(feedback.with_columns(pl.Series(column, ["'-ann", "007"])), None, moments, schema)
     with pytest.raises(logmark.InputError, match=f"column named '{column}'"):
         teach(feedback, None, moments, schema)
-    assert [m.verdict for m in applied(taste, moments)] == ["keep", "dismiss"]
+    assert [m.verdict for m in applied(model, moments)] == ["keep", "dismiss"]
     assert teach(feedback[:1], None, moments[:1], schema).verdicts[0].entity == "-ann"
 
 
@@ -210,9 +210,9 @@ def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, t
 
 
 def test_a_taste_survives_saving(liking_noise, tmp_path):
-    taste = teach(liking_noise)
-    scores = [m.score for m in applied(taste, log())]
-    logmark.save(taste, tmp_path / "taste.logmark")
+    model = teach(liking_noise)
+    scores = [m.score for m in applied(model, log())]
+    logmark.save(model, tmp_path / "taste.logmark")
     loaded = logmark.load(tmp_path / "taste.logmark")
-    assert loaded == taste
+    assert loaded == model
     assert [m.score for m in applied(loaded, log())] == scores

@@ -10,9 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import logmark
 from logmark.landmarks.analysis import weigh
-from logmark.landmarks.supervised import additive_model as curves
-from logmark.landmarks.supervised import label_model
-from logmark.landmarks.supervised import training_set as sample
+from logmark.landmarks.supervised import additive_model, label_model, training_set
 from logmark.logs import read_log, simulate_phone
 from tests.landmarks.supervised.samples import START, hours, house, inside
 
@@ -44,18 +42,18 @@ def test_it_finds_more_like_the_labels_rather_than_what_is_merely_unusual(model)
 
 
 def test_probabilities_are_calibrated_on_later_days(model):
-    chances = scores_of(LATER, model=model)
-    assert chances.mean() == pytest.approx(LABELS.mean(), rel=0.25)
-    assert LABELS[chances > 0.8].mean() > 0.85
-    assert LABELS[chances < 0.05].mean() < 0.01
+    probabilities = scores_of(LATER, model=model)
+    assert probabilities.mean() == pytest.approx(LABELS.mean(), rel=0.25)
+    assert LABELS[probabilities > 0.8].mean() > 0.85
+    assert LABELS[probabilities < 0.05].mean() < 0.01
 
 
 def test_a_whole_group_missing_still_gives_sound_probabilities(model):
     findings = logmark.find(LATER.drop("door_visitors", "door_damp"), model=model)
-    chances = findings.scores["score"].to_numpy()
-    assert ((chances >= 0) & (chances <= 1)).all()
-    assert average_precision_score(LABELS, chances) > 0.6
-    assert 0.5 < chances.mean() / LABELS.mean() < 2
+    probabilities = findings.scores["score"].to_numpy()
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert average_precision_score(LABELS, probabilities) > 0.6
+    assert 0.5 < probabilities.mean() / LABELS.mean() < 2
     assert findings.moments[0].shares["room"] > 0.99
 
 
@@ -67,12 +65,12 @@ def test_applying_a_model_changes_nothing_learned(model, tmp_path):
 
 
 def test_episodes_are_as_many_and_as_long_as_asked(model):
-    chances, judged = model.label_model.apply(evidence_of(LATER, model), 25, 3)
+    probabilities, judged = model.label_model.apply(evidence_of(LATER, model), 25, 3)
     episodes = [episode for episode, _, _ in judged]
     assert len(episodes) >= 25
     assert len(model.label_model.apply(evidence_of(LATER, model), 60)[1]) == 60
     assert [each.score for each in episodes] == sorted(
-        (chances[each.peak] for each in episodes), reverse=True
+        (probabilities[each.peak] for each in episodes), reverse=True
     )
     assert min(each.stop - each.start for each in episodes) >= 3
     assert all(a.stop <= b.start for a, b in pairwise(sorted(episodes, key=lambda each: each.start)))
@@ -97,8 +95,8 @@ def test_chunks_and_stretches_give_the_same_odds(model, monkeypatch):
 
 
 def test_the_report_gets_figures_and_drawings(model):
-    figures = {label: float(figure) for label, figure in model.label_model.held_out}
-    assert figures["Average precision, the model"] > figures["Average precision, unusualness alone"]
+    metrics = {label: float(metric) for label, metric in model.label_model.held_out}
+    assert metrics["Average precision, the model"] > metrics["Average precision, unusualness alone"]
     for drawing in model.label_model.drawings().values():
         assert "landmark_room" in "".join(ElementTree.fromstring(drawing).itertext())
 
@@ -119,7 +117,7 @@ def test_a_routine_event_is_learned_and_its_length_kept():
     learned = logmark.find(log[:1000], labels="lunch").model
     findings = logmark.find(log, model=learned)
     assert average_precision_score(lunch[1000:], findings.scores["score"][1000:]) > 0.75
-    assert learned.label_model.blend.width == 1
+    assert learned.label_model.stacker.width == 1
     assert "lunch" not in [channel.name for channel in findings.model.schema.channels]
 
 
@@ -144,14 +142,14 @@ def test_new_places_and_levels_are_scored():
 
 
 def test_a_thinned_log_keeps_its_base_rate(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", 640)
+    monkeypatch.setattr(training_set, "MOST_ROWS", 640)
     log, events = house(200, every=10)
-    chances = scores_of(log, labels=events)
-    assert chances.mean() == pytest.approx(inside(log, events).mean(), rel=0.4)
+    probabilities = scores_of(log, labels=events)
+    assert probabilities.mean() == pytest.approx(inside(log, events).mean(), rel=0.4)
 
 
 def test_a_wide_log_keeps_its_telling_features(monkeypatch):
-    monkeypatch.setattr(curves, "MOST_FEATURES", 15)
+    monkeypatch.setattr(additive_model, "MOST_FEATURES", 15)
     rng, (log, events) = np.random.default_rng(0), house(28)
 
     def widened(frame):
@@ -159,7 +157,7 @@ def test_a_wide_log_keeps_its_telling_features(monkeypatch):
 
     wide = logmark.find(widened(log), labels=events).model
     assert len(wide.label_model.networks.groups) <= 8
-    assert len(wide.label_model.experts.features) < 70
+    assert len(wide.label_model.base_models.features) < 70
     assert average_precision_score(LABELS, scores_of(widened(LATER), model=wide)) > 0.8
 
 

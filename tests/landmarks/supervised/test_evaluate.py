@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 import logmark
 from logmark._core.persistence.codec import encode
 from logmark.landmarks import evaluate
-from logmark.landmarks.evaluation.baselines import MODELS, Trial
-from logmark.landmarks.evaluation.splits import Periods
-from logmark.landmarks.supervised.labels import read_labels
+from logmark.landmarks.evaluation.compared_models import MODELS, FoldData
+from logmark.landmarks.evaluation.splits import WeeklySplitter
+from logmark.landmarks.supervised.step_labels import read_step_labels
 from logmark.logs import read_log
 from tests.landmarks.supervised.samples import house, inside
 
@@ -23,7 +23,7 @@ def study():
 
 
 def periods_of(log, labels):
-    return Periods.of(*read_labels(labels, read_log(log)))
+    return WeeklySplitter.of(*read_step_labels(labels, read_log(log)))
 
 
 def state_of(model):
@@ -49,10 +49,10 @@ def test_changing_the_test_days_changes_nothing_learned():
         pl.when(pl.Series(week == 1)).then(new).otherwise(name).alias(name) for name, new in changes.items()
     )
     folds = [periods_of(each, "label").fold(np.array([0, 2, 3]), np.array([1])) for each in (log, changed)]
-    first, second = (Trial.of(fold, "weekday", 0) for fold in folds)
+    first, second = (FoldData.of(fold, "weekday", 0) for fold in folds)
     assert not first.test.frame.equals(second.test.frame)
     default, again = MODELS["default"](first), MODELS["default"](second)
-    assert state_of(default.learned) == state_of(again.learned)
+    assert state_of(default.label_model) == state_of(again.label_model)
     # The habit of the category differs only in how the reader numbered its levels.
     assert state_of(default.model.routines[None].habits[:4]) == state_of(
         again.model.routines[None].habits[:4]

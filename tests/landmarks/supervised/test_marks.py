@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import logmark
-from logmark.landmarks.supervised.labels import read_labels
+from logmark.landmarks.supervised.step_labels import read_step_labels
 from logmark.logs import ReadOptions, read_log
 from tests.landmarks.supervised.samples import house, inside
 
@@ -16,8 +16,8 @@ CHANNELS = LOG.columns[1:]
 
 
 def marks_of(labels, frame=LOG, **options):
-    log, marks = read_labels(labels, read_log(frame, ReadOptions(**options)))
-    return log, marks.get(None, marks)
+    log, step_labels = read_step_labels(labels, read_log(frame, ReadOptions(**options)))
+    return log, step_labels.get(None, step_labels)
 
 
 def with_column(no, yes, name="label"):
@@ -61,16 +61,16 @@ def test_files_as_people_write_them(text, steps, tmp_path):
 )
 def test_a_column_of_the_log(no, yes):
     frame = with_column(no, yes)
-    log, marks = marks_of("Label", frame)
-    assert_array_equal(marks, TRUTH)
+    log, step_labels = marks_of("Label", frame)
+    assert_array_equal(step_labels, TRUTH)
     assert [channel.name for channel in log.schema.channels] == CHANNELS
     assert [channel.name for channel in read_log(frame, schema=log.schema).schema.channels] == CHANNELS
 
 
 def test_labels_go_to_their_own_person_or_to_all():
     both = pl.concat([LOG.with_columns(who=pl.lit(name)) for name in ("Ann", "Bo")])
-    marks = marks_of(EVENTS.with_columns(who=pl.lit("ann")), both, by="who")[1]
-    assert (marks["Ann"].sum(), marks["Bo"].sum()) == (TRUTH.sum(), 0)
+    step_labels = marks_of(EVENTS.with_columns(who=pl.lit("ann")), both, by="who")[1]
+    assert (step_labels["Ann"].sum(), step_labels["Bo"].sum()) == (TRUTH.sum(), 0)
     assert_array_equal(marks_of(EVENTS, both, by="who")[1]["Bo"], TRUTH)
     with pytest.raises(logmark.InputError, match=r"labels are for 'Cy'.*'Ann', 'Bo'"):
         marks_of(EVENTS.with_columns(who=pl.lit("Cy")), both, by="who")
@@ -80,9 +80,9 @@ def test_labels_outside_the_log():
     late = EVENTS.select(pl.all() + timedelta(days=366))
     with pytest.raises(logmark.InputError, match=r"outside the log.*from 2025-01.*log from 2024-01-01"):
         marks_of(late)
-    log, marks = marks_of(pl.concat([EVENTS, late.head(2)]))
+    log, step_labels = marks_of(pl.concat([EVENTS, late.head(2)]))
     assert "Left out 2 labels outside the log" in log.notes[-1]
-    assert_array_equal(marks, TRUTH)
+    assert_array_equal(step_labels, TRUTH)
 
 
 @pytest.mark.parametrize(

@@ -80,16 +80,18 @@ def test_a_whole_missing_group_is_summed_out():
     (log, events), (later, truth) = house(), house(seed=1)
     model, labels = LandmarkNetwork().fit(log, inside(log, events)), inside(later, truth)
     without = later.drop("door_visitors", "door_damp")
-    chances = model.predict_proba(without)
+    probabilities = model.predict_proba(without)
     blank = later.with_columns(door_visitors=np.nan, door_damp=np.nan)
-    assert_array_equal(model.predict_proba(blank), chances)
+    assert_array_equal(model.predict_proba(blank), probabilities)
     states = model.discretise(without).to_dicts()
     for row in np.flatnonzero(labels)[:3].tolist():
-        assert chances[row, 1] == pytest.approx(oracle.posterior(model.network(), "landmark", states[row]))
+        assert probabilities[row, 1] == pytest.approx(
+            oracle.posterior(model.network(), "landmark", states[row])
+        )
     assert_allclose(model.group_proba(without)["door"], model.network().tables["landmark_door"][1])
     assert_array_equal(model.group_proba(without)["room"], model.group_proba(later)["room"])
-    assert average_precision_score(labels, chances[:, 1]) > 6 * labels.mean()
-    assert 0.5 < chances[:, 1].mean() / labels.mean() < 2
+    assert average_precision_score(labels, probabilities[:, 1]) > 6 * labels.mean()
+    assert 0.5 < probabilities[:, 1].mean() / labels.mean() < 2
 
 
 def test_rows_without_a_time_use_the_network_of_all_days(fitted):
@@ -163,9 +165,9 @@ def test_an_explanation_gives_each_group_and_the_observations_behind_it(fitted):
     lines = model.explain(row)
     first = lines.row(0, named=True)
     assert (first["group"], first["column"], first["value"][:4]) == ("room", "room_noise", "over")
-    chances = [model.group_proba(each)["room"][0] for each in (row, row.drop("room_noise"))]
-    assert first["group_probability"] == pytest.approx(chances[0])
-    odds = np.log(chances) - np.log1p(-np.array(chances))
+    probabilities = [model.group_proba(each)["room"][0] for each in (row, row.drop("room_noise"))]
+    assert first["group_probability"] == pytest.approx(probabilities[0])
+    odds = np.log(probabilities) - np.log1p(-np.array(probabilities))
     assert first["log_odds"] == pytest.approx(odds[0] - odds[1])
     assert lines.filter(group="door")["column"].to_list() == [None]
     assert lines.filter(group="time")["value"].to_list() == ["00:00 to 06:00"]

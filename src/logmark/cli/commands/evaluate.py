@@ -38,7 +38,7 @@ def evaluate(
     labels
         The known landmarks: a file of intervals or instants, or a column of the log.
     out
-        Write every figure to this .csv or .json file.
+        Write every metric to this .csv or .json file.
     chart
         The .svg file to draw. Default: the log's name with -evaluation.svg.
     split

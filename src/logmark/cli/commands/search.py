@@ -10,7 +10,7 @@ from logmark.cli.output import deliver, say, show_table, when
 if TYPE_CHECKING:
     import polars as pl
 
-    from logmark.landmarks.search.index import Catalogue
+    from logmark.landmarks.search.index import EpisodeIndex
 
 MOST_SHOWN = 20
 
@@ -49,26 +49,26 @@ def search(
     out
         Write the result to a .csv, .json or .jsonl file.
     """
-    from logmark.landmarks.search import api as lookup
-    from logmark.landmarks.search.index import Catalogue
+    from logmark.landmarks.search import api
+    from logmark.landmarks.search.index import EpisodeIndex
 
-    catalogue, query = Catalogue.open(folder), " ".join(words)
-    found = lookup.search(catalogue, query, before=before, after=after, within=within, entity=entity, top=top)
+    index, query = EpisodeIndex.open(folder), " ".join(words)
+    found = api.search(index, query, before=before, after=after, within=within, entity=entity, top=top)
     if out is not None:
         deliver(found, out)
     elif len(found):
-        show_episodes(found.head(top or MOST_SHOWN), catalogue)
+        show_episodes(found.head(top or MOST_SHOWN), index)
         if top is None and len(found) > MOST_SHOWN:
             say(f"... and {len(found) - MOST_SHOWN:,} more; --top or --out gives them.")
     if found.is_empty():
-        _explain(catalogue, query, narrowed=(before, after, entity) != (None, None, None))
+        _explain(index, query, narrowed=(before, after, entity) != (None, None, None))
 
 
-def _explain(catalogue: "Catalogue", query: str, narrowed: bool) -> None:
-    from logmark.landmarks.search.parser import read_query
+def _explain(index: "EpisodeIndex", query: str, narrowed: bool) -> None:
+    from logmark.landmarks.search.parser import parse_query
 
-    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in read_query(catalogue, query)]
-    alone = f" Of all {len(catalogue.episodes):,}, {', '.join(counts)}." if counts else ""
+    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in parse_query(index, query)]
+    alone = f" Of all {len(index.episodes):,}, {', '.join(counts)}." if counts else ""
     say(f"No episode matches{' within those bounds' if narrowed else ''}.{alone}")
 
 
@@ -77,24 +77,24 @@ def _why(row: dict[str, Any]) -> str:
     return f"{name}{row['reasons']}" + (f"; also {row['also']}" if row.get("also") else "")
 
 
-def show_episodes(episodes: "pl.DataFrame", catalogue: "Catalogue") -> None:
+def show_episodes(episodes: "pl.DataFrame", index: "EpisodeIndex") -> None:
     import polars as pl
 
     from logmark.logs.parsing.durations import format_duration
 
-    by = [catalogue.by] if catalogue.by else []
-    figures = [name for name in ("likeness", "score") if name in episodes.columns]
+    by = [index.by] if index.by else []
+    numbers = [name for name in ("likeness", "score") if name in episodes.columns]
     rows = [
         [
             row["rank"] if row["landmark"] else f"({row['rank']})",
             *(row[name] for name in by),
-            when(row["start"], catalogue.step),
+            when(row["start"], index.step),
             format_duration(row["end"] - row["start"]),
-            *(f"{row[name]:.2f}" for name in figures),
+            *(f"{row[name]:.2f}" for name in numbers),
             _why(row),
         ]
         for row in episodes.with_columns(pl.col("start", "end").cast(pl.Int64)).iter_rows(named=True)
     ]
-    show_table(["#", *by, "start", "lasts", *figures, "why"], rows)
+    show_table(["#", *by, "start", "lasts", *numbers, "why"], rows)
     if not episodes["landmark"].all():
         say("A number in brackets is an episode that is no landmark.")

@@ -35,18 +35,18 @@ def similar(
     out
         Write the result to a .csv, .json or .jsonl file.
     """
-    from logmark.landmarks.search import api as lookup
-    from logmark.landmarks.search.index import Catalogue
+    from logmark.landmarks.search import api
+    from logmark.landmarks.search.index import EpisodeIndex
 
-    catalogue = Catalogue.open(folder)
-    episode = lookup.locate(catalogue, " ".join(which), entity)
-    found = lookup.similar(catalogue, episode["rank"][0], entity=entity, top=top)
-    whose = f" of {episode[catalogue.by][0]}" if catalogue.by else ""
-    start = when(episode["start"].dt.epoch("us")[0], catalogue.step)
+    index = EpisodeIndex.open(folder)
+    episode = api.locate(index, " ".join(which), entity)
+    found = api.similar(index, episode["rank"][0], entity=entity, top=top)
+    whose = f" of {episode[index.by][0]}" if index.by else ""
+    start = when(episode["start"].dt.epoch("us")[0], index.step)
     say(f"Like number {episode['rank'][0]}{whose}, {start}: {episode['reasons'][0]}\n")
     if out is not None:
         deliver(found, out)
     elif len(found):
-        show_episodes(found, catalogue)
+        show_episodes(found, index)
     else:
         say("There is no other episode.")

@@ -72,13 +72,13 @@ def _ranges(left: int, title: str, table: pl.DataFrame) -> Iterator[str]:
         yield _line(row[1:].tolist(), [y, y], COLOURS[i], 2) + _dot(row[0], y, COLOURS[i], 4.5)
 
 
-def _lines(left: int, title: str, table: pl.DataFrame, figure: str, colours: dict[str, str]) -> Iterator[str]:
-    top, table = 310, table.drop_nulls(figure)
+def _lines(left: int, title: str, table: pl.DataFrame, metric: str, colours: dict[str, str]) -> Iterator[str]:
+    top, table = 310, table.drop_nulls(metric)
     yield _text(left, top - 20, title, bold=True)
     if table.is_empty():
         yield _text(left, top + 10, "Too few labelled days.")
         return
-    values, cases = table[figure].to_numpy(), table["at"].unique(maintain_order=True).to_list()
+    values, cases = table[metric].to_numpy(), table["at"].unique(maintain_order=True).to_list()
     ticks, xs = _ticks(values.min(), values.max()), np.linspace(left + 15, left + PLOT[0] - 15, len(cases))
     for tick, y in zip(ticks, np.linspace(top + PLOT[1], top, len(ticks)), strict=True):
         yield _line([left, left + PLOT[0]], [y, y], "#e2e2e2", 1) + _text(
@@ -87,7 +87,7 @@ def _lines(left: int, title: str, table: pl.DataFrame, figure: str, colours: dic
     yield from (_text(x, top + PLOT[1] + 18, str(case), "middle") for x, case in zip(xs, cases, strict=True))
     for name, colour in reversed(colours.items()):
         ys = np.interp(
-            table.filter(model=name)[figure].to_numpy(), (ticks[0], ticks[-1]), (top + PLOT[1], top)
+            table.filter(model=name)[metric].to_numpy(), (ticks[0], ticks[-1]), (top + PLOT[1], top)
         )
         yield _line(xs.tolist(), ys.tolist(), colour, 1.8)
         yield from (_dot(x, y, colour, 2.8) for x, y in zip(xs, ys, strict=True))

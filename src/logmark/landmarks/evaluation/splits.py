@@ -1,4 +1,4 @@
-"""A labelled log cut into weeks, and its training days with every trace of the others removed."""
+"""Blocked cross-validation by week. A fold's training log keeps no trace of its test days."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.text import counted
-from logmark.landmarks.supervised.training_set import Marks
+from logmark.landmarks.supervised.training_set import StepLabels
 from logmark.logs.inference.channel_groups import OTHER
 from logmark.logs.inference.infer_schema import grouped
 from logmark.logs.read_options import ReadOptions
@@ -26,22 +26,22 @@ class Fold:
     """What a model may learn from, and the steps of the whole log on which it is tested."""
 
     training: Log
-    marks: Marks  # false outside the training days
+    step_labels: StepLabels  # false outside the training days
     whole: Log
     steps: list[Array]  # by entity
 
 
 @dataclass(frozen=True)
-class Periods:
+class WeeklySplitter:
     """Each entity's days in numbered weeks, counted from its own first day."""
 
     log: Log
-    marks: Marks
+    step_labels: StepLabels
     numbers: list[Array]  # by entity and step
     unit: str  # "week", or "quarter" of a log under three weeks
 
     @classmethod
-    def of(cls, log: Log, marks: Marks) -> "Periods":
+    def of(cls, log: Log, step_labels: StepLabels) -> "WeeklySplitter":
         days = [each.clock // DAY - each.clock[each.observed.argmax()] // DAY for each in log.timelines]
         held = [np.unique(own[each.observed]) for own, each in zip(days, log.timelines, strict=True)]
         if (most := max(map(len, held))) < FEWEST_DAYS:
@@ -56,7 +56,9 @@ class Periods:
         used = np.unique(
             np.concatenate([n[each.observed] for n, each in zip(numbers, log.timelines, strict=True)])
         )
-        return cls(log, marks, [used.searchsorted(own).clip(max=len(used) - 1) for own in numbers], unit)
+        return cls(
+            log, step_labels, [used.searchsorted(own).clip(max=len(used) - 1) for own in numbers], unit
+        )
 
     def __len__(self) -> int:
         return max(int(own.max()) for own in self.numbers) + 1
@@ -75,7 +77,7 @@ class Periods:
     def growing(self) -> Iterator[tuple[Array, Array]]:
         """More and more of the first periods, tested on the last quarter, or back to the last landmark."""
         pairs = zip(self.numbers, self.log.timelines, strict=True)
-        marked = np.concatenate([own[self.marks[each.entity] & each.observed] for own, each in pairs])
+        marked = np.concatenate([own[self.step_labels[each.entity] & each.observed] for own, each in pairs])
         cut, least = min(len(self) - max(1, len(self) // 4), marked.max()), marked.min() + 1
         for size in (
             np.unique(np.linspace(least, cut, MOST_SIZES).round().astype(int)) if least <= cut else ()
@@ -84,13 +86,13 @@ class Periods:
 
     def fold(self, training: Array, test: Array) -> Fold:
         pairs = list(zip(self.log.timelines, self.numbers, strict=True))
-        parts = [_only(each, np.isin(own, training), self.marks[each.entity]) for each, own in pairs]
+        parts = [_only(each, np.isin(own, training), self.step_labels[each.entity]) for each, own in pairs]
         log = _regrouped(replace(self.log, timelines=[part for part, _ in parts if len(part)]))
         steps = [np.flatnonzero(np.isin(own, test) & each.observed)[:: self.stride] for each, own in pairs]
-        return Fold(log, {part.entity: marks for part, marks in parts}, self.log, steps)
+        return Fold(log, {part.entity: step_labels for part, step_labels in parts}, self.log, steps)
 
 
-def _only(timeline: Timeline, kept: Array, marks: Array) -> tuple[Timeline, Array]:
+def _only(timeline: Timeline, kept: Array, step_labels: Array) -> tuple[Timeline, Array]:
     """A timeline, and its marks, in which all other steps are gaps."""
     kept = kept & timeline.observed
     steps = np.flatnonzero(kept)
@@ -103,7 +105,7 @@ def _only(timeline: Timeline, kept: Array, marks: Array) -> tuple[Timeline, Arra
         observed=kept[span],
         values=values,
     )
-    return part, (marks & kept)[span]
+    return part, (step_labels & kept)[span]
 
 
 def _regrouped(log: Log) -> Log:

@@ -15,12 +15,12 @@ from logmark._core.text import brief, counted
 from logmark._core.validation import check_choice, check_int
 from logmark.landmarks.analysis import FEWEST_STEPS, SHORTEST_LOG
 from logmark.landmarks.baseline.calendar import weekday_of
-from logmark.landmarks.evaluation import plot as chart
-from logmark.landmarks.evaluation.baselines import MODELS, Trial
-from logmark.landmarks.evaluation.metrics import figures
-from logmark.landmarks.evaluation.splits import Fold, Periods
+from logmark.landmarks.evaluation import plot
+from logmark.landmarks.evaluation.compared_models import MODELS, FoldData
+from logmark.landmarks.evaluation.metrics import compute_metrics
+from logmark.landmarks.evaluation.splits import Fold, WeeklySplitter
 from logmark.landmarks.supervised.cross_validation import SPLITS, WEEKDAYS
-from logmark.landmarks.supervised.labels import read_labels
+from logmark.landmarks.supervised.step_labels import read_step_labels
 from logmark.logs import ReadOptions, read_log
 from logmark.logs.timeline import DAY
 
@@ -34,7 +34,7 @@ class Study:
     """The results of `evaluate`.
 
     `table` has a row per model and case. Its `study` is "overall" (each week held out), "weekday" (the same
-    scores, by `day`) or "growing" (trained on so many `periods`). The figures are `accuracy` and its `spread`
+    scores, by `day`) or "growing" (trained on so many `periods`). The metrics are `accuracy` and its `spread`
     over days, `average_precision` with the interval `low` to `high`, the median `learn_seconds` and
     `apply_seconds` of a fold, and a network's `arcs` and `parameters`.
     """
@@ -49,14 +49,14 @@ class Study:
 
     def to_svg(self) -> str:
         """The results as a chart."""
-        return chart.svg(self.part("overall"), self.part("weekday"), self.part("growing"), self.unit)
+        return plot.svg(self.part("overall"), self.part("weekday"), self.part("growing"), self.unit)
 
     def _repr_svg_(self) -> str:
         return self.to_svg()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldResult:
     """One fold's test steps, and what each model made of them."""
 
     labels: Array
@@ -92,13 +92,13 @@ def evaluate(
     periods, notes = _read(log, labels, reading)
     plans = list(periods.each_held_out(folds))
     held, plans = len(plans), plans + list(periods.growing())
-    outcomes: list[Outcome | None] = []
+    results: list[FoldResult | None] = []
     with tracking(progress, "Comparing models", len(plans)) as advance:
         for training, test in plans:
-            outcomes.append(_run(periods, periods.fold(training, test), split, seed))
-            advance(len(outcomes))
-    tested = [outcome for outcome in outcomes[:held] if outcome]
-    if not any(outcome.labels.any() for outcome in tested):
+            results.append(_run(periods, periods.fold(training, test), split, seed))
+            advance(len(results))
+    tested = [result for result in results[:held] if result]
+    if not any(result.labels.any() for result in tested):
         raise InputError(
             f"No landmark can be both learned and tested: that takes labels in two different {periods.unit}s "
             "of the log, and two days to learn from."
@@ -106,57 +106,57 @@ def evaluate(
     rows = [{"study": "overall"} | row for row in _rows(tested, seed)]
     for number, day in enumerate(WEEKDAYS):
         rows += [{"study": "weekday", "day": day} | row for row in _rows(tested, seed, number)]
-    for (training, _), outcome in zip(plans[held:], outcomes[held:], strict=True):
+    for (training, _), result in zip(plans[held:], results[held:], strict=True):
         case = {"study": "growing", "periods": len(training)}
-        rows += [case | row for row in _rows([outcome], seed)] if outcome else []
+        rows += [case | row for row in _rows([result], seed)] if result else []
     return Study(pl.DataFrame(rows, SCHEMA), periods.unit, notes + _remarks(periods, held, len(tested)))
 
 
-def _read(source: Any, labels: Any, reading: dict[str, Any]) -> tuple[Periods, list[str]]:
+def _read(source: Any, labels: Any, reading: dict[str, Any]) -> tuple[WeeklySplitter, list[str]]:
     known = [each.name for each in fields(ReadOptions)]
     for name in reading.keys() - known:
         raise unknown("option", name, known)
-    log, marks = read_labels(labels, read_log(source, ReadOptions(**reading)))
-    labelled = [each for each in log.timelines if (marks[each.entity] & each.observed).any()]
-    others = sorted(map(str, marks.keys() - {each.entity for each in labelled}))
+    log, step_labels = read_step_labels(labels, read_log(source, ReadOptions(**reading)))
+    labelled = [each for each in log.timelines if (step_labels[each.entity] & each.observed).any()]
+    others = sorted(map(str, step_labels.keys() - {each.entity for each in labelled}))
     notes = log.notes + [f"Left out, having no labels: {brief(others)}."] * bool(others)
-    return Periods.of(replace(log, timelines=labelled), marks), notes
+    return WeeklySplitter.of(replace(log, timelines=labelled), step_labels), notes
 
 
-def _run(periods: Periods, fold: Fold, split: str, seed: int) -> Outcome | None:
+def _run(periods: WeeklySplitter, fold: Fold, split: str, seed: int) -> FoldResult | None:
     """None if the training days are too few, or hold one class only."""
     if not any(
         len(each) * each.step >= SHORTEST_LOG
         and (steps := each.observed.sum()) >= FEWEST_STEPS
-        and 0 < fold.marks[each.entity].sum() < steps
+        and 0 < fold.step_labels[each.entity].sum() < steps
         for each in fold.training.timelines
     ):
         return None
-    trial, scores, costs = Trial.of(fold, split, seed), {}, {}
+    data, scores, costs = FoldData.of(fold, split, seed), {}, {}
     for name, kind in MODELS.items():
         began = time.perf_counter()
-        model, learned = kind(trial), time.perf_counter()
-        scores[name] = model.scores(trial) - model.bar
+        model, learned = kind(data), time.perf_counter()
+        scores[name] = model.scores(data) - model.threshold
         seconds = [learned - began, time.perf_counter() - learned]
         costs[name] = seconds + list(model.networks.size() if model.networks else ())
     pairs = zip(fold.whole.timelines, fold.steps, strict=True)
-    labels = np.concatenate([periods.marks[each.entity][steps] for each, steps in pairs])
-    return Outcome(labels, trial.test.clock, scores, costs)
+    labels = np.concatenate([periods.step_labels[each.entity][steps] for each, steps in pairs])
+    return FoldResult(labels, data.test.clock, scores, costs)
 
 
-def _rows(outcomes: list[Outcome], seed: int, weekday: int | None = None) -> Iterator[dict[str, Any]]:
+def _rows(results: list[FoldResult], seed: int, weekday: int | None = None) -> Iterator[dict[str, Any]]:
     labels, clock = (
-        np.concatenate([getattr(each, name) for each in outcomes]) for name in ("labels", "clock")
+        np.concatenate([getattr(each, name) for each in results]) for name in ("labels", "clock")
     )
     kept = np.ones(len(clock), bool) if weekday is None else weekday_of(clock) == weekday
     for name in MODELS if kept.any() else ():
-        scores = np.concatenate([each.scores[name] for each in outcomes])[kept]
-        costs = np.median([each.costs[name] for each in outcomes], axis=0).tolist() if weekday is None else []
-        found = figures(labels[kept], scores, scores > 0, clock[kept] // DAY, seed)
+        scores = np.concatenate([each.scores[name] for each in results])[kept]
+        costs = np.median([each.costs[name] for each in results], axis=0).tolist() if weekday is None else []
+        found = compute_metrics(labels[kept], scores, scores > 0, clock[kept] // DAY, seed)
         yield {"model": name, **found, **dict(zip(COSTS, costs, strict=False))}
 
 
-def _remarks(periods: Periods, folds: int, tested: int) -> list[str]:
+def _remarks(periods: WeeklySplitter, folds: int, tested: int) -> list[str]:
     notes = [f"{counted(len(periods), periods.unit)}, each held out once, in {counted(folds, 'fold')}."]
     if periods.unit != "week":
         notes.append("The log is under three weeks long, so quarters of its days stand in for weeks.")

@@ -1,4 +1,4 @@
-"""A Bayesian linear model of keep against dismiss, with the episode's score as its starting point."""
+"""Bayesian probit regression of keep against dismiss, with the episode's log score as an offset."""
 
 import math
 from collections.abc import Sequence
@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.similarity.embedding import WEEKDAYS, Sketch, Traits
+from logmark.landmarks.similarity.embedding import WEEKDAYS, Embedding, EpisodeSummary
 
-# Prior deviations of a weight, in probits, for verdicts that follow no pattern and for those that do.
+# Prior standard deviations of a weight, in probits, for verdicts without a pattern and with one.
 # A factor of e in the score is worth one probit.
-SPREADS = (0.3, 1.0)
+PRIOR_STDS = (0.3, 1.0)
 BIAS_VARIANCE = 0.5
 PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
-DECIDED = 0.3  # the liking or dislike at which an episode can gain or lose its place among the landmarks
+DECISIVE_UTILITY = 0.3  # from which, up or down, an episode can gain or lose its place among the landmarks
 
 
 @dataclass(frozen=True)
-class Preference:
-    """Weights on what an episode's channels did and on when it was. Their sum is its liking.
+class PreferenceModel:
+    """A linear utility of what an episode's channels did and of when it was.
 
-    The chance that the user would keep it is the normal CDF of `bias + liking + log(score)`.
+    The probability that the user would keep it is the normal CDF of `bias + utility + log(score)`.
     """
 
     weights: dict[str, float] = field(default_factory=dict, repr=False)
@@ -29,61 +29,67 @@ class Preference:
     kept_score: float = math.inf  # the median score of the kept episodes
 
     @classmethod
-    def learn(cls, lessons: Sequence[tuple[Sketch, bool]]) -> "Preference":
-        """From episodes, and whether each was kept. A pattern counts as far as it foretells them."""
-        if not lessons:
+    def fit(cls, examples: Sequence[tuple[EpisodeSummary, bool]]) -> "PreferenceModel":
+        """Fit to (episode, kept) pairs, by Bayesian model averaging over a tight and a loose prior."""
+        if not examples:
             return cls()
-        sketches, kept = [sketch for sketch, _ in lessons], np.array([keep for _, keep in lessons])
-        features, scores = _features(sketches), np.array([sketch.score for sketch in sketches])
+        summaries, kept = [summary for summary, _ in examples], np.array([keep for _, keep in examples])
+        features, scores = _features(summaries), np.array([summary.score for summary in summaries])
         offset = _logarithm(scores)
-        fits = [_fit(features, offset - offset.mean(), kept, spread) for spread in SPREADS]
-        evidence = np.array([each for _, each in fits])
-        belief = np.exp(evidence - evidence.max())
-        bias, *means = np.average([each for each, _ in fits], axis=0, weights=belief).tolist()
+        fits = [_fit(features, offset - offset.mean(), kept, prior_std) for prior_std in PRIOR_STDS]
+        log_evidence = np.array([each for _, each in fits])
+        posterior = np.exp(log_evidence - log_evidence.max())
+        bias, *means = np.average([each for each, _ in fits], axis=0, weights=posterior).tolist()
         return cls(
             dict(zip(features, means, strict=True)),
             bias - float(offset.mean()),
             float(np.median(scores[kept])) if kept.any() else math.inf,
         )
 
-    def judge(self, sketches: Sequence[Sketch], stood_out: Sequence[bool]) -> tuple[list[float], list[bool]]:
+    def rerank(
+        self, summaries: Sequence[EpisodeSummary], was_landmark: Sequence[bool]
+    ) -> tuple[list[float], list[bool]]:
         """The episodes' new scores, and whether each now stands out."""
-        scores, liking = np.array([sketch.score for sketch in sketches]), np.zeros(len(sketches))
-        for name, values in _features(sketches).items():
-            liking += self.weights.get(name, 0.0) * values
-        taught = scores * np.exp(liking)
-        unwanted = (liking <= -DECIDED) & (self.bias + liking + _logarithm(scores) < 0)
-        wanted = (liking >= DECIDED) & (taught >= self.kept_score)
-        return taught.tolist(), ((np.array(stood_out) & ~unwanted) | wanted).tolist()
+        scores, utility = np.array([summary.score for summary in summaries]), np.zeros(len(summaries))
+        for name, values in _features(summaries).items():
+            utility += self.weights.get(name, 0.0) * values
+        new_scores = scores * np.exp(utility)
+        unwanted = (utility <= -DECISIVE_UTILITY) & (self.bias + utility + _logarithm(scores) < 0)
+        wanted = (utility >= DECISIVE_UTILITY) & (new_scores >= self.kept_score)
+        return new_scores.tolist(), ((np.array(was_landmark) & ~unwanted) | wanted).tolist()
 
 
-def _fit(features: dict[str, Array], offset: Array, kept: Array, spread: float) -> tuple[list[float], float]:
-    """The bias and the weights under one prior, and the log-probability that it gave the verdicts."""
+def _fit(
+    features: dict[str, Array], offset: Array, kept: Array, prior_std: float
+) -> tuple[list[float], float]:
+    """The bias and weights under one prior, and its log marginal likelihood, computed prequentially."""
     from logmark.online import OnlineProbit
 
-    priors = dict.fromkeys(features, (0.0, spread**2)) | {"score": (1.0, 1e-12)}
+    priors = dict.fromkeys(features, (0.0, prior_std**2)) | {"score": (1.0, 1e-12)}
     model = OnlineProbit(epsilon=0, numeric="raw", priors=priors, bias_variance=BIAS_VARIANCE)
     table, share = features | {"score": offset}, np.full(len(kept), 1 / PASSES)
-    chances = model.progressive_proba(table, kept)
+    probabilities = model.progressive_proba(table, kept)
     model.fit(table, kept, share)
     for _ in range(PASSES - 1):
         model.partial_fit(table, kept, sample_weight=share)
     means = dict(model.weights().select("column", "mean").rows())
-    evidence = np.log(np.where(kept, chances, 1 - chances).clip(1e-12)).sum()
-    return [means.get(name, 0.0) for name in ("(bias)", *features)], float(evidence)
+    log_evidence = np.log(np.where(kept, probabilities, 1 - probabilities).clip(1e-12)).sum()
+    return [means.get(name, 0.0) for name in ("(bias)", *features)], float(log_evidence)
 
 
 def _logarithm(scores: Array) -> Array:
     return np.asarray(np.log(scores.clip(1e-3)))
 
 
-def _features(sketches: Sequence[Sketch]) -> dict[str, Array]:
+def _features(summaries: Sequence[EpisodeSummary]) -> dict[str, Array]:
     """Model files hold weights under these names. Their scales say how readily each is believed to matter."""
-    traits, features = Traits.of(sketches), {}
-    for name, column in zip(traits.channels, 0.7 * traits.pattern.T, strict=True):
+    embedding, features = Embedding.of(summaries), {}
+    for name, column in zip(embedding.channels, 0.7 * embedding.pattern.T, strict=True):
         features[f"high {name}"], features[f"low {name}"] = np.maximum(column, 0), np.maximum(-column, 0)
-    for group in dict.fromkeys(group for sketch in sketches for group in sketch.shares):
-        features[f"group {group}"] = np.sqrt([max(0.0, sketch.shares.get(group, 0)) for sketch in sketches])
-    features |= {day: 0.55 * (traits.weekday == number) for number, day in enumerate(WEEKDAYS)}
-    features["midnight"], features["dawn"] = 0.45 * traits.clock.T
-    return features | {"weekend": 0.15 * (traits.weekend - 0.5), "length": 0.2 * np.log(traits.hours)}
+    for group in dict.fromkeys(group for summary in summaries for group in summary.shares):
+        features[f"group {group}"] = np.sqrt(
+            [max(0.0, summary.shares.get(group, 0)) for summary in summaries]
+        )
+    features |= {day: 0.55 * (embedding.weekday == number) for number, day in enumerate(WEEKDAYS)}
+    features["midnight"], features["dawn"] = 0.45 * embedding.clock.T
+    return features | {"weekend": 0.15 * (embedding.weekend - 0.5), "length": 0.2 * np.log(embedding.hours)}

@@ -1,4 +1,4 @@
-"""What the user said about spans of time."""
+"""Verdicts: the user's keep, dismiss or name for a span of time, read from files and merged."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import polars as pl
 
 from logmark._core.errors import InputError, LimitError
 from logmark.landmarks.results import Moment
-from logmark.landmarks.similarity.embedding import Sketch
+from logmark.landmarks.similarity.embedding import EpisodeSummary
 from logmark.logs import Schema, read_events
 from logmark.logs.timeline import DAY
 
@@ -30,11 +30,11 @@ class Verdict:
     end: int  # excluded
     choice: Choice | None
     name: str | None
-    seen: Sketch | None = None  # the episode that was there, which is what teaches
+    episode: EpisodeSummary | None = None  # the episode that was there: the training example
 
 
-class Spans:
-    """Stretches of time, each of one entity, to be looked up by overlap."""
+class IntervalIndex:
+    """Time intervals by entity, to be looked up by overlap."""
 
     def __init__(self, items: Sequence[Moment | Verdict]) -> None:
         rows: dict[str | None, list[tuple[int, int, int]]] = {}
@@ -66,14 +66,14 @@ def _begins_on(time: Any, start: Any, end: Any) -> Any:
     return (start == time // DAY * DAY) & (end == start + DAY)
 
 
-def _owner_column(by: str | None) -> str | None:
+def _entity_column(by: str | None) -> str | None:
     """The name of the `--by` column in a file of verdicts."""
     return f"by_{by}" if by and by.lower() in ("start", "end", "verdict", "name") else by
 
 
 def read_verdicts(source: Any, schema: Schema) -> tuple[list[Verdict], set[str]]:
     """The rows of a file or frame, and which of the columns `verdict` and `name` it has."""
-    table = read_events(source, replace(schema, by=_owner_column(schema.by)))
+    table = read_events(source, replace(schema, by=_entity_column(schema.by)))
     label = "The feedback" if hasattr(source, "columns") else str(source)
     if len(table) > MOST_ROWS:
         raise LimitError(f"{label} has {len(table):,} verdicts; the most is {MOST_ROWS:,}.")
@@ -84,20 +84,20 @@ def read_verdicts(source: Any, schema: Schema) -> tuple[list[Verdict], set[str]]
     verdicts = []
     rows = table.select("entity", pl.col("start", "end").cast(pl.Int64), *texts).iter_rows()
     for number, (entity, start, end, said, name) in enumerate(rows, 1):
-        word = _typed(said).casefold().rstrip(".!")
+        word = _unescaped(said).casefold().rstrip(".!")
         if word not in CHOICES:
             raise InputError(f"{label} has the verdict {said!r} in row {number}. Write keep or dismiss.")
-        name = " ".join(_typed(name).split())
-        verdicts.append(Verdict(_typed(entity) or None, start, end, CHOICES[word], name or None))
+        name = " ".join(_unescaped(name).split())
+        verdicts.append(Verdict(_unescaped(entity) or None, start, end, CHOICES[word], name or None))
     return verdicts, given
 
 
-def _typed(text: str | None) -> str:
+def _unescaped(text: str | None) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it."""
     return re.sub(r"^'(?=\s*[=+\-@])", "", text or "").strip()
 
 
-def owned(rows: list[Verdict], by: str | None, moments: Sequence[Moment]) -> list[Verdict]:
+def with_entities(rows: list[Verdict], by: str | None, moments: Sequence[Moment]) -> list[Verdict]:
     """With `--by`, each verdict must say whom it is about, unless there is only one."""
     nameless = [number for number, row in enumerate(rows, 1) if row.entity is None]
     if not by or not nameless:
@@ -105,38 +105,40 @@ def owned(rows: list[Verdict], by: str | None, moments: Sequence[Moment]) -> lis
     entities = {moment.entity for moment in moments}
     if len(entities) > 1:
         raise InputError(
-            f"Row {nameless[0]} of the feedback needs a value in a column named {_owner_column(by)!r}."
+            f"Row {nameless[0]} of the feedback needs a value in a column named {_entity_column(by)!r}."
         )
     return [replace(row, entity=row.entity or next(iter(entities), None)) for row in rows]
 
 
-def merged(
+def merge_verdicts(
     held: list[Verdict], rows: list[Verdict], columns: set[str], moments: Sequence[Moment]
 ) -> list[Verdict]:
     """The verdicts in order of time. Each row replaces what was said before about the same episode."""
-    everything, episodes = [*held, *rows], Spans(moments)
-    spans, found = Spans(everything), [episodes.best(each) for each in everything]
-    standing: dict[int, Verdict] = {}
+    everything, episodes = [*held, *rows], IntervalIndex(moments)
+    spans, found = IntervalIndex(everything), [episodes.best(each) for each in everything]
+    current: dict[int, Verdict] = {}
     latest: dict[int | None, int] = {}  # by episode
-    for index, (verdict, episode) in enumerate(zip(everything, found, strict=True)):
+    for index, (verdict, moment) in enumerate(zip(everything, found, strict=True)):
         same = {i for i, overlap in spans.matching(verdict).items() if overlap > 0.5}
-        joined = {latest[episode]} - same if episode is not None and episode in latest else set()
-        latest[episode] = index
-        for i in sorted(standing.keys() & (same | joined), reverse=True) if index >= len(held) else ():
+        joined = {latest[moment]} - same if moment is not None and moment in latest else set()
+        latest[moment] = index
+        for i in sorted(current.keys() & (same | joined), reverse=True) if index >= len(held) else ():
             # Two rows about episodes that have since grown into one do not blank each other.
-            verdict = _over(verdict, standing.pop(i), set() if i in joined and i >= len(held) else columns)
-        if verdict.seen is None and episode is not None:
-            verdict = replace(verdict, seen=Sketch.of(moments[episode]))
-        standing[index] = verdict
-    said = [each for each in standing.values() if each.choice or each.name]
+            verdict = _replacing(
+                verdict, current.pop(i), set() if i in joined and i >= len(held) else columns
+            )
+        if verdict.episode is None and moment is not None:
+            verdict = replace(verdict, episode=EpisodeSummary.of(moments[moment]))
+        current[index] = verdict
+    said = [each for each in current.values() if each.choice or each.name]
     return sorted(said, key=lambda each: (each.start, each.end, each.entity or ""))
 
 
-def _over(new: Verdict, old: Verdict, blanking: set[str]) -> Verdict:
+def _replacing(new: Verdict, old: Verdict, blanking: set[str]) -> Verdict:
     """A verdict in place of an older one. An empty cell takes back what was said only in these columns."""
     return replace(
         new,
         choice=new.choice or (None if "verdict" in blanking else old.choice),
         name=new.name or (None if "name" in blanking else old.name),
-        seen=new.seen or old.seen,
+        episode=new.episode or old.episode,
     )

@@ -16,12 +16,12 @@ from logmark._core.frames.columns import Column, Table, as_table
 from logmark._core.validation import check_choice, check_int, generator
 from logmark.bayesnet.bayesian_network import BayesianNetwork
 from logmark.bayesnet.structure.structure_learner import METHODS
-from logmark.landmarks.network import explain as explaining
-from logmark.landmarks.network.discretise import LANDMARK, Group
-from logmark.landmarks.network.fit import Examples, choose_split, learn
+from logmark.landmarks.network.attributes import LANDMARK, AttributeGroup
+from logmark.landmarks.network.explain import explain_rows, node_states
 from logmark.landmarks.network.groups import CachedColumn, calendar, grouping, members, time_column
-from logmark.landmarks.network.subnetwork import Search
-from logmark.landmarks.supervised.cross_validation import SPLIT_WORDS, SPLITS, made_up_days
+from logmark.landmarks.network.subnetwork import SubnetworkSearch
+from logmark.landmarks.network.training import EncodedRows, choose_split, fit_ensemble
+from logmark.landmarks.supervised.cross_validation import SPLIT_WORDS, SPLITS, pseudo_days
 
 Day = str | int | None
 
@@ -54,9 +54,9 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         time: str | None = None,
         split: str = "auto",
         method: str = "aco",
-        ants: int = Search.ants,
-        rounds: int = Search.rounds,
-        max_parents: int = Search.max_parents,
+        ants: int = SubnetworkSearch.ants,
+        rounds: int = SubnetworkSearch.rounds,
+        max_parents: int = SubnetworkSearch.max_parents,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -77,11 +77,9 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        split, search, table = (
-            check_choice("split", self.split, ("auto", *SPLITS)),
-            self._search(),
-            as_table(X),
-        )
+        split = check_choice("split", self.split, ("auto", *SPLITS))
+        search = self._search()
+        table = as_table(X)
         with unchanged_on_failure(self):
             remember_columns(self, table)
             self.classes_, labels = _two_classes(y, len(table))
@@ -91,12 +89,12 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             columns, days, weekdays = self._read(table)
             taken = {LANDMARK}
             groups = [
-                Group.find(name, [columns[each] for each in own], taken, self.time_)
+                AttributeGroup.find(name, [columns[each] for each in own], taken, self.time_)
                 for name, own in grouping(self.groups, table.names, self.time_).items()
             ]
-            examples = Examples.of(groups, columns, labels, days, weekdays)
+            examples = EncodedRows.of(groups, columns, labels, days, weekdays)
             split, self.split_scores_ = choose_split(examples, search) if split == "auto" else (split, {})
-            self.networks_ = learn(examples, split, search)
+            self.networks_ = fit_ensemble(examples, split, search)
         return self
 
     def add_group(self, name: str, columns: str | Sequence[str], X: Any, y: Any) -> Self:
@@ -118,9 +116,12 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             remember_columns(self, table)
             found, days, weekdays = self._read(table)
             taken = {LANDMARK, *(node for group in old.groups for node in group.states)}
-            groups = [*old.groups, Group.find(name, [found[each] for each in own], taken, self.time_)]
-            examples = Examples.of(groups, found, labels, days, weekdays)
-            self.networks_ = learn(examples, old.split, self._search(), old)
+            groups = [
+                *old.groups,
+                AttributeGroup.find(name, [found[each] for each in own], taken, self.time_),
+            ]
+            examples = EncodedRows.of(groups, found, labels, days, weekdays)
+            self.networks_ = fit_ensemble(examples, old.split, self._search(), old)
         return self
 
     @property
@@ -134,8 +135,8 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """The final node's posterior in each row's own network, in the order of `classes_`."""
         coded = self._encode(X)
-        chances = self.networks_.posteriors(*coded, n_jobs=self.n_jobs)
-        return np.column_stack([1 - chances, chances])
+        probabilities = self.networks_.posteriors(*coded, n_jobs=self.n_jobs)
+        return np.column_stack([1 - probabilities, probabilities])
 
     def predict(self, X: Any) -> Array:
         landmarks = self.predict_proba(X)[:, 1] > 0.5
@@ -154,12 +155,12 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         without a column.
         """
         coded = self._encode(X)
-        return explaining.explain(self.networks_, *coded)
+        return explain_rows(self.networks_, *coded)
 
     def discretise(self, X: Any) -> pl.DataFrame:
         """Rows as states of the nodes, to ask `network()` or an exported file. Null is unobserved."""
         codes = self._encode(X)[0]
-        return explaining.states(self.networks_, codes)
+        return node_states(self.networks_, codes)
 
     def network(self, day: Day = None) -> BayesianNetwork:
         """The merged network of a weekday, by name or from Monday's 0; without one, that of all days.
@@ -187,8 +188,8 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             lines.append(f"  {name} (weight {weight:.2f}): {listing(columns)}")
         return "\n".join(lines)
 
-    def _search(self) -> Search:
-        return Search(
+    def _search(self) -> SubnetworkSearch:
+        return SubnetworkSearch(
             check_choice("method", self.method, METHODS),
             check_int("ants", self.ants, 1),
             check_int("rounds", self.rounds, 1),
@@ -203,7 +204,7 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             each.name: CachedColumn(each.name, each.values) for each in table.columns
         }
         if self.time_ not in columns:
-            return columns, made_up_days(len(table)), np.full(len(table), -1, np.int8)
+            return columns, pseudo_days(len(table)), np.full(len(table), -1, np.int8)
         columns[self.time_], days, weekdays = calendar(columns[self.time_])
         return columns, days, weekdays
 

@@ -1,4 +1,4 @@
-"""The networks' view of some rows: their states, and what each observation did to its group."""
+"""Rows as the states of nodes, and the weight of evidence of each observation within its group."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark.landmarks.network.ensemble import Networks
+from logmark.landmarks.network.ensemble import NetworkEnsemble
 from logmark.landmarks.network.noisy_or import noisy_or
 
 
-def states(networks: Networks, codes: Sequence[Array]) -> pl.DataFrame:
+def node_states(networks: NetworkEnsemble, codes: Sequence[Array]) -> pl.DataFrame:
     return pl.DataFrame(
         _words(attribute.states, own).alias(attribute.node)
         for group, part in zip(networks.groups, codes, strict=True)
@@ -18,20 +18,22 @@ def states(networks: Networks, codes: Sequence[Array]) -> pl.DataFrame:
     )
 
 
-def explain(networks: Networks, codes: Sequence[Array], weekdays: Array) -> pl.DataFrame:
+def explain_rows(networks: NetworkEnsemble, codes: Sequence[Array], weekdays: Array) -> pl.DataFrame:
     """As `LandmarkNetwork.explain` describes it."""
-    chances = networks.group_posteriors(codes, weekdays)
+    probabilities = networks.group_posteriors(codes, weekdays)
     shifts = {each.node: np.zeros(len(weekdays)) for group in networks.groups for each in group.attributes}
-    for kind, rows, observed in networks.by_day(codes, weekdays):
+    for day_type, rows, observed in networks.by_day(codes, weekdays):
         for place, (group, own) in enumerate(zip(networks.groups, observed, strict=True)):
-            for shift in networks.group_network(kind, place).influence(own, group.node, "yes", codes=True):
+            for shift in networks.group_network(day_type, place).influence(
+                own, group.node, "yes", codes=True
+            ):
                 shifts[shift.name][rows] = shift.to_numpy()
     whole = pl.DataFrame(
-        {"row": np.arange(len(weekdays)), "probability": noisy_or(chances, networks.weights)}
+        {"row": np.arange(len(weekdays)), "probability": noisy_or(probabilities, networks.weights)}
     )
     lines = []
-    for group, part, chance in zip(networks.groups, codes, chances, strict=True):
-        head = whole.with_columns(group=pl.lit(group.name), group_probability=chance)
+    for group, part, probability in zip(networks.groups, codes, probabilities, strict=True):
+        head = whole.with_columns(group=pl.lit(group.name), group_probability=probability)
         for attribute, column in zip(group.attributes, part[1:], strict=True):
             line = head.with_columns(
                 column=pl.lit(attribute.column),

@@ -1,4 +1,4 @@
-"""One group's network for one kind of day: its attributes, under a landmark node of its own."""
+"""One group's network for one day type: its attributes, under a landmark node of its own."""
 
 import zlib
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark.bayesnet.bayesian_network import BayesianNetwork
 from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.structure.structure_learner import StructureLearner
-from logmark.landmarks.network.discretise import TIMES_OF_DAY, Group
+from logmark.landmarks.network.attributes import TIMES_OF_DAY, AttributeGroup
 from logmark.landmarks.supervised.cross_validation import FOLDS
 
 SEARCH_ROWS = 2048  # of each class. Tables count every row; the search needs fewer
@@ -17,13 +17,13 @@ HELD_OUT_ROWS = 512  # of each class
 
 
 @dataclass(frozen=True)
-class Branch:
+class Subnetwork:
     """By node, in the group's order: its parents' places, and its table."""
 
     parents: list[list[int]]
     tables: list[Array]
 
-    def parts(self, group: Group) -> tuple[list[tuple[str, str]], dict[str, Array]]:
+    def parts(self, group: AttributeGroup) -> tuple[list[tuple[str, str]], dict[str, Array]]:
         """The arcs and tables, by the names of the nodes."""
         nodes = list(group.states)
         arcs = [
@@ -31,14 +31,17 @@ class Branch:
         ]
         return arcs, dict(zip(nodes, self.tables, strict=True))
 
-    def network(self, group: Group) -> BayesianNetwork:
+    def network(self, group: AttributeGroup) -> BayesianNetwork:
         arcs, tables = self.parts(group)
         return BayesianNetwork(arcs, group.states, tables)
 
 
 @dataclass(frozen=True)
-class Search:
-    """How arcs are found. A `rough` search, for validation, climbs and only guesses at missing cells."""
+class SubnetworkSearch:
+    """Structure search under the K2 score. An `approximate` one, for cross-validation, is cheaper.
+
+    It climbs hills, and fills missing cells with random observed ones.
+    """
 
     method: str = "aco"
     ants: int = 5
@@ -46,12 +49,12 @@ class Search:
     max_parents: int = 2
     seed: int = 0
     n_jobs: int | None = None
-    rough: bool = False
+    approximate: bool = False
 
-    def parents(self, group: Group, kind: str, codes: Array) -> list[list[int]]:
+    def parents(self, group: AttributeGroup, day_type: str, codes: Array) -> list[list[int]]:
         """Each node's parents under K2. The landmark has none, or unseen cases would get even odds."""
         # A seed of its own, so that no group's network depends on which other groups there are.
-        rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{kind}".encode())])
+        rng = np.random.default_rng([self.seed, zlib.crc32(f"{group.name}\n{day_type}".encode())])
         nodes, sizes = list(group.states), [len(own) for own in group.states.values()]
         classes = [np.flatnonzero(codes[0] == value) for value in (0, 1)]
         sample = codes.take(
@@ -59,13 +62,13 @@ class Search:
         )
         if sample.min() < 0:
             sample = np.compress(sample[1:].max(axis=0) >= 0, sample, axis=1)
-            for column in sample if self.rough else ():
+            for column in sample if self.approximate else ():
                 gaps = column < 0
                 column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
         # No sensor is an ancestor of the clock, so a missing group costs nothing to sum out.
         clock = [each.node for each in group.attributes if each.states == TIMES_OF_DAY]
         learner = StructureLearner(
-            method="hill_climb" if self.rough else self.method,
+            method="hill_climb" if self.approximate else self.method,
             score="k2",
             tiers=[nodes[:1], clock, [node for node in nodes[1:] if node not in clock]],
             max_parents=self.max_parents,
@@ -76,13 +79,15 @@ class Search:
         return [sorted(nodes.index(parent) for parent, child in arcs if child == node) for node in nodes]
 
 
-def count(group: Group, parents: list[list[int]], codes: Array, asked: Array) -> tuple[Branch, Array]:
-    """The branch, and the log-odds of the `asked` rows under tables that never saw their fold.
+def fit_tables(
+    group: AttributeGroup, parents: list[list[int]], codes: Array, scored: Array
+) -> tuple[Subnetwork, Array]:
+    """Estimate the conditional probability tables, and the out-of-fold log-odds of the `scored` rows.
 
-    The last row of `codes` holds the folds.
+    `codes` is (nodes + 1, rows), with the folds last.
     """
     sizes = np.array([*map(len, group.states.values()), FOLDS])
-    tables, sample, odds = [], codes.take(asked, axis=1), np.zeros(len(asked))
+    tables, sample, odds = [], codes.take(scored, axis=1), np.zeros(len(scored))
     for node, own in enumerate(parents):
         counts = count_family(group.name, codes, sizes, [len(parents), *own, node])
         whole = counts.sum(axis=0, keepdims=True)
@@ -91,14 +96,14 @@ def count(group: Group, parents: list[list[int]], codes: Array, asked: Array) ->
         if node == 0 or own[:1] == [0]:
             given = sample[[-1, *own[1:], node] if node else [-1]]
             odds += np.where(given.min(axis=0) >= 0, np.log(stack[:, 1] / stack[:, 0])[tuple(given)], 0)
-    return Branch(parents, tables), odds
+    return Subnetwork(parents, tables), odds
 
 
 def _smoothed(counts: Array, under_landmark: bool) -> Array:
-    """Tables from counts, along the first axis.
+    """Tables from counts with a Dirichlet prior, one for each entry of the first axis.
 
-    K2 imagines a row in every cell. Under the landmark that would make any rare state speak for the class
-    with few rows, so there the imaginary rows follow both classes together, and an unseen state says nothing.
+    K2 adds a pseudo-count to every cell. Under the landmark node that would make any rare state evidence for
+    the smaller class, so there the pseudo-counts follow both classes pooled, and an unseen state is neutral.
     """
     if under_landmark:
         both, totals = counts.sum(axis=1, keepdims=True) + 1, counts.sum(axis=-1, keepdims=True) + 1e-9

@@ -11,10 +11,10 @@ import polars as pl
 from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, unknown
 from logmark._core.validation import check_int
-from logmark.landmarks.search.index import Catalogue
-from logmark.landmarks.search.parser import read_query
-from logmark.landmarks.search.vocabulary import Match, holds, spellings, split
-from logmark.landmarks.similarity.embedding import likeness
+from logmark.landmarks.search.index import EpisodeIndex
+from logmark.landmarks.search.parser import parse_query
+from logmark.landmarks.search.vocabulary import Match, contains_all, spellings, tokenise
+from logmark.landmarks.similarity.embedding import similarity
 from logmark.logs.column_names import lookup
 from logmark.logs.parsing.datetimes import as_datetime, is_bare_date, one_time
 from logmark.logs.parsing.durations import parse_duration
@@ -23,7 +23,7 @@ from logmark.logs.timeline import DAY
 if TYPE_CHECKING:
     from logmark.landmarks.results import Findings
 
-Source: TypeAlias = "Findings | Catalogue | PathLike"
+Source: TypeAlias = "Findings | EpisodeIndex | PathLike"
 Which: TypeAlias = int | str | date
 START, END = pl.col("start").cast(pl.Int64), pl.col("end").cast(pl.Int64)
 
@@ -52,8 +52,8 @@ def search(
     entity : only this value of the `by` column. With `before` or `after`, the default is the landmark's own.
     top : at most this many.
     """
-    catalogue = Catalogue.open(source)
-    matches = [match for _, match in read_query(catalogue, str(query))]
+    index = EpisodeIndex.open(source)
+    matches = [match for _, match in parse_query(index, str(query))]
     tests = [pl.lit(match.mask) for match in matches]
     if within is not None and before is None and after is None:
         raise InputError("--within needs --before or --after.")
@@ -61,26 +61,26 @@ def search(
     whose = entity
     for which, later in ((before, False), (after, True)):
         if which is not None:
-            anchor = _anchor(catalogue, which, entity)
+            anchor = _anchor(index, which, entity)
             gap = START - anchor.end if later else anchor.start - END
             side = anchor.end < END if later else anchor.start > START
             tests += [side if reach is None else side & (gap < reach), pl.col("rank") != anchor.rank]
             order, whose = gap, anchor.entity if whose is None else whose
-    rows = catalogue.episodes.filter(_of(catalogue, whose), *tests).sort(order, maintain_order=True)
+    rows = index.episodes.filter(_entity_filter(index, whose), *tests).sort(order, maintain_order=True)
     rows = rows if top is None else rows.head(check_int("--top", top, 1))
-    return catalogue.result(rows).join(_untold(catalogue, matches), "rank", "left", maintain_order="left")
+    return index.result(rows).join(_other_matches(index, matches), "rank", "left", maintain_order="left")
 
 
-def _untold(catalogue: Catalogue, matches: list[Match]) -> pl.DataFrame:
+def _other_matches(index: EpisodeIndex, matches: list[Match]) -> pl.DataFrame:
     """By `rank`, the signs that an episode matched on where its reasons show none that does."""
     found = [
-        catalogue.signs.filter(pl.any_horizontal(match.signs)).filter(
+        index.signs.filter(pl.any_horizontal(match.signs)).filter(
             pl.col("text").is_not_null().all().over("rank")
         )
         for match in matches
         if match.signs
     ]
-    texts = pl.concat([catalogue.signs.clear(), *found]).group_by("rank")
+    texts = pl.concat([index.signs.clear(), *found]).group_by("rank")
     return texts.agg(also=pl.col("text").unique(maintain_order=True).str.join("; "))
 
 
@@ -94,20 +94,20 @@ def similar(source: Source, which: Which, *, entity: str | None = None, top: int
     entity : only this value of the `by` column, for the results and for finding a time or name.
     top : how many to list.
     """
-    catalogue, top = Catalogue.open(source), check_int("--top", top, 1)
-    episodes, rank = catalogue.episodes, locate(catalogue, which, entity)["rank"][0]
+    index, top = EpisodeIndex.open(source), check_int("--top", top, 1)
+    episodes, rank = index.episodes, locate(index, which, entity)["rank"][0]
     points = episodes["point"].to_numpy()
     squared = ((points - points[rank - 1]) ** 2).sum(axis=1, dtype=float)
-    ranked = episodes.with_columns(likeness=likeness(squared).round(3))[np.argsort(squared, kind="stable")]
-    return catalogue.result(ranked.filter(_of(catalogue, entity), pl.col("rank") != rank).head(top))
+    ranked = episodes.with_columns(likeness=similarity(squared).round(3))[np.argsort(squared, kind="stable")]
+    return index.result(ranked.filter(_entity_filter(index, entity), pl.col("rank") != rank).head(top))
 
 
-def locate(catalogue: Catalogue, which: Which, entity: str | None = None) -> pl.DataFrame:
+def locate(index: EpisodeIndex, which: Which, entity: str | None = None) -> pl.DataFrame:
     """The row of the episode that a rank, name or time stands for. Of several, the best."""
-    meant = _meant(catalogue, which, entity)
+    meant = _resolve(index, which, entity)
     if isinstance(meant, pl.DataFrame):
         return meant
-    episodes = catalogue.episodes.filter(_of(catalogue, entity))
+    episodes = index.episodes.filter(_entity_filter(index, entity))
     gap = pl.max_horizontal(START - meant[1], meant[0] - END)
     if len(found := episodes.filter(gap < 0)):
         return found.head(1)
@@ -126,28 +126,30 @@ class _Anchor:
     entity: str | None = None
 
 
-def _anchor(catalogue: Catalogue, which: Which, entity: str | None) -> _Anchor:
-    meant = _meant(catalogue, which, entity)
+def _anchor(index: EpisodeIndex, which: Which, entity: str | None) -> _Anchor:
+    meant = _resolve(index, which, entity)
     if not isinstance(meant, pl.DataFrame):
         return _Anchor(*meant)
-    whose = meant[catalogue.by][0] if catalogue.by else None
+    whose = meant[index.by][0] if index.by else None
     start, end, rank = meant.select(START, END, "rank").row(0)
     return _Anchor(start, end, rank, whose)
 
 
-def _meant(catalogue: Catalogue, which: Which, entity: str | None) -> pl.DataFrame | tuple[int, int]:
+def _resolve(index: EpisodeIndex, which: Which, entity: str | None) -> pl.DataFrame | tuple[int, int]:
     """The row of a rank or name, or the span of a date or time."""
-    episodes, text = catalogue.episodes, str(which).strip()
+    episodes, text = index.episodes, str(which).strip()
     if re.fullmatch(r"#?-?[0-9]{1,7}", text):
         rank = int(text.lstrip("#"))
         if not 1 <= rank <= len(episodes):
             raise InputError(f"There is no episode number {rank}: this run has {len(episodes):,}, from 1.")
         return episodes.slice(rank - 1, 1)
     # Those that the user judged come before those that a name spread to.
-    named = episodes.filter(_of(catalogue, entity), pl.col("name").is_not_null())
+    named = episodes.filter(_entity_filter(index, entity), pl.col("name").is_not_null())
     named = named.sort(pl.col("verdict").is_null(), maintain_order=True)
-    names, typed = named["name"].unique(maintain_order=True).to_list(), split(text)
-    if name := lookup(text, names) or next((n for n in names if typed and holds(spellings(n), typed)), None):
+    names, typed = named["name"].unique(maintain_order=True).to_list(), tokenise(text)
+    if name := lookup(text, names) or next(
+        (n for n in names if typed and contains_all(spellings(n), typed)), None
+    ):
         return named.filter(pl.col("name") == name).head(1)
     if not any(map(str.isdigit, text)):
         if names:
@@ -159,12 +161,12 @@ def _meant(catalogue: Catalogue, which: Which, entity: str | None) -> pl.DataFra
     return start, start + (DAY if is_bare_date(which if isinstance(which, date) else text) else 1)
 
 
-def _of(catalogue: Catalogue, entity: str | None) -> pl.Expr:
+def _entity_filter(index: EpisodeIndex, entity: str | None) -> pl.Expr:
     if entity is None:
         return pl.lit(True)
-    if not catalogue.by:
+    if not index.by:
         raise InputError("--entity needs a run of `logmark find` with --by.")
-    entities = catalogue.episodes[catalogue.by].unique(maintain_order=True).drop_nulls().to_list()
+    entities = index.episodes[index.by].unique(maintain_order=True).drop_nulls().to_list()
     if (found := lookup(str(entity), entities)) is None:
-        raise unknown(catalogue.by, entity, entities)
-    return pl.col(catalogue.by) == found
+        raise unknown(index.by, entity, entities)
+    return pl.col(index.by) == found

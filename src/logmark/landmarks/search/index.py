@@ -1,4 +1,4 @@
-"""episodes.parquet: every episode of a run, with all that it takes to find one again."""
+"""The search index, episodes.parquet: every episode of a run, with its search terms and its embedding."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError
 from logmark.landmarks.explain.wording import name_and_unit
 from logmark.landmarks.results import MOST_REASONS, Moment
-from logmark.landmarks.similarity.embedding import Sketch, Traits
+from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary
 from logmark.logs.timeline import Channel
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ ADDED = ("landmark", "name", "verdict", "kind", "signs", "point", "likeness", "a
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class EpisodeIndex:
     """The table, and what its file's metadata holds."""
 
     episodes: pl.DataFrame  # by rank
@@ -37,13 +37,13 @@ class Catalogue:
     channels: list[Channel]  # without their levels
 
     @classmethod
-    def of(cls, findings: "Findings") -> "Catalogue":
+    def of(cls, findings: "Findings") -> "EpisodeIndex":
         from logmark.landmarks.results import entity_column, moments_frame
 
         moments, schema = findings.moments, findings.model.schema
         by = f"by_{schema.by}" if schema.by in ADDED else entity_column(schema.by)
         titles = [None if m.kind is None else findings.kinds[m.kind].title for m in moments]
-        points = Traits.of([Sketch.of(moment) for moment in moments]).points()
+        points = Embedding.of([EpisodeSummary.of(moment) for moment in moments]).points()
         table = moments_frame(moments, by).with_columns(
             pl.Series("landmark", np.arange(len(moments)) < findings.count),
             pl.Series("name", [moment.name for moment in moments], pl.String),
@@ -55,9 +55,9 @@ class Catalogue:
         return cls(table, schema.step, by, [Channel(c.name, c.kind, c.group) for c in schema.channels])
 
     @classmethod
-    def open(cls, source: "Findings | Catalogue | PathLike") -> "Catalogue":
+    def open(cls, source: "Findings | EpisodeIndex | PathLike") -> "EpisodeIndex":
         """From what `find` returned, the folder that it wrote, or the file itself."""
-        if isinstance(source, Catalogue):
+        if isinstance(source, EpisodeIndex):
             return source
         if not isinstance(source, str | os.PathLike):
             if not hasattr(source, "moments"):
@@ -79,7 +79,7 @@ class Catalogue:
 
     @cached_property
     def signs(self) -> pl.DataFrame:
-        """A row for each sign of each episode."""
+        """A row for each sign of each episode: a channel, with the direction or state that it took."""
         return self.episodes.select("rank", "signs").explode("signs").unnest("signs")
 
     def result(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -88,11 +88,11 @@ class Catalogue:
 
 
 def write_episodes(findings: "Findings", path: PathLike) -> None:
-    catalogue = Catalogue.of(findings)
-    channels = [[channel.name, channel.kind, channel.group] for channel in catalogue.channels]
-    about = {"format": FORMAT, "step": catalogue.step, "by": catalogue.by, "channels": channels}
+    index = EpisodeIndex.of(findings)
+    channels = [[channel.name, channel.kind, channel.group] for channel in index.channels]
+    about = {"format": FORMAT, "step": index.step, "by": index.by, "channels": channels}
     with open(path, "wb") as file:
-        catalogue.episodes.write_parquet(file, metadata={"logmark": json.dumps(about)})
+        index.episodes.write_parquet(file, metadata={"logmark": json.dumps(about)})
 
 
 def _signs(moments: list[Moment], channels: tuple[Channel, ...]) -> pl.Series:
@@ -108,8 +108,12 @@ def _signs(moments: list[Moment], channels: tuple[Channel, ...]) -> pl.Series:
     signs: list[tuple[Any, ...]] = []
     for row, moment in enumerate(moments):
         told = {
-            clue.channel.name: (clue.direction, clue.state, clue.text if place >= MOST_REASONS else None)
-            for place, clue in enumerate(moment.clues)
+            reason.channel.name: (
+                reason.direction,
+                reason.state,
+                reason.text if place >= MOST_REASONS else None,
+            )
+            for place, reason in enumerate(moment.clues)
         }
         signs += [(row, name, *what) for name, what in told.items()]
         for name, strength in moment.signature.items():

@@ -1,4 +1,4 @@
-"""Reading a query such as "saturday evening loud" into tests on the episodes."""
+"""The query parser: text such as "saturday evening loud" to masks over the episodes."""
 
 import difflib
 import re
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.text import brief, vocabulary
-from logmark.landmarks.search.index import Catalogue
-from logmark.landmarks.search.time_terms import HOURS, MONTHS, PERIODS, Period, during, read_period, span
-from logmark.landmarks.search.vocabulary import DIRECTIONS, Lexicon, Match, any_of, split
+from logmark.landmarks.search.index import EpisodeIndex
+from logmark.landmarks.search.time_terms import HOURS, MONTHS, PERIODS, Period, overlaps, read_period, span
+from logmark.landmarks.search.vocabulary import DIRECTIONS, Match, Vocabulary, any_of, tokenise
 from logmark.landmarks.similarity.embedding import WEEKDAYS
 
 FILLERS = vocabulary(
@@ -29,21 +29,21 @@ class Term:
     periods: list[Period] = field(default_factory=list)
 
 
-def read_query(catalogue: Catalogue, query: str) -> list[tuple[str, Match]]:
+def parse_query(index: EpisodeIndex, query: str) -> list[tuple[str, Match]]:
     """The parts of a query, each with the episodes that fit it. An episode must fit them all."""
     parts: list[tuple[str, Match]] = []
     times: list[Term] = []  # these are tested together: Saturday evening is one time
-    for negation, terms in _Reader(catalogue, query).clauses():
+    for negation, terms in _QueryParser(index, query).clauses():
         if not negation and all(term.match is None for term in terms):
             times += terms
             continue
         matches = [term.match for term in terms if term.match]
-        match = any_of(matches + [Match(during(catalogue.episodes, t.periods)) for t in terms if t.periods])
+        match = any_of(matches + [Match(overlaps(index.episodes, t.periods)) for t in terms if t.periods])
         text = " or ".join(term.text for term in terms)
         parts.append((f"{negation} {text}", Match(~match.mask)) if negation else (text, match))
     if times:
         periods = [period for term in times for period in term.periods]
-        parts.insert(0, (" ".join(term.text for term in times), Match(during(catalogue.episodes, periods))))
+        parts.insert(0, (" ".join(term.text for term in times), Match(overlaps(index.episodes, periods))))
     return parts
 
 
@@ -57,31 +57,31 @@ def _without_dashes(query: str) -> str:
     return re.sub(r"(?<![\w:-])([\w:]+) ?[-\u2013] ?([\w:]+)(?![\w:-])", spelt, query)
 
 
-class _Reader:
-    def __init__(self, catalogue: Catalogue, query: str) -> None:
-        self.words, self.lexicon = split(_without_dashes(query)), Lexicon(catalogue)
-        self.flags = {word for c in catalogue.channels if c.kind == "flag" for word in split(c.name)}
+class _QueryParser:
+    def __init__(self, index: EpisodeIndex, query: str) -> None:
+        self.words, self.vocabulary = tokenise(_without_dashes(query)), Vocabulary(index)
+        self.flags = {word for c in index.channels if c.kind == "flag" for word in tokenise(c.name)}
         if len(self.words) > MOST_WORDS:
             raise LimitError(f"A query can have {MOST_WORDS} words; this one has {len(self.words):,}.")
 
     def clauses(self) -> list[tuple[str, list[Term]]]:
         """Terms joined by "or", each run with the "not" that came before it, if any."""
         found: list[tuple[str, list[Term]]] = []
-        strange, joint, at = [], "", 0
+        unknown_words, connective, at = [], "", 0
         while at < len(self.words):
             word, (term, size) = self.words[at], self._term(at)
             if term:
-                if joint != "or" or not found:
-                    found.append((joint if joint in NEGATIONS else "", []))
+                if connective != "or" or not found:
+                    found.append((connective if connective in NEGATIONS else "", []))
                 found[-1][1].append(term)
-                joint = ""
+                connective = ""
             elif word == "or" or word in NEGATIONS:
-                joint = word
+                connective = word
             elif word not in FILLERS:
-                strange.append(word)
+                unknown_words.append(word)
             at += size
-        if strange or (self.words and not found):
-            raise self._not_understood(strange or self.words)
+        if unknown_words or (self.words and not found):
+            raise self._not_understood(unknown_words or self.words)
         return found
 
     def _term(self, at: int) -> tuple[Term | None, int]:
@@ -92,10 +92,10 @@ class _Reader:
         if size < 2 and word in DIRECTIONS:
             skip = 2 if self.words[at + 1 : at + 2] == ["of"] else 1
             length, directed = self._phrase(at + skip, DIRECTIONS[word])
-            going = self.lexicon.going(DIRECTIONS[word])
-            size, match = (skip + length, directed) if length else (1, going | match)
+            with_direction = self.vocabulary.with_direction(DIRECTIONS[word])
+            size, match = (skip + length, directed) if length else (1, with_direction | match)
         elif size and (side := self._side_after(at + size)):
-            directed = self.lexicon.phrase(self.words[at : at + size], side)
+            directed = self.vocabulary.phrase(self.words[at : at + size], side)
             size, match = (size, match) if directed is None else (size + 1, directed)
         # A name such as "Sunday morning run" does not hide the other Sunday mornings.
         if size > 1 and not all(map(self._periods, range(at, at + size))):
@@ -104,8 +104,8 @@ class _Reader:
             return None, 1
         if periods := self._periods(at):
             # "may" is a month, and perhaps also a name.
-            return Term(word, self.lexicon.exactly(word), periods), 1
-        match = self.lexicon.word(word) if match is None else match
+            return Term(word, self.vocabulary.exactly(word), periods), 1
+        match = self.vocabulary.word(word) if match is None else match
         return None if match is None else Term(word, match), 1
 
     def _range(self, at: int) -> tuple[Term, int] | None:
@@ -131,7 +131,7 @@ class _Reader:
         """The longest run of words that belong to one channel, state, name or entity."""
         size, match = 0, None
         for end in range(at + 1, len(self.words) + 1):
-            if (longer := self.lexicon.phrase(self.words[at:end], direction)) is None:
+            if (longer := self.vocabulary.phrase(self.words[at:end], direction)) is None:
                 break
             if not FILLERS.issuperset(self.words[at:end]):
                 size, match = end - at, longer
@@ -154,12 +154,12 @@ class _Reader:
         return any(period and period.facet == "month" for period in beside)
 
     def _not_understood(self, words: list[str]) -> InputError:
-        known = [*self.lexicon.known, *WEEKDAYS, *MONTHS, *HOURS, "weekend", "weekday"]
+        known = [*self.vocabulary.known, *WEEKDAYS, *MONTHS, *HOURS, "weekend", "weekday"]
         close = [near for word in words for near in difflib.get_close_matches(word, known, 1, 0.75)]
         hint = f" Did you mean {listing(close)}?" if close else ""
         if {"before", "after", "since"} & set(words):
             hint = " For what came before or after a date or a landmark, use --before or --after."
         return InputError(
             f"Did not understand {listing(words)}.{hint} Search by weekday, month, date, time of day, "
-            f"a name you gave, or a channel: {brief(list(self.lexicon.channels), 12)}."
+            f"a name you gave, or a channel: {brief(list(self.vocabulary.channels), 12)}."
         )

@@ -93,7 +93,7 @@ def _time_of_day(word: str) -> list[Period]:
     return [Period("hours", (start, start + (1 / 60 if minute else 1)))]
 
 
-def during(episodes: pl.DataFrame, periods: Sequence[Period]) -> pl.Series:
+def overlaps(episodes: pl.DataFrame, periods: Sequence[Period]) -> pl.Series:
     """Whether each episode touches a time that fits every facet named, in any of the values named for it."""
     start, end, day = pl.col("start"), pl.col("end"), pl.col("day")
     spans = episodes.select(pl.col("start", "end").cast(pl.Int64)).with_row_index("row")

@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 import polars as pl
 
 from logmark._core.text import vocabulary
-from logmark.landmarks.search.index import Catalogue
+from logmark.landmarks.search.index import EpisodeIndex
 from logmark.logs.column_names import words as parts
 
 DIRECTIONS = {
@@ -18,7 +18,7 @@ DIRECTIONS = {
     **dict.fromkeys(vocabulary("rare unusual"), "rare"),
 }
 # Everyday words for a high and for a low value, and the words that such channels have in their names.
-EVERYDAY = [
+SYNONYMS = [
     ("loud noisy", "quiet silent", "noise loud loudness sound audio db decibel"),
     ("hot warm heat", "cold cool chilly freezing", "temperature temp celsius fahrenheit"),
     ("bright sunny", "dark dim", "light lux brightness illuminance"),
@@ -36,7 +36,7 @@ EVERYDAY = [
         "people passenger ride rider visitor occupancy device traffic request count",
     ),
 ]
-STANDING = {
+STATUS_WORDS = {
     "landmark": pl.col("landmark"),
     "kept": pl.col("verdict") == "keep",
     "dismissed": pl.col("verdict") == "dismiss",
@@ -49,7 +49,7 @@ WORD = re.compile(
 )
 
 
-def split(text: str) -> list[str]:
+def tokenise(text: str) -> list[str]:
     """Words without case, accents or a possessive."""
     text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
     text = unicodedata.normalize("NFC", text).casefold()
@@ -59,10 +59,10 @@ def split(text: str) -> list[str]:
 
 def spellings(name: str) -> list[str]:
     """The words that find a name: "heartRate" has "heartrate", "heart" and "rate"."""
-    return split(f"{name} {' '.join(parts(name))}")
+    return tokenise(f"{name} {' '.join(parts(name))}")
 
 
-def fits(typed: str, word: str) -> bool:
+def token_matches(typed: str, word: str) -> bool:
     """The same word, its plural or its beginning; or in scripts that join their words, any part of it."""
     if typed == word or not typed.isalpha():
         return typed == word
@@ -75,13 +75,13 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(ies|ed|es?|(ing|y|ation)s?|s)$", "", word)
 
 
-def holds(words: Sequence[str], typed: Iterable[str]) -> bool:
-    return all(any(fits(each, word) for word in words) for each in typed)
+def contains_all(words: Sequence[str], typed: Iterable[str]) -> bool:
+    return all(any(token_matches(each, word) for word in words) for each in typed)
 
 
 @dataclass(frozen=True)
 class Match:
-    """The episodes that fit some words, and tests for the signs by which they may."""
+    """A mask of the episodes that match some words, and filters for the signs by which they do."""
 
     mask: pl.Series
     signs: list[pl.Expr] = field(default_factory=list)
@@ -90,21 +90,21 @@ class Match:
         return self if other is None else Match(self.mask | other.mask, self.signs + other.signs)
 
 
-class Lexicon:
-    """Turns words into the episodes that fit them. None means that the words say nothing about this run."""
+class Vocabulary:
+    """Looks up the episodes that match words. None means that this run does not know the words."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.episodes = episodes = catalogue.episodes
-        self.signs = catalogue.signs
-        self.channels = {channel.name: spellings(channel.name) for channel in catalogue.channels}
-        self.groups = {channel.name: spellings(channel.group) for channel in catalogue.channels}
+    def __init__(self, index: EpisodeIndex) -> None:
+        self.episodes = episodes = index.episodes
+        self.signs = index.signs
+        self.channels = {channel.name: spellings(channel.name) for channel in index.channels}
+        self.groups = {channel.name: spellings(channel.group) for channel in index.channels}
         self.states = {
             (channel, state): spellings(state)
             for channel, state in self.signs.select("channel", "state").drop_nulls().unique().rows()
         }
         self.labels = {
             (column, value): spellings(value)
-            for column in filter(None, ("name", catalogue.by))
+            for column in filter(None, ("name", index.by))
             for value in episodes[column].drop_nulls().unique()
         }
 
@@ -114,8 +114,10 @@ class Lexicon:
         Only a channel can have a `direction`, but it does not rule out a state: "heavy rain" finds "rain".
         """
         channel = pl.col("channel")
-        meant = self._everyday(typed[0]) if len(typed) == 1 else {}
-        named = [name for name, words in self.channels.items() if holds(words + self.groups[name], typed)]
+        meant = self._synonym_directions(typed[0]) if len(typed) == 1 else {}
+        named = [
+            name for name, words in self.channels.items() if contains_all(words + self.groups[name], typed)
+        ]
         sides: dict[str, str | None] = {**dict.fromkeys(named), **meant}
         sides |= dict.fromkeys(sides, direction) if direction else {}
         tests = [
@@ -125,11 +127,12 @@ class Lexicon:
         tests += [
             (channel == name) & (pl.col("state") == state)
             for (name, state), words in self.states.items()
-            if holds(words + self.channels[name], typed) and any(holds(words, [each]) for each in typed)
+            if contains_all(words + self.channels[name], typed)
+            and any(contains_all(words, [each]) for each in typed)
         ]
         found = [self._with_sign(pl.any_horizontal(tests))] if tests else []
         if not direction:
-            labels = [label for label, words in self.labels.items() if holds(words, typed)]
+            labels = [label for label, words in self.labels.items() if contains_all(words, typed)]
             for column in {column for column, _ in labels}:
                 values = [value for each, value in labels if each == column]
                 found.append(Match(self.episodes[column].is_in(values).fill_null(False)))
@@ -139,12 +142,12 @@ class Lexicon:
         """As `phrase`, for a word that means a time unless the run has that very word too."""
         return self.phrase([typed]) if typed in self.own else None
 
-    def going(self, direction: str) -> Match:
+    def with_direction(self, direction: str) -> Match:
         return self._with_sign(pl.col("direction") == direction)
 
     def word(self, typed: str) -> Match | None:
-        """A word that is no part of a phrase: a standing, or anything in the reasons."""
-        if (test := STANDING.get(typed, STANDING.get(typed.removesuffix("s")))) is not None:
+        """A word that is no part of a phrase: a status such as "kept", or anything in the reasons."""
+        if (test := STATUS_WORDS.get(typed, STATUS_WORDS.get(typed.removesuffix("s")))) is not None:
             return Match(self.episodes.select(test).to_series().fill_null(False))
         # The 2 of "2.8" is no word.
         found = self.episodes["reasons"].str.contains(
@@ -166,15 +169,18 @@ class Lexicon:
     def known(self) -> list[str]:
         """The words to suggest for a misspelt one."""
         everyday = [
-            word for high, low, _ in EVERYDAY for word in f"{high} {low}".split() if self._everyday(word)
+            word
+            for high, low, _ in SYNONYMS
+            for word in f"{high} {low}".split()
+            if self._synonym_directions(word)
         ]
-        return [*self.own, *everyday, *DIRECTIONS, *STANDING]
+        return [*self.own, *everyday, *DIRECTIONS, *STATUS_WORDS]
 
-    def _everyday(self, typed: str) -> dict[str, str]:
+    def _synonym_directions(self, typed: str) -> dict[str, str]:
         """By channel, the way that a word such as "cold" says it went."""
         return {
             name: "high" if typed in high.split() else "low"
-            for high, low, subjects in EVERYDAY
+            for high, low, subjects in SYNONYMS
             if typed in f"{high} {low}".split()
             for name, words in self.channels.items()
             if set(map(_stem, subjects.split())) & set(map(_stem, words))

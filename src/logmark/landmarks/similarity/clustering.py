@@ -1,4 +1,4 @@
-"""Grouping landmarks into kinds."""
+"""Clustering landmarks into "kinds": Ward's agglomerative method, refined by steps of k-means."""
 
 from collections.abc import Sequence
 
@@ -6,85 +6,85 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.results import Cluster, Moment
-from logmark.landmarks.similarity.cluster_labels import Captions
-from logmark.landmarks.similarity.embedding import Sketch, Traits, likeness
-from logmark.landmarks.similarity.neighbours import LEAST_LIKENESS, neighbours
+from logmark.landmarks.similarity.cluster_labels import ClusterDescriber
+from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary, similarity
+from logmark.landmarks.similarity.neighbours import LEAST_SIMILARITY, neighbours
 from logmark.prototypes import nearest_prototype, split_cells
 
-MOST_KINDS = 8
-FIRST_CELLS = 32
-SAME_KIND = 0.75  # the likeness of two centres at which their cells are merged
-SAMPLE = 2000  # landmarks that the kinds are learned from, spread over the ranking
+MOST_CLUSTERS = 8
+INITIAL_CLUSTERS = 32
+MERGE_SIMILARITY = 0.75  # of two centres, from which their clusters are merged
+SAMPLE = 2000  # landmarks that are clustered, spread over the ranking
 
 
 def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
-    """Set each moment's `similar` and `kind`, and return the kinds of the first `count`, best first.
+    """Set each moment's `similar` and `kind`, and return the clusters of the first `count`, best first.
 
-    A weaker episode takes the kind that it resembles, if any.
+    A weaker episode joins the nearest cluster, if it is similar enough.
     """
-    traits = Traits.of([Sketch.of(moment) for moment in moments])
-    for moment, rows in zip(moments, neighbours(traits.points()), strict=True):
+    embedding = Embedding.of([EpisodeSummary.of(moment) for moment in moments])
+    for moment, rows in zip(moments, neighbours(embedding.points()), strict=True):
         moment.kind, moment.similar = None, [moments[row].rank for row in rows]
     if not count:
         return []
-    points = traits.points(states=False)
+    points = embedding.points(states=False)
     sample = np.arange(0, count, -(-count // SAMPLE))
-    captions = Captions([moments[row] for row in sample.tolist()], traits, sample)
-    cells = _cells(points[sample])
+    describer = ClusterDescriber([moments[row] for row in sample.tolist()], embedding, sample)
+    clusters = _agglomerate(points[sample])
     # A landmark that shows nothing of its kind's title goes with the other strays.
-    cells = _in_order(np.where(captions.fitting(cells), cells, -1))
+    clusters = _renumbered(np.where(describer.fitting(clusters), clusters, -1))
     # Kinds that a person would call the same are one kind.
-    while len(set(titles := captions.titles(cells))) < len(titles):
-        cells = _in_order(np.array([titles.index(title) for title in titles])[cells])
-    centres = _centres(points[sample], cells)
-    kinds, distances = nearest_prototype(points, centres)
-    kinds[sample] = cells
-    belongs = (likeness(distances**2) >= LEAST_LIKENESS) | (np.arange(len(moments)) < count)
+    while len(set(titles := describer.titles(clusters))) < len(titles):
+        clusters = _renumbered(np.array([titles.index(title) for title in titles])[clusters])
+    centres = _centres(points[sample], clusters)
+    assigned, distances = nearest_prototype(points, centres)
+    assigned[sample] = clusters
+    belongs = (similarity(distances**2) >= LEAST_SIMILARITY) | (np.arange(len(moments)) < count)
     for row in np.flatnonzero(belongs).tolist():
-        moments[row].kind = int(kinds[row])
-    off_centre = np.linalg.norm(points[:count] - centres[kinds[:count]], axis=1).round(9)
+        moments[row].kind = int(assigned[row])
+    off_centre = np.linalg.norm(points[:count] - centres[assigned[:count]], axis=1).round(9)
     found = []
     for kind, (title, rule) in enumerate(
-        zip(captions.named(cells, titles), captions.rules(cells), strict=True)
+        zip(describer.named(clusters, titles), describer.rules(clusters), strict=True)
     ):
-        members = np.flatnonzero(kinds[:count] == kind)
+        members = np.flatnonzero(assigned[:count] == kind)
         found.append(Cluster(title, rule, moments[members[off_centre[members].argmin()]].rank, len(members)))
     return found
 
 
-def _cells(points: Array) -> Array:
-    """Split finely, merge what is alike, and let each point move to its nearest centre."""
-    cells = _settled(points, split_cells(points, FIRST_CELLS))
-    while cells.max() > 0:
-        centres, sizes = _centres(points, cells), np.bincount(cells)
+def _agglomerate(points: Array) -> Array:
+    """Partition finely, merge similar clusters by Ward's criterion, and reassign each point."""
+    clusters = _lloyd_steps(points, split_cells(points, INITIAL_CLUSTERS))
+    while clusters.max() > 0:
+        centres, sizes = _centres(points, clusters), np.bincount(clusters)
         squared = ((centres[:, None] - centres) ** 2).sum(axis=2)
         np.fill_diagonal(squared, np.inf)
-        # The centres of loose cells all drift to the middle, so their members must be alike too.
-        loose = np.bincount(cells, ((points - centres[cells]) ** 2).sum(axis=1)) / sizes
-        alike = likeness(squared + loose + loose[:, None]) >= LEAST_LIKENESS
-        allowed = alike & (likeness(squared) >= SAME_KIND)
-        if not allowed.any() and len(centres) <= MOST_KINDS:
+        # The centres of diffuse clusters all drift to the middle, so their members must be alike too.
+        variance = np.bincount(clusters, ((points - centres[clusters]) ** 2).sum(axis=1)) / sizes
+        alike = similarity(squared + variance + variance[:, None]) >= LEAST_SIMILARITY
+        allowed = alike & (similarity(squared) >= MERGE_SIMILARITY)
+        if not allowed.any() and len(centres) <= MOST_CLUSTERS:
             break
         # Ward's cost: the squared error that a merger adds.
         cost = squared * sizes[:, None] * sizes / (sizes[:, None] + sizes)
         cost = np.where(allowed, cost, np.inf) if allowed.any() else cost
         kept, merged = np.unravel_index(cost.argmin(), cost.shape)
-        cells = _in_order(np.where(cells == merged, kept, cells))
-    return _settled(points, cells)
+        clusters = _renumbered(np.where(clusters == merged, kept, clusters))
+    return _lloyd_steps(points, clusters)
 
 
-def _settled(points: Array, cells: Array) -> Array:
+def _lloyd_steps(points: Array, clusters: Array) -> Array:
     for _ in range(2):
-        cells = _in_order(nearest_prototype(points, _centres(points, cells))[0])
-    return cells
+        clusters = _renumbered(nearest_prototype(points, _centres(points, clusters))[0])
+    return clusters
 
 
-def _centres(points: Array, cells: Array) -> Array:
-    members = cells == np.arange(cells.max() + 1)[:, None]
+def _centres(points: Array, clusters: Array) -> Array:
+    members = clusters == np.arange(clusters.max() + 1)[:, None]
     return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
 
 
-def _in_order(cells: Array) -> Array:
-    """Cells numbered by their first member."""
-    _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
+def _renumbered(clusters: Array) -> Array:
+    """Clusters numbered by their first member."""
+    _, first, inverse = np.unique(clusters, return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[inverse])

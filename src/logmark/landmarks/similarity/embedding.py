@@ -1,4 +1,4 @@
-"""Episodes as points, so that those a person would call alike lie close together."""
+"""Episodes as feature vectors, so that those a person would call alike lie close together."""
 
 import zlib
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ DAY_PARTS = {"morning": (5, 12), "afternoon": (12, 17), "evening": (17, 22), "ni
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """The little of a moment that is needed to know another like it."""
+class EpisodeSummary:
+    """What the embedding needs of an episode. Verdicts store it, so that they still teach without the log."""
 
     start: int
     end: int
@@ -34,21 +34,21 @@ class Sketch:
     states: dict[str, str]  # by channel, for categories and places
 
     @classmethod
-    def of(cls, moment: Moment) -> "Sketch":
+    def of(cls, moment: Moment) -> "EpisodeSummary":
         states = {
             # Each entity numbers its own places.
-            clue.channel.name: f"{clue.state} of {moment.entity}"
-            if clue.channel.kind == "place"
-            else clue.state
-            for clue in moment.clues
-            if clue.state is not None
+            reason.channel.name: f"{reason.state} of {moment.entity}"
+            if reason.channel.kind == "place"
+            else reason.state
+            for reason in moment.clues
+            if reason.state is not None
         }
         return cls(moment.start, moment.end, moment.score, moment.signature, moment.shares, states)
 
 
 @dataclass(frozen=True)
-class Traits:
-    """A row for each episode. No row depends on the others."""
+class Embedding:
+    """The episodes' features, a row for each. No row depends on the others."""
 
     channels: list[str]
     pattern: Array  # episodes by channels, of length 1: which way each went, and how much it mattered
@@ -58,7 +58,7 @@ class Traits:
     states: Array  # episodes by STATE_BITS: nearly perpendicular for different places or categories
 
     @classmethod
-    def of(cls, episodes: Sequence[Sketch], channels: Sequence[str] = ()) -> "Traits":
+    def of(cls, episodes: Sequence[EpisodeSummary], channels: Sequence[str] = ()) -> "Embedding":
         """The columns are `channels`, then any others that the episodes have."""
         layouts: dict[tuple[str, ...], list[int]] = {}
         for row, episode in enumerate(episodes):
@@ -69,12 +69,12 @@ class Traits:
         for layout, rows in layouts.items():
             values = [list(episodes[row].signature.values()) for row in rows]
             strengths[np.ix_(rows, [column[name] for name in layout])] = values
-        felt, states = _felt(strengths), np.zeros((len(episodes), STATE_BITS))
-        size = np.linalg.norm(felt, axis=1)
-        pattern = felt / np.maximum(size, 1e-100)[:, None]
+        compressed, states = _compressed(strengths), np.zeros((len(episodes), STATE_BITS))
+        size = np.linalg.norm(compressed, axis=1)
+        pattern = compressed / np.maximum(size, 1e-100)[:, None]
         for row, episode in enumerate(episodes):
             for name, state in episode.states.items():
-                states[row] += _direction(f"{name}\0{state}") * pattern[row, column[name]] ** 2
+                states[row] += _hashed_vector(f"{name}\0{state}") * pattern[row, column[name]] ** 2
         start, end = np.array([(e.start, e.end) for e in episodes], np.int64).reshape(-1, 2).T
         return cls(names, pattern, size, (end - start) / HOUR, start + (end - start) // 2, states)
 
@@ -100,18 +100,18 @@ class Traits:
         return np.column_stack([self.pattern, size, *timing, *([self.states] if states else [])])
 
 
-def likeness(squared_distance: Array) -> Array:
-    """1 for equal points, and 0 for episodes with no channel in common."""
+def similarity(squared_distance: Array) -> Array:
+    """1 less half the squared distance, as for cosines: 0 for episodes with no channel in common."""
     return np.asarray(np.clip(1 - squared_distance / 2, 0, 1))
 
 
-def _felt(strengths: Array) -> Array:
-    """Noise of a spread or so is damped, and a channel a hundred spreads out does not drown the rest."""
+def _compressed(strengths: Array) -> Array:
+    """Shrink residuals near 0 and take their arcsinh, so that neither noise nor one extreme channel wins."""
     strengths = np.nan_to_num(strengths).clip(-1e6, 1e6)
     return np.asarray(np.arcsinh(strengths * np.abs(strengths) / (np.abs(strengths) + 2) / 2))
 
 
-def _direction(text: str) -> Array:
-    """A unit vector that stands for a text in every run, so that no list of states need be kept."""
+def _hashed_vector(text: str) -> Array:
+    """Feature hashing: a fixed random unit vector for a text, so that no list of states need be kept."""
     bits = zlib.crc32(text.encode(errors="replace")) >> np.arange(STATE_BITS) & 1
     return np.asarray((2 * bits - 1) / np.sqrt(STATE_BITS))

@@ -1,13 +1,13 @@
-"""Each episode's nearest others."""
+"""Nearest neighbours of each episode: exact for a few thousand, and approximate (within cells) beyond."""
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.similarity.embedding import likeness
+from logmark.landmarks.similarity.embedding import similarity
 from logmark.prototypes import split_cells
 
 MOST_SIMILAR = 5
-LEAST_LIKENESS = 0.6
+LEAST_SIMILARITY = 0.6
 BLOCK = 2048  # up to this many points are all compared; more are first split into cells of like ones
 
 
@@ -25,7 +25,7 @@ def neighbours(points: Array) -> list[list[int]]:
         counts = np.zeros(len(rows), np.intp)
         for place in range(MOST_SIMILAR):
             nearest[:, place] = best = squared.argmin(axis=1)
-            counts += likeness(squared[each, best] + lengths) >= LEAST_LIKENESS
+            counts += similarity(squared[each, best] + lengths) >= LEAST_SIMILARITY
             squared[each, best] = np.inf
         for row, others, count in zip(rows.tolist(), rows[nearest].tolist(), counts.tolist(), strict=True):
             found[row] = others[:count]
@@ -33,8 +33,8 @@ def neighbours(points: Array) -> list[list[int]]:
 
 
 def _blocks(points: Array) -> list[Array]:
-    cells = (
+    clusters = (
         split_cells(points, 4 * len(points) // BLOCK) if len(points) > BLOCK else np.zeros(len(points), int)
     )
-    groups = np.split(np.argsort(cells, kind="stable"), np.cumsum(np.bincount(cells))[:-1])
+    groups = np.split(np.argsort(clusters, kind="stable"), np.cumsum(np.bincount(clusters))[:-1])
     return [part for rows in groups if len(rows) for part in np.array_split(rows, -(-len(rows) // BLOCK))]

@@ -1,4 +1,4 @@
-"""Days: which network serves each weekday, and which days are held out together."""
+"""Cross-validation in blocks of whole days, stratified subsampling, and the day types that get networks."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ FOLDS = 5
 RUNS = 100
 
 
-def made_up_days(rows: int) -> Array:
+def pseudo_days(rows: int) -> Array:
     """For rows without times: short runs, numbered so that each fold draws on all parts of the table."""
     run = np.arange(rows) * RUNS // max(rows, 1)
     return run % FOLDS * RUNS + run
@@ -47,7 +47,7 @@ def day_folds(days: Array, labels: Array) -> tuple[Array, int]:
     return np.repeat(folds[day], np.diff(starts, append=len(days))), int(marked.sum())
 
 
-def thinned(labels: Array, most: int) -> tuple[Array, Array]:
+def stratified_subsample(labels: Array, most: int) -> tuple[Array, Array]:
     """Up to `most` evenly spread rows of each class, in order, and how many rows each stands for."""
     classes = [np.flatnonzero(labels == value) for value in (0, 1)]
     kept = [rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)] for rows in classes]

@@ -1,4 +1,4 @@
-"""What the default model sees of a step: each channel's value, and its deviation from routine near it."""
+"""The features of a step: each channel's value, and moving averages of its standardised residual."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +23,9 @@ MOST_LEVELS = 12
 class Feature:
     """One number per step. Those of a channel are measured against the entity's own routine.
 
-    value: the distance from the channel's median, in spreads; a flag as it is.
+    value: the distance from the channel's median, in robust standard deviations; a flag as it is.
     level: whether a category or place is at this `level`.
-    deviation: the mean deviation from routine over `width` steps around this one.
+    deviation: the mean standardised residual over `width` steps around this one.
     Without a channel: the "hour", whether it is the "weekend", and how "unusual" the step is.
     """
 
@@ -42,7 +42,7 @@ UNUSUAL, CLOCK = 0, 1
 COMMON = [Feature("unusual", "unusual"), Feature("time of day", "hour"), Feature("weekend", "weekend")]
 
 
-def candidates(evidences: Sequence[Evidence]) -> list[Feature]:
+def candidate_features(evidences: Sequence[Evidence]) -> list[Feature]:
     step = evidences[0].timeline.step
     widths = {1: ""} | {
         width | 1: f" {format_duration(width * step)}"
@@ -57,7 +57,7 @@ def candidates(evidences: Sequence[Evidence]) -> list[Feature]:
         own = partial(Feature, channel=name, group=channel.group)
         if channel.kind in ("category", "place"):
             codes = np.concatenate([each.timeline.values[row] for each in evidences])
-            steps = np.bincount(codes[codes == codes].astype(np.intp))
+            steps = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
             common = sorted((-steps[i], channel.levels[i]) for i in np.flatnonzero(steps))[:MOST_LEVELS]
             features += [own(f"{name} is {level}", "level", level=level) for _, level in common]
         else:
@@ -67,8 +67,8 @@ def candidates(evidences: Sequence[Evidence]) -> list[Feature]:
     return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
 
 
-def measure(features: Sequence[Feature], evidence: Evidence, steps: Array) -> Array:
-    """By feature, its values at some steps, which are in order. NaN where its channel is missing."""
+def compute_features(features: Sequence[Feature], evidence: Evidence, steps: Array) -> Array:
+    """(features, steps), for steps in ascending order. NaN where a feature's channel is missing."""
     out = np.empty((len(features), len(steps)))
     for row, values in zip(out, _columns(features, evidence, for_kernel(steps, np.int64)), strict=True):
         row[:] = values
@@ -92,7 +92,7 @@ def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> I
         values = timeline.values[found.rows[index]].take(steps)
         if feature.kind == "level":
             code = channel.levels.index(feature.level) if feature.level in channel.levels else -1
-            yield np.where(values == values, values == code, np.nan)
+            yield np.where(np.isnan(values), np.nan, values == code)
         else:
             yield values if channel.kind == "flag" else (values - habit.origin) / habit.noise
 
@@ -106,7 +106,7 @@ def _common(feature: Feature, evidence: Evidence, steps: Array) -> Array:
 
 
 def mean_around(values: Array, steps: Array, width: int) -> Array:
-    """The mean of what is not NaN in an odd `width` of values around each of some steps, in order."""
+    """A centred moving average of odd `width` that skips NaN, at some steps in ascending order."""
     if width == 1 or not len(steps):
         return np.asarray(values.take(steps), float)
     out = np.empty(len(steps))

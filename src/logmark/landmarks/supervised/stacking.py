@@ -1,87 +1,88 @@
-"""Weighing the experts, choosing how long an episode's evidence is pooled, and calibrating the result."""
+"""Stacked generalisation: a logistic regression on the base models, then smoothing and Platt scaling."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from logmark._core.arrays import Array
-from logmark.landmarks.supervised.base_models import logit
+from logmark.landmarks.supervised.base_models import clipped_logit
 from logmark.landmarks.supervised.cross_validation import average_precision
-from logmark.landmarks.supervised.training_set import Sample
+from logmark.landmarks.supervised.training_set import TrainingSet
 
-# The weights before any held-out day has spoken, and their standard deviations.
-USUAL = np.array([0.7, 0.25, 0.0])
-DOUBT = np.array([0.3, 0.15, 0.7])
-LEAN = 6.0  # the further weight of unusualness with one event; it falls as events are added
+# The normal prior on the weights, in the order of BASE_MODELS.
+PRIOR_MEAN = np.array([0.7, 0.25, 0.0])
+PRIOR_STD = np.array([0.3, 0.15, 0.7])
+UNSUPERVISED_WEIGHT = 6.0  # added to the unsupervised score's prior mean, divided by the number of events
 MARGIN = 1.02  # by which another window must win
-ROUNDS = 50
 
 
 @dataclass(frozen=True)
-class Blend:
-    """log-odds = offset + the mean, over `width` steps, of the weighted opinions."""
+class Stacker:
+    """log-odds = offset + the moving average, over `width` steps, of the weighted base models' log-odds."""
 
     weights: Array
     offset: float
     width: int
-    bar: float  # the probability from which an episode stands out
+    threshold: float  # the probability from which an episode is a landmark
 
     @classmethod
-    def fit(cls, sample: Sample, opinions: Array, events: int) -> "tuple[Blend, Array]":
-        """From held-out opinions, or with `events` 0 from ones that are not. Also the rows' probabilities."""
-        usual = USUAL + np.array([0, 0, LEAN / sample.events])
-        weights = _logistic(opinions, sample, usual, DOUBT, events)[:-1]
-        scores, figure = weights @ opinions, -1.0
-        # Pooling helps long events and ruins short ones. A quarter of the usual length stands unless beaten.
-        for tried in dict.fromkeys(sample.length // part | 1 for part in (4, sample.length, 2, 1)):
-            smooth = sample.smoothed(scores, tried)
-            if (own := average_precision(sample.labels, smooth, sample.weights)) > MARGIN * figure:
-                best, figure, width = smooth, own, tried
-        slope, offset = _logistic(best[None], sample, np.ones(1), np.full(1, 0.3), events)
+    def fit(cls, training: TrainingSet, base_log_odds: Array, events: int) -> "tuple[Stacker, Array]":
+        """Fit to out-of-fold log-odds, (models, rows), and also return the rows' probabilities.
+
+        With in-sample log-odds, give `events` as 0: the weights then keep their prior.
+        """
+        prior_mean = PRIOR_MEAN + np.array([0, 0, UNSUPERVISED_WEIGHT / training.events])
+        weights = _fit_logistic(base_log_odds, training, prior_mean, PRIOR_STD, events)[:-1]
+        scores, metric = weights @ base_log_odds, -1.0
+        # Smoothing helps long events and ruins short ones. The default is a quarter of the event length.
+        for tried in dict.fromkeys(
+            training.event_length // part | 1 for part in (4, training.event_length, 2, 1)
+        ):
+            smooth = training.smoothed(scores, tried)
+            if (own := average_precision(training.labels, smooth, training.weights)) > MARGIN * metric:
+                best, metric, width = smooth, own, tried
+        slope, offset = _fit_logistic(best[None], training, np.ones(1), np.full(1, 0.3), events)
         slope = max(slope, 0.1)
-        chances = expit(slope * best + offset)
-        return cls(slope * weights, float(offset), width, _bar(sample, chances)), chances
+        probabilities = expit(slope * best + offset)
+        threshold = _f1_threshold(training, probabilities)
+        return cls(slope * weights, float(offset), width, threshold), probabilities
 
 
-def offset_for(odds: Array, sample: Sample) -> float:
-    """What to add to log-odds so that they give the sample's share of landmarks."""
-    return float(_logistic(odds[None], sample, np.ones(1), np.full(1, 1e-3), sample.events)[1])
+def calibration_offset(odds: Array, training: TrainingSet) -> float:
+    """What to add to log-odds so that they give the training set's share of landmarks."""
+    return float(_fit_logistic(odds[None], training, np.ones(1), np.full(1, 1e-3), training.events)[1])
 
 
-def expit(odds: Array) -> Array:
-    return np.asarray(np.exp(-np.logaddexp(0, -odds)))
+def _fit_logistic(
+    columns: Array, training: TrainingSet, prior_mean: Array, prior_std: Array, events: int
+) -> Array:
+    """MAP logistic regression on (inputs, rows): weights of at least 0 under a normal prior, then an offset.
 
+    The steps of an event are not independent, so each event counts as one row.
+    """
+    from scipy.optimize import minimize  # applying a model is spared its import
 
-def _logistic(columns: Array, sample: Sample, centre: Array, doubt: Array, events: int) -> Array:
-    """Weights of at least 0 under a normal prior, then a free offset. An event counts as one row."""
     design = np.vstack([columns, np.ones(columns.shape[1])])
-    counts = sample.weights * max(events, 1e-3) / (sample.weights @ sample.labels)
-    start = logit(sample.base_rate) - np.average(centre @ columns, weights=counts)
-    centre, pull = np.append(centre, start), np.append(doubt**-2.0, 1e-9)
+    counts = training.weights * max(events, 1e-3) / (training.weights @ training.labels)
+    offset = clipped_logit(training.base_rate) - np.average(prior_mean @ columns, weights=counts)
+    centre, precision = np.append(prior_mean, offset), np.append(prior_std**-2.0, 1e-9)
+    # The curvatures differ by up to nine orders of magnitude, so each weight is scaled by its own.
+    scale = (design**2 @ counts * training.base_rate + precision) ** -0.5
 
-    def loss(weights: Array) -> float:
-        odds = weights @ design
-        return float(
-            counts @ (np.logaddexp(0, odds) - sample.labels * odds) + pull @ (weights - centre) ** 2 / 2
-        )
+    def loss_and_gradient(scaled: Array) -> tuple[float, Array]:
+        weights = scale * scaled
+        odds, pull = weights @ design, precision * (weights - centre)
+        loss = counts @ (np.logaddexp(0, odds) - training.labels * odds) + pull @ (weights - centre) / 2
+        return loss, scale * (design @ (counts * (expit(odds) - training.labels)) + pull)
 
-    weights, lowest = centre, np.append(np.zeros(len(doubt)), -np.inf)
-    for _ in range(ROUNDS):  # projected Newton steps
-        chances = expit(weights @ design)
-        gradient = design @ (counts * (sample.labels - chances)) - pull * (weights - centre)
-        curvature = (design * counts * chances * (1 - chances)) @ design.T + np.diag(pull)
-        free, step, before = (weights > lowest) | (gradient > 0), np.zeros(len(weights)), loss(weights)
-        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
-        while np.abs(step).max() > 1e-5 and loss(np.maximum(weights + step, lowest)) > before:
-            step /= 2
-        if np.abs(step).max() <= 1e-5:
-            break
-        weights = np.maximum(weights + step, lowest)
-    return weights
+    bounds = [(0, None)] * len(columns) + [(None, None)]
+    fitted = minimize(loss_and_gradient, centre / scale, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9)
+    return np.asarray(scale * fitted.x)
 
 
-def _bar(sample: Sample, chances: Array) -> float:
-    """Half the best F1, which is where calibrated probabilities should be cut to reach it."""
-    order = np.argsort(-chances, kind="stable")
-    found, listed = np.cumsum((sample.weights * sample.labels)[order]), np.cumsum(sample.weights[order])
-    return float(min(0.5, max((found / (listed + found[-1])).max(), 3 * sample.base_rate)))
+def _f1_threshold(training: TrainingSet, probabilities: Array) -> float:
+    """Half the best F1, which is the F1-optimal threshold for calibrated probabilities."""
+    order = np.argsort(-probabilities, kind="stable")
+    found, listed = np.cumsum((training.weights * training.labels)[order]), np.cumsum(training.weights[order])
+    return float(min(0.5, max((found / (listed + found[-1])).max(), 3 * training.base_rate)))

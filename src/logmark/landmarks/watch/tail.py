@@ -16,7 +16,7 @@ from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, LimitError
 from logmark._core.persistence.archive import load_as, save
 from logmark.landmarks.landmark_model import LandmarkModel
-from logmark.landmarks.watch.watcher import Event, Watcher
+from logmark.landmarks.watch.watcher import EventDict, Watcher
 from logmark.logs.read_options import ReadOptions
 
 BATCH = 2**22  # bytes, and the longest line
@@ -34,7 +34,7 @@ def watch(
     follow: bool = True,
     checkpoint: PathLike | None = None,
     **reading: Any,
-) -> Iterator[Event]:
+) -> Iterator[EventDict]:
     """Yield the events of `Watcher` for a file or a binary pipe of CSV or JSON Lines.
 
     A file is followed as it grows, unless `follow` is false. With a `checkpoint` file the state is saved

@@ -1,8 +1,8 @@
-"""When to look at a stream, and what has opened or closed since the last look.
+"""When to segment a stream, and what has opened or closed since the last check.
 
-The streaming filter follows the backward-looking score and hints. While it says that something is going
-on, the recent steps are cut into episodes just as `find` would cut them, at ever longer intervals. Every
-decision falls on a step that the data alone fixes, so it makes no difference how the rows were batched.
+A two-state HMM filter follows the trailing score. While it is in its eventful state, the recent steps are
+segmented just as `find` would, with exponential back-off between checks. Every decision falls on a step that
+the data alone fixes, so it makes no difference how the rows were batched.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,26 +17,26 @@ from logmark.landmarks.segmentation.episodes import Episode, cut_around, episode
 from logmark.logs.timeline import MINUTE
 
 TRANSITIONS = np.array([[0.99, 0.01], [0.1, 0.9]])  # calm, eventful
-SOONEST = 10 * MINUTE  # between two looks
-RISE = 0.5  # in urgency; the next look then comes at once
-Judge = Callable[[Evidence, Episode], bool]
+SOONEST = 10 * MINUTE  # between two checks
+RISE = 0.5  # in urgency; the next check then comes at once
+Accept = Callable[[Evidence, Episode], bool]
 
 
 @dataclass
-class Lookout:
-    """Steps are counted like `Timeline.first`."""
+class Trigger:
+    """The schedule of checks, and the landmark that is open. Steps are counted like `Timeline.first`."""
 
     belief: Array = field(default_factory=lambda: np.array([1.0, 0.0]))
-    began: int | None = None  # the start of the present run of looks
-    due: int = 0  # the next look of that run
-    mark: float = 0.0  # an urgency past this brings it forward
-    since: int = -(2**62)  # peaks before this step have been dealt with
-    closed: int = -(2**62)  # the end of the last landmark; nothing before it counts again
+    run_start: int | None = None  # the start of the present run of checks
+    next_check: int = 0  # the next check of that run
+    urgency_limit: float = 0.0  # an urgency past this brings it forward
+    handled_until: int = -(2**62)  # peaks before this step have been dealt with
+    closed_until: int = -(2**62)  # the end of the last landmark; nothing before it counts again
     open: tuple[int, int] | None = None  # the start and stop of the landmark that is going on
     id: str = ""  # of that landmark
 
     def urgency(self, height: Array) -> Array:
-        """Per step, 0 while the filter believes in calm, and else the height, which is 1 at a hint."""
+        """Per step, 0 in the filter's calm state, and else `height`, the score over its threshold."""
         odds = np.where(height >= 1, 8.0, -3.0)
         _, beliefs = filtered(
             self.belief @ TRANSITIONS, TRANSITIONS, np.column_stack([np.zeros(len(odds)), odds])
@@ -44,42 +44,44 @@ class Lookout:
         self.belief = beliefs[-1].copy()
         return np.where(beliefs[:, 1] > 0.5, np.maximum(height, 0.01), 0)
 
-    def looks(self, urgency: Array, first: int, step: int, longest: int) -> Iterator[int]:
-        """The steps at which to look, among those from `first` on that `urgency` covers."""
+    def checks(self, urgency: Array, first: int, step: int, longest: int) -> Iterator[int]:
+        """The steps at which to check, among those from `first` on that `urgency` covers."""
         at, end, soonest = first, first + len(urgency), max(1, SOONEST // step)
         while at < end:
-            if self.began is None:
-                if (began := _first_above(urgency, at - first, len(urgency), 0)) is None:
+            if self.run_start is None:
+                if (run_start := _first_above(urgency, at - first, len(urgency), 0)) is None:
                     return
-                self.began = now = first + began
-                self.since = max(self.since, now - longest)
-            elif (risen := _first_above(urgency, at - first, self.due - first, self.mark)) is not None:
-                self.began = now = first + risen
-            elif (now := self.due) >= end:
+                self.run_start = now = first + run_start
+                self.handled_until = max(self.handled_until, now - longest)
+            elif (
+                risen := _first_above(urgency, at - first, self.next_check - first, self.urgency_limit)
+            ) is not None:
+                self.run_start = now = first + risen
+            elif (now := self.next_check) >= end:
                 return
             yield now
             at, height = now + 1, float(urgency[now - first])
-            self.mark = max(height + RISE, 1.5 * height)
-            self.due = now + min(max(2 * soonest, now - self.began), max(soonest, longest // 4))
-            if not height and not self.open and now - self.began >= 4 * soonest:
-                self.began = None
+            self.urgency_limit = max(height + RISE, 1.5 * height)
+            self.next_check = now + min(max(2 * soonest, now - self.run_start), max(soonest, longest // 4))
+            if not height and not self.open and now - self.run_start >= 4 * soonest:
+                self.run_start = None
 
-    def review(self, evidence: Evidence, judge: Judge, last: bool) -> tuple[Episode | None, bool]:
+    def review(self, evidence: Evidence, accept: Accept, last: bool) -> tuple[Episode | None, bool]:
         """The landmark at the end of the evidence, if any, and whether it is over. `last` ends the stream."""
         first, steps = evidence.timeline.first, len(evidence.score)
-        taken = np.arange(first, first + steps) <= self.closed
+        taken = np.arange(first, first + steps) <= self.closed_until
         while episode := self._strongest(evidence, taken):
             over = last or settled(evidence, episode)
-            if self.open or judge(evidence, episode):
+            if self.open or accept(evidence, episode):
                 return episode, over
             if not over:
                 break
-            self.since = max(self.since + 1, first + episode.stop)
+            self.handled_until = max(self.handled_until + 1, first + episode.stop)
         return None, False
 
     def _strongest(self, evidence: Evidence, taken: Array) -> Episode | None:
         first, routine = evidence.timeline.first, evidence.routine
-        start, stop = self.open or (max(self.since, self.closed + 1), first + len(taken))
+        start, stop = self.open or (max(self.handled_until, self.closed_until + 1), first + len(taken))
         start, stop = max(0, start - first), stop - first
         height = np.maximum(evidence.score[start:stop] / routine.high_score, evidence.alone[start:stop])
         if not len(height) or (height.max() < 1 and not self.open):
@@ -92,7 +94,7 @@ class Lookout:
     def note(self, episode: Episode, first: int, over: bool) -> None:
         self.open = None if over else (first + episode.start, first + episode.stop)
         if over:
-            self.closed = first + episode.stop
+            self.closed_until = first + episode.stop
 
 
 def settled(evidence: Evidence, episode: Episode) -> bool:
@@ -102,8 +104,8 @@ def settled(evidence: Evidence, episode: Episode) -> bool:
     return len(evidence.score) - episode.stop >= wait
 
 
-def _first_above(values: Array, start: int, stop: int, mark: float) -> int | None:
+def _first_above(values: Array, start: int, stop: int, limit: float) -> int | None:
     for low in range(start, min(stop, len(values)), 4096):
-        if (above := values[low : min(low + 4096, stop)] > mark).any():
+        if (above := values[low : min(low + 4096, stop)] > limit).any():
             return low + int(above.argmax())
     return None

@@ -1,19 +1,19 @@
-"""Lines of a log in, news of landmarks out."""
+"""The streaming detector: lines of a log in, events out."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from logmark._core.text import brief, counted
 from logmark.landmarks.landmark_model import LandmarkModel
-from logmark.landmarks.watch.entity import Track
-from logmark.landmarks.watch.events import News
+from logmark.landmarks.watch.entity import EntityState
+from logmark.landmarks.watch.tracker import Event
 from logmark.logs.parsing.datetimes import as_datetime
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import BY_FILE
 from logmark.logs.streaming.log_stream import LogStream
 from logmark.logs.timeline import Timeline
 
-Event = dict[str, Any]
+EventDict = dict[str, Any]
 
 
 class Watcher:
@@ -32,40 +32,42 @@ class Watcher:
         self.stream = LogStream(
             model.schema, options or ReadOptions(), entity=entity if model.schema.by == BY_FILE else None
         )
-        self.tracks: dict[str | None, Track] = {}
+        self.entities: dict[str | None, EntityState] = {}
         self.position: tuple[int, str] = (0, "")  # bytes read from a file, and a digest of its beginning
 
-    def feed(self, lines: list[str]) -> list[Event]:
+    def feed(self, lines: list[str]) -> list[EventDict]:
         """Take lines of CSV, header first, or of JSON Lines."""
-        return self._take(*self.stream.feed(lines))
+        return self._process(*self.stream.feed(lines))
 
-    def close(self) -> list[Event]:
+    def close(self) -> list[EventDict]:
         """End the stream: weigh its last steps, and close the landmarks that are open."""
-        events = self._take(*self.stream.close())
-        for entity, track in self.tracks.items():
-            events += self._events(entity, track.finish(self.model))
+        events = self._process(*self.stream.close())
+        for entity, state in self.entities.items():
+            events += self._events(entity, state.finish(self.model))
         return events
 
     def summary(self) -> str:
         return f"Watcher after {counted(self.stream.count, 'line')}, of a {self.model.summary()}"
 
-    def _take(self, chunks: list[Timeline], problems: list[str]) -> list[Event]:
-        events: list[Event] = [{"event": "skipped", "message": problem} for problem in problems]
+    def _process(self, chunks: list[Timeline], problems: list[str]) -> list[EventDict]:
+        events: list[EventDict] = [{"event": "skipped", "message": problem} for problem in problems]
         for chunk in chunks:
-            entity, track = chunk.entity, self.tracks.get(chunk.entity)
-            if track is None:
-                track = Track.begin(chunk, self.model.routines.get(entity), self.model.thresholds.get(entity))
-            elif track.recent.end != chunk.first:  # after a very long gap
-                events += self._events(entity, track.finish(self.model))
-                track = Track.begin(chunk, track.routine, track.bar)
-            self.tracks[entity] = track
-            events += self._events(entity, track.push(chunk, self.model))
+            entity, state = chunk.entity, self.entities.get(chunk.entity)
+            if state is None:
+                state = EntityState.begin(
+                    chunk, self.model.routines.get(entity), self.model.thresholds.get(entity)
+                )
+            elif state.buffer.end != chunk.first:  # after a very long gap
+                events += self._events(entity, state.finish(self.model))
+                state = EntityState.begin(chunk, state.routine, state.threshold)
+            self.entities[entity] = state
+            events += self._events(entity, state.push(chunk, self.model))
         return events
 
-    def _events(self, entity: str | None, news: Iterable[News]) -> list[Event]:
+    def _events(self, entity: str | None, raised: Iterable[Event]) -> list[EventDict]:
         events = []
-        for what, key, body in news:
-            event: Event = {"event": what, "id": key} | ({} if entity is None else {"entity": entity})
+        for what, key, body in raised:
+            event: EventDict = {"event": what, "id": key} | ({} if entity is None else {"entity": entity})
             if what == "change":
                 message = f"The routine of {brief(body[1])} has changed; it is being learned anew."
                 event |= {"start": _iso(body[0]), "channels": body[1], "message": message}

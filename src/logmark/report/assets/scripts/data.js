@@ -72,4 +72,4 @@ function peaksOf(entity, from, width, count) {
   return Array.from(found, (code) => (code ? (code - 1) / 254 : NaN));
 }
 
-const scoreText = (score) => unbroken(log.chances ? `${score > 0.99 ? "over 99" : Math.round(100 * score)}% chance` : `score ${score.toFixed(1)}`);
+const scoreText = (score) => unbroken(log.probabilities ? `${score > 0.99 ? "over 99" : Math.round(100 * score)}% chance` : `score ${score.toFixed(1)}`);

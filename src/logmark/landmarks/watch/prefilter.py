@@ -1,4 +1,4 @@
-"""A quick look backwards for steps at which something may stand out, which spares the full test elsewhere."""
+"""A cheap causal prefilter: the steps at which the full test may fire, which spares it elsewhere."""
 
 import numpy as np
 
@@ -7,13 +7,13 @@ from logmark.landmarks.baseline.routine import Routine
 from logmark.landmarks.scoring.scan_statistic import Windows
 from logmark.landmarks.scoring.tukey_gh import value_at
 
-NEARLY = 0.85  # of the surprise that an episode needs
-CAP = 6.0  # on a step within a window; one that is larger hints by itself or not at all
+NEARLY = 0.85  # of the z-score that an episode needs
+CAP = 6.0  # on a step within a window; one that is larger is flagged by itself or not at all
 
 
-def hints(routine: Routine, residuals: Array, first: int, allowed: Array, bar: float) -> Array:
-    """Per step: whether a value, a leap or a window that ends there comes near the `bar` of surprise."""
-    chance, widths, mark = routine.chance, routine.windows.widths, NEARLY * bar
+def prefilter(routine: Routine, residuals: Array, first: int, allowed: Array, threshold: float) -> Array:
+    """Per step: whether a value, a jump or a window that ends there comes near the z-score `threshold`."""
+    chance, widths, mark = routine.chance, routine.windows.widths, NEARLY * threshold
     found = _beyond(residuals, value_at(chance.tails, mark), allowed)
     found[1:] |= _beyond(np.diff(residuals), value_at(chance.jumps, mark), allowed)
     if len(widths) == 1:

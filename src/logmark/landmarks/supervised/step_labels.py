@@ -10,7 +10,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
 from logmark._core.text import brief, counted, vocabulary
-from logmark.landmarks.supervised.leakage import copies, separators
+from logmark.landmarks.supervised.leakage import label_copies, perfect_separators
 from logmark.logs.annotations import read_events
 from logmark.logs.column_names import fold, lookup
 from logmark.logs.parsing.datetimes import as_datetime
@@ -21,7 +21,7 @@ NEGATIVE = vocabulary("0 0.0 -1 -1.0 - false f no n off none normal ordinary rou
 VERDICT_COLUMNS = ("label", "landmark", "is_landmark", "verdict", "anomaly", "is_anomaly", "target", "y")
 
 
-def read_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
+def read_step_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
     """The log without its label column or any copy of the labels, and each entity's labelled steps.
 
     `labels` is a file or frame of intervals, instants or dates, or the name of a column of the log.
@@ -29,26 +29,27 @@ def read_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array]]:
     if isinstance(labels, str) and not os.path.exists(labels):
         rows = _rows_of_column(labels, log)
         name = log.schema.specs[rows[0]].signal
-        marks, notes = _from_column(log, rows), [f"The labels are the column {name}, which is no channel."]
+        step_labels = _from_column(log, rows)
+        notes = [f"The labels are the column {name}, which is no channel."]
         log, where = _without(log, [name]), f"The column {name!r} marks"
     else:
-        marks, notes = _from_events(read_events(labels, log.schema), log)
+        step_labels, notes = _from_events(read_events(labels, log.schema), log)
         where = "The labels mark"
-    marked = np.concatenate([marks[timeline.entity][timeline.observed] for timeline in log.timelines])
+    marked = np.concatenate([step_labels[timeline.entity][timeline.observed] for timeline in log.timelines])
     if marked.all() or not marked.any():
         raise InputError(
             f"{where} {'every' if marked.any() else 'no'} step that has data. Learning needs both classes: "
             "some landmarks, and ordinary times around them."
         )
-    if given_away := copies(log, marks):
-        log = _without(log, given_away)
-        notes.append(f"Left out {brief(given_away)}: a column that repeats the labels gives them away.")
-    if suspects := separators(log, marks):
+    if leaking := label_copies(log, step_labels):
+        log = _without(log, leaking)
+        notes.append(f"Left out {brief(leaking)}: a column that repeats the labels gives them away.")
+    if suspects := perfect_separators(log, step_labels):
         notes.append(
             f"Check {brief(suspects)}: one value of it parts the labels perfectly. If it was made from "
             "the labels, it gives them away; leave it out with --ignore."
         )
-    return replace(log, notes=log.notes + notes), marks
+    return replace(log, notes=log.notes + notes), step_labels
 
 
 def _rows_of_column(name: str, log: Log) -> list[int]:
@@ -74,7 +75,7 @@ def _from_column(log: Log, rows: list[int]) -> dict[str | None, Array]:
         if channel.levels:
             own, classes = _by_level(values, channel.levels, observed), len(channel.levels)
         else:
-            distinct = np.unique(values[values == values])
+            distinct = np.unique(values[~np.isnan(values)])
             # 1 and 2 are classes just as 0 and 1 are.
             own, classes = values > (max(distinct[0], 0) if len(distinct) > 1 else 0), len(distinct)
             own &= fold(spec.level or "") not in NEGATIVE
@@ -111,16 +112,16 @@ def _from_events(events: pl.DataFrame, log: Log) -> tuple[dict[str | None, Array
             )
     spans = events.select(pl.col("start", "end").to_physical()).to_numpy().T
     owners = np.array([fold(owner or "") for owner in events["entity"]])
-    used, marks = np.zeros(len(events), bool), {}
+    used, step_labels = np.zeros(len(events), bool), {}
     for timeline in log.timelines:
         own = (owners == "") | (owners == fold(timeline.entity or ""))
-        marks[timeline.entity], met = _covered(timeline, *spans[:, own])
+        step_labels[timeline.entity], met = _covered(timeline, *spans[:, own])
         used[own] |= met
     if not used.any():
-        raise _outside(events, log)
+        raise _outside_error(events, log)
     lost, first = len(used) - int(used.sum()), as_datetime(spans[0, used.argmin()])
     note = f"Left out {counted(lost, 'label')} outside the log or in its gaps, such as the one at {first}."
-    return marks, [note] if lost else []
+    return step_labels, [note] if lost else []
 
 
 def _covered(timeline: Timeline, starts: Array, ends: Array) -> tuple[Array, Array]:
@@ -128,12 +129,14 @@ def _covered(timeline: Timeline, starts: Array, ends: Array) -> tuple[Array, Arr
     order = np.argsort(timeline.clock, kind="stable")  # the clock goes back in autumn
     clock, size = timeline.clock[order], len(order) + 1
     first, last = clock.searchsorted(starts - timeline.step, "right"), clock.searchsorted(ends)
-    marks, held = np.empty(len(order), bool), np.append(0, np.cumsum(timeline.observed[order]))
-    marks[order] = np.cumsum(np.bincount(first, minlength=size) - np.bincount(last, minlength=size))[:-1] > 0
-    return marks, held[last] > held[first]
+    step_labels, held = np.empty(len(order), bool), np.append(0, np.cumsum(timeline.observed[order]))
+    step_labels[order] = (
+        np.cumsum(np.bincount(first, minlength=size) - np.bincount(last, minlength=size))[:-1] > 0
+    )
+    return step_labels, held[last] > held[first]
 
 
-def _outside(events: pl.DataFrame, log: Log) -> InputError:
+def _outside_error(events: pl.DataFrame, log: Log) -> InputError:
     known, named = [str(each.entity) for each in log.timelines], events["entity"].unique(maintain_order=True)
     if not named.null_count() and not any(lookup(name, known) for name in named):
         return InputError(
@@ -155,9 +158,9 @@ def _without(log: Log, signals: list[str]) -> Log:
             f"Nothing is left to learn from: {listing(signals)} holds the labels or gives them away."
         )
     # A group may be named after the column that goes.
-    heirs = {each.group: each.name for each in reversed([schema.channels[row] for row in rows])}
+    successors = {each.group: each.name for each in reversed([schema.channels[row] for row in rows])}
     channels = tuple(
-        replace(each, group=heirs[each.group]) if each.group in signals else each
+        replace(each, group=successors[each.group]) if each.group in signals else each
         for each in (schema.channels[row] for row in rows)
     )
     specs = tuple(schema.specs[row] for row in rows)

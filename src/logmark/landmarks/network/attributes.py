@@ -1,4 +1,4 @@
-"""Columns as the discrete attributes of a group, under names that BIF and its readers accept."""
+"""Discretisation: columns as the nodes of a group, under names that BIF and its readers accept."""
 
 import math
 import re
@@ -61,7 +61,7 @@ class Attribute:
 
 
 @dataclass(frozen=True)
-class Group:
+class AttributeGroup:
     """Attributes that share a network. Its landmark node comes before them in every list of nodes."""
 
     name: str
@@ -69,7 +69,9 @@ class Group:
     attributes: list[Attribute]
 
     @classmethod
-    def find(cls, name: str, columns: Sequence[Column], taken: set[str], clock: str | None = None) -> "Group":
+    def find(
+        cls, name: str, columns: Sequence[Column], taken: set[str], clock: str | None = None
+    ) -> "AttributeGroup":
         """`taken` holds the names of nodes, and gains this group's. The `clock` column holds hours."""
         node = identifier(f"{LANDMARK}_{name}", taken)
         attributes = [
@@ -104,7 +106,7 @@ def identifier(text: str, taken: set[str]) -> str:
 
 
 def cuts_of(numbers: Array) -> Array:
-    """At most six of the values themselves, so that no shift or scale changes a bin."""
+    """Quantile bin edges: at most six of the values themselves, so no shift or scale changes a bin."""
     ordered = _ordered(numbers[:: len(numbers) // SAMPLE | 1])
     if len(ordered) < SAMPLE // 4:
         ordered = _ordered(numbers)
@@ -117,7 +119,7 @@ def cuts_of(numbers: Array) -> Array:
 
 
 def _ordered(numbers: Array) -> Array:
-    return np.asarray(np.sort(numbers[numbers == numbers]))
+    return np.asarray(np.sort(numbers[~np.isnan(numbers)]))
 
 
 def _attribute(column: Column, taken: set[str]) -> Attribute:
