@@ -57,7 +57,7 @@ def test_evidence_is_the_log_likelihood_ratio():
     totals = np.zeros((3, 1, shifts.FIELDS))
     totals[1:, 0, 3], totals[1:, 0, shifts.BINNED] = [10, 45], [50, 90]
     statistic = chi2_contingency([[10, 40], [35, 5]], correction=False, lambda_="log-likelihood").statistic
-    assert shifts.evidence(totals, 0, 1, 2, 0, 3, 50, 0) == pytest.approx(statistic / 2)
+    assert shifts.log_likelihood_ratio(totals, 0, 1, 2, 0, 3, 50, 0) == pytest.approx(statistic / 2)
 
 
 @pytest.mark.parametrize(

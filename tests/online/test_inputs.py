@@ -15,8 +15,8 @@ from numpy.testing import assert_array_equal
 import logmark
 from logmark import InputError
 from logmark.online import AdaptiveProbit, OnlineProbit
+from logmark.online.features import column_registry as schema
 from logmark.online.features import hashing as fingerprints
-from logmark.online.features import schema
 from logmark.online.probit import state as engine
 
 MODELS = {

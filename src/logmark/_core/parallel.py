@@ -4,7 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from itertools import islice
 from numbers import Integral
 from typing import TypeVar
 
@@ -62,3 +63,15 @@ def map_chunks(
     """Call `work(start, stop)` on chunks of a fixed size that cover `range(length)`."""
     starts = range(0, length, size)
     return list(map_ordered(lambda start: work(start, min(start + size, length)), starts, n_jobs))
+
+
+def prefetch(items: Iterable[Item], pool: Executor | None) -> Iterator[Item]:
+    """Yield the items of a lazy iterable, while the pool, if there is one, computes the next."""
+    if pool is None:
+        yield from items
+        return
+    remaining = iter(items)
+    coming = pool.submit(list, islice(remaining, 1))
+    while ready := coming.result():
+        coming = pool.submit(list, islice(remaining, 1))
+        yield ready.pop()

@@ -2,44 +2,45 @@
 
 from logmark._core.persistence.registry import SavedClass
 
+_LEARNED = "inputs=_inputs state=_state labels=_labels"
+
 CLASSES = {
-    "AdaptiveProbit": SavedClass(
-        "probit.adaptive.AdaptiveProbit",
-        "delay base_rate categorical crosses max_weights",
-        optional="inputs=_inputs engine=_engine labels=_labels",
-    ),
-    "Drift": SavedClass("drift.monitor.Drift", "row start changes"),
-    "DriftMonitor": SavedClass(
-        "drift.monitor.DriftMonitor",
-        "false_alarm_rate step warmup persist window n_rows_seen_ n_alarms_ alarms_ kinds=_kinds "
-        "waiting=_waiting regime=_regime loose=_loose",
-    ),
-    "Engine": SavedClass(
-        "probit.state.Engine",
-        "weights schema raw timed rows cells clock bias_prior_means bias_means bias_variances "
-        "log_likelihoods",
-        optional="bias_snapshot_means late_log_likelihoods",
-    ),
     "OnlineProbit": SavedClass(
         "probit.estimator.OnlineProbit",
         "epsilon prior_variance beta bias_variance base_rate priors numeric categorical crosses half_life "
         "time max_weights",
-        optional="inputs=_inputs engine=_engine labels=_labels",
+        fitted=_LEARNED,
     ),
+    "AdaptiveProbit": SavedClass(
+        "probit.adaptive.AdaptiveProbit", "delay base_rate categorical crosses max_weights", fitted=_LEARNED
+    ),
+    "ProbitState": SavedClass(
+        "probit.state.ProbitState",
+        "weights registry raw timed rows cells clock bias_prior_means bias_means bias_variances "
+        "log_likelihoods",
+        fitted="bias_snapshot_means late_log_likelihoods",  # of a mixture
+    ),
+    "WeightTable": SavedClass(
+        "probit.weight_table.WeightTable",
+        "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances",
+        optional="snapshot_means",  # of a mixture
+    ),
+    "ColumnRegistry": SavedClass(
+        "features.column_registry.ColumnRegistry",
+        "names kinds rows_present with_missing_weight counts means variances samples",
+    ),
+    "DriftMonitor": SavedClass(
+        "drift.monitor.DriftMonitor",
+        "false_alarm_rate step warmup persist window n_rows_seen_ n_alarms_ alarms_ kinds=_kinds "
+        "pending=_pending pending_rows=_pending_rows reference=_reference",
+    ),
+    "ReferenceWindow": SavedClass("drift.reference_window.ReferenceWindow", "edges samples totals"),
+    "Drift": SavedClass("drift.monitor.Drift", "row start changes"),
     "RefitOnDrift": SavedClass(
         "drift.refit.RefitOnDrift",
         "estimator window min_rows monitor",
-        optional="n_features_in_ recent=_recent n_fits_ fitted_on=_fitted_on since=_since monitor_ classes_ "
-        "estimator_",
-    ),
-    "Regime": SavedClass("drift.reference_window.Regime", "marks samples totals"),
-    "Schema": SavedClass(
-        "features.schema.Schema",
-        "names kinds rows_present with_missing_weight counts means variances samples",
-    ),
-    "Weights": SavedClass(
-        "probit.weight_table.Weights",
-        "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances",
-        optional="snapshot_means",
+        fitted="estimator_ monitor_ classes_ n_features_in_ n_fits_ recent=_recent fitted_on=_fitted_on "
+        "since=_since",
+        optional="feature_names_in_",
     ),
 }

@@ -1,9 +1,10 @@
-"""Finding a shift in the shares of a column's bins, over a window of blocks of rows.
+"""Change-point detection by binomial likelihood ratio tests on the bins of each column, over blocks of rows.
 
-`totals[block, column, bin]` counts rows up to that block. Bin 0 counts the rows that are present. For a
-numeric column, bin b counts those above mark b. For levels it counts those equal to it, and the last bins
+`totals[block, column, bin]` counts rows up to that block. Bin PRESENT counts the rows that are present. For
+a numeric column, bin b counts those above edge b. For levels it counts those equal to it, and the last bins
 share out the rest. A column that was all but empty at first is binned only once it has shown `SAMPLE`
 values, so a further field counts the rows that were binned. Two more hold a loss's moments.
+`values` is [column, row], `edges` is [column, bin] and `samples` is [column, value].
 """
 
 import math
@@ -14,6 +15,7 @@ from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
 
 BINS = 16
+PRESENT = 0
 BINNED, SUM, SQUARES, FIELDS = range(BINS, BINS + 4)
 NAMED_LEVELS = 11
 SAMPLE = 50
@@ -21,22 +23,22 @@ NUMBERS, LEVELS, LOSS = range(3)
 QUANTILES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 
 
-def marks_of(values: Array, kind: int) -> Array:
-    """The marks of a column's bins, from its first rows. The first is NaN if they hold too few values."""
-    marks, rows, values = np.full(BINS, np.nan), len(values), np.sort(values[~np.isnan(values)])
+def bin_edges(values: Array, kind: int) -> Array:
+    """The edges of a column's bins, from its first rows. The first is NaN if they hold too few values."""
+    edges, rows, values = np.full(BINS, np.nan), len(values), np.sort(values[~np.isnan(values)])
     if len(values) < min(SAMPLE, rows / 2):
-        return marks
-    marks[0] = 0.0
+        return edges
+    edges[PRESENT] = 0.0
     if kind == LEVELS:
         levels, counts = np.unique(values, return_counts=True)
         common = np.argsort(-counts, kind="stable")[:NAMED_LEVELS]
         common = common[counts[common] > 2]  # a level picked for one lucky row would seem to fade
-        marks[1 : 1 + len(common)] = levels[common]
+        edges[1 : 1 + len(common)] = levels[common]
     else:
-        marks[1:] = values[np.round(QUANTILES * (len(values) - 1)).astype(int)]
-        # Ties lie above the low marks and below the high ones, so a constant can be seen to fall or rise.
-        marks[1 : BINS // 2] = np.nextafter(marks[1 : BINS // 2], -np.inf)
-    return marks
+        edges[1:] = values[np.round(QUANTILES * (len(values) - 1)).astype(int)]
+        # Ties lie above the low edges and below the high ones, so a constant can be seen to fall or rise.
+        edges[1 : BINS // 2] = np.nextafter(edges[1 : BINS // 2], -np.inf)
+    return edges
 
 
 @subroutine
@@ -45,12 +47,12 @@ def count_block(
     start: int,
     step: int,
     kinds: Array,
-    marks: Array,
+    edges: Array,
     samples: Array,
     totals: Array,
     block: int,
 ) -> bool:
-    """Returns whether a column without marks has filled its sample."""
+    """Add a block to `totals`. Returns whether a column without edges has filled its sample."""
     filled = False
     for column in range(len(kinds)):
         for b in range(FIELDS):
@@ -59,8 +61,8 @@ def count_block(
             value = values[column, row]
             if math.isnan(value):
                 continue
-            totals[block + 1, column, 0] += 1
-            if math.isnan(marks[column, 0]):
+            totals[block + 1, column, PRESENT] += 1
+            if math.isnan(edges[column, PRESENT]):
                 for place in range(SAMPLE):
                     if math.isnan(samples[column, place]):
                         samples[column, place] = value
@@ -69,25 +71,25 @@ def count_block(
                 continue
             totals[block + 1, column, BINNED] += 1
             if kinds[column] == LOSS:  # clipped, so that one wild value cannot swamp the running sums
-                low, high = marks[column, 1], marks[column, BINS - 1]
-                reach = max(100.0 * (high - low), 1.0)
-                gap = min(max(value - low, -reach), reach)
+                low, high = edges[column, 1], edges[column, BINS - 1]
+                limit = max(100.0 * (high - low), 1.0)
+                gap = min(max(value - low, -limit), limit)
                 totals[block + 1, column, SUM] += gap
                 totals[block + 1, column, SQUARES] += gap * gap
             if kinds[column] == LEVELS:
                 found = 1 + NAMED_LEVELS + int(value) % (BINS - 1 - NAMED_LEVELS)
                 for b in range(1, 1 + NAMED_LEVELS):
-                    found = b if value == marks[column, b] else found
+                    found = b if value == edges[column, b] else found
                 totals[block + 1, column, found] += 1
             else:
                 for b in range(1, BINS):
-                    totals[block + 1, column, b] += value > marks[column, b]
+                    totals[block + 1, column, b] += value > edges[column, b]
     return filled
 
 
 @subroutine
-def _surprise(hits: float, rows: float, share: float) -> float:
-    """Rows times the KL divergence of hits / rows from `share`."""
+def _half_deviance(hits: float, rows: float, share: float) -> float:
+    """Half the binomial deviance: rows times the KL divergence of hits / rows from `share`."""
     misses = rows - hits
     high = hits * math.log(hits / (rows * share)) if hits > 0 else 0.0
     return high + (misses * math.log(misses / (rows * (1 - share))) if misses > 0 else 0.0)
@@ -96,12 +98,13 @@ def _surprise(hits: float, rows: float, share: float) -> float:
 @subroutine
 def _counts(totals: Array, first: int, last: int, column: int, b: int, step: int) -> tuple[float, float]:
     """The hits of a bin over some blocks, and the rows that could have hit it."""
-    rows = totals[last, column, BINNED] - totals[first, column, BINNED] if b else float((last - first) * step)
+    binned = totals[last, column, BINNED] - totals[first, column, BINNED]
+    rows = float((last - first) * step) if b == PRESENT else binned
     return totals[last, column, b] - totals[first, column, b], rows
 
 
 @subroutine
-def evidence(
+def log_likelihood_ratio(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, gap: int
 ) -> float:
     """The log-likelihood ratio for a change in a bin's share at `split`, signed by its direction.
@@ -113,13 +116,13 @@ def evidence(
     if old * new_rows == new * old_rows:
         return 0.0
     share = (old + new) / (old_rows + new_rows)
-    ratio = _surprise(old, old_rows, share) + _surprise(new, new_rows, share)
+    ratio = _half_deviance(old, old_rows, share) + _half_deviance(new, new_rows, share)
     return ratio if new * old_rows > old * new_rows else -ratio
 
 
 @subroutine
 def dispersion(totals: Array, first: int, split: int, last: int, column: int, b: int, step: int) -> float:
-    """How many times more the blocks on each side vary than independent rows would; at least 1."""
+    """The variance inflation factor: how many times more the blocks vary than independent rows would."""
     squares, lagged, expected = 0.0, 0.0, 0.0
     for low, high in ((first, split - 1), (split, last)):
         hits, rows = _counts(totals, low, high, column, b, step)
@@ -136,13 +139,13 @@ def dispersion(totals: Array, first: int, split: int, last: int, column: int, b:
     excess = squares / expected
     # Centring each side biases the correlation down, and only the excess can be correlated.
     correlation = min(max(lagged / squares + 4.0 / (last - first), 0.0), 0.9, 1.0 - 1.0 / excess)
-    # An estimate from few blocks may be far too low. The margin follows Student's t out at the bar.
+    # An estimate from few blocks may be far too low. The margin follows the tail of Student's t.
     return 1 + (excess * (1 + correlation) / (1 - correlation) - 1) * (1 + 30.0 / (last - first))
 
 
 @subroutine
 def _mean_rose(totals: Array, first: int, split: int, last: int, column: int) -> bool:
-    """By three standard errors. A model that grows surer moves its loss's tails up while the mean falls."""
+    """A z-test at three standard errors. A model that grows surer has worse tail losses but a lower mean."""
     rise, variance = 0.0, 0.0
     for sign, low, high in ((-1, first, split - 1), (1, split, last)):
         rows = max(totals[high, column, BINNED] - totals[low, column, BINNED], 1.0)
@@ -155,40 +158,42 @@ def _mean_rose(totals: Array, first: int, split: int, last: int, column: int) ->
 
 
 @subroutine
-def strength(
+def statistic(
     totals: Array, first: int, split: int, last: int, column: int, b: int, step: int, kind: int
 ) -> float:
-    """The evidence that is left after allowing for dependent rows. Only a rise in a loss counts."""
-    ratio = evidence(totals, first, split, last, column, b, step, 1)
-    if kind == LOSS and (b == 0 or ratio < 0 or not _mean_rose(totals, first, split, last, column)):
+    """The quasi-likelihood ratio, which allows for dependent rows. Only a rise in a loss counts."""
+    ratio = log_likelihood_ratio(totals, first, split, last, column, b, step, 1)
+    if kind == LOSS and (b == PRESENT or ratio < 0 or not _mean_rose(totals, first, split, last, column)):
         return 0.0
-    # A rare bin says little about runs in its column, so the best filled one speaks for it too.
-    central = 0 if b == 0 else 1 if kind == LEVELS else BINS // 2
+    # A rare bin shows little of its column's autocorrelation, so the central bin's dispersion is a floor.
+    central = PRESENT if b == PRESENT else 1 if kind == LEVELS else BINS // 2
     own = dispersion(totals, first, split, last, column, b, step)
     return ratio / max(own, dispersion(totals, first, split, last, column, central, step))
 
 
 @kernel
-def survey(totals: Array, split: int, kinds: Array, step: int) -> tuple[Array, Array]:
-    """The strength of every bin at a split, and the evidence of the strongest at every other."""
+def profile(totals: Array, split: int, kinds: Array, step: int) -> tuple[Array, Array]:
+    """The statistic of every [column, bin] at a split, and the largest one's likelihood ratio by split."""
     last = len(totals) - 1
-    first, strengths, fits = 0, np.empty((len(kinds), BINS)), np.empty(last)
+    first, statistics, ratios = 0, np.empty((len(kinds), BINS)), np.empty(last)
     best, best_column, best_bin = -1.0, 0, 0
     for column in range(len(kinds)):
         for b in range(BINS):
-            strengths[column, b] = strength(totals, first, split, last, column, b, step, kinds[column])
-            if abs(strengths[column, b]) > best:
-                best, best_column, best_bin = abs(strengths[column, b]), column, b
+            statistics[column, b] = statistic(totals, first, split, last, column, b, step, kinds[column])
+            if abs(statistics[column, b]) > best:
+                best, best_column, best_bin = abs(statistics[column, b]), column, b
     for other in range(last):
-        fits[other] = (
-            abs(evidence(totals, first, other, last, best_column, best_bin, step, 0)) if other > 1 else -1.0
+        ratios[other] = (
+            abs(log_likelihood_ratio(totals, first, other, last, best_column, best_bin, step, 0))
+            if other > 1
+            else -1.0
         )
-    return strengths, fits
+    return statistics, ratios
 
 
 @subroutine
 def _is_shifted(
-    totals: Array, first: int, split: int, last: int, kinds: Array, step: int, bar: float
+    totals: Array, first: int, split: int, last: int, kinds: Array, step: int, threshold: float
 ) -> bool:
     for column in range(len(kinds)):
         for b in range(BINS):
@@ -196,9 +201,9 @@ def _is_shifted(
             new, new_rows = _counts(totals, split, last, column, b, step)
             gap, rows, hits = new * old_rows - old * new_rows, old_rows + new_rows, old + new
             # Pearson's statistic is at least the log-likelihood ratio, and needs no logarithm.
-            if gap * gap * rows > bar * old_rows * new_rows * hits * (rows - hits) and (
-                abs(evidence(totals, first, split, last, column, b, step, 1)) > bar
-                and abs(strength(totals, first, split, last, column, b, step, kinds[column])) > bar
+            if gap * gap * rows > threshold * old_rows * new_rows * hits * (rows - hits) and (
+                abs(log_likelihood_ratio(totals, first, split, last, column, b, step, 1)) > threshold
+                and abs(statistic(totals, first, split, last, column, b, step, kinds[column])) > threshold
             ):
                 return True
     return False
@@ -209,27 +214,27 @@ def scan(
     values: Array,
     start: int,
     kinds: Array,
-    marks: Array,
+    edges: Array,
     samples: Array,
     totals: Array,
     blocks: int,
     step: int,
     window: int,
-    settled: int,
+    warmup: int,
     lengths: Array,
-    bar: float,
+    threshold: float,
 ) -> tuple[int, int, int]:
     """Add blocks until rows or room run out, a sample fills, or the last blocks, of any length, differ.
 
     Returns the next row, the blocks held, and the split at which a shift was found, or 0.
     """
     while start + step <= values.shape[1] and blocks + 1 < len(totals):
-        filled = count_block(values, start, step, kinds, marks, samples, totals, blocks)
+        filled = count_block(values, start, step, kinds, edges, samples, totals, blocks)
         start, blocks = start + step, blocks + 1
         first = max(blocks - window, 0)
         for length in lengths:
             split = blocks - length
-            if split - first >= settled and _is_shifted(totals, first, split, blocks, kinds, step, bar):
+            if split - first >= warmup and _is_shifted(totals, first, split, blocks, kinds, step, threshold):
                 return start, blocks, split
         if filled:
             break

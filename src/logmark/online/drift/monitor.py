@@ -1,4 +1,4 @@
-"""Noticing that a stream has changed."""
+"""Drift detection: change-point tests on a stream's columns and a model's loss."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -11,13 +11,18 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.frames.columns import Column, as_column, as_table
 from logmark._core.validation import check_float, check_int
-from logmark.online.drift import change_point as shifts
-from logmark.online.drift.reference_window import Regime, Test
+from logmark.online.drift import change_point
+from logmark.online.drift.reference_window import ChangeTest, ReferenceWindow
 from logmark.online.features.cells import Levels, as_number, checked_row, holds_numbers, numbers_of
 from logmark.online.features.hashing import MISSING, of_texts
 
 LOSS_NAME = "(loss)"
-KINDS = {"numbers": shifts.NUMBERS, "levels": shifts.LEVELS, "loss": shifts.LOSS, None: shifts.NUMBERS}
+KINDS = {
+    "numbers": change_point.NUMBERS,
+    "levels": change_point.LEVELS,
+    "loss": change_point.LOSS,
+    None: change_point.NUMBERS,
+}
 CHUNK_CELLS = 1_000_000
 MOST_COLUMNS = 10_000
 
@@ -49,7 +54,7 @@ class DriftMonitor:
     """Watches the columns of a stream, and a model's loss, for a lasting change, in constant memory.
 
     After every `step` rows it compares the latest rows with those before them. After an alarm it starts
-    afresh, so one change gives one alarm. Runs and cycles raise the bar once the window has seen them.
+    afresh, so one change gives one alarm. Runs and cycles raise the threshold once the window has seen them.
 
     Parameters
     ----------
@@ -89,9 +94,9 @@ class DriftMonitor:
         self.n_alarms_ = 0
         self.alarms_: deque[Drift] = deque(maxlen=100)
         self._kinds: dict[str, str | None] = {}  # None until the column holds a value
-        self._waiting = np.empty((0, 0))  # a row per column: cells that are not counted yet
-        self._regime: Regime | None = None  # None while warming up
-        self._loose: list[list[float]] = []  # single rows that are not among the waiting ones yet
+        self._pending = np.empty((0, 0))  # a row per column: cells that are not counted yet
+        self._reference: ReferenceWindow | None = None  # None while warming up
+        self._pending_rows: list[list[float]] = []  # single rows that are not among the waiting ones yet
 
     def update(self, X: Any = None, loss: Any = None) -> list[Drift]:
         """Take more rows, their losses or both, and return the alarms that they raise.
@@ -131,12 +136,12 @@ class DriftMonitor:
     def update_one(self, x: Mapping[Any, Any] | None = None, loss: float | None = None) -> Drift | None:
         """Take one row as a dict, its loss or both, and return the alarm that it raises, if any."""
         row = {**checked_row({} if x is None else x), LOSS_NAME: loss}
-        kinds, waiting = self._kinds, self._waiting.shape[1] + len(self._loose)
+        kinds, waiting = self._kinds, self._pending.shape[1] + len(self._pending_rows)
         familiar = all(kinds.get(name) or (name == LOSS_NAME and loss is None) for name in row)
         if x and familiar and waiting + 1 < self._needed():  # nothing is due, so spare the row the batch path
             texts = [row.get(name) for name, kind in kinds.items() if kind == "levels"]
             levels = iter(_as_floats(of_texts(texts)).tolist() if texts else ())
-            self._loose.append(
+            self._pending_rows.append(
                 [next(levels) if kinds[n] == "levels" else as_number(row.get(n), n) for n in kinds]
             )
             self.n_rows_seen_ += 1
@@ -174,20 +179,23 @@ class DriftMonitor:
 
     def _widen(self, kinds: dict[str, str | None]) -> None:
         """Make room for new columns, which have been missing so far."""
-        if self._loose:
-            self._waiting, self._loose = np.hstack([self._waiting, np.transpose(self._loose)]), []
+        if self._pending_rows:
+            self._pending, self._pending_rows = (
+                np.hstack([self._pending, np.transpose(self._pending_rows)]),
+                [],
+            )
         if new := len(kinds) - len(self._kinds):
-            self._waiting = np.pad(self._waiting, [(0, new), (0, 0)], constant_values=np.nan)
-            self._regime = self._regime and self._regime.widened(new)
+            self._pending = np.pad(self._pending, [(0, new), (0, 0)], constant_values=np.nan)
+            self._reference = self._reference and self._reference.widened(new)
         self._kinds = kinds
 
     def _needed(self) -> int:
-        return self.step if self._regime else self.warmup
+        return self.step if self._reference else self.warmup
 
     def _take(self, data: dict[str, Any], start: int, stop: int) -> list[Drift]:
-        names, held = list(self._kinds), self._waiting.shape[1]
+        names, held = list(self._kinds), self._pending.shape[1]
         values = np.empty((len(names), held + stop - start))
-        values[:, :held] = self._waiting
+        values[:, :held] = self._pending
         for name, out in zip(names, values[:, held:], strict=True):
             if isinstance(cells := data.get(name), Levels):
                 cells.fingerprints(start, stop, out.view(np.int64))
@@ -197,19 +205,19 @@ class DriftMonitor:
         self.n_rows_seen_ += stop - start
         kinds = np.array([KINDS[kind] for kind in self._kinds.values()])
         steps = (-(-rows // self.step) for rows in (self.window, self.warmup, self.persist))
-        test = Test(self.step, *steps, self.false_alarm_rate)  # type: ignore[call-arg]
+        test = ChangeTest(self.step, *steps, self.false_alarm_rate)  # type: ignore[call-arg]
         alarms, done = [], 0
         while values.shape[1] - done >= self._needed():
-            regime = self._regime or Regime.begin(values[:, done : done + self.warmup], kinds)
-            self._regime, done, length = regime.advanced(values, done, kinds, test)
+            reference = self._reference or ReferenceWindow.begin(values[:, done : done + self.warmup], kinds)
+            self._reference, done, length = reference.advanced(values, done, kinds, test)
             if length:
-                age, changes = self._regime.describe(length, kinds, self.step)
+                age, changes = self._reference.describe(length, kinds, self.step)
                 rows = self.n_rows_seen_ - values.shape[1] + done
                 alarms.append(
                     Drift(rows - 1, rows - age * self.step, {names[c]: changes[c] for c in changes})
                 )
-                self._regime = None
-        self._waiting = values[:, done:].copy()
+                self._reference = None
+        self._pending = values[:, done:].copy()
         return alarms
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.online.drift import change_point as shifts
+from logmark.online.drift import change_point
 
 
-class Test(NamedTuple):
+class ChangeTest(NamedTuple):
     """When a change counts. `step` is in rows, and the three lengths are in steps."""
 
     step: int
@@ -28,66 +28,81 @@ class Test(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Regime:
-    """Each array has an entry per column. Methods return a new regime, so a failed call leaves no trace."""
+class ReferenceWindow:
+    """Each array has an entry per column. Methods return a new window, so a failed call leaves no trace."""
 
-    marks: Array  # the edges or levels of the bins
-    samples: Array  # the first values of a column that has no marks yet
-    totals: Array  # see `shifts`
+    edges: Array  # the edges or levels of the bins
+    samples: Array  # the first values of a column that has no edges yet
+    totals: Array  # [block, column, bin]; see `change_point`
 
     @classmethod
-    def begin(cls, values: Array, kinds: Array) -> "Regime":
-        marks = np.array([shifts.marks_of(*column) for column in zip(values, kinds, strict=True)])
-        samples = np.full((len(kinds), shifts.SAMPLE), np.nan)
-        return cls(marks, samples, np.zeros((1, len(kinds), shifts.FIELDS)))
+    def begin(cls, values: Array, kinds: Array) -> "ReferenceWindow":
+        edges = np.array([change_point.bin_edges(*column) for column in zip(values, kinds, strict=True)])
+        samples = np.full((len(kinds), change_point.SAMPLE), np.nan)
+        return cls(edges, samples, np.zeros((1, len(kinds), change_point.FIELDS)))
 
-    def widened(self, new: int) -> "Regime":
-        marks, samples = (
-            np.pad(a, [(0, new), (0, 0)], constant_values=np.nan) for a in (self.marks, self.samples)
+    def widened(self, new: int) -> "ReferenceWindow":
+        edges, samples = (
+            np.pad(a, [(0, new), (0, 0)], constant_values=np.nan) for a in (self.edges, self.samples)
         )
         return replace(
-            self, marks=marks, samples=samples, totals=np.pad(self.totals, [(0, 0), (0, new), (0, 0)])
+            self, edges=edges, samples=samples, totals=np.pad(self.totals, [(0, 0), (0, new), (0, 0)])
         )
 
-    def advanced(self, values: Array, start: int, kinds: Array, test: Test) -> tuple["Regime", int, int]:
+    def advanced(
+        self, values: Array, start: int, kinds: Array, test: ChangeTest
+    ) -> tuple["ReferenceWindow", int, int]:
         """Count and test some blocks. Also returns the next row, and the blocks since a shift, or 0."""
         lengths, held = test.lengths(), len(self.totals)
-        # Each comparison passes the bar by chance with probability at most about 2 exp(-bar).
-        bar = math.log(
-            2 * len(lengths) * len(kinds) * shifts.BINS / min(test.false_alarm_rate * test.step, 1)
+        # Each comparison passes the threshold by chance with probability at most about 2 exp(-threshold).
+        threshold = math.log(
+            2 * len(lengths) * len(kinds) * change_point.BINS / min(test.false_alarm_rate * test.step, 1)
         )
         coming = min((values.shape[1] - start) // test.step, 4 * test.window)
         totals = np.empty((held + coming, *self.totals.shape[1:]))
         totals[:held] = self.totals
-        marks, samples = self.marks.copy(), self.samples.copy()
-        start, blocks, split = shifts.scan(
-            values, start, kinds, marks, samples, totals, held - 1, *test[:3], lengths, bar
+        edges, samples = self.edges.copy(), self.samples.copy()
+        start, blocks, split = change_point.scan(
+            values,
+            start,
+            kinds,
+            edges,
+            samples,
+            totals,
+            held - 1,
+            test.step,
+            test.window,
+            test.warmup,
+            lengths,
+            threshold,
         )
         for column in np.flatnonzero(~np.isnan(samples[:, -1])):
-            marks[column], samples[column] = shifts.marks_of(samples[column], kinds[column]), np.nan
-        regime = Regime(marks, samples, totals[max(blocks - test.window, 0) : blocks + 1])
-        return regime, start, split and blocks - split
+            edges[column], samples[column] = change_point.bin_edges(samples[column], kinds[column]), np.nan
+        window = ReferenceWindow(edges, samples, totals[max(blocks - test.window, 0) : blocks + 1])
+        return window, start, split and blocks - split
 
     def describe(self, length: int, kinds: Array, step: int) -> tuple[int, dict[int, str]]:
         """For a shift found `length` blocks back: its likeliest age in blocks, and how each column moved."""
         totals, last = self.totals, len(self.totals) - 1
-        found, fits = shifts.survey(totals, last - length, kinds, step)
-        split = int(fits.argmax())
-        again, _ = shifts.survey(totals, split, kinds, step)
+        found, ratios = change_point.profile(totals, last - length, kinds, step)
+        split = int(ratios.argmax())
+        again, _ = change_point.profile(totals, split, kinds, step)
         found = np.where(np.abs(again) > np.abs(found), again, found)
         peaks = np.abs(found).max(axis=1)
-        # Given that something changed, a lower bar serves to say what: one innocent column in 100 alarms.
-        bar = min(math.log(100 * found.size), peaks.max())
-        moved = [column for column in np.argsort(-peaks, kind="stable").tolist() if peaks[column] >= bar]
-        return last - split, {column: _how(found[column], kinds[column]) for column in moved}
+        # Once something changed, a lower threshold says what. It names an unchanged column in 1 alarm of 100.
+        threshold = min(math.log(100 * found.size), peaks.max())
+        moved = [
+            column for column in np.argsort(-peaks, kind="stable").tolist() if peaks[column] >= threshold
+        ]
+        return last - split, {column: _direction(found[column], kinds[column]) for column in moved}
 
 
-def _how(strengths: Array, kind: int) -> str:
-    if np.abs(strengths).argmax() == 0:
-        return "less missing" if strengths[0] > 0 else "more missing"
-    if kind == shifts.LEVELS:
+def _direction(statistics: Array, kind: int) -> str:
+    if np.abs(statistics).argmax() == change_point.PRESENT:
+        return "less missing" if statistics[change_point.PRESENT] > 0 else "more missing"
+    if kind == change_point.LEVELS:
         return "other levels"
-    rise, fall = strengths[1:].max(), -strengths[1:].min()
+    rise, fall = statistics[1:].max(), -statistics[1:].min()
     if min(rise, fall) > 0.2 * max(rise, fall):
-        return "wider" if strengths[1:].argmax() > strengths[1:].argmin() else "narrower"
+        return "wider" if statistics[1:].argmax() > statistics[1:].argmin() else "narrower"
     return "higher" if rise > fall else "lower"

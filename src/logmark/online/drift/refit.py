@@ -18,8 +18,8 @@ from logmark._core.estimators import fitted_columns, read_labels, remember_colum
 from logmark._core.frames.columns import as_table, is_frame
 from logmark._core.validation import check_int
 from logmark.online.drift.monitor import DriftMonitor
-from logmark.online.features import labels
-from logmark.online.validation import log_losses
+from logmark.online.features import binary_labels as labels
+from logmark.online.progressive import log_losses
 
 
 def _gives_probabilities(model: "RefitOnDrift") -> bool:
@@ -65,18 +65,18 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Watch more labelled rows, and refit if they call for it."""
-        self._follow(X, y, classes, None)
+        self._learn_stream(X, y, classes, None)
         return self
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def progressive_proba(self, X: Any, y: Any, delay: int = 0) -> Array:
         """`partial_fit` on two classes, giving each row's P(positive) as of `delay` labels before."""
-        return self._follow(X, y, None, check_int("delay", delay))
+        return self._learn_stream(X, y, None, check_int("delay", delay))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self._chances(self._rows(X))
+        return self._proba(self._rows(X))
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -103,7 +103,9 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             remember_columns(self, as_table(X))
             self.__dict__.pop("estimator_", None)
             self._recent: list[tuple[Any, Array]] = []
-            self.n_fits_ = self._fitted_on = self._since = 0  # rows of this regime: at the last fit, and now
+            self.n_fits_ = self._fitted_on = self._since = (
+                0  # rows since the change: at the last fit, and now
+            )
         self.monitor_: DriftMonitor = copy.deepcopy(
             (self.monitor or DriftMonitor()) if fresh else self.monitor_
         )
@@ -117,7 +119,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_: Array = read_labels(known, len(known))[0]
         return rows, found[codes]
 
-    def _follow(self, X: Any, y: Any, classes: Any, delay: int | None) -> Array:
+    def _learn_stream(self, X: Any, y: Any, classes: Any, delay: int | None) -> Array:
         with unchanged_on_failure(self):
             rows, y = self._accept(X, y, classes, fresh=not hasattr(self, "estimator_"))
             if delay is not None:
@@ -126,25 +128,25 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             step, answers, asked = self.monitor_.step, [np.empty(0)], 0
             cuts = [0, *range(step - self.monitor_.n_rows_seen_ % step, len(y), step), len(y)]
             for start, stop in pairwise(cuts):
-                chances = self._chances(rows[start:stop])
+                proba = self._proba(rows[start:stop])
                 if delay is not None and asked < len(y):
-                    ahead = self._chances(rows[asked : stop + delay]) if delay else chances
+                    ahead = self._proba(rows[asked : stop + delay]) if delay else proba
                     answers.append(ahead[:, positive].sum(axis=1))
                     asked += len(ahead)
-                self._learn(rows[start:stop], y[start:stop], chances)
+                self._learn(rows[start:stop], y[start:stop], proba)
         return np.concatenate(answers)
 
-    def _chances(self, rows: Any) -> Array:
+    def _proba(self, rows: Any) -> Array:
         """Probabilities in the order of `classes_`; ones and zeros from a classifier that has none."""
         if not hasattr(self, "estimator_"):
             return np.full((len(rows), len(self.classes_)), 1 / max(len(self.classes_), 2))
         if not hasattr(self.estimator_, "predict_proba"):
             return (self.estimator_.predict(_native(rows))[:, None] == self.classes_).astype(float)  # type: ignore[no-any-return]
-        chances: Array = self.estimator_.predict_proba(_native(rows))
-        return np.asarray(chances @ (self.estimator_.classes_[:, None] == self.classes_))
+        proba: Array = self.estimator_.predict_proba(_native(rows))
+        return np.asarray(proba @ (self.estimator_.classes_[:, None] == self.classes_))
 
-    def _learn(self, rows: Any, y: Array, chances: Array) -> None:
-        losses = log_losses(chances[y[:, None] == self.classes_]) if self.n_fits_ else None
+    def _learn(self, rows: Any, y: Array, proba: Array) -> None:
+        losses = log_losses(proba[y[:, None] == self.classes_]) if self.n_fits_ else None
         self._keep(rows, y)
         self._since += len(y)
         for alarm in self.monitor_.update(_native(rows), losses):

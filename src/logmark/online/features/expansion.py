@@ -1,4 +1,8 @@
-"""A row's cells as terms: the keys of the weights that it activates, and their values."""
+"""Basis expansion: a row's cells as terms, which are the keys of its active weights and their values.
+
+The row is `cells[first:last, row]`: the bits of floats, or the fingerprints of levels. `layout` describes
+each cell, `columns` each known column, and `sketches` is [sketch, field].
+"""
 
 import math
 from typing import Any
@@ -7,26 +11,20 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
-from logmark._core.jit.intrinsics import (
-    address_of,
-    floats_at,
-    row_of,
-)
+from logmark._core.jit.intrinsics import row_of
 from logmark.online.features.hashing import MISSING, mix
-from logmark.online.features.quantile_sketch import LARGEST, SKETCH_SIZE, observe, rank, z_score
+from logmark.online.features.quantile_sketch import LARGEST, observe, rank, z_score
 from logmark.online.kernels import records as at
 
-# A column gets a weight for missing once it has been in this many rows, and in half of all rows.
+# A column gets a missing indicator once it has been in this many rows, and in half of all rows.
 # Where missing is the rule the bias stands for it, and a row costs only what it holds.
-ROWS_TO_BE_USUAL = 10
+ROWS_FOR_INDICATOR = 10
 
 
 @subroutine
-def _put(
-    terms: Array, values: Any, count: int, key: int, seed: int, cell: int, role: int, value: float
-) -> int:
+def _append(terms: Any, count: int, key: int, seed: int, cell: int, basis: int, x: float) -> int:
     term = row_of(terms, count)
-    term[at.KEY], term[at.OWNER], term[at.CELL], term[at.PART], values[count] = key, seed, cell, role, value
+    term.key, term.column_seed, term.cell, term.basis, term.x = key, seed, cell, basis, x
     return count + 1
 
 
@@ -38,105 +36,83 @@ def _number(bits: int) -> float:
 
 @subroutine
 def expand(
-    cells: Array,
-    layout: Array,
-    first: int,
-    last: int,
-    lane: int,
-    columns: Array,
-    sketches: Array,
-    terms: Array,
-    values: Any,
+    cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, terms: Any
 ) -> tuple[int, int, int]:
-    """The terms of cells[first:last, lane]. Returns their count, the cells present, and the usual ones."""
-    count, present, usual = 0, 0, 0
+    """Returns the number of terms, of cells present, and of those whose column has a missing indicator."""
+    count, present, indicated = 0, 0, 0
     for cell in range(first, last):
-        column, bits = row_of(layout, cell), row_of(cells, cell)[lane]
-        seed, kind = column[at.SEED], column[at.KIND]
+        column, bits = row_of(layout, cell), row_of(cells, cell)[row]
+        seed, kind = column.seed, column.kind
         if kind == at.TEXT:
             if bits == MISSING:
                 continue
-            count = _put(terms, values, count, seed ^ bits, seed, cell, at.MAIN, 1.0)
+            count = _append(terms, count, seed ^ bits, seed, cell, at.MAIN, 1.0)
         elif math.isnan(_number(bits)) or (kind == at.RAW and _number(bits) == 0.0):
             continue
         elif kind == at.RAW:
-            count = _put(terms, values, count, seed, seed, cell, at.MAIN, _number(bits))
-        else:
-            sketch, value = address_of(sketches) + 8 * SKETCH_SIZE * column[at.SKETCH], _number(bits)
-            position = rank(sketch, value) * (at.KNOTS - 1)
-            knot = int(position) + 1
-            count = _put(terms, values, count, seed, seed, cell, at.MAIN, z_score(floats_at(sketch), value))
-            count = _put(terms, values, count, seed ^ knot, seed, cell, knot, knot - position)
+            count = _append(terms, count, seed, seed, cell, at.MAIN, _number(bits))
+        else:  # a slope on the z-score, and the two knots on either side of the rank
+            position = rank(sketches, column.sketch, _number(bits)) * (at.KNOTS - 1)
+            knot, z = int(position) + 1, z_score(row_of(sketches, column.sketch), _number(bits))
+            count = _append(terms, count, seed, seed, cell, at.MAIN, z)
+            count = _append(terms, count, seed ^ knot, seed, cell, knot, knot - position)
             if position > knot - 1:
-                count = _put(
-                    terms, values, count, seed ^ (knot + 1), seed, cell, knot + 1, position - knot + 1
-                )
+                count = _append(terms, count, seed ^ (knot + 1), seed, cell, knot + 1, position - knot + 1)
         present += 1
-        if column[at.PLACE] >= 0:
-            usual += row_of(columns, column[at.PLACE])[at.USUAL] > 0
-    return count, present, usual
+        if column.place >= 0:
+            indicated += row_of(columns, column.place).indicator > 0
+    return count, present, indicated
 
 
 @subroutine
-def add_missing(layout: Array, columns: Array, usuals: int, terms: Array, values: Any, count: int) -> int:
-    """Add a term for each usual column that the row lacks."""
-    for turn in range(usuals):  # the free SLOT field serves as a checklist
-        row_of(terms, turn)[at.SLOT] = 0
-    for term in range(count):
-        place = layout[row_of(terms, term)[at.CELL], at.PLACE]
-        if place >= 0 and columns[place, at.USUAL]:
-            row_of(terms, columns[place, at.USUAL] - 1)[at.SLOT] = 1
-    for turn in range(usuals):
-        if not row_of(terms, turn)[at.SLOT]:
-            place = columns[turn, at.ROLL]
-            seed = columns[place, at.SEED]
-            count = _put(terms, values, count, seed ^ at.ABSENT, seed, place, at.ABSENT, 1.0)
+def add_indicators(layout: Any, columns: Any, indicators: int, terms: Any, count: int) -> int:
+    """Add the missing indicator of each column that has one and that the row lacks."""
+    for i in range(indicators):  # `slot` is not in use yet, and serves as a checklist
+        terms[i].slot = 0
+    for i in range(count):
+        place = row_of(layout, terms[i].cell).place
+        if place >= 0 and columns[place].indicator:
+            row_of(terms, columns[place].indicator - 1).slot = 1
+    for i in range(indicators):
+        if not terms[i].slot:
+            place = columns[i].with_indicator
+            seed = row_of(columns, place).seed
+            count = _append(terms, count, seed ^ at.ABSENT, seed, place, at.ABSENT, 1.0)
     return count
 
 
 @subroutine
-def add_crosses(crosses: Array, terms: Array, values: Any, count: int) -> int:
-    """Add the product of the main terms of each cross: its seed, then its columns' seeds, then zeros."""
+def add_crosses(crosses: Array, terms: Any, count: int) -> int:
+    """Add the product of each cross's main terms. A row of `crosses` is its seed, its columns', and zeros."""
     plain = count
     for cross in range(len(crosses)):
-        key, value, lacking = crosses[cross, 0], 1.0, 0
+        seed = crosses[cross, 0]
+        key, x, lacking = seed, 1.0, 0
         for factor in range(1, crosses.shape[1]):
             lacking += crosses[cross, factor] != 0
-            for term in range(plain):
-                if (
-                    row_of(terms, term)[at.OWNER] == crosses[cross, factor]
-                    and row_of(terms, term)[at.PART] == at.MAIN
-                ):
-                    key = mix(key) ^ row_of(terms, term)[at.KEY]
-                    value = min(max(value * values[term], -LARGEST), LARGEST)
+            for i in range(plain):
+                if terms[i].column_seed == crosses[cross, factor] and terms[i].basis == at.MAIN:
+                    key, x = mix(key) ^ terms[i].key, min(max(x * terms[i].x, -LARGEST), LARGEST)
                     lacking -= 1
         if not lacking:
-            count = _put(terms, values, count, key, crosses[cross, 0], cross, at.CROSS, value)
+            count = _append(terms, count, key, seed, cross, at.CROSS, x)
     return count
 
 
 @subroutine
-def note_cells(
-    cells: Array,
-    layout: Array,
-    first: int,
-    last: int,
-    lane: int,
-    columns: Array,
-    sketches: Array,
-    counters: Any,
+def update_columns(
+    cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, counters: Any
 ) -> None:
-    """Let the columns' statistics see a row that has been learned."""
+    """Add a row that has been learned to its columns' statistics."""
     for cell in range(first, last):
-        column, bits = row_of(layout, cell), row_of(cells, cell)[lane]
-        if column[at.KIND] == at.NUMERIC and not math.isnan(_number(bits)):
-            observe(row_of(sketches, column[at.SKETCH]), _number(bits))
-        elif column[at.KIND] != at.TEXT or bits == MISSING:
+        column, bits = row_of(layout, cell), row_of(cells, cell)[row]
+        if column.kind == at.NUMERIC and not math.isnan(_number(bits)):
+            observe(row_of(sketches, column.sketch), _number(bits))
+        elif column.kind != at.TEXT or bits == MISSING:
             continue
-        known = row_of(columns, column[at.PLACE])
-        if not known[at.USUAL]:
-            known[at.PRESENT] += 1
-            if known[at.PRESENT] >= max(ROWS_TO_BE_USUAL, 0.5 * counters[at.ROWS]):
-                columns[int(counters[at.USUALS]), at.ROLL] = column[at.PLACE]
-                counters[at.USUALS] += 1
-                known[at.USUAL] = int(counters[at.USUALS])
+        known = row_of(columns, column.place)
+        if not known.indicator:
+            known.rows_present += 1
+            if known.rows_present >= max(ROWS_FOR_INDICATOR, 0.5 * counters.rows):
+                row_of(columns, counters.indicators).with_indicator = column.place
+                known.indicator = counters.indicators = counters.indicators + 1

@@ -1,16 +1,14 @@
-"""What a numeric column has held so far: its moments and a sorted random sample, in one row of floats."""
+"""A numeric column's running moments and a sorted reservoir sample of it, in one row of floats."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from logmark._core.arrays import Array
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
-from logmark._core.jit.intrinsics import (
-    array_at,
-    floats_at,
-)
+from logmark._core.jit.intrinsics import row_of
 from logmark.online.features.hashing import mix
 
 COUNT, MEAN, VARIANCE, PIVOTS, SAMPLE = 0, 1, 2, 8, 24  # the pivots repeat every 16th value of the sample
@@ -29,22 +27,21 @@ def z_score(sketch: Any, value: float) -> float:
 
 
 @subroutine
-def _below(address: int, value: float) -> int:
-    sketch = array_at(address, np.float64, 1, SKETCH_SIZE)
-    start = 16 * min(simd.count_below(simd.load(sketch, 0, PIVOTS, _SIXTEEN), value), 15)
-    return start + simd.count_below(simd.load(sketch, 0, SAMPLE + start, _SIXTEEN), value)
+def _count_below(sketches: Array, sketch: int, value: float) -> int:
+    """A search in two steps of one vector each: the pivots, then the 16 values up to one of them."""
+    start = 16 * min(simd.count_below(simd.load(sketches, sketch, PIVOTS, _SIXTEEN), value), 15)
+    return start + simd.count_below(simd.load(sketches, sketch, SAMPLE + start, _SIXTEEN), value)
 
 
 @subroutine
-def rank(address: int, value: float) -> float:
+def rank(sketches: Array, sketch: int, value: float) -> float:
     """The share of a sketch's sample below the value; ties count half. Its unused end holds infinity."""
-    sketch = floats_at(address)
-    size = min(int(sketch[COUNT]), SAMPLE_SIZE)
+    size = min(int(row_of(sketches, sketch)[COUNT]), SAMPLE_SIZE)
     if size == 0:
         return 0.5
-    upto = below = _below(address, value)
-    if below < size and sketch[SAMPLE + below] == value:
-        upto = _below(address, np.nextafter(value, np.inf))
+    upto = below = _count_below(sketches, sketch, value)
+    if below < size and row_of(sketches, sketch)[SAMPLE + below] == value:
+        upto = _count_below(sketches, sketch, np.nextafter(value, np.inf))
     return (below + upto) / (2 * size)
 
 
@@ -55,7 +52,7 @@ def observe(sketch: Any, value: float) -> None:
     share, gap = 1.0 / min(count, MEMORY), value - sketch[MEAN]
     sketch[MEAN] += share * gap
     sketch[VARIANCE] = (1.0 - share) * (sketch[VARIANCE] + share * gap * gap)
-    # Reservoir sampling, with the count as the only source of chance.
+    # Reservoir sampling, with the count as the only source of randomness.
     hole = count - 1 if count <= SAMPLE_SIZE else ((mix(count) & 0xFFFFFFFF) * min(count, MEMORY)) >> 32
     if hole >= SAMPLE_SIZE:
         return

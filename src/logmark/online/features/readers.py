@@ -25,10 +25,10 @@ from logmark.online.features.cells import (
     is_number,
     numbers_of,
 )
+from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import level_text, of_texts, positional_seeds
-from logmark.online.features.schema import Schema
 from logmark.online.kernels import records as at
-from logmark.online.probit.settings import Settings
+from logmark.online.probit.settings import ProbitSettings
 
 DENSE = np.empty(0, np.int64)
 MOST_PLANS = 256
@@ -54,7 +54,7 @@ class Source(Protocol):
 class Reader:
     """Decides the kinds of columns for one model, and remembers how to read its dicts."""
 
-    def __init__(self, schema: Schema, settings: Settings, raw: bool) -> None:
+    def __init__(self, schema: ColumnRegistry, settings: ProbitSettings, raw: bool) -> None:
         self.schema, self.settings, self.raw = schema, settings, raw or settings.raw
         self.plans: dict[tuple[Any, ...], Plan] = {}  # by the keys of a row, if the model knows them all
         self.open_plans: dict[tuple[Any, ...], Plan] = {}  # by those and what the unknown ones hold
@@ -249,7 +249,7 @@ class Sparse:
         layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
-            return [f"x{index}" for index in indices[cells].tolist()], at.PART_NAMES[:1] * len(cells)
+            return [f"x{index}" for index in indices[cells].tolist()], at.BASIS_NAMES[:1] * len(cells)
 
         cells = for_kernel(self.matrix.data[starts[0] : starts[-1]]).view(np.int64).reshape(-1, 1)
         return Block(cells, layout, starts - starts[0], describe)

@@ -1,6 +1,19 @@
-"""The probit update and forgetting, for Gaussian beliefs."""
+"""Assumed-density filtering for probit regression (Graepel, Candela, Borchert and Herbrich, 2010).
+
+Weight i has the belief N(mu_i, sigma2_i), and a row has the values x_i and the label y = +1 or -1. With
+
+    S = beta^2 + sum_i x_i^2 sigma2_i        t = y sum_i x_i mu_i / sqrt(S)        P(y) = Phi(t)
+
+the Gaussian with the posterior's moments is
+
+    mu_i     <- mu_i + x_i sigma2_i * gradient              gradient  = y v(t) / sqrt(S)
+    sigma2_i <- sigma2_i (1 - x_i^2 sigma2_i * curvature)   curvature = w(t) / S
+
+Where a formula takes `Any`, it takes floats for one model or SIMD vectors for all members of a mixture.
+"""
 
 import math
+from typing import Any
 
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
@@ -15,7 +28,7 @@ def normal_cdf(t: float) -> float:
 
 @subroutine
 def corrections(t: float, cdf: float) -> tuple[float, float]:
-    """v = pdf(t) / cdf(t) and w = v (v + t): how far a label moves the mean and shrinks the variance."""
+    """v(t) = pdf(t) / cdf(t), the inverse Mills ratio, and w(t) = v (v + t)."""
     if t < -6.0:  # v + t cancels and the cdf underflows, so take v + t from its continued fraction
         rest = 0.0
         for k in range(24, 0, -1):
@@ -26,40 +39,49 @@ def corrections(t: float, cdf: float) -> tuple[float, float]:
 
 
 @subroutine
-def weighted_step(margin: float, variance: float, noise: float, weight: float) -> tuple[float, float]:
-    """v / sqrt(S) and w / S for a row that counts `weight` times.
+def factors(
+    y: float, mu: float, sigma2: float, beta2: float, likelihood: float, weight: float
+) -> tuple[float, float]:
+    """The gradient and curvature for a row whose score is N(mu, sigma2). `likelihood` is P(y).
 
-    The row's score is updated once for each unit of weight, and a fraction raises the Gaussian
-    factor that stands for the label to that power. The steps are then summed into one.
+    A row of another weight than 1 updates its score once for each unit of weight, and a fraction raises the
+    label's Gaussian factor to that power, as in power EP. The steps are then summed into one.
     """
+    if weight == 1.0:
+        scale = 1.0 / math.sqrt(beta2 + sigma2)
+        v, w = corrections(y * mu * scale, likelihood)
+        return y * (v * scale), w * scale * scale
     steps = math.ceil(min(weight, MOST_STEPS))
     power = weight / steps
-    pull, shrink, left = 0.0, 0.0, 1.0
+    gradient, curvature, left = 0.0, 0.0, 1.0  # `left` is the share of sigma2 that remains
     for _ in range(steps):
-        spread = noise + variance * left
-        t = (margin + variance * pull) / math.sqrt(spread)
+        S = beta2 + sigma2 * left
+        t = (y * mu + sigma2 * gradient) / math.sqrt(S)
         v, w = corrections(t, normal_cdf(t))
-        scale = power / (spread + (power - 1.0) * variance * left * w)
-        pull += left * scale * v * math.sqrt(spread)
-        shrink += left * left * scale * w
-        left *= max(1.0 - variance * left * scale * w, 0.0)
-    return pull, shrink
+        scale = power / (S + (power - 1.0) * sigma2 * left * w)
+        gradient += left * scale * v * math.sqrt(S)
+        curvature += left * left * scale * w
+        left *= max(1.0 - sigma2 * left * scale * w, 0.0)
+    return y * gradient, curvature
 
 
 @subroutine
-def forget(
-    mean: float, variance: float, prior_mean: float, prior_variance: float, share: float
-) -> tuple[float, float]:
-    """Move 1 / variance and mean / variance a share of the way to the prior's."""
-    kept, lost = (1.0 - share) * prior_variance, share * variance
+def posterior(mu: Any, sigma2: Any, x: float, gradient: Any, curvature: Any) -> tuple[Any, Any]:
+    """One weight's new belief. The floors only catch rounding, when one weight is all of S."""
+    covariance = x * sigma2  # of the weight and the score
+    left = simd.maximum(1.0 - x * covariance * curvature, 1e-15)
+    return mu + covariance * gradient, simd.maximum(sigma2 * left, 1e-150)
+
+
+@subroutine
+def forget(mu: Any, sigma2: Any, prior_mu: Any, prior_sigma2: Any, epsilon: Any) -> tuple[Any, Any]:
+    """The paper's dynamics: move 1 / sigma2 and mu / sigma2 a share epsilon of the way to the prior's."""
+    kept, lost = (1.0 - epsilon) * prior_sigma2, epsilon * sigma2
     scale = 1.0 / (kept + lost)
-    return (kept * mean + lost * prior_mean) * scale, variance * (prior_variance * scale)
+    return (kept * mu + lost * prior_mu) * scale, sigma2 * (prior_sigma2 * scale)
 
 
 @subroutine
-def absorb(mean: float, variance: float, value: float, pull: float, shrink: float) -> tuple[float, float]:
-    """One weight's part of an update. The floor only catches rounding, when one weight is all of S."""
-    reach = value * variance
-    return mean + reach * pull, simd.maximum(
-        variance * simd.maximum(1.0 - value * reach * shrink, 1e-15), 1e-150
-    )
+def decayed_share(idle: float, rate: float) -> float:
+    """The epsilon of exponential decay over a time, which is infinite if it began before the clock did."""
+    return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0

@@ -1,10 +1,11 @@
-"""Mixing models by their recent log-likelihood.
+"""Dynamic model averaging: members are mixed by their discounted log-likelihood.
 
-For the very next row there are three lengths of memory, which are themselves mixed. `scores` has a row per
-memory: a log-likelihood for each member, and last that of the row's own mixture.
+For the very next row there are three timescales of discounting, which are themselves mixed. `prompt` holds
+their log-likelihoods as [timescale, member], and at member MIXTURE that of the timescale's own mixture.
+`shares` has the same axes. `probabilities` holds each member's, and then each timescale's.
 
-Further ahead, a restless member is worth much less. So the members are also judged on what they would have
-said as of a snapshot, taken every few hundred rows. `late_scores` has a row for each of the HORIZONS.
+Further ahead, a fast-forgetting member is worth much less. So members are also scored on what they would
+have said as of a snapshot, taken every few hundred rows. `late` holds that as [horizon, member].
 """
 
 import math
@@ -12,21 +13,17 @@ from typing import Any
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
-from logmark.online.kernels.records import WIDTH
+from logmark.online.kernels.adf import normal_cdf
+from logmark.online.kernels.records import N_MEMBERS, SIGMA2, SNAPSHOT_MU
 
+MIXTURE = N_MEMBERS
 DISCOUNTS = (0.97, 0.999, 1.0)
-TOP_DISCOUNT = 0.999
+MIXTURE_DISCOUNT = 0.999
 NEGLIGIBLE = -30.0
-HORIZONS = (16, 64, 256)  # each is judged on rows up to this far past a snapshot
+HORIZONS = (16, 64, 256)  # each is scored on rows up to this far past a snapshot
 STRIDES = (1, 3, 5)  # and on one in this many of them, to save time
 LATE_DISCOUNT = 0.998
-LATE_PRIOR = (
-    0.0,
-    -2.0,
-    -6.0,
-    -4.0,
-    0.0,
-)  # log odds: far ahead, the less steady members must earn their share
+LATE_PRIOR = (0.0, -2.0, -6.0, -4.0, 0.0)  # log odds, against the members that forget fast
 FIRST_SNAPSHOT = 32
 # Nothing shows whether a single row's label will be prompt, so this share of its mix is that of the longest
 # horizon. It costs little if labels are prompt, and saves most of the loss if they are not.
@@ -34,52 +31,52 @@ HEDGE = 0.25
 
 
 @subroutine
-def _odds(gap: float) -> float:
-    return 1.0 if gap == 0.0 else math.exp(gap) if gap > NEGLIGIBLE else 0.0
+def _odds(log_odds: float) -> float:
+    return 1.0 if log_odds == 0.0 else math.exp(log_odds) if log_odds > NEGLIGIBLE else 0.0
 
 
 @subroutine
-def weigh(scores: Array, shares: Array) -> None:
-    """Each member's share of its memory's mixture, and in the last column the memory's share of the whole."""
-    top, mass = max(scores[0, WIDTH], scores[1, WIDTH], scores[2, WIDTH]), 0.0
-    for memory in range(len(DISCOUNTS)):
-        best, total = scores[memory, 0], 0.0
-        for member in range(1, WIDTH):
-            best = scores[memory, member] if scores[memory, member] > best else best
-        for member in range(WIDTH):
-            shares[memory, member] = _odds(scores[memory, member] - best)
-            total += shares[memory, member]
-        for member in range(WIDTH):
-            shares[memory, member] *= 1.0 / total
-        shares[memory, WIDTH] = _odds(scores[memory, WIDTH] - top)
-        mass += shares[memory, WIDTH]
-    for memory in range(len(DISCOUNTS)):
-        shares[memory, WIDTH] /= mass
+def posterior_shares(prompt: Array, shares: Array) -> None:
+    """The softmax of the members within each timescale, and at MIXTURE that of the timescales."""
+    top, mass = max(prompt[0, MIXTURE], prompt[1, MIXTURE], prompt[2, MIXTURE]), 0.0
+    for timescale in range(len(DISCOUNTS)):
+        best, total = prompt[timescale, 0], 0.0
+        for member in range(1, N_MEMBERS):
+            best = prompt[timescale, member] if prompt[timescale, member] > best else best
+        for member in range(N_MEMBERS):
+            shares[timescale, member] = _odds(prompt[timescale, member] - best)
+            total += shares[timescale, member]
+        for member in range(N_MEMBERS):
+            shares[timescale, member] *= 1.0 / total
+        shares[timescale, MIXTURE] = _odds(prompt[timescale, MIXTURE] - top)
+        mass += shares[timescale, MIXTURE]
+    for timescale in range(len(DISCOUNTS)):
+        shares[timescale, MIXTURE] /= mass
 
 
 @subroutine
-def blend(shares: Array, votes: Any) -> float:
-    """The mixture's probability of an outcome. `votes` holds each member's, and then gets each memory's."""
+def average(shares: Array, probabilities: Array) -> float:
+    """The mixture's probability of an outcome, from the members'. It fills in each timescale's."""
     mixed = 0.0
-    for memory in range(len(DISCOUNTS)):
-        chance = 0.0
-        for member in range(WIDTH):
-            chance += shares[memory, member] * votes[member]
-        votes[WIDTH + memory] = min(chance, 1.0)
-        mixed += shares[memory, WIDTH] * chance
+    for timescale in range(len(DISCOUNTS)):
+        probability = 0.0
+        for member in range(N_MEMBERS):
+            probability += shares[timescale, member] * probabilities[member]
+        probabilities[N_MEMBERS + timescale] = min(probability, 1.0)
+        mixed += shares[timescale, MIXTURE] * probability
     return min(mixed, 1.0)
 
 
 @subroutine
-def reward(scores: Array, votes: Any, weight: float) -> None:
-    """Add the log of the probability that each member and each memory gave to what happened."""
-    for member in range(WIDTH):
-        gain = weight * math.log(max(votes[member], 1e-15))
-        for memory in range(len(DISCOUNTS)):
-            scores[memory, member] = DISCOUNTS[memory] * scores[memory, member] + gain
-    for memory in range(len(DISCOUNTS)):
-        gain = weight * math.log(max(votes[WIDTH + memory], 1e-15))
-        scores[memory, WIDTH] = TOP_DISCOUNT * scores[memory, WIDTH] + gain
+def add_log_likelihoods(prompt: Array, probabilities: Array, weight: float) -> None:
+    """Discount, and add the log of the probability that each member and timescale gave to the label."""
+    for member in range(N_MEMBERS):
+        gain = weight * math.log(max(probabilities[member], 1e-15))
+        for timescale in range(len(DISCOUNTS)):
+            prompt[timescale, member] = DISCOUNTS[timescale] * prompt[timescale, member] + gain
+    for timescale in range(len(DISCOUNTS)):
+        gain = weight * math.log(max(probabilities[N_MEMBERS + timescale], 1e-15))
+        prompt[timescale, MIXTURE] = MIXTURE_DISCOUNT * prompt[timescale, MIXTURE] + gain
 
 
 @subroutine
@@ -94,35 +91,46 @@ def last_snapshot(rows: int) -> int:
 
 
 @subroutine
-def is_judged(horizon: int, ahead: int) -> bool:
+def _is_scored(horizon: int, ahead: int) -> bool:
     return ahead < HORIZONS[horizon] and ahead % STRIDES[horizon] == 0
 
 
 @subroutine
-def reward_late(late_scores: Array, ahead: int, member: int, vote: float, weight: float) -> None:
-    gain = weight * math.log(max(vote, 1e-15))
-    for horizon in range(len(HORIZONS)):
-        if is_judged(horizon, ahead):
-            late_scores[horizon, member] = LATE_DISCOUNT * late_scores[horizon, member] + gain
+def add_late_log_likelihoods(
+    late: Array, ahead: int, score: Array, bias: Any, current_bias: Any, example: Any, beta2: float
+) -> None:
+    """Score the members on what they would have said `ahead` rows ago, at the last snapshot."""
+    if ahead == 0:
+        for member in range(N_MEMBERS):
+            bias[member].snapshot_mu = current_bias[member].mu
+    if _is_scored(0, ahead) or _is_scored(1, ahead) or _is_scored(2, ahead):
+        for member in range(N_MEMBERS):
+            mu = score[SNAPSHOT_MU, member] + bias[member].snapshot_mu
+            likelihood = normal_cdf(example.y * mu / math.sqrt(beta2 + score[SIGMA2, member]))
+            gain = example.weight * math.log(max(likelihood, 1e-15))
+            for horizon in range(len(HORIZONS)):
+                if _is_scored(horizon, ahead):
+                    late[horizon, member] = LATE_DISCOUNT * late[horizon, member] + gain
 
 
 @subroutine
-def _blend_late(late_scores: Array, horizon: int, votes: Any) -> float:
+def _average_late(late: Array, horizon: int, probabilities: Array) -> float:
     best, mixed, total = -math.inf, 0.0, 0.0
-    for member in range(WIDTH):
-        best = max(best, late_scores[horizon, member] + LATE_PRIOR[member])
-    for member in range(WIDTH):
-        odds = _odds(late_scores[horizon, member] + LATE_PRIOR[member] - best)
-        mixed, total = mixed + odds * votes[member], total + odds
+    for member in range(N_MEMBERS):
+        best = max(best, late[horizon, member] + LATE_PRIOR[member])
+    for member in range(N_MEMBERS):
+        odds = _odds(late[horizon, member] + LATE_PRIOR[member] - best)
+        mixed, total = mixed + odds * probabilities[member], total + odds
     return min(mixed / total, 1.0)
 
 
 @subroutine
-def predict(shares: Array, late_scores: Array, horizon: int, rows: float, votes: Any) -> float:
+def predict(shares: Array, late: Array, horizon: int, rows: int, probabilities: Array) -> float:
+    """The mixture's probability at a horizon, after `rows` have been learned."""
     if rows <= FIRST_SNAPSHOT:
-        return blend(shares, votes)
-    late = _blend_late(late_scores, len(HORIZONS) - 1 if horizon < 0 else horizon, votes)
-    return (1.0 - HEDGE) * blend(shares, votes) + HEDGE * late if horizon < 0 else late
+        return average(shares, probabilities)
+    far = _average_late(late, len(HORIZONS) - 1 if horizon < 0 else horizon, probabilities)
+    return (1.0 - HEDGE) * average(shares, probabilities) + HEDGE * far if horizon < 0 else far
 
 
 def horizon_for(batch: int, delay: int) -> int:

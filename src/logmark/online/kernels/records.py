@@ -1,51 +1,83 @@
-"""The positions of fields in the arrays that the kernel shares with Python."""
+"""The memory that the kernel shares with Python: structured dtypes, and the named axes of plain arrays."""
+
+import numpy as np
+
+
+def _struct(ints: str = "", floats: str = "") -> np.dtype[np.void]:
+    fields = [(name, "i8") for name in ints.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype(fields, align=True)
+
+
+N_MEMBERS = 5  # the models in a mixture
+
+# --- Input
 
 # The kinds of column, in the order in which a row's cells are summed.
 NUMERIC, RAW, TEXT = range(3)
 
-# layout: a row per cell of an input row. PLACE is the column's row in `columns`, or -1 for a stranger.
+# What a cell's column is. `place` is its position among the known columns, or -1 for an unknown one.
+# Readers fill a layout as plain integers, [cell, field].
+CELL = _struct("seed kind place sketch")
 SEED, KIND, PLACE, SKETCH = range(4)
 
-# columns: a row per known column, with SEED, the rows that held it, and whether missing has a weight.
-# The ROLL field is a list of its own: the places of the columns for which it has, in order of admission.
-PRESENT, USUAL, ROLL = 1, 2, 3
+# A row's label y (+1 or -1), weight and time; then the answers: P(y = +1), and the moments of its score.
+EXAMPLE = _struct(floats="y weight time probability mu sigma2")
 
-# terms: a row per active weight of a row. CELL and PART say where it came from;
-# RECORD is the address of its record.
-KEY, OWNER, CELL, PART, SLOT, RECORD = range(6)
+# A step of a schedule is a row number times four, plus these.
+PREDICT, LEARN = 1, 2
 
-# Parts. 1 to 9 are the knots on a numeric column's rank. A missing term's CELL is the column's
-# place, and a cross's is its number.
+# --- Terms
+
+# An active weight of a row, and its value x. `slot` is its row in the weight table, or -1, and `address`
+# that of the record to use. `cell` and `basis` say where it came from: a missing indicator's `cell` is the
+# column's place, and a cross's is its number.
+TERM = _struct("key column_seed cell basis slot address", "x")
+
+# Basis functions. 1 to 9 are the knots of a linear spline on a numeric column's rank.
 MAIN, KNOTS, ABSENT, CROSS, BIAS = 0, 9, 10, 11, 12
-PART_NAMES = ["(slope)", *(f"(quantile {k / (KNOTS - 1):g})" for k in range(KNOTS)), "(missing)", "", ""]
+BASIS_NAMES = ["(slope)", *(f"(quantile {k / (KNOTS - 1):g})" for k in range(KNOTS)), "(missing)", "", ""]
 
-# records: a row per weight. Its prior variance is SHARE times the member's total. BELIEFS holds groups of
-# a number per member: means, variances and, in a mixture, the means as of the last snapshot.
-PRIOR_MEAN, SHARE, USED, BELIEFS = range(4)
-MEAN, VARIANCE, OLD_MEAN = range(3)
+# A term as reported to Python. Its key is scrambled, and cut to the bits that a float holds.
+TRACED_TERM = _struct("row cell basis", "key x mu sigma2")
 
-# members: the settings of the models in the mixture, with a column for each.
-TOTAL, EPSILON, WALK = range(3)
+# --- The model
 
-# bias: a row per member.
-BIAS_PRIOR, BIAS_MEAN, BIAS_VARIANCE, BIAS_OLD_MEAN = range(4)
+# `indicator` is 0, or counts from 1 the columns that have a weight for being missing. `with_indicator` is
+# the inverse, a list of its own: the place of the column whose `indicator` is this position plus one.
+COLUMN = _struct("seed rows_present indicator with_indicator")
 
-# sums: a column per member. After the three groups of a row's score: the chance of the unlikelier label,
-# and the two factors of the update.
-TAIL, PULL, SHRINK = range(3, 6)
+# A bucket of a hash index; `slot` is -1 while it is free.
+BUCKET = _struct("key slot")
 
-# counters: what changes with every row. options: what never does.
-SIZE, ROWS, CELLS, CLOCK, USUALS = range(5)
-NOISE, BIAS_PRIOR_VARIANCE, BASE_QUANTILE, DECAY_RATE, CAP = range(5)
+# A weight's key, and the term of a block from which its name can be read.
+ORIGIN = np.dtype([("key", "i8"), ("cell", "i8"), ("row", "i4"), ("basis", "i4")], align=True)
 
-# facts: what is known of each input row, then the answers.
-SIGN, WEIGHT, TIME, CHANCE, SCORE, SCORE_VARIANCE, FACTS = range(7)
+# A weight's record is a row of floats that starts with this header. Its prior variance is `prior_share`
+# of a member's PRIOR_VARIANCE. The beliefs follow as [moment, member]; a single model has no SNAPSHOT_MU.
+HEADER = _struct(floats="prior_mu prior_share last_used")
+PRIOR_MU, PRIOR_SHARE, LAST_USED, BELIEFS = range(4)
+MU, SIGMA2, SNAPSHOT_MU = range(3)
 
-# directory: where a model's arrays are.
-INDEX, RECORDS, ORIGINS, COLUMNS, SKETCHES, COUNTERS, BIASES, SCORES, LATE_SCORES = range(9)
-OPTIONS, MEMBERS, PRIOR_INDEX, PRIORS, CROSSES, TABLES = range(9, 15)
+# A prior that the user gave; a share of 0 leaves the default.
+PRIOR = _struct(floats="mu share")
 
-# A step of a program is a row number times four, plus these.
-ASK, LEARN = 1, 2
+# Each member has one.
+BIAS_BELIEF = _struct(floats="prior_mu mu sigma2 snapshot_mu")
 
-WIDTH = 5  # the members of a mixture
+# Members are the last axis of the next two, so that one vector holds a quantity for them all.
+# `hyperparameters` is [setting, member].
+PRIOR_VARIANCE, EPSILON, BIAS_WALK = range(3)
+# `score` is [quantity, member]: the three moments of a row's score, the probability of the less likely
+# label, and the two factors of the update.
+TAIL, GRADIENT, CURVATURE, SCORE_QUANTITIES = range(3, 7)
+
+COUNTERS = _struct("weights rows cells indicators", "clock")
+OPTIONS = _struct("max_weights", "beta2 bias_sigma2 base_quantile decay_rate")
+
+# The address and shape of each of a model's arrays. Passing an array to a kernel costs as much as reading
+# a few cells, so a model passes only this.
+ARRAYS = (
+    "index records origins columns sketches counters bias log_likelihoods late_log_likelihoods "
+    "options hyperparameters prior_index priors crosses"
+)
+MODEL = _struct(" ".join(f"{name} {name}_rows {name}_width" for name in ARRAYS.split()))

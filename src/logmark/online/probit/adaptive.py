@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
-from logmark.online.kernels.model_averaging import LATE_PRIOR, weigh
+from logmark.online.kernels.model_averaging import LATE_PRIOR, posterior_shares
 from logmark.online.probit.base import ProbitBase, exclusive
-from logmark.online.probit.settings import Settings
+from logmark.online.probit.settings import ProbitSettings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,8 +32,8 @@ class AdaptiveProbit(ProbitBase):
 
     Examples
     --------
-    >>> chances = AdaptiveProbit().progressive_proba({"ad": ["good", "bad"] * 50}, [1, 0] * 50)
-    >>> bool(chances[-2] > 0.9 > 0.1 > chances[-1])
+    >>> proba = AdaptiveProbit().progressive_proba({"ad": ["good", "bad"] * 50}, [1, 0] * 50)
+    >>> bool(proba[-2] > 0.9 > 0.1 > proba[-1])
     True
     """
 
@@ -52,8 +52,8 @@ class AdaptiveProbit(ProbitBase):
         self.crosses = crosses
         self.max_weights = max_weights
 
-    def _settings(self) -> Settings:
-        return Settings(
+    def _settings(self) -> ProbitSettings:
+        return ProbitSettings(
             MEMBERS,
             delay=self.delay,
             base_rate=self.base_rate,
@@ -71,9 +71,10 @@ class AdaptiveProbit(ProbitBase):
         """
         import polars as pl
 
-        engine = self._fitted()
-        weigh(engine.scores, shares := np.empty_like(engine.scores))
+        state = self._fitted()
+        posterior_shares(state.log_likelihoods, shares := np.empty_like(state.log_likelihoods))
         table = pl.DataFrame(MEMBERS, ["prior_variance", "epsilon", "bias_walk"], orient="row")
         return table.with_columns(
-            share=shares[:, -1] @ shares[:, :-1], late_share=softmax(engine.late_scores[-1] + LATE_PRIOR)
+            share=shares[:, -1] @ shares[:, :-1],
+            late_share=softmax(state.late_log_likelihoods[-1] + LATE_PRIOR),
         )

@@ -18,12 +18,11 @@ from logmark._core.estimators import read_labels, read_weights, unchanged_on_fai
 from logmark._core.frames.columns import Column, as_table
 from logmark._core.jit.decorators import Function
 from logmark._core.validation import check_float, check_int
-from logmark.online.features import labels
+from logmark.online.features import binary_labels as labels
 from logmark.online.features.cells import checked_row, is_row
 from logmark.online.features.readers import Columns, Dicts, Source, Sparse
-from logmark.online.kernels import records as at
-from logmark.online.probit.settings import Settings
-from logmark.online.probit.state import Engine
+from logmark.online.probit.settings import ProbitSettings
+from logmark.online.probit.state import ProbitState
 
 MOST_WEIGHT = 1e12
 MOST_FILLED_CELLS = 250_000_000
@@ -33,11 +32,11 @@ def exclusive(method: Function) -> Function:
     """Let threads take turns: the kernel runs without the GIL, on tables that learning replaces."""
 
     @functools.wraps(method)
-    def in_turn(model: "ProbitBase", /, *arguments: Any, **named: Any) -> Any:
+    def locked(model: "ProbitBase", /, *arguments: Any, **named: Any) -> Any:
         with model._lock:
             return method(model, *arguments, **named)
 
-    return cast(Function, in_turn)
+    return cast(Function, locked)
 
 
 class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,24 +44,24 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     _lock: threading.RLock
     base_rate: float | None
-    _engine: Engine
+    _state: ProbitState
     _labels: list[Any]  # those seen or declared
     _inputs: list[str] | int  # the columns of frames, in order, or the width of arrays
-    _ready: tuple[Engine, dict[Any, float], Any, Any]  # a cache: the configured engine, signs and classes
+    _ready: tuple[ProbitState, dict[Any, float], Any, Any]  # a cache: the configured state, signs and classes
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         model: Self = super().__new__(cls)
         model._lock = threading.RLock()
         return model
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> ProbitSettings:
         raise NotImplementedError
 
     @exclusive
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh and learn the rows once, in order."""
         with unchanged_on_failure(self):
-            for name in ("_engine", "_labels", "_inputs", "_ready"):
+            for name in ("_state", "_labels", "_inputs", "_ready"):
                 self.__dict__.pop(name, None)
             self._learn(X, y, sample_weight, None, None)
         return self
@@ -82,13 +81,13 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the two classes, in the order of `classes_`."""
-        chances = self._ask(X, at.CHANCE, 1)[:, 0]
-        return np.column_stack([1 - chances, chances])
+        (positive,) = self._predict(X, "probability")
+        return np.column_stack([1 - positive, positive])
 
     @exclusive
     def predict(self, X: Any) -> Array:
-        positive = self._ask(X, at.CHANCE, 1)[:, 0] > 0.5
-        return labels.as_array(self._state()[2:])[positive.astype(np.intp)]
+        positive: Array = self._predict(X, "probability")[0] > 0.5
+        return labels.as_array(self._prepared()[2:])[positive.astype(np.intp)]
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row, given as a dict of column names and values, with weight `w`."""
@@ -96,38 +95,38 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             w = check_float("w", w, 0, MOST_WEIGHT)
         with self._lock:  # a decorator would add a tenth to the time
             try:
-                engine, signs, _, _ = self._ready
+                state, signs, _, _ = self._ready
                 sign = signs[y]
             except (AttributeError, KeyError, TypeError):
-                if w or hasattr(self, "_engine"):
+                if w or hasattr(self, "_state"):
                     self._learn([checked_row(x)], [y], [w], None, None)
             else:
-                engine.learn_one(x, sign, w)
+                state.learn_one(x, sign, w)
 
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """The probability of each class for one dict. It works before any learning too."""
         with self._lock:
-            engine, _, negative, positive = self._state()
-            chance = engine.one(x)
-        return {negative: 1.0 - chance, positive: chance}
+            state, _, negative, positive = self._prepared()
+            probability = state.run_one(x)
+        return {negative: 1.0 - probability, positive: probability}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Any:
-        (negative, _), (positive, chance) = self.predict_proba_one(x).items()
-        return positive if chance > 0.5 else negative
+        (negative, _), (positive, probability) = self.predict_proba_one(x).items()
+        return positive if probability > 0.5 else negative
 
     @exclusive
     def prune(self, threshold: float = 1e-3, *, keep: int | None = None) -> int:
         """Delete the weights within a KL divergence of their prior, and return how many went.
 
-        With `keep`, keep that many instead: those that know most and were used lately.
+        With `keep`, keep that many instead: those furthest from their priors and used most lately.
         """
-        engine = self._fitted()
-        before = len(engine.weights)
+        state = self._fitted()
+        before = len(state.weights)
         if keep is None:
-            engine.keep(engine.standing().divergences() > check_float("threshold", threshold, 0))
+            state.keep(state.beliefs().divergences() > check_float("threshold", threshold, 0))
         else:
-            engine.keep(engine.standing().best(check_int("keep", keep)))
-        return before - len(engine.weights)
+            state.keep(state.beliefs().best(check_int("keep", keep)))
+        return before - len(state.weights)
 
     @property
     def classes_(self) -> Array:
@@ -142,75 +141,75 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def feature_names_in_(self) -> Array:
         if isinstance(self._inputs, int):
             raise AttributeError("The model learned from columns without names.")
-        return np.array(list(dict.fromkeys([*self._inputs, *self._engine.schema.names])), object)
+        return np.array(list(dict.fromkeys([*self._inputs, *self._state.registry.names])), object)
 
     @property
     def n_weights_(self) -> int:
         """The number of weights held, without the bias."""
-        return len(self._engine.weights)
+        return len(self._state.weights)
 
     @property
     def n_rows_seen_(self) -> int:
-        return self._engine.rows_seen
+        return self._state.rows_seen
 
     @exclusive
     def summary(self) -> str:
-        engine = self._fitted()
+        state = self._fitted()
         negative, positive = labels.pair(self._labels)
         return (
             f"{type(self).__name__} for {positive!r} against {negative!r}: "
-            f"{engine.rows_seen:,} rows learned, {self.n_features_in_:,} columns, "
-            f"{len(engine.weights):,} weights."
+            f"{state.rows_seen:,} rows learned, {self.n_features_in_:,} columns, "
+            f"{len(state.weights):,} weights."
         )
 
-    def _state(self) -> tuple[Engine, dict[Any, float], Any, Any]:
-        """The engine, ready for use; an empty one that is not kept if nothing was learned yet."""
+    def _prepared(self) -> tuple[ProbitState, dict[Any, float], Any, Any]:
+        """The state, ready for use; an empty one that is not kept if nothing was learned yet."""
         try:
             return self._ready
         except AttributeError:
             settings = self._settings()
-        engine = getattr(self, "_engine", None) or Engine(settings.members.shape[1])
-        engine.configure(settings)
-        if not hasattr(self, "_engine"):
-            return engine, {}, False, True
-        self._adopt(engine, self._labels)
+        state = getattr(self, "_state", None) or ProbitState(settings.members)
+        state.configure(settings)
+        if not hasattr(self, "_state"):
+            return state, {}, False, True
+        self._adopt(state, self._labels)
         return self._ready
 
-    def _adopt(self, engine: Engine, seen: list[Any]) -> None:
+    def _adopt(self, state: ProbitState, seen: list[Any]) -> None:
         negative, positive = labels.pair(seen)
-        self._engine, self._labels = engine, seen
+        self._state, self._labels = state, seen
         self._ready = (
-            engine,
+            state,
             {label: 1.0 if label == positive else -1.0 for label in seen},
             negative,
             positive,
         )
 
-    def _fitted(self) -> Engine:
-        if not hasattr(self, "_engine"):
+    def _fitted(self) -> ProbitState:
+        if not hasattr(self, "_state"):
             raise NotFittedError(f"This {type(self).__name__} has learned nothing yet: call fit first.")
-        return self._state()[0]
+        return self._prepared()[0]
 
-    def _open(self, X: Any) -> tuple[Engine, Source]:
+    def _open(self, X: Any) -> tuple[ProbitState, Source]:
         """Rows to ask about. A model with priors of its own can answer before it has learned."""
         informed = self.base_rate is not None or getattr(self, "priors", None)
-        engine = self._state()[0] if informed else self._fitted()
-        return engine, self._read(X, engine, learning=False)[0]
+        state = self._prepared()[0] if informed else self._fitted()
+        return state, self._read(X, state, learning=False)[0]
 
     @exclusive
-    def _ask(self, X: Any, field: int, count: int) -> Array:
-        engine, source = self._open(X)
-        return engine.ask(source, slice(field, field + count))
+    def _predict(self, X: Any, *fields: str) -> Array:
+        state, source = self._open(X)
+        return state.predict(source, fields)
 
     @exclusive
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, delay: int | None) -> Array:
-        engine, fresh = self._state()[0], not hasattr(self, "_engine")
+        state, fresh = self._prepared()[0], not hasattr(self, "_state")
         if fresh and issparse(X):
-            engine.raw = True
-            engine.configure(engine.settings)
-        known, rows, swapped = len(engine.schema.names), engine.rows_seen, False
+            state.raw = True
+            state.configure(state.settings)
+        known, rows, swapped = len(state.registry.names), state.rows_seen, False
         try:
-            source, inputs = self._read(X, engine, learning=True)
+            source, inputs = self._read(X, state, learning=True)
             found, codes = read_labels(y, source.rows)
             weights = read_weights(sample_weight, source.rows)
             if weights.max() > MOST_WEIGHT or (fresh and not weights.any()):
@@ -220,29 +219,31 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seen = labels.merged(before, [*declared, *found.tolist()])
             positive = labels.pair(seen)[1]
             if before and (before[-1] == positive) != (before[-1] == labels.pair(before)[1]):
-                if not engine.settings.symmetric:
+                if not state.settings.symmetric:
                     raise InputError(
                         f"The priors need to know from the start that {positive!r} is the positive class: "
                         f"pass classes={seen!r} to the first partial_fit."
                     )
-                engine.negate()
+                state.swap_classes()
                 swapped = True
             signs = np.array([1.0 if label == positive else -1.0 for label in found.tolist()])[codes]
-            chances = engine.learn(source, signs, weights, None if delay is None else min(delay, source.rows))
+            probabilities = state.learn(
+                source, signs, weights, None if delay is None else min(delay, source.rows)
+            )
             self._inputs = inputs
-            self._adopt(engine, seen)
+            self._adopt(state, seen)
         except BaseException:
-            if engine.rows_seen > rows:  # Ctrl-C waited until all the rows were learned
+            if state.rows_seen > rows:  # Ctrl-C waited until all the rows were learned
                 self._inputs = inputs
-                self._adopt(engine, seen)
+                self._adopt(state, seen)
             else:
-                engine.retract(known)
+                state.retract(known)
                 if swapped:
-                    engine.negate()
+                    state.swap_classes()
             raise
-        return chances
+        return probabilities
 
-    def _read(self, X: Any, engine: Engine, learning: bool) -> tuple[Source, list[str] | int]:
+    def _read(self, X: Any, state: ProbitState, learning: bool) -> tuple[Source, list[str] | int]:
         """X as a source, and what `_inputs` becomes if it is learned."""
         inputs: list[str] | int | None = getattr(self, "_inputs", None)
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
@@ -250,11 +251,11 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             names = [key for key in rows[0] if isinstance(key, str)]
             names += [f"x{key}" for key in sorted(int(key) for key in rows[0] if isinstance(key, Integral))]
             if inputs is None and learning:
-                _check_mentions(engine.settings, names, complete=False)
-            return Dicts(rows, engine.reader, learning), inputs or names
+                _check_mentions(state.settings, names, complete=False)
+            return Dicts(rows, state.reader, learning), inputs or names
         if issparse(X) and X.ndim == 2:
             self._check_shape(*X.shape)
-            if engine.reader.takes_sparse() and not isinstance(inputs, list):
+            if state.reader.takes_sparse() and not isinstance(inputs, list):
                 return Sparse(X), X.shape[1]
             if X.shape[0] * X.shape[1] > MOST_FILLED_CELLS:
                 raise LimitError(
@@ -269,20 +270,20 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if table.named and not isinstance(inputs, int):
             self._check_shape(len(table), len(columns), by_name=True)
             if inputs is None and learning:
-                _check_mentions(engine.settings, names)
+                _check_mentions(state.settings, names)
             elif not learning:
-                _check_names(engine, names)
-            return Columns(columns, engine.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
+                _check_names(state, names)
+            return Columns(columns, state.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
         self._check_shape(len(table), len(columns))
         if inputs is None and learning:
-            _check_mentions(engine.settings, names)
+            _check_mentions(state.settings, names)
         names = (
             self.feature_names_in_.tolist()
             if isinstance(inputs, list)
             else [f"x{i}" for i in range(len(names))]
         )
         columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
-        return Columns(columns, engine.reader, learning), len(names) if inputs is None else inputs
+        return Columns(columns, state.reader, learning), len(names) if inputs is None else inputs
 
     def _check_shape(self, rows: int, width: int, by_name: bool = False) -> None:
         if not width:
@@ -306,16 +307,16 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_ready"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
         self._lock = threading.RLock()
-        self.__dict__.update(state)
+        self.__dict__.update(attributes)
 
     def __copy__(self) -> Self:
         """Two models must not learn into one table."""
         return copy.deepcopy(self)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_engine")
+        return hasattr(self, "_state")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -324,19 +325,17 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _check_names(engine: Engine, names: list[str]) -> None:
+def _check_names(state: ProbitState, names: list[str]) -> None:
     """An absent column counts as missing and a new one adds nothing, which would hide a misspelling."""
-    schema = engine.schema
-    strangers = [name for name in names if name not in schema.known and name != engine.settings.time]
-    if schema.names and not schema.known.keys() & names:
-        raise InputError(f"The data has none of the model's columns, {listing(schema.names)}.")
-    if strangers and (absent := sorted(schema.usual() - set(names))):
-        warn(
-            f"The data lacks the columns {listing(absent)}, and the model does not know {listing(strangers)}."
-        )
+    registry = state.registry
+    new = [name for name in names if name not in registry.known and name != state.settings.time]
+    if registry.names and not registry.known.keys() & names:
+        raise InputError(f"The data has none of the model's columns, {listing(registry.names)}.")
+    if new and (absent := sorted(registry.usual() - set(names))):
+        warn(f"The data lacks the columns {listing(absent)}, and the model does not know {listing(new)}.")
 
 
-def _check_mentions(settings: Settings, names: Collection[str], complete: bool = True) -> None:
+def _check_mentions(settings: ProbitSettings, names: Collection[str], complete: bool = True) -> None:
     """Look in the first rows for the columns that the settings name: a misspelt one would do nothing."""
     if settings.time is not None and settings.time not in names:
         raise unknown("time column", settings.time, names)

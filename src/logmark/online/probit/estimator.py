@@ -10,10 +10,9 @@ from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark._core.validation import check_float, check_int, generator
 from logmark.online.features.cells import is_row
-from logmark.online.features.names import BIAS_NAME, name_terms
-from logmark.online.kernels import records as at
+from logmark.online.features.weight_names import BIAS_NAME, name_terms
 from logmark.online.probit.base import ProbitBase, exclusive
-from logmark.online.probit.settings import Settings, check_variance
+from logmark.online.probit.settings import ProbitSettings, check_variance
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,7 +42,7 @@ class OnlineProbit(ProbitBase):
     crosses : tuples of columns whose combinations get weights of their own.
     half_life, time : forget by the clock in the column named `time`. The half-life is a number in that
         column's unit or, for dates and times, a timedelta or text such as "7d".
-    max_weights : at this many weights, the quarter that know least are dropped.
+    max_weights : at this many weights, the quarter closest to their priors are dropped.
 
     Examples
     --------
@@ -84,20 +83,19 @@ class OnlineProbit(ProbitBase):
         self.time = time
         self.max_weights = max_weights
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> ProbitSettings:
         rest = {name: value for name, value in vars(self).items() if name in SETTINGS}
         epsilon = check_float("epsilon", self.epsilon, 0, 1, ends="[)")
-        return Settings([(check_variance("prior_variance", self.prior_variance), epsilon, 0.0)], **rest)
+        return ProbitSettings([(check_variance("prior_variance", self.prior_variance), epsilon, 0.0)], **rest)
 
     def decision_function(self, X: Any) -> Array:
         """The mean of each row's latent score. `predict_proba` also allows for its uncertainty."""
-        return self._ask(X, at.SCORE, 1)[:, 0]
+        return self._predict(X, "mu")[0]  # type: ignore[no-any-return]
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Array:
         """The lower and upper ends of a credible interval for each row's P(positive)."""
-        reach, answers = _reach(level), self._ask(X, at.SCORE, 2)
-        spread = np.outer(np.sqrt(answers[:, 1]), [-reach, reach])
-        return ndtr((answers[:, :1] + spread) / self.beta)  # type: ignore[no-any-return]
+        z, (mu, sigma2) = _critical_value(level), self._predict(X, "mu", "sigma2")
+        return ndtr((mu[:, None] + np.outer(np.sqrt(sigma2), [-z, z])) / self.beta)  # type: ignore[no-any-return]
 
     @exclusive
     def sample_proba(self, X: Any, draws: int | None = None, random_state: Any = None) -> Array:
@@ -107,37 +105,36 @@ class OnlineProbit(ProbitBase):
         With `draws`, the result has a row for each of that many independent draws.
         """
         rng, count = generator(random_state), 1 if draws is None else check_int("draws", draws, 1)
-        engine, source = self._open(X)
-        traces = [terms | {"row": start + terms["row"]} for start, _, terms in engine.trace(source)]
-        terms = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
+        state, source = self._open(X)
+        traces = [(terms, start + terms["row"]) for start, _, terms in state.trace(source)]
+        terms, rows = (np.concatenate(parts) for parts in zip(*traces, strict=True))
         keys, weights = np.unique(terms["key"], return_inverse=True)
-        centres, spreads = terms["value"] * terms["mean"], terms["value"] * np.sqrt(terms["variance"])
+        means, scales = terms["x"] * terms["mu"], terms["x"] * np.sqrt(terms["sigma2"])
         scores = [
-            np.bincount(terms["row"], centres + spreads * rng.normal(size=len(keys))[weights])
-            for _ in range(count)
+            np.bincount(rows, means + scales * rng.normal(size=len(keys))[weights]) for _ in range(count)
         ]
         return ndtr(np.array(scores[0] if draws is None else scores) / self.beta)  # type: ignore[no-any-return]
 
     @exclusive
     def weights(self, level: float = 0.95) -> "pl.DataFrame":
-        """Every weight: `column, level, mean, std, lower, upper, information`, the best known first.
+        """Every weight: `column, level, mean, std, lower, upper, information`, the most informative first.
 
         `information` is the KL divergence of the belief from its prior, which pruning goes by.
         """
         import polars as pl
 
-        engine, reach = self._fitted(), _reach(level)
-        standing, bias = engine.standing(), engine.bias[0]
+        state, z = self._fitted(), _critical_value(level)
+        beliefs, bias = state.beliefs(), state.bias[0]
         table = {
-            "column": [BIAS_NAME, *engine.weights.columns],
-            "level": ["", *engine.weights.levels],
-            "mean": np.append(bias[at.BIAS_MEAN], standing.means),
-            "std": np.sqrt(np.append(bias[at.BIAS_VARIANCE], standing.variances)),
+            "column": [BIAS_NAME, *state.weights.columns],
+            "level": ["", *state.weights.levels],
+            "mean": np.append(bias["mu"], beliefs.means),
+            "std": np.sqrt(np.append(bias["sigma2"], beliefs.variances)),
         }
         mean, std = pl.col("mean"), pl.col("std")
-        information = pl.Series(np.append(np.nan, standing.divergences()), nan_to_null=True)
+        information = pl.Series(np.append(np.nan, beliefs.divergences()), nan_to_null=True)
         frame = pl.DataFrame(table).with_columns(
-            lower=mean - reach * std, upper=mean + reach * std, information=information
+            lower=mean - z * std, upper=mean + z * std, information=information
         )
         return frame.sort("information", descending=True, maintain_order=True)
 
@@ -149,14 +146,12 @@ class OnlineProbit(ProbitBase):
         """
         import polars as pl
 
-        engine, source = self._open([X] if is_row(X) else X)
+        state, source = self._open([X] if is_row(X) else X)
         frames = []
-        for start, block, terms in engine.trace(source):
-            names = name_terms(
-                block, terms["row"], terms["origin"], engine.schema.names, engine.settings.crosses
-            )
+        for start, block, terms in state.trace(source):
+            names = name_terms(block, terms, state.registry.names, state.settings.crosses)
             table = {"row": start + terms["row"], "column": names[0], "level": names[1]}
-            table |= {"value": terms["value"], "mean": terms["mean"], "std": np.sqrt(terms["variance"])}
+            table |= {"value": terms["x"], "mean": terms["mu"], "std": np.sqrt(terms["sigma2"])}
             frames.append(pl.DataFrame(table))
         return pl.concat(frames).with_columns(contribution=pl.col("value") * pl.col("mean"))
 
@@ -181,5 +176,5 @@ def _by_column(terms: "pl.DataFrame") -> "pl.DataFrame":
     return pl.DataFrame(sums.reshape(-1, len(names)), names.to_list(), orient="row")
 
 
-def _reach(level: float) -> float:
+def _critical_value(level: float) -> float:
     return float(ndtri(0.5 + check_float("level", level, 0, 1, ends="()") / 2))

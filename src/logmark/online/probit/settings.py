@@ -4,10 +4,10 @@ import datetime
 import math
 import re
 from collections.abc import Mapping, Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
@@ -24,7 +24,7 @@ def check_variance(name: str, value: Any) -> float:
     return check_float(name, value, 1e-50, 1e50)
 
 
-class Settings:
+class ProbitSettings:
     """`members` holds a (total prior variance, epsilon, variance of the bias's walk) for each model."""
 
     def __init__(
@@ -52,26 +52,26 @@ class Settings:
         self.categorical = frozenset(_names("categorical", () if categorical is None else categorical))
         self.crosses = _crosses(crosses or ())
         self.cap = 2**30 if max_weights is None else check_int("max_weights", max_weights, 10, 2**30)
-        self.members = np.array(members, float).T.copy()
+        self.members, self.hyperparameters = len(members), np.array(members, float).T.copy()
         rate = 0.5 if base_rate is None else check_float("base_rate", base_rate, 0, 1, ends="()")
         length, self.in_seconds = (math.inf, False) if half_life is None else _duration(half_life)
-        self.options = np.empty(5)
-        self.options[at.NOISE] = check_float("beta", beta, 1e-6, 1e6) ** 2
-        self.options[at.BIAS_PRIOR_VARIANCE] = check_variance("bias_variance", bias_variance)
-        self.options[at.BASE_QUANTILE] = NormalDist().inv_cdf(rate)
-        self.options[at.DECAY_RATE] = math.log(2) / length
-        self.options[at.CAP] = self.cap
-        keys, given = _priors(priors or {}, members[0][at.TOTAL])
+        self.decay_rate = math.log(2) / length
+        options = np.empty(1, at.OPTIONS)
+        options["beta2"] = check_float("beta", beta, 1e-6, 1e6) ** 2
+        options["bias_sigma2"] = check_variance("bias_variance", bias_variance)
+        options["base_quantile"], options["decay_rate"] = ndtri(rate), self.decay_rate
+        options["max_weights"] = self.cap
+        keys, given = _priors(priors or {}, members[0][at.PRIOR_VARIANCE])
         subjects = _names("priors", [key[0] if isinstance(key, tuple) else key for key in priors or ()])
         self.mentioned = self.categorical.union(subjects, *self.crosses) - set(map(cross_name, self.crosses))
         self.with_level_priors = {
             name for name, key in zip(subjects, priors or (), strict=True) if isinstance(key, tuple)
         }
-        self.symmetric = rate == 0.5 and not given[:, 0].any()
+        self.symmetric = rate == 0.5 and not given["mu"].any()
         seeds = np.zeros((len(self.crosses), 1 + max(map(len, self.crosses), default=0)), np.int64)
         for row, cross in zip(seeds, self.crosses, strict=True):
             row[: 1 + len(cross)] = [column_seed(name) for name in (cross_name(cross), *cross)]
-        self.arrays = (self.options, self.members, hash_index(keys, len(keys)), given, seeds)
+        self.arrays = (options, self.hyperparameters, hash_index(keys, len(keys)), given, seeds)
 
 
 def cross_name(cross: Sequence[str]) -> str:
@@ -106,7 +106,7 @@ def _duration(value: Any) -> tuple[float, bool]:
 
 
 def _priors(priors: Mapping[Any, Any], total: float) -> tuple[Array, Array]:
-    """Keys, and for each a mean and a share of the total variance; a share of 0 leaves the default."""
+    """Keys, and the PRIOR of each."""
     if not isinstance(priors, Mapping):
         raise InputError(f"priors must map columns, or (column, level), to (mean, variance), not {priors!r}.")
     keys, given = [], []
@@ -118,4 +118,4 @@ def _priors(priors: Mapping[Any, Any], total: float) -> tuple[Array, Array]:
         keys.append(seed ^ int(of_texts(level)[0]) if level else seed)
         variance = 0.0 if prior[1] is None else check_variance(f"The prior variance of {subject!r}", prior[1])
         given.append((check_float(f"The prior mean of {subject!r}", prior[0], -1e50, 1e50), variance / total))
-    return np.array(keys, np.int64), np.array(given, float).reshape(-1, 2)
+    return np.array(keys, np.int64), np.array(given, at.PRIOR)

@@ -7,66 +7,71 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.intrinsics import descriptor
 from logmark.online.kernels import records as at
-from logmark.online.kernels.hash_table import enter_all
-from logmark.online.kernels.records import WIDTH
+from logmark.online.kernels.hash_table import insert_all
+from logmark.online.kernels.records import N_MEMBERS
 
 FIRST_ROOM = 2047
-FIELDS = {1: at.BELIEFS + 2, WIDTH: at.BELIEFS + 3 * WIDTH}  # of a record, by the number of members
+RECORD_WIDTH = {1: at.BELIEFS + 2, N_MEMBERS: at.BELIEFS + 3 * N_MEMBERS}  # by the number of members
 
 
-def beliefs_of(records: Array, group: int) -> Array:
-    """A view with a column per member. A single model's old means have no columns."""
-    members = 1 if records.shape[1] == FIELDS[1] else WIDTH
-    return records[:, at.BELIEFS + group * members :][:, :members]
+def beliefs_of(records: Array, moment: int) -> Array:
+    """A view as [weight, member]. A single model's SNAPSHOT_MU has no members."""
+    members = 1 if records.shape[1] == RECORD_WIDTH[1] else N_MEMBERS
+    return records[:, at.BELIEFS + moment * members :][:, :members]
 
 
-def _groups(records: Array) -> list[tuple[str, int]]:
-    groups = [("means", at.MEAN), ("variances", at.VARIANCE), ("snapshot_means", at.OLD_MEAN)]
-    return groups[:2] if records.shape[1] == FIELDS[1] else groups
+def _moments(records: Array) -> list[tuple[str, int]]:
+    moments = [("means", at.MU), ("variances", at.SIGMA2), ("snapshot_means", at.SNAPSHOT_MU)]
+    return moments[:2] if records.shape[1] == RECORD_WIDTH[1] else moments
 
 
 def hash_index(keys: Array, capacity: int) -> Array:
-    """Rows of (key, position in `keys`) that stay at most half full with `capacity` keys."""
-    index = np.full((1 << (2 * capacity).bit_length(), 2), -1, np.int64)
+    """BUCKETs that map each key to its position, and stay at most half full with `capacity` keys."""
+    index = np.full((1 << (2 * capacity).bit_length(), 2), -1, np.int64).view(at.BUCKET).ravel()
     if len(keys):
-        enter_all(index, np.ascontiguousarray(keys))
+        insert_all(descriptor(index)[0], len(index), np.ascontiguousarray(keys))
     return index
 
 
-class Weights:
+class WeightTable:
     """A record, a key and a name (column and level) for each weight, in order of first use."""
 
     def __init__(self, members: int) -> None:
         self.columns: list[str] = []
         self.levels: list[str] = []
-        self._hold(np.empty(0, np.int64), np.empty((0, FIELDS[members])), FIRST_ROOM)
+        self._allocate(np.empty(0, np.int64), np.empty((0, RECORD_WIDTH[members])), FIRST_ROOM)
 
     def __len__(self) -> int:
         return len(self.levels)
 
     @property
+    def members(self) -> int:
+        return beliefs_of(self.records, at.MU).shape[1]  # type: ignore[no-any-return]
+
+    @property
     def keys(self) -> Array:
-        return self.origins[: len(self), 0]
+        return self.origins["key"][: len(self)]
 
     @property
     def room(self) -> int:
         """The weights that fit before the table must grow."""
         return min(len(self.records), len(self.index) // 2)
 
-    def _hold(self, keys: Array, records: Array, room: int) -> None:
+    def _allocate(self, keys: Array, records: Array, room: int) -> None:
         """Copy the keys and records. A large table reserves more, which costs nothing until it is used."""
         index, rows = hash_index(keys, room), room if room < 50_000 else min(16 * room, room + 2**21)
         self.index, self.records, self.origins = (
             index,
             np.empty((rows, records.shape[1])),
-            np.empty((rows, 3), np.int64),
+            np.empty(rows, at.ORIGIN),
         )
-        self.records[: len(keys)], self.origins[: len(keys), 0] = records, keys
+        self.records[: len(keys)], self.origins["key"][: len(keys)] = records, keys
 
     def grow(self, room: int) -> None:
         if room > len(self.records):
-            self._hold(self.keys, self.records[: len(self)], room)
+            self._allocate(self.keys, self.records[: len(self)], room)
         else:
             self.index = hash_index(self.keys, room)
 
@@ -75,7 +80,7 @@ class Weights:
         keys, records, wanted = self.keys[chosen], self.records[: len(self)][chosen], chosen.tolist()
         names = list(compress(self.columns, wanted)), list(compress(self.levels, wanted))
         index = hash_index(keys, self.room - 1)
-        self.index, self.origins[: len(keys), 0], self.records[: len(keys)] = index, keys, records
+        self.index, self.origins["key"][: len(keys)], self.records[: len(keys)] = index, keys, records
         self.columns, self.levels = names
 
     def checkpoint(self) -> Callable[[], None]:
@@ -88,7 +93,7 @@ class Weights:
         )
 
         def restore() -> None:
-            self._hold(keys, records, max(len(keys), FIRST_ROOM))
+            self._allocate(keys, records, max(len(keys), FIRST_ROOM))
             self.columns, self.levels = columns[: len(keys)], levels[: len(keys)]
 
         return restore
@@ -102,10 +107,10 @@ class Weights:
             "columns": np.fromiter(map(names.__getitem__, self.columns), np.int32, len(self)),
             "levels": np.frombuffer("".join(self.levels).encode(errors="surrogatepass"), np.uint8),
             "level_lengths": np.fromiter(map(len, self.levels), np.int32, len(self)),
-            "prior_means": records[:, at.PRIOR_MEAN].copy(),
-            "prior_shares": records[:, at.SHARE].copy(),
-            "last_used": records[:, at.USED].copy(),
-            **{name: beliefs_of(records, group).copy() for name, group in _groups(records)},
+            "prior_means": records[:, at.PRIOR_MU].copy(),
+            "prior_shares": records[:, at.PRIOR_SHARE].copy(),
+            "last_used": records[:, at.LAST_USED].copy(),
+            **{name: beliefs_of(records, moment).copy() for name, moment in _moments(records)},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -119,11 +124,11 @@ class Weights:
         positive = (state["variances"] > 0).all() and (state["prior_shares"] > 0).all()
         if not (positive and size == len(self.levels) == len(self.columns) == len(state["keys"])):
             raise ValueError("The table of weights is inconsistent.")
-        records = np.empty((size, FIELDS[members]))
-        records[:, at.PRIOR_MEAN], records[:, at.SHARE] = state["prior_means"], state["prior_shares"]
-        records[:, at.USED] = state["last_used"]
-        for name, group in _groups(records):
-            beliefs_of(records, group)[:] = state[name]
-        self._hold(
+        records = np.empty((size, RECORD_WIDTH[members]))
+        records[:, at.PRIOR_MU], records[:, at.PRIOR_SHARE] = state["prior_means"], state["prior_shares"]
+        records[:, at.LAST_USED] = state["last_used"]
+        for name, moment in _moments(records):
+            beliefs_of(records, moment)[:] = state[name]
+        self._allocate(
             for_kernel(state["keys"], np.int64).reshape(size), records, max(size + size // 4, FIRST_ROOM)
         )

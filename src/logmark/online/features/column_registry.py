@@ -27,13 +27,13 @@ def _with_room(array: Array, rows: int) -> Array:
     return array if rows <= len(array) else np.concatenate([array, np.zeros_like(array)])
 
 
-class Schema:
+class ColumnRegistry:
     """A column keeps the kind of its first value. Sketch 0 stays empty, for columns never learned from."""
 
     def __init__(self) -> None:
         self.known: dict[str, tuple[int, int, int, int]] = {}  # name -> its row of a layout
         self.names: list[str] = []
-        self.columns = np.zeros((32, 4), np.int64)
+        self.columns = np.zeros(32, at.COLUMN)
         self.sketches = np.zeros((2, SKETCH_SIZE))
         self.sketched = 0
 
@@ -41,8 +41,8 @@ class Schema:
         return self.known[name][at.KIND] if name in self.known else None
 
     def usual(self) -> set[str]:
-        """The columns that most rows have held."""
-        return {self.names[place] for place in np.flatnonzero(self.columns[: len(self.names), at.USUAL])}
+        """The columns that most rows have held, which have a missing indicator."""
+        return {self.names[place] for place in np.flatnonzero(self.columns["indicator"][: len(self.names)])}
 
     def add(self, name: str, kind: int) -> None:
         if name in self.known:
@@ -58,7 +58,7 @@ class Schema:
         self.sketches = _with_room(self.sketches, self.sketched + 1)
         if kind == at.NUMERIC:
             self.sketches[self.sketched, PIVOTS:] = np.inf
-        self.columns[place, at.SEED] = seed = column_seed(name)
+        self.columns["seed"][place] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
         self.names.append(name)
 
@@ -68,7 +68,7 @@ class Schema:
             self.sketched -= self.known.pop(self.names.pop())[at.KIND] == at.NUMERIC
 
     def layout(self, columns: Iterable[tuple[int, str]]) -> Array:
-        """What the kernel needs to know of each (kind, name)."""
+        """The CELL of each (kind, name), as [cell, field]."""
         rows = [self.known.get(name) or (column_seed(name), kind, -1, 0) for kind, name in columns]
         return np.array(rows, np.int64).reshape(-1, 4)
 
@@ -77,8 +77,8 @@ class Schema:
         return {
             "names": list(self.names),
             "kinds": [KINDS[row[at.KIND]] for row in self.known.values()],
-            "rows_present": columns[:, at.PRESENT].copy(),
-            "with_missing_weight": columns[: np.count_nonzero(columns[:, at.USUAL]), at.ROLL].copy(),
+            "rows_present": columns["rows_present"].copy(),
+            "with_missing_weight": columns["with_indicator"][: np.count_nonzero(columns["indicator"])].copy(),
             "counts": sketches[:, COUNT].copy(),
             "means": sketches[:, MEAN].copy(),
             "variances": sketches[:, VARIANCE].copy(),
@@ -86,21 +86,21 @@ class Schema:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Schema.__init__(self)
+        ColumnRegistry.__init__(self)
         for name, kind in zip(state["names"], state["kinds"], strict=True):
             self.add(name, KINDS.index(kind))
         columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
         usual = state["with_missing_weight"]
         unused = np.arange(SAMPLE_SIZE) >= state["counts"][:, None]
-        if not (  # the kernel finds its way by these
+        if not (  # the kernel uses these as indices
             len(self.names) == len(state["names"])
             and len(np.intersect1d(usual, np.arange(len(columns)))) == len(usual)
             and ((state["counts"] >= 0) & (state["counts"] < 2**53)).all()
             and np.array_equal(state["samples"] == np.inf, unused)
         ):
             raise ValueError("The statistics of the columns are inconsistent.")
-        columns[:, at.PRESENT], columns[: len(usual), at.ROLL] = state["rows_present"], usual
-        columns[usual, at.USUAL] = np.arange(1, len(usual) + 1)
+        columns["rows_present"], columns["with_indicator"][: len(usual)] = state["rows_present"], usual
+        columns["indicator"][usual] = np.arange(1, len(usual) + 1)
         sketches[:, COUNT], sketches[:, MEAN] = state["counts"], state["means"]
         sketches[:, VARIANCE], sketches[:, SAMPLE:] = state["variances"], state["samples"]
         sketches[:, PIVOTS:SAMPLE] = sketches[:, SAMPLE + 15 :: 16]

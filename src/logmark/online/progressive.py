@@ -1,9 +1,10 @@
-"""Progressive validation: every row tests the model before it teaches it."""
+"""Progressive (prequential) validation: every row is predicted before it is learned."""
 
 import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import entr
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
@@ -11,16 +12,16 @@ from logmark._core.estimators import read_labels
 from logmark._core.extras import import_extra
 from logmark._core.frames.columns import as_column
 from logmark._core.validation import check_int
-from logmark.online.features import labels
+from logmark.online.features import binary_labels as labels
 
 if TYPE_CHECKING:
     import polars as pl
 
-SMALLEST_CHANCE = 1e-15
+SMALLEST_PROBABILITY = 1e-15
 
 
-def log_losses(chances_of_label: Array) -> Array:
-    return -np.log(np.maximum(chances_of_label, SMALLEST_CHANCE))
+def log_losses(likelihoods: Array) -> Array:
+    return -np.log(np.maximum(likelihoods, SMALLEST_PROBABILITY))
 
 
 class Validation:
@@ -46,7 +47,7 @@ class Validation:
 
     @property
     def auc(self) -> float:
-        """The chance that a positive row is ranked above a negative one; ties count half."""
+        """The probability that a positive row is ranked above a negative one; ties count half."""
         positives, negatives = np.sort(self.proba[self.outcomes]), np.sort(self.proba[~self.outcomes])
         wins = (
             negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
@@ -57,7 +58,7 @@ class Validation:
     def normalised_entropy(self) -> float:
         """Log-loss over that of always predicting the overall rate. Below 1 is better than that."""
         rate = float(self.outcomes.mean())
-        return _ratio(self.log_loss, -sum(share * math.log(share) for share in (rate, 1 - rate) if share))
+        return _ratio(self.log_loss, entr([rate, 1 - rate]).sum())
 
     @property
     def calibration(self) -> float:
