@@ -1,6 +1,7 @@
 """What every estimator passes. Each area lists its own in tests/<area>/cases.py."""
 
 import importlib
+import itertools
 import os
 import pickle
 import subprocess
@@ -64,6 +65,28 @@ def test_numpy_pandas_and_polars_agree(case):
     ]
     assert_allclose(answers[1], answers[0], atol=1e-9)
     assert_allclose(answers[2], answers[0], atol=1e-9)
+
+
+SPELLINGS = [(False, True), (0, 1), (0.0, 1.0), ("0", "1"), ("false", "true"), ("FALSE", "TRUE")]
+
+
+@each(CASES)
+def test_true_and_false_match_in_every_spelling_and_library(case):
+    columns, y = case.sample()
+    flag = y ^ (np.arange(len(y)) % 9 == 0)
+
+    def frame(library, spelling, flag=flag):
+        own, opposite = np.array(spelling)[flag], np.array(spelling)[1 - flag]
+        others = {"symbols": {}, "counts": {"opposite": opposite}}.get(case.data, {"c": columns.get("c")})
+        return library({"flag": own, **others})
+
+    for learned in SPELLINGS:
+        model = case.fit(frame(pl.DataFrame, learned), y)
+        expected = case.ask(model, frame(pl.DataFrame, learned))
+        assert not np.allclose(case.ask(model, frame(pl.DataFrame, learned, 1 - flag)), expected)
+        for library, given in itertools.product([pl.DataFrame, pd.DataFrame], SPELLINGS):
+            answer = case.ask(model, frame(library, given))
+            assert_allclose(answer, expected, atol=1e-12, err_msg=f"{learned} as {given} in {library}")
 
 
 @each(CASES)

@@ -1,5 +1,6 @@
 """What the dtype of a NumPy array, a pandas series or a Polars series says about its values."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,9 @@ def dtype_kind(dtype: Any) -> ColumnKind | None:
     """None for Python objects, whose dtype says nothing."""
     if is_polars(dtype):
         return "number" if dtype.is_numeric() else KINDS.get(type(dtype).__name__, "category")
-    return KINDS.get(dtype.kind) or (
-        None if isinstance(dtype, np.dtype) and dtype.kind == "O" else "category"
-    )
+    if dtype.kind != "O":
+        return KINDS.get(dtype.kind, "category")
+    return None if isinstance(dtype, np.dtype) else "number" if dtype.type is Decimal else "category"
 
 
 def dtype_time_type(dtype: Any) -> str | None:
