@@ -14,7 +14,8 @@ from numpy.testing import assert_array_equal
 
 import logmark
 from logmark import InputError
-from logmark.online import AdaptiveProbit, OnlineProbit
+from logmark._core.frames.spellings import boolean_spellings
+from logmark.online import AdaptiveProbit, DriftMonitor, OnlineProbit
 from logmark.online.features import column_registry as schema
 from logmark.online.features import hashing as fingerprints
 from logmark.online.probit import state as engine
@@ -393,3 +394,29 @@ def test_a_row_must_be_a_dict(row):
     for call in lambda: model.learn_one(row, True), lambda: model.predict_proba_one(row):
         with pytest.raises(InputError, match="must be a dict"):
             call()
+
+
+@pytest.mark.parametrize("pair", [("false", "true"), ("FALSE", "TRUE"), ("False", "True"), ("0", "1")])
+def test_a_boolean_column_learns_every_spelling_as_its_first(pair):
+    spellings = boolean_spellings(pair)
+    given = [pair[0], *spellings, None, "other"] * 5
+    clean = [spellings.get(cell, cell) for cell in given]
+    y = [cell == pair[1] for cell in clean]
+    expected = OnlineProbit().fit({"a": clean}, y).weights()
+    texts = pl.DataFrame({"a": [cell if cell is None else str(cell) for cell in given]})
+    for X in {"a": given}, [{"a": cell} for cell in given], texts:
+        assert OnlineProbit().fit(X, y).weights().equals(expected)
+    model = OnlineProbit()
+    for cell, label in zip(given, y, strict=True):
+        model.learn_one({"a": cell}, label)
+    assert model.weights().equals(expected)
+
+
+def test_another_spelling_of_booleans_is_no_drift():
+    flags = np.random.default_rng(0).random(3000) < 0.3
+    monitor = DriftMonitor()
+    monitor.update({"a": flags[:1000]})
+    monitor.update({"a": flags[1000:2000].astype(int)})
+    for flag in flags[2000:]:
+        monitor.update_one({"a": "TRUE" if flag else "FALSE"})
+    assert monitor.n_alarms_ == 0

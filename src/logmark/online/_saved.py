@@ -27,7 +27,7 @@ CLASSES = {
     ),
     "ColumnRegistry": SavedClass(
         "features.column_registry.ColumnRegistry",
-        "names kinds rows_present with_missing_weight counts means variances samples",
+        "names kinds booleans rows_present with_missing_weight counts means variances samples",
     ),
     "DriftMonitor": SavedClass(
         "drift.monitor.DriftMonitor",

@@ -57,7 +57,9 @@ class Column:
         """The first cell that is not missing, or None."""
         values = self.values
         if is_polars(values) and values.has_nulls():
-            values = values.alias("").drop_nulls()
+            values = values.slice(values.alias("").is_not_null().arg_max())
+        if is_polars(values) and values.null_count() == len(values):
+            return None
         cells = getattr(values, "array", values)
         if len(cells) and cell_kind(cell := cells[0]):
             return cell

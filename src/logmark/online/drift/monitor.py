@@ -1,7 +1,7 @@
 """Drift detection: change-point tests on a stream's columns and a model's loss."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,19 +10,31 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.frames.columns import Column, as_column, as_table
+from logmark._core.frames.spellings import boolean_pair, boolean_spellings
 from logmark._core.validation import check_float, check_int
 from logmark.online.drift import change_point
 from logmark.online.drift.reference_window import ChangeTest, ReferenceWindow
-from logmark.online.features.cells import Levels, as_number, checked_row, holds_numbers, numbers_of
+from logmark.online.features.cells import (
+    HashedColumn,
+    checked_row,
+    first_cell,
+    is_numeric,
+    number_of,
+    numbers_of,
+    respelled,
+)
 from logmark.online.features.hashing import MISSING, of_texts
 
 LOSS_NAME = "(loss)"
 KINDS = {
     "numbers": change_point.NUMBERS,
     "levels": change_point.LEVELS,
+    "booleans": change_point.LEVELS,
     "loss": change_point.LOSS,
     None: change_point.NUMBERS,
 }
+CATEGORICAL = {"levels": None, "booleans": ("false", "true")}  # these kinds, and how they spell booleans
+SPELLINGS = {kind: boolean_spellings(pair) if pair else {} for kind, pair in CATEGORICAL.items()}
 CHUNK_CELLS = 1_000_000
 MOST_COLUMNS = 10_000
 
@@ -110,15 +122,16 @@ class DriftMonitor:
         kinds = dict(self._kinds)
         for column in columns:
             if kinds.get(column.name) is None:
-                numeric = holds_numbers(column)
-                kind = "loss" if column.name == LOSS_NAME else "numbers" if numeric else "levels"
+                numeric = is_numeric(first := first_cell(column))
+                levels = "booleans" if boolean_pair(first) else "levels"
+                kind = "loss" if column.name == LOSS_NAME else "numbers" if numeric else levels
                 kinds[column.name] = None if numeric is None else kind
         if len(kinds) > MOST_COLUMNS:
             raise LimitError(f"A monitor watches up to {MOST_COLUMNS:,} columns, not {len(kinds):,}.")
         data = {
-            c.name: Levels(c) if kinds[c.name] == "levels" else numbers_of(c)
+            c.name: HashedColumn(c, CATEGORICAL[own]) if own in CATEGORICAL else numbers_of(c)
             for c in columns
-            if kinds[c.name]
+            if (own := kinds[c.name])
         }
         before = dict(vars(self))  # arrays are replaced, never changed in place
         try:
@@ -139,10 +152,12 @@ class DriftMonitor:
         kinds, waiting = self._kinds, self._pending.shape[1] + len(self._pending_rows)
         familiar = all(kinds.get(name) or (name == LOSS_NAME and loss is None) for name in row)
         if x and familiar and waiting + 1 < self._needed():  # nothing is due, so spare the row the batch path
-            texts = [row.get(name) for name, kind in kinds.items() if kind == "levels"]
+            texts: Sequence[Any] = [row.get(name) for name, kind in kinds.items() if kind in CATEGORICAL]
+            if "booleans" in kinds.values():
+                texts = respelled(texts, [SPELLINGS[kind] for kind in kinds.values() if kind in CATEGORICAL])
             levels = iter(_as_floats(of_texts(texts)).tolist() if texts else ())
             self._pending_rows.append(
-                [next(levels) if kinds[n] == "levels" else as_number(row.get(n), n) for n in kinds]
+                [next(levels) if kinds[n] in CATEGORICAL else number_of(row.get(n), n) for n in kinds]
             )
             self.n_rows_seen_ += 1
             return None
@@ -197,7 +212,7 @@ class DriftMonitor:
         values = np.empty((len(names), held + stop - start))
         values[:, :held] = self._pending
         for name, out in zip(names, values[:, held:], strict=True):
-            if isinstance(cells := data.get(name), Levels):
+            if isinstance(cells := data.get(name), HashedColumn):
                 cells.fingerprints(start, stop, out.view(np.int64))
                 out[:] = _as_floats(out.view(np.int64))
             else:

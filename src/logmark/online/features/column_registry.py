@@ -33,6 +33,8 @@ class ColumnRegistry:
     def __init__(self) -> None:
         self.known: dict[str, tuple[int, int, int, int]] = {}  # name -> its row of a layout
         self.names: list[str] = []
+        # How a categorical column spells false and true, if its first value was one of them.
+        self.booleans: dict[str, tuple[str, str]] = {}
         self.columns = np.zeros(32, at.COLUMN)
         self.sketches = np.zeros((2, SKETCH_SIZE))
         self.sketched = 0
@@ -44,7 +46,7 @@ class ColumnRegistry:
         """The columns that most rows have held, which have a missing indicator."""
         return {self.names[place] for place in np.flatnonzero(self.columns["indicator"][: len(self.names)])}
 
-    def add(self, name: str, kind: int) -> None:
+    def add(self, name: str, kind: int, booleans: tuple[str, str] | None = None) -> None:
         if name in self.known:
             return
         place = len(self.names)
@@ -61,10 +63,13 @@ class ColumnRegistry:
         self.columns["seed"][place] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)
         self.names.append(name)
+        if booleans:
+            self.booleans[name] = booleans
 
     def truncate(self, count: int) -> None:
         """Take back the newest columns, before anything was learned from them."""
         while len(self.names) > count:
+            self.booleans.pop(self.names[-1], None)
             self.sketched -= self.known.pop(self.names.pop())[at.KIND] == at.NUMERIC
 
     def layout(self, columns: Iterable[tuple[int, str]]) -> Array:
@@ -77,6 +82,7 @@ class ColumnRegistry:
         return {
             "names": list(self.names),
             "kinds": [KINDS[row[at.KIND]] for row in self.known.values()],
+            "booleans": dict(self.booleans),
             "rows_present": columns["rows_present"].copy(),
             "with_missing_weight": columns["with_indicator"][: np.count_nonzero(columns["indicator"])].copy(),
             "counts": sketches[:, COUNT].copy(),
@@ -88,7 +94,7 @@ class ColumnRegistry:
     def __setstate__(self, state: dict[str, Any]) -> None:
         ColumnRegistry.__init__(self)
         for name, kind in zip(state["names"], state["kinds"], strict=True):
-            self.add(name, KINDS.index(kind))
+            self.add(name, KINDS.index(kind), state["booleans"].get(name))
         columns, sketches = self.columns[: len(self.names)], self.sketches[1 : self.sketched + 1]
         usual = state["with_missing_weight"]
         unused = np.arange(SAMPLE_SIZE) >= state["counts"][:, None]

@@ -12,18 +12,20 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import Column
+from logmark._core.frames.scalars import cell_kind
+from logmark._core.frames.spellings import boolean_pair, boolean_spellings
 from logmark._core.jit.intrinsics import (
     descriptor,
 )
 from logmark.online.features.cells import (
-    MOMENTS,
-    Levels,
-    as_number,
-    as_time,
+    HashedColumn,
     checked_row,
-    holds_numbers,
-    is_number,
+    first_cell,
+    is_numeric,
+    number_of,
     numbers_of,
+    respelled,
+    time_of,
 )
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import level_text, of_texts, positional_seeds
@@ -43,7 +45,7 @@ class Block(NamedTuple):
     describe: Callable[[Array, Array], tuple[list[str], list[Any]]]
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     rows: int
     width: float  # cells in a typical row
     times: Array | None
@@ -51,23 +53,23 @@ class Source(Protocol):
     def block(self, start: int, stop: int) -> Block: ...
 
 
-class Reader:
+class RowReader:
     """Decides the kinds of columns for one model, and remembers how to read its dicts."""
 
-    def __init__(self, schema: ColumnRegistry, settings: ProbitSettings, raw: bool) -> None:
-        self.schema, self.settings, self.raw = schema, settings, raw or settings.raw
-        self.plans: dict[tuple[Any, ...], Plan] = {}  # by the keys of a row, if the model knows them all
-        self.open_plans: dict[tuple[Any, ...], Plan] = {}  # by those and what the unknown ones hold
+    def __init__(self, registry: ColumnRegistry, settings: ProbitSettings, raw: bool) -> None:
+        self.registry, self.settings, self.raw = registry, settings, raw or settings.raw
+        self.plans: dict[tuple[Any, ...], DictPlan] = {}  # by the keys of a row, if the model knows them all
+        self.provisional_plans: dict[
+            tuple[Any, ...], DictPlan
+        ] = {}  # by those and what the unknown ones hold
 
-    def kind(
-        self, name: str, cells: Any, numeric: Callable[[Any], bool | None], learning: bool
-    ) -> int | None:
-        """None for the column of times, and for a new column that holds nothing yet."""
+    def kind(self, name: str, cell: Any, learning: bool) -> int | None:
+        """A column's kind, given its first cell. None for the time, and for a new column that is empty."""
         if name == self.settings.time:
             return None
-        if (kind := self.schema.kind(name)) is not None:
+        if (kind := self.registry.kind(name)) is not None:
             return kind
-        if (numbers := numeric(cells)) is None:
+        if (numbers := is_numeric(cell)) is None:
             return None
         if not numbers or name in self.settings.categorical:
             kind = at.TEXT
@@ -78,27 +80,27 @@ class Reader:
         else:
             kind = at.RAW if self.raw else at.NUMERIC
         if learning:
-            self.schema.add(name, kind)
+            self.registry.add(name, kind, boolean_pair(cell) if kind == at.TEXT else None)
         return kind
 
-    def plan(self, row: Mapping[Any, Any], learning: bool) -> "Plan":
+    def plan(self, row: Mapping[Any, Any], learning: bool) -> "DictPlan":
         keys = tuple(row if type(row) is dict else checked_row(row))
         if plan := self.plans.get(keys):
             return plan
-        known = self.schema.known
-        case = (keys, learning, len(known), *[is_number(row[key]) for key in keys if key not in known])
-        if plan := self.open_plans.get(case):
+        known = self.registry.known
+        case = (keys, learning, len(known), *[is_numeric(row[key]) for key in keys if key not in known])
+        if plan := self.provisional_plans.get(case):
             return plan
         names = {key if isinstance(key, str) else f"x{key}": key for key in keys}
         if len(names) < len(keys):
             raise InputError("Two keys of the row name the same column.")
-        kinds = [(self.kind(name, row[key], is_number, learning), name) for name, key in names.items()]
+        kinds = [(self.kind(name, row[key], learning), name) for name, key in names.items()]
         columns = sorted((kind, name) for kind, name in kinds if kind is not None)
-        plan = Plan(columns, [names[name] for _, name in columns], self.schema.layout(columns))
-        if not learning and columns and known.keys().isdisjoint(names) and self.schema.usual():
-            warn(f"The row has none of the model's columns, {listing(self.schema.names)}.")
+        plan = DictPlan(columns, [names[name] for _, name in columns], self.registry)
+        if not learning and columns and known.keys().isdisjoint(names) and self.registry.usual():
+            warn(f"The row has none of the model's columns, {listing(self.registry.names)}.")
         settled = all(name in known or name == self.settings.time for name in names)
-        cache, entry = (self.plans, keys) if settled else (self.open_plans, case)
+        cache, entry = (self.plans, keys) if settled else (self.provisional_plans, case)
         if len(cache) == MOST_PLANS:
             cache.clear()
         cache[entry] = plan
@@ -107,24 +109,24 @@ class Reader:
     def takes_sparse(self) -> bool:
         """Whether every column is a raw number, so that a zero adds nothing and need not be read."""
         plain = self.raw and not self.settings.categorical and self.settings.time is None
-        return plain and all(known[at.KIND] == at.RAW for known in self.schema.known.values())
+        return plain and all(known[at.KIND] == at.RAW for known in self.registry.known.values())
 
     def time(self, row: Mapping[Any, Any], number: int = 0) -> float:
         name = self.settings.time
         if name is None:
             return math.nan
-        time = as_time(cell := row.get(name), name, number)
-        if isinstance(cell, (str, *MOMENTS)):
-            self.need_unit()
+        time = time_of(cell := row.get(name), name, number)
+        if cell_kind(cell) in ("category", "time", "duration"):
+            self.check_time_unit()
         return time
 
     def times(self, column: Column) -> Array:
         times = numbers_of(column, times=True)
         if not column.is_numeric and not np.isnan(times).all():
-            self.need_unit()
+            self.check_time_unit()
         return times
 
-    def need_unit(self) -> None:
+    def check_time_unit(self) -> None:
         if not self.settings.in_seconds:
             raise InputError(
                 f"Column {self.settings.time!r} holds dates or times, so half_life needs a unit, as in '7d'."
@@ -135,14 +137,19 @@ def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
     return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
 
 
-class Plan:
+class DictPlan:
     """How to read dicts that have the same keys."""
 
-    def __init__(self, columns: list[tuple[int, str]], keys: list[Any], layout: Array) -> None:
-        self.names, self.keys, self.layout = [name for _, name in columns], keys, layout
+    def __init__(self, columns: list[tuple[int, str]], keys: list[Any], registry: ColumnRegistry) -> None:
+        self.names, self.keys, self.layout = [name for _, name in columns], keys, registry.layout(columns)
         self.count = sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
-        self.address, self.width, _ = descriptor(layout)
+        pairs = [registry.booleans.get(name) for name in self.names[self.count :]]
+        self.spellings = [boolean_spellings(pair) if pair else {} for pair in pairs]
+        if any(pairs):
+            as_given, spellings = self.texts, self.spellings
+            self.texts = lambda row: respelled(as_given(row), spellings)
+        self.address, self.width, _ = descriptor(self.layout)
         self.pack = struct.Struct(f"{self.count}d").pack
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
@@ -152,14 +159,19 @@ class Plan:
                 return self.pack(*values)
         except (TypeError, ValueError, OverflowError):
             pass
-        return self.pack(*(as_number(v, name, number) for v, name in zip(values, self.names, strict=False)))
+        return self.pack(*(number_of(v, name, number) for v, name in zip(values, self.names, strict=False)))
 
     def level(self, row: Mapping[Any, Any], cell: int) -> str | None:
-        return None if cell < self.count else level_text(row[self.keys[cell]])
+        if cell < self.count:
+            return None
+        text = level_text(row[self.keys[cell]])
+        return self.spellings[cell - self.count].get(text, text)
 
 
-class Dicts:
-    def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: Reader, learning: bool) -> None:
+class DictRows:
+    """Rows given as dicts."""
+
+    def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: RowReader, learning: bool) -> None:
         self.dicts, self.rows = rows, len(rows)
         self.plans = [reader.plan(row, learning) for row in rows]
         self.width = sum(len(plan.keys) for plan in self.plans) / len(rows)
@@ -182,27 +194,33 @@ class Dicts:
         return Block(cells.reshape(-1, 1), layout, starts, describe)
 
 
-class Columns:
-    def __init__(self, columns: list[Column], reader: Reader, learning: bool) -> None:
+class ColumnRows:
+    """Rows given as the columns of a frame or an array."""
+
+    def __init__(self, columns: list[Column], reader: RowReader, learning: bool) -> None:
         by_name = {column.name: column for column in columns}
-        kinds = [
-            (reader.kind(name, column, holds_numbers, learning), name) for name, column in by_name.items()
-        ]
+        known, time = reader.registry.known, reader.settings.time
+        firsts = {name: first_cell(by_name[name]) for name in by_name if name not in known and name != time}
+        kinds = [(reader.kind(name, firsts.get(name), learning), name) for name in by_name]
         # Cells are summed in the order of their names, so that the order of columns changes no bit.
         ordered = sorted((kind, name) for kind, name in kinds if kind is not None)
         self.rows, self.width = len(columns[0]), float(len(ordered))
         self.names, self.layout = (
             np.array([name for _, name in ordered], object),
-            reader.schema.layout(ordered),
+            reader.registry.layout(ordered),
         )
-        self.data = [Levels(by_name[n]) if kind == at.TEXT else numbers_of(by_name[n]) for kind, n in ordered]
-        time = reader.settings.time
+        self.data = [
+            HashedColumn(by_name[n], reader.registry.booleans.get(n))
+            if kind == at.TEXT
+            else numbers_of(by_name[n])
+            for kind, n in ordered
+        ]
         self.times = reader.times(by_name[time]) if time in by_name else None
 
     def block(self, start: int, stop: int) -> Block:
         cells = np.empty((len(self.data), stop - start), np.int64)
         for data, out in zip(self.data, cells, strict=True):
-            if isinstance(data, Levels):
+            if isinstance(data, HashedColumn):
                 data.fingerprints(start, stop, out)
             else:
                 out.view(np.float64)[:] = data[start:stop]
@@ -210,7 +228,7 @@ class Columns:
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
             levels = np.empty(len(rows), object)
             for cell in np.flatnonzero(np.bincount(cells)).tolist():
-                if isinstance(data := self.data[cell], Levels):
+                if isinstance(data := self.data[cell], HashedColumn):
                     chosen = np.flatnonzero(cells == cell)
                     levels[chosen] = np.fromiter(data.texts(start + rows[chosen]), object, len(chosen))
             return self.names[cells].tolist(), levels.tolist()
@@ -218,8 +236,8 @@ class Columns:
         return Block(cells, self.layout, DENSE, describe)
 
 
-class Sparse:
-    """Stored values enter as they are, since centring them would fill in the zeros."""
+class SparseRows:
+    """Rows of a sparse matrix. Stored values enter as they are: centring would fill in the zeros."""
 
     times: Array | None = None
 

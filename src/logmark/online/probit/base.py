@@ -20,7 +20,7 @@ from logmark._core.jit.decorators import Function
 from logmark._core.validation import check_float, check_int
 from logmark.online.features import binary_labels as labels
 from logmark.online.features.cells import checked_row, is_row
-from logmark.online.features.readers import Columns, Dicts, Source, Sparse
+from logmark.online.features.readers import ColumnRows, DictRows, RowSource, SparseRows
 from logmark.online.probit.settings import ProbitSettings
 from logmark.online.probit.state import ProbitState
 
@@ -190,7 +190,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} has learned nothing yet: call fit first.")
         return self._prepared()[0]
 
-    def _open(self, X: Any) -> tuple[ProbitState, Source]:
+    def _open(self, X: Any) -> tuple[ProbitState, RowSource]:
         """Rows to ask about. A model with priors of its own can answer before it has learned."""
         informed = self.base_rate is not None or getattr(self, "priors", None)
         state = self._prepared()[0] if informed else self._fitted()
@@ -243,7 +243,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise
         return probabilities
 
-    def _read(self, X: Any, state: ProbitState, learning: bool) -> tuple[Source, list[str] | int]:
+    def _read(self, X: Any, state: ProbitState, learning: bool) -> tuple[RowSource, list[str] | int]:
         """X as a source, and what `_inputs` becomes if it is learned."""
         inputs: list[str] | int | None = getattr(self, "_inputs", None)
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
@@ -252,11 +252,11 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             names += [f"x{key}" for key in sorted(int(key) for key in rows[0] if isinstance(key, Integral))]
             if inputs is None and learning:
                 _check_mentions(state.settings, names, complete=False)
-            return Dicts(rows, state.reader, learning), inputs or names
+            return DictRows(rows, state.reader, learning), inputs or names
         if issparse(X) and X.ndim == 2:
             self._check_shape(*X.shape)
             if state.reader.takes_sparse() and not isinstance(inputs, list):
-                return Sparse(X), X.shape[1]
+                return SparseRows(X), X.shape[1]
             if X.shape[0] * X.shape[1] > MOST_FILLED_CELLS:
                 raise LimitError(
                     "This model has named, encoded, categorical or time columns, so it must fill in a sparse "
@@ -273,7 +273,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 _check_mentions(state.settings, names)
             elif not learning:
                 _check_names(state, names)
-            return Columns(columns, state.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
+            return ColumnRows(columns, state.reader, learning), list(dict.fromkeys([*(inputs or ()), *names]))
         self._check_shape(len(table), len(columns))
         if inputs is None and learning:
             _check_mentions(state.settings, names)
@@ -283,7 +283,7 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else [f"x{i}" for i in range(len(names))]
         )
         columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
-        return Columns(columns, state.reader, learning), len(names) if inputs is None else inputs
+        return ColumnRows(columns, state.reader, learning), len(names) if inputs is None else inputs
 
     def _check_shape(self, rows: int, width: int, by_name: bool = False) -> None:
         if not width:

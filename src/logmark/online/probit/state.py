@@ -13,7 +13,7 @@ from logmark._core.jit.intrinsics import descriptor
 from logmark._core.parallel import prefetch
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import joined
-from logmark.online.features.readers import Block, Dicts, Plan, Reader, Source
+from logmark.online.features.readers import Block, DictPlan, DictRows, RowReader, RowSource
 from logmark.online.kernels import records as at
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS, horizon_for
 from logmark.online.kernels.row_loop import NO_ROOM, UNREADABLE, run, run_row
@@ -50,7 +50,7 @@ class ProbitState:
         if self.timed != (settings.time is not None):  # readings of the old clock mean nothing on the new one
             self.timed = not self.timed
             self.counters["clock"] = self.weights.records[: len(self.weights), at.LAST_USED] = -np.inf
-        self.settings, self.reader = settings, Reader(self.registry, settings, self.raw)
+        self.settings, self.reader = settings, RowReader(self.registry, settings, self.raw)
         self._describe_arrays()
 
     def _learned_arrays(self) -> tuple[Array, ...]:
@@ -86,7 +86,7 @@ class ProbitState:
         self.registry.truncate(columns)
         self.configure(self.settings)
 
-    def predict(self, source: Source, fields: tuple[str, ...]) -> Array:
+    def predict(self, source: RowSource, fields: tuple[str, ...]) -> Array:
         """Some fields of each row's EXAMPLE, as [field, row]."""
         answers, horizon = np.empty((len(fields), source.rows)), horizon_for(source.rows, self.settings.delay)
         for start, stop in _spans(source):
@@ -96,7 +96,7 @@ class ProbitState:
                 answer[start:stop] = examples[name]
         return answers
 
-    def trace(self, source: Source) -> Iterator[tuple[int, Block, Array]]:
+    def trace(self, source: RowSource) -> Iterator[tuple[int, Block, Array]]:
         """For each block: its first row, itself, and its TRACED_TERMs."""
         for start, stop in _spans(source):
             rows, block, examples = stop - start, source.block(start, stop), _examples(source, start, stop)
@@ -105,7 +105,7 @@ class ProbitState:
             _, lines = self._run(np.arange(rows) * 4, block, examples, trace=descriptor(trace)[0])
             yield start, block, trace[:lines].copy()
 
-    def learn(self, source: Source, y: Array, weights: Array, delay: int | None) -> Array:
+    def learn(self, source: RowSource, y: Array, weights: Array, delay: int | None) -> Array:
         """Learn every row. With a delay, return each row's P(+1) as of that many labels before its own."""
         self._describe_arrays()
         spans, lag = _spans(source, delay or 1), delay or 0
@@ -180,7 +180,7 @@ class ProbitState:
         return False
 
     def run_one(
-        self, row: Mapping[Any, Any], plan: Plan | None = None, y: float = 0.0, weight: float = 1.0
+        self, row: Mapping[Any, Any], plan: DictPlan | None = None, y: float = 0.0, weight: float = 1.0
     ) -> float:
         """`run_row` on a dict."""
         plan = (
@@ -211,7 +211,7 @@ class ProbitState:
                     self._describe_arrays()
             size = self.run_one(row, plan, y, weight) if weight and not self.settings.crosses else NO_ROOM
             if size == NO_ROOM:
-                self.learn(Dicts([row], self.reader, True), np.array([y]), np.array([weight]), None)
+                self.learn(DictRows([row], self.reader, True), np.array([y]), np.array([weight]), None)
             elif size > len(self.weights.levels):
                 self._name_new_weights(row, plan, int(size))
         except BaseException:
@@ -222,7 +222,7 @@ class ProbitState:
                 self.retract(known)
             raise
 
-    def _name_new_weights(self, row: Mapping[Any, Any], plan: Plan, size: int) -> None:
+    def _name_new_weights(self, row: Mapping[Any, Any], plan: DictPlan, size: int) -> None:
         """`name_terms` for one row, without the cost of arrays."""
         columns, levels, origins = self.weights.columns, self.weights.levels, self.weights.origins
         for slot in range(len(levels), size):
@@ -286,12 +286,12 @@ class ProbitState:
             self.late_log_likelihoods[:] = state["late_log_likelihoods"]
 
 
-def _spans(source: Source, least: int = 1) -> list[tuple[int, int]]:
+def _spans(source: RowSource, least: int = 1) -> list[tuple[int, int]]:
     size = max(int(BLOCK_CELLS / max(source.width, 10)) | 1, least)  # odd, to spread over cache sets
     return [(start, min(start + size, source.rows)) for start in range(0, source.rows, size)]
 
 
-def _examples(source: Source, start: int, stop: int) -> Array:
+def _examples(source: RowSource, start: int, stop: int) -> Array:
     examples = np.empty(stop - start, at.EXAMPLE)
     examples["time"] = np.nan if source.times is None else source.times[start:stop]
     return examples

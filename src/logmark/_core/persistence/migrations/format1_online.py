@@ -1,11 +1,42 @@
 """Format 1 to format 2, for the classes of `logmark.online`."""
 
+import numpy as np
+
 from logmark._core.persistence.migrations.steps import Upgrade, renamed
+from logmark._core.persistence.registry import Record
+
+BOOLEAN_LEVELS = {"0", "1", "false", "true"}
+BOOLEAN_PAIRS = [("0", "1"), ("false", "true"), ("False", "True"), ("FALSE", "TRUE")]
+
+
+def _with_booleans(state: Record) -> Record:
+    """Note how a column that began with false or true spells them, as its weights' names show.
+
+    A column that learned two spellings as separate levels gets no pair, and so keeps them apart.
+    """
+    weights, registry = state.fields["weights"].fields, state.fields["schema"].fields
+    text, lengths = weights["levels"].tobytes().decode(errors="surrogatepass"), weights["level_lengths"]
+    columns, starts = weights["columns"], np.cumsum(lengths) - lengths
+    found: dict[int, set[str]] = {}
+    for code, first in zip(*np.unique(columns, return_index=True), strict=True):
+        if text[starts[first] : starts[first] + lengths[first]].lower() in BOOLEAN_LEVELS:
+            found[code] = set()
+    for at in np.flatnonzero(np.isin(columns, list(found)) & np.isin(lengths, [1, 4, 5])):
+        if (level := text[starts[at] : starts[at] + lengths[at]]).lower() in BOOLEAN_LEVELS:
+            found[columns[at]].add(level)
+    registry["booleans"] = {
+        weights["column_names"][code]: pair
+        for code, levels in found.items()
+        for pair in BOOLEAN_PAIRS
+        if levels <= set(pair)
+    }
+    return renamed("online.ProbitState", schema="registry")(state)  # type: ignore[no-any-return]
+
 
 UPGRADES: dict[str, Upgrade] = {
     "online.OnlineProbit": renamed(engine="state"),
     "online.AdaptiveProbit": renamed(engine="state"),
-    "online.Engine": renamed("online.ProbitState", schema="registry"),
+    "online.Engine": _with_booleans,
     "online.Weights": renamed("online.WeightTable"),
     "online.Schema": renamed("online.ColumnRegistry"),
     "online.DriftMonitor": renamed(waiting="pending", loose="pending_rows", regime="reference"),
