@@ -20,8 +20,9 @@ from benchmarks.workspace import ROOT, drop_stale_kernels
 AREAS = [
     "landmarks",
     "logs",
-    "labelled",
-    "recall",
+    "supervised",
+    "feedback",
+    "search",
     "watch",
     "report",
     "cluster",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.labelled import inside
+from benchmarks.supervised import inside
 from logmark.landmarks import LandmarkNetwork, evaluate
 from logmark.logs.simulate import LANDMARKS, simulate_phone
 

@@ -77,7 +77,7 @@ def test_every_step_is_tested_once_and_never_trained_on():
     assert plans == [([0], [3]), ([0, 1], [3]), ([0, 1, 2], [3])]
 
 
-def test_the_table_has_every_model_and_figure(study):
+def test_the_table_has_every_model_and_metric(study):
     overall = {row["model"]: row for row in study.part("overall").to_dicts()}
     assert list(overall) == list(MODELS)
     rate = inside(LOG, EVENTS).mean()

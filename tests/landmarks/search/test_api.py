@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import logmark
 from logmark.landmarks.search import index as index
 from logmark.landmarks.search.index import write_episodes
-from tests.landmarks.recall.made import SCHEMA, at, findings, moment
+from tests.landmarks.moments import SCHEMA, at, findings, moment
 
 
 @pytest.fixture(scope="module")

@@ -94,7 +94,7 @@ def test_chunks_and_stretches_give_the_same_odds(model, monkeypatch):
     assert_allclose(model.label_model.log_odds(evidence), whole, atol=1e-5)
 
 
-def test_the_report_gets_figures_and_drawings(model):
+def test_the_report_gets_metrics_and_drawings(model):
     metrics = {label: float(metric) for label, metric in model.label_model.held_out}
     assert metrics["Average precision, the model"] > metrics["Average precision, unusualness alone"]
     for drawing in model.label_model.drawings().values():

@@ -8,7 +8,7 @@ import logmark
 from benchmarks.workspace import ROOT
 from logmark.logs import simulate_phone
 from logmark.report import render
-from tests.report.reading import card, download, overflows, press, ranks
+from tests.report.browser import card, download, overflows, press, ranks
 
 MARKUP = "</script><!--<b id=made>굵게</b>{{7*7}}"
 

@@ -7,7 +7,7 @@ import pytest
 import logmark
 from logmark.landmarks.feedback.feedback_model import FeedbackModel
 from logmark.logs.timeline import HOUR
-from tests.landmarks.recall.made import SCHEMA, at, moment, said
+from tests.landmarks.moments import SCHEMA, at, moment, said
 
 
 def log():
@@ -209,10 +209,10 @@ def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, t
     ] * len(later)
 
 
-def test_a_taste_survives_saving(liking_noise, tmp_path):
+def test_a_feedback_model_survives_saving(liking_noise, tmp_path):
     model = teach(liking_noise)
     scores = [m.score for m in applied(model, log())]
-    logmark.save(model, tmp_path / "taste.logmark")
-    loaded = logmark.load(tmp_path / "taste.logmark")
+    logmark.save(model, tmp_path / "model.logmark")
+    loaded = logmark.load(tmp_path / "model.logmark")
     assert loaded == model
     assert [m.score for m in applied(loaded, log())] == scores

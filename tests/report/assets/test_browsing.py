@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
-from tests.report.made import APP, NOISE, at, findings, moment, spring
-from tests.report.reading import card, overflows, press, ranks
+from tests.report.browser import card, overflows, press, ranks
+from tests.report.samples import APP, NOISE, at, findings, moment, spring
 
 
 def day(page, date):

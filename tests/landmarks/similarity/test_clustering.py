@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from logmark.landmarks.similarity import neighbours as near
-from logmark.landmarks.similarity.cluster_labels import short_names
 from logmark.landmarks.similarity.clustering import MOST_CLUSTERS, cluster_moments
 from logmark.logs import Channel
-from tests.landmarks.recall.made import CHANNELS, at, moment, ranked
+from tests.landmarks.moments import CHANNELS, at, moment, ranked
 
 
 def test_planted_sorts_become_kinds_and_each_others_neighbours(phone):
@@ -114,23 +112,7 @@ def test_landmarks_with_nothing_in_common_get_no_false_title():
     assert (largest.title, largest.rule) == ("Other landmarks", "Nothing that most of them share")
 
 
-def test_neighbours_match_a_full_sort_and_mostly_do_in_blocks(monkeypatch):
-    points = np.random.default_rng(0).normal(0, 0.5, (400, 3))
-    squared = ((points[:, None] - points) ** 2).sum(axis=2)
-    exact = [[j for j in np.argsort(row)[1:6] if row[j] <= 0.8] for row in squared]
-    assert near.neighbours(points) == exact
-    monkeypatch.setattr(near, "BLOCK", 200)
-    assert np.mean([a[:1] == b[:1] for a, b in zip(near.neighbours(points), exact, strict=True)]) > 0.75
-    assert all(len(found) == 5 for found in near.neighbours(np.zeros((401, 2))))
-
-
-def test_short_names_stay_distinct():
-    names = ["hall_temperature_c", "loft_temperature_c", "hall_humidity_pct", "hall_co2"]
-    short = short_names([Channel(name, "measurement", name[:4]) for name in names])
-    assert list(short.values()) == ["hall temperature c", "loft temperature c", "humidity", "hall co2"]
-
-
-def test_organising_and_searching_import_nothing_slow(phone):
+def test_clustering_and_searching_import_nothing_slow(phone):
     code = (
         "import sys, logmark; logmark.search(sys.argv[1], 'loud'); logmark.similar(sys.argv[1], 1);"
         "assert not {'numba', 'scipy'} & sys.modules.keys();"

@@ -12,7 +12,7 @@ from logmark.landmarks import LandmarkNetwork
 from logmark.landmarks.supervised.cross_validation import WEEKDAYS
 from logmark.logs import simulate_phone
 from tests.landmarks.supervised.samples import hours, house, inside
-from tests.oracles import labelled as oracle
+from tests.oracles import supervised as oracle
 
 
 @pytest.fixture(scope="module")

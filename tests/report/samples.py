@@ -1,4 +1,4 @@
-"""Findings made by hand, so that these tests do not depend on how the finder ranks."""
+"""Findings made to order, so that these tests do not depend on how the finder ranks."""
 
 import numpy as np
 import polars as pl

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.report.made import findings, moment, spring
-from tests.report.reading import card, download, press, ranks
+from tests.report.browser import card, download, press, ranks
+from tests.report.samples import findings, moment, spring
 
 
 def judged(page):
