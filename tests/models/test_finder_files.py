@@ -3,6 +3,7 @@
 format1/write.py tells how the files were made.
 """
 
+import gzip
 import json
 import shutil
 from datetime import datetime, timedelta
@@ -121,7 +122,7 @@ def test_verdicts_and_names_stay_with_their_episodes(options):
 def test_the_browser_finds_the_verdicts_that_it_stored():
     """It keeps them under the log's fingerprint."""
     assert logmark.find(PEOPLE, by="person").fingerprint == ANSWERS["fingerprint"]
-    assert ANSWERS["fingerprint"] in (STORED / "folder/report.html").read_text(encoding="utf-8")
+    assert ANSWERS["fingerprint"].encode() in gzip.decompress((STORED / "folder/report.html.gz").read_bytes())
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,7 @@ def main():
     run("find people.parquet --by person --labels labels.csv --feedback verdicts.csv --out folder")
     Path("folder/model.logmark").rename("taught.logmark")
     run("find people.parquet --by person --feedback verdicts.csv --out folder")
+    subprocess.run(["gzip", "-9n", "folder/report.html"], check=True)
 
     # At the checkpoint a landmark of Bo is open, and the routine of Cy is not yet learned.
     watch = "watch later.csv --model folder/model.logmark --no-follow --checkpoint "

@@ -100,7 +100,7 @@ class LandmarkNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def add_group(self, name: str, columns: str | Sequence[str], X: Any, y: Any) -> Self:
         """Learn one more group, such as a new device. The other groups' networks stay as they are.
 
-        X must hold their columns too, because the final node is weighed again.
+        X must hold their columns too, because the final node is fitted again.
         """
         check_is_fitted(self)
         table, old = as_table(X), self.networks_

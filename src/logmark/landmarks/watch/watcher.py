@@ -40,7 +40,7 @@ class Watcher:
         return self._process(*self.stream.feed(lines))
 
     def close(self) -> list[EventDict]:
-        """End the stream: weigh its last steps, and close the landmarks that are open."""
+        """End the stream: score its last steps, and close the landmarks that are open."""
         events = self._process(*self.stream.close())
         for entity, state in self.entities.items():
             events += self._events(entity, state.finish(self.model))
