@@ -56,11 +56,11 @@ class Column:
     def first(self) -> Any:
         """The first cell that is not missing, or None."""
         values = self.values
-        if is_polars(values) and values.has_nulls():
-            values = values.slice(values.alias("").is_not_null().arg_max())
-        if is_polars(values) and values.null_count() == len(values):
-            return None
-        cells = getattr(values, "array", values)
+        if polars := is_polars(values):
+            if (nulls := values.null_count()) == len(values):
+                return None
+            values = values.slice(values.alias("").is_not_null().arg_max()) if nulls else values
+        cells = values if polars else getattr(values, "array", values)
         if len(cells) and cell_kind(cell := cells[0]):
             return cell
         if dtype_kind(values.dtype) == "number":

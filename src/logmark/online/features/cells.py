@@ -81,7 +81,7 @@ def respelled(cells: Sequence[Any], spellings: Sequence[dict[Any, str]]) -> Sequ
     """Each cell as its own table of `boolean_spellings` has it, if it does."""
     try:
         return list(map(dict.get, spellings, cells, cells))
-    except TypeError:  # a list or the like, which hashing refuses by name
+    except TypeError:  # an unhashable cell
         return cells
 
 

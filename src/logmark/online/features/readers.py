@@ -35,6 +35,8 @@ from logmark.online.probit.settings import ProbitSettings
 DENSE = np.empty(0, np.int64)
 MOST_PLANS = 256
 
+Getter = Callable[[Any], Sequence[Any]]
+
 
 class Block(NamedTuple):
     """Some rows. `describe(rows, cells)` gives each cell's column and level, None for a number."""
@@ -133,8 +135,22 @@ class RowReader:
             )
 
 
-def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+def _getter(keys: Sequence[Any]) -> Getter:
     return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+
+
+def _respelling(get: Getter, spellings: list[dict[Any, str]]) -> Getter:
+    """A getter whose cells spell false and true as their columns do. Most rows need no change."""
+    others = {given for table in spellings for given, own in table.items() if given != own}
+
+    def get_respelled(row: Any) -> Sequence[Any]:
+        cells = get(row)
+        try:
+            return cells if others.isdisjoint(cells) else respelled(cells, spellings)
+        except TypeError:  # a list or the like, which hashing refuses by name
+            return cells
+
+    return get_respelled
 
 
 class DictPlan:
@@ -147,8 +163,7 @@ class DictPlan:
         pairs = [registry.booleans.get(name) for name in self.names[self.count :]]
         self.spellings = [boolean_spellings(pair) if pair else {} for pair in pairs]
         if any(pairs):
-            as_given, spellings = self.texts, self.spellings
-            self.texts = lambda row: respelled(as_given(row), spellings)
+            self.texts = _respelling(self.texts, self.spellings)
         self.address, self.width, _ = descriptor(self.layout)
         self.pack = struct.Struct(f"{self.count}d").pack
 
