@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 from scipy.special import ndtr
 
+from logmark.online.probit import state
+
 
 @pytest.fixture(scope="session")
 def stream():
@@ -18,3 +20,8 @@ def stream():
         }
     )
     return X, (rng.random(rows) < ndtr(1.5 * (ad == 0) - 0.3 * (price - 10))).astype(int)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(state, "BLOCK_CELLS", 400)

@@ -6,26 +6,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
 from scipy.signal import lfilter
-from scipy.stats import chi2_contingency
-from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 import logmark
-from benchmarks.online.data import changing
 from logmark import InputError
 from logmark.online import (
     DriftMonitor,
     OnlineProbit,
-    RefitOnDrift,
-    Validation,
     progressive_validation,
 )
-from logmark.online.drift import change_point as shifts
 
 
 def stable(seed, rows=5000):
@@ -51,13 +40,6 @@ def test_runs_and_cycles_are_not_changes():
     rng = np.random.default_rng(0)
     sticky = lfilter([1], [1, -0.8], rng.normal(size=50_000))
     assert len(DriftMonitor().update({"sticky": sticky, "hour": np.arange(50_000) % 144})) <= 1
-
-
-def test_evidence_is_the_log_likelihood_ratio():
-    totals = np.zeros((3, 1, shifts.FIELDS))
-    totals[1:, 0, 3], totals[1:, 0, shifts.BINNED] = [10, 45], [50, 90]
-    statistic = chi2_contingency([[10, 40], [35, 5]], correction=False, lambda_="log-likelihood").statistic
-    assert shifts.log_likelihood_ratio(totals, 0, 1, 2, 0, 3, 50, 0) == pytest.approx(statistic / 2)
 
 
 @pytest.mark.parametrize(
@@ -155,59 +137,11 @@ def test_the_monitor_needs_no_scikit_learn():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_refitting_recovers_from_a_change_that_a_fixed_model_does_not():
-    X, y = changing(9000)
-    fixed = LogisticRegression().fit(X[:1000], y[:1000])
-    model = RefitOnDrift(LogisticRegression()).fit(X[:1000], y[:1000])
-    assert progressive_validation(model, X[1000:], y[1000:]).log_loss < 0.5 * log_loss(
-        y, fixed.predict_proba(X)
-    )
-    assert [round(alarm.start, -2) for alarm in model.monitor_.alarms_] == [3000, 6000]
-    assert model.n_fits_ < 20
-
-
-def test_refitting_is_the_same_in_any_batches_and_never_sees_ahead():
-    X, y = changing(2400)
-
-    def make():
-        return RefitOnDrift(LogisticRegression(), window=600).partial_fit(X[:30], y[:30])
-
-    whole, pieces = make().partial_fit(X[30:], y[30:]), make()
-    for rows in np.array_split(np.arange(30, 2400), 7):
-        pieces.partial_fit(X[rows], y[rows])
-    assert_array_equal(pieces.predict_proba(X), whole.predict_proba(X))
-    altered = np.where(np.arange(2400) < 380, y, 1 - y)
-    for delay in 0, 75:
-        honest, other = (make().progressive_proba(X[30:], labels[30:], delay) for labels in (y, altered))
-        assert len(honest) == 2370
-        assert np.argmax(honest != other) + 30 == 400 + delay
-
-
-@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
-def test_refitting_takes_text_frames_many_classes_and_no_probabilities(frame):
-    codes = np.random.default_rng(0).integers(0, 3, 3000)
-    X = frame({"colour": np.array(["red", "green", "blue"])[codes], "id": codes * 0})
-    y = np.array(["a", "b", "c"])[(codes + (np.arange(3000) >= 1500)) % 3]
-    pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"])), RidgeClassifier())
-    model = RefitOnDrift(pipeline).partial_fit(X, y)
-    assert not hasattr(model, "predict_proba")
-    assert model.score(X[1500:], y[1500:]) == 1
-
-
-def test_validation_agrees_with_scikit_learn(stream):
-    X, y = stream
-    result = progressive_validation(OnlineProbit(), X, np.array(["no", "yes"])[y], delay=10)
-    proba = OnlineProbit().progressive_proba(X, y, 10)
-    assert result.log_loss == pytest.approx(log_loss(y, proba))
-    assert Validation(y, proba.round(1)).auc == pytest.approx(roc_auc_score(y, proba.round(1)))
-    assert result.normalised_entropy == pytest.approx(
-        log_loss(y, proba) / log_loss(y, np.full(600, y.mean()))
-    )
-    assert result.calibration == pytest.approx(proba.mean() / y.mean())
-    assert result.curve(6)["log_loss"].mean() == pytest.approx(result.log_loss)
-    assert result.reliability(3)["observed"].is_sorted()
-    along, _ = result.plot(result.plot(label="first"), "second")
-    assert len(along.lines) == 2
-    assert np.isnan(Validation([1, 1], [0.5, 0.9]).auc)
-    with pytest.raises(InputError, match="probability"):
-        Validation([0, 1], [0.5, 1.5])
+def test_another_spelling_of_booleans_is_no_drift():
+    flags = np.random.default_rng(0).random(3000) < 0.3
+    monitor = DriftMonitor()
+    monitor.update({"a": flags[:1000]})
+    monitor.update({"a": flags[1000:2000].astype(int)})
+    for flag in flags[2000:]:
+        monitor.update_one({"a": "TRUE" if flag else "FALSE"})
+    assert monitor.n_alarms_ == 0

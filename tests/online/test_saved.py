@@ -1,0 +1,70 @@
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import logmark
+from logmark._core.errors import ModelFileError
+from logmark.online import (
+    AdaptiveProbit,
+    DriftMonitor,
+    OnlineProbit,
+    RefitOnDrift,
+)
+
+
+@pytest.mark.parametrize("kind", [OnlineProbit, AdaptiveProbit])
+def test_a_file_with_any_array_spoiled_is_refused_or_harmless(stream, kind, tmp_path):
+    X, y = stream[0][:60], stream[1][:60]
+    logmark.save(kind().fit(X, y), tmp_path / "good")
+    arrays, refused = dict(np.load(tmp_path / "good")), 0
+    spoilers = [
+        lambda a: a[:-1],
+        lambda a: a[..., :1],
+        lambda a: np.full_like(a, 99),
+        lambda a: -99 - a.astype(int),
+        np.asfortranarray,
+    ]
+    for name in arrays.keys() - {"logmark"}:
+        for spoil in spoilers:
+            with np.errstate(invalid="ignore"):
+                np.savez(tmp_path / "bad.npz", **arrays | {name: spoil(arrays[name])})
+            try:
+                model = logmark.load(tmp_path / "bad.npz").partial_fit(X, y)
+            except ModelFileError:
+                refused += 1
+            else:
+                assert ((model.predict_proba(X) >= 0) & (model.predict_proba(X) <= 1)).all()
+    assert refused
+
+
+def test_one_kind_of_model_refuses_the_state_of_the_other(stream):
+    model = AdaptiveProbit()
+    model.__setstate__({k: v for k, v in OnlineProbit().fit(*stream).__getstate__().items() if k[0] == "_"})
+    with pytest.raises(ModelFileError, match="damaged"):
+        model.predict(stream[0])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        OnlineProbit(base_rate=0.1, priors={("x1", 1): (0.5, None)}, categorical=[1], crosses=[(1, 2)]),
+        OnlineProbit(numeric="raw", half_life=50, time="x0", max_weights=10),
+        AdaptiveProbit(delay=100, max_weights=20),
+        RefitOnDrift(OnlineProbit(), window=300, monitor=DriftMonitor(step=20)),
+    ],
+    ids=["priors", "clock", "mixture", "refit"],
+)
+@pytest.mark.parametrize("learned", [0, 30, 400])
+def test_a_saved_model_goes_on_learning_the_same(model, learned, tmp_path):
+    rng, model = np.random.default_rng(0), copy.deepcopy(model)
+    X = np.column_stack([np.arange(600), rng.integers(0, 4, 600), rng.normal(size=600)])
+    y = rng.random(600) < 0.3 + 0.1 * X[:, 1]
+    if learned:
+        model.partial_fit(X[:learned], y[:learned])
+    logmark.save(model, tmp_path / "model")
+    rest = X[learned:], y[learned:]
+    assert_array_equal(
+        logmark.load(tmp_path / "model").progressive_proba(*rest), model.progressive_proba(*rest)
+    )
