@@ -1,14 +1,22 @@
 # Everything runs in .venv, which the first target that needs it creates.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+KERNEL_TESTS := tests/core/jit/bounds_check.py tests/hmm/inference tests/hmm/families tests/bayesnet/inference \
+	tests/bayesnet/structure tests/online/kernels tests/online/features tests/prototypes/algorithms tests/prototypes/neighbours
 
-.PHONY: demo test lint bench
+.PHONY: demo test bounds lint bench
 
 demo: .venv/has-core
 	$(BIN)/logmark find examples/airports.csv.gz
 
-test: lint
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+test: lint bounds
+	$(PYTEST)
+
+# The kernels' tests with every index checked. Numba's cache does not record that, so the run gets an empty one.
+bounds: .venv/has-dev
+	rm -rf .venv/bounds-cache
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(CURDIR)/.venv/bounds-cache $(PYTEST) $(KERNEL_TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: 
     states, width = len(start), tables.shape[2]
     left_to_right = states > 1
     for j in range(width):
-        tables[TRANSITIONS, width + FIRST_STEP, j] = math.log(start[j]) if j < states else -math.inf
+        tables[TRANSITIONS, width + FIRST_STEP, j] = np.log(start[j]) if j < states else -math.inf
         mask = 0.0 if j < states else -math.inf
         tables[TRANSITIONS, width + LATER_STEPS, j] = mask
         tables[LOG_TRANSPOSED, -1, j] = mask  # backward sampling starts from this row

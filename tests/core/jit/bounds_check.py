@@ -23,7 +23,7 @@ def read(table, way, at):
         return row_of(table, at)[0]
     if way == "view":
         return array_at(address_of(table), np.float64, 2)[at]
-    return simd.total(simd.load(table, 0, at) if way == "vector" else simd.load_part(table, at, 0))
+    return simd.reduce_sum(simd.load(table, 0, at) if way == "vector" else simd.load_masked(table, at, 0))
 
 
 @pytest.mark.parametrize("way", ["subroutine", "pointer", "view", "vector", "masked vector"])

@@ -33,10 +33,10 @@ def bayesnet():
     yield from (fitted_answers(case, 60) for case in BAYESNET_CASES)
     rng = np.random.default_rng(0)
     chain = np.cumsum(rng.random((4, 200)) < [[0.5], [0.1], [0.2], [0.1]], axis=0) % 2
-    cells = np.where(rng.random(chain.shape) < 0.05, None, chain.astype(str))
+    cells = np.where(rng.random(chain.shape) < 0.05, None, np.array(["no", "yes"])[chain])
     net = BayesianNetwork.learn(pl.DataFrame(dict(zip("abcd", cells.tolist(), strict=True))), random_state=0)
-    yield net.query("a", {"d": "1"})["1"]
-    yield net.sample(20, random_state=0).to_numpy() == "1"
+    yield list(net.query("a", {"d": "yes"}).values())
+    yield net.sample(20, random_state=0).to_numpy() == "yes"
 
 
 def online():

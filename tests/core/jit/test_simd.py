@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import kernel
-from logmark._core.jit.intrinsics import row_of
+from logmark._core.jit.intrinsics import address_of, floats_at
 
 
 def every_operation(values, out, n):
@@ -13,15 +13,15 @@ def every_operation(values, out, n):
     same += b  # must leave `a` alone
     simd.store(out, 0, 0, (same - 2.0) * a / (3.0 + b * b))
     simd.store(out, 1, 0, simd.maximum(a, b) + simd.minimum(a, b) * simd.maximum(a, 0.5))
-    simd.store(out, 2, 0, simd.where_greater(a, b, simd.spread(values, 1, 1, n), simd.fill(7.0, n)))
+    simd.store(out, 2, 0, simd.where_greater(a, b, simd.broadcast(values, 1, 1, n), simd.fill(7.0, n)))
     simd.store(out, 3, 0, simd.exp(a) + simd.log(b * b))
-    simd.store_part(out, 4, out.shape[1] - 1, a)
-    simd.store(out, 5, 0, simd.load_part(values, 0, values.shape[1] - 1, n))
-    simd.store_nth(row_of(out, 6), 1, simd.load_nth(row_of(values, 0), 1, a))
-    simd.store_nth(row_of(out, 7), 0, simd.maximum(simd.load_nth(row_of(values, 0), 3, 0.0), -9.0))
-    out[8, 0], out[8, 1], out[8, 2] = simd.total(a), simd.largest(a), simd.pick(a, 1)
+    simd.store_masked(out, 4, out.shape[1] - 1, a)
+    simd.store(out, 5, 0, simd.load_masked(values, 0, values.shape[1] - 1, n))
+    simd.store_row(floats_at(address_of(out[6])), 1, simd.load_row(floats_at(address_of(values)), 1, a))
+    simd.store_row(out[7].reshape(-1, 1), 2, simd.maximum(simd.load_row(values.reshape(-1, 1), 3, 0.0), -9.0))
+    out[8, 0], out[8, 1], out[8, 2] = simd.reduce_sum(a), simd.reduce_max(a), simd.extract(a, 1)
     out[8, 3], out[8, 4] = simd.first_equal(a, simd.maximum(a, b)), simd.first_equal(a, b)
-    out[8, 5], out[8, 6] = simd.count_below(a, 0.2), simd.pick_whole(simd.fill(200.0, n), 1)
+    out[8, 5], out[8, 6] = simd.count_below(a, 0.2), simd.extract_byte(simd.fill(200.0, n), 1)
     out[8, 7] = simd.flattened(values)[0, 17]
 
 

@@ -68,7 +68,7 @@ def fill(value: float, n: tuple[int, ...] = _EIGHT) -> Any:
 
 
 @_operation(lambda code, array, row, column, *n: code.broadcast(code.load(code.cell(array, row, column))))
-def spread(array: Array, row: int, column: int, n: tuple[int, ...] = _EIGHT) -> Any:
+def broadcast(array: Array, row: int, column: int, n: tuple[int, ...] = _EIGHT) -> Any:
     """One cell in every lane."""
     return fill(_cells(array, row, column, 1)[0], n)
 
@@ -84,28 +84,33 @@ def store(array: Array, row: int, column: int, vector: Any) -> None:
     _cells(array, row, column, len(vector))[:] = vector
 
 
-@_operation(VectorEmitter.load_part)
-def load_part(array: Array, row: int, column: int, n: tuple[int, ...] = _EIGHT) -> Any:
+@_operation(VectorEmitter.load_masked)
+def load_masked(array: Array, row: int, column: int, n: tuple[int, ...] = _EIGHT) -> Any:
     """From any row; lanes past its end are zero."""
     return _vector([*array[row, column : column + len(n)], *[0.0] * len(n)][: len(n)])
 
 
-@_operation(VectorEmitter.store_part, types.none)
-def store_part(array: Array, row: int, column: int, vector: Any) -> None:
+@_operation(VectorEmitter.store_masked, types.none)
+def store_masked(array: Array, row: int, column: int, vector: Any) -> None:
     cells = array[row, column : column + len(vector)]
     cells[:] = vector[: len(cells)]
 
 
-@_operation(lambda code, *at: code.load(code.nth(*at), align=8), lambda floats, index, like: like)
-def load_nth(floats: Any, index: int, like: Any) -> Any:
-    """From a pointer: the float at an index or, if `like` is a vector, the vector of its length."""
-    return _vector(floats[index * len(like) : (index + 1) * len(like)]) if np.ndim(like) else floats[index]
+@_operation(lambda code, *at: code.load(code.row(*at), align=8), lambda table, row, like: like)
+def load_row(table: Any, row: int, like: Any) -> Any:
+    """A row of a table, or of a pointer to one, that is as wide as `like`: a vector, or a float."""
+    return _vector(_row(table, row, like)) if np.ndim(like) else _row(table, row, like)[0]
 
 
-@_operation(lambda code, *at: code.store(at[-1], code.nth(*at), align=8), types.none)
-def store_nth(floats: Any, index: int, value: Any) -> None:
-    for cell, lane in enumerate(np.ravel(value), index * np.size(value)):
-        floats[cell] = lane
+@_operation(lambda code, *at: code.store(at[-1], code.row(*at), align=8), types.none)
+def store_row(table: Any, row: int, value: Any) -> None:
+    _row(table, row, value)[:] = value
+
+
+def _row(table: Any, row: int, like: Any) -> Any:
+    return (
+        table if isinstance(table, np.ndarray) else np.ctypeslib.as_array(table, (row + 1, np.size(like)))
+    )[row]
 
 
 @_operation(VectorEmitter.flattened, lambda array: array)
@@ -131,23 +136,23 @@ def where_greater(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @_operation(lambda code, vector, lane: code.extract_element(vector, lane), types.float64)
-def pick(vector: Any, lane: int) -> Any:
+def extract(vector: Any, lane: int) -> Any:
     return vector[lane]
 
 
 @_operation(VectorEmitter.extract_byte, types.int64)
-def pick_whole(vector: Any, lane: int) -> int:
+def extract_byte(vector: Any, lane: int) -> int:
     """A lane that holds a whole number from 0 to 255."""
     return int(vector[lane])
 
 
 @_operation(lambda code, vector: code.reduce(vector, code.maximum), types.float64)
-def largest(vector: Any) -> Any:
+def reduce_max(vector: Any) -> Any:
     return _reduce(vector, maximum)
 
 
 @_operation(lambda code, vector: code.reduce(vector, code.fadd), types.float64)
-def total(vector: Any) -> Any:
+def reduce_sum(vector: Any) -> Any:
     return _reduce(vector, np.add)
 
 

@@ -82,18 +82,21 @@ class VectorEmitter(Emitter):
         mask = self.icmp_signed("<", self.ints(list(range(self.count))), left)
         return self.bitcast(self.gep(array.data, [start]), self.floats.as_pointer()), INT32(8), mask
 
-    def load_part(self, array: Any, row: Any, column: Any, *_: Any) -> Any:
+    def load_masked(self, array: Any, row: Any, column: Any, *_: Any) -> Any:
         name = f"masked.load.v{self.count}f64.p0"
         return self.call_llvm(name, self.floats, *self.masked(array, row, column), self.constant(0.0))
 
-    def store_part(self, array: Any, row: Any, column: Any, vector: Any) -> None:
+    def store_masked(self, array: Any, row: Any, column: Any, vector: Any) -> None:
         name = f"masked.store.v{self.count}f64.p0"
         self.call_llvm(name, ir.VoidType(), vector, *self.masked(array, row, column))
 
-    def nth(self, floats: Any, index: Any, like: Any) -> Any:
-        """A pointer to one of a run of floats, or of vectors that are packed without padding."""
-        start = self.mul(index, INT64(getattr(like.type, "count", 1)))
-        return self.bitcast(self.gep(floats, [start]), like.type.as_pointer())
+    def row(self, table: Any, row: Any, like: Any) -> Any:
+        """A pointer to a row that is as wide as `like`, which spares a look at the table's shape."""
+        if isinstance(self.argument_types[0], types.Array):
+            self.check_index(table, 0, row)
+            table = table.data
+        start = self.mul(row, INT64(getattr(like.type, "count", 1)))
+        return self.bitcast(self.gep(table, [start]), like.type.as_pointer())
 
     def flattened(self, array: Any) -> Any:
         cells = self.and_(self.add(array.nitems, INT64(LANES - 1)), INT64(-LANES))

@@ -176,7 +176,7 @@ def read_root(
         for entry in range(joint.shape[1]):
             joint[row + lane, entry] /= total
         log_evidence[row + lane] = (
-            shift + math.log(total) if mode != LINEAR or UNDERFLOW_BELOW < total < 1e100 else np.nan
+            shift + np.log(total) if mode != LINEAR or UNDERFLOW_BELOW < total < 1e100 else np.nan
         )
 
 

@@ -47,7 +47,7 @@ def _ancestral_sample(
                     state += left >= 0
                 codes[node, row] = state
             elif len(logs):
-                logs[row] += math.log(values[cell_of[row] + codes[node, row]])
+                logs[row] += np.log(values[cell_of[row] + codes[node, row]])
 
 
 def forward_sample(

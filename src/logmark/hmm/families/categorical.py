@@ -1,6 +1,5 @@
 """Emissions that are one of a list of symbols."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +24,7 @@ def _fill_log_table(probabilities: Array, log_table: Array) -> None:
     """From `probabilities` (states, symbols) to `log_table` (symbols + 1, padded states)."""
     for symbol in range(probabilities.shape[1]):
         for state in range(len(probabilities)):
-            log_table[symbol, state] = math.log(probabilities[state, symbol])
+            log_table[symbol, state] = np.log(probabilities[state, symbol])
 
 
 @kernel
@@ -38,7 +37,7 @@ def _look_up(X: Array, log_table: Array, out: Array) -> None:
             v.store(out, t, 0, v.load(log_table, symbol, 0, (0, 0)))
             continue
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, v.load(log_table, symbol, lane))
+            v.store_masked(out, t, lane, v.load(log_table, symbol, lane))
 
 
 @kernel
@@ -48,7 +47,9 @@ def _add_counts(X: Array, posteriors: Array, counts: Array) -> None:
         x = X[t, 0]
         if 0.0 <= x < len(counts):
             for lane in range(0, posteriors.shape[1], LANES):
-                v.store(counts, int(x), lane, v.load(counts, int(x), lane) + v.load_part(posteriors, t, lane))
+                v.store(
+                    counts, int(x), lane, v.load(counts, int(x), lane) + v.load_masked(posteriors, t, lane)
+                )
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ def _masses(
                     term = v.fill(x) * v.load(log_rates, column, lane)
                     mass += v.minimum(term, v.fill(1e300 * x))
                     rate += v.load(rates, column, lane)
-            v.store_part(out, t, lane, mass - (v.fill(total) * v.log(rate) if given_total else rate))
+            v.store_masked(out, t, lane, mass - (v.fill(total) * v.log(rate) if given_total else rate))
 
 
 class _Counts(Family):

@@ -42,10 +42,10 @@ def _log_densities(
             p = q = r = s = v.fill(log_peaks[state])
             for i in range(columns):
                 for t in range(0, STRIP, 8):
-                    v.store(work, i, t, v.load(work, strip + i, t) - v.spread(means, state, i))
+                    v.store(work, i, t, v.load(work, strip + i, t) - v.broadcast(means, state, i))
                 a = b = c = d = v.fill(0.0)
                 for j in range(i + 1):
-                    weight = v.spread(whitening, state * columns + i, j)
+                    weight = v.broadcast(whitening, state * columns + i, j)
                     a += weight * v.load(work, j, 0)
                     b += weight * v.load(work, j, 8)
                     c += weight * v.load(work, j, 16)
@@ -81,14 +81,14 @@ def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array)
             for i in range(columns + 1):
                 for t in range(0, LONG_STRIP, 8):
                     if i < columns:
-                        v.store(work, i, t, v.load(work, strip + i, t) - v.spread(means, state, i))
+                        v.store(work, i, t, v.load(work, strip + i, t) - v.broadcast(means, state, i))
                     v.store(work, weighted, t, v.load(work, i, t) * v.load(work, weights, t))
                 for j in range(i + 1):
                     a = b = v.fill(0.0)
                     for t in range(0, LONG_STRIP, 16):
                         a += v.load(work, weighted, t) * v.load(work, j, t)
                         b += v.load(work, weighted, t + 8) * v.load(work, j, t + 8)
-                    out[state, i, j] = out[state, j, i] = out[state, i, j] + v.total(a + b)
+                    out[state, i, j] = out[state, j, i] = out[state, i, j] + v.reduce_sum(a + b)
 
 
 def _missing_patterns(missing: Array) -> Iterator[tuple[Array, Array]]:

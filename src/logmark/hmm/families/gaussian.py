@@ -47,7 +47,7 @@ def _log_densities(X: Array, tables: Array, out: Array) -> None:
         return
     for t in range(len(X)):
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, _log_density(X, t, means, scales, log_peaks, lane, FULL_VECTOR))
+            v.store_masked(out, t, lane, _log_density(X, t, means, scales, log_peaks, lane, FULL_VECTOR))
 
 
 @kernel
@@ -63,9 +63,9 @@ def _moments(X: Array, posteriors: Array, tables: Array, out: Array) -> None:
                 mean = v.load(means, column, lane)
                 count = total = square = v.fill(0.0)
                 for t in range(first, first + 64 if first + 64 < len(X) else len(X)):
-                    x = v.spread(X, t, column)
+                    x = v.broadcast(X, t, column)
                     if v.first_equal(x, x) == 0:
-                        weight = v.load_part(posteriors, t, lane)
+                        weight = v.load_masked(posteriors, t, lane)
                         weighted = weight * (x - mean)
                         count += weight
                         total += weighted

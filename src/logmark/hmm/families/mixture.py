@@ -34,22 +34,22 @@ def _mix(
             peak = v.fill(-math.inf)
             for i in range(size):
                 peak = v.maximum(
-                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane), peak
+                    v.load_masked(log_densities, t * size + i, lane) + v.load(log_weights, i, lane), peak
                 )
             mass = v.fill(1e-300)
             for i in range(size):
                 mass += v.exp(
-                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
+                    v.load_masked(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
                 )
             if not splitting:
-                v.store_part(states, t, lane, peak + v.log(mass))
+                v.store_masked(states, t, lane, peak + v.log(mass))
                 continue
-            scale = v.load_part(states, t, lane) / mass
+            scale = v.load_masked(states, t, lane) / mass
             for i in range(size):
                 responsibility = v.exp(
-                    v.load_part(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
+                    v.load_masked(log_densities, t * size + i, lane) + v.load(log_weights, i, lane) - peak
                 )
-                v.store_part(responsibilities, t * size + i, lane, responsibility * scale)
+                v.store_masked(responsibilities, t * size + i, lane, responsibility * scale)
 
 
 @dataclass(frozen=True, eq=False)

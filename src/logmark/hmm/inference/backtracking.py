@@ -31,7 +31,7 @@ def viterbi_path(
             peak = v.fill(-math.inf)
             for lane in range(low, high, LANES):
                 peak = v.maximum(v.load(beliefs, t, lane) + v.load(log_transposed, state, lane), peak)
-            peak = v.fill(v.largest(peak))
+            peak = v.fill(v.reduce_max(peak))
             for lane in range(low, high, LANES):
                 found = v.first_equal(v.load(beliefs, t, lane) + v.load(log_transposed, state, lane), peak)
                 if found < LANES:
@@ -48,10 +48,10 @@ def viterbi_path_narrow(log_transitions: Array, bounds: Array, beliefs: Array, p
         for t in range(bounds[sequence + 1] - 2, bounds[sequence] - 1, -1):
             peak, predecessor = v.fill(-math.inf, n), v.fill(0.0, n)
             for i in range(len(n)):
-                value = v.spread(beliefs, t, i, n) + v.load(log_transitions, i, 0, n)
+                value = v.broadcast(beliefs, t, i, n) + v.load(log_transitions, i, 0, n)
                 predecessor = v.where_greater(value, peak, v.fill(float(i), n), predecessor)
                 peak = v.maximum(value, peak)
-            path[t] = state = v.pick_whole(predecessor, state)
+            path[t] = state = v.extract_byte(predecessor, state)
 
 
 @kernel
@@ -75,17 +75,17 @@ def _sample_path(
             peak = v.fill(-math.inf, n)
             for lane in range(0, states, len(n)):
                 peak = v.maximum(
-                    v.load_part(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n), peak
+                    v.load_masked(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n), peak
                 )
-            peak = v.fill(v.largest(peak), n)
+            peak = v.fill(v.reduce_max(peak), n)
             mass = v.fill(0.0, n)
             for lane in range(0, states, len(n)):
                 weight = v.exp(
-                    v.load_part(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n) - peak
+                    v.load_masked(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n) - peak
                 )
                 v.store(weights, 0, lane, weight)
                 mass += weight
-            left = uniforms[t] * v.total(mass)
+            left = uniforms[t] * v.reduce_sum(mass)
             for i in range(states):
                 if weights[0, i] > 0.0 and left >= 0.0:
                     state = i

@@ -36,15 +36,15 @@ def _sum_product(rows: Array, t: int, last: Any, matrix: Array, lane: int, width
     a = b = v.fill(-0.0, n)
     if len(n) < LANES:
         for i in range(0, len(n), 2):
-            a += v.fill(v.pick(last, i), n) * v.load(matrix, i, 0, n)
-            b += v.fill(v.pick(last, i + 1), n) * v.load(matrix, i + 1, 0, n)
+            a += v.fill(v.extract(last, i), n) * v.load(matrix, i, 0, n)
+            b += v.fill(v.extract(last, i + 1), n) * v.load(matrix, i + 1, 0, n)
         return a + b
     c = d = a  # separate sums hide the latency of each other's additions
     for i in range(0, width, 4):
-        a += v.spread(rows, t, i, n) * v.load(matrix, i, lane, n)
-        b += v.spread(rows, t, i + 1, n) * v.load(matrix, i + 1, lane, n)
-        c += v.spread(rows, t, i + 2, n) * v.load(matrix, i + 2, lane, n)
-        d += v.spread(rows, t, i + 3, n) * v.load(matrix, i + 3, lane, n)
+        a += v.broadcast(rows, t, i, n) * v.load(matrix, i, lane, n)
+        b += v.broadcast(rows, t, i + 1, n) * v.load(matrix, i + 1, lane, n)
+        c += v.broadcast(rows, t, i + 2, n) * v.load(matrix, i + 2, lane, n)
+        d += v.broadcast(rows, t, i + 3, n) * v.load(matrix, i + 3, lane, n)
     return (a + b) + (c + d)
 
 
@@ -73,11 +73,11 @@ def forward(
             peak = v.fill(-math.inf, n)
             for lane in range(0, width, len(n)):
                 peak = v.maximum(
-                    v.load_part(log_emissions, t, lane, n) + v.load(log_start, offsets, lane, n), peak
+                    v.load_masked(log_emissions, t, lane, n) + v.load(log_start, offsets, lane, n), peak
                 )
-            log_scales[t] = shift = v.largest(peak)
+            log_scales[t] = shift = v.reduce_max(peak)
             for lane in range(0, width, len(n)):
-                row = v.load_part(log_emissions, t, lane, n) + v.load(log_start, offsets, lane, n)
+                row = v.load_masked(log_emissions, t, lane, n) + v.load(log_start, offsets, lane, n)
                 v.store(likelihoods, t, lane, row - v.fill(shift, n))
     cells = v.flattened(likelihoods)  # several short rows at a time
     for cell in range(0, likelihoods.size, LANES):
@@ -95,9 +95,9 @@ def forward(
                 last = predicted * v.load(likelihoods, t, lane, n)
                 v.store(beliefs, t, lane, last)
                 mass += last
-            size = v.total(mass)
+            size = v.reduce_sum(mass)
             if size < RESCALE_BELOW or t == end - 1:
-                if size == 0.0 or v.largest(v.fill(MIN_PREDICTED, n) - least_predicted) > 0.0:
+                if size == 0.0 or v.reduce_max(v.fill(MIN_PREDICTED, n) - least_predicted) > 0.0:
                     return False
                 log_scales[t] += math.log(size)
                 for lane in range(0, width, len(n)):
@@ -133,7 +133,7 @@ def backward(
                 )
                 last = v.load(likelihoods, t, lane, n) * message
                 v.store(likelihoods, t, lane, last)
-                v.store_part(posteriors, t, lane, v.minimum(v.load(beliefs, t, lane, n) * message, one))
+                v.store_masked(posteriors, t, lane, v.minimum(v.load(beliefs, t, lane, n) * message, one))
         for lane in range(0, width, len(n)):
             v.store(likelihoods, begin, lane, v.fill(0.0, n))
 
@@ -188,7 +188,7 @@ def normalise(beliefs: Array, out: Array) -> None:
     for t in range(len(out)):
         mass = v.fill(0.0)
         for lane in range(0, out.shape[1], LANES):
-            mass += v.load_part(beliefs, t, lane)
-        scale = v.fill(1 / v.total(mass))
+            mass += v.load_masked(beliefs, t, lane)
+        scale = v.fill(1 / v.reduce_sum(mass))
         for lane in range(0, out.shape[1], LANES):
-            v.store_part(out, t, lane, v.minimum(v.load_part(beliefs, t, lane) * scale, v.fill(1.0)))
+            v.store_masked(out, t, lane, v.minimum(v.load_masked(beliefs, t, lane) * scale, v.fill(1.0)))

@@ -7,6 +7,8 @@ time in proportion to its states and not to their square.
 import math
 from typing import Any
 
+import numpy as np
+
 from logmark._core.arrays import Array
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
@@ -33,16 +35,16 @@ def _max_sum(
 ) -> Any:
     """One vector of the (max, +) product of `rows[t]` and `log_transitions`, with `plus` added."""
     if len(n) < LANES:  # added to the transitions, `plus` need not wait for the step before
-        best = v.fill(v.pick(last, 0), n) + (v.load(log_transitions, 0, 0, n) + plus)
+        best = v.fill(v.extract(last, 0), n) + (v.load(log_transitions, 0, 0, n) + plus)
         for i in range(1, len(n)):
-            best = v.maximum(v.fill(v.pick(last, i), n) + (v.load(log_transitions, i, 0, n) + plus), best)
+            best = v.maximum(v.fill(v.extract(last, i), n) + (v.load(log_transitions, i, 0, n) + plus), best)
         return best
     best = other = v.fill(-math.inf, n)
     for i in range(low, high, 4):
-        a = v.spread(rows, t, i, n) + v.load(log_transitions, i, lane, n)
-        b = v.spread(rows, t, i + 1, n) + v.load(log_transitions, i + 1, lane, n)
-        c = v.spread(rows, t, i + 2, n) + v.load(log_transitions, i + 2, lane, n)
-        d = v.spread(rows, t, i + 3, n) + v.load(log_transitions, i + 3, lane, n)
+        a = v.broadcast(rows, t, i, n) + v.load(log_transitions, i, lane, n)
+        b = v.broadcast(rows, t, i + 1, n) + v.load(log_transitions, i + 1, lane, n)
+        c = v.broadcast(rows, t, i + 2, n) + v.load(log_transitions, i + 2, lane, n)
+        d = v.broadcast(rows, t, i + 3, n) + v.load(log_transitions, i + 3, lane, n)
         best, other = v.maximum(best, v.maximum(a, b)), v.maximum(other, v.maximum(c, d))
     return v.maximum(best, other) + plus
 
@@ -72,12 +74,12 @@ def forward(
             peak = log_zero
             for lane in range(0, width, len(n)):
                 peak = v.maximum(
-                    v.load_part(log_emissions, t, lane, n) + v.load(log_start, LATER_STEPS, lane, n), peak
+                    v.load_masked(log_emissions, t, lane, n) + v.load(log_start, LATER_STEPS, lane, n), peak
                 )
-            shift = v.largest(peak)
+            shift = v.reduce_max(peak)
             peak = log_zero
             for lane in range(0, width, len(n)):
-                emission = v.maximum(v.load_part(log_emissions, t, lane, n) - v.fill(shift, n), log_zero)
+                emission = v.maximum(v.load_masked(log_emissions, t, lane, n) - v.fill(shift, n), log_zero)
                 low, high = (
                     (0, width)
                     if wide is None
@@ -94,19 +96,19 @@ def forward(
                     mass = v.fill(0.0, n)
                     for i in range(predecessors[lane, FIRST_STATE], predecessors[lane, END_STATE]):
                         mass += v.exp(
-                            v.spread(beliefs, t - 1, i, n) + v.load(log_transitions, i, lane, n) - best
+                            v.broadcast(beliefs, t - 1, i, n) + v.load(log_transitions, i, lane, n) - best
                         )
                     last = best + v.log(mass) + emission
                 peak = v.maximum(last, peak)
                 v.store(beliefs, t, lane, last)
-            top = v.largest(peak)
+            top = v.reduce_max(peak)
             if top < -RESCALE_BEYOND or t == end - 1:
                 extra = 0.0
                 if summed is not None:
                     mass = v.fill(0.0, n)
                     for lane in range(0, width, len(n)):
                         mass += v.exp(v.load(beliefs, t, lane, n) - v.fill(top, n))
-                    extra = math.log(v.total(mass))
+                    extra = np.log(v.reduce_sum(mass))
                 for lane in range(0, width, len(n)):
                     last = v.load(beliefs, t, lane, n) - v.fill(top, n) - v.fill(extra, n)
                     last = last if top > -math.inf else v.load(log_start, LATER_STEPS, lane, n)
@@ -147,7 +149,7 @@ def backward(
                     peak = v.maximum(
                         v.load(beliefs, t, lane, n) + v.load(log_transposed, state, lane, n), peak
                     )
-                peak = v.fill(v.largest(peak), n)
+                peak = v.fill(v.reduce_max(peak), n)
                 mass = v.fill(0.0, n)
                 for lane in range(low, high, len(n)):
                     weight = v.exp(
@@ -155,7 +157,9 @@ def backward(
                     )
                     v.store(counts_transposed, width, lane, weight)
                     mass += weight
-                scale = v.fill(share / (v.total(mass) + 1e-300), n)  # no source: the sequence is impossible
+                scale = v.fill(
+                    share / (v.reduce_sum(mass) + 1e-300), n
+                )  # no source: the sequence is impossible
                 for lane in range(low, high, len(n)):
                     flow = v.load(counts_transposed, width, lane, n) * scale
                     v.store(

@@ -23,11 +23,11 @@ def add_products(left: Array, right: Array, out: Array) -> None:
                 a, b = v.load(out, i, lane), v.load(out, i + 1, lane)
                 c, d = v.load(out, i + 2, lane), v.load(out, i + 3, lane)
                 for t in range(first, end):
-                    row = v.load_part(right, t, lane)
-                    a += v.spread(left, t, i) * row
-                    b += v.spread(left, t, j) * row
-                    c += v.spread(left, t, k) * row
-                    d += v.spread(left, t, m) * row
+                    row = v.load_masked(right, t, lane)
+                    a += v.broadcast(left, t, i) * row
+                    b += v.broadcast(left, t, j) * row
+                    c += v.broadcast(left, t, k) * row
+                    d += v.broadcast(left, t, m) * row
                 v.store(out, i, lane, a)
                 v.store(out, i + 1, lane, b)
                 v.store(out, i + 2, lane, c)

@@ -111,10 +111,10 @@ def run(
 
         # Its score.
         if members > 1:
-            update.sum_terms(terms, count, row_of(score, 0), simd.fill(0.0, _MEMBERS))
+            update.sum_terms(terms, count, score, simd.fill(0.0, _MEMBERS))
             averaging.posterior_shares(prompt, shares)
         else:
-            update.sum_terms(terms, count, row_of(score, 0), 0.0)
+            update.sum_terms(terms, count, score, 0.0)
         for member in range(members):
             update.add_bias(score, member, bias[member], current_bias[member], options, counters.rows, decay)
 
@@ -145,12 +145,12 @@ def run(
             averaging.average(shares, probabilities)
             averaging.add_log_likelihoods(prompt, probabilities, example.weight)
             snapshot, zero = averaging.last_snapshot(counters.rows), simd.fill(0.0, _MEMBERS)
-            update.sum_terms_as_of(snapshot, terms, count, row_of(score, 0), zero)
+            update.sum_terms_as_of(snapshot, terms, count, score, zero)
             ahead = counters.rows - snapshot
             averaging.add_late_log_likelihoods(late, ahead, score, bias, current_bias, example, options.beta2)
-            update.update_weights(terms, count, row_of(score, 0), row_of(hyperparameters, 0), now, zero)
+            update.update_weights(terms, count, score, hyperparameters, now, zero)
         else:
-            update.update_weights(terms, count, row_of(score, 0), row_of(hyperparameters, 0), now, 0.0)
+            update.update_weights(terms, count, score, hyperparameters, now, 0.0)
         for member in range(members):
             update.update_bias(score, member, bias[member], current_bias[member], options, hyperparameters)
         counters.rows, counters.cells, counters.clock = counters.rows + 1, counters.cells + width, now

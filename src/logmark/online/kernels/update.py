@@ -10,7 +10,7 @@ from typing import Any
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import floats_at, struct_at
-from logmark._core.jit.simd import load_nth, store_nth
+from logmark._core.jit.simd import load_row, store_row
 from logmark.online.kernels.adf import decayed_share, forget, normal_cdf, posterior
 from logmark.online.kernels.hash_table import record_address
 from logmark.online.kernels.records import (
@@ -30,32 +30,34 @@ HEADER_BYTES = HEADER.itemsize
 
 
 @subroutine
-def sum_terms(terms: Any, count: int, score: Any, zero: Any) -> None:
+def sum_terms(terms: Any, count: int, score: Array, zero: Any) -> None:
     """The mean and variance of the score, without the bias."""
     mu = sigma2 = zero
     for i in range(count):
         x, belief = terms[i].x, floats_at(terms[i].address + HEADER_BYTES)
-        mu = mu + x * load_nth(belief, MU, zero)
-        sigma2 = sigma2 + x * x * load_nth(belief, SIGMA2, zero)
-    store_nth(score, MU, mu)
-    store_nth(score, SIGMA2, sigma2)
+        mu = mu + x * load_row(belief, MU, zero)
+        sigma2 = sigma2 + x * x * load_row(belief, SIGMA2, zero)
+    store_row(score, MU, mu)
+    store_row(score, SIGMA2, sigma2)
 
 
 @subroutine
-def update_weights(terms: Any, count: int, score: Any, hyperparameters: Any, now: float, zero: Any) -> None:
+def update_weights(
+    terms: Any, count: int, score: Array, hyperparameters: Array, now: float, zero: Any
+) -> None:
     """Learn the label, then forget a little."""
-    gradient, curvature = load_nth(score, GRADIENT, zero), load_nth(score, CURVATURE, zero)
-    prior_variance = load_nth(hyperparameters, PRIOR_VARIANCE, zero)
-    epsilon = load_nth(hyperparameters, EPSILON, zero)
+    gradient, curvature = load_row(score, GRADIENT, zero), load_row(score, CURVATURE, zero)
+    prior_variance = load_row(hyperparameters, PRIOR_VARIANCE, zero)
+    epsilon = load_row(hyperparameters, EPSILON, zero)
     for i in range(count):
         weight, belief = struct_at(terms[i].address, HEADER), floats_at(terms[i].address + HEADER_BYTES)
-        mu, sigma2 = load_nth(belief, MU, zero), load_nth(belief, SIGMA2, zero)
+        mu, sigma2 = load_row(belief, MU, zero), load_row(belief, SIGMA2, zero)
 
         mu, sigma2 = posterior(mu, sigma2, terms[i].x, gradient, curvature)
         mu, sigma2 = forget(mu, sigma2, weight.prior_mu, weight.prior_share * prior_variance, epsilon)
 
-        store_nth(belief, MU, mu)
-        store_nth(belief, SIGMA2, sigma2)
+        store_row(belief, MU, mu)
+        store_row(belief, SIGMA2, sigma2)
         weight.last_used = now
 
 
@@ -115,12 +117,12 @@ def decay_weights(
 
 
 @subroutine
-def sum_terms_as_of(snapshot: int, terms: Any, count: int, score: Any, zero: Any) -> None:
+def sum_terms_as_of(snapshot: int, terms: Any, count: int, score: Array, zero: Any) -> None:
     """The mean that the score had at a snapshot. A weight copies its means when first used after one."""
     mu = zero
     for i in range(count):
         weight, belief = struct_at(terms[i].address, HEADER), floats_at(terms[i].address + HEADER_BYTES)
-        then = load_nth(belief, MU if weight.last_used < snapshot else SNAPSHOT_MU, zero)
-        store_nth(belief, SNAPSHOT_MU, then)
+        then = load_row(belief, MU if weight.last_used < snapshot else SNAPSHOT_MU, zero)
+        store_row(belief, SNAPSHOT_MU, then)
         mu = mu + terms[i].x * then
-    store_nth(score, SNAPSHOT_MU, mu)
+    store_row(score, SNAPSHOT_MU, mu)
