@@ -35,7 +35,7 @@ def bayesnet():
     chain = np.cumsum(rng.random((4, 200)) < [[0.5], [0.1], [0.2], [0.1]], axis=0) % 2
     cells = np.where(rng.random(chain.shape) < 0.05, None, np.array(["no", "yes"])[chain])
     net = BayesianNetwork.learn(pl.DataFrame(dict(zip("abcd", cells.tolist(), strict=True))), random_state=0)
-    yield list(net.query("a", {"d": "yes"}).values())
+    yield net.query("a", {"d": "yes"})["a"]["yes"]
     yield net.sample(20, random_state=0).to_numpy() == "yes"
 
 
