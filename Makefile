@@ -14,9 +14,11 @@ test: lint bounds
 	$(PYTEST)
 
 # The kernels' tests with every index checked. Numba's cache does not record that, so the run gets an empty one.
+# Without optimisation they compile sooner, and some cannot be cached.
 bounds: .venv/has-dev
 	rm -rf .venv/bounds-cache
-	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(CURDIR)/.venv/bounds-cache $(PYTEST) $(KERNEL_TESTS)
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(CURDIR)/.venv/bounds-cache \
+		$(PYTEST) -W "ignore:Cannot cache compiled function" $(KERNEL_TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

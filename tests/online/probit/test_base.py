@@ -29,6 +29,11 @@ def test_threads_may_share_a_model():
     assert pickle.loads(pickle.dumps(model)).n_weights_ == model.n_weights_ <= 5000
 
 
+def test_categories_are_the_levels_of_text_columns():
+    model = OnlineProbit().fit({"ad": ["b", "a", None] * 10, "price": np.arange(30)}, [0, 1] * 15)
+    assert model.categories_ == {"ad": ["b", "a"]}
+
+
 def test_a_shallow_copy_learns_on_its_own(stream):
     model = OnlineProbit().fit(*stream)
     copy.copy(model).partial_fit(*stream)

@@ -90,10 +90,8 @@ def columns_of(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
 
 
 def levels_of(learner: Any, target: str = "") -> KnownCategories:
-    """The categories and labels that the model has met. A number's terms have names in brackets."""
+    """The categories and labels that the model has met."""
     if not hasattr(learner, "classes_"):
         return KnownCategories(())
-    weights = learner._fitted().weights
-    terms = zip(weights.columns, weights.levels, strict=True)
-    pairs = ((name, term) for name, term in terms if term[:1] not in ("", "("))
+    pairs = ((name, level) for name, levels in learner.categories_.items() for level in levels)
     return KnownCategories(chain(pairs, ((target, label) for label in learner.classes_.tolist())))

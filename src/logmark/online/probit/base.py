@@ -149,6 +149,16 @@ class ProbitBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return len(self._state.weights)
 
     @property
+    def categories_(self) -> dict[str, list[str]]:
+        """The levels that have a weight, by column or cross. A number's terms have names in brackets."""
+        found: dict[str, list[str]] = {}
+        with self._lock:
+            for column, level in zip(self._state.weights.columns, self._state.weights.levels, strict=True):
+                if level[:1] not in ("", "("):
+                    found.setdefault(column, []).append(level)
+        return found
+
+    @property
     def n_rows_seen_(self) -> int:
         return self._state.rows_seen
 
