@@ -52,7 +52,7 @@ def test_one_kind_of_model_refuses_the_state_of_the_other(stream):
         OnlineProbit(base_rate=0.1, priors={("x1", 1): (0.5, None)}, categorical=[1], crosses=[(1, 2)]),
         OnlineProbit(numeric="raw", half_life=50, time="x0", max_weights=10),
         AdaptiveProbit(delay=100, max_weights=20),
-        RefitOnDrift(OnlineProbit(), window=300, monitor=DriftMonitor(step=20)),
+        RefitOnDrift(OnlineProbit(), window=300, min_rows=20, monitor=DriftMonitor(step=20)),
     ],
     ids=["priors", "clock", "mixture", "refit"],
 )
