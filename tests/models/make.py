@@ -14,7 +14,6 @@ import polars as pl
 import logmark
 from logmark.bayesnet import BayesianNetwork
 from logmark.hmm import MixedHMM
-from logmark.landmarks import Watcher
 from logmark.online import DriftMonitor, OnlineProbit, RefitOnDrift
 from tests.test_estimators import CASES
 
@@ -58,7 +57,7 @@ def landmark_model(**teaching):
 
 
 def watcher():
-    started = Watcher(landmark_model())
+    started = logmark.landmarks.Watcher(landmark_model())
     started.feed(inputs("log").write_csv().splitlines()[:285])
     return started
 

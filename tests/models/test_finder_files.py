@@ -45,10 +45,10 @@ def parties_in(findings):
 def usual_weeks(model):
     """Each numeric channel's usual value by hour of the week, as the model holds it."""
     return {
-        f"{entity} {habit.name}": habit.origin + habit.profile
+        f"{entity} {each.name}": each.origin + each.noise * each.profile
         for entity, routine in model.routines.items()
-        for habit in routine.habits
-        if not habit.rarity
+        for each in routine.baselines
+        if not each.rarity
     }
 
 

@@ -5,20 +5,24 @@ from logmark._core.persistence.registry import SavedClass
 CLASSES = {
     "LandmarkModel": SavedClass(
         "landmark_model.LandmarkModel",
-        "schema direction min_duration routines thresholds label_model feedback",
+        "schema direction min_duration routines label_model feedback",
     ),
     # Baselines and scoring
-    "Bar": SavedClass("scoring.threshold.Bar", "surprise score"),
-    "Chance": SavedClass("scoring.null_model.Chance", "widths tails moments jumps bodies sums freedom"),
-    "Habit": SavedClass(
-        "baseline.channel.Habit",
-        "name rarity origin profile spreads noise resolution bounds window full_day recent_dates recent_sums",
+    "Routine": SavedClass("evidence.Routine", "baselines calibrations"),
+    "ChannelBaseline": SavedClass(
+        "baseline.channel.ChannelBaseline",
+        "name rarity bounds window full_day origin noise resolution profile scales monthly yearly "
+        "recent_dates recent_sums",
     ),
-    "Rarity": SavedClass("baseline.categorical.Rarity", "days level_days level_steps first_dates shares"),
-    "Routine": SavedClass(
-        "baseline.routine.Routine", "habits windows chance usual_score high_score last_blocks"
+    "Rarity": SavedClass(
+        "baseline.rarity.Rarity", "days level_days level_steps first_dates shares likeliest"
     ),
-    "Windows": SavedClass("scoring.scan_statistic.Windows", "widths spreads sides reaches whitening"),
+    "Gumbel": SavedClass("scoring.extremes.Gumbel", "location scale block"),
+    "MultiscaleScan": SavedClass("scoring.scan_statistic.MultiscaleScan", "widths scales sides whitening"),
+    "ReferenceStates": SavedClass("scoring.nearest_states.ReferenceStates", "states times apart"),
+    "Views": SavedClass(
+        "scoring.views.Views", "widths centres scales high_share whitening day_sizes states medians spans"
+    ),
     # From labels
     "AdditiveProbit": SavedClass("supervised.additive_model.AdditiveProbit", "features knots heights"),
     "BaseModels": SavedClass(

@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from logmark.landmarks.baseline.routine import Deviations, Routine, rows_of
-from logmark.landmarks.explain.reasons import describe, usual_weeks
+from logmark._core.arrays import Array
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.residuals import rows_of
+from logmark.landmarks.detectors import change
+from logmark.landmarks.evidence import Evidence, Routine
+from logmark.landmarks.explain.curves import usual_weeks
+from logmark.landmarks.explain.reasons import describe
 from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.ranking.selection import find_episodes
 from logmark.landmarks.results import Moment, UsualWeek
-from logmark.landmarks.scoring.null_model import threshold
-from logmark.landmarks.scoring.scores import Evidence
-from logmark.landmarks.scoring.threshold import Bar
-from logmark.landmarks.segmentation.episodes import cut_episodes
-from logmark.logs.timeline import DAY, HOUR, Timeline
+from logmark.logs.timeline import DAY, Timeline
 
-SHORTEST_LOG = 47 * HOUR  # two days, of which one may lose an hour to daylight saving
-FEWEST_STEPS = 12
 KEPT = (20, 100)  # episodes kept for browsing: one for every two days, within these bounds
+OPENING = 12  # steps in a log's fingerprint
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,6 @@ class Analysis:
     entity: str | None
     opening: tuple[int, str]  # its first time, and a digest of its first steps
     routine: Routine
-    bar: Bar
     moments: list[Moment]
     scores: pl.DataFrame  # time, score
     weeks: list[UsualWeek]
@@ -37,59 +38,52 @@ class Analysis:
 def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:
     """Against the entity's routine, learned now if the model has none. None if there is too little data."""
     if routine := model.routines.get(timeline.entity):
-        if all(np.isnan(timeline.values[row]).all() for row in rows_of(timeline, routine.habits)):
+        if all(np.isnan(timeline.values[row]).all() for row in rows_of(timeline, routine.baselines)):
             return None
-        return Evidence.weigh(routine, Deviations.of(timeline, routine.habits), model.direction)
-    if len(timeline) * timeline.step < SHORTEST_LOG or timeline.observed.sum() < FEWEST_STEPS:
-        return None
-    fitted = Routine.fit(timeline)
-    return Evidence.weigh(*fitted, model.direction) if fitted else None
+        return Evidence.against(routine, timeline, model.direction)
+    return (
+        Evidence.fit(timeline, model.direction) if timeline.observed.sum() >= settings.FEWEST_STEPS else None
+    )
 
 
 def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analysis:
     timeline = evidence.timeline
-    steps = int(timeline.observed.sum())
-    wanted = max(int(np.clip(steps * timeline.step // (2 * DAY), *KEPT)), top or 0)
-    values = steps * len(evidence.routine.habits)
-    known = model.thresholds.get(timeline.entity)
-    if model.label_model:
-        bar = known or Bar(threshold(values))
-        scores, judged = model.label_model.apply(evidence, wanted, model.min_steps)
+    wanted = max(int(np.clip(evidence.steps * timeline.step // (2 * DAY), *KEPT)), top or 0)
+    if labelled := model.label_model:
+        scores, judged = labelled.apply(evidence, wanted, model.min_steps)
         moments = [
-            replace(
-                describe(evidence, each, passed, model.label_model.explain(evidence, each)), shares=shares
-            )
-            for each, passed, shares in judged
+            replace(describe(evidence, each, labelled.explain(evidence, each)), shares=shares)
+            for each, shares in judged
         ]
     else:
-        episodes = cut_episodes(evidence, wanted, threshold(values), model.min_steps)
-        bar = Bar.of(episodes, values)
-        passed_by = (bar.lowest(known) if known else bar).passed_by
-        moments = [describe(evidence, episode, passed_by(episode)) for episode in episodes]
-        scores = evidence.score.copy()
-        for episode in filter(passed_by, episodes):  # every step of a landmark is worth the landmark
-            scores[episode.start : episode.stop] = np.maximum(
-                scores[episode.start : episode.stop], episode.score
-            )
+        episodes = find_episodes(evidence, wanted, model.min_steps)
+        scores, moments = step_scores(evidence, episodes), [describe(evidence, each) for each in episodes]
     table = pl.DataFrame(
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )
-    table = table if steps == len(timeline) else table.filter(timeline.observed)
+    table = table if evidence.steps == len(timeline) else table.filter(timeline.observed)
+    # What a model lacked is not worth keeping from a log too short to learn from.
+    short = len(timeline) * timeline.step < settings.SHORTEST_ROUTINE
+    routine = model.routines.get(timeline.entity, evidence.routine) if short else evidence.routine
     return Analysis(
-        timeline.entity,
-        _opening(timeline),
-        evidence.routine,
-        known or bar,
-        moments,
-        table,
-        usual_weeks(evidence),
+        timeline.entity, _opening(timeline), routine, moments, table, usual_weeks(evidence.residuals)
     )
+
+
+def step_scores(evidence: Evidence, episodes: list[Episode]) -> Array:
+    """The scan's score, raised to each landmark's own inside it; for a change, on its first day."""
+    scores, day = evidence.score.copy(), max(1, DAY // evidence.timeline.step)
+    for episode in episodes:
+        if episode.stands_out:
+            own = scores[episode.start : episode.stop][: day if episode.type == change.TYPE else None]
+            np.maximum(own, episode.score, out=own)
+    return scores
 
 
 def _opening(timeline: Timeline) -> tuple[int, str]:
     numeric = [
         row for row, channel in enumerate(timeline.channels) if not channel.levels and not channel.unit
     ]
-    values = timeline.values[numeric, :FEWEST_STEPS].clip(-1e38, 1e38).astype(np.float32)
-    head = np.sort(values[values == values]).tobytes() + timeline.clock[:1].tobytes()
+    values = timeline.values[numeric, :OPENING].clip(-1e38, 1e38).astype(np.float32)
+    head = np.sort(values[~np.isnan(values)]).tobytes() + timeline.clock[:1].tobytes()
     return int(timeline.clock[0]), hashlib.sha256(head).hexdigest()[:16]

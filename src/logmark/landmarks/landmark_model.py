@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from logmark._core.text import brief, counted
-from logmark.landmarks.baseline.routine import Routine
-from logmark.landmarks.scoring.scores import Direction
-from logmark.landmarks.scoring.threshold import Bar
+from logmark.landmarks.evidence import Direction, Routine
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Schema
 
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 class LandmarkModel:
     """The fitted model of `find`. Apply it to other data with `find(model=...)`.
 
-    It holds how the log was read, each entity's baseline and threshold, and what labels and verdicts taught.
+    It holds how the log was read, each entity's routine, and what labels and verdicts taught.
     With routines and the coordinates of places in it, it is as private as the log.
     """
 
@@ -27,7 +25,6 @@ class LandmarkModel:
     direction: Direction = "both"
     min_duration: int = 0  # microseconds
     routines: dict[str | None, Routine] = field(default_factory=dict, repr=False)
-    thresholds: dict[str | None, Bar] = field(default_factory=dict, repr=False)
     label_model: "LabelModel | None" = None  # from labels
     feedback: "FeedbackModel | None" = None  # from verdicts
 

@@ -10,6 +10,7 @@ from logmark._core.errors import InputError
 from logmark._core.text import brief
 from logmark.landmarks.analysis import Analysis, analyse, weigh
 from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.ranking.repeats import mark_repeats
 from logmark.landmarks.results import Findings, Moment, entity_column
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
@@ -46,7 +47,7 @@ def too_little_data(log: Log) -> InputError:
     span, step = format_duration(len(longest) * longest.step), format_duration(longest.step)
     return InputError(
         f"Too little data to learn a routine: {longest.observed.sum():,} steps of {step} over {span}. "
-        "It takes two days and 12 steps. Check --time, --step, --by, --start and --end, "
+        "It takes 12 steps. Check --time, --step, --by, --start and --end, "
         "or apply an earlier run's --model."
     )
 
@@ -62,7 +63,7 @@ def notes_on_entities(log: Log, model: LandmarkModel, evidences: Sequence[object
         t.entity or "this log" for t, evidence in pairs if evidence and t.entity not in model.routines
     ]:
         remarks.append(f"Not in the model, so a routine was learned now: {brief(new)}.")
-    known = {habit.name for routine in model.routines.values() for habit in routine.habits}
+    known = {baseline.name for routine in model.routines.values() for baseline in routine.baselines}
     if not new and (unused := [channel.name for channel in log.schema.channels if channel.name not in known]):
         remarks.append(f"The model has no routine for {brief(unused)}; run without --model to learn one.")
     return remarks
@@ -81,9 +82,7 @@ def build_findings(
     from logmark.landmarks.similarity.clustering import cluster_moments
 
     routines = model.routines | {each.entity: each.routine for each in analyses}
-    model = replace(
-        model, routines=routines, thresholds=model.thresholds | {each.entity: each.bar for each in analyses}
-    )
+    model = replace(model, routines=routines)
     moments = [moment for each in analyses for moment in each.moments]
     if feedback is not None:
         feedback_model, remarks = FeedbackModel.fit(model.feedback, feedback, model.schema, moments)
@@ -108,4 +107,5 @@ def _ranked(moments: list[Moment], top: int | None) -> tuple[list[Moment], int]:
     ranked = [m for part in (moments[:count], moments[count:]) for m in sorted(part, key=lambda m: -m.score)]
     for rank, moment in enumerate(ranked, 1):
         moment.rank = rank
+    mark_repeats(ranked[:count])
     return ranked, count

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark.logs.timeline import Channel
+from logmark.logs.timeline import DAY, HOUR, Channel
 
 if TYPE_CHECKING:
     from logmark.landmarks.landmark_model import LandmarkModel
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
 MOST_REASONS = 3
 TIME = pl.Datetime("us")
 COLUMNS = ("rank", "start", "end", "peak", "score", "reasons", "time")
+PARTS_OF_DAY = {
+    "nights": (21, 9),
+    "mornings": (5, 7),
+    "afternoons": (12, 6),
+    "evenings": (17, 7),
+}  # from, hours
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,15 @@ class Moment:
     clues: list[Reason]  # strongest first
     shares: dict[str, float]  # by group, largest first; they sum to 1
     signature: dict[str, float]  # by channel: its standardised residual, with its sign
+    type: str = "deviation"  # the detector that tells it best, or "learned" under labels
+    size: float = 1.0  # the root mean square residual of its first channel
+    features: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)  # the ranker's
     # Set once the moments of all entities are together.
     rank: int = 0
     kind: int | None = None  # an index into `Findings.kinds`
     name: str | None = None  # given by the user, to this moment or to one like it
     verdict: Literal["keep", "dismiss"] | None = None
+    repeat_of: int | None = None  # the rank of the better landmark that it repeats
     similar: list[int] = field(default_factory=list)  # ranks, nearest first
 
     @property
@@ -106,7 +117,14 @@ def moments_frame(moments: Sequence[Moment], by: str | None) -> pl.DataFrame:
     }
     if name := entity_column(by):
         columns[name] = pl.Series([moment.entity for moment in moments], dtype=pl.String)
-    return pl.DataFrame(columns)
+    later = {
+        "type": pl.Series([moment.type for moment in moments], dtype=pl.String),
+        "repeat_of": pl.Series([moment.repeat_of for moment in moments], dtype=pl.Int64),
+    }
+    # A `--by` column keeps its name.
+    return pl.DataFrame(
+        columns | {f"landmark_{key}" if key == name else key: own for key, own in later.items()}
+    )
 
 
 @dataclass(frozen=True)
@@ -125,5 +143,23 @@ class Findings:
 
     @cached_property
     def landmarks(self) -> pl.DataFrame:
-        """As landmarks.csv: rank, start, end, peak, score, reasons, and the `by` column."""
+        """As landmarks.csv: rank, start, end, peak, score, reasons, the `by` column, type and repeat_of."""
         return moments_frame(self.moments[: self.count], self.model.schema.by)
+
+    def repeats_of(self, moment: Moment) -> str:
+        """How often a landmark happened, itself included, such as "17 nights like this"; empty if once."""
+        group = [moment, *(each for each in self.moments[: self.count] if each.repeat_of == moment.rank)]
+        return f"{len(group)} {_occasions(group)} like this" if len(group) > 1 else ""
+
+
+def _occasions(moments: Sequence[Moment]) -> str:
+    if all(12 * HOUR <= each.end - each.start <= 36 * HOUR for each in moments):
+        return "days"
+    for name, (first, hours) in PARTS_OF_DAY.items():
+        middles = ((each.start + each.end) // 2 - first * HOUR for each in moments)
+        if (
+            all(middle % DAY < hours * HOUR for middle in middles)
+            and moments[0].end - moments[0].start < 12 * HOUR
+        ):
+            return name
+    return "times"

@@ -143,7 +143,6 @@ def _model_for(model: LandmarkModel, entities: set[str | None]) -> LandmarkModel
         model,
         schema=_schema_for(model.schema, entities),
         routines={entity: model.routines[entity] for entity in entities if entity in model.routines},
-        thresholds={entity: model.thresholds[entity] for entity in entities if entity in model.thresholds},
         feedback=None,
     )
 

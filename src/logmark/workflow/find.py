@@ -10,10 +10,10 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.persistence.archive import load_as
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_int
+from logmark.landmarks.evidence import Direction
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
 from logmark.landmarks.results import Findings
-from logmark.landmarks.scoring.scores import Direction
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
 from logmark.workflow.output_folder import check_folder, write_folder
 
@@ -106,9 +106,7 @@ def _starting_model(
     if model is not None and options.types:
         raise InputError("The model already holds each column's type; leave out --type or --model.")
     if direction is not None and direction != start.direction:
-        start = replace(
-            start, direction=check_choice("--direction", direction, ("both", "high", "low")), thresholds={}
-        )
+        start = replace(start, direction=check_choice("--direction", direction, ("both", "high", "low")))
     if min_duration is not None:
         start = replace(start, min_duration=parse_duration(min_duration))
     return start

@@ -54,8 +54,8 @@ def test_changing_the_test_days_changes_nothing_learned():
     default, again = MODELS["default"](first), MODELS["default"](second)
     assert state_of(default.label_model) == state_of(again.label_model)
     # The habit of the category differs only in how the reader numbered its levels.
-    assert state_of(default.model.routines[None].habits[:4]) == state_of(
-        again.model.routines[None].habits[:4]
+    assert state_of(default.model.routines[None].baselines[:4]) == state_of(
+        again.model.routines[None].baselines[:4]
     )
     for name in MODELS.keys() - {"default"}:
         assert_array_equal(

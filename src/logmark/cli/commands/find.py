@@ -82,6 +82,7 @@ def _show(findings: "Findings", most: int) -> None:
         say("No landmarks: nothing in this log stands out from its routine. --top 10 lists the strongest.")
         return
     step, by = findings.model.schema.step, findings.model.schema.by
+    shown = [m for m in findings.moments[: findings.count] if m.repeat_of is None][:most]
     rows = [
         [
             m.rank,
@@ -89,10 +90,12 @@ def _show(findings: "Findings", most: int) -> None:
             when(m.start, step),
             format_duration(m.end - m.start),
             f"{m.score:.2f}",
-            f"{m.name}: {m.reasons}" if m.name else m.reasons,
+            (f"{m.name}: " if m.name else "")
+            + m.reasons
+            + (f" ({also})" if (also := findings.repeats_of(m)) else ""),
         ]
-        for m in findings.moments[: min(most, findings.count)]
+        for m in shown
     ]
     show_table(["#", *([by] if by else []), "start", "lasts", "score", "why"], rows)
-    if findings.count > most:
-        say(f"... and {findings.count - most:,} more in landmarks.csv.")
+    if findings.count > len(shown):
+        say(f"... and {findings.count - len(shown):,} more in landmarks.csv.")

@@ -1,18 +1,20 @@
-"""Where each step falls in the day and in the week."""
+"""Where each step falls in the day, the week and the month."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.logs.timeline import DAY, MINUTE
+from logmark.logs.timeline import DAY, HOUR, MINUTE
 
-FINEST = 5 * MINUTE
+FINEST_SLOT = 5 * MINUTE
+BLOCK = 3 * HOUR  # slow changes are sought in blocks this long, or shorter in a short log
+FEWEST_BLOCKS = 64
 DAY_TYPE = np.array([0, 0, 0, 0, 0, 1, 1])  # by weekday: working days, then the weekend
 
 
 def slots_per_day(step: int) -> int:
-    return max(1, DAY // max(step, FINEST))
+    return max(1, DAY // max(step, FINEST_SLOT))
 
 
 def weekday_of(clock: Array) -> Array:
@@ -20,21 +22,30 @@ def weekday_of(clock: Array) -> Array:
     return np.asarray((clock // DAY + 3) % 7)
 
 
+def run_edges(keys: Array) -> Array:
+    """Where each run of equal keys starts, and then the end of the last."""
+    return np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
+
+
 @dataclass(frozen=True)
 class Calendar:
     """The days that some steps cover. Where a step is longer than a day, each step is a "day"."""
 
+    step: int
     per_day: int
     slot: Array  # per step: weekday * per_day + slot of the day
     edges: Array  # day i holds the steps edges[i]:edges[i + 1]
     dates: Array  # per day: days from 1970
+    blocks: Array  # edges of blocks, of which every day has a whole number
 
     @classmethod
     def of(cls, clock: Array, step: int) -> "Calendar":
-        per_day, date = slots_per_day(step), clock // DAY
-        starts = np.flatnonzero(np.diff(date, prepend=date[:1] - 1))
+        per_day, edges, block = slots_per_day(step), run_edges(clock // DAY), BLOCK
+        while block > step and block * FEWEST_BLOCKS > len(clock) * step:
+            block //= 2
         slot = ((clock + 3 * DAY) // (DAY // per_day) % (7 * per_day)).astype(np.uint16)
-        return cls(per_day, slot, np.append(starts, len(clock)), date[starts])
+        blocks = np.union1d(edges, run_edges(clock // block))
+        return cls(step, per_day, slot, edges, clock[edges[:-1]] // DAY, blocks)
 
     @property
     def weekdays(self) -> Array:

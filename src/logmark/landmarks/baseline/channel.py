@@ -1,110 +1,107 @@
-"""What one channel usually does: level + gain * profile, give or take a spread."""
+"""The baseline of one channel: level + gain * weekly profile + monthly cycles, and the scale around it."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from logmark._core.arrays import Array, ratio
+from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
+from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
-from logmark.landmarks.baseline.categorical import Rarity
-from logmark.landmarks.baseline.robust import spread
-from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_spread
-from logmark.landmarks.baseline.trend import LONGEST, day_sums, follow, follow_past, level_window
+from logmark.landmarks.baseline.monthly import fit_monthly, monthly_effect
+from logmark.landmarks.baseline.rarity import Rarity
+from logmark.landmarks.baseline.robust import robust_scale
+from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_scales
+from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, fit_trend, level_window
+from logmark.landmarks.baseline.yearly import weekly_levels
 from logmark.logs.timeline import Channel
 
 MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
-# Residuals are divided by hypot(the slot's spread, FLOOR overall spreads), so that their size matters.
-FLOOR = 2.0
 HUGE = 1e100  # a value whose square still fits
-LARGEST = 1e6  # deviation, so that sums of squares stay finite in single precision
-UNIT_NOISE = 1 / 3  # the least spread of whole numbers and flags: one more is never a wonder
-RARITY_NOISE = 0.25  # nats; the least spread of a category's rarity
+LARGEST = 1e15  # in scales, so that squares stay finite in single precision
+UNIT_NOISE = 1 / 3  # the least scale of whole numbers and flags: one more is never a wonder
+RARITY_NOISE = 0.25  # nats; the least scale of a category's surprisal
+NO_DAYS = np.zeros((0, len(Sums._fields)))
 
 
 @dataclass(frozen=True)
-class Habit:
-    """The routine of one channel. That of a category or place is the routine of its rarity."""
+class ChannelBaseline:
+    """What one channel usually does. A category or place is modelled through its surprisal.
+
+    Everything after `noise` is in units of it, and measured from `origin`.
+    """
 
     name: str
     rarity: Rarity | None
-    origin: float  # taken off every value first, for precision
-    profile: Array  # per slot of the week
-    spreads: Array  # per slot of the week
-    noise: float  # the spread over all slots
-    resolution: float  # the size of one count or flag, else 0
     bounds: tuple[float, float]  # the lowest and highest value seen
     window: int  # days in the running level
     full_day: float  # values in a usual day
+    origin: float
+    noise: float  # the robust standard deviation of residuals, over all slots
+    resolution: float  # the size of one count or flag, else 0
+    profile: Array  # per slot of the week
+    scales: Array  # per slot of the week: the robust standard deviation there
+    monthly: dict[str, Array] = field(default_factory=dict)  # by day of the month: what it adds, per slot
+    yearly: Array = field(default_factory=lambda: np.zeros((0, 2)))  # as `weekly_levels` gives them
     recent_dates: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # the level goes on from these
-    recent_sums: Array = field(default_factory=lambda: np.zeros((0, 5)))
+    recent_sums: Array = field(default_factory=lambda: NO_DAYS)
 
     @classmethod
-    def fit(cls, channel: Channel, values: Array, calendar: Calendar) -> "Habit | None":
+    def fit(cls, channel: Channel, values: Array, calendar: Calendar) -> "ChannelBaseline | None":
         """None if there are too few values to learn from."""
         present = _some_present(values)
         if len(present) < 3:
             return None
+        bounds = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        _check_size(channel.name, max(-bounds[0], bounds[1]))
         rarity = Rarity.fit(values, calendar) if channel.kind in ("category", "place") else None
-        signal = rarity.surprise(values, calendar) if rarity else values
+        signal = rarity.surprisal(values, calendar) if rarity else values
         origin, unit = (0.0, 0.0) if rarity else (float(np.median(present)), _resolution(channel, present))
-        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        _check_size(channel.name, max(-low, high))
-        profile, spreads, noise, counts = _fit_week(signal, origin, calendar)
+        size = max(1.0 if rarity else robust_scale(present - origin) or bounds[1] - bounds[0], 0) or 1.0
+        week = _fit_week(_standardised(signal, origin, size), calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
-        noise = max(noise, RARITY_NOISE if rarity else unit * UNIT_NOISE, 1e-3 * float(np.ptp(profile)))
-        noise = max(noise or 1e-2 * (high - low or abs(origin) or 1), 1 / HUGE)
-        spreads, days = (
-            np.maximum(spreads, 1e-3 * noise),
-            (level_window(len(counts)), float(np.median(counts))),
+        noise = max(week.noise, 1e-3 * float(np.ptp(week.profile))) * size
+        noise = max(noise, RARITY_NOISE if rarity else unit * UNIT_NOISE)
+        noise = max(noise or 1e-2 * (bounds[1] - bounds[0] or abs(origin) or 1), 1 / HUGE)
+        factor = size / noise
+        return cls(
+            *(channel.name, rarity, bounds, week.window, week.full_day, origin, noise, unit / noise),
+            profile=factor * week.profile,
+            scales=np.maximum(factor * week.scales, 1e-3),
+            monthly={name: factor * profile for name, profile in week.monthly.items()},
         )
-        return cls(channel.name, rarity, origin, profile, spreads, noise, unit, (low, high), *days)
 
     @property
-    def scales(self) -> Array:
-        """Per slot, what a residual is divided by to give a deviation."""
-        return np.asarray(np.hypot(self.spreads, FLOOR * self.noise) / np.hypot(1, FLOOR))
+    def floored_scales(self) -> Array:
+        """Per slot, what a residual is divided by. The floor lets its plain size count too."""
+        return np.asarray(np.hypot(self.scales, settings.SCALE_FLOOR) / np.hypot(1, settings.SCALE_FLOOR))
 
-    def signal(self, values: Array, calendar: Calendar) -> Array:
-        return self.rarity.surprise(values, calendar) if self.rarity else values
+    @property
+    def unflooring(self) -> Array:
+        """Per slot, the factor from a residual in floored scales to one in about the slot's own."""
+        return np.asarray(self.floored_scales / np.hypot(self.scales, 0.3 * max(1.0, self.resolution)))
 
-    def sums(self, signal: Array, calendar: Calendar) -> Array:
-        sums = day_sums(signal, self.origin, self.profile, calendar.slot, calendar.edges)
-        _check_size(self.name, np.abs(sums[:, 1] / np.maximum(sums[:, 0], 1)).max())
-        return sums
+    def standardised(self, values: Array, calendar: Calendar) -> Array:
+        """The values in this baseline's units, less the monthly cycles, as float32."""
+        signal = self.rarity.surprisal(values, calendar) if self.rarity else values
+        standard = _standardised(signal, self.origin, self.noise, self.name)
+        if self.monthly:
+            standard -= monthly_effect(self.monthly, calendar, np.arange(len(standard)))
+        return standard
 
-    def levels(self, sums: Array, dates: Array) -> tuple[Array, Array]:
-        """Each day's level and gain. A log shorter than the window leans on the last days of fitting."""
-        short = np.count_nonzero(sums[:, 0]) < self.window
-        before = self.recent_sums[short & ~np.isin(self.recent_dates, dates)]
-        level, gain = follow(np.vstack([before, sums]), self.window, self.noise)
-        return level[len(before) :], gain[len(before) :]
+    def trend(self, standard: Array, calendar: Calendar) -> Trend:
+        """The level and gain of some days. A short log leans on the last days of fitting."""
+        short = len(calendar.dates) < self.window
+        earlier = self.recent_sums[short & ~np.isin(self.recent_dates, calendar.dates)]
+        return fit_trend(standard, self.profile, calendar, 1.0, self.window, earlier)
 
-    def past_levels(self, sums: Array) -> tuple[Array, Array]:
-        """The level and gain of days that follow the recent ones, each from the days before it."""
-        level, gain = follow_past(np.vstack([self.recent_sums, sums]), self.noise, self.full_day)
-        return level[-len(sums) :], gain[-len(sums) :]
-
-    def remembering(self, sums: Array, dates: Array) -> "Habit":
-        """This habit after some more days."""
-        old = ~np.isin(self.recent_dates, dates)
-        dates, sums = np.append(self.recent_dates[old], dates), np.vstack([self.recent_sums[old], sums])
-        keep = np.flatnonzero(sums[:, 0])[-LONGEST:]
-        return replace(self, recent_dates=dates[keep], recent_sums=sums[keep])
-
-    def before(self, date: int) -> "Habit":
-        """This habit without its memory of one day."""
-        keep = self.recent_dates != date
-        return replace(self, recent_dates=self.recent_dates[keep], recent_sums=self.recent_sums[keep])
-
-    def widened(self, factor: float) -> "Habit":
-        return replace(self, spreads=factor * self.spreads, noise=factor * self.noise)
-
-    def deviate(self, signal: Array, calendar: Calendar, level: Array, gain: Array, out: Array) -> None:
-        """Fill `out` with each step's deviation from the routine; NaN stays NaN."""
-        shape = self.profile, 1 / self.scales
-        _deviations(signal, level + self.origin, gain, *shape, calendar.slot, calendar.edges, out)
+    def remembering(self, trend: Trend, calendar: Calendar) -> "ChannelBaseline":
+        """This baseline with the levels of a log: week by week, and in full for its last days."""
+        dates, held = calendar.dates[calendar.day_of(trend.edges[:-1])], Sums(*trend.sums.T).n > 0
+        last = np.flatnonzero(held & (trend.edges[:-1] >= trend.regimes[-1][0]))[-LONGEST_WINDOW:]
+        yearly = weekly_levels(dates[held], trend.level[held])
+        return replace(self, yearly=yearly, recent_dates=dates[last], recent_sums=trend.sums[last])
 
 
 def _check_size(name: str, size: float) -> None:
@@ -112,11 +109,28 @@ def _check_size(name: str, size: float) -> None:
         raise LimitError(f"{name} has values beyond {HUGE:g}. If they mean missing, name them with --na.")
 
 
+def _standardised(signal: Array, origin: float, scale: float, name: str = "") -> Array:
+    standard = np.empty(len(signal), np.float32)
+    _check_size(name, HUGE * 2 * bool(_standardise(for_kernel(signal), origin, 1 / scale, standard)))
+    return standard
+
+
+@kernel
+def _standardise(signal: Array, origin: float, factor: float, out: Array) -> int:
+    """Fill `out`, and count the values that are too large to use."""
+    huge = 0
+    for t in range(len(signal)):
+        value = (signal[t] - origin) * factor
+        out[t] = LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
+        huge += abs(signal[t]) > HUGE
+    return huge
+
+
 def _some_present(values: Array) -> Array:
     """Some twenty thousand of the values that are not missing, or all of them if most are missing or zero."""
     some = values[:: max(1, len(values) // 20_011)]
     some = some if np.mean(np.abs(some) > 0) > 0.01 else values
-    return np.asarray(some[some == some])
+    return np.asarray(some[~np.isnan(some)])
 
 
 def _resolution(channel: Channel, present: Array) -> float:
@@ -125,28 +139,44 @@ def _resolution(channel: Channel, present: Array) -> float:
     return float(channel.kind != "measurement" or (present.any() and (present == present.round()).all()))
 
 
-def _fit_week(signal: Array, origin: float, calendar: Calendar) -> tuple[Array, Array, float, Array]:
-    """Profile, spreads, overall spread and each day's count: medians first, then clipped means."""
-    per_day, profile = calendar.per_day, np.zeros(7 * calendar.per_day)
-    sums = day_sums(signal, origin, profile, calendar.slot, calendar.edges)
-    days = np.flatnonzero(sums[:, 0])
-    window, counts = level_window(len(days)), sums[days, 0]
-    days = days[_sample(calendar.weekdays[days], MOST_CELLS // per_day)]
-    weekdays = calendar.weekdays[days]
-    count, total, one = _cells(signal, origin, calendar.slot, calendar.edges, days, per_day)
-    cells = ratio(total, count, np.nan)
+@dataclass(frozen=True)
+class _Week:
+    profile: Array
+    scales: Array
+    noise: float
+    monthly: dict[str, Array]
+    window: int
+    full_day: float
 
-    level, _ = follow(sums, window, 0.0)
-    rough = rough_profile(cells - level[days, None], weekdays)
-    noise = spread(cells - level[days, None] - rough[weekdays])
-    level, gain = follow(
-        day_sums(signal, origin, rough.ravel(), calendar.slot, calendar.edges), window, noise
-    )
-    level, gain = level[days, None], gain[days, None]
-    week = fit_profile((cells - level) / gain, weekdays, rough)
 
-    residuals = np.where(count > 0, one - level - gain * week[weekdays], np.nan)
-    return week.ravel(), slot_spread(residuals, weekdays).ravel(), spread(residuals), counts
+def _fit_week(values: Array, calendar: Calendar) -> _Week:
+    """Backfitting: a profile of medians, the trend around it, and then the profile of clipped means."""
+    counts = np.add.reduceat(~np.isnan(values), calendar.edges[:-1], dtype=np.int64)
+    held = np.flatnonzero(counts)
+    days = np.sort(held[_sample(calendar.weekdays[held], MOST_CELLS // calendar.per_day)])
+    weekdays, window = calendar.weekdays[days], level_window(len(held))
+    cells, steps = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
+    learnable = len(values) * calendar.step >= settings.SHORTEST_ROUTINE
+    rough, noise = rough_profile(cells, weekdays, learnable)
+    trend = fit_trend(values, rough.ravel(), calendar, noise, window, NO_DAYS)
+    level, gain = trend.expected(steps, np.zeros(1)), trend.gain[trend.piece_of(steps)]
+    # A regime in which the routine has stopped, as in an empty house, says nothing of the routine.
+    active = gain >= 0.2 * gain.max()
+    week = rough
+    if learnable:
+        week = fit_profile(np.where(active, ratio(cells - level, gain), np.nan), weekdays, rough)
+    residuals = np.where(np.isnan(cells) | ~active, np.nan, values[steps] - level - gain * week[weekdays])
+    noise, scales = robust_scale(residuals), slot_scales(residuals, weekdays)
+    monthly = _fit_monthly(values, calendar, trend, week) if learnable else {}
+    return _Week(week.ravel(), scales.ravel(), noise, monthly, window, float(np.median(counts[held])))
+
+
+def _fit_monthly(values: Array, calendar: Calendar, trend: Trend, week: Array) -> dict[str, Array]:
+    def residuals(days: Array) -> Array:
+        cells, steps = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
+        return np.asarray(cells - trend.expected(steps, week[calendar.weekdays[days]]))
+
+    return fit_monthly(residuals, calendar)
 
 
 def _sample(weekdays: Array, most: int) -> Array:
@@ -156,35 +186,21 @@ def _sample(weekdays: Array, most: int) -> Array:
 
 
 @kernel
-def _cells(values: Array, origin: float, slot: Array, edges: Array, days: Array, per_day: int) -> Array:
-    """For each slot of the chosen days: the count, the sum, and one of the values."""
-    cells = np.zeros((3, len(days), per_day))
+def _cells(values: Array, slot: Array, edges: Array, days: Array, per_day: int) -> tuple[Array, Array]:
+    """Two tables of chosen days by slots: the mean, NaN without a value, and one step that has a value."""
+    means, steps = np.zeros((len(days), per_day)), np.empty((len(days), per_day), np.int64)
+    counts = np.empty(per_day)
     for row in range(len(days)):
         first = edges[days[row]]
         midnight = slot[first] // per_day * per_day
+        for cell in range(per_day):
+            counts[cell], steps[row, cell] = 0.0, first
         for t in range(first, edges[days[row] + 1]):
             if values[t] == values[t]:
                 cell = slot[t] - midnight
-                cells[0, row, cell] += 1.0
-                cells[1, row, cell] += values[t] - origin
-                cells[2, row, cell] = values[t] - origin
-    return cells
-
-
-@kernel
-def _deviations(
-    values: Array,
-    level: Array,
-    gain: Array,
-    profile: Array,
-    weight: Array,
-    slot: Array,
-    edges: Array,
-    out: Array,
-) -> None:
-    for day in range(len(edges) - 1):
-        first, last, base, height = edges[day], edges[day + 1], level[day], gain[day]
-        today, slots, into = values[first:last], slot[first:last], out[first:last]
-        for t in range(last - first):
-            deviation = (today[t] - base - height * profile[slots[t]]) * weight[slots[t]]
-            into[t] = LARGEST if deviation > LARGEST else -LARGEST if deviation < -LARGEST else deviation
+                counts[cell] += 1.0
+                means[row, cell] += values[t]
+                steps[row, cell] = t
+        for cell in range(per_day):
+            means[row, cell] /= counts[cell]
+    return means, steps

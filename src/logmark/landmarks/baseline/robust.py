@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
 
 
 def median(values: Array, axis: int = 0) -> Array:
@@ -12,7 +13,7 @@ def median(values: Array, axis: int = 0) -> Array:
     return np.asarray((ordered[lines, (count - 1) // 2] + ordered[lines, count // 2]) / 2)
 
 
-def spread(residuals: Array) -> float:
+def robust_scale(residuals: Array) -> float:
     """Root mean square with the largest 2% cut down to the rest; uncut if the rest are next to nothing."""
     sizes = np.abs(residuals[residuals == residuals], dtype=np.float64)
     if not len(sizes):
@@ -23,3 +24,31 @@ def spread(residuals: Array) -> float:
     if cap <= 1e-3 * typical_extreme or cap == 0:
         return float(np.sqrt(np.mean(np.minimum(sizes, typical_extreme or np.inf) ** 2)))
     return float(np.sqrt(np.mean(np.minimum(sizes, cap) ** 2)))
+
+
+def plain_scale(values: Array, least: Array | float) -> Array:
+    """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
+    sizes = np.sort(np.abs(values), axis=-1)
+    count = np.maximum(np.sum(~np.isnan(sizes), axis=-1, keepdims=True), 1)
+    usual = np.take_along_axis(sizes, (0.95 * (count - 1)).astype(np.int64), axis=-1) / 2
+    capped = np.minimum(np.nan_to_num(sizes), 30 * np.fmax(usual, np.asarray(least)[..., None]))
+    return np.asarray(np.maximum(np.sqrt(np.sum(capped * capped, axis=-1) / count[..., 0]), least))
+
+
+def piece_means(values: Array, edges: Array) -> Array:
+    """Rows by pieces: the mean between each pair of rising edges, or NaN."""
+    assert 0 <= edges[0] <= edges[-1] <= values.shape[1]
+    return _piece_means(for_kernel(values, values.dtype), for_kernel(edges, np.int64))
+
+
+@kernel(reassoc=True)
+def _piece_means(values: Array, edges: Array) -> Array:
+    means = np.empty((len(values), len(edges) - 1))
+    for row in range(len(values)):
+        for piece in range(len(edges) - 1):
+            own, total, count = values[row, edges[piece] : edges[piece + 1]], 0.0, 0.0
+            for t in range(len(own)):
+                total += own[t] if own[t] == own[t] else 0.0
+                count += 1.0 if own[t] == own[t] else 0.0
+            means[row, piece] = total / count if count else np.nan
+    return means

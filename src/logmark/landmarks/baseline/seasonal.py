@@ -4,11 +4,12 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.calendar import DAY_TYPE
-from logmark.landmarks.baseline.robust import median, spread
+from logmark.landmarks.baseline.robust import median, robust_scale
+from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
-CLIP = 2.5  # residuals are cut at this many spreads, so that landmarks do not become the routine
+CLIP = 2.5  # residuals are cut at this many scales, so that landmarks do not become the routine
 
 
 def pool(table: Array, hours: float = 1.0) -> Array:
@@ -21,15 +22,32 @@ def pool(table: Array, hours: float = 1.0) -> Array:
     return np.asarray(running[:, 2 * half + 1 :] - running[:, :per_day])
 
 
-def rough_profile(cells: Array, weekdays: Array) -> Array:
+def rough_profile(cells: Array, weekdays: Array, learnable: bool) -> tuple[Array, float]:
+    """Medians by slot around a running median of days: weekdays by slots, and the scale of what is left.
+
+    Long runs of flat days, as in an empty house, are left out.
+    """
+    centred = (
+        cells - running_median(median(cells, axis=1), np.ones(len(cells), bool), SHORTEST_WINDOW)[:, None]
+    )
+    if not learnable:
+        return np.zeros((7, cells.shape[1])), robust_scale(centred)
+    ranges = np.fmax.reduce(cells, axis=1) - np.fmin.reduce(cells, axis=1)
+    lively = ranges >= 0.1 * np.quantile(ranges, 0.75)
+    lively = lively if np.mean(lively[1:] == lively[:-1]) > 0.9 else np.ones(len(cells), bool)
+    profile = _median_profile(centred[lively], weekdays[lively])
+    return profile, robust_scale((centred - profile[weekdays])[lively])
+
+
+def _median_profile(cells: Array, weekdays: Array) -> Array:
     """Medians by slot, for each type of day that has at least three values there: weekdays by slots."""
-    profile = np.tile(np.where((cells == cells).sum(axis=0) >= 3, median(cells), 0), (7, 1))
+    profile = np.tile(np.where((~np.isnan(cells)).sum(axis=0) >= 3, median(cells), 0), (7, 1))
     for kind in (0, 1):
         days = cells[DAY_TYPE[weekdays] == kind]
         if len(days) == 2:  # one weekend: where its two days agree, they outvote the rest
             days = np.vstack([days, profile[6]])
         if len(days):
-            profile[kind == DAY_TYPE] = np.where((days == days).sum(axis=0) >= 3, median(days), profile[6])
+            profile[kind == DAY_TYPE] = np.where((~np.isnan(days)).sum(axis=0) >= 3, median(days), profile[6])
     return profile
 
 
@@ -37,11 +55,11 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     """Add up means for ever finer groups of days and slots, each as far as it repeats from day to day."""
     around = rough[weekdays]
     residuals = cells - around
-    limit = CLIP * slot_spread(residuals, weekdays)[weekdays]
+    limit = CLIP * slot_scales(residuals, weekdays)[weekdays]
     for day in range(7):
         if (chosen := weekdays == day).sum() >= 2:
-            around[chosen] += _weekly_habit(residuals[chosen], limit[chosen][0])
-    seen = (cells == cells).astype(float)
+            around[chosen] += _weekday_median(residuals[chosen], limit[chosen][0])
+    seen = (~np.isnan(cells)).astype(float)
     left = np.where(seen, np.clip(cells, around - limit, around + limit), 0)
     profile = np.full(rough.shape, left.sum() / max(seen.sum(), 1))
     left -= profile[0, 0] * seen
@@ -55,10 +73,10 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     return profile
 
 
-def _weekly_habit(days: Array, limit: Array) -> Array:
+def _weekday_median(days: Array, limit: Array) -> Array:
     """The median of one weekday's residuals, where most weeks would otherwise be clipped as outliers."""
     beyond = np.maximum((days > limit).sum(axis=0), (days < -limit).sum(axis=0))
-    return np.where(beyond >= np.maximum(2, 2 / 3 * (days == days).sum(axis=0)), median(days), 0)
+    return np.where(beyond >= np.maximum(2, 2 / 3 * (~np.isnan(days)).sum(axis=0)), median(days), 0)
 
 
 def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> Array:
@@ -67,10 +85,10 @@ def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> A
     count = member @ present
     mean = ratio(member @ table, count)
     squares = np.maximum(np.einsum("ds,ds->s", table, table) - (count * mean**2).sum(axis=0), 0)
-    freedom = np.maximum(count - 1, 0).sum(axis=0)
-    if not freedom.any():
+    degrees = np.maximum(count - 1, 0).sum(axis=0)
+    if not degrees.any():
         return np.zeros_like(mean)
-    variance = (squares + 3 * squares.sum() / freedom.sum()) / (freedom + 3)
+    variance = (squares + 3 * squares.sum() / degrees.sum()) / (degrees + 3)
     noise = variance / np.maximum(count, 1)
     repeated = count > 1
     shared = max(0.0, (mean**2 - noise)[repeated].mean())
@@ -79,23 +97,23 @@ def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> A
     return np.asarray(mean * ratio(signal, signal + noise))
 
 
-def slot_spread(residuals: Array, weekdays: Array) -> Array:
-    """The spread by day type and time of day, drawn toward the overall one: weekdays by slots."""
-    seen = residuals == residuals
-    squares = np.where(seen, np.minimum(residuals**2, (4 * spread(residuals)) ** 2), 0)
+def slot_scales(residuals: Array, weekdays: Array) -> Array:
+    """The scale by day type and time of day, drawn toward the overall one: weekdays by slots."""
+    seen = ~np.isnan(residuals)
+    squares = np.where(seen, np.minimum(residuals**2, (4 * robust_scale(residuals)) ** 2), 0)
     local, kinds = ratio(pool(squares, 1.5), pool(seen * 1.0, 1.5), np.nan), DAY_TYPE[weekdays]
     caps = np.array([_usual_most(local[kinds == kind]) for kind in (0, 1)])
-    # A landmark must not widen the spread that it is measured by.
-    local = np.fmin(local, np.fmax(caps, _usual_most(local))[kinds], where=local == local, out=local)
+    # A landmark must not widen the scale that it is measured by.
+    local = np.fmin(local, np.fmax(caps, _usual_most(local))[kinds], where=~np.isnan(local), out=local)
     member = (kinds == np.arange(2)[:, None]).astype(float)
-    days, total = member @ (local == local), member @ np.nan_to_num(local)
+    days, total = member @ (~np.isnan(local)), member @ np.nan_to_num(local)
     overall = total.sum() / max(days.sum(), 1)
     return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
 
 
 def _usual_most(squares: Array) -> Array:
     """Per slot, a mean square that ordinary days hardly pass; NaN where there are under three days."""
-    ordered, days = np.sort(squares.T, axis=1), (squares == squares).sum(axis=0)
+    ordered, days = np.sort(squares.T, axis=1), (~np.isnan(squares)).sum(axis=0)
     if not len(squares):
         return np.full(len(days), np.nan)
     third_quartile = ordered[np.arange(len(days)), np.maximum(3 * (days - 1) // 4, 0)]

@@ -1,73 +1,174 @@
-"""The slow level and gain of a channel: what moves with the seasons rather than with events."""
+"""The slow level and gain of a channel, as running medians over days that start anew at each change point."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from logmark._core.arrays import Array, ratio
+from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit.decorators import kernel
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.change_points import ChangePoint, find_change_points, locate
 from logmark.landmarks.baseline.robust import median
 
-LONGEST = 29  # days in the running median
-STEADY = 14  # days; a shorter log has one level and no gain
+SHORTEST_WINDOW, LONGEST_WINDOW = 15, 29  # days in the running median
 PAST = 17  # days in the median that looks only backwards; it holds still through a holiday week
-GAINS = (0.2, 5.0)
+GAINS = (0.0, 5.0)
+
+
+class Sums(NamedTuple):
+    """By piece of a log, with x a value and p the weekly profile at its step."""
+
+    n: Array
+    x: Array
+    p: Array
+    xp: Array
+    pp: Array
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A channel is expected at `level + gain * profile`. The pieces are days, split at change points."""
+
+    edges: Array  # piece i holds the steps edges[i]:edges[i + 1]
+    level: Array  # per piece, at its middle
+    slope: Array  # per piece: of the level, per step
+    gain: Array  # per piece
+    sums: Array  # pieces by the fields of `Sums`
+    changes: list[ChangePoint]
+
+    def piece_of(self, steps: Array) -> Array:
+        return np.asarray(self.edges.searchsorted(steps, side="right") - 1)
+
+    @property
+    def regimes(self) -> list[tuple[int, int]]:
+        """The start and stop of each stretch between change points, in steps."""
+        return list(pairwise([0, *(change.at for change in self.changes), int(self.edges[-1])]))
+
+    def expected(self, steps: Array, profile: Array) -> Array:
+        """At some steps, given the profile's values there."""
+        piece = self.piece_of(steps)
+        offset = steps - (self.edges[piece] + self.edges[piece + 1] - 1) / 2
+        return np.asarray(self.level[piece] + self.slope[piece] * offset + self.gain[piece] * profile)
 
 
 def level_window(days: int) -> int:
-    """A quarter of the log, from 7 to 29 days. Under two weeks the level is constant."""
-    return LONGEST if days < STEADY else min(LONGEST, max(7, days // 4)) | 1
+    """A quarter of the log, but long enough that what is too short for a regime cannot move its median."""
+    return min(LONGEST_WINDOW, max(SHORTEST_WINDOW, days // 4)) | 1
+
+
+def fit_trend(
+    values: Array, profile: Array, calendar: Calendar, noise: float, window: int, earlier: Array
+) -> Trend:
+    """`noise` is the channel's scale, and `earlier` holds the sums of some days before these, to lean on."""
+    limit = settings.SPIKE * noise or np.inf
+    blocks = piece_sums(values, profile, calendar.slot, calendar.blocks, limit)
+    changes = _changes(values, profile, calendar, Sums(*blocks.T), noise) if noise else []
+    if changes:
+        edges = np.union1d(calendar.edges, [change.at for change in changes])
+        sums = piece_sums(values, profile, calendar.slot, edges, limit)
+    else:
+        edges, sums = (
+            calendar.edges,
+            np.add.reduceat(blocks, calendar.blocks.searchsorted(calendar.edges[:-1])),
+        )
+    middles, parts = (edges[:-1] + edges[1:] - 1) / 2, []
+    for first, last in pairwise([0, *edges.searchsorted([change.at for change in changes]), len(sums)]):
+        past = earlier[: 0 if first else None]
+        level, gain = _follow(np.vstack([past, sums[first:last]]), window, noise, bool(changes))
+        level, gain = level[len(past) :], gain[len(past) :]
+        slope = np.gradient(level, middles[first:last]) if len(level) > 1 else np.zeros(1)
+        parts.append([level, slope, gain])
+    level, slope, gain = np.hstack(parts)
+    return Trend(edges, level, slope, gain, sums, changes)
+
+
+def _changes(
+    values: Array, profile: Array, calendar: Calendar, blocks: Sums, noise: float
+) -> list[ChangePoint]:
+    """Change points, found among the blocks and then placed to the step."""
+    held = np.flatnonzero(blocks.n)
+    if not len(held):
+        return []
+    means, starts = (blocks.x - blocks.p)[held] / blocks.n[held], calendar.blocks[held]
+    length = len(values) / len(blocks.n)
+    changes = []
+    for point in find_change_points(means, length * calendar.step, noise / np.sqrt(16 * length)):
+        low, high = starts[max(point.at - 2, 0)], calendar.blocks[held[min(point.at + 1, len(held) - 1)] + 1]
+        steps = low + np.flatnonzero(~np.isnan(values[low:high]))
+        split = locate(values[steps] - profile[calendar.slot[steps]], point.before, point.after)
+        changes.append(replace(point, at=int(steps[np.clip(split, 1, len(steps) - 1)])))
+    return changes
+
+
+def piece_sums(values: Array, profile: Array, slot: Array, edges: Array, limit: float) -> Array:
+    """Pieces by the fields of `Sums`. A value counts as at most `limit` further out than its neighbours."""
+    return _piece_sums(values, for_kernel(profile, np.float32), slot, edges, np.float32(limit))
 
 
 @kernel(reassoc=True)
-def day_sums(values: Array, origin: float, profile: Array, slot: Array, edges: Array) -> Array:
-    """For each day, with x the value less `origin` and p the profile: the count and sums of x, p, xp, pp."""
+def _piece_sums(values: Array, profile: Array, slot: Array, edges: Array, limit: np.float32) -> Array:
     sums = np.empty((len(edges) - 1, 5))
-    for day in range(len(edges) - 1):
-        today, slots = values[edges[day] : edges[day + 1]], slot[edges[day] : edges[day + 1]]
+    usual, residuals = np.empty(len(values), np.float32), np.full(len(values) + 2, np.nan, np.float32)
+    for t in range(len(values)):
+        usual[t] = profile[slot[t]]
+        residuals[t + 1] = values[t] - usual[t]
+    for piece in range(len(edges) - 1):
         n = sx = sp = sxp = spp = 0.0
-        for t in range(len(today)):
-            seen = today[t] == today[t]
-            usual = np.float64(profile[slots[t]])
-            x = today[t] - origin if seen else 0.0
-            p = usual if seen else 0.0
+        near, own = residuals[edges[piece] : edges[piece + 1] + 2], usual[edges[piece] : edges[piece + 1]]
+        for t in range(len(own)):
+            seen = near[t + 1] == near[t + 1]
+            p = np.float64(own[t]) if seen else 0.0
+            x = p + np.float64(winsorised(near[t], near[t + 1], near[t + 2], limit)) if seen else 0.0
             n += 1.0 if seen else 0.0
             sx += x
             sp += p
             sxp += x * p
             spp += p * p
-        sums[day, 0], sums[day, 1], sums[day, 2], sums[day, 3], sums[day, 4] = n, sx, sp, sxp, spp
+        sums[piece, 0], sums[piece, 1], sums[piece, 2], sums[piece, 3], sums[piece, 4] = n, sx, sp, sxp, spp
     return sums
 
 
-def follow(sums: Array, window: int, noise: float) -> tuple[Array, Array]:
-    """Each day's level and gain, as centred running medians. `noise` is the channel's spread."""
-    count, x, p = sums.T[:3]
-    if not count.any():
-        return np.zeros(len(sums)), np.ones(len(sums))
-    full, gain = count >= np.median(count[count > 0]) / 4, np.ones(len(sums))
-    if full.sum() >= STEADY:
+@kernel(inline=True)
+def winsorised(before: np.float32, value: np.float32, after: np.float32, limit: np.float32) -> np.float32:
+    """A value, drawn in to within `limit` of its nearer neighbour. A missing neighbour has no say."""
+    high = before if before > after or after != after else after
+    low = before if before < after or after != after else after
+    value = high + limit if value > high + limit else value
+    return low - limit if value < low - limit else value
+
+
+def _follow(table: Array, window: int, noise: float, own_gain: bool) -> tuple[Array, Array]:
+    """Each day's level and gain within one regime. A short one has a gain only with `own_gain`."""
+    sums = Sums(*table.T)
+    if not sums.n.any():
+        return np.zeros(len(table)), np.ones(len(table))
+    full, gain = sums.n >= np.median(sums.n[sums.n > 0]) / 4, np.ones(len(table))
+    if own_gain or full.sum() >= SHORTEST_WINDOW - 1:
         gain = running_median(_daily_gains(sums, noise), full, window).clip(*GAINS)
-    return running_median((x - gain * p) / np.maximum(count, 1), full, window), gain
+    return running_median((sums.x - gain * sums.p) / np.maximum(sums.n, 1), full, window), gain
 
 
-def follow_past(sums: Array, noise: float, full_day: float) -> tuple[Array, Array]:
-    """As `follow`, from the days before each day alone. `full_day` is the usual count of values in one."""
-    full = np.flatnonzero(sums[:, 0] >= full_day / 4)
-    count, x, p = sums[full].T[:3]
-    days = full.searchsorted(np.arange(len(sums)))[:, None] - np.arange(1, PAST + 1)
+def follow_past(table: Array, noise: float, full_day: float) -> tuple[Array, Array]:
+    """Each day's level and gain from the days before it alone. `full_day` is the usual count of values."""
+    full = np.flatnonzero(Sums(*table.T).n >= full_day / 4)
+    sums = Sums(*table[full].T)
+    days = full.searchsorted(np.arange(len(table)))[:, None] - np.arange(1, PAST + 1)
     days[days < 0] = len(full)  # the NaN that is appended
-    gain = median(np.append(_daily_gains(sums[full], noise), np.nan)[days], axis=1).clip(*GAINS)
+    gain = median(np.append(_daily_gains(sums, noise), np.nan)[days], axis=1).clip(*GAINS)
     gain[(days == len(full)).any(axis=1)] = 1
-    level = np.append(x / count, np.nan)[days] - gain[:, None] * np.append(p / count, 0)[days]
+    level = np.append(sums.x / sums.n, np.nan)[days] - gain[:, None] * np.append(sums.p / sums.n, 0)[days]
     return np.nan_to_num(median(level, axis=1)), gain
 
 
-def _daily_gains(sums: Array, noise: float) -> Array:
-    """The height of each day's shape, held near one where the shape is faint beside the noise."""
-    count, x, p, xp, pp = sums.T
-    steps = np.maximum(count, 1)
-    prior = 0.1 * steps * noise**2
-    return ratio(xp - x * p / steps + prior, pp - p * p / steps + prior, 1.0)
+def _daily_gains(sums: Sums, noise: float) -> Array:
+    """Each day's least-squares slope on the profile, with a ridge toward one for a faint profile."""
+    steps = np.maximum(sums.n, 1)
+    ridge = 0.1 * steps * noise**2
+    return ratio(sums.xp - sums.x * sums.p / steps + ridge, sums.pp - sums.p**2 / steps + ridge, 1.0)
 
 
 def running_median(daily: Array, usable: Array, window: int) -> Array:

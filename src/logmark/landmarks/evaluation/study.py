@@ -13,12 +13,12 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.progress import Progress, tracking
 from logmark._core.text import brief, counted
 from logmark._core.validation import check_choice, check_int
-from logmark.landmarks.analysis import FEWEST_STEPS, SHORTEST_LOG
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.evaluation import plot
 from logmark.landmarks.evaluation.compared_models import MODELS, FoldData
 from logmark.landmarks.evaluation.metrics import compute_metrics
 from logmark.landmarks.evaluation.splits import Fold, WeeklySplitter
+from logmark.landmarks.settings import FEWEST_STEPS, SHORTEST_ROUTINE
 from logmark.landmarks.supervised.cross_validation import SPLITS, WEEKDAYS
 from logmark.landmarks.supervised.step_labels import read_step_labels
 from logmark.logs import ReadOptions, read_log
@@ -126,7 +126,7 @@ def _read(source: Any, labels: Any, reading: dict[str, Any]) -> tuple[WeeklySpli
 def _run(periods: WeeklySplitter, fold: Fold, split: str, seed: int) -> FoldResult | None:
     """None if the training days are too few, or hold one class only."""
     if not any(
-        len(each) * each.step >= SHORTEST_LOG
+        len(each) * each.step >= SHORTEST_ROUTINE
         and (steps := each.observed.sum()) >= FEWEST_STEPS
         and 0 < fold.step_labels[each.entity].sum() < steps
         for each in fold.training.timelines

@@ -5,28 +5,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
-from logmark.landmarks.explain.wording import about_level, about_number
-from logmark.landmarks.results import Curve, Moment, Reason, UsualWeek
-from logmark.landmarks.scoring.scores import Evidence
-from logmark.landmarks.segmentation.episodes import Episode
-from logmark.logs.timeline import DAY, HOUR
+from logmark.landmarks.detectors import DETECTORS, deviation
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.curves import curve_around
+from logmark.landmarks.explain.sentences import against_routine, rarest_level
+from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.results import Moment, Reason
 
-MOST_CLUES = 4
-CURVE_POINTS = 120
-WEAKEST = 2.0  # strength of a clue, unless it is the only one
+MOST_REASONS = 4
+WEAKEST = 2.0  # z-score of a channel that is named only for its deviation
+PLAIN = 6.0  # the z-score that stands for an event that leaves no residuals, such as a change of level
 
 
-def describe(evidence: Evidence, episode: Episode, stands_out: bool, telling: Sequence[int] = ()) -> Moment:
-    """`telling` gives the habits to name, where it is not simply those that deviate most."""
-    timeline, start, stop = evidence.timeline, episode.start, episode.stop
-    strengths = evidence.strengths(evidence.sums(np.array([start, stop]))[:, 0], stop - start)
-    present = np.asarray(~np.isnan(evidence.deviations.values[:, start:stop]).all(axis=1))
-    order = [i for i in telling if present[i]][:MOST_CLUES]
-    order = order or _most_telling(evidence, episode, stands_out, np.where(present, np.abs(strengths), -1))
-    channels = [timeline.channels[row] for row in evidence.deviations.rows]
+def describe(evidence: Evidence, episode: Episode, telling: Sequence[int] = ()) -> Moment:
+    """`telling` gives the channels to name, where the detectors do not."""
+    found, timeline, start, stop = evidence.residuals, evidence.timeline, episode.start, episode.stop
+    strengths, told = evidence.strengths(start, stop), _told(episode)
+    present = ~np.isnan(np.fmax.reduce(found.values[:, start:stop], axis=1))
+    order = [index for index in telling if present[index]] or _most_telling(episode, told, strengths, present)
+    for index, member in told.items():
+        if member.side and index >= 0:
+            strengths[index] = member.side * max(PLAIN, member.side * strengths[index])
+    channels = [found.channel(index) for index in range(len(strengths))]
+    weights = np.maximum(np.abs(strengths), PLAIN * np.isin(np.arange(len(strengths)), list(told))) ** 2
     shares: dict[str, float] = {}
     for channel, share in zip(
-        channels, ratio(strengths**2, strengths @ strengths, 1 / len(channels)).tolist(), strict=True
+        channels, ratio(weights, weights.sum(), 1 / len(channels)).tolist(), strict=True
     ):
         shares[channel.group] = shares.get(channel.group, 0.0) + share
     begins = int(timeline.clock[start])
@@ -36,78 +41,69 @@ def describe(evidence: Evidence, episode: Episode, stands_out: bool, telling: Se
         end=max(int(timeline.clock[stop - 1]), begins) + timeline.step,
         peak=int(timeline.clock[episode.peak]),
         score=episode.score,
-        stands_out=stands_out,
-        clues=[_clue(evidence, episode, i, float(strengths[i])) for i in order],
+        stands_out=episode.stands_out,
+        clues=[_reason(evidence, episode, i, told.get(i), float(strengths[i])) for i in order[:MOST_REASONS]],
         shares=dict(sorted(shares.items(), key=lambda item: -item[1])),
         signature={channel.name: value for channel, value in zip(channels, strengths.tolist(), strict=True)},
+        type=episode.type,
+        size=_size(found.values[order[0], start:stop]),
+        features=episode.features,
     )
 
 
-def _most_telling(evidence: Evidence, episode: Episode, stands_out: bool, weights: Array) -> list[int]:
-    if stands_out:
-        # The channel that made it stand out is always named, and a first time leads.
-        surprise = evidence.surprise(episode.start, episode.stop)
-        if weights[lead := int(surprise.argmax())] > 0:
-            weights[lead] = max(weights[lead], 0.7 * weights.max(), WEAKEST)
-        weights[evidence.novel(episode.start, episode.stop)] = 1.01 * weights.max()
-    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
-    least = max(WEAKEST, weights[order[0]] / 5)
-    return [i for i in order if weights[i] >= least or (i == order[0] and weights[i] >= 0)]
+def _told(episode: Episode) -> dict[int, Candidate]:
+    """By channel, the member that has a sentence of its own on it. The whole log is channel -1."""
+    told: dict[int, Candidate] = {}
+    for member in episode.members:
+        if member.type in DETECTORS and member.type != deviation.TYPE:
+            # A member that tells of a small part of the episode would mislead.
+            for index in (
+                (member.channels or (-1,))
+                if member is episode.members[0] or 2 * member.length >= episode.length
+                else ()
+            ):
+                told.setdefault(index, member)
+    return told
 
 
-def _clue(evidence: Evidence, episode: Episode, index: int, strength: float) -> Reason:
-    timeline, row = evidence.timeline, evidence.deviations.rows[index]
-    margin = max(episode.stop - episode.start, 6, min(6 * HOUR // timeline.step, CURVE_POINTS // 3))
-    low, high = max(0, episode.start - margin), min(len(timeline), episode.stop + margin)
-    channel, values = timeline.channels[row], timeline.values[row, low:high]
-    band = evidence.usual(index, np.arange(low, high))
-    inside = np.flatnonzero(~np.isnan(values[episode.start - low : episode.stop - low])) + episode.start - low
-    curve = _curve(timeline.clock[low:high], values, *band)
-    if evidence.routine.habits[index].rarity:
-        state, text = _about_level(evidence, index, inside + low, band[0][inside])
-        return Reason(channel, "rare", abs(strength), state, text, curve)
-    observed, usual = float(values[inside].mean()), float(band[0][inside].mean())
-    text = about_number(channel, observed, usual, timeline.step)
-    return Reason(channel, "high" if observed >= usual else "low", abs(strength), None, text, curve)
-
-
-def _about_level(evidence: Evidence, index: int, steps: Array, usual: Array) -> tuple[str, str]:
-    """The level that adds most rarity, and a sentence on it."""
-    timeline, row = evidence.timeline, evidence.deviations.rows[index]
-    channel, rarity = timeline.channels[row], evidence.routine.habits[index].rarity
-    assert rarity is not None
-    codes = timeline.values[row, steps].astype(np.int64)
-    added = np.bincount(codes, evidence.deviations.values[index, steps])
-    level = int(np.where(np.bincount(codes) > 0, added, -np.inf).argmax())
-    days, began = rarity.days_with(level), int(steps[codes == level][0])
-    date = timeline.clock[began] // DAY
-    # It may have begun a little before the episode did.
-    earlier = timeline.values[row, : max(0, began - max(1, HOUR // timeline.step))]
-    new = days == 0 or (days <= max(1, rarity.days / 4) and date == rarity.first_dates[level])
-    first = new and level not in evidence.met.get(channel.name, ()) and not (earlier == level).any()
-    likeliest = channel.levels[int(np.bincount(usual[codes == level]).argmax())]
-    return channel.levels[level], about_level(
-        channel, channel.levels[level], likeliest, first, days, rarity.days
+def _most_telling(
+    episode: Episode, told: dict[int, Candidate], strengths: Array, present: Array
+) -> list[int]:
+    """The channels that the detectors name, and then the strongest others, unless the first tell it all."""
+    first = episode.members[0]
+    if first.type in DETECTORS and first.type != deviation.TYPE and first.alone:
+        return [index for index, member in told.items() if member.type == first.type]
+    weights = np.where(present, np.abs(strengths), -1)
+    named = [index for index in first.channels if present[index]]
+    weights[named] = np.maximum(
+        weights[named], max(0.7 * weights.max(), WEAKEST) if episode.stands_out else 0
+    )
+    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_REASONS].tolist()
+    strong = [i for i in order if weights[i] >= max(WEAKEST, weights[order[0]] / 5) or i == order[0]]
+    return list(
+        dict.fromkeys([*(i for i, member in told.items() if member.type == first.type), *strong, *told])
     )
 
 
-def _curve(times: Array, observed: Array, usual: Array, low: Array, high: Array) -> Curve:
-    """Thinned, if long, to the step of each stretch that is furthest from the usual."""
-    every = -(-len(times) // CURVE_POINTS)
-    keep = np.arange(0, len(times), every)
-    if every > 1:
-        distance = np.full(len(keep) * every, -2.0)
-        distance[: len(times)] = np.nan_to_num(np.abs(observed - usual), nan=-1)
-        keep += distance.reshape(-1, every).argmax(axis=1)
-    return Curve(times[keep], observed[keep], usual[keep], low[keep], high[keep])
+def _reason(
+    evidence: Evidence, episode: Episode, index: int, member: Candidate | None, strength: float
+) -> Reason:
+    found, start, stop = evidence.residuals, episode.start, episode.stop
+    text = (
+        DETECTORS[member.type].explain(evidence, member, index)
+        if member
+        else against_routine(evidence, index, start, stop)
+    )
+    index = evidence.numeric[0] if index < 0 and evidence.numeric else max(index, 0)
+    channel, curve = found.channel(index), curve_around(found, index, start, stop)
+    steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
+    if found.baselines[index].rarity and len(steps):
+        return Reason(
+            channel, "rare", abs(strength), channel.levels[rarest_level(evidence, index, steps)], text, curve
+        )
+    return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve)
 
 
-def usual_weeks(evidence: Evidence) -> list[UsualWeek]:
-    """Each channel's routine at its median level, in slots of an hour or more."""
-    found, per_day, weeks = evidence.deviations, evidence.deviations.calendar.per_day, []
-    kept = min(per_day, 24)
-    slots = ((np.arange(7 * kept) + 0.5) * per_day / kept).astype(np.int64)
-    for index, row in enumerate(found.rows):
-        band = evidence.band(index, slots, np.median(found.levels[index]), np.median(found.gains[index]))
-        weeks.append(UsualWeek(evidence.timeline.entity, evidence.timeline.channels[row], *band))
-    return weeks
+def _size(residuals: Array) -> float:
+    """The root mean square, but at least one scale."""
+    return max(1.0, float(np.sqrt(np.nansum(np.square(residuals, dtype=float)) / len(residuals))))

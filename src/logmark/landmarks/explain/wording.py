@@ -3,11 +3,15 @@
 import math
 import re
 
+from logmark._core.text import counted
+from logmark.logs.parsing.datetimes import as_datetime
 from logmark.logs.parsing.durations import format_duration
-from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
+from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND, Channel
 
 RATES = {MINUTE // 60: "a second", MINUTE: "a minute", HOUR: "an hour", DAY: "a day", 7 * DAY: "a week"}
 RATES |= {30 * DAY: "a month", 91 * DAY: "a quarter", 365 * DAY: "a year"}
+SPANS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 BRACKETED = re.compile(r"(.+?) ?[(\[]([^\d()\[\]][^()\[\]]{0,5})[)\]]")
 SYMBOLS = [
     "kg",
@@ -75,16 +79,61 @@ def _trimmed(number: str) -> str:
     return number.rstrip("0").rstrip(".") if "." in number else number
 
 
-def about_number(channel: Channel, observed: float, usual: float, step: int) -> str:
-    name = words(channel.name)
+def name_of(channel: Channel) -> str:
+    return name_and_unit(channel)[0] if channel.kind == "measurement" else words(channel.name)
+
+
+def amounts_of(channel: Channel, first: float, second: float, step: int) -> tuple[str, str]:
+    """Two of a channel's values; the first has the unit."""
     if channel.kind == "flag":
-        now, before = amounts(100 * observed, 100 * usual, whole=True)
-        return f"{name} on {now}% of the time, usually {before}%"
-    now, before = amounts(observed, usual, whole=channel.kind == "count")
+        one, other = amounts(100 * first, 100 * second, whole=True)
+        return f"on {one}% of the time", f"{other}%"
+    one, other = amounts(first, second, whole=channel.kind == "count")
+    return one + (f" {_rate(step)}" if channel.kind == "count" else name_and_unit(channel)[1]), other
+
+
+def amount(channel: Channel, value: float, step: int) -> str:
+    """One value with its unit, to about four digits."""
+    return amounts_of(channel, value, value * 1.005, step)[0]
+
+
+def _rate(step: int) -> str:
+    return RATES.get(step) or f"per {format_duration(step)}"
+
+
+def about_number(channel: Channel, observed: float, usual: float, step: int, how: str = "") -> str:
+    """`how` says which figure `observed` is, such as " on average"; a single step needs no such word."""
     if channel.kind == "count":
-        return f"{now} {name} {RATES.get(step) or 'per ' + format_duration(step)}, usually {before}"
-    name, unit = name_and_unit(channel)
-    return f"{name} {now}{unit}, usually {before}"
+        now, before = amounts(observed, usual, whole=True)
+        return f"{now} {words(channel.name)} {_rate(step)}{how}, usually {before}"
+    now, before = amounts_of(channel, observed, usual, step)
+    return f"{name_of(channel)} {now}{'' if channel.kind == 'flag' else how}, usually {before}"
+
+
+def state_of(channel: Channel, code: float) -> str:
+    """A category's or place's level, or a flag's being on or off."""
+    if channel.kind == "flag":
+        return f"{words(channel.name)} {'on' if code > 0.5 else 'off'}"
+    level = channel.levels[int(code)]
+    return f"at {level}" if channel.kind == "place" else f"{words(channel.name)} {level!r}"
+
+
+def lasting(duration: int) -> str:
+    """A duration in the largest unit of which it has at least two, or exactly one."""
+    unit, size = next(
+        ((unit, size) for unit, size in SPANS.items() if duration >= 2 * size or duration == size),
+        ("second", SECOND),
+    )
+    return counted(max(1, round(duration / size)), unit)
+
+
+def date_of(time: int) -> str:
+    moment = as_datetime(int(time))
+    return f"{moment.day} {MONTHS[moment.month - 1]}"
+
+
+def time_of(time: int) -> str:
+    return f"{as_datetime(int(time)):%H:%M}"
 
 
 def about_level(channel: Channel, level: str, usual: str, first: bool, days: int, of_days: int) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.hmm.inference.matrices import viterbi
-from logmark.landmarks.segmentation.prominence import ranked_peaks
+from logmark.landmarks.supervised.prominence import ranked_peaks
 
 START = np.array([1.0, 0.0, 0.0])
 MOST_LOG_RATIO = 2.0  # one step's evidence is clipped, so that no spike carries an episode over a long calm

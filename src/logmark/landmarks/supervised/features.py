@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks.baseline.calendar import DAY_TYPE, weekday_of
-from logmark.landmarks.scoring.scores import Evidence
+from logmark.landmarks.evidence import Evidence
 from logmark.logs.column_names import distinct
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.timeline import DAY, HOUR, MINUTE
@@ -49,7 +49,7 @@ def candidate_features(evidences: Sequence[Evidence]) -> list[Feature]:
         for duration, least in WINDOWS
         if (width := max(duration // step, least)) > 1
     }
-    known = {habit.name for evidence in evidences for habit in evidence.routine.habits}
+    known = {baseline.name for evidence in evidences for baseline in evidence.residuals.baselines}
     features = list(COMMON)
     for row, channel in enumerate(evidences[0].timeline.channels):
         if (name := channel.name) not in known:
@@ -76,8 +76,8 @@ def compute_features(features: Sequence[Feature], evidence: Evidence, steps: Arr
 
 
 def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> Iterator[Array | float]:
-    timeline, found = evidence.timeline, evidence.deviations
-    place = {habit.name: index for index, habit in enumerate(found.habits)}
+    timeline, found = evidence.timeline, evidence.residuals
+    place = {baseline.name: index for index, baseline in enumerate(found.baselines)}
     for feature in features:
         if not feature.channel:
             yield _common(feature, evidence, steps)
@@ -85,7 +85,7 @@ def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> I
         if (index := place.get(feature.channel)) is None:
             yield np.nan
             continue
-        habit, channel = found.habits[index], timeline.channels[found.rows[index]]
+        baseline, channel = found.baselines[index], timeline.channels[found.rows[index]]
         if feature.kind == "deviation":
             yield mean_around(found.values[index], steps, feature.width)
             continue
@@ -94,12 +94,12 @@ def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> I
             code = channel.levels.index(feature.level) if feature.level in channel.levels else -1
             yield np.where(np.isnan(values), np.nan, values == code)
         else:
-            yield values if channel.kind == "flag" else (values - habit.origin) / habit.noise
+            yield values if channel.kind == "flag" else (values - baseline.origin) / baseline.noise
 
 
 def _common(feature: Feature, evidence: Evidence, steps: Array) -> Array:
     if feature.kind == "unusual":
-        return np.log(np.maximum(evidence.score[steps] / max(evidence.routine.usual_score, 1e-3), 0.1))
+        return np.log(np.maximum(evidence.score[steps] / max(evidence.usual_score, 1e-3), 0.1))
     if feature.kind == "hour":
         return np.asarray(evidence.timeline.clock[steps] % DAY / HOUR)
     return np.asarray(DAY_TYPE[weekday_of(evidence.timeline.clock[steps])])

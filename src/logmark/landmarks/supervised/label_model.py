@@ -1,7 +1,7 @@
 """The supervised detector: stacked base models give each step a probability, which is decoded to episodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -10,12 +10,14 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.parallel import map_chunks
 from logmark._core.text import brief, counted
+from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import weekday_of
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.network.ensemble import NetworkEnsemble
 from logmark.landmarks.network.subnetwork import SubnetworkSearch
 from logmark.landmarks.network.training import choose_split
-from logmark.landmarks.scoring.scores import Evidence
-from logmark.landmarks.segmentation.episodes import MOST, Episode, episode_at
+from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.supervised.base_models import (
     ADDITIVE,
     BASE_MODELS,
@@ -32,6 +34,7 @@ from logmark.landmarks.supervised.stacking import Stacker, calibration_offset
 from logmark.landmarks.supervised.training_set import StepLabels, TrainingSet
 from logmark.logs.parsing.durations import format_duration
 
+LEARNED = "learned"  # the type of an episode that is like the labels
 CHUNK_CELLS = 2**21  # features times steps
 EXPLAINED_STEPS = 64
 MOST_OFFSET_GROUPS = 12  # among more groups, the loss of one matters too little
@@ -100,23 +103,26 @@ class LabelModel:
 
     def apply(
         self, evidence: Evidence, wanted: int, shortest: int = 1
-    ) -> tuple[Array, list[tuple[Episode, bool, dict[str, float]]]]:
-        """Each step's probability, and the best episodes as (episode, is a landmark, shares by group)."""
+    ) -> tuple[Array, list[tuple[Episode, dict[str, float]]]]:
+        """Each step's probability, and the best episodes with their shares by group."""
         odds = self.log_odds(evidence)
         probabilities, episodes = expit(np.nan_to_num(odds, nan=-np.inf)), list[Episode]()
         for start, stop, peak in decode_episodes(odds, self.event_length, shortest):
-            if len(episodes) >= max(wanted, MOST * (probabilities[peak] >= self.stacker.threshold)):
+            score = float(probabilities[peak])
+            stands_out = score >= self.stacker.threshold
+            if len(episodes) >= max(wanted, settings.MOST_CANDIDATES * stands_out):
                 break
-            episodes.append(replace(episode_at(evidence, start, stop, float(probabilities[peak])), peak=peak))
-        shares = self._shares(evidence, episodes) if episodes else []
-        return probabilities, [
-            (e, e.score >= self.stacker.threshold, own) for e, own in zip(episodes, shares, strict=True)
-        ]
+            episodes.append(
+                Episode(start, stop, [Candidate(LEARNED, start, stop, (), 0.0)], peak, score, stands_out)
+            )
+        return probabilities, list(
+            zip(episodes, self._shares(evidence, episodes) if episodes else [], strict=True)
+        )
 
     def explain(self, evidence: Evidence, episode: Episode) -> list[int]:
         """Indices of the routine's channels that add most to an episode's log-odds; at least one."""
         contributions = self._channel_contributions(evidence, [episode])[0]
-        silent = np.isnan(np.fmax.reduce(evidence.deviations.values[:, episode.start : episode.stop], axis=1))
+        silent = np.isnan(np.fmax.reduce(evidence.residuals.values[:, episode.start : episode.stop], axis=1))
         order: list[int] = np.argsort(np.where(silent, np.inf, -contributions), kind="stable").tolist()
         return order[:1] + [
             i for i in order[1:] if not silent[i] and contributions[i] > max(contributions[order[0]] / 4, 0)
@@ -139,21 +145,20 @@ class LabelModel:
         parts = self.stacker.weights[ADDITIVE] * self.base_models.additive.contributions(values)
         parts[UNUSUAL] += self.stacker.weights[UNSUPERVISED] * values[UNUSUAL]
         means = _episode_means(parts, episode_of)
-        place = {h.name: i for i, h in enumerate(evidence.routine.habits)}
+        place = {h.name: i for i, h in enumerate(evidence.residuals.baselines)}
         contributions = np.zeros((len(episodes), len(place)))
         for feature, own in zip(self.base_models.features, means, strict=True):
             if feature.channel in place:
                 contributions[:, place[feature.channel]] += own
         for own, episode, unusual in zip(contributions, episodes, means[UNUSUAL], strict=True):
-            sums = np.nansum(evidence.deviations.values[:, episode.start : episode.stop], axis=1, dtype=float)
-            energy = evidence.strengths(sums, episode.stop - episode.start) ** 2
+            energy = evidence.strengths(episode.start, episode.stop) ** 2
             own += max(unusual, 0) * energy / max(energy.sum(), 1e-12)
         return contributions
 
     def _shares(self, evidence: Evidence, episodes: Sequence[Episode]) -> list[dict[str, float]]:
         """Each group's part in the log-odds that an episode gained."""
         timeline, (steps, values, episode_of) = evidence.timeline, self._sampled_features(evidence, episodes)
-        groups = [timeline.channels[row].group for row in evidence.deviations.rows]
+        groups = [timeline.channels[row].group for row in evidence.residuals.rows]
         names = list(dict.fromkeys(groups))
         member = np.array(groups)[:, None] == np.array(names)
         gains = self._channel_contributions(evidence, episodes) @ member
@@ -162,7 +167,7 @@ class LabelModel:
         for group, own in zip(self.networks.groups, raised, strict=True):
             if group.name in names:
                 gains[:, names.index(group.name)] += self.stacker.weights[NETWORKS] * own / len(odds)
-        seen = [~np.isnan(evidence.deviations.values[:, e.start : e.stop]).all(axis=1) for e in episodes]
+        seen = [~np.isnan(evidence.residuals.values[:, e.start : e.stop]).all(axis=1) for e in episodes]
         gains = np.maximum(gains, 1e-12) * (np.array(seen) @ member) + 1e-18  # a silent group has no part
         shares = (gains / gains.sum(axis=1, keepdims=True)).tolist()
         return [dict(sorted(zip(names, own, strict=True), key=lambda pair: -pair[1])) for own in shares]

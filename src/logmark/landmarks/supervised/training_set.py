@@ -8,7 +8,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import weekday_of
-from logmark.landmarks.scoring.scores import Evidence
+from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.supervised.cross_validation import stratified_subsample
 from logmark.landmarks.supervised.features import (
     COMMON,

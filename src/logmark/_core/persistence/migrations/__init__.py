@@ -9,7 +9,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from logmark._core.errors import ModelFileError
+from logmark._core.errors import ModelFileError, listing, warn
 from logmark._core.persistence.registry import PACKAGES, Record, saved_classes
 
 FORMAT_VERSION = 2
@@ -32,6 +32,8 @@ def _from_format1(record: Record) -> Any:
     except KeyError as error:
         raise ModelFileError(f"its {record.tag} lacks {error}") from None
     if isinstance(upgraded, Record) and (saved := saved_classes(package).get(upgraded.tag)):
+        if extra := [name for name in upgraded.fields if name not in saved.attributes]:
+            warn(f"Left out of a {record.tag}, as no part of the model: {listing(extra)}.")
         upgraded.fields = {name: value for name, value in upgraded.fields.items() if name in saved.attributes}
         upgraded.unset = [name for name in saved.attributes if name not in upgraded.fields]
     return upgraded

@@ -1,9 +1,50 @@
 """Format 1 to format 2, for the classes of `logmark.landmarks`."""
 
+import numpy as np
+
 from logmark._core.persistence.migrations.steps import Upgrade, renamed
+from logmark._core.persistence.registry import Record
+
+
+def _baseline(record: Record) -> Record:
+    """Format 2 holds a baseline in units of its noise."""
+    old, noise = record.fields, record.fields["noise"]
+    fields = {
+        name: old[name] for name in ("name", "rarity", "bounds", "window", "full_day", "origin", "noise")
+    }
+    fields |= {
+        "resolution": old["resolution"] / noise,
+        "profile": old["profile"] / noise,
+        "scales": old["spreads"] / noise,
+    }
+    fields |= {"monthly": {}, "yearly": np.zeros((0, 2)), "recent_dates": old["recent_dates"]}
+    # The columns are a count, two sums of values and two sums of products.
+    return Record(
+        "landmarks.ChannelBaseline",
+        fields | {"recent_sums": old["recent_sums"] / noise ** np.array([0, 1, 1, 2, 2])},
+    )
+
+
+def _routine(record: Record) -> Record:
+    """How far a log usually strays is measured anew, on the next log, in the present finder's terms."""
+    return Record(record.tag, {"baselines": record.fields["habits"], "calibrations": {}})
+
+
+def _rarity(record: Record) -> Record:
+    return Record(record.tag, record.fields | {"likeliest": record.fields["shares"].argmax(axis=2)})
+
+
+def _model(record: Record) -> Record:
+    del record.fields["bars"]  # thresholds on scores that are no longer given
+    upgraded: Record = renamed(learned="label_model", taste="feedback")(record)
+    return upgraded
+
 
 UPGRADES: dict[str, Upgrade] = {
-    "landmarks.LandmarkModel": renamed(bars="thresholds", learned="label_model", taste="feedback"),
+    "landmarks.LandmarkModel": _model,
+    "landmarks.Routine": _routine,
+    "landmarks.Habit": _baseline,
+    "landmarks.Rarity": _rarity,
     # From labels
     "landmarks.Blend": renamed("landmarks.Stacker", bar="threshold"),
     "landmarks.Curves": renamed("landmarks.AdditiveProbit"),

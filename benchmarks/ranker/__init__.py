@@ -1,0 +1,1 @@
+"""Fitting the finder's ranker: `python -m benchmarks.ranker`."""

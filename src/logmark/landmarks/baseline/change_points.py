@@ -1,0 +1,76 @@
+"""Change points of a channel's level, by the difference of two running medians (Fried 2007).
+
+The median after each block, less the median before it, is compared with that difference elsewhere in the
+log. Short windows show that a change is abrupt, and long ones that it lasts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from logmark._core.arrays import Array
+from logmark.landmarks import settings
+from logmark.logs.timeline import DAY
+
+FEWEST_BLOCKS = 5  # in a window, for its median to outvote two outliers
+FEWEST_LASTING = 56  # blocks in the long window, where they are days or more
+
+
+@dataclass(frozen=True)
+class ChangePoint:
+    at: int  # the first block, or step, of the new level
+    before: float
+    after: float
+    z: float  # the difference, in robust standard deviations of such differences
+    reach: int  # the length of the window that found it, in blocks
+
+
+def find_change_points(means: Array, block: float, least_scale: float) -> list[ChangePoint]:
+    """In order of time. `means` is of the blocks with data; a block lasts `block` microseconds."""
+    count = len(means)
+    if count < 4 * FEWEST_BLOCKS:
+        return []
+    lasting = (
+        max(min(round(2 * settings.SHORTEST_REGIME / block), count // 2), min(FEWEST_LASTING, count // 2)) | 1
+    )
+    reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
+    long_before, long_after = _medians_around(means, lasting)
+    long_step, found = long_after - long_before, []
+    for reach in sorted(reaches):
+        before, after = _medians_around(means, reach)
+        step, inner = after - before, np.arange(max(reach, lasting // 2), count - reach + 1)
+        scale = max(1.4826 * float(np.median(np.abs(step[reach:-reach]))), least_scale)
+        z = np.minimum(np.abs(step), long_step * np.sign(step)) / scale
+        for at in inner[z[inner] > settings.CHANGE_Z].tolist():
+            found.append(ChangePoint(at, float(before[at]), float(after[at]), float(z[at]), reach))
+    return _strongest_apart(found, means, lasting // 2)
+
+
+def _medians_around(values: Array, width: int) -> tuple[Array, Array]:
+    """For each position, the median of the odd `width` values before it, and of as many from it on."""
+    head, tail = np.median(values[: width // 2]), np.median(values[-(width // 2) :])
+    padded = np.concatenate([np.full(width, head), values, np.full(width, tail)])
+    medians = median_filter(padded, width)[width // 2 :]
+    return medians[: len(values)], medians[width : width + len(values)]
+
+
+def _strongest_apart(found: list[ChangePoint], means: Array, apart: int) -> list[ChangePoint]:
+    """Non-maximum suppression. A median's difference is flat near a change, so each is first located."""
+    kept: list[ChangePoint] = []
+    covered = np.zeros(len(means), bool)
+    for point in sorted(found, key=lambda each: -each.z):
+        if covered[point.at]:
+            continue
+        low = max(0, point.at - point.reach)
+        at = low + locate(means[low : point.at + point.reach], point.before, point.after)
+        if 0 < at < len(means) and not covered[at]:
+            kept.append(ChangePoint(at, point.before, point.after, point.z, point.reach))
+            covered[max(0, at - apart + 1) : at + apart] = True
+    return sorted(kept, key=lambda each: each.at)
+
+
+def locate(values: Array, before: float, after: float) -> int:
+    """The split of some values that best fits the two levels, by the least absolute deviations."""
+    nearer_after = np.nan_to_num(np.clip((values - (before + after) / 2) / (after - before), -0.5, 0.5))
+    return int(np.argmin(np.append(0, np.cumsum(nearer_after))))

@@ -1,0 +1,141 @@
+"""A timeline less its baselines: a standardised residual for every channel and step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
+from logmark._core.parallel import map_ordered
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.channel import ChannelBaseline
+from logmark.landmarks.baseline.monthly import monthly_effect
+from logmark.landmarks.baseline.robust import piece_means, robust_scale
+from logmark.landmarks.baseline.trend import Trend, winsorised
+from logmark.logs.timeline import Channel, Timeline
+
+MANY_STEPS = 2**16  # from which threads pay
+QUIETEST = 0.25  # the least scale of a regime, against the channel's
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """The arrays are float32, baselines by steps, in floored scales. NaN is missing."""
+
+    timeline: Timeline
+    calendar: Calendar
+    baselines: list[ChannelBaseline]
+    rows: list[int]  # each baseline's row in the timeline
+    trends: list[Trend]
+    values: Array
+    despiked: Array  # with each isolated spike drawn in, so that it counts as one step and no more
+
+    @classmethod
+    def of(cls, timeline: Timeline, baselines: list[ChannelBaseline], calendar: Calendar) -> "Residuals":
+        rows = rows_of(timeline, baselines)
+        values, despiked = np.empty((2, len(baselines), len(timeline)), np.float32)
+
+        def subtract(index: int) -> Trend:
+            standard = baselines[index].standardised(timeline.values[rows[index]], calendar)
+            trend = baselines[index].trend(standard, calendar)
+            fill_residuals(standard, baselines[index], trend, calendar, values[index], despiked[index])
+            return trend
+
+        trends = list(map_ordered(subtract, range(len(baselines)), jobs_for(timeline)))
+        return cls(timeline, calendar, baselines, rows, trends, values, despiked)
+
+    def channel(self, index: int) -> Channel:
+        return self.timeline.channels[self.rows[index]]
+
+    def observed(self, index: int) -> Array:
+        """One channel's values, in its own units."""
+        return np.asarray(self.timeline.values[self.rows[index]])
+
+    def means(self, edges: Array) -> Array:
+        """Baselines by pieces: the mean despiked residual between each pair of rising edges, or NaN."""
+        return piece_means(self.despiked, edges)
+
+    def sample(self) -> tuple[Array, Array, Array]:
+        """Residuals, despiked ones and slots: of all the log, or of evenly spread stretches of it."""
+        observed, length = self.timeline.observed, MANY_STEPS // 4
+        starts = np.arange(0, len(observed), length)
+        held = np.add.reduceat(observed, starts, dtype=np.int64)
+        starts = starts[held > 0]
+        count = min(len(starts), int(np.ceil(MANY_STEPS / held[held > 0].mean())))
+        parts = [slice(at, at + length) for at in starts[np.linspace(0, len(starts) - 1, count).astype(int)]]
+        values, despiked, slots = (
+            np.hstack([each[..., part] for part in parts])
+            for each in (self.values, self.despiked, self.calendar.slot)
+        )
+        return values, despiked, slots
+
+    def expected(self, index: int, steps: Array) -> Array:
+        """One channel's baseline at some steps, in its own units."""
+        baseline = self.baselines[index]
+        standard = self.trends[index].expected(steps, baseline.profile[self.calendar.slot[steps]])
+        if baseline.monthly:
+            standard += monthly_effect(baseline.monthly, self.calendar, steps)
+        return np.asarray(baseline.origin + baseline.noise * standard)
+
+    def usual(self, index: int, steps: Array) -> Array:
+        """As `expected`, for telling: within the range that the channel has had."""
+        return np.asarray(self.expected(index, steps).clip(*self.baselines[index].bounds))
+
+
+def fill_residuals(
+    standard: Array, baseline: ChannelBaseline, trend: Trend, calendar: Calendar, out: Array, despiked: Array
+) -> None:
+    profile, weight = for_kernel([baseline.profile, 1 / baseline.floored_scales], np.float32)
+    _subtract(
+        standard, profile, weight, calendar.slot, trend.edges, trend.level, trend.slope, trend.gain, out
+    )
+    for start, stop in trend.regimes if trend.changes else ():
+        out[start:stop] /= max(robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), QUIETEST)
+    _despike(out, np.float32(settings.SPIKE), despiked)
+
+
+def fit_baselines(timeline: Timeline, calendar: Calendar) -> list[ChannelBaseline]:
+    """Of the channels that have enough values."""
+
+    def fit(row: int) -> ChannelBaseline | None:
+        return ChannelBaseline.fit(timeline.channels[row], timeline.values[row], calendar)
+
+    return list(filter(None, map_ordered(fit, range(len(timeline.channels)), jobs_for(timeline))))
+
+
+def rows_of(timeline: Timeline, baselines: list[ChannelBaseline]) -> list[int]:
+    row = {channel.name: i for i, channel in enumerate(timeline.channels)}
+    return [row[baseline.name] for baseline in baselines]
+
+
+def jobs_for(timeline: Timeline) -> int:
+    return -1 if len(timeline) > MANY_STEPS else 1
+
+
+@kernel
+def _subtract(
+    values: Array,  # steps
+    profile: Array,  # slots
+    weight: Array,  # slots
+    slot: Array,  # steps
+    edges: Array,  # pieces + 1
+    level: Array,  # pieces
+    slope: Array,  # pieces
+    gain: Array,  # pieces
+    out: Array,  # steps
+) -> None:
+    for piece in range(len(edges) - 1):
+        first, last = edges[piece], edges[piece + 1]
+        own, slots, into = values[first:last], slot[first:last], out[first:last]
+        start = level[piece] - slope[piece] * (last - first - 1) / 2
+        for t in range(last - first):
+            into[t] = (own[t] - start - slope[piece] * t - gain[piece] * profile[slots[t]]) * weight[slots[t]]
+
+
+@kernel
+def _despike(values: Array, limit: np.float32, out: Array) -> None:
+    before, own, after, into = values[:-2], values[1:-1], values[2:], out[1:-1]
+    for t in range(len(own)):
+        into[t] = winsorised(before[t], own[t], after[t], limit)
+    out[0], out[-1] = values[0], values[-1]

@@ -1,0 +1,60 @@
+"""A long absence: a channel stays near its lowest for days, as in an empty house or a closed shop."""
+
+from functools import partial
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.robust import piece_means
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.detectors.runs import UNKNOWN, long_runs
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.wording import amounts_of, lasting, name_of
+from logmark.logs.timeline import DAY
+
+TYPE = "absence"
+NEAR = 0.25  # of the way from a channel's floor to its ordinary day
+
+
+def propose(evidence: Evidence) -> list[Candidate]:
+    found, step, candidates = evidence.residuals, evidence.timeline.step, []
+    blocks = found.calendar.blocks
+    means = piece_means(evidence.timeline.values, blocks)
+    for index in evidence.numeric if evidence.direction != "high" else ():
+        own, name = means[found.rows[index]], f"{TYPE} of {found.baselines[index].name}"
+        per_day = max(1, round(DAY * len(own) / step / blocks[-1]))
+        floor, usual = evidence.calibration(f"{name}, range", partial(_range, own, per_day))
+        states = np.where(np.isnan(own), UNKNOWN, own < floor + NEAR * (usual - floor)).astype(np.uint8)
+        for run in long_runs(
+            evidence, name, states.repeat(np.diff(blocks)), max(1.5, DAY / 8 / step), len(evidence.numeric)
+        ):
+            first, last = blocks.searchsorted([run.start, run.stop])
+            around = np.append(own[max(0, first - per_day) : first], own[last : last + per_day])
+            abrupt = np.nansum(around - (floor + usual) / 2) > 0  # unlike the trough of a season
+            if abrupt and (run.stop - run.start) * step >= settings.SHORTEST_ABSENCE:
+                candidates.append(
+                    Candidate(
+                        TYPE, run.start, run.stop, (index,), run.significance, run.start, side=-1, alone=True
+                    )
+                )
+    return candidates
+
+
+def _range(means: Array, per_day: int) -> Array:
+    """A channel's lowest blocks, and the mean of its ordinary day."""
+    held = means[~np.isnan(means)]
+    if len(held) < 4 * per_day:
+        return np.full(2, np.nan)
+    days = held[: len(held) // per_day * per_day].reshape(-1, per_day).mean(axis=1)
+    return np.array([np.quantile(held, 0.02), np.quantile(days, 0.6)])
+
+
+def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
+    found, step = evidence.residuals, evidence.timeline.step
+    values, inside = found.observed(index), slice(candidate.start, candidate.stop)
+    others = np.delete(values, inside)
+    usual = found.baselines[index].origin if np.isnan(others).all() else np.nanmean(others)
+    now, before = amounts_of(found.channel(index), float(np.nanmean(values[inside])), usual, step)
+    duration = lasting(candidate.length * step)
+    return f"{name_of(found.channel(index))} at its lowest for {duration}: {now} on average, usually {before}"

@@ -1,0 +1,106 @@
+"""Above or below the routine, for one step or for weeks: the peaks of the multiscale scan statistic."""
+
+import numpy as np
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
+from logmark.landmarks import settings
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.sentences import against_routine
+from logmark.landmarks.scoring.extents import grow_windows
+from logmark.landmarks.scoring.extremes import Gumbel, block_length, block_maxima
+from logmark.landmarks.scoring.scan_statistic import window_sums
+from logmark.logs.timeline import DAY
+
+TYPE = "deviation"
+FEW = 2  # sums of so few steps may have power-law tails, so their null model is of logarithms
+
+
+def propose(evidence: Evidence) -> list[Candidate]:
+    grown = grow_windows(evidence, settings.MOST_CANDIDATES)
+    significances = significance(evidence, *grown[:2])
+    best, highest = significances.argmax(axis=1).tolist(), significances.max(axis=1).tolist()
+    return [
+        Candidate(TYPE, start, stop, (lead,) if lead == channel else (lead, channel), own, peak)
+        for (start, stop, peak, lead), channel, own in zip(grown.T.tolist(), best, highest, strict=True)
+    ]
+
+
+def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
+    return against_routine(evidence, index, candidate.start, candidate.stop)
+
+
+def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
+    """Stretches by channels: the significance of the best window inside each."""
+    found, widths = evidence.residuals, evidence.scan.widths
+    null = evidence.calibration(TYPE, lambda: _fit_null(evidence))
+    unflooring = for_kernel([each.unflooring for each in found.baselines], np.float32)
+    sums = np.zeros((len(starts), len(widths), 2, len(unflooring)), np.float32)
+    stretches = for_kernel(starts, np.int64), for_kernel(stops, np.int64)
+    _extreme_sums(found.values, found.despiked, unflooring, found.calendar.slot, widths, *stretches, sums)
+    sums[:, widths <= FEW] = np.log1p(sums[:, widths <= FEW])
+    each = null.significance(sums, evidence.steps, evidence.allowed.sum() * len(widths) / 2)
+    return np.asarray(np.where(evidence.allowed, each, -100).max(axis=(1, 2)))
+
+
+def _fit_null(evidence: Evidence) -> Gumbel:
+    """By width, side and channel."""
+    values, despiked, slots = evidence.sample
+    baselines, widths = evidence.residuals.baselines, evidence.scan.widths
+    factor = np.array([each.unflooring for each in baselines], np.float32).take(slots, axis=1)
+    # Maxima of whole numbers tie, which must not pass for a thin tail.
+    unit = np.array([each.resolution * np.mean(each.unflooring / each.floored_scales) for each in baselines])
+    day, fits = block_length(min(len(slots), evidence.steps), DAY / evidence.timeline.step), list[Gumbel]()
+    for width, (sums, apart) in zip(
+        widths, window_sums(values * factor, despiked * factor, widths), strict=True
+    ):
+        length = -(-max(day, 2 * width) // apart)
+        maxima = block_maxima(np.array([-sums, sums]), length)
+        if width <= FEW:
+            typical = Gumbel.fit(maxima, day, 0).location.clip(0)
+            fits.append(
+                Gumbel.fit(np.log1p(maxima.clip(0)), day, np.maximum(0.1, 0.4 * unit / (1 + typical)))
+            )
+            continue
+        least = np.maximum(0.3 * np.sqrt(width), 0.4 * unit)
+        if (
+            widths[len(fits) - 1] > FEW
+        ):  # long windows have few blocks, and their sums vary at least as noise does
+            least = np.maximum(least, fits[-1].scale * (width / widths[len(fits) - 1]) ** 0.4)
+        fits.append(Gumbel.fit(maxima, length * apart, least))
+    return Gumbel(
+        *(np.array([getattr(each, name) for each in fits]) for name in ("location", "scale", "block"))
+    )
+
+
+@kernel
+def _extreme_sums(
+    values: Array,  # channels by steps
+    despiked: Array,  # channels by steps
+    factors: Array,  # channels by slots
+    slot: Array,  # steps
+    widths: Array,
+    starts: Array,  # stretches
+    stops: Array,  # stretches
+    out: Array,  # stretches by widths by sides (low, high) by channels
+) -> None:
+    for k in range(len(starts)):
+        start, length = starts[k], stops[k] - starts[k]
+        running = np.zeros(length + 1)
+        for c in range(len(values)):
+            low = high = 0.0
+            for t in range(length):
+                factor, own, calm = factors[c, slot[start + t]], values[c, start + t], despiked[c, start + t]
+                running[t + 1] = running[t] + (factor * calm if calm == calm else 0.0)
+                if own == own:
+                    low, high = min(low, factor * own), max(high, factor * own)
+            out[k, 0, 0, c], out[k, 0, 1, c] = -low, high
+            for w in range(1, len(widths)):
+                width, low, high = min(widths[w], length), 0.0, 0.0
+                for t in range(length - width, -1, -(width // 8 + 1)):
+                    total = running[t + width] - running[t]
+                    low, high = min(low, total), max(high, total)
+                out[k, w, 0, c], out[k, w, 1, c] = -low, high
+                if width == length:
+                    break

@@ -1,0 +1,72 @@
+"""Something that did not happen: a short rise of the routine, such as a nightly job or a morning peak."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from logmark._core.arrays import Array, ratio
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.calendar import run_edges
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.wording import amounts_of, name_of, time_of
+from logmark.logs.timeline import DAY
+
+TYPE = "missed"
+TALL = 3.0  # scales above the hours around it
+MISSED = 0.3  # a rise is missed if no more than this share of it comes
+FEWEST = 7  # rises, to know that they are to be expected
+
+
+def propose(evidence: Evidence) -> list[Candidate]:
+    if evidence.direction == "high" or evidence.timeline.step > settings.LONGEST_JOB / 2:
+        return []
+    return [each for index in evidence.numeric for each in _missed(evidence, index)]
+
+
+def _rises(profile: Array) -> Array:
+    """Per slot, how far a short peak of the weekly profile stands above its running median; else 0."""
+    reach = settings.LONGEST_JOB * len(profile) // (7 * DAY)
+    excess = profile - median_filter(profile, 2 * reach + 1, mode="wrap")
+    return np.where(excess > max(TALL, 0.3 * excess.max()), excess, 0)
+
+
+def _missed(evidence: Evidence, index: int) -> list[Candidate]:
+    found, baseline = evidence.residuals, evidence.residuals.baselines[index]
+    if not (rises := _rises(baseline.profile)).any():
+        return []
+    steps = np.flatnonzero((rises > 0).take(found.calendar.slot) & ~np.isnan(found.values[index]))
+    if not len(steps):
+        return []
+    slots, edges, trend = (
+        found.calendar.slot[steps],
+        run_edges(steps - np.arange(len(steps))),
+        found.trends[index],
+    )
+    due = np.add.reduceat(rises[slots] * trend.gain[trend.piece_of(steps)], edges[:-1])
+    lacking = -np.add.reduceat(found.values[index, steps] * baseline.floored_scales[slots], edges[:-1])
+    shares = np.where(due > TALL * np.diff(edges), ratio(lacking, due), 0)
+    scale = evidence.calibration(f"{TYPE} in {baseline.name}", lambda: _scale(shares))
+    # A Laplace tail for the share that is lacking.
+    significances = shares.clip(max=1) / scale - np.log(max(len(shares), 24) * len(evidence.numeric))
+    return [
+        Candidate(
+            TYPE, int(steps[edges[i]]), int(steps[edges[i + 1] - 1]) + 1, (index,), float(significances[i])
+        )
+        for i in np.flatnonzero(
+            (significances > 0) & (np.abs(shares - 1) < 1 - (1 - MISSED) + 0.1 * (shares > 1))
+        )
+    ]
+
+
+def _scale(shares: Array) -> float:
+    return max(float(np.quantile(np.abs(shares), 0.8)) / 2, 0.03) if len(shares) >= FEWEST else np.inf
+
+
+def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
+    found, steps = evidence.residuals, np.arange(candidate.start, candidate.stop)
+    observed, usual = found.observed(index)[steps].mean(), found.usual(index, steps).mean()
+    now, before = amounts_of(found.channel(index), observed, usual, evidence.timeline.step)
+    hour = time_of(evidence.timeline.clock[candidate.start])
+    return (
+        f"{name_of(found.channel(index))} missed its usual rise at {hour}: {now} on average, usually {before}"
+    )

@@ -1,0 +1,125 @@
+"""An entity's routine, and the evidence of a timeline against it: what every detector works from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.channel import ChannelBaseline
+from logmark.landmarks.baseline.residuals import Residuals, fit_baselines
+from logmark.landmarks.scoring.daily import DailyShapes
+from logmark.landmarks.scoring.scan_statistic import MultiscaleScan, Scanned, step_scores, window_widths
+from logmark.landmarks.scoring.views import Views
+from logmark.logs.timeline import Timeline
+
+Direction: TypeAlias = Literal["both", "high", "low"]
+Fitted = TypeVar("Fitted")
+
+
+@dataclass(frozen=True)
+class Routine:
+    """What one entity usually does, and how far it usually strays from that."""
+
+    baselines: list[ChannelBaseline]
+    calibrations: dict[str, Any] = field(default_factory=dict)  # by the name given to `Evidence.calibration`
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A timeline's residuals from a routine, with what the detectors share worked out on first use."""
+
+    residuals: Residuals
+    direction: Direction
+    calibrations: dict[str, Any]  # the routine's, and those fitted since
+
+    @classmethod
+    def fit(cls, timeline: Timeline, direction: Direction) -> "Evidence | None":
+        """Against the timeline's own routine. None if no channel has enough values."""
+        calendar = Calendar.of(timeline.clock, timeline.step)
+        if not (baselines := fit_baselines(timeline, calendar)):
+            return None
+        found = Residuals.of(timeline, baselines, calendar)
+        baselines = [
+            each.remembering(trend, calendar) for each, trend in zip(baselines, found.trends, strict=True)
+        ]
+        return cls(replace(found, baselines=baselines), direction, {})
+
+    @classmethod
+    def against(cls, routine: Routine, timeline: Timeline, direction: Direction) -> "Evidence":
+        found = Residuals.of(timeline, routine.baselines, Calendar.of(timeline.clock, timeline.step))
+        return cls(found, direction, dict(routine.calibrations))
+
+    def calibration(self, name: str, fit: Callable[[], Fitted]) -> Fitted:
+        """What the routine knows under this name. If nothing yet, it is fitted on this timeline."""
+        if name not in self.calibrations:
+            self.calibrations[name] = fit()
+        known: Fitted = self.calibrations[name]
+        return known
+
+    @property
+    def routine(self) -> Routine:
+        return Routine(self.residuals.baselines, self.calibrations)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.residuals.timeline
+
+    @cached_property
+    def steps(self) -> int:
+        """How many have data."""
+        return int(self.timeline.observed.sum())
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The baselines that are not of a category or place."""
+        return [index for index, each in enumerate(self.residuals.baselines) if not each.rarity]
+
+    @cached_property
+    def allowed(self) -> Array:
+        """1 or 0 by side (low, high) and channel. A category has no direction: only its being rare counts."""
+        sides = {"both": [1, 1], "high": [0, 1], "low": [1, 0]}[self.direction]
+        return np.array([[0, 1] if each.rarity else sides for each in self.residuals.baselines], np.float32).T
+
+    @cached_property
+    def sample(self) -> tuple[Array, Array, Array]:
+        return self.residuals.sample()
+
+    @cached_property
+    def scan(self) -> MultiscaleScan:
+        widths = window_widths(self.timeline.step, self.steps)
+        return self.calibration("scan", lambda: MultiscaleScan.fit(*self.sample[:2], widths))
+
+    @cached_property
+    def scanned(self) -> list[Scanned]:
+        return self.scan.scan(self.residuals.values, self.residuals.despiked, self.allowed)
+
+    @cached_property
+    def score(self) -> Array:
+        """Per step, the scan's score: about 1 on an ordinary day."""
+        return step_scores(self.scanned, len(self.timeline))
+
+    @cached_property
+    def usual_score(self) -> float:
+        every = self.steps // 50_021 + 1
+        return self.calibration(
+            "score", lambda: float(np.median(self.score[self.timeline.observed][::every]))
+        )
+
+    @cached_property
+    def days(self) -> DailyShapes:
+        return DailyShapes.of(self.residuals)
+
+    def views_at(self, steps: Array) -> Array:
+        """Views by steps."""
+        views = self.calibration("views", lambda: Views.fit(self.residuals, self.days, self.scan.widths))
+        return views.at(self.residuals, self.days, steps, self.allowed)
+
+    def strengths(self, start: int, stop: int) -> Array:
+        """Per channel, signed: the z-score of the summed residuals of a stretch, as the scan weighs it."""
+        sums = np.nansum(self.residuals.values[:, start:stop], axis=1, dtype=float)
+        sides = self.scan.sides[self.scan.widths.searchsorted(stop - start, "right") - 1] * self.allowed
+        return np.asarray(sums / self.scan.scale_at(stop - start) * np.where(sums > 0, sides[1], sides[0]))

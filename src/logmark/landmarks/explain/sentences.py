@@ -1,0 +1,51 @@
+"""The sentence that any channel can give: what it did in a stretch, and what it usually does then."""
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.wording import about_level, about_number
+from logmark.logs.timeline import DAY, HOUR
+
+
+def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> str:
+    """The mean of a stretch beside the usual mean or, where the mean would hide it, the peak."""
+    found = evidence.residuals
+    steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
+    if found.baselines[index].rarity:
+        return _about_level(evidence, index, steps)
+    observed, usual, how = (
+        found.observed(index)[steps],
+        found.usual(index, steps),
+        " on average" * (len(steps) > 1),
+    )
+    differences = observed - usual
+    if 4 * abs(differences.mean()) < np.abs(differences).max():
+        peak = [int(np.abs(differences).argmax())]
+        observed, usual, how = (
+            observed[peak],
+            usual[peak],
+            " at its peak" if differences[peak] > 0 else " at its lowest",
+        )
+    return about_number(found.channel(index), observed.mean(), usual.mean(), evidence.timeline.step, how)
+
+
+def rarest_level(evidence: Evidence, index: int, steps: Array) -> int:
+    """The level of a category or place that adds most surprisal at some steps, which all have a value."""
+    codes = evidence.residuals.observed(index)[steps].astype(np.int64)
+    added = np.bincount(codes, evidence.residuals.values[index, steps])
+    return int(np.where(np.bincount(codes) > 0, added, -np.inf).argmax())
+
+
+def _about_level(evidence: Evidence, index: int, steps: Array) -> str:
+    found, timeline, level = evidence.residuals, evidence.timeline, rarest_level(evidence, index, steps)
+    channel, rarity, codes = found.channel(index), found.baselines[index].rarity, found.observed(index)
+    assert rarity is not None
+    steps, days = steps[codes[steps] == level], rarity.days_with(level)
+    new = days == 0 or (
+        days <= max(1, rarity.days / 4) and timeline.clock[steps[0]] // DAY == rarity.first_dates[level]
+    )
+    # It may have begun a little before the episode did.
+    first = new and not (codes[: max(0, steps[0] - max(1, HOUR // timeline.step))] == level).any()
+    likeliest = int(np.bincount(rarity.usual(found.calendar.slot[steps], found.calendar.per_day)).argmax())
+    return about_level(channel, channel.levels[level], channel.levels[likeliest], first, days, rarity.days)

@@ -1,0 +1,1 @@
+"""Candidates to ranked episodes: merging, features, the ranker and repeats."""

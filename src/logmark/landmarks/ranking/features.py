@@ -1,0 +1,75 @@
+"""What the ranker knows of each episode: the views at its most telling steps, and its significance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.detectors import DETECTORS, change
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.scoring import views
+
+PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
+TYPES = tuple(DETECTORS)
+# More of these is never less of a landmark. The weights of the others may have either sign.
+EVIDENCE = (*views.NAMES, "significance", "eventful log")
+NAMES = (*EVIDENCE, "length", "channels", "steps", "intercept")
+
+
+@dataclass(frozen=True)
+class EpisodeFeatures:
+    """The first axis of each array is the episode."""
+
+    values: Array  # by `NAMES`; each view is taken at its highest
+    significances: Array  # by `TYPES`: the highest among the members of that type, or -inf
+    steps: Array  # the telling steps
+    step_views: Array  # by telling step and view; NaN in a gap
+
+    @classmethod
+    def of(cls, episodes: list[Episode], evidence: Evidence) -> "EpisodeFeatures":
+        steps, significances = _telling_steps(episodes), _significances(episodes)
+        distinct, places = np.unique(steps, return_inverse=True)
+        step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
+        best = significances.max(axis=1)
+        # One event shows nothing about the rest of a log, but two show that it is not plain noise.
+        second = float(np.sort(np.append(best, [-10.0, -10.0]))[-2])
+        second = max(second, evidence.calibration("second significance", lambda: second))
+        others = (
+            np.tanh((best - 1) / 3),
+            np.tanh((second - 2) / 3),
+            np.log([episode.length for episode in episodes]) / 3,
+            np.log(len(evidence.residuals.baselines)) / 2,
+            np.log(evidence.calibration("steps", lambda: evidence.steps) / 3000) / 2,
+            1.0,
+        )
+        values = np.column_stack([step_views.max(axis=1), *np.broadcast_arrays(*others)])
+        step_views[~evidence.timeline.observed[steps]] = np.nan
+        return cls(values, significances, steps, step_views)
+
+
+def _telling_steps(episodes: list[Episode]) -> Array:
+    """The peaks that an episode's members name, and steps spread evenly from its start."""
+    rows = []
+    for episode in episodes:
+        start, length = episode.start, 1 if episode.type == change.TYPE else episode.length
+        peaks = [
+            each.peak
+            for each in episode.members
+            if each.peak is not None and start <= each.peak < episode.stop
+        ]
+        spread = [start + length * part // SPREAD for part in range(SPREAD)]
+        rows.append([*peaks, *[spread[SPREAD // 2]] * PEAKS][:PEAKS] + spread)
+    return np.array(rows, np.int64)
+
+
+def _significances(episodes: list[Episode]) -> Array:
+    table = np.full((len(episodes), len(TYPES)), -np.inf)
+    members = [
+        (row, TYPES.index(each.type), each.significance)
+        for row, own in enumerate(episodes)
+        for each in own.members
+    ]
+    rows, columns, values = zip(*members, strict=True)
+    np.maximum.at(table, (rows, columns), values)
+    return table

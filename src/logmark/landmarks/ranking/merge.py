@@ -1,0 +1,103 @@
+"""One event is one episode: candidates that tell of the same stretch are merged."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.detectors import DETECTORS, change, day_shape, deviation, variance
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+
+PRECEDENCE = {name: place for place, name in enumerate(DETECTORS)}
+MOSTLY = 0.7
+# These describe a spell as a whole, so they give way to one deviation that accounts for it.
+SPELLS = (day_shape.TYPE, variance.TYPE)
+
+
+@dataclass
+class Episode:
+    """The steps start..stop. The first member gives the type; the others tell of the same event."""
+
+    start: int
+    stop: int
+    members: list[Candidate]
+    peak: int = 0
+    score: float = 0.0
+    stands_out: bool = False
+    features: Array = field(default_factory=lambda: np.zeros(0))  # as the ranker weighs them
+
+    @property
+    def type(self) -> str:
+        return self.members[0].type
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
+
+def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
+    """From the longest down, each candidate joins the first episode that accounts for it, or starts one.
+
+    Those that chance could have made come last, so that they take in none of the others.
+    """
+    deviations = [each for each in candidates if each.type == deviation.TYPE and each.significance > 0]
+    kept = [
+        each
+        for each in candidates
+        if each.type not in SPELLS or not _is_one_deviation(each, deviations, evidence)
+    ]
+    episodes: list[Episode] = []
+    starts, stops = np.zeros((2, len(kept)), np.int64)
+    for each in sorted(kept, key=lambda each: (1, 0) if each.significance <= 0 else (0, -each.length)):
+        near = np.flatnonzero((starts < each.stop) & (stops > each.start))
+        if home := next((episodes[i] for i in near if _accounts_for(episodes[i], each, evidence)), None):
+            home.members.append(each)
+        else:
+            starts[len(episodes)], stops[len(episodes)] = each.start, each.stop
+            episodes.append(Episode(each.start, each.stop, [each]))
+    return [each if len(each.members) == 1 else _led(each) for each in episodes]
+
+
+def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:
+    shared = min(episode.stop, candidate.stop) - max(episode.start, candidate.start)
+    if shared >= max(episode.length, candidate.length) / 2:
+        return True
+    if shared < candidate.length / 2:
+        return False
+    if episode.type == change.TYPE:  # what happens later under the new level is news of its own
+        return abs(candidate.start - episode.start) <= _onset(episode, evidence)
+    own = {index for member in episode.members for index in member.channels}
+    return not own or episode.type in (deviation.TYPE, day_shape.TYPE) or bool(own & set(candidate.channels))
+
+
+def _led(episode: Episode) -> Episode:
+    """Of the members that cover most of an episode, the earliest detector's gives its type and ends."""
+
+    def order(member: Candidate) -> tuple[bool, bool, int, float]:
+        minor = member.length + 1 < MOSTLY * episode.length
+        return member.significance <= 0, minor, PRECEDENCE[member.type], -member.significance
+
+    members = sorted(episode.members, key=order)
+    return Episode(members[0].start, members[0].stop, members)
+
+
+def _onset(episode: Episode, evidence: Evidence) -> int:
+    return max(2, min(episode.length // 8, len(evidence.timeline) // len(evidence.residuals.calendar.dates)))
+
+
+def _is_one_deviation(spell: Candidate, deviations: list[Candidate], evidence: Evidence) -> bool:
+    """Whether one deviation holds most of a spell's squared residuals, and all on one side."""
+    values = np.nan_to_num(evidence.residuals.values[spell.channels[0], spell.start : spell.stop]).astype(
+        float
+    )
+    for each in deviations:
+        if each.start < spell.stop and each.stop > spell.start:
+            own = values[max(each.start - spell.start, 0) : each.stop - spell.start]
+            if own @ own > MOSTLY * (values @ values) and abs(own.sum()) > MOSTLY * np.abs(own).sum():
+                return (
+                    spell.type == variance.TYPE
+                    or spell.detail == day_shape.OWN
+                    or 2 * each.length < spell.length
+                )
+    return False

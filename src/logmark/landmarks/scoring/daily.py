@@ -1,0 +1,73 @@
+"""Whole days beside the routine, hour by hour: how far off each is, and what fits it better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logmark._core.arrays import Array, ratio
+from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges
+from logmark.landmarks.baseline.residuals import Residuals
+
+RIDGE = 0.3  # squared scales, added to each mean squared error
+
+
+@dataclass(frozen=True)
+class DailyShapes:
+    """The parts of a day are hours, or steps where those are longer. Values are in floored scales."""
+
+    residuals: Array  # channels by days by parts; zero where missing
+    seen: Array  # likewise: one over the floored scale, times the day's gain; zero where missing
+    profiles: Array  # channels by weekdays by parts, in the baseline's units
+    weekdays: Array  # per day
+
+    @classmethod
+    def of(cls, found: Residuals) -> "DailyShapes":
+        calendar, parts = found.calendar, min(24, found.calendar.per_day)
+        part_of = np.arange(7 * calendar.per_day) * parts // calendar.per_day
+        edges = np.union1d(run_edges(part_of.take(calendar.slot)), calendar.edges)
+        cell = calendar.day_of(edges[:-1]) * parts + part_of[calendar.slot[edges[:-1]]] % parts
+        residuals, seen = np.zeros((2, len(found.values), len(calendar.dates) * parts), np.float32)
+        weekly = [[each.profile, 1 / each.floored_scales] for each in found.baselines]
+        starts = run_edges(part_of)
+        profiles, weights = (np.add.reduceat(weekly, starts[:-1], axis=2) / np.diff(starts)).transpose(
+            1, 0, 2
+        )
+        means = found.means(edges)
+        gains = [trend.gain[trend.piece_of(edges[:-1])] for trend in found.trends]
+        residuals[:, cell] = np.nan_to_num(means)
+        seen[:, cell] = ~np.isnan(means) * weights[:, part_of[calendar.slot[edges[:-1]]]] * gains
+        shape = len(residuals), -1, parts
+        return cls(residuals.reshape(shape), seen.reshape(shape), profiles.reshape(shape), calendar.weekdays)
+
+    def only(self, channels: list[int]) -> "DailyShapes":
+        return DailyShapes(
+            self.residuals[channels], self.seen[channels], self.profiles[channels], self.weekdays
+        )
+
+    def on(self, days: Array) -> "DailyShapes":
+        return DailyShapes(self.residuals[:, days], self.seen[:, days], self.profiles, self.weekdays[days])
+
+    def size(self) -> Array:
+        """Channels by days: the mean absolute residual. A day that is mostly missing counts for less."""
+        return self._mean(np.abs(self.residuals))
+
+    def improvement(self, profiles: Array) -> Array:
+        """Channels by days: the logarithm of how many times smaller the error is under other profiles."""
+        change = (profiles - self.profiles).astype(np.float32)[:, self.weekdays] * self.seen
+        own, other = self._mean(self.residuals**2), self._mean((self.residuals - change) ** 2)
+        return np.asarray(np.log((own + RIDGE) / (other + RIDGE)))
+
+    def other_day_type(self) -> Array:
+        """The profiles with working days and the weekend swapped."""
+        means = np.stack([self.profiles[:, kind == DAY_TYPE].mean(axis=1) for kind in (1, 0)], axis=1)
+        return np.asarray(means[:, DAY_TYPE])
+
+    def delayed(self, parts: int) -> Array:
+        """The profiles, running so many parts late."""
+        return np.roll(self.profiles.reshape(len(self.profiles), -1), parts, axis=1).reshape(
+            self.profiles.shape
+        )
+
+    def _mean(self, values: Array) -> Array:
+        count = np.maximum(np.count_nonzero(self.residuals, axis=2), values.shape[2] / 2)
+        return ratio(values.sum(axis=2), count)

@@ -1,1 +1,0 @@
-"""Where an episode starts and ends."""
