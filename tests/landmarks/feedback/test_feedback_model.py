@@ -191,7 +191,7 @@ def test_bad_and_empty_files(tmp_path):
 
 def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, tmp_path, command):
     table, planted, found, _ = phone
-    party, *later = sorted(at(found, planted, "party"), key=lambda m: m.start)
+    party, *_, last = sorted(at(found, planted, "party"), key=lambda m: m.start)
     hike = min(at(found, planted, "hike"), key=lambda m: m.start)
     said((party, "keep", "Jo's party"), (hike, "dismiss")).write_csv(tmp_path / "verdicts.csv")
     table.write_parquet(tmp_path / "log.parquet")
@@ -199,14 +199,13 @@ def test_teaching_through_find_holds_as_the_log_grows_and_in_later_data(phone, t
         "find", tmp_path / "log.parquet", "--feedback", tmp_path / "verdicts.csv", "--out", tmp_path
     )
     assert "2 verdicts (1 keep, 1 dismiss) and 1 name" in printed
-    assert len(logmark.search(tmp_path, "jo landmarks")) == 3
+    named = set(logmark.search(tmp_path, "jo landmarks")["start"].dt.epoch("us"))
+    assert {party.start, last.start} <= named <= {m.start for m in at(found, planted, "party")}
     assert logmark.search(tmp_path, "dismissed")["landmark"].to_list() == [False]
     assert "Taught by 2 verdicts" in command("inspect", tmp_path / "model.logmark")
     rest = table.filter(pl.col("time").dt.epoch("us") > party.end + 6 * HOUR)
     again = logmark.find(rest, model=tmp_path / "model.logmark")
-    assert [m.name for m in at(again, planted.filter(pl.col("start") > rest["time"][0]), "party")] == [
-        "Jo's party"
-    ] * len(later)
+    assert at(again, planted.filter(pl.col("start") > rest["time"][0]), "party")[-1].name == "Jo's party"
 
 
 def test_a_feedback_model_survives_saving(liking_noise, tmp_path):

@@ -66,7 +66,7 @@ def test_applying_a_model_changes_nothing_learned(model, tmp_path):
 
 def test_episodes_are_as_many_and_as_long_as_asked(model):
     probabilities, judged = model.label_model.apply(evidence_of(LATER, model), 25, 3)
-    episodes = [episode for episode, _, _ in judged]
+    episodes = [episode for episode, _ in judged]
     assert len(episodes) >= 25
     assert len(model.label_model.apply(evidence_of(LATER, model), 60)[1]) == 60
     assert [each.score for each in episodes] == sorted(
@@ -74,15 +74,15 @@ def test_episodes_are_as_many_and_as_long_as_asked(model):
     )
     assert min(each.stop - each.start for each in episodes) >= 3
     assert all(a.stop <= b.start for a, b in pairwise(sorted(episodes, key=lambda each: each.start)))
-    for _, _, shares in judged:
+    for _, shares in judged:
         assert sum(shares.values()) == pytest.approx(1)
         assert list(shares.values()) == sorted(shares.values(), reverse=True)
 
 
 def test_reasons_are_the_channels_that_drove_the_prediction(model):
     evidence = evidence_of(LATER, model)
-    for episode, _, _ in model.label_model.apply(evidence, 5)[1][:5]:
-        names = [evidence.routine.habits[i].name for i in model.label_model.explain(evidence, episode)]
+    for episode, _ in model.label_model.apply(evidence, 5)[1][:5]:
+        names = [evidence.routine.baselines[i].name for i in model.label_model.explain(evidence, episode)]
         assert set(names[:2]) == {"room_noise", "door_visitors"}
 
 

@@ -66,7 +66,9 @@ def fit_trend(
     """`noise` is the channel's scale, and `earlier` holds the sums of some days before these, to lean on."""
     limit = settings.SPIKE * noise or np.inf
     blocks = piece_sums(values, profile, calendar.slot, calendar.blocks, limit)
-    changes = _changes(values, profile, calendar, Sums(*blocks.T), noise) if noise else []
+    # Beside the earlier days, nothing in a log of a few days can be seen to last.
+    brief = len(earlier) and len(values) * calendar.step < settings.SHORTEST_REGIME
+    changes = _changes(values, profile, calendar, Sums(*blocks.T), noise) if noise and not brief else []
     if changes:
         edges = np.union1d(calendar.edges, [change.at for change in changes])
         sums = piece_sums(values, profile, calendar.slot, edges, limit)
