@@ -53,17 +53,12 @@ CLASSES = {
     "PreferenceModel": SavedClass("feedback.preference.PreferenceModel", "weights bias kept_score"),
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
     # Checkpoints
+    "Alarm": SavedClass("watch.tracker.Alarm", "id start stop"),
     "EntityState": SavedClass(
-        "watch.entity.EntityState",
-        "buffer routine threshold drift trigger refit_steps refit_channels refit_start",
+        "watch.entity.EntityState", "history running tracker learning_from next_fit next_look"
     ),
-    "RoutineDrift": SavedClass(
-        "watch.drift.RoutineDrift", "monitor usual_rms abnormal next_step alarm_days_left"
-    ),
-    "StepBuffer": SavedClass("watch.buffer.StepBuffer", "timeline residuals daily_levels seen_categories"),
-    "Trigger": SavedClass(
-        "watch.trigger.Trigger",
-        "belief run_start next_check urgency_limit handled_until closed_until open id",
-    ),
+    "History": SavedClass("watch.history.History", "store first end"),
+    "RunningRoutine": SavedClass("watch.levels.RunningRoutine", "routine summed levels"),
+    "Tracker": SavedClass("watch.tracker.Tracker", "told_until alarms"),
     "Watcher": SavedClass("watch.watcher.Watcher", "model stream entities position"),
 }

@@ -78,7 +78,9 @@ def _line_encoding(name: str | None) -> str:
 
 def _digest(model: LandmarkModel) -> list[Any]:
     habits = [
-        (habit.name, habit.origin, habit.noise) for each in model.routines.values() for habit in each.habits
+        (habit.name, habit.origin, habit.noise)
+        for each in model.routines.values()
+        for habit in each.baselines
     ]
     return [habits, model.direction, model.min_duration, model.summary()]
 

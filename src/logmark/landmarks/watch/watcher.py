@@ -54,12 +54,10 @@ class Watcher:
         for chunk in chunks:
             entity, state = chunk.entity, self.entities.get(chunk.entity)
             if state is None:
-                state = EntityState.begin(
-                    chunk, self.model.routines.get(entity), self.model.thresholds.get(entity)
-                )
-            elif state.buffer.end != chunk.first:  # after a very long gap
+                state = EntityState.begin(chunk, self.model.routines.get(entity))
+            elif state.history.end != chunk.first:  # after a very long gap
                 events += self._events(entity, state.finish(self.model))
-                state = EntityState.begin(chunk, state.routine, state.threshold)
+                state = EntityState.begin(chunk, state.running.routine if state.running else None)
             self.entities[entity] = state
             events += self._events(entity, state.push(chunk, self.model))
         return events

@@ -40,6 +40,29 @@ def _model(record: Record) -> Record:
     return upgraded
 
 
+def _entity_state(record: Record) -> Record:
+    """The recent steps, the routine and the open landmark go on. When to look next is worked out anew."""
+    old, lookout = record.fields, record.fields["lookout"].fields
+    timeline = old["recent"].fields["timeline"]
+    first, days = timeline.fields["first"], timeline.fields["clock"] // (86_400 * 10**6)
+    end, today = first + len(days), first + int(days.searchsorted(days[-1])) if len(days) else first
+    running = {"routine": old["routine"], "summed": today, "levels": {}}
+    told = max(first, lookout["closed"], lookout["since"])
+    spans = [lookout["open"]] if lookout["open"] else []
+    alarms = [Record("landmarks.Alarm", {"id": lookout["id"], "start": a, "stop": b}) for a, b in spans]
+    return Record(
+        "landmarks.EntityState",
+        {
+            "history": Record("landmarks.History", {"store": timeline, "first": first, "end": end}),
+            "running": Record("landmarks.RunningRoutine", running) if old["routine"] else None,
+            "tracker": Record("landmarks.Tracker", {"told_until": told, "alarms": alarms}),
+            "learning_from": old["learning_from"] if old["lessons"] else first,
+            "next_fit": old["lessons"][0] if old["lessons"] else None,
+            "next_look": end,
+        },
+    )
+
+
 UPGRADES: dict[str, Upgrade] = {
     "landmarks.LandmarkModel": _model,
     "landmarks.Routine": _routine,
@@ -62,33 +85,6 @@ UPGRADES: dict[str, Upgrade] = {
     "landmarks.Taste": renamed("landmarks.FeedbackModel"),
     "landmarks.Verdict": renamed(seen="episode"),
     # Checkpoints
-    "landmarks.Lookout": renamed(
-        "landmarks.Trigger",
-        began="run_start",
-        due="next_check",
-        mark="urgency_limit",
-        since="handled_until",
-        closed="closed_until",
-    ),
-    "landmarks.Recent": renamed(
-        "landmarks.StepBuffer", deviations="residuals", levels="daily_levels", met="seen_categories"
-    ),
-    "landmarks.Track": renamed(
-        "landmarks.EntityState",
-        recent="buffer",
-        bar="threshold",
-        vigil="drift",
-        lookout="trigger",
-        lessons="refit_steps",
-        learning="refit_channels",
-        learning_from="refit_start",
-    ),
-    "landmarks.Vigil": renamed(
-        "landmarks.RoutineDrift",
-        usual="usual_rms",
-        off="abnormal",
-        next="next_step",
-        alarmed="alarm_days_left",
-    ),
+    "landmarks.Track": _entity_state,
     "landmarks.Watcher": renamed(tracks="entities"),
 }
