@@ -48,6 +48,14 @@ class Example:
             inside.any(axis=1), inside.argmax(axis=1), np.where(self.observed[peaks], FALSE, UNCOUNTED)
         )
 
+    def apart(self, rows: np.ndarray) -> np.ndarray:
+        """Whether some episodes lie clear of every event, by half its length."""
+        starts, stops = np.reshape(
+            [(self.episodes[i].start, self.episodes[i].stop) for i in rows], (-1, 2)
+        ).T[:, :, None]
+        gaps = np.maximum(starts - self.events[:, 1], self.events[:, 0] - stops)
+        return (gaps > np.diff(self.events)[:, 0] / 2).all(axis=1)
+
     def events_matching(self, episodes: list[Episode]) -> np.ndarray:
         """The event that each episode overlaps by at least 0.4 of their union."""
         starts, stops = np.reshape([(each.start, each.stop) for each in episodes], (-1, 2)).T[:, :, None]

@@ -17,10 +17,11 @@ from logmark.landmarks.ranking.ranker import Ranker
 
 # What each term weighs beside the ranking, and the ridge penalty.
 F1, PLANTED, BACKGROUND, NOISE, RIDGE = 0.5, 2.0, 0.005, 3.0, 0.001
-HEAVY_TAILED = 0.03  # of the weight of other noise: an extreme step there cannot be told from an event
+# Of the weight of other noise: an extreme step, or a day's whim, cannot always be told from an event.
+LENIENCE = {"heavy-tailed": 0.03, "phone": 0.2}
 RIVALS = 20  # of the false episodes of a simulated log, the best so many take part
 UNIT = 3.0  # log-odds per unit of the intercept and the detectors' weights, which evens out the curvature
-START = Ranker(np.array([0.4] * len(EVIDENCE) + [0, 0, 0, -10.0]), np.full(len(TYPES), -4.0), 2.0)
+START = Ranker(np.array([0.4] * len(EVIDENCE) + [0, -10.0]), np.full(len(TYPES), -4.0), 2.0)
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,10 @@ def _planted(examples: list[Example], ranker: Ranker):
         / np.array([len(each.events) for each in examples])[rows.example]
         / len(examples)
     )
-    unwanted = BACKGROUND * (rows.event < 0) / len(examples)
+    # A real background has events of its own, but a simulated one has none.
+    certain = np.array([1 if each.group.endswith("simulated") else BACKGROUND for each in examples])
+    apart = np.concatenate([each.apart(own) for each, (own, _) in zip(examples, chosen, strict=True)])
+    unwanted = certain[rows.example] * apart / len(examples)
 
     def loss(log_odds):
         """The logarithm of the logistic loss, so that a few hopeless events do not rule."""
@@ -157,9 +161,7 @@ def _planted(examples: list[Example], ranker: Ranker):
 
 def _noise(examples: list[Example], ranker: Ranker):
     rows = Rows.of(examples, [(best := _best(each, ranker), np.full(len(best), FALSE)) for each in examples])
-    weight = np.array([HEAVY_TAILED if each.group == "heavy-tailed" else 1 for each in examples])[
-        rows.example
-    ]
+    weight = np.array([LENIENCE.get(each.group, 1) for each in examples])[rows.example]
     return rows, lambda log_odds: _listed(log_odds, NOISE * weight / len(examples))
 
 

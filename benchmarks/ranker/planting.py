@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from scipy.signal import lfilter
 
-from logmark.logs import Channel, Timeline
-from logmark.logs.timeline import DAY, HOUR, MINUTE
+from logmark.logs import Channel, Timeline, read_log
+from logmark.logs.simulate import LANDMARKS, simulate_phone
+from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
 
 NOISES = ("normal", "autocorrelated", "Poisson", "skewed", "heavy-tailed")
 MONDAY = 19_359 * DAY
@@ -196,15 +198,23 @@ def planted(background: Timeline, rng: np.random.Generator) -> Iterator[tuple[st
             yield kind, replace(plot.timeline, observed=observed), [(at.start, at.stop) for at in spans]
 
 
-def raised(background: Timeline, rng: np.random.Generator) -> tuple[str, Timeline, list]:
-    """A dozen steps or more, raised by six or more standard deviations of one simulated channel's noise."""
+def raised(background: Timeline, rng: np.random.Generator, *, brief: bool) -> tuple[Timeline, list]:
+    """A dozen steps or more, moved by 5 to 8 standard deviations of the noise; or up to three, by 8 to 14."""
     timeline = replace(background, values=background.values.copy())
-    plot = Plot(timeline, timeline.values[0], rng)
-    at, week = plot.stretch(max(12, plot.steps(2, 6))), 7 * DAY // timeline.step
-    plot.values[at] += np.ceil(
-        rng.uniform(6, 9) * np.std(plot.values[week:] - plot.values[:-week]) / np.sqrt(2)
+    plot, week = Plot(timeline, timeline.values[0], rng), 7 * DAY // timeline.step
+    at = plot.stretch(int(rng.integers(1, 4)) if brief else max(12, plot.steps(2, 6)))
+    scale = np.std(plot.values[week:] - plot.values[:-week]) / np.sqrt(2)
+    side = 1 if timeline.channels[0].kind == "count" else rng.choice([-1, 1])
+    plot.values[at] += side * np.ceil(scale * (rng.uniform(8, 14) if brief else rng.uniform(5, 8)))
+    return timeline, [(at.start, at.stop)]
+
+
+def phone_log(days: int, step: int, landmarks: int, seed: int) -> tuple[Timeline, pl.DataFrame]:
+    """The simulated phone, whose routine has sharp edges that come early or late, with so many landmarks."""
+    log, events = simulate_phone(
+        days, step_seconds=step // SECOND, landmarks=list(LANDMARKS)[:landmarks], gaps=0, random_state=seed
     )
-    return "raised", timeline, [(at.start, at.stop)]
+    return read_log(log).timelines[0], events
 
 
 def background_of(timeline: Timeline, rng: np.random.Generator) -> Timeline | None:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.ranker.examples import Example, average_precision, f1, public_timelines
+from benchmarks.ranker.examples import Example, average_precision, f1, in_steps, public_timelines
 from benchmarks.ranker.loss import Examples, fit
-from benchmarks.ranker.planting import NOISES, SHAPES, background_of, noise_log, planted, raised
+from benchmarks.ranker.planting import NOISES, SHAPES, background_of, noise_log, phone_log, planted, raised
 from logmark.landmarks.ranking.ranker import Ranker
+from logmark.logs.timeline import MINUTE
 
 SAME_SOURCE = {"jumpstarter": "asd", "more-phones": "phone"}  # these are held out together
 NOISE_LOGS, BACKGROUNDS = 70, 3  # of each kind of noise; of each public set
@@ -25,9 +26,15 @@ def gather(seed: int = 0) -> Examples:
             timeline = noise_log(kind, *SHAPES[number % len(SHAPES)], rng)
             noise.append(Example.of(kind, timeline))
             if number < 3 * len(SHAPES):
-                plain.append(Example.of(*raised(timeline, rng)))
+                plain.append(Example.of("raised in simulated", *raised(timeline, rng, brief=False)))
+            if number < 3 * len(SHAPES) and kind in NOISES[:3]:
+                plain.append(Example.of("brief in simulated", *raised(timeline, rng, brief=True)))
             if number < len(SHAPES) and kind in ("normal", "Poisson"):
                 backgrounds["simulated"].append(timeline)
+    for number, (days, minutes) in enumerate([(28, 5), (28, 1), (90, 15), (14, 5), (180, 60)] * 2, 1000):
+        noise.append(Example.of("phone", phone_log(days, minutes * MINUTE, 0, number)[0]))
+        timeline, events = phone_log(days, minutes * MINUTE, 3, number)
+        plain.append(Example.of("outing in a phone", timeline, in_steps(timeline, events)))
     for name, own in backgrounds.items():
         plain += [
             Example.of(f"{kind} in {name}", *rest) for each in own for kind, *rest in planted(each, rng)

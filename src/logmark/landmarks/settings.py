@@ -10,6 +10,7 @@ FEWEST_STEPS = 12  # with data, for any baseline
 SHORTEST_ROUTINE = 47 * HOUR  # two days, of which one may lose an hour to daylight saving
 SHORTEST_REGIME = 7 * DAY  # a new level that is undone sooner is a deviation from the old one
 CHANGE_Z = 5.0  # robust z-score of a jump in level, from which the baseline starts anew
+LATE = 30 * MINUTE  # by which a sharp rise or fall of the routine may come early or late
 SPIKE = 4.0  # scales that one step may stand out from both its neighbours, in sums over several steps
 SCALE_FLOOR = 2.0  # in overall scales; added in quadrature to each slot's own, so that plain size counts
 

@@ -1,8 +1,10 @@
 """The baseline of one channel: level + gain * weekly profile + monthly cycles, and the scale around it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.errors import LimitError
@@ -15,7 +17,7 @@ from logmark.landmarks.baseline.robust import robust_scale
 from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_scales
 from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, fit_trend, level_window
 from logmark.landmarks.baseline.yearly import weekly_levels
-from logmark.logs.timeline import Channel
+from logmark.logs.timeline import DAY, Channel
 
 MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
 HUGE = 1e100  # a value whose square still fits
@@ -72,15 +74,25 @@ class ChannelBaseline:
             monthly={name: factor * profile for name, profile in week.monthly.items()},
         )
 
-    @property
+    @cached_property
     def floored_scales(self) -> Array:
         """Per slot, what a residual is divided by. The floor lets its plain size count too."""
         return np.asarray(np.hypot(self.scales, settings.SCALE_FLOOR) / np.hypot(1, settings.SCALE_FLOOR))
 
-    @property
+    @cached_property
     def unflooring(self) -> Array:
         """Per slot, the factor from a residual in floored scales to one in about the slot's own."""
         return np.asarray(self.floored_scales / np.hypot(self.scales, 0.3 * max(1.0, self.resolution)))
+
+    @cached_property
+    def leeway(self) -> Array:
+        """By side (low, high) and slot: the residual of a routine that only runs a little early or late."""
+        width = 2 * (settings.LATE * len(self.profile) // (7 * DAY)) + 1
+        lowest, highest = (
+            each(self.profile, width, mode="wrap") for each in (minimum_filter1d, maximum_filter1d)
+        )
+        # The profile is a mean over early and late days, so a single day goes further. Gentle slopes get none.
+        return np.asarray(1.5 * np.maximum([self.profile - lowest, highest - self.profile], 1) - 1.5)
 
     def standardised(self, values: Array, calendar: Calendar) -> Array:
         """The values in this baseline's units, less the monthly cycles, as float32."""

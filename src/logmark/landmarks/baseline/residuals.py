@@ -86,10 +86,8 @@ class Residuals:
 def fill_residuals(
     standard: Array, baseline: ChannelBaseline, trend: Trend, calendar: Calendar, out: Array, despiked: Array
 ) -> None:
-    profile, weight = for_kernel([baseline.profile, 1 / baseline.floored_scales], np.float32)
-    _subtract(
-        standard, profile, weight, calendar.slot, trend.edges, trend.level, trend.slope, trend.gain, out
-    )
+    by_slot = for_kernel([baseline.profile, *baseline.leeway, 1 / baseline.floored_scales], np.float32)
+    _subtract(standard, calendar.slot, *by_slot, trend.edges, trend.level, trend.slope, trend.gain, out)
     for start, stop in trend.regimes if trend.changes else ():
         out[start:stop] /= max(robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), QUIETEST)
     _despike(out, np.float32(settings.SPIKE), despiked)
@@ -116,9 +114,11 @@ def jobs_for(timeline: Timeline) -> int:
 @kernel
 def _subtract(
     values: Array,  # steps
-    profile: Array,  # slots
-    weight: Array,  # slots
     slot: Array,  # steps
+    profile: Array,  # slots
+    low_leeway: Array,  # slots
+    high_leeway: Array,  # slots
+    weight: Array,  # slots
     edges: Array,  # pieces + 1
     level: Array,  # pieces
     slope: Array,  # pieces
@@ -128,9 +128,12 @@ def _subtract(
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1]
         own, slots, into = values[first:last], slot[first:last], out[first:last]
-        start = level[piece] - slope[piece] * (last - first - 1) / 2
+        start, height = level[piece] - slope[piece] * (last - first - 1) / 2, gain[piece]
         for t in range(last - first):
-            into[t] = (own[t] - start - slope[piece] * t - gain[piece] * profile[slots[t]]) * weight[slots[t]]
+            at = slots[t]
+            residual = own[t] - start - slope[piece] * t - height * profile[at]
+            excused = min(max(residual, -height * low_leeway[at]), height * high_leeway[at])
+            into[t] = (residual - excused) * weight[at]
 
 
 @kernel

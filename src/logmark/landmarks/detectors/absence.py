@@ -30,15 +30,22 @@ def propose(evidence: Evidence) -> list[Candidate]:
             evidence, name, states.repeat(np.diff(blocks)), max(1.5, DAY / 8 / step), len(evidence.numeric)
         ):
             first, last = blocks.searchsorted([run.start, run.stop])
-            around = np.append(own[max(0, first - per_day) : first], own[last : last + per_day])
-            abrupt = np.nansum(around - (floor + usual) / 2) > 0  # unlike the trough of a season
-            if abrupt and (run.stop - run.start) * step >= settings.SHORTEST_ABSENCE:
+            if (run.stop - run.start) * step >= settings.SHORTEST_ABSENCE and _is_absence(
+                own, first, last, per_day, floor, usual
+            ):
                 candidates.append(
                     Candidate(
                         TYPE, run.start, run.stop, (index,), run.significance, run.start, side=-1, alone=True
                     )
                 )
     return candidates
+
+
+def _is_absence(means: Array, first: int, last: int, per_day: int, floor: float, usual: float) -> bool:
+    """Unlike the trough of a season or of the weather, it is abrupt, and either flat or near zero."""
+    around = np.append(means[max(0, first - per_day) : first], means[last : last + per_day])
+    flat = np.nanstd(means[first:last]) < (usual - floor) / 20
+    return bool(np.nansum(around - (floor + usual) / 2) > 0 and (flat or 0 <= floor < usual / 2))
 
 
 def _range(means: Array, per_day: int) -> Array:

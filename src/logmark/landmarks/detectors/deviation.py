@@ -1,10 +1,12 @@
 """Above or below the routine, for one step or for weeks: the peaks of the multiscale scan statistic."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
+from logmark.landmarks.baseline.robust import sorted_quantiles
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
@@ -14,7 +16,6 @@ from logmark.landmarks.scoring.scan_statistic import window_sums
 from logmark.logs.timeline import DAY
 
 TYPE = "deviation"
-FEW = 2  # sums of so few steps may have power-law tails, so their null model is of logarithms
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -34,17 +35,33 @@ def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
 def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
     """Stretches by channels: the significance of the best window inside each."""
     found, widths = evidence.residuals, evidence.scan.widths
-    null = evidence.calibration(TYPE, lambda: _fit_null(evidence))
+    bends = evidence.calibration(f"{TYPE}, tails", lambda: _fit_bends(evidence))
+    null = evidence.calibration(TYPE, lambda: _fit_null(evidence, bends))
     unflooring = for_kernel([each.unflooring for each in found.baselines], np.float32)
     sums = np.zeros((len(starts), len(widths), 2, len(unflooring)), np.float32)
     stretches = for_kernel(starts, np.int64), for_kernel(stops, np.int64)
     _extreme_sums(found.values, found.despiked, unflooring, found.calendar.slot, widths, *stretches, sums)
-    sums[:, widths <= FEW] = np.log1p(sums[:, widths <= FEW])
-    each = null.significance(sums, evidence.steps, evidence.allowed.sum() * len(widths) / 2)
+    each = null.significance(
+        np.log1p(bends * sums) / bends, evidence.steps, evidence.allowed.sum() * len(widths) / 2
+    )
     return np.asarray(np.where(evidence.allowed, each, -100).max(axis=(1, 2)))
 
 
-def _fit_null(evidence: Evidence) -> Gumbel:
+def _fit_bends(evidence: Evidence) -> Array:
+    """By width, side and channel, g in the transform log(1 + g x) / g that thins a tail, as in Tukey's g curves.
+
+    It grows with how much further the 97th percentile lies than a normal tail would put it, and with how
+    few values there are to tell. Longer sums of despiked steps have thin tails.
+    """
+    values = evidence.sample[0][:, :: len(evidence.sample[2]) // 20_011 + 1]
+    centre, *quantiles = sorted_quantiles(values, np.array([0.5, 0.2, 0.8, 0.03, 0.97]))
+    near, far = np.abs(np.array(quantiles) - centre).reshape(2, 2, -1)
+    excess = np.log((far + 1e-3) / (near + 1e-3) / (ndtri(0.97) / ndtri(0.8)))
+    bends = np.clip(3 * excess + 3 / np.sqrt(evidence.steps), 0.05, 1.5)
+    return np.asarray(bends * np.interp(evidence.scan.widths, [2, 4, 8], [1, 0.3, 1e-6])[:, None, None])
+
+
+def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
     """By width, side and channel."""
     values, despiked, slots = evidence.sample
     baselines, widths = evidence.residuals.baselines, evidence.scan.widths
@@ -52,23 +69,15 @@ def _fit_null(evidence: Evidence) -> Gumbel:
     # Maxima of whole numbers tie, which must not pass for a thin tail.
     unit = np.array([each.resolution * np.mean(each.unflooring / each.floored_scales) for each in baselines])
     day, fits = block_length(min(len(slots), evidence.steps), DAY / evidence.timeline.step), list[Gumbel]()
-    for width, (sums, apart) in zip(
-        widths, window_sums(values * factor, despiked * factor, widths), strict=True
-    ):
+    levels = window_sums(values * factor, despiked * factor, widths)
+    for width, bend, (sums, apart) in zip(widths, bends, levels, strict=True):
         length = -(-max(day, 2 * width) // apart)
-        maxima = block_maxima(np.array([-sums, sums]), length)
-        if width <= FEW:
-            typical = Gumbel.fit(maxima, day, 0).location.clip(0)
-            fits.append(
-                Gumbel.fit(np.log1p(maxima.clip(0)), day, np.maximum(0.1, 0.4 * unit / (1 + typical)))
-            )
-            continue
-        least = np.maximum(0.3 * np.sqrt(width), 0.4 * unit)
-        if (
-            widths[len(fits) - 1] > FEW
-        ):  # long windows have few blocks, and their sums vary at least as noise does
-            least = np.maximum(least, fits[-1].scale * (width / widths[len(fits) - 1]) ** 0.4)
-        fits.append(Gumbel.fit(maxima, length * apart, least))
+        maxima = block_maxima(np.array([-sums, sums]), length).clip(0)
+        typical = sorted_quantiles(maxima, np.array([0.5]))[0]
+        # A scale from two dozen blocks is rough. It is no less than normal noise would have at that height.
+        normal = np.log1p(bend * typical) / bend / (2 * np.log(max(length * apart / width, 6)))
+        least = np.maximum(normal, np.maximum(0.3 * np.sqrt(width), 0.4 * unit) / (1 + bend * typical))
+        fits.append(Gumbel.fit(np.log1p(bend[..., None] * maxima) / bend[..., None], length * apart, least))
     return Gumbel(
         *(np.array([getattr(each, name) for each in fits]) for name in ("location", "scale", "block"))
     )

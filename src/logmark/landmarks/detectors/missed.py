@@ -1,7 +1,7 @@
 """Something that did not happen: a short rise of the routine, such as a nightly job or a morning peak."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks import settings
@@ -13,7 +13,7 @@ from logmark.logs.timeline import DAY
 
 TYPE = "missed"
 TALL = 3.0  # scales above the hours around it
-MISSED = 0.3  # a rise is missed if no more than this share of it comes
+MISSED = 0.3  # a rise is missed if what is lacking is the whole of it, give or take this share
 FEWEST = 7  # rises, to know that they are to be expected
 
 
@@ -34,7 +34,9 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
     if not (rises := _rises(baseline.profile)).any():
         return []
-    steps = np.flatnonzero((rises > 0).take(found.calendar.slot) & ~np.isnan(found.values[index]))
+    # A rise that comes a little early or late has still come.
+    nearby = maximum_filter1d(rises, 2 * (settings.LATE * len(rises) // (7 * DAY)) + 1, mode="wrap") > 0
+    steps = np.flatnonzero(nearby.take(found.calendar.slot) & ~np.isnan(found.values[index]))
     if not len(steps):
         return []
     slots, edges, trend = (
@@ -43,19 +45,22 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
         found.trends[index],
     )
     due = np.add.reduceat(rises[slots] * trend.gain[trend.piece_of(steps)], edges[:-1])
-    lacking = -np.add.reduceat(found.values[index, steps] * baseline.floored_scales[slots], edges[:-1])
-    shares = np.where(due > TALL * np.diff(edges), ratio(lacking, due), 0)
+    lacking = (
+        np.add.reduceat(found.expected(index, steps) - found.observed(index)[steps], edges[:-1])
+        / baseline.noise
+    )
+    shares = np.where(due > np.maximum(np.diff(edges), 10 * baseline.resolution), ratio(lacking, due), 0)
     scale = evidence.calibration(f"{TYPE} in {baseline.name}", lambda: _scale(shares))
     # A Laplace tail for the share that is lacking.
     significances = shares.clip(max=1) / scale - np.log(max(len(shares), 24) * len(evidence.numeric))
-    return [
-        Candidate(
-            TYPE, int(steps[edges[i]]), int(steps[edges[i + 1] - 1]) + 1, (index,), float(significances[i])
+    candidates = []
+    for rise in np.flatnonzero((significances > 0) & (np.abs(shares - 1) < MISSED)):
+        own = slice(*edges[rise : rise + 2])
+        core = steps[own][rises[slots[own]] > 0]
+        candidates.append(
+            Candidate(TYPE, int(core[0]), int(core[-1]) + 1, (index,), float(significances[rise]), side=-1)
         )
-        for i in np.flatnonzero(
-            (significances > 0) & (np.abs(shares - 1) < 1 - (1 - MISSED) + 0.1 * (shares > 1))
-        )
-    ]
+    return candidates
 
 
 def _scale(shares: Array) -> float:

@@ -27,7 +27,7 @@ def _outages(evidence: Evidence, index: int) -> list[Candidate]:
     steps = np.flatnonzero(found.values[index] < -1)
     expected = found.expected(index, steps)
     scale = np.maximum(baseline.scales[found.calendar.slot[steps]], max(0.3, 3 * baseline.resolution))
-    busy = expected > BUSY * baseline.noise * scale
+    busy = expected > baseline.noise * (BUSY * scale + baseline.leeway[0, found.calendar.slot[steps]])
     steps, shares = steps[busy], values[steps[busy]] / expected[busy]
     zeros = steps[shares <= ZERO]
     # By chance, a channel is at zero about as often as it is nearly so.

@@ -52,7 +52,8 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
         low, high = edges[around.start], edges[min(around.stop, len(sizes))]
         start, stop = _ends(changes[low:high] / np.exp(usual[around]).repeat(block)[: high - low], factor)
         # A channel that is higher is noisier too, and one that is lower is calmer; those are deviations.
-        own = np.nan_to_num(found.despiked[index, low + start : low + stop])
+        around_it = found.despiked[index, max(0, low + 2 * start - stop) : low + 2 * stop - start]
+        own = np.nan_to_num(found.despiked[index, low + start : low + stop] - np.nanmedian(around_it))
         centred = abs(own.mean()) < (np.abs(own).mean() / 2 if factor > 1 else 2)
         if centred and stop - start >= (SHORTEST - 1) * block:
             candidates.append(
@@ -79,7 +80,7 @@ def _fit_null(totals: Array, runs: Array, block: int, step: int) -> Gumbel:
     length = block_length(int(runs[-1]), DAY / step / block)
     maxima = np.zeros(runs[-1] // length + 1)
     np.maximum.at(maxima, runs[:-1] // length, totals)
-    return Gumbel.fit(maxima, length * block, 0.7)
+    return Gumbel.fit(maxima, length * block, 0.55)
 
 
 def _ends(changes: Array, factor: float) -> tuple[int, int]:

@@ -1,20 +1,21 @@
 """What the ranker knows of each episode: the views at its most telling steps, and its significance."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.detectors import DETECTORS, change
+from logmark.landmarks.detectors import DETECTORS, change, deviation, record
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.scoring import views
 
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
-TYPES = tuple(DETECTORS)
+TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
-EVIDENCE = (*views.NAMES, "significance", "eventful log")
-NAMES = (*EVIDENCE, "length", "channels", "steps", "intercept")
+EVIDENCE = (*views.NAMES, "significance", "shortfall", "relative significance", "eventful log")
+NAMES = (*EVIDENCE, "channels", "intercept")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class EpisodeFeatures:
     """The first axis of each array is the episode."""
 
     values: Array  # by `NAMES`; each view is taken at its highest
-    significances: Array  # by `TYPES`: the highest among the members of that type, or -inf
+    significances: Array  # by `TYPES`: the highest among the members of that type, or -inf; and the margin
     steps: Array  # the telling steps
     step_views: Array  # by telling step and view; NaN in a gap
 
@@ -31,21 +32,31 @@ class EpisodeFeatures:
         steps, significances = _telling_steps(episodes), _significances(episodes)
         distinct, places = np.unique(steps, return_inverse=True)
         step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
-        best = significances.max(axis=1)
-        # One event shows nothing about the rest of a log, but two show that it is not plain noise.
-        second = float(np.sort(np.append(best, [-10.0, -10.0]))[-2])
-        second = max(second, evidence.calibration("second significance", lambda: second))
+        best, own = significances.max(axis=1), significances[:, TYPES.index(deviation.TYPE)]
+        second, fifth = (
+            max(_kth(own, k), evidence.calibration(f"significance {k}", partial(_kth, own, k)))
+            for k in (2, 5)
+        )
+        # The margin is how far a deviation stands above the log's other deviations, and above chance.
+        significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)]) - max(fifth, 0)
         others = (
             np.tanh((best - 1) / 3),
-            np.tanh((second - 2) / 3),
-            np.log([episode.length for episode in episodes]) / 3,
+            best.clip(-10, 0) / 3,
+            np.log1p(significances[:, -1].clip(0)) / 2,
+            np.tanh(
+                (second - 2) / 3
+            ),  # one event shows nothing about a log, but two show that it is no plain noise
             np.log(len(evidence.residuals.baselines)) / 2,
-            np.log(evidence.calibration("steps", lambda: evidence.steps) / 3000) / 2,
             1.0,
         )
         values = np.column_stack([step_views.max(axis=1), *np.broadcast_arrays(*others)])
         step_views[~evidence.timeline.observed[steps]] = np.nan
         return cls(values, significances, steps, step_views)
+
+
+def _kth(values: Array, k: int) -> float:
+    """The kth highest."""
+    return float(np.sort(values)[-k]) if len(values) >= k else -10.0
 
 
 def _telling_steps(episodes: list[Episode]) -> Array:

@@ -65,8 +65,12 @@ def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) ->
         return True
     if shared < candidate.length / 2:
         return False
-    if episode.type == change.TYPE:  # what happens later under the new level is news of its own
-        return abs(candidate.start - episode.start) <= _onset(episode, evidence)
+    if candidate.type not in (deviation.TYPE, *SPELLS):
+        # What has a name of its own is lost only in an event that is plainer still.
+        if episode.type == change.TYPE or candidate.significance > episode.members[0].significance:
+            return candidate.type == episode.type == change.TYPE and _at_onset(episode, candidate, evidence)
+    elif episode.type == change.TYPE:  # what happens later under the new level is news of its own
+        return _at_onset(episode, candidate, evidence)
     own = {index for member in episode.members for index in member.channels}
     return not own or episode.type in (deviation.TYPE, day_shape.TYPE) or bool(own & set(candidate.channels))
 
@@ -82,8 +86,9 @@ def _led(episode: Episode) -> Episode:
     return Episode(members[0].start, members[0].stop, members)
 
 
-def _onset(episode: Episode, evidence: Evidence) -> int:
-    return max(2, min(episode.length // 8, len(evidence.timeline) // len(evidence.residuals.calendar.dates)))
+def _at_onset(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:
+    day = len(evidence.timeline) // len(evidence.residuals.calendar.dates)
+    return abs(candidate.start - episode.start) <= max(2, min(episode.length // 8, day))
 
 
 def _is_one_deviation(spell: Candidate, deviations: list[Candidate], evidence: Evidence) -> bool:

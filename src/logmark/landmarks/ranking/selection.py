@@ -15,8 +15,15 @@ from logmark.landmarks.ranking.features import EpisodeFeatures
 from logmark.landmarks.ranking.merge import Episode, merge
 from logmark.landmarks.ranking.ranker import Ranker, default_ranker, score_of
 
-# An event of these types may come in pieces. The other detectors know exactly where theirs end.
-PIECEMEAL = tuple(each.TYPE for each in (deviation, missed, outage, record, variance))
+# How sure a detector is of an episode's ends. Those not named here know exactly.
+EXACT, SHARP, VAGUE = range(3)
+ENDS = {
+    missed.TYPE: SHARP,
+    outage.TYPE: SHARP,
+    deviation.TYPE: VAGUE,
+    record.TYPE: VAGUE,
+    variance.TYPE: VAGUE,
+}
 
 
 def find_episodes(evidence: Evidence, wanted: int, shortest: int = 1) -> list[Episode]:
@@ -52,8 +59,10 @@ def rank(episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, rea
     """Copies of the episodes with their scores, best first, less those that belong to a better one."""
     log_odds, peaks = ranker.log_odds(features), ranker.peaks(features).tolist()
     starts, stops = np.array([(each.start, each.stop) for each in episodes]).T.copy()
-    piecemeal = np.array([each.type in PIECEMEAL for each in episodes])
-    kept = _suppress(np.argsort(-log_odds, kind="stable"), log_odds, piecemeal, reach, starts, stops)
+    ends = np.array([ENDS.get(each.type, EXACT) for each in episodes])
+    # A piece that is only chance, beside a big event, shares that event's windows and so its score.
+    strength = np.where(features.significances.max(axis=1) > 0, log_odds, np.minimum(log_odds, 0))
+    kept = _suppress(np.argsort(-log_odds, kind="stable"), strength, ends, reach, starts, stops)
     scores = score_of(log_odds).tolist()
     return [
         replace(
@@ -70,18 +79,18 @@ def rank(episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, rea
 
 
 @kernel
-def _suppress(
-    order: Array, log_odds: Array, piecemeal: Array, reach: int, starts: Array, stops: Array
-) -> Array:
+def _suppress(order: Array, log_odds: Array, ends: Array, reach: int, starts: Array, stops: Array) -> Array:
     """Non-maximum suppression. A piece near a better episode is dropped; a strong one extends it."""
     kept, count = np.empty(len(order), np.int64), 0
     for own in order:
         alone = True
-        for place in range(count if piecemeal[own] else 0):
+        for place in range(count if ends[own] != EXACT else 0):
             other = kept[place]
             gap = max(starts[other] - stops[own], starts[own] - stops[other])
-            longer = max(stops[other] - starts[other], stops[own] - starts[own])
-            if piecemeal[other] and gap <= max(reach, longer // 2):
+            length, better = stops[own] - starts[own], stops[other] - starts[other]
+            if ends[other] == EXACT or (ends[other] == SHARP and length > better):
+                continue
+            if gap <= max(reach, max(length, better) // 2):
                 if log_odds[own] > max(0.0, log_odds[other] / 2):
                     starts[other], stops[other] = (
                         min(starts[other], starts[own]),

@@ -10,7 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.baseline.robust import plain_scale
+from logmark.landmarks.baseline.robust import plain_scale, sorted_quantiles
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.nearest_states import ReferenceStates
 from logmark.landmarks.scoring.scan_statistic import whitening_of
@@ -20,6 +20,7 @@ SAMPLE = 3001  # steps on which the views are calibrated
 SCALES = ("step", "short", "long")
 WINDOW_VIEWS = (
     "routine",
+    "largest",
     "low",
     "heavy side",
     "whitened",
@@ -58,11 +59,11 @@ class Views:
         statistics = window_statistics(found, widths, steps)
         signals = _signals(found, statistics, steps)
         centres = np.zeros(signals.shape[:-1], np.float32)
-        centres[CENTRED] = _quantile(signals[CENTRED], 0.5)
+        centres[CENTRED] = sorted_quantiles(signals[CENTRED], np.array([0.5]))[0]
         floor = np.where(np.arange(len(signals)) == MEAN, 0.5, 0.05)[:, None, None] / np.sqrt(widths)[:, None]
         scales = plain_scale(signals - centres[..., None], floor).astype(np.float32)
         z = np.nan_to_num((signals - centres[..., None]) / scales[..., None])
-        high, low = (_quantile(side * z[MEAN], 0.995).clip(0.05) ** 2 for side in (1, -1))
+        low, high = np.maximum(sorted_quantiles(z[MEAN], np.array([0.005, 0.995])) ** 2, 0.0025)
         own = widths, centres, scales, high / (high + low), whitening_of(z[MEAN]), days.size().mean(axis=1)
         states = ReferenceStates.fit(z[VALUE, STATE_WIDTHS], found.timeline.clock[steps])
         views = cls(*own, states, np.zeros(len(NAMES)), np.ones(len(NAMES)))
@@ -85,6 +86,7 @@ class Views:
         heavy = z[MEAN] * np.where(z[MEAN] > 0, self.high_share[..., None], 1 - self.high_share[..., None])
         pooled = [
             pool(z[MEAN], even),
+            np.log1p(np.abs(z[MEAN]).max(axis=1)),
             pool(np.minimum(z[MEAN], 0), rhythm),
             pool(heavy, even),
             pool(self.whitening @ z[MEAN], even),
@@ -131,9 +133,3 @@ def _signals(found: Residuals, statistics: WindowStatistics, steps: Array) -> Ar
     return np.asarray(
         np.clip([mean, own, ratio, local, shift, jitter, np.log(jitter + 0.05), value], -1e15, 1e15)
     )
-
-
-def _quantile(values: Array, share: float) -> Array:
-    """Along the last axis, skipping NaN; 0 without a value."""
-    ranks = (share * np.maximum(np.sum(~np.isnan(values), axis=-1, keepdims=True) - 1, 0)).astype(np.int64)
-    return np.asarray(np.nan_to_num(np.take_along_axis(np.sort(values, axis=-1), ranks, axis=-1)[..., 0]))
