@@ -1,6 +1,7 @@
 """One entity, from its timeline to described moments. Entities do not depend on each other."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,7 @@ class Analysis:
     moments: list[Moment]
     scores: pl.DataFrame  # time, score
     weeks: list[UsualWeek]
+    labelled: Sequence[tuple[int, int]] = ()  # the start and end of each labelled event
 
 
 def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:

@@ -1,6 +1,7 @@
 """The steps of `find`, in order: score, fit to labels, segment, rerank by verdicts, rank and cluster."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +22,7 @@ def analyse_log(
     """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
     if labels is not None:
         from logmark.landmarks.supervised.label_model import LabelModel
-        from logmark.landmarks.supervised.step_labels import read_step_labels
+        from logmark.landmarks.supervised.step_labels import labelled_spans, read_step_labels
 
         log, is_landmark = read_step_labels(labels, log)
     model, evidences = replace(model, schema=log.schema), []
@@ -35,7 +36,8 @@ def analyse_log(
         model, notes = replace(model, label_model=label_model), notes + label_model.notes
     analyses = []
     for evidence in usable:
-        analyses.append(analyse(evidence, model, top))
+        spans = [] if labels is None else labelled_spans(evidence.timeline, is_landmark)
+        analyses.append(replace(analyse(evidence, model, top), labelled=spans))
         advance(0.6 + 0.4 * len(analyses) / len(usable))
     return model, analyses, notes
 
@@ -77,28 +79,43 @@ def build_findings(
     top: int | None,
 ) -> Findings:
     """Merge the entities' episodes, rerank them by the verdicts, and rank and cluster them."""
-    from logmark.landmarks.feedback.feedback_model import FeedbackModel
-    from logmark.landmarks.similarity.clustering import cluster_moments
-
     routines = model.routines | {each.entity: each.routine for each in analyses}
     model = replace(
         model, routines=routines, thresholds=model.thresholds | {each.entity: each.bar for each in analyses}
     )
     moments = [moment for each in analyses for moment in each.moments]
-    if feedback is not None:
-        feedback_model, remarks = FeedbackModel.fit(model.feedback, feedback, model.schema, moments)
-        model, notes = replace(model, feedback=feedback_model), notes + remarks
-    if model.feedback:
-        model.feedback.apply(moments)
-    moments, count = _ranked(moments, top)
     by = entity_column(model.schema.by)
     scores = [
         each.scores.with_columns(pl.lit(each.entity, pl.String).alias(by)) if by else each.scores
         for each in analyses
     ]
     weeks = [week for each in analyses for week in each.weeks]
-    fingerprint, kinds = min(each.opening for each in analyses)[1], cluster_moments(moments, count)
-    return Findings(title, fingerprint, notes, model, moments, count, kinds, pl.concat(scores), weeks)
+    fingerprint = min(each.opening for each in analyses)[1]
+    labels = [(each.entity, *span) for each in analyses for span in each.labelled]
+    found = Findings(title, fingerprint, notes, model, [], 0, [], pl.concat(scores), weeks, moments, top)
+    return rank_findings(replace(found, labels=labels), feedback)
+
+
+def rank_findings(findings: Findings, feedback: Any = None) -> Findings:
+    """Rank and cluster the untaught episodes afresh, by the model's verdicts and those of `feedback`."""
+    from logmark.landmarks.feedback.feedback_model import FeedbackModel
+    from logmark.landmarks.feedback.verdicts import mark_own_names, read_verdicts, with_blanks
+    from logmark.landmarks.similarity.clustering import cluster_moments
+
+    model, moments, rows = findings.model, list(map(copy, findings.untaught)), findings.verdicts
+    if feedback is not None:
+        given = read_verdicts(feedback, model.schema)
+        feedback_model, remarks = FeedbackModel.fit(model.feedback, given, model.schema, moments)
+        notes = [note for note in findings.notes if note not in findings.verdict_notes] + remarks
+        findings = replace(findings, notes=notes, verdict_notes=remarks)
+        model, rows = replace(model, feedback=feedback_model), rows + given.blanks(model.schema.by, moments)
+    if model.feedback:
+        model.feedback.apply(moments)
+        mark_own_names(moments, model.feedback.verdicts)
+        rows = with_blanks(model.feedback.verdicts, rows)
+    moments, count = _ranked(moments, findings.top)
+    kinds = cluster_moments(moments, count)
+    return replace(findings, model=model, moments=moments, count=count, kinds=kinds, verdicts=rows)
 
 
 def _ranked(moments: list[Moment], top: int | None) -> tuple[list[Moment], int]:

@@ -11,6 +11,7 @@ from logmark._core.arrays import Array
 from logmark.logs.timeline import Channel
 
 if TYPE_CHECKING:
+    from logmark.landmarks.feedback.verdicts import Verdict
     from logmark.landmarks.landmark_model import LandmarkModel
 
 MOST_REASONS = 3
@@ -60,6 +61,8 @@ class Moment:
     name: str | None = None  # given by the user, to this moment or to one like it
     verdict: Literal["keep", "dismiss"] | None = None
     similar: list[int] = field(default_factory=list)  # ranks, nearest first
+    name_is_own: bool = True  # false if the name spread from a moment like it
+    route: list[tuple[str, float, float]] = field(default_factory=list, repr=False)  # see explain/route.py
 
     @property
     def reasons(self) -> str:
@@ -122,6 +125,13 @@ class Findings:
     kinds: list[Cluster] = field(repr=False)
     scores: pl.DataFrame = field(repr=False)  # as scores.csv: time, score, and the `by` column
     weeks: list[UsualWeek] = field(repr=False)
+    # What it takes to rank them again under other verdicts.
+    untaught: list[Moment] = field(default_factory=list, repr=False)  # before verdicts and ranking
+    top: int | None = None
+    verdicts: list["Verdict"] = field(default_factory=list, repr=False)  # blank ones take others back
+    verdict_notes: list[str] = field(default_factory=list, repr=False)  # the part of `notes` on them
+    labels: list[tuple[str | None, int, int]] = field(default_factory=list, repr=False)  # entity, start, end
+    command: str = field(default="", repr=False)  # that repeats this run with --feedback
 
     @cached_property
     def landmarks(self) -> pl.DataFrame:

@@ -30,7 +30,7 @@ def read_events(source: Any, schema: Schema, *, encoding: str | None = None) -> 
     """
     # A verdicts file writes `by_name` for a person, where `name` is the moment's.
     owners = [f"by_{schema.by}", schema.by, "entity"] if schema.by else ["entity"]
-    cell_types = ColumnTypes(types={fold(name): "text" for name in (*owners, "name")})
+    cell_types = ColumnTypes(types={fold(name): "text" for name in (*owners, "name")}, verbatim=("name",))
     notes: list[str] = []
     frame = load(source, cell_types, encoding, None, notes, empty=True)
     label = "the frame" if hasattr(source, "columns") else str(source)
@@ -48,6 +48,7 @@ def read_events(source: Any, schema: Schema, *, encoding: str | None = None) -> 
     except InputError as error:
         raise InputError(f"In {label}: {error}") from None
     columns = [*(pl.Series(times).cast(pl.Datetime("us")) for times in spans), entities]
+    by = by if schema.by else None  # a reader of the result must be able to tell that people were named
     rest = [c for c in frame if c.name not in (*spec.start, *spec.end, by) and not c.dtype.is_nested()]
     names = distinct(["start", "end", "entity", *(column.name.lower() for column in rest)])
     return pl.DataFrame([c.alias(name) for c, name in zip([*columns, *map(texts, rest)], names, strict=True)])

@@ -16,6 +16,7 @@ from logmark.landmarks.results import Findings
 from logmark.landmarks.scoring.scores import Direction
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
 from logmark.workflow.output_folder import check_folder, write_folder
+from logmark.workflow.rerun_command import rerun_command
 
 
 def find(
@@ -45,10 +46,13 @@ def find(
     min_duration : leave out shorter episodes, such as "30m".
     feedback : a file or frame of verdicts, as the report downloads them, to rerank by.
     out : a folder for the report, the tables and the model. By default nothing is written.
+        Verdicts that `logmark view` saved there are applied.
     scheduler : a Dask scheduler's address, or a client, whose workers read and weigh the files.
     progress : True draws a bar; a function is called with the amount done and the total.
     **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
     """
+    settings = {"top": top, "direction": direction, "min_duration": min_duration, "scheduler": scheduler}
+    command = rerun_command(log, {"by": by, "labels": labels, "model": model, **settings, **reading, "out": out})
     known = [field.name for field in fields(ReadOptions)]
     for name in reading.keys() - known:
         raise unknown("option", name, known)
@@ -73,8 +77,9 @@ def find(
                 log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
             )
         findings = build_findings(title_of(log), start, analyses, notes, feedback, top)
+        findings = replace(findings, command=command)
         if out is not None:
-            write_folder(findings, Path(out))
+            findings = write_folder(findings, Path(out), feedback)
         advance(100)
     return findings
 

@@ -3,24 +3,33 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+
+from filelock import BaseFileLock, FileLock
 
 from logmark._core.atomic import replacing
 from logmark._core.errors import InputError
 from logmark._core.export import write_csv
 from logmark._core.parallel import map_ordered
 from logmark._core.persistence.archive import save
+from logmark.landmarks.feedback.verdicts import write_verdicts
+from logmark.landmarks.pipeline import rank_findings
 from logmark.landmarks.results import Findings
 from logmark.landmarks.search.index import write_episodes
 from logmark.report import render
+from logmark.workflow.findings_file import FINDINGS, identity_of, write_findings
 
-WRITERS: dict[str, Callable[[Findings, Path], object]] = {
+VERDICTS = "saved-verdicts.csv"  # written by `logmark view`
+Writer: TypeAlias = Callable[[Findings, Path], object]
+WRITERS: dict[str, Writer] = {
     "scores.csv": lambda findings, path: write_csv(findings.scores, path),
     "report.html": lambda findings, path: path.write_text(render(findings), encoding="utf-8"),
     "landmarks.csv": lambda findings, path: write_csv(findings.landmarks, path),
     "episodes.parquet": write_episodes,
     "model.logmark": lambda findings, path: save(findings.model, path),
+    FINDINGS: write_findings,
 }
 
 
@@ -40,9 +49,49 @@ def check_folder(folder: Path, inputs: list[Any]) -> None:
             )
 
 
-def write_folder(findings: Findings, folder: Path) -> None:
-    """Write every file beside its place, and only then move them all in. Other files are left alone."""
+def lock_of(folder: Path) -> BaseFileLock:
+    """Held while the verdicts are read and replaced, and while a run's files are moved in."""
+    return FileLock(folder / ".lock")
+
+
+def write_folder(findings: Findings, folder: Path, feedback: Any = None) -> Findings:
+    """Write the findings, under the verdicts that are saved in the folder, and return them so.
+
+    Every file is written beside its place, and only then are they all moved in. Other files are left alone.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        paths = {name: stack.enter_context(replacing(folder / name)) for name in WRITERS}
-        list(map_ordered(lambda name: WRITERS[name](findings, paths[name]), list(WRITERS), -1))
+    with lock_of(folder), ExitStack() as stack:
+        writers = dict(WRITERS)
+        if (folder / VERDICTS).exists():
+            findings = _with_saved_verdicts(findings, folder, feedback)
+            if feedback is not None:
+                writers[VERDICTS] = save_verdicts
+        write_beside(findings, folder, writers, stack)
+    return findings
+
+
+def write_beside(findings: Findings, folder: Path, writers: dict[str, Writer], stack: ExitStack) -> None:
+    """Write temporary files, which take their places when `stack` closes without an error."""
+    paths = {name: stack.enter_context(replacing(folder / name)) for name in writers}
+    list(map_ordered(lambda name: writers[name](findings, paths[name]), list(writers), -1))
+
+
+def save_verdicts(findings: Findings, path: Path) -> None:
+    write_verdicts(findings.verdicts, findings.model.schema.by, path)
+
+
+def _with_saved_verdicts(findings: Findings, folder: Path, feedback: Any) -> Findings:
+    """Where the saved verdicts and `feedback` disagree, the newer holds."""
+    saved, is_file = folder / VERDICTS, isinstance(feedback, str | os.PathLike)
+    if is_file and saved.samefile(feedback):
+        return findings
+    title, fingerprint = identity_of(folder / FINDINGS) or (findings.title, "")
+    if title != findings.title and fingerprint != findings.fingerprint:
+        raise InputError(
+            f"{folder} holds your verdicts on another log, {title!r}. Choose another --out; "
+            f"or, if they hold for this log too, add --feedback {saved}."
+        )
+    findings = rank_findings(findings, saved)
+    if feedback is not None and (not is_file or os.stat(feedback).st_mtime >= saved.stat().st_mtime):
+        findings = rank_findings(findings, feedback)
+    return replace(findings, notes=[*findings.notes, f"Applied the verdicts in {VERDICTS}."])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from logmark.cli.options import LogOptions
-from logmark.cli.output import say, show_table, when
+from logmark.cli.output import say, show_table, titled, when
 
 if TYPE_CHECKING:
     from logmark.landmarks import Findings
@@ -89,7 +89,7 @@ def _show(findings: "Findings", most: int) -> None:
             when(m.start, step),
             format_duration(m.end - m.start),
             f"{m.score:.2f}",
-            f"{m.name}: {m.reasons}" if m.name else m.reasons,
+            titled(m.reasons, m.name, m.name_is_own),
         ]
         for m in findings.moments[: min(most, findings.count)]
     ]

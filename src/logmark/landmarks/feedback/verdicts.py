@@ -1,17 +1,23 @@
 """Verdicts: the user's keep, dismiss or name for a span of time, read from files and merged."""
 
 import re
-from collections.abc import Sequence
+import shlex
+import unicodedata
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
-from logmark.landmarks.results import Moment
+from logmark._core.export import write_csv
+from logmark.landmarks.results import COLUMNS, TIME, Moment
 from logmark.landmarks.similarity.embedding import EpisodeSummary
 from logmark.logs import Schema, read_events
+from logmark.logs.column_names import lookup
+from logmark.logs.schema import BY_FILE
 from logmark.logs.timeline import DAY
 
 Choice: TypeAlias = Literal["keep", "dismiss"]
@@ -33,13 +39,26 @@ class Verdict:
     episode: EpisodeSummary | None = None  # the episode that was there: the training example
 
 
+class VerdictRows(NamedTuple):
+    """Verdicts as they were given, and which of the columns `verdict` and `name` came with them."""
+
+    rows: list[Verdict]
+    columns: frozenset[str] = frozenset({"verdict", "name"})
+
+    def blanks(self, by: str | None, moments: Sequence[Moment]) -> list[Verdict]:
+        """The rows that take back all that was said."""
+        rows = with_entities(self.rows, by, moments) if len(self.columns) == 2 else []
+        return [row for row in rows if not (row.choice or row.name)]
+
+
 class IntervalIndex:
-    """Time intervals by entity, to be looked up by overlap."""
+    """Moments or verdicts by entity, to be looked up by overlap in time."""
 
     def __init__(self, items: Sequence[Moment | Verdict]) -> None:
         rows: dict[str | None, list[tuple[int, int, int]]] = {}
         for index, item in enumerate(items):
             rows.setdefault(item.entity, []).append((index, item.start, item.end))
+        self.items = items
         self.tables = {entity: np.array(spans).T for entity, spans in rows.items()}
 
     def matching(self, item: Moment | Verdict) -> dict[int, float]:
@@ -54,7 +73,8 @@ class IntervalIndex:
         dated = _begins_on(start, item.start, item.end) | _begins_on(item.start, start, end)
         hit = np.flatnonzero(dated | (2 * shared >= np.minimum(end - start, item.end - item.start)))
         union = end[hit] - start[hit] + item.end - item.start - shared[hit]
-        return dict(zip(index[hit].tolist(), (shared[hit] / union).tolist(), strict=True))
+        found = zip(index[hit].tolist(), (shared[hit] / union).tolist(), strict=True)
+        return {i: fit for i, fit in found if _reaches(item, self.items[i]) and _reaches(self.items[i], item)}
 
     def best(self, item: Moment | Verdict) -> int | None:
         found = self.matching(item)
@@ -66,20 +86,65 @@ def _begins_on(time: Any, start: Any, end: Any) -> Any:
     return (start == time // DAY * DAY) & (end == start + DAY)
 
 
+def _overlap(one: Moment | Verdict, other: Moment | EpisodeSummary) -> float:
+    """The time that two spans share, over the time that they cover."""
+    shared = min(one.end, other.end) - max(one.start, other.start)
+    return shared / max(1, max(one.end, other.end) - min(one.start, other.start))
+
+
+def _reaches(verdict: Moment | Verdict, moment: Moment | Verdict) -> bool:
+    """Episodes can lie within each other, and a verdict on one of them says nothing of the other."""
+    if not (isinstance(verdict, Verdict) and isinstance(moment, Moment)) or _overlap(verdict, moment) > 0.5:
+        return True
+    judged = verdict.episode
+    if judged and (_overlap(verdict, judged) > 0.5 or verdict.start == judged.start != verdict.end - DAY):
+        recut = _overlap(verdict, moment) >= 0.25 or moment.start == verdict.start
+        return recut and _leading(judged.signature) == _leading(moment.signature)
+    # A lasting change is meant by its onset.
+    return getattr(moment, "type", "") != "change" or verdict.start < moment.start + DAY
+
+
+def _leading(signature: dict[str, float]) -> str | None:
+    return max(signature, key=lambda name: abs(signature[name]), default=None)
+
+
+def mark_own_names(moments: Sequence[Moment], verdicts: Sequence[Verdict]) -> None:
+    """Set `name_is_own`, for moments that the verdicts were applied to."""
+    spans = IntervalIndex(verdicts)
+    for moment in moments:
+        if moment.name:
+            found = spans.best(moment)
+            moment.name_is_own = found is not None and verdicts[found].name == moment.name
+
+
+def with_blanks(verdicts: list[Verdict], rows: Sequence[Verdict]) -> list[Verdict]:
+    """The blank rows about episodes on which nothing has been said since, and then the verdicts."""
+    spans = IntervalIndex(verdicts)
+    blanks = {(row.entity, row.start, row.end): row for row in rows if not (row.choice or row.name)}
+    return [row for row in blanks.values() if max(spans.matching(row).values(), default=0) <= 0.5] + verdicts
+
+
 def _entity_column(by: str | None) -> str | None:
     """The name of the `--by` column in a file of verdicts."""
     return f"by_{by}" if by and by.lower() in ("start", "end", "verdict", "name") else by
 
 
-def read_verdicts(source: Any, schema: Schema) -> tuple[list[Verdict], set[str]]:
-    """The rows of a file or frame, and which of the columns `verdict` and `name` it has."""
+def read_verdicts(source: Any, schema: Schema) -> VerdictRows:
+    """The rows of a file or frame. Rows that were read already are passed on."""
+    if isinstance(source, VerdictRows):
+        return source
     table = read_events(source, replace(schema, by=_entity_column(schema.by)))
     label = "The feedback" if hasattr(source, "columns") else str(source)
     if len(table) > MOST_ROWS:
         raise LimitError(f"{label} has {len(table):,} verdicts; the most is {MOST_ROWS:,}.")
-    given = {"verdict", "name"} & set(table.columns)
+    given = frozenset({"verdict", "name"} & set(table.columns))
     if not given:
         raise InputError(f"{label} has no verdict column (keep or dismiss) and no name column.")
+    if not schema.by and (people := _column_of_people(table, schema)):
+        raise InputError(
+            f"{label} says whose episodes it means, but this run does not tell people apart. "
+            f"Add --by {shlex.quote(people)}, or remove that column from the verdicts."
+        )
     texts = [pl.col(name) if name in given else pl.lit(None).alias(name) for name in ("verdict", "name")]
     verdicts = []
     rows = table.select("entity", pl.col("start", "end").cast(pl.Int64), *texts).iter_rows()
@@ -87,9 +152,38 @@ def read_verdicts(source: Any, schema: Schema) -> tuple[list[Verdict], set[str]]
         word = _unescaped(said).casefold().rstrip(".!")
         if word not in CHOICES:
             raise InputError(f"{label} has the verdict {said!r} in row {number}. Write keep or dismiss.")
-        name = " ".join(_unescaped(name).split())
-        verdicts.append(Verdict(_unescaped(entity) or None, start, end, CHOICES[word], name or None))
-    return verdicts, given
+        entity = _unescaped(entity) or None
+        verdicts.append(Verdict(entity, start, end, CHOICES[word], tidy_name(_unescaped(name))))
+    return VerdictRows(verdicts, given)
+
+
+def tidy_name(name: str) -> str | None:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\0", " ").split()) or None
+
+
+def _column_of_people(table: pl.DataFrame, schema: Schema) -> str | None:
+    """The `--by` that another column of the verdicts stands for: one that the log has, filled with ids."""
+    options = [BY_FILE, *(name for source in schema.sources for name in source.columns)]
+    for column in table.drop("start", "end", "entity", "verdict", "name", *COLUMNS, strict=False):
+        fractions = column.cast(pl.Float64, strict=False) % 1
+        if len(column) and not column.null_count() and not fractions.sum():
+            name = column.name.removesuffix(" 2")  # a column called "entity" was renamed
+            if found := lookup(name, options) or lookup(name.removeprefix("by_"), options):
+                return found
+    return None
+
+
+def write_verdicts(verdicts: Sequence[Verdict], by: str | None, path: Path) -> None:
+    """As `read_verdicts` reads them and the page downloads them."""
+    columns = {
+        "start": pl.Series([each.start for each in verdicts], dtype=pl.Int64).cast(TIME),
+        "end": pl.Series([each.end for each in verdicts], dtype=pl.Int64).cast(TIME),
+        "verdict": pl.Series([each.choice for each in verdicts], dtype=pl.String),
+        "name": pl.Series([each.name for each in verdicts], dtype=pl.String),
+    }
+    if name := _entity_column(by):
+        columns[name] = pl.Series([each.entity for each in verdicts], dtype=pl.String)
+    write_csv(pl.DataFrame(columns), path)
 
 
 def _unescaped(text: str | None) -> str:
@@ -111,7 +205,7 @@ def with_entities(rows: list[Verdict], by: str | None, moments: Sequence[Moment]
 
 
 def merge_verdicts(
-    held: list[Verdict], rows: list[Verdict], columns: set[str], moments: Sequence[Moment]
+    held: list[Verdict], rows: list[Verdict], columns: Set[str], moments: Sequence[Moment]
 ) -> list[Verdict]:
     """The verdicts in order of time. Each row replaces what was said before about the same episode."""
     everything, episodes = [*held, *rows], IntervalIndex(moments)
@@ -134,7 +228,7 @@ def merge_verdicts(
     return sorted(said, key=lambda each: (each.start, each.end, each.entity or ""))
 
 
-def _replacing(new: Verdict, old: Verdict, blanking: set[str]) -> Verdict:
+def _replacing(new: Verdict, old: Verdict, blanking: Set[str]) -> Verdict:
     """A verdict in place of an older one. An empty cell takes back what was said only in these columns."""
     return replace(
         new,

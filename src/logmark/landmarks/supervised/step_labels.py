@@ -52,6 +52,16 @@ def read_step_labels(labels: Any, log: Log) -> tuple[Log, dict[str | None, Array
     return replace(log, notes=log.notes + notes), step_labels
 
 
+def labelled_spans(timeline: Timeline, step_labels: dict[str | None, Array]) -> list[tuple[int, int]]:
+    """The start and end of each of an entity's runs of labelled steps that has some data."""
+    runs = np.flatnonzero(np.diff(step_labels[timeline.entity], prepend=False, append=False)).reshape(-1, 2)
+    return [
+        (int(timeline.clock[start]), int(timeline.clock[start:stop].max()) + timeline.step)
+        for start, stop in runs
+        if timeline.observed[start:stop].any()
+    ]
+
+
 def _rows_of_column(name: str, log: Log) -> list[int]:
     if rows := [row for row, spec in enumerate(log.schema.specs) if fold(spec.signal) == fold(name)]:
         return rows

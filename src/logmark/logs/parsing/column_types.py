@@ -158,6 +158,7 @@ class ColumnTypes:
     mixed: frozenset[str] = frozenset()  # a long log's values, where words among numbers stay words
     tidy: bool = False  # no cell has blanks around it, accents, or a word for missing
     units: dict[str, str] = field(default_factory=dict)  # by folded name; copies of a Typing share it
+    verbatim: tuple[str, ...] = ()  # folded names of text columns in which "N/A" or "nan" is meant
 
     @property
     def text(self) -> tuple[str, ...]:
@@ -171,7 +172,7 @@ class ColumnTypes:
 
     def _tidied(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Text trimmed, and null where it says so. A column of few values is checked by those alone."""
-        names = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+        names = [n for n, dtype in frame.schema.items() if dtype == pl.String and fold(n) not in self.verbatim]
         few = [name for name in names if _has_few_words(frame[name])]
 
         def tidy(text: pl.Expr, accents: bool) -> pl.Expr:
