@@ -52,7 +52,9 @@ def find(
     **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
     """
     settings = {"top": top, "direction": direction, "min_duration": min_duration, "scheduler": scheduler}
-    command = rerun_command(log, {"by": by, "labels": labels, "model": model, **settings, **reading, "out": out})
+    command = rerun_command(
+        log, {"by": by, "labels": labels, "model": model, **settings, **reading, "out": out}
+    )
     known = [field.name for field in fields(ReadOptions)]
     for name in reading.keys() - known:
         raise unknown("option", name, known)

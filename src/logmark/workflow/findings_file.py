@@ -65,11 +65,16 @@ def read_findings(path: Path, model: LandmarkModel, scores: pl.DataFrame) -> Fin
         ]
         if "moment_features" in arrays:
             columns["features"] = [features for (features,) in _parted("moment", arrays, ["features"])]
-        moments = [Moment(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+        moments = [
+            Moment(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
+        ]
         lines = zip(episodes["weeks"], _parted("week", arrays, WEEK), strict=True)
         weeks = [UsualWeek(entity, channels[number], *own) for (entity, number), own in lines]
         blanks = [Verdict(entity, start, end, None, None) for entity, start, end in about["blanks"]]
-        parts = {name: about[name] for name in ABOUT} | {"untaught": moments, "verdicts": blanks}
+        parts: dict[str, Any] = {name: about[name] for name in ABOUT} | {
+            "untaught": moments,
+            "verdicts": blanks,
+        }
         return Findings(model=model, moments=[], count=0, kinds=[], scores=scores, weeks=weeks, **parts)
 
 

@@ -41,7 +41,9 @@ def read_format1(folder: Path, model: LandmarkModel, scores: pl.DataFrame) -> Fi
         moments = _moments(index, data, drawn, known, _signed_channels(index, weeks))
         notes = re.findall("<li>(.*?)</li>", _between('<details id="notes">', "</details>", page), re.DOTALL)
     except (KeyError, ValueError, IndexError, TypeError) as error:
-        raise InputError(f"The files in {folder} are not those of one run. Run `logmark find` again.") from error
+        raise InputError(
+            f"The files in {folder} are not those of one run. Run `logmark find` again."
+        ) from error
     if model.feedback and any(verdict.choice for verdict in model.feedback.verdicts):
         _undo_teaching(moments, scores, entity_column(model.schema.by))
     notes, (title, fingerprint, _) = list(map(html.unescape, notes)), data["id"]
@@ -69,7 +71,9 @@ def _charts(packed: dict[str, Any], lines: int) -> Iterator[Array]:
 def _curves(data: dict[str, Any]) -> Iterator[Curve]:
     packed = data["curves"]
     steps, at = _numbers(packed["steps"], "<f4").astype(float), 0
-    for first, (usual, low, high, seen) in zip(_numbers(packed["firsts"], "<f8"), _charts(packed, 4), strict=True):
+    for first, (usual, low, high, seen) in zip(
+        _numbers(packed["firsts"], "<f8"), _charts(packed, 4), strict=True
+    ):
         times = (first + steps[at : at + len(seen)] * data["step"]).round().astype(np.int64) * 1000
         at += len(seen)
         yield Curve(times, seen, usual, low, high)
@@ -88,19 +92,30 @@ def _signed_channels(index: EpisodeIndex, weeks: list[UsualWeek]) -> list[str]:
 
 def _signature(point: list[float], names: list[str]) -> dict[str, float]:
     """The strengths that were embedded as this point."""
-    pattern, size = np.array(point[:-OTHER_COORDINATES]), np.exp(point[-OTHER_COORDINATES] / SIZE_WEIGHT) - 0.1
+    pattern, size = (
+        np.array(point[:-OTHER_COORDINATES]),
+        np.exp(point[-OTHER_COORDINATES] / SIZE_WEIGHT) - 0.1,
+    )
     shrunk = 2 * np.sinh(np.abs(pattern) * max(size, 0))
     strengths = np.sign(pattern) * (shrunk + np.sqrt(shrunk**2 + 8 * shrunk)) / 2
     return dict(zip(names, strengths.tolist(), strict=False))
 
 
 def _moments(
-    index: EpisodeIndex, data: dict[str, Any], drawn: list[Channel], known: dict[str, Channel], names: list[str]
+    index: EpisodeIndex,
+    data: dict[str, Any],
+    drawn: list[Channel],
+    known: dict[str, Channel],
+    names: list[str],
 ) -> list[Moment]:
     packed, cards = _curves(data), {card[0]: card for card in data["moments"]}
-    curves = {rank: {drawn[number].name: next(packed) for number, _ in card[-1]} for rank, card in cards.items()}
+    curves = {
+        rank: {drawn[number].name: next(packed) for number, _ in card[-1]} for rank, card in cards.items()
+    }
     moments = []
-    for row in index.episodes.with_columns(pl.col("start", "end", "peak").cast(pl.Int64)).iter_rows(named=True):
+    for row in index.episodes.with_columns(pl.col("start", "end", "peak").cast(pl.Int64)).iter_rows(
+        named=True
+    ):
         signature, own = _signature(row["point"], names), curves.get(row["rank"], {})
         told = [sign for sign in row["signs"] if sign["text"] is None]
         texts = row["reasons"].split("; ", len(told) - 1)
@@ -113,16 +128,20 @@ def _moments(
                 curve = replace(curve, observed=curve.observed.round(), usual=curve.usual.round())
             strength = abs(signature.get(name, 0.0))
             clues.append(Reason(channel, sign["direction"], strength, sign["state"], text, curve))
-        shares = {group: share / 100 for group, share in cards[row["rank"]][7]} if row["rank"] in cards else {}
+        shares = (
+            {group: share / 100 for group, share in cards[row["rank"]][7]} if row["rank"] in cards else {}
+        )
         span = row[index.by] if index.by else None, row["start"], row["end"], row["peak"]
         moments.append(Moment(*span, row["score"], row["landmark"], clues, shares, signature))
     return moments
 
 
 def _undo_teaching(moments: list[Moment], scores: pl.DataFrame, by: str | None) -> None:
-    """Verdicts never changed scores.csv. What scores there as the landmarks do was one, if it was dismissed."""
+    """Verdicts never changed scores.csv. A dismissed episode was a landmark if it scores as they do."""
     parts = scores.partition_by(by, as_dict=True) if by else {(None,): scores}
-    tracks = {key: (part["time"].to_physical().to_numpy(), part["score"].to_numpy()) for key, part in parts.items()}
+    tracks = {
+        key: (part["time"].to_physical().to_numpy(), part["score"].to_numpy()) for key, part in parts.items()
+    }
     dismissed = [moment for moment in moments if moment.score == 0]
     for moment in moments:
         times, values = tracks[moment.entity,]

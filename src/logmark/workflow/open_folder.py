@@ -23,18 +23,21 @@ Stamp = tuple[int, ...] | None
 
 
 class OpenFolder:
-    """The saved verdicts are the truth. Other viewers, `find` and the user may change the folder meanwhile."""
+    """Follows the saved verdicts. Other viewers, `find` and the user may change the folder meanwhile."""
 
     def __init__(self, folder: Path) -> None:
         if missing := [name for name in (SCORES, "model.logmark") if not (folder / name).is_file()]:
-            raise InputError(f"{folder / missing[0]} does not exist. Give the folder that `logmark find` wrote.")
+            raise InputError(
+                f"{folder / missing[0]} does not exist. Give the folder that `logmark find` wrote."
+            )
         self.folder, self._threads = folder, RLock()
         self._stamps: dict[str, Stamp] = {}  # of the files, as they were last read
+        self._findings: Findings
         self._exported: Findings | None = None
         self.current()
 
     def current(self) -> Findings:
-        """The findings under the verdicts that are saved now. They are the same object until either changes."""
+        """The findings under the verdicts saved now: the same object until the run or those change."""
         with self._threads:
             if self._is_stale(SCORES) or self._is_stale(VERDICTS):
                 with ExitStack() as stack:

@@ -17,7 +17,10 @@ def rerun_command(log: Any, keywords: Mapping[str, Any]) -> str:
     logs = list(_texts(log))
     options = [(FLAGS.get(name, name), text) for name, value in given.items() for text in _texts(value)]
     if None in logs or any(text is None for _, text in options):
-        arguments = [_source("log", log), *(f"{name}={_source(name, value)}" for name, value in given.items())]
+        arguments = [
+            _source("log", log),
+            *(f"{name}={_source(name, value)}" for name, value in given.items()),
+        ]
         return f"logmark.find({', '.join(arguments)}, feedback={FEEDBACK!r})"
     words = ["logmark", "find", *(f"./{path}" if path[:1] == "-" else path for path in map(str, logs))]
     for name, text in options:

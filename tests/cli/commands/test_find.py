@@ -9,7 +9,15 @@ import logmark
 from benchmarks.simulated import planted, wide_log
 from logmark.workflow import output_folder as _folder
 
-FILES = {"landmarks.csv", "scores.csv", "episodes.parquet", "report.html", "model.logmark", "findings.npz", ".lock"}
+FILES = {
+    "landmarks.csv",
+    "scores.csv",
+    "episodes.parquet",
+    "report.html",
+    "model.logmark",
+    "findings.npz",
+    ".lock",
+}
 
 
 @pytest.fixture

@@ -172,7 +172,9 @@ class ColumnTypes:
 
     def _tidied(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Text trimmed, and null where it says so. A column of few values is checked by those alone."""
-        names = [n for n, dtype in frame.schema.items() if dtype == pl.String and fold(n) not in self.verbatim]
+        names = [
+            n for n, dtype in frame.schema.items() if dtype == pl.String and fold(n) not in self.verbatim
+        ]
         few = [name for name in names if _has_few_words(frame[name])]
 
         def tidy(text: pl.Expr, accents: bool) -> pl.Expr:
