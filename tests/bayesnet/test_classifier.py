@@ -56,3 +56,10 @@ def test_a_new_category_is_unobserved():
     )
     assert_allclose(new, missing)
     assert new[0] > 0.5
+
+
+def test_a_count_beyond_those_seen_is_the_largest():
+    counts = np.arange(300)[:, None] % 10
+    model = BayesNetClassifier().fit(counts, counts[:, 0] > 7)
+    assert_allclose(*model.predict_proba([[9], [15]]))
+    assert model.predict([[15]])[0]

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import logmark
-from logmark.bayesnet import BayesianNetwork
+from logmark.bayesnet import BayesianNetwork, BayesNetClassifier
 from logmark.hmm import MixedHMM
 from logmark.landmarks import Watcher
 from logmark.online import DriftMonitor, OnlineProbit, RefitOnDrift
@@ -89,6 +89,10 @@ SUBJECTS = {
     "BayesianNetwork": (
         lambda: BayesianNetwork([("a", "b")]).fit(inputs("classes")[0]),
         lambda model: model.predict_proba(inputs("classes")[0].head(20), target="a"),
+    ),
+    "BayesNetClassifier-calibrated": (
+        lambda: BayesNetClassifier().fit(*inputs("classes")),
+        lambda model: model.predict_proba(inputs("classes")[0].head(40)),
     ),
     "MixedHMM-families": (
         lambda: MixedHMM(2, families=FAMILIES, random_state=0).fit(mixed()),

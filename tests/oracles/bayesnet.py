@@ -43,6 +43,24 @@ def posterior(net, targets, evidence=None):
         return np.einsum(table, range(table.ndim), [net.nodes.index(name) for name in targets]) / table.sum()
 
 
+def mutilated(net, do):
+    """The network in which each node of `do` has no parents and only its imposed state."""
+    tables = net.tables | {name: {state: 1} for name, state in do.items()}
+    return BayesianNetwork([arc for arc in net.arcs if arc[1] not in do], net.states, tables)
+
+
+def d_separated(arcs, first, second, given):
+    """No path joins them in the moral graph of the ancestors, less the given nodes (Lauritzen, 1990)."""
+    kept = {*first, *second, *given}
+    while more := {parent for parent, child in arcs if child in kept} - kept:
+        kept |= more
+    families = [{node, *(parent for parent, child in arcs if child == node)} - set(given) for node in kept]
+    reached = set(first)
+    while more := {node for family in families if family & reached for node in family} - reached:
+        reached |= more
+    return reached.isdisjoint(second)
+
+
 def em_step(net, rows, weights, prior):
     """The tables after one round of EM."""
     expected = sum(weight * posterior(net, net.nodes, row) for row, weight in zip(rows, weights, strict=True))

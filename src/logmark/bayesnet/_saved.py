@@ -5,14 +5,15 @@ from logmark._core.persistence.registry import SavedClass
 CLASSES = {
     "BayesNetClassifier": SavedClass(
         "classifier.BayesNetClassifier",
-        "structure method scoring max_parents prior bins random_state n_jobs",
-        fitted="n_features_in_ classes_ target_ network_",
+        "structure method scoring max_parents prior bins calibrate random_state n_jobs",
+        fitted="n_features_in_ classes_ target_ network_ calibration=_calibration",
         optional="feature_names_in_",
     ),
     "BayesianNetwork": SavedClass(
         "bayesian_network.BayesianNetwork",
         "prior equivalent_sample_size bins memory_limit "
-        "nodes arcs variables declared takes_all_columns tables counts",
+        "nodes arcs variables declared takes_all_columns tables counts written",
     ),
-    "Variable": SavedClass("data.variables.Variable", "name states cuts typical"),
+    "Calibration": SavedClass("calibration.Calibration", "log_prior slope offsets"),
+    "Variable": SavedClass("data.variables.Variable", "name states cuts typical is_count"),
 }

@@ -1,40 +1,38 @@
 """The public network, which hands learning, inference and files to the modules that do them."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.atomic import PathLike, replacing
-from logmark._core.errors import InputError, listing, warn
+from logmark._core.atomic import PathLike
+from logmark._core.errors import listing, warn
 from logmark._core.frames.columns import as_table
 from logmark._core.frames.scalars import is_missing
 from logmark._core.progress import Progress
 from logmark._core.validation import check_float
-from logmark.bayesnet import drawing, formats
+from logmark.bayesnet import formats
 from logmark.bayesnet.cpt import read_table
-from logmark.bayesnet.dag import Arc, read_arcs, read_names
+from logmark.bayesnet.dag import Arc, Dag, read_arcs, read_names
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins
 from logmark.bayesnet.data.variables import declared
 from logmark.bayesnet.definition import NetworkDefinition, by_node
 from logmark.bayesnet.inference.batch import BatchEngine
 from logmark.bayesnet.inference.exact import MEMORY_LIMIT
 from logmark.bayesnet.inference.queries import SAMPLES, Evidence, QueryEngine
-from logmark.bayesnet.parameters.em import Prior
+from logmark.bayesnet.network_graph import NetworkGraph
 from logmark.bayesnet.parameters.parameter_learner import MAX_ITER, TOLERANCE, ParameterLearner
+from logmark.bayesnet.parameters.priors import MARGINAL, Prior
 
 if TYPE_CHECKING:
     import polars as pl
 
-SUMMARY_NODES = 40
 SETTINGS = ("prior", "equivalent_sample_size", "bins", "memory_limit")
-SAVED_PARTS = ("arcs", "variables", "declared", "takes_all_columns", "tables", "counts")
+SAVED_PARTS = ("arcs", "variables", "declared", "takes_all_columns", "tables", "counts", "written")
 
 
-class BayesianNetwork:
+class BayesianNetwork(NetworkGraph):
     """A discrete Bayesian network with named nodes and states.
 
     Use it to ask about any node given any others, when what is observed differs from row to row.
@@ -43,14 +41,16 @@ class BayesianNetwork:
     states: node -> its states, or their number. Those of other nodes are found by `fit`.
     tables: node -> its table, as for `set_table`.
     nodes: the nodes, besides those that arcs and states name. Without it, `fit` makes a node of every column.
-    prior: the pseudo-count in each cell (0 for maximum likelihood), "bdeu" to spread
-        `equivalent_sample_size` over each table, or a mapping from node to either, or to an array.
+    prior: "bdeu" spreads `equivalent_sample_size` over each table. "marginal" also gives each row two
+        cases, shared out as the node's own states are, so that a rare state stays rare. A number is the
+        pseudo-count in each cell, 0 for maximum likelihood. A mapping gives nodes one of these, or an array.
     bins: how many bins a numeric column gets, or a mapping from column to a number of bins or to its cuts.
         None makes each value a state.
     memory_limit: the bytes that exact inference may use per thread. A larger job is refused beforehand.
 
     Evidence maps a node to its state. None is unobserved, and a binned node takes a number. A mapping from
-    states to likelihoods, in place of a state, is soft evidence.
+    states to likelihoods, in place of a state, is soft evidence. `do` maps nodes to states that are imposed
+    from outside, as in an experiment. The arcs into those are cut, so they say nothing of their causes.
 
     In a frame, a null cell or a node without a column is unobserved, and other columns are ignored. Methods
     that answer for each row take:
@@ -70,7 +70,7 @@ class BayesianNetwork:
         tables: Mapping[str, Any] | None = None,
         *,
         nodes: Iterable[str] | None = None,
-        prior: Prior = 1.0,
+        prior: Prior = MARGINAL,
         equivalent_sample_size: float = 1.0,
         bins: Bins = DEFAULT_BINS,
         memory_limit: float = MEMORY_LIMIT,
@@ -91,7 +91,7 @@ class BayesianNetwork:
             self.set_table(name, table)
 
     @classmethod
-    def learn(cls, frame: Any, *, prior: Prior = 1.0, bins: Bins = DEFAULT_BINS, **options: Any) -> Self:
+    def learn(cls, frame: Any, *, prior: Prior = MARGINAL, bins: Bins = DEFAULT_BINS, **options: Any) -> Self:
         """Learn the arcs, with the options of `learn_structure`, and then the tables."""
         from logmark.bayesnet.structure.structure_learner import learn_structure
 
@@ -119,18 +119,8 @@ class BayesianNetwork:
         return network
 
     @property
-    def nodes(self) -> list[str]:
-        return list(self._definition.parents)
-
-    @property
-    def arcs(self) -> list[Arc]:
-        """The (parent, child) pairs."""
-        return list(self._definition.arcs)
-
-    @property
-    def parents(self) -> Mapping[str, tuple[str, ...]]:
-        """Each node's parents, in the order of the arcs, which is the order of its table's axes."""
-        return MappingProxyType(self._definition.parents)
+    def _dag(self) -> Dag:
+        return self._definition.dag
 
     @property
     def states(self) -> dict[str, list[Any]]:
@@ -208,6 +198,7 @@ class BayesianNetwork:
         targets: str | Iterable[str] | None = None,
         evidence: Evidence = None,
         *,
+        do: Evidence = None,
         method: str = "auto",
         samples: int = SAMPLES,
         random_state: Any = None,
@@ -217,19 +208,20 @@ class BayesianNetwork:
         method: "auto" takes the cheaper of "junction_tree" and "elimination", which are exact.
             "sampling" estimates by likelihood weighting, for networks too large for those.
         """
-        return self._queries().query(targets, evidence, method, samples, random_state)
+        return self._queries(do).query(targets, evidence, method, samples, random_state)
 
     def joint(
         self,
         targets: Iterable[str],
         evidence: Evidence = None,
         *,
+        do: Evidence = None,
         method: str = "auto",
         samples: int = SAMPLES,
         random_state: Any = None,
     ) -> "pl.DataFrame":
         """The joint posterior of several nodes: a row per combination of states, with its "probability"."""
-        return self._queries().joint(targets, evidence, method, samples, random_state)
+        return self._queries(do).joint(targets, evidence, method, samples, random_state)
 
     def evidence_probability(
         self,
@@ -243,21 +235,25 @@ class BayesianNetwork:
         """The probability of the evidence, which is 0 if it is impossible. Its `log` never underflows."""
         return self._queries().evidence_probability(evidence, log, method, samples, random_state)
 
-    def most_probable(self, evidence: Evidence = None) -> dict[str, Any]:
+    def most_probable(self, evidence: Evidence = None, *, do: Evidence = None) -> dict[str, Any]:
         """The most probable explanation: the likeliest joint state of all unobserved nodes."""
-        return self._queries().most_probable(evidence)
+        return self._queries(do).most_probable(evidence)
 
-    def explain(self, target: str, evidence: Evidence, state: Any = None) -> "pl.DataFrame":
+    def explain(
+        self, target: str, evidence: Evidence, state: Any = None, *, do: Evidence = None
+    ) -> "pl.DataFrame":
         """How much each observation moved the probability of a target's state, by default its likeliest.
 
         There is a row per observation, strongest first: the `probability` given all evidence, the probability
         `without` that observation, the `change` between them, and the same change in natural `log_odds`.
         """
-        return self._queries().explain(target, evidence, state)
+        return self._queries(do).explain(target, evidence, state)
 
-    def sample(self, n: int, random_state: Any = None, *, evidence: Evidence = None) -> "pl.DataFrame":
+    def sample(
+        self, n: int, random_state: Any = None, *, evidence: Evidence = None, do: Evidence = None
+    ) -> "pl.DataFrame":
         """Independent rows from the network, or from its exact posterior given evidence."""
-        return self._queries().sample(n, random_state, evidence)
+        return self._queries(do).sample(n, random_state, evidence)
 
     def predict_proba(
         self,
@@ -325,52 +321,13 @@ class BayesianNetwork:
             path, [[variables[node] for node in family] for family in packed.families], packed.tables
         )
 
-    def to_svg(self, highlight: Any = ()) -> str:
-        """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""
-        marked = read_names(highlight, "highlight")
-        for name in marked:
-            self._definition.node(name)
-        return drawing.svg(self.parents, self.states, marked)
-
-    def to_dot(self) -> str:
-        """The graph in Graphviz's language."""
-        return drawing.dot(self._definition.parents)
-
-    def draw(self, path: PathLike, highlight: Any = ()) -> None:
-        """Write the drawing to an .svg file, or the graph to a .dot or .gv file."""
-        ending = Path(path).suffix.lower()
-        if ending not in (".svg", ".dot", ".gv"):
-            raise InputError(f"Cannot tell the format of {path}: end its name with .svg or .dot.")
-        text = self.to_svg(highlight) if ending == ".svg" else self.to_dot()
-        with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
-
-    def _repr_svg_(self) -> str:
-        return self.to_svg()
-
-    def __repr__(self) -> str:
-        size = f"{len(self.nodes)} nodes, {len(self.arcs)} arcs, {self.n_parameters:,} parameters"
-        return f"<BayesianNetwork: {size}>"
-
-    def summary(self) -> str:
-        """The network's size, and each node's states and parents."""
-        lines = [repr(self)[1:-1]]
-        states = self.states
-        for name, parents in list(self.parents.items())[:SUMMARY_NODES]:
-            own = [str(state) for state in states.get(name, "?")]
-            shown = ", ".join(own if len(own) <= 7 else [*own[:5], f"and {len(own) - 5} more"])
-            lines.append(f"  {name} ({shown})" + (f" <- {', '.join(parents)}" if parents else ""))
-        if len(self.parents) > SUMMARY_NODES:
-            lines.append(f"  and {len(self.parents) - SUMMARY_NODES} more nodes")
-        return "\n".join(lines)
-
     def _learner(self) -> ParameterLearner:
         return ParameterLearner(
             self._definition, self.prior, self.equivalent_sample_size, self.bins, self.memory_limit
         )
 
-    def _queries(self) -> QueryEngine:
-        return QueryEngine(self._definition, self.memory_limit)
+    def _queries(self, do: Evidence = None) -> QueryEngine:
+        return QueryEngine(self._definition, self.memory_limit, do)
 
     def _batches(self) -> BatchEngine:
         return BatchEngine(self._definition, self.memory_limit)
@@ -389,4 +346,4 @@ class BayesianNetwork:
         self._definition.replace_tables(
             {name: read_table(table, family(name)) for name, table in state["tables"].items()}
         )
-        self._definition.counts = state["counts"]
+        self._definition.counts, self._definition.written = state["counts"], state["written"]

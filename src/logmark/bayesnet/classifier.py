@@ -11,11 +11,12 @@ from logmark._core.estimators import fitted_columns, read_labels, remember_colum
 from logmark._core.frames.columns import as_table
 from logmark._core.validation import check_choice, generator
 from logmark.bayesnet.bayesian_network import BayesianNetwork
+from logmark.bayesnet.calibration import Calibration, fit_calibration
 from logmark.bayesnet.dag import Arc
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
 from logmark.bayesnet.data.variables import Variable, declared
 from logmark.bayesnet.inference.exact import ExactQuery, ImpossibleEvidenceError
-from logmark.bayesnet.parameters.em import Prior
+from logmark.bayesnet.parameters.priors import MARGINAL, Prior
 from logmark.bayesnet.structure.structure_learner import StructureLearner
 from logmark.bayesnet.structure.tan import augmenting_tree
 
@@ -24,13 +25,16 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classify with a network over the columns and the class.
 
     Use it for categories, gaps in the data, and probabilities that can be explained. Numeric columns are
-    binned. A missing cell, or a category that `fit` never saw, is unobserved.
+    binned. A missing cell, or a category that `fit` never saw, is unobserved. A count that it never saw is
+    read as the nearest one.
 
     structure: "naive" (the class is each column's only parent), "tan" (and one other column: tree-augmented
         naive Bayes, Friedman, Geiger and Goldszmidt, 1997), or "learned" (a search, with the class first).
     method, scoring, max_parents: for a learned structure, as `method`, `score` and `max_parents` in
         `learn_structure`.
     prior, bins: as in `BayesianNetwork`, but a number of bins is a maximum, and cuts are supervised.
+    calibrate: temper the network's posteriors, which count correlated columns twice, so that probabilities
+        match rates. "auto" does so under the default prior.
 
     After `fit`, `network_` is the network and `target_` the name of its class node.
     """
@@ -42,8 +46,9 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: str = "aco",
         scoring: str = "k2",
         max_parents: int | None = 3,
-        prior: Prior = 0.5,
+        prior: Prior = MARGINAL,
         bins: Bins = DEFAULT_BINS,
+        calibrate: bool | str = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -53,6 +58,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_parents = max_parents
         self.prior = prior
         self.bins = bins
+        self.calibrate = calibrate
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -63,6 +69,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         check_choice("structure", self.structure, ("learned", "naive", "tan"))
+        check_choice("calibrate", self.calibrate, ("auto", True, False))
         table = as_table(X)
         with unchanged_on_failure(self):
             remember_columns(self, table)
@@ -76,9 +83,18 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             network = BayesianNetwork(
                 self._arcs(variables, codes), nodes=[*table.names, self.target_], prior=self.prior
             )
-            network._learner().fit_coded(variables, codes, self.n_jobs)
+            estimator = network._learner().fit_coded(variables, codes, self.n_jobs)
             self.network_ = network
+            self._calibration: Calibration | None = None
+            if self._calibrates and len(self.classes_) > 1:
+                totals = estimator.row_totals(network._definition.counts.values())
+                self._calibration = fit_calibration(network._definition.packed(), totals, codes, self.n_jobs)
         return self
+
+    @property
+    def _calibrates(self) -> bool:
+        default_prior = isinstance(self.prior, str) and self.prior == MARGINAL
+        return default_prior if self.calibrate == "auto" else bool(self.calibrate)
 
     def _arcs(self, variables: list[Variable], codes: Array) -> list[Arc]:
         names, sizes = [each.name for each in variables], [len(each.states) for each in variables]
@@ -103,15 +119,18 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         variables = [network._definition.variable(name) for name in network.nodes[:-1]]
         for node, own in enumerate(encode_all(fitted_columns(self, table), variables, lenient=True)):
             codes[node] = own
-        query = ExactQuery(
-            network._definition.packed(), kept=[len(variables)], memory_limit=network.memory_limit
-        )
+        packed, calibration = network._definition.packed(), self._calibration
+        if calibration and codes[:-1].min(initial=0) >= 0:
+            packed, calibration = calibration.for_complete_rows(packed), None
+        query = ExactQuery(packed, kept=[len(variables)], memory_limit=network.memory_limit)
         answer = query.answer(codes, n_jobs=self.n_jobs)
         if answer.log_evidence.min(initial=0) == -np.inf:
             raise ImpossibleEvidenceError(
                 f"Row {answer.log_evidence.argmin()} (counting from 0) is impossible in every class. "
                 "Fit with a prior above 0."
             )
+        if calibration:
+            calibration.apply(answer.joint, codes[:-1])
         return answer.joint
 
     def predict(self, X: Any) -> Array:

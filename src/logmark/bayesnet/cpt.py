@@ -84,14 +84,6 @@ def count_family(
     return np.reshape(counts[1:].sum(axis=1) if copies > 1 else counts[1:], shape)
 
 
-def normalised(counts: Array) -> Array:
-    """Rows that sum to one; a row without counts is uniform."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    table = np.full(counts.shape, 1 / counts.shape[-1])
-    np.divide(counts, totals, out=table, where=totals > 0)
-    return table
-
-
 def row_name(family: Sequence[Variable], row: int) -> str:
     """Words for a row of a table, such as "the table of 'B' for A='yes'"."""
     codes = np.unravel_index(row, [len(parent.states) for parent in family[:-1]])

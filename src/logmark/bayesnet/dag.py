@@ -2,11 +2,13 @@
 
 import graphlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, LimitError, unknown
 
 Arc: TypeAlias = tuple[str, str]
+MAX_NODES = 20_000
 
 
 def read_arcs(arcs: Any, what: str = "arcs") -> list[Arc]:
@@ -35,6 +37,39 @@ def parents_of(arcs: Iterable[Arc], nodes: Iterable[str] = ()) -> dict[str, tupl
         parents.setdefault(parent, [])
         parents.setdefault(child, []).append(parent)
     return {node: tuple(found) for node, found in parents.items()}
+
+
+class Dag:
+    """A checked graph. Nodes are numbered by `index`, and `order` is topological.
+
+    A family is the parents, then their child.
+    """
+
+    def __init__(self, arcs: list[Arc], nodes: Iterable[str]) -> None:
+        self.arcs, self.parents = arcs, parents_of(arcs, nodes)
+        if len(self.parents) > MAX_NODES:
+            raise LimitError(f"The network has {len(self.parents):,} nodes, and the limit is {MAX_NODES:,}.")
+        self.names = list(self.parents)
+        self.index = index = {name: node for node, name in enumerate(self.parents)}
+        self.order = [index[name] for name in topological_order(self.parents)]
+        self.families = [[index[name] for name in (*own, child)] for child, own in self.parents.items()]
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.families]
+        for *parents, child in self.families:
+            for parent in parents:
+                children[parent].append(child)
+        return children
+
+    def node(self, name: str) -> int:
+        if name not in self.index:
+            raise unknown("node", name, self.index)
+        return self.index[name]
+
+    def numbers(self, names: Any, what: str) -> set[int]:
+        """The nodes that one name or several stand for."""
+        return {self.node(names)} if isinstance(names, str) else set(map(self.node, read_names(names, what)))
 
 
 class CycleError(InputError):

@@ -1,23 +1,21 @@
 """What a network is made of: nodes, arcs, states and tables."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, LimitError, listing, unknown, warn
+from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import Column, as_table
 from logmark.bayesnet.cpt import cell_frame, read_table
-from logmark.bayesnet.dag import Arc, parents_of, topological_order
+from logmark.bayesnet.dag import Arc, Dag
 from logmark.bayesnet.data.encoding import encode_all, given_codes
 from logmark.bayesnet.data.variables import Variable
 from logmark.bayesnet.inference.packed import PackedNetwork
 
 if TYPE_CHECKING:
     import polars as pl
-
-MAX_NODES = 20_000
 
 
 def by_node(given: Any, what: str) -> dict[str, Any]:
@@ -32,10 +30,31 @@ def _fold_name(name: str) -> str:
     return "".join(filter(str.isalnum, name)).casefold()
 
 
+def node_columns(frame: Any, nodes: Collection[str]) -> tuple[dict[str, Column], int]:
+    """The frame's columns by name, and its length.
+
+    Columns without names go by their numbers if the nodes do; otherwise they are the nodes, in order.
+    """
+    table = as_table(frame)
+    columns = table.columns
+    if not table.named and not set(nodes) <= set(table.names):
+        if all(map(str.isdecimal, nodes)):
+            numbers = getattr(frame, "columns", range(len(columns)))
+            columns = [Column(str(n), each.values) for n, each in zip(numbers, columns, strict=True)]
+        else:
+            columns = table.aligned(list(nodes))
+    found = {column.name: column for column in columns}
+    if unmatched := {_fold_name(name): name for name in found if name not in nodes}:
+        for node in nodes:
+            if node not in found and (near := unmatched.get(_fold_name(node))):
+                warn(f"The node {node!r} has no column. If {near!r} is meant, rename it.")
+    return found, len(table)
+
+
 class NetworkDefinition:
     """The graph, variables and tables behind a `BayesianNetwork`. Learning writes, and inference reads.
 
-    Nodes are numbered by `index`. `order` is topological. A family is the parents, then their child.
+    Nodes are numbered as in `dag`.
     """
 
     def __init__(
@@ -51,15 +70,12 @@ class NetworkDefinition:
         self.takes_all_columns = takes_all_columns  # whether `fit` adds the columns that no arc names
         self.tables: dict[str, Array] = {}
         self.counts: dict[str, Array] = {}  # the sufficient statistics of the learned tables
+        self.written: list[str] = []  # nodes whose counts began as a table that was read or written
         self.set_nodes(nodes)
 
     def set_nodes(self, nodes: Iterable[str]) -> None:
-        self.parents = parents_of(self.arcs, nodes)
-        if len(self.parents) > MAX_NODES:
-            raise LimitError(f"The network has {len(self.parents):,} nodes, and the limit is {MAX_NODES:,}.")
-        self.index = index = {name: node for node, name in enumerate(self.parents)}
-        self.order = [index[name] for name in topological_order(self.parents)]
-        self.families = [[index[name] for name in (*own, child)] for child, own in self.parents.items()]
+        self.dag = dag = Dag(self.arcs, nodes)
+        self.parents, self.index, self.order, self.families = dag.parents, dag.index, dag.order, dag.families
         self._packed: PackedNetwork | None = None
 
     def set_table(self, name: str, table: Any) -> None:
@@ -80,9 +96,7 @@ class NetworkDefinition:
         return cell_frame(family, self.tables[name])
 
     def node(self, name: str) -> int:
-        if name not in self.index:
-            raise unknown("node", name, self.index)
-        return self.index[name]
+        return self.dag.node(name)
 
     def variable(self, name: str) -> Variable:
         self.node(name)
@@ -107,24 +121,7 @@ class NetworkDefinition:
         return self._packed
 
     def columns(self, frame: Any) -> tuple[dict[str, Column], int]:
-        """The frame's columns by name, and its length.
-
-        Columns without names go by their numbers if the nodes do; otherwise they are the nodes, in order.
-        """
-        table = as_table(frame)
-        columns = table.columns
-        if not table.named and not self.index.keys() <= set(table.names):
-            if all(map(str.isdecimal, self.index)):
-                numbers = getattr(frame, "columns", range(len(columns)))
-                columns = [Column(str(n), each.values) for n, each in zip(numbers, columns, strict=True)]
-            else:
-                columns = table.aligned(list(self.parents))
-        found = {column.name: column for column in columns}
-        if unmatched := {_fold_name(name): name for name in found if name not in self.index}:
-            for node in self.index:
-                if node not in found and (near := unmatched.get(_fold_name(node))):
-                    warn(f"The node {node!r} has no column. If {near!r} is meant, rename it.")
-        return found, len(table)
+        return node_columns(frame, self.index)
 
     def encode(
         self, columns: dict[str, Column], rows: int, coded: bool = False, without: str | None = None

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import logmark
-from logmark import InputError, LimitError
+from logmark import InputError, LimitError, LogmarkWarning
 from logmark.bayesnet import BayesianNetwork
 from tests.oracles import bayesnet as oracle
 
@@ -99,16 +99,14 @@ def test_awkward_names_are_kept_or_refused(tmp_path):
     net = BayesianNetwork([], {"A": states}, {"A": [1e-12, 0.25, 0.25, 0.25, 0.25 - 1e-12]})
     logmark.save(net, tmp_path / "model")
     net.write(tmp_path / "net.xmlbif")
-    for loaded in logmark.load(tmp_path / "model"), BayesianNetwork.read(tmp_path / "net.xmlbif"):
+    with pytest.warns(LogmarkWarning, match=r"no room for '\(5,10\]'.*will see '_5_10_'"):
+        net.write(tmp_path / "net.bif")
+    for loaded in logmark.load(tmp_path / "model"), *map(BayesianNetwork.read, tmp_path.glob("net.*")):
         assert_same(loaded, net)
         assert loaded.tables["A"][0] == 1e-12
-    for ending, name in [
-        *(("bif", state) for state in [*states[:4], "//x", ""]),
-        ("xml", " x"),
-        ("xml", "\0"),
-    ]:
+    for name in " x", "\0":
         with pytest.raises(InputError, match=f"cannot hold the name {re.escape(repr(name))}"):
-            BayesianNetwork([], {"A": [name]}, {"A": [1]}).write(tmp_path / f"bad.{ending}")
+            BayesianNetwork([], {"A": [name]}, {"A": [1]}).write(tmp_path / "bad.xml")
     assert not list(tmp_path.glob("*bad*"))
 
 

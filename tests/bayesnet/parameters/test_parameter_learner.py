@@ -14,7 +14,8 @@ SMALL = {"A": list("aaab"), "B": list("xxyy")}
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, [[3 / 5, 2 / 5], [1 / 3, 2 / 3]]),
+        ({}, [[3.25 / 5.5, 2.25 / 5.5], [1.25 / 3.5, 2.25 / 3.5]]),
+        ({"prior": 1}, [[3 / 5, 2 / 5], [1 / 3, 2 / 3]]),
         ({"prior": 0}, [[2 / 3, 1 / 3], [0, 1]]),
         ({"prior": "bdeu", "equivalent_sample_size": 2}, [[2.5 / 4, 1.5 / 4], [0.25, 0.75]]),
         ({"prior": {"B": [[0, 1], [3, 0]]}}, [[0.5, 0.5], [0.75, 0.25]]),
@@ -46,7 +47,10 @@ def test_partial_fit_builds_on_a_lone_written_table():
     net = BayesianNetwork([*AB, ("A", "C")], {"A": 2, "B": 2}, {"B": [[0.9, 0.1], [0.2, 0.8]]})
     net.partial_fit({"A": [0] * 10, "B": [1] * 10, "C": ["x"] * 9 + ["y"]})
     assert_allclose(net.tables["B"], [[0.45, 0.55], [0.2, 0.8]])
-    assert_allclose(net.tables["C"], [[10 / 12, 2 / 12], [0.5, 0.5]])
+    assert_allclose(
+        net.tables["C"],
+        np.array([[9.25, 1.25], [0.25, 0.25]] + 2 * np.array([9.5, 1.5]) / 11) / [[12.5], [2.5]],
+    )
 
 
 def test_bins_from_a_few_rows_are_pointed_out():
@@ -68,7 +72,7 @@ def test_a_failed_fit_changes_nothing():
             fit({"A": ["new"], "B": ["x"], "extra": [1]}, [-1])
     assert net.states == {"A": ["a", "b"], "B": ["x", "y"]}
     assert_same_tables(net.tables, before)
-    assert_allclose(net.partial_fit(SMALL).tables["A"], [0.7, 0.3])
+    assert_allclose(net.partial_fit(SMALL).tables["A"], [6.5 / 9, 2.5 / 9])
 
 
 def test_a_state_that_comes_late_is_found():

@@ -12,7 +12,7 @@ from logmark._core.frames.columns import Column, Table
 from logmark._core.frames.polars_text import encode_text, factorize_text
 from logmark._core.validation import check_int
 from logmark.bayesnet.data.discretise import binned, class_cuts
-from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, check_size, plain
+from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, are_counts, check_size, plain
 
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
 DEFAULT_BINS = 6
@@ -92,6 +92,7 @@ def discover(column: Column, bins: Bins, labels: Array | None = None) -> tuple[V
                 wanted = class_cuts(numbers, labels, int(wanted))
             variable = binned(name, numbers, wanted)
             return variable, encode(column, variable)
+        return Variable(name, tuple(found.levels), is_count=are_counts(found.levels)), found.codes
     found = found or _sorted_codes(column)
     if found.levels:
         check_size(name, len(found.levels))
@@ -162,7 +163,10 @@ def _any_codes(column: Column) -> Codes:
 
 
 def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Array:
-    """A column's codes. An unknown state is an error, or if `lenient` counts as unobserved."""
+    """A column's codes. An unknown state is an error, or if `lenient` counts as unobserved.
+
+    A count that is no state is read as the nearest one, with a warning unless `lenient`.
+    """
     if variable.cuts is not None and column.is_numeric:
         numbers = column.numbers()
         codes = np.zeros(len(numbers), np.int16)
@@ -175,6 +179,13 @@ def encode(column: Column, variable: Variable, *, lenient: bool = False) -> Arra
         return found.codes
     lookup = [variable.find(level) for level in found.levels]
     codes = np.array([*lookup, -1], np.int16).take(found.codes)
+    if variable.is_count and UNKNOWN in lookup and codes.min() == UNKNOWN:
+        unseen = np.unique(found.codes[codes == UNKNOWN]).tolist()
+        for level in unseen:
+            lookup[level] = variable.nearest(found.levels[level])
+        codes = np.array([*lookup, -1], np.int16).take(found.codes)
+        if not lenient and codes.min() != UNKNOWN:
+            variable.warn_of_counts([found.levels[level] for level in unseen])
     if UNKNOWN in lookup and codes.min() == UNKNOWN:
         if lenient:
             return np.maximum(codes, -1)

@@ -1,5 +1,6 @@
 """How a node's states change when later rows hold values that the first ones did not."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from logmark._core.frames.codes import in_order
 from logmark._core.frames.columns import Column
 from logmark.bayesnet.data.encoding import MAX_CODES, Bins, discover
-from logmark.bayesnet.data.variables import UNKNOWN, Variable, checked
+from logmark.bayesnet.data.variables import UNKNOWN, Variable, are_counts, checked
 
 
 def extend_states(old: Variable, column: Column, bins: Bins) -> tuple[Variable, list[int]]:
@@ -28,6 +29,8 @@ def extend_states(old: Variable, column: Column, bins: Bins) -> tuple[Variable, 
         return old, []
     states = (*old.states, *new)
     variable = checked(old.name, _sorted(states) if _sorted(old.states) == old.states else states)
+    if old.is_count:
+        variable = replace(variable, is_count=are_counts(variable.states))
     return variable, [variable.states.index(state) for state in old.states]
 
 

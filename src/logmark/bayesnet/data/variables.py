@@ -1,16 +1,17 @@
 """Discrete variables: named states, and how a value finds its state."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, LimitError, listing, unknown
+from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.frames.spellings import UNSEEN, CategoryIndex
 
 if TYPE_CHECKING:
@@ -23,15 +24,19 @@ PLAIN = {str, int, float, bool, date, time, datetime, timedelta, type(None)}
 
 @dataclass(frozen=True)
 class Variable:
-    """A node's states. A binned one also has the cuts between them, and each bin's median as `typical`."""
+    """A node's states. A binned one also has the cuts between them, and each bin's median as `typical`.
+
+    If it `is_count`, an observed whole number that is no state is read as the nearest one.
+    """
 
     name: str
     states: tuple[Any, ...]
     cuts: tuple[float, ...] | None = None
     typical: tuple[float, ...] | None = None
+    is_count: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"name": self.name, "states": self.states, "cuts": self.cuts, "typical": self.typical}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def is_text(self) -> bool:
@@ -93,6 +98,30 @@ class Variable:
         if code == UNKNOWN:
             raise unknown(f"state of {self.name!r}:", value, self.states)
         return code
+
+    def nearest(self, value: Any) -> int:
+        """For a count, the code of the state nearest to a whole number from 0 up. Otherwise UNKNOWN."""
+        number = _meaning(value)
+        if not (self.is_count and isinstance(number, Decimal) and 0 <= number == number.to_integral_value()):
+            return UNKNOWN
+        return int(np.abs(np.array(self.states, float) - float(min(number, self.states[-1]))).argmin())
+
+    def observed_code(self, value: Any) -> int:
+        """As `code`, but a count that was never seen is read as the nearest, with a warning."""
+        if self.is_count and self.find(value) == UNKNOWN and (code := self.nearest(value)) != UNKNOWN:
+            self.warn_of_counts([value])
+            return code
+        return self.code(value)
+
+    def warn_of_counts(self, values: list[Any]) -> None:
+        warn(f"{self.name!r} was not fitted on {listing(values)}, so the nearest count stands in.")
+
+
+def are_counts(states: Sequence[Any]) -> bool:
+    """Whether sorted states look like counts rather than codes: they start at 0, or mostly go up by 1."""
+    if not states or any(type(state) is not int for state in states) or states[0] < 0:
+        return False
+    return states[0] == 0 or 2 * sum(high - low == 1 for low, high in pairwise(states)) >= len(states) - 1
 
 
 def _text(value: Any) -> str:

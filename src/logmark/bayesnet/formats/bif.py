@@ -4,22 +4,26 @@ import math
 import re
 from itertools import chain, count, product
 
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, listing, warn
 from logmark.bayesnet.cpt import row_name
+from logmark.bayesnet.data.variables import Variable
+from logmark.bayesnet.formats import portable_names
 from logmark.bayesnet.formats.builder import FamilyText, NetworkBuilder
-from logmark.bayesnet.formats.lexer import Lexer, Syntax
+from logmark.bayesnet.formats.lexer import Lexer, Syntax, decoded
 
 LETTER = r'[^\s,;|(){}\[\]"]'
 # A comment cannot begin inside a name, unless another comment has just ended there.
 COMMENT = rf"/(?:(?<!{LETTER}/)|(?<=\*//))(?:/[^\r\n]*|\*.*?(?:\*/|\Z))"
 BIF = Syntax(";|(){}[]", ",", re.compile(rf'{COMMENT}|"([^"\n]*"|)', re.DOTALL))
-WRITABLE = re.compile(rf"(?!//|/\*){LETTER}+")
+DECLARATION = re.compile(r'discrete\s*\[\s*(\d{1,9})\s*\]\s*\{([^{}"]*)\}')
+PLAIN_LIST = re.compile(rf"\s*{LETTER}+(?:\s*,\s*{LETTER}+)*\s*")
 
 
 def read(content: bytes) -> NetworkBuilder:
-    lexer = Lexer(content, BIF)
+    lexer = Lexer(_with_quoted_states(decoded(content)), BIF)
     builder = NetworkBuilder(lexer.line_of, len(content))
     tables = []
+    originals: dict[str, list[str]] = {}
     while lexer.peek():
         if lexer.accept("network"):
             lexer.names("{")
@@ -27,7 +31,7 @@ def read(content: bytes) -> NetworkBuilder:
                 lexer.expect("property")
                 lexer.until(";")
         elif lexer.accept("variable"):
-            _variable(lexer, builder)
+            _variable(lexer, builder, originals)
         elif lexer.accept("probability"):
             tables.append(lexer.at)  # read last: a table may come before its variables
             lexer.until("}")
@@ -35,16 +39,35 @@ def read(content: bytes) -> NetworkBuilder:
             raise lexer.error("'network', 'variable' or 'probability'")
     for lexer.at in tables:
         _table(lexer, builder)
-    return builder.finished()
+    return builder.finished().renamed(originals)
 
 
-def _variable(lexer: Lexer, builder: NetworkBuilder) -> None:
+def _with_quoted_states(text: str) -> str:
+    """The text with quotes around states that hold spaces or punctuation, which bnlearn writes bare.
+
+    They are told by their commas: a list that has as many parts as its node has states.
+    """
+    bare: set[str] = set()
+    for size, listed in DECLARATION.findall(text):
+        if PLAIN_LIST.fullmatch(listed) or re.search(COMMENT, listed, re.DOTALL):
+            continue
+        for parts in listed.split(","), listed.split(", "):
+            if len(parts) == int(size):
+                bare.update(part.strip() for part in parts if not re.fullmatch(rf"\s*{LETTER}+\s*", part))
+    if not (bare := {state for state in bare if state and "\n" not in state}):
+        return text
+    state = "|".join(map(re.escape, sorted(bare, key=len, reverse=True)))
+    return re.sub(rf"([{{(,]\s*)({state})(?=\s*[,)}}])", r'\1"\2"', text)
+
+
+def _variable(lexer: Lexer, builder: NetworkBuilder, originals: dict[str, list[str]]) -> None:
     place, name = lexer.at, lexer.name()
     states: list[str] = []
     lexer.expect("{")
     while not lexer.accept("}"):
         if lexer.accept("property"):
-            lexer.until(";")
+            if names := portable_names.from_property(lexer.until(";")):
+                originals[name] = names
             continue
         lexer.expect("type", "discrete", "[")
         place, size = lexer.at, lexer.name()
@@ -110,24 +133,50 @@ def _row(builder: NetworkBuilder, place: int, name: str, states: list[str]) -> i
 
 
 def write(families: list[FamilyText]) -> str:
+    variables = [family[-1] for family, _ in families]
+    originals = {each.name: list(map(str, each.states)) for each in variables}
+    names = dict(zip(originals, portable_names.portable(list(originals)), strict=True))
+    states = {name: portable_names.portable_states(own) for name, own in originals.items()}
+    _warn_of_new_names(variables, names, states)
     lines = ["network unknown {", "}"]
-    for (*_, variable), _ in families:
-        states = list(map(str, variable.states))
-        for word in variable.name, *states:
-            if not WRITABLE.fullmatch(word) or not word.isprintable():
-                raise InputError(
-                    f"BIF cannot hold the name {word!r} (node {variable.name!r}): its names have no spaces, "
-                    "commas, quotes or brackets. Write .xmlbif, or use logmark.save."
-                )
-        listed = ", ".join(states)
-        lines += [f"variable {variable.name} {{", f"  type discrete [ {len(states)} ] {{ {listed} }};", "}"]
+    for name, own in states.items():
+        lines += [f"variable {names[name]} {{", f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"]
+        if (names[name], own) != (name, originals[name]):
+            lines.append(f"  {portable_names.as_property([name, *originals[name]])}")
+        lines.append("}")
     for (*parents, variable), cells in families:
-        given = " | " + ", ".join(parent.name for parent in parents) if parents else ""
-        lines.append(f"probability ( {variable.name}{given} ) {{")
-        keys = product(*(map(str, parent.states) for parent in parents))
-        width = len(variable.states)
-        for start, key in zip(count(0, width), keys):
-            label = f"({', '.join(key)})" if parents else "table"
-            lines.append(f"  {label} {', '.join(cells[start : start + width])};")
+        given = " | " + ", ".join(names[parent.name] for parent in parents) if parents else ""
+        lines.append(f"probability ( {names[variable.name]}{given} ) {{")
+        keys = product(*(states[parent.name] for parent in parents))
+        for key, row in zip(keys, _rows(parents, len(variable.states), cells), strict=True):
+            lines.append(f"  ({', '.join(key)}) {row};" if parents else f"  table {row};")
         lines.append("}")
     return "\n".join(lines) + "\n"
+
+
+def _rows(parents: list[Variable], width: int, cells: list[str]) -> list[str]:
+    """A table's rows as text. A lone state's filler has probability 0, and as a parent repeats its rows."""
+    filler = ", 0.0" if width == 1 else ""
+    rows = [", ".join(cells[start : start + width]) + filler for start in range(0, len(cells), width)]
+    block = 1
+    for parent in reversed(parents):
+        if len(parent.states) == 1:
+            rows = [row for start in range(0, len(rows), block) for row in 2 * rows[start : start + block]]
+        block *= max(len(parent.states), 2)
+    return rows
+
+
+def _warn_of_new_names(
+    variables: list[Variable], names: dict[str, str], states: dict[str, list[str]]
+) -> None:
+    """The names of bins are logmark's own, so a change to those is no news."""
+    changed = {old: new for old, new in names.items() if old != new}
+    for each in variables:
+        if each.cuts is None:
+            pairs = zip(map(str, each.states), states[each.name], strict=False)
+            changed |= {old: new for old, new in pairs if old != new}
+    if changed:
+        warn(
+            f"BIF has no room for {listing(changed, 3)}, so other programs will see "
+            f"{listing(changed.values(), 3)}. logmark reads the names back, and .bifxml keeps them for all."
+        )

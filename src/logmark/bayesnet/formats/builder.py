@@ -115,3 +115,24 @@ class NetworkBuilder:
         except CycleError as error:
             raise self.error(self._places[error.node], str(error)) from None
         return self
+
+    def renamed(self, originals: dict[str, list[str]]) -> "NetworkBuilder":
+        """Give nodes the name and states listed for them, unless the file was since edited to disagree."""
+        if not originals:
+            return self
+        new = dict(self.variables)
+        for old, (name, *states) in originals.items():
+            only_filler = len(states) == 1 and not self.tables[old][..., 1:].any()
+            if len(set(states)) == len(states) and (len(states) == len(new[old].states) or only_filler):
+                new[old] = Variable(name, tuple(states))
+        if len({each.name for each in new.values()}) < len(new):
+            return self
+        self.variables = {each.name: each for each in new.values()}
+        self.families = {
+            new[old].name: [new[each.name] for each in own] for old, own in self.families.items()
+        }
+        self.tables = {
+            name: self.tables[old][tuple(map(slice, table_shape(family)))].copy()
+            for old, (name, family) in zip(self.tables, self.families.items(), strict=True)
+        }
+        return self

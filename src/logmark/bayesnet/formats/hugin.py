@@ -5,14 +5,14 @@ import re
 from operator import itemgetter
 
 from logmark.bayesnet.formats.builder import NetworkBuilder
-from logmark.bayesnet.formats.lexer import Lexer, Syntax
+from logmark.bayesnet.formats.lexer import Lexer, Syntax, decoded
 
 NET = Syntax(";|{}=", ",()", re.compile(r'%[^\r\n]*|"((?:[^"\\\n]++|\\.)*+"|)'))
 ESCAPE = re.compile(r"\\(.)")
 
 
 def read(content: bytes) -> NetworkBuilder:
-    lexer = Lexer(content, NET)
+    lexer = Lexer(decoded(content), NET)
     builder = NetworkBuilder(lexer.line_of, len(content))
     while lexer.peek():
         if lexer.accept("net"):

@@ -17,14 +17,18 @@ class Syntax(NamedTuple):
     comments_and_quotes: re.Pattern[str]
 
 
+def decoded(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LineError(content.count(b"\n", 0, error.start) + 1, "The file is not UTF-8 text.") from None
+
+
 class Lexer:
     """A cursor over the tokens. `str.split` finds them several times faster than a pattern would."""
 
-    def __init__(self, content: bytes, syntax: Syntax) -> None:
-        try:
-            self.text = content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise LineError(content.count(b"\n", 0, error.start) + 1, "The file is not UTF-8 text.") from None
+    def __init__(self, text: str, syntax: Syntax) -> None:
+        self.text = text
         self.syntax, self.punctuation = syntax, {*syntax.punctuation, '"'}
         pieces = syntax.comments_and_quotes.split(self.text)
         quoted = ['"' + rest for rest in pieces[1::2] if rest is not None]

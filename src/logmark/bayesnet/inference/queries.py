@@ -1,7 +1,7 @@
 """Inference on one set of evidence."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -39,6 +39,16 @@ class CodedEvidence(NamedTuple):
     evidence_nodes: dict[str, int]  # the node that holds each observation
 
 
+def read_interventions(do: Evidence, observed: Container[str]) -> dict[str, Any]:
+    imposed = by_node(do, "do")
+    for name, value in imposed.items():
+        if name in observed:
+            raise InputError(f"{name!r} is both observed and set by do; keep one of the two.")
+        if not isinstance(value, Hashable) or is_missing(value):
+            raise InputError(f"do must set {name!r} to one value, not {value!r}.")
+    return imposed
+
+
 def log_odds(posteriors: Array, state: int) -> Array:
     with np.errstate(divide="ignore"):
         return np.asarray(
@@ -58,6 +68,7 @@ class QueryEngine:
 
     model: NetworkDefinition
     memory_limit: float
+    do: Evidence = None
 
     def query(
         self,
@@ -174,11 +185,22 @@ class QueryEngine:
                 log_scale += math.log(likelihood.max())
                 codes.append(0)
             elif not is_missing(value):
-                codes[node], evidence_nodes[name] = self.model.variables[name].code(value), node
+                codes[node], evidence_nodes[name] = self.model.variables[name].observed_code(value), node
+        if self.do is not None:
+            imposed = self._imposed(evidence_nodes)
+            network = network.with_interventions(imposed)
+            codes = [imposed.get(node, code) for node, code in enumerate(codes)]
         network = network.with_likelihoods(likelihoods) if likelihoods else network
         return CodedEvidence(
             network, np.array(codes, np.int16)[:, None].copy(), log_scale, given, evidence_nodes
         )
+
+    def _imposed(self, observed: Container[str]) -> dict[int, int]:
+        """The state that `do` gives to each node."""
+        return {
+            self.model.node(name): self.model.variable(name).observed_code(value)
+            for name, value in read_interventions(self.do, observed).items()
+        }
 
     def _likelihood(self, name: str, value: Any) -> Array:
         try:

@@ -1,50 +1,35 @@
 """Expectation-maximisation (EM) of CPTs: observed counts for complete rows, expected counts for the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, warn
 from logmark._core.progress import Progress, tracking
-from logmark._core.validation import check_choice, check_float
-from logmark.bayesnet.cpt import count_family, normalised
+from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.inference.exact import ExactQuery
 from logmark.bayesnet.inference.packed import PackedNetwork
+from logmark.bayesnet.parameters.priors import m_estimate
 
-Prior: TypeAlias = float | str | Mapping[str, Any]
 # Hidden nodes start from random tables: this many are tried for a few rounds, and the best goes on.
 STARTS = 4
 TRIAL_ROUNDS = 10
 
 
-def pseudo_counts(prior: Prior, sample_size: float, name: str, shape: tuple[int, ...]) -> Array:
-    """The Dirichlet prior of one table."""
-    own = prior.get(name, 1.0) if isinstance(prior, Mapping) else prior
-    if isinstance(own, str):
-        check_choice("prior", own, ["bdeu"])
-        return np.full(shape, check_float("equivalent_sample_size", sample_size, 0) / np.prod(shape))
-    if isinstance(own, int | float):
-        return np.full(shape, check_float("prior", own, 0))
-    try:
-        counts = np.broadcast_to(np.array(own, float), shape)
-    except (TypeError, ValueError):
-        raise InputError(f"The prior of {name!r} must be a number or an array of shape {shape}.") from None
-    if not (np.isfinite(counts).all() and counts.min() >= 0):
-        raise InputError(f"The prior of {name!r} must be finite and not negative.")
-    return counts
-
-
 @dataclass
 class CPTEstimator:
-    """One fit of all tables. `base` holds the prior and earlier counts; `fixed` tables are not learned."""
+    """One fit of all tables. `base` holds the prior and earlier counts; `fixed` tables are not learned.
+
+    `shrinkage` is, for each table, the m of its m-estimate.
+    """
 
     names: Sequence[str]
     families: list[list[int]]
     order: list[int]
     base: list[Array]
+    shrinkage: list[float]
     fixed: dict[int, Array]
     max_iter: int
     tol: float
@@ -54,8 +39,15 @@ class CPTEstimator:
 
     def tables(self, counts: Sequence[Array]) -> list[Array]:
         """The M-step: each table as its posterior mean under the Dirichlet prior."""
-        pairs = enumerate(zip(self.base, counts, strict=True))
-        return [self.fixed[i] if i in self.fixed else normalised(base + added) for i, (base, added) in pairs]
+        return [
+            self.fixed[node] if node in self.fixed else m_estimate(base + added, m)
+            for node, (base, added, m) in enumerate(zip(self.base, counts, self.shrinkage, strict=True))
+        ]
+
+    def row_totals(self, counts: Iterable[Array]) -> Array:
+        """The cases, real and imaginary, behind each row of each table, end to end."""
+        parts = zip(self.base, counts, self.shrinkage, strict=True)
+        return np.concatenate([(base + added).sum(axis=-1) + m for base, added, m in parts], axis=None)
 
     def counts(
         self, codes: Array, weights: Array | None, rng: np.random.Generator, fresh: bool

@@ -18,7 +18,8 @@ from logmark.bayesnet.data.encoding import Bins, check_bins, discover_each, enco
 from logmark.bayesnet.data.new_states import extend_states
 from logmark.bayesnet.data.variables import Variable, check_size
 from logmark.bayesnet.definition import NetworkDefinition
-from logmark.bayesnet.parameters.em import CPTEstimator, Prior, pseudo_counts
+from logmark.bayesnet.parameters.em import CPTEstimator
+from logmark.bayesnet.parameters.priors import MARGINAL_ROWS, Prior, is_marginal, pseudo_counts
 
 MAX_ITER = 200
 TOLERANCE = 1e-5
@@ -55,7 +56,7 @@ class ParameterLearner:
             if self.model.takes_all_columns:
                 self.model.set_nodes([*columns, *self.model.declared, *fixed])
             codes = self._discover(columns, rows, self._frozen_variables(fixed))
-            self.model.counts = {}
+            self.model.counts, self.model.written = {}, []
             self._learn(codes, sample_weight, fixed, max_iter, tol, random_state, n_jobs, progress)
 
     def partial_fit(
@@ -77,6 +78,7 @@ class ParameterLearner:
                 if name not in self.model.counts
             }
             self.model.counts = self.model.counts | written
+            self.model.written = list(dict.fromkeys([*self.model.written, *written]))
             if len(self.model.variables) < len(self.model.parents):  # only some tables were written
                 self._discover(columns, rows, self.model.variables)
             held = self._frozen_variables(fixed)
@@ -85,10 +87,10 @@ class ParameterLearner:
                     self._change_states(*extend_states(self.model.variables[name], column, self.bins))
             self._learn(self.model.encode(columns, rows), sample_weight, fixed, n_jobs=n_jobs)
 
-    def fit_coded(self, variables: list[Variable], codes: Array, n_jobs: int | None) -> None:
+    def fit_coded(self, variables: list[Variable], codes: Array, n_jobs: int | None) -> CPTEstimator:
         """A first fit, on columns that are already coded in the order of the nodes."""
         self.model.variables = {variable.name: variable for variable in variables}
-        self._learn(codes, None, {}, n_jobs=n_jobs)
+        return self._learn(codes, None, {}, n_jobs=n_jobs)
 
     def _kept_tables(self, keep: Iterable[str]) -> dict[str, Array]:
         names = read_names(keep, "keep")
@@ -152,18 +154,22 @@ class ParameterLearner:
         random_state: Any = 0,
         n_jobs: int | None = None,
         progress: Progress = False,
-    ) -> None:
+    ) -> CPTEstimator:
         """Add the counts of codes[node, row] to those held, and estimate the tables that are not `fixed`."""
         names = list(self.model.parents)
         for name in self.prior if isinstance(self.prior, Mapping) else ():
             self.model.node(name)
         weights = None if sample_weight is None else read_weights(sample_weight, codes.shape[1])
         earlier = [self.model.counts.get(name, 0.0) for name in names]
+        written = set(self.model.written)  # such a table is its own prior
         estimator = CPTEstimator(
             names=names,
             families=self.model.families,
             order=self.model.order,
             base=[np.maximum(self._prior(name) + old, 0) for name, old in zip(names, earlier, strict=True)],
+            shrinkage=[
+                MARGINAL_ROWS * (is_marginal(self.prior, name) and name not in written) for name in names
+            ],
             fixed={self.model.index[name]: table for name, table in fixed.items()},
             max_iter=check_int("max_iter", max_iter, 1),
             tol=check_float("tol", tol, 0),
@@ -179,3 +185,4 @@ class ParameterLearner:
         self.model.counts = self.model.counts | {
             name: old + new for name, old, new in updated if name not in fixed
         }
+        return estimator

@@ -1,0 +1,207 @@
+"""Temperature scaling of a network classifier, fitted on leave-one-out predictions.
+
+A naive or tree-shaped network counts correlated columns as if each brought new evidence. Its probabilities
+are then too extreme, and on average far above the rate of a rare class. So the evidence, the log of posterior
+over prior, is multiplied by one `slope`, and each class gets an offset (Platt, 1999; Guo and others, 2017).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit.decorators import kernel
+from logmark.bayesnet.inference.exact import ExactQuery
+from logmark.bayesnet.inference.packed import PackedNetwork, Topology
+
+TINY = 1e-300
+# Rows are thinned until the smallest class has about this many, shared among the classes, or the second.
+SAMPLED_ROWS, FEWEST_SAMPLED = 1000, 100
+# Rows that stand for all of those in Newton's method, and the fewest for one class.
+FITTED_ROWS, FEWEST_ROWS = 512, 32
+MAX_STEPS, TOLERANCE = 50, 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """logit[class] = log_prior[class] + slope * evidence[class] + observed share * offsets[class].
+
+    Offsets shrink with the share of a row's cells that are observed, so an empty row gets the prior.
+    """
+
+    log_prior: Array
+    slope: float
+    offsets: Array
+
+    @cached_property
+    def _tempered(self) -> dict[PackedNetwork, PackedNetwork]:
+        return {}
+
+    def for_complete_rows(self, network: PackedNetwork) -> PackedNetwork:
+        """Factors whose product is already calibrated, as long as nothing has to be summed out."""
+        if (tempered := self._tempered.get(network)) is None:
+            tables = network.split(network.values**self.slope)
+            base = (1 - self.slope) * self.log_prior + self.offsets
+            tables[-1] *= np.exp(base - base.max())
+            self._tempered.clear()
+            tempered = self._tempered[network] = PackedNetwork(network.families, network.order, tables)
+        return tempered
+
+    def apply(self, posteriors: Array, codes: Array) -> None:
+        """Calibrate posteriors[row, class] in place, given the columns' codes[node, row]."""
+        posteriors += TINY
+        posteriors **= self.slope
+        base = (1 - self.slope) * self.log_prior.reshape(posteriors.shape[1])
+        _reweigh(posteriors, _observed_shares(codes), base, self.offsets, np.exp(base + self.offsets))
+
+
+def _observed_shares(codes: Array) -> Array:
+    return np.asarray((codes >= 0).sum(axis=0, dtype=np.int32) / len(codes))
+
+
+@kernel(allocates=False)
+def _reweigh(posteriors: Array, observed: Array, base: Array, offsets: Array, if_complete: Array) -> None:
+    """Multiply posteriors[row, class] by exp(base[class] + observed[row] * offsets[class]), and normalise."""
+    for row in range(len(posteriors)):
+        total, share = 0.0, observed[row]
+        for label in range(len(base)):
+            factor = if_complete[label] if share == 1 else np.exp(base[label] + share * offsets[label])
+            posteriors[row, label] *= factor
+            total += posteriors[row, label]
+        for label in range(len(base)):
+            posteriors[row, label] *= 1 / total
+
+
+def fit_calibration(network: PackedNetwork, totals: Array, codes: Array, n_jobs: int | None) -> Calibration:
+    """For a network that was fitted on codes[node, row], with the class last.
+
+    `totals` has the cases, real and imaginary, behind each row of each table.
+    """
+    sizes = np.bincount(codes[-1])
+    rates = sizes / codes.shape[1]
+    if (size := int(max(SAMPLED_ROWS / len(rates), FEWEST_SAMPLED) / rates.min())) < codes.shape[1] / 2:
+        codes = codes.take(np.sort(np.random.default_rng(0).integers(codes.shape[1], size=size)), axis=1)
+    labels, unlabelled = codes[-1].astype(np.int64), codes.copy()
+    unlabelled[-1] = -1
+    posteriors = ExactQuery(network, [len(codes) - 1]).answer(unlabelled, n_jobs=n_jobs).joint
+    logs = np.log(np.add(posteriors.T, TINY, order="C"))
+    logs[labels, np.arange(len(labels))] += _leave_one_out_shifts(network, totals, codes)
+    rows, weights = _stratified_rows(logs, labels)
+    weights *= (rates * len(labels) / np.bincount(labels))[labels[rows]]  # thinning changes no rate
+    log_prior = np.log(network.tables[-1])
+    evidence = logs[:, rows] - log_prior[:, None]
+    evidence -= evidence[labels[rows], np.arange(len(rows))]  # so the true class adds nothing to the gradient
+    observed = _observed_shares(codes[:-1].take(rows, axis=1))
+    best = _Likelihood(log_prior, evidence, labels[rows], observed, weights).maximise()
+    return Calibration(log_prior, float(best[0]), best[1:])
+
+
+def _leave_one_out_shifts(network: PackedNetwork, totals: Array, codes: Array) -> Array:
+    """How each row's log probability under its own class changes if the tables had not counted it."""
+    topology, values = network.topology, network.values
+    sizes = topology.sizes[:-1]
+    totals = np.repeat(totals, np.repeat(sizes, np.diff(topology.table_start) // sizes))
+    without = np.maximum(values * totals - 1, 1e-12) / np.maximum(totals - 1, 1e-12)
+    by_cell, shifts = np.log(without / (values + TINY)), np.zeros(codes.shape[1])
+    _add_cells(topology, by_cell, codes, np.empty(codes.shape[1], np.int32), shifts)
+    return shifts
+
+
+@kernel(allocates=False)
+def _add_cells(topology: Topology, by_cell: Array, codes: Array, cell_of: Array, sums: Array) -> None:
+    """Add to sums[row] its entry of by_cell in each fully observed table that holds the last node."""
+    last = len(codes) - 1
+    for table in topology.tables_of[topology.tables_of_start[last] :]:
+        for row in range(len(sums)):
+            cell_of[row] = topology.table_start[table]
+        for place in range(topology.family_start[table], topology.family_start[table + np.uint64(1)]):
+            member, stride = topology.family[place], topology.strides[place]
+            for row in range(len(sums)):
+                code = codes[member, row]
+                cell_of[row] = -1 if min(code, cell_of[row]) < 0 else cell_of[row] + stride * code
+        for row in range(len(sums)):
+            if cell_of[row] >= 0:
+                sums[row] += by_cell[cell_of[row]]
+
+
+def _stratified_rows(logs: Array, labels: Array) -> tuple[Array, Array]:
+    """Some rows of each class, and how many each stands for. The worst predicted stand only for themselves.
+
+    Strata grow geometrically with the margin, because a few hard rows decide the mean of a rare class.
+    """
+    margins = np.empty(len(labels))
+    _margins(logs, labels, margins)
+    order = margins.argsort()
+    order = order[labels[order].astype(np.int16).argsort(kind="stable")]
+    sizes = np.bincount(labels)[:, None]
+    strata = max(FITTED_ROWS // len(sizes), FEWEST_ROWS)
+    steps = np.arange(strata + 1)
+    spare = np.maximum(sizes - strata, 0)
+    edges = np.minimum(steps, sizes) + np.rint((spare + 1.0) ** (steps / strata) - 1).astype(np.int64)
+    edges += sizes.cumsum(axis=0) - sizes
+    widths = np.diff(edges)
+    return order[(edges[:, :-1] + widths // 2)[widths > 0]], widths[widths > 0].astype(float)
+
+
+@kernel(allocates=False)
+def _margins(logs: Array, labels: Array, margins: Array) -> None:
+    """Set margins[row] to the lead of the row's own class over the best other one."""
+    for row in range(len(labels)):
+        margins[row] = -np.inf
+    for label in range(len(logs)):
+        for row in range(len(labels)):
+            margins[row] = max(margins[row], -np.inf if labels[row] == label else logs[label, row])
+    for row in range(len(labels)):
+        margins[row] = logs[labels[row], row] - margins[row]
+
+
+@dataclass
+class _Likelihood:
+    """Of the parameters (slope, *offsets), with weak priors that leave the network as it is.
+
+    The slope's is Gamma(2, 1), which keeps it above 0; the offsets' are standard normal.
+    """
+
+    log_prior: Array  # [class]
+    evidence: Array  # [class, row]
+    labels: Array  # [row]
+    observed: Array  # [row]
+    weights: Array  # [row]
+
+    def maximise(self) -> Array:
+        best = np.append(0.5, np.zeros(len(self.log_prior)))
+        value, chances = self._evaluate(best)
+        for _ in range(MAX_STEPS):
+            gradient, curvature = self._derivatives(best, chances)
+            step = np.linalg.solve(curvature, gradient)
+            if step @ gradient < TOLERANCE:
+                break
+            while (trial := self._evaluate(best + step))[0] < value:
+                step /= 2
+            best, (value, chances) = best + step, trial
+        return best
+
+    def _evaluate(self, parameters: Array) -> tuple[float, Array]:
+        """The log posterior, and the probabilities [class, row]."""
+        slope, offsets = parameters[0], parameters[1:]
+        if slope <= 0:
+            return -np.inf, self.evidence
+        logits = self.log_prior[:, None] + slope * self.evidence + offsets[:, None] * self.observed
+        logits -= logits.max(axis=0)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=0)
+        own = logits[self.labels, np.arange(len(totals))] - np.log(totals)
+        return self.weights @ own + np.log(slope) - slope - offsets @ offsets / 2, odds / totals
+
+    def _derivatives(self, parameters: Array, chances: Array) -> tuple[Array, Array]:
+        """The gradient, and minus the Hessian: the mean and covariance of the logits' derivatives."""
+        slope, offsets = parameters[0], parameters[1:]
+        weighted = chances * self.evidence
+        means = np.vstack([weighted.sum(axis=0), chances * self.observed])
+        shares = self.weights * self.observed
+        gradient = np.append(1 / slope - 1, np.bincount(self.labels, shares) - offsets) - means @ self.weights
+        squares = (weighted * self.evidence).sum(axis=0) @ self.weights
+        curvature = np.diag(np.append(squares + 1 / slope**2, means[1:] @ shares + 1))
+        curvature[0, 1:] = curvature[1:, 0] = weighted @ shares
+        return gradient, curvature - (means * self.weights) @ means.T
