@@ -78,7 +78,7 @@ def _unfit(column: "pl.Series") -> str | None:
     import polars as pl
 
     from logmark.logs.column_names import unnamed, words
-    from logmark.logs.inference.channel_kinds import ID_WORDS
+    from logmark.logs.inference.keywords import ID_WORDS
 
     if column.null_count() == len(column):
         return "empty"

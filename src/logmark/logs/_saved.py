@@ -5,22 +5,21 @@ from logmark._core.persistence.registry import SavedClass
 CLASSES = {
     "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
     "ChannelSpec": SavedClass(
-        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit"
+        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit rule"
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),
     "EntityBuffer": SavedClass("streaming.watermark.EntityBuffer", "clock next newest signals"),
-    "Lines": SavedClass("streaming.line_reader.Lines", "json layout header native style"),
     "LogStream": SavedClass(
         "streaming.log_stream.LogStream",
-        "schema entity count time=_time lines=_lines source=_source decimal=_decimal waiting=_waiting "
+        "schema entity count time=_time format=_format source=_source decimal=_decimal waiting=_waiting "
         "buffers=_buffers",
     ),
     "Sampling": SavedClass("schema.Sampling", "period hold"),
     "Schema": SavedClass(
-        "schema.Schema", "step by channels specs sources zone slack ignore ignored na clocks places"
+        "schema.Schema", "step by channels specs sources zone slack ignore ignored na context clocks places"
     ),
-    "SourceSpec": SavedClass("schema.SourceSpec", "name columns time shape keys values shared"),
+    "SourceSpec": SavedClass("schema.SourceSpec", "name columns time shape keys values shared table declared"),
     "TimeColumns": SavedClass("schema.TimeColumns", "start end format order"),
     "Timeline": SavedClass("timeline.Timeline", "entity step first clock observed channels values"),
 }

@@ -14,6 +14,7 @@ from logmark.logs.inference.time_column import dated_columns, find_time, read_ti
 from logmark.logs.parsing.column_types import ColumnTypes, texts
 from logmark.logs.parsing.datetimes import AmbiguousDates, as_datetime
 from logmark.logs.resample.grid import Clock, Grid
+from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema, TimeColumns
 from logmark.logs.table_reader import load
 from logmark.logs.timeline import DAY
@@ -32,7 +33,7 @@ def read_events(source: Any, schema: Schema, *, encoding: str | None = None) -> 
     owners = [f"by_{schema.by}", schema.by, "entity"] if schema.by else ["entity"]
     cell_types = ColumnTypes(types={fold(name): "text" for name in (*owners, "name")}, verbatim=("name",))
     notes: list[str] = []
-    frame = load(source, cell_types, encoding, None, notes, empty=True)
+    frame = load(source, cell_types, ReadOptions(encoding=encoding), notes, empty=True)
     label = "the frame" if hasattr(source, "columns") else str(source)
     try:
         if skipped := [note for note in notes if note.startswith("Skipped")]:

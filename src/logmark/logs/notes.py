@@ -15,6 +15,8 @@ ORDER = {"dayfirst": ", day first", "monthfirst": ", month first", "yearfirst": 
 
 
 def _shape(source: SourceSpec) -> str:
+    if source.table:
+        return f"{source.name} export"
     time = " + ".join(source.time.start) + (" to " + " + ".join(source.time.end) if source.time.end else "")
     keys = f"; channels from {' + '.join(source.keys)}" if source.keys else ""
     return f"{source.shape} log, time in {time}{ORDER[source.time.order]}{keys}"
@@ -28,7 +30,8 @@ def describe(
     left_out: dict[str, str],
     remarks: list[str],
 ) -> list[str]:
-    shapes = [_shape(sources[0])] if len(sources) == 1 else [f"{s.name} ({_shape(s)})" for s in sources[:4]]
+    shapes = [_shape(s) if s.table or len(sources) == 1 else f"{s.name} ({_shape(s)})" for s in sources]
+    shapes = list(dict.fromkeys(shapes))
     people = f" for {len(timelines):,} by {schema.by}" if schema.by else ""
     first = as_datetime(min(timeline.clock[0] for timeline in timelines))
     last = as_datetime(max(timeline.clock[-1] for timeline in timelines))
@@ -42,7 +45,7 @@ def describe(
         f"{group} ({size})" for group, size in Counter(channel.group for channel in schema.channels).items()
     ]
     notes = [
-        f"Read {counted(rows, 'row')}{people}: {'; '.join(shapes)}{'; ...' if len(sources) > 4 else ''}.",
+        f"Read {counted(rows, 'row')}{people}: {'; '.join(shapes[:4])}{'; ...' if len(shapes) > 4 else ''}.",
         f"{counted(steps, 'step')} of {format_duration(schema.step)} "
         f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
         + (f" in {schema.zone}" if schema.zone else "")

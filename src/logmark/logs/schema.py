@@ -17,6 +17,8 @@ Aggregation: TypeAlias = Literal[
     "category",  # the commonest level
     "tally",  # how many events, of one level or of any
     "sum",  # of an amount that events carry
+    "amount",  # the same, where a row that spans steps is shared among them
+    "state",  # the mean or the commonest level, weighted by how long each value stood
     "cover",  # the share of the step inside intervals, of one level or of any
     "place",
     "distance",
@@ -35,19 +37,23 @@ class TimeColumns:
 
 @dataclass(frozen=True)
 class SourceSpec:
-    """The layout of one device's files."""
+    """The layout of one table: the stacked files of one device, or one table of an export."""
 
-    name: str
+    name: str  # of the files, or of the export
     columns: tuple[str, ...]
     time: TimeColumns
     shape: Shape = "wide"
     keys: tuple[str, ...] = ()  # the columns that name a row's channel, or its event
     values: tuple[str, ...] = ()  # a long log's value columns
-    shared: tuple[str, ...] = ()  # signals that another device has too, which take this one's name
+    shared: tuple[str, ...] = ()  # signals that another source has too, which take this one's name
+    table: str = ""  # its name within an export; empty for a plain table
+    declared: tuple[str, ...] = ()  # the names that the export gives to its signals
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How often a signal has a row."""
+
     period: int  # the usual time between readings
     hold: int = 0  # how long a reading stands for later steps; for events, the longest quiet spell
 
@@ -61,10 +67,9 @@ class ChannelSpec:
     sampling: Sampling
     level: str | None = None  # of a tally or a cover
     longitude: str | None = None  # the signal beside a latitude
-    entity_sampling: dict[str | None, Sampling] = field(
-        default_factory=dict
-    )  # of entities that have their own
+    entity_sampling: dict[str | None, Sampling] = field(default_factory=dict)  # where it differs
     unit: str = ""  # that the cells were written in, and that later ones are converted to
+    rule: str = field(default="", compare=False)  # the name of the rule that chose its kind
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class Schema:
     ignore: tuple[str, ...] = ()  # the user's globs
     ignored: tuple[str, ...] = ()  # signals left out for good; a constant may yet vary
     na: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()  # signals whose text goes to `Timeline.context`
     clocks: dict[str | None, Clock] = field(default_factory=dict)  # by entity, where times carry offsets
     # By entity and latitude signal: rows of latitude, longitude and since when it is known; the usual first.
     places: dict[tuple[str | None, str], Array] = field(default_factory=dict, repr=False, compare=False)

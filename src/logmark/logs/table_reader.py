@@ -14,7 +14,11 @@ from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, warn
 from logmark._core.text import several
 from logmark.logs.column_names import fold, fold_value
-from logmark.logs.formats.detection import raw_batches
+from logmark.logs.formats.containers import InputFile, as_input
+from logmark.logs.formats.dataframes import from_frame
+from logmark.logs.formats.known_formats import raw_batches
+from logmark.logs.formats.open_file import opened
+from logmark.logs.read_options import ReadOptions
 from logmark.logs.parsing.column_types import SPACES, ColumnTypes, sample, texts
 
 Spellings = dict[str, dict[str, str]]  # by column, what each value is read as
@@ -29,7 +33,7 @@ def read_table(
     Missing values are null. A cell or line that had to be skipped gives a `LogmarkWarning`.
     """
     notes: list[str] = []
-    frame = load(path, ColumnTypes(several(na)), encoding, sheet, notes)
+    frame = load(path, ColumnTypes(several(na)), ReadOptions(encoding=encoding, sheet=sheet), notes)
     frame = _one_spelling(frame, _categories(frame), notes)
     for note in notes:
         warn(note)
@@ -46,7 +50,7 @@ def read_batches(
     """
     cell_types, notes = ColumnTypes(several(na)), list[str]()
     types: dict[str, pl.DataType] = {}
-    for raw in raw_batches(path, cell_types, encoding, sheet, notes):
+    for raw in _raw_batches(path, cell_types, ReadOptions(encoding=encoding, sheet=sheet), notes):
         frame = cell_types.apply(_without_total(raw), notes)
         if not frame.is_empty():
             if not types:
@@ -64,25 +68,35 @@ def read_batches(
 
 
 def load(
-    source: Any,
-    cell_types: ColumnTypes,
-    encoding: str | None,
-    sheet: str | None,
-    notes: list[str],
-    *,
-    empty: bool = False,
-    fleeting: bool = False,
+    source: Any, cell_types: ColumnTypes, options: ReadOptions, notes: list[str], *, empty: bool = False
 ) -> pl.DataFrame:
-    """A whole file or frame, typed. `empty` allows one without rows. A `fleeting` one will soon be freed."""
-    batches = raw_batches(source, cell_types, encoding, sheet, notes)
-    frame = stack(map(_in_own_pages, batches) if fleeting and isinstance(source, str | Path) else batches)
-    frame = cell_types.apply(_without_total(frame), notes)
+    """A whole file or frame, typed. `empty` allows one without rows."""
+    frame = typed_table(_raw_batches(source, cell_types, options, notes), cell_types, notes)
     if frame.is_empty() and not empty:
-        raise InputError(f"{'The frame' if hasattr(source, 'columns') else source} has no rows of data.")
-    return _nan_as_null(frame)
+        raise no_rows(source)
+    return frame
 
 
-def _in_own_pages(frame: pl.DataFrame) -> pl.DataFrame:
+def no_rows(source: Any) -> InputError:
+    return InputError(f"{'The frame' if hasattr(source, 'columns') else source} has no rows of data.")
+
+
+def typed_table(batches: Iterable[pl.DataFrame], cell_types: ColumnTypes, notes: list[str]) -> pl.DataFrame:
+    """Untyped batches as one typed frame."""
+    return _nan_as_null(cell_types.apply(_without_total(stack(batches)), notes))
+
+
+def _raw_batches(
+    source: Any, cell_types: ColumnTypes, options: ReadOptions, notes: list[str]
+) -> Iterator[pl.DataFrame]:
+    if isinstance(source := as_input(source), InputFile):
+        with opened(source, options, cell_types, notes) as file:
+            yield from raw_batches(file)
+    else:
+        yield from_frame(source)
+
+
+def in_own_pages(frame: pl.DataFrame) -> pl.DataFrame:
     """Numbers in memory that the system gets back at once. Polars would keep it for a while."""
     if len(frame) < 20_000 or frame.width < 6:
         return frame

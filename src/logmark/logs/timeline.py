@@ -1,7 +1,9 @@
 """A log on a regular clock: what reading produces and finding consumes."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
 
 from logmark._core.arrays import Array
 
@@ -11,6 +13,10 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+
+
+def no_context() -> pl.DataFrame:
+    return pl.DataFrame(schema={"start": pl.Int64, "end": pl.Int64, "text": pl.String})
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,20 @@ class Timeline:
     observed: Array  # bool: false in a gap
     channels: tuple[Channel, ...]
     values: Array  # float64, channels by steps, C order, writeable; NaN is missing
+    # Text that says what happened: start, end and text, on the same clock as `clock`, in order of start.
+    # An instant ends where it starts. In a stream, a row comes with the chunk in which it starts.
+    context: pl.DataFrame = field(default_factory=no_context, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.clock)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a model file holds, which is never the context."""
+        return {name: value for name, value in vars(self).items() if name != "context"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"context": no_context()} | state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles keep the context."""
+        return object.__new__, (type(self),), dict(vars(self))

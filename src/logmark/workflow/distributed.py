@@ -17,15 +17,16 @@ from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, notes_on_entities, too_little_data
-from logmark.logs.assemble.files import file_names
-from logmark.logs.inference.frequency import checked_step
-from logmark.logs.inference.time_column import check_format
-from logmark.logs.merging.layouts import agreed_layouts, batches_of, stands
-from logmark.logs.merging.pooling import finish, merge
-from logmark.logs.merging.shares import Blanks, Layouts, Outline, on_steps, outline, read_share, thinned
-from logmark.logs.read import with_options
+from logmark.logs.assemble.load import load_log
+from logmark.logs.formats.containers import InputFile, named_inputs
+from logmark.logs.inference.agreement import agree, follows, merged
+from logmark.logs.inference.infer_schema import group_stride, infer_schema
+from logmark.logs.inference.log_profile import Agreement, LogProfile
+from logmark.logs.read import finished, starting_point
 from logmark.logs.read_options import ReadOptions
+from logmark.logs.resample.timelines import resample
 from logmark.logs.schema import Log, Schema
+from logmark.logs.timeline import no_context
 
 CONNECT = 4.0  # seconds for a scheduler to answer, and for a first worker to join it
 PATIENCE = 60.0  # seconds for a worker to come back, once all are gone
@@ -41,8 +42,7 @@ def analyse_on_cluster(
     advance: Callable[[float], None],
 ) -> tuple[LandmarkModel, list[Analysis], list[str]]:
     """What `read_log` and `analyse_log` give on one machine. `scheduler` is an address or a client."""
-    start = with_options(model.schema if model.routines else Schema(0), options)
-    options = replace(options, by=start.by, na=start.na, ignore=start.ignore)
+    start, options = starting_point(model.schema if model.routines else None, options)
     files = _checked(log, options, labels)
     with _connected(scheduler) as workers:
         logs, parts, whole = _read(workers, files, options, start, advance)
@@ -60,12 +60,11 @@ def analyse_on_cluster(
     return model, list(filter(None, in_order)), whole.notes + notes_on_entities(whole, model, in_order)
 
 
-def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, str]:
+def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, InputFile]:
     """Each file's full path, by its name. What is wrong here is refused before anything is sent."""
-    paths = list(log) if isinstance(log, list | tuple) else [log]
-    if not paths:
+    if not (files := named_inputs(log)):
         raise InputError("No log was given.")
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
+    if not all(isinstance(file, InputFile) for file in files.values()):
         raise InputError("With a scheduler, give the paths of files that the workers can read, not frames.")
     if not options.by:
         raise InputError(
@@ -75,51 +74,69 @@ def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, str]:
         raise InputError(
             "--labels cannot be used with --scheduler. Learn on one machine, then apply that with --model."
         )
-    check_format(options.time_format)
-    if options.step:
-        checked_step(options.step)
-    full = [os.path.abspath(os.path.expanduser(path)) for path in paths]
-    return dict(zip(file_names(paths), full, strict=True))
+    return {name: replace(f, path=os.path.abspath(os.path.expanduser(f.path))) for name, f in files.items()}
 
 
 def _read(
     workers: "_Workers",
-    files: dict[str, str],
+    files: dict[str, InputFile],
     options: ReadOptions,
     start: Schema,
     advance: Callable[[float], None],
 ) -> tuple[list[Any], list[Log], Log]:
-    """Futures of the batches' logs, a thinned copy of each, and the whole that they make."""
+    """The stages of `read_log`, with the rows on the workers and their profiles merged here.
+
+    Returns futures of the batches' logs, a thinned copy of each, and the whole that those make.
+    """
     named, bare = list(files.items()), replace(start, places={}, clocks={})
 
-    def read(batch: list[int], layouts: Layouts | None) -> tuple[Any, Any]:
-        share = workers.submit(_read_share, dict(named[at] for at in batch), options, bare, layouts)
-        return share, workers.submit(_outline, share, options, bare)
+    def load(batch: list[int], agreed: Agreement | None) -> tuple[Any, Any]:
+        loaded = workers.submit(_load, dict(named[at] for at in batch), options, bare, agreed)
+        return loaded, workers.submit(_profile, loaded)
 
-    reads = [read([at], None) for at in range(len(named))]
-    alone: list[Outline] = workers.results([job for _, job in reads], lambda share: advance(0.3 * share))
-    layouts, batches = agreed_layouts(alone, options, start), batches_of(alone)
-    sent = replace(layouts, schema=replace(layouts.schema, places={}, clocks={}))
-    reads = [
-        reads[batch[0]] if len(batch) == 1 and stands(alone[batch[0]], layouts, start) else read(batch, sent)
-        for batch in batches
+    loads = [load([at], None) for at in range(len(named))]
+    alone: list[LogProfile] = workers.results([job for _, job in loads], lambda share: advance(0.3 * share))
+    agreed = agree(alone, bare, options)
+    loads = [
+        loads[batch[0]] if len(batch) == 1 and follows(alone[batch[0]], agreed) else load(batch, agreed)
+        for batch in _batches(alone)
     ]
-    outlines: list[Outline] = workers.results([job for _, job in reads], lambda s: advance(0.3 + 0.1 * s))
-    merged, logs = merge(outlines, options, layouts), []
-    for at, each in enumerate(outlines):
-        entities = set(each.share.entities)
-        blanks = {entity: merged.blanks[entity] for entity in entities if entity in merged.blanks}
-        logs.append(
-            workers.submit(_on_steps, reads[at][0], options, _schema_for(merged.schema, entities), blanks)
-        )
-    reads.clear()  # the rows are no longer needed
-    steps = sum(
-        workers.results([workers.submit(_steps, log) for log in logs], lambda s: advance(0.4 + 0.1 * s))
+    profiles: list[LogProfile] = workers.results([job for _, job in loads], lambda s: advance(0.3 + 0.1 * s))
+    profile = merged([*(each for each in alone if not each.entities), *profiles], agreed, start)
+    schema, left_out, remarks = infer_schema(profile, start, options)
+    logs = [
+        workers.submit(_resample, loaded, _schema_for(schema, set(own.entities)))
+        for (loaded, _), own in zip(loads, profiles, strict=True)
+    ]
+    loads.clear()  # the rows are no longer needed
+    steps = workers.results([workers.submit(_steps, log) for log in logs], lambda s: advance(0.4 + 0.1 * s))
+    stride = group_stride(sum(steps))
+    parts = workers.results([workers.submit(_thinned, log, stride) for log in logs], lambda _: None)
+    return logs, parts, finished(_joined(parts, schema), profile, options, left_out, remarks, stride=1)
+
+
+def _batches(files: list[LogProfile]) -> list[list[int]]:
+    """Which files must be read together: those that share an entity, and with each, those that name none."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    common = [at for at, file in enumerate(files) if None in file.entities]
+    named = [at for at, file in enumerate(files) if file.entities and None not in file.entities]
+    linked, owners = DisjointSet(named), dict[str | None, int]()
+    for at in named:
+        for entity in files[at].entities:
+            linked.merge(at, owners.setdefault(entity, at))
+    return [sorted([*batch, *common]) for batch in linked.subsets()]
+
+
+def _joined(parts: list[Log], schema: Schema) -> Log:
+    """All the timelines, and the schema with the places that each part found."""
+    versions = zip(*(part.schema.channels for part in parts), strict=True)
+    schema = replace(
+        schema,
+        channels=tuple(max(same, key=lambda channel: len(channel.levels)) for same in versions),
+        places=schema.places | {key: found for part in parts for key, found in part.schema.places.items()},
     )
-    parts = workers.results([workers.submit(_thinned, log, steps) for log in logs], lambda _: None)
-    idle = [each for each in alone if not each.share.entities]
-    remarks = [remark for each in (*idle, *outlines) for remark in each.share.remarks]
-    return logs, parts, finish(parts, outlines, options, merged, remarks)
+    return Log(sorted((t for part in parts for t in part.timelines), key=lambda t: str(t.entity)), schema, [])
 
 
 def _schema_for(schema: Schema, entities: set[str | None]) -> Schema:
@@ -159,24 +176,25 @@ class _Held:
         return self.size
 
 
-def _read_share(files: dict[str, str], options: ReadOptions, start: Schema, layouts: Layouts | None) -> _Held:
-    for path in files.values():
-        if not os.path.exists(path):
+def _load(files: dict[str, InputFile], options: ReadOptions, start: Schema, agreed: Agreement | None) -> _Held:
+    for file in files.values():
+        if not os.path.exists(file.path):
             raise InputError(
-                f"A worker on {socket.gethostname()} cannot see {path}. "
+                f"A worker on {socket.gethostname()} cannot see {file.path}. "
                 "Every worker needs the files at that same path, as on a shared disk."
             )
-    share = read_share(files, options, start, layouts)
-    signals = [signal for own in share.entities.values() for signal in own.values()]
-    return _Held(share, int(sum(signal.values.estimated_size() for signal in signals)) + 8 * share.rows)
+    loaded = load_log(files, options, start, part=True, agreed=agreed)
+    cells = sum(signal.values.estimated_size() for own in loaded.entities.values() for signal in own.values())
+    return _Held(loaded, int(cells) + 8 * sum(table.rows for table in loaded.profile.tables))
 
 
-def _outline(share: _Held, options: ReadOptions, start: Schema) -> Outline:
-    return outline(share.value, options, start)
+def _profile(loaded: _Held) -> LogProfile:
+    profile: LogProfile = loaded.value.profile
+    return profile
 
 
-def _on_steps(share: _Held, options: ReadOptions, schema: Schema, blanks: Blanks) -> _Held:
-    log = on_steps(share.value, options, schema, blanks)
+def _resample(loaded: _Held, schema: Schema) -> _Held:
+    log = resample(loaded.value, schema)
     return _Held(log, sum(timeline.values.nbytes + timeline.clock.nbytes for timeline in log.timelines))
 
 
@@ -184,8 +202,11 @@ def _steps(log: _Held) -> int:
     return sum(map(len, log.value.timelines))
 
 
-def _thinned(log: _Held, steps: int) -> Log:
-    return thinned(log.value, steps)
+def _thinned(log: _Held, stride: int) -> Log:
+    """With only the values that decide the groups."""
+    timelines = log.value.timelines
+    thinned = [replace(t, values=t.values[:, ::stride].copy(), context=no_context()) for t in timelines]
+    return Log(thinned, log.value.schema, [])
 
 
 def _analyse(log: _Held, model: LandmarkModel, top: int | None) -> list[Analysis]:

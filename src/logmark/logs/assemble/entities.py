@@ -1,67 +1,62 @@
-"""The rows of all devices, gathered by person or machine, on each one's clock."""
+"""The rows of all tables, gathered by person or machine, on each one's clock."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from logmark._core.errors import InputError
 from logmark._core.text import counted, several
-from logmark.logs.assemble.files import SourceTable
 from logmark.logs.assemble.rows import Rows, by_entity, without_strays
 from logmark.logs.assemble.signals import Signal, Signals, signals_of
+from logmark.logs.assemble.source_tables import SourceTable
 from logmark.logs.column_names import fold, lookup, matches
-from logmark.logs.inference.profile import Entities
 from logmark.logs.inference.table_shape import adapted_shape, find_shape
 from logmark.logs.parsing.column_types import ColumnTypes, without
-from logmark.logs.parsing.datetimes import as_datetime, is_bare_date, one_time
+from logmark.logs.parsing.datetimes import is_bare_date, one_time
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.grid import NO_OFFSET, Clock
 from logmark.logs.schema import SourceSpec
 from logmark.logs.timeline import DAY
 
 Clocks = dict[str | None, Clock]
-Parts = list[dict[str | None, Rows]]  # each device's rows, by entity
+EntityRows = dict[str | None, Rows]
+EntitySignals = dict[str | None, list[Signal]]
 
 
 def on_clocks(
     tables: list[SourceTable], zone: str | None, options: ReadOptions, remarks: list[str]
-) -> tuple[Parts, Clocks]:
-    """Each device's rows by entity, in order, on that entity's clock, within --start and --end."""
+) -> tuple[list[EntityRows], Clocks, list[int]]:
+    """Each table's rows by entity, in order, on that entity's clock, within --start and --end.
+
+    Also the clocks, and the first and last wall time of the rows before they were cut, if there are any.
+    """
     parts = [by_entity(table.rows, table.labels) for table in tables]
     clocks: Clocks = {}
     for part in parts:
         for entity, rows in part.items():
-            if not any(clocks.setdefault(entity, Clock(zone)).offsets):
+            # The first table with local offsets sets the clock, which the others then follow.
+            if not any(clocks.setdefault(entity, Clock(zone)).offsets) and rows.offsets is not None:
                 clocks[entity] = Clock(zone)
                 rows.teach(clocks[entity])
     if any(clock.offsets for clock in clocks.values()) and not any(any(c.offsets) for c in clocks.values()):
         remarks.append("Times are in UTC. Give --tz to follow the local clock.")
     order = next((table.source.time.order for table in tables), None)
-    strays, last = 0, None
+    strays, edges = 0, []
     for part in parts:
         for entity, rows in list(part.items()):
-            rows = rows.on_clock(clocks[entity]).in_order()
-            last = rows.times[[0, -1]] + clocks[entity].offset(rows.times[[0, -1]])
-            rows = rows.take(
-                slice(*(_bound(rows, clocks[entity], options, order, end) for end in (False, True)))
-            )
+            clock = clocks[entity]
+            rows = rows.on_clock(clock).in_order()
+            edges += (rows.times[[0, -1]] + clock.offset(rows.times[[0, -1]])).tolist() if len(rows) else []
+            rows = rows.take(slice(*(_bound(rows, clock, options, order, end) for end in (False, True))))
             part[entity] = without_strays(rows)
             strays += len(rows) - len(part[entity])
             if not len(rows):
                 del part[entity]
     if strays:
         remarks.append(f"Left out {counted(strays, 'row')} with a stray time, far from all the others.")
-    if not any(
-        part for part, table in zip(parts, tables, strict=True) if table.labels is not None or not options.by
-    ):
-        if last is None:
-            raise InputError(f"The --by column {options.by!r} is empty.")
-        raise InputError(
-            "No row lies between --start and --end; "
-            f"the log runs from {as_datetime(last[0])} to {as_datetime(last[1])}."
-        )
-    return parts, clocks
+    return parts, clocks, [min(edges), max(edges)] if edges else []
 
 
 def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, end: bool) -> int | None:
@@ -78,39 +73,50 @@ def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, en
     return int(np.searchsorted(rows.times, instant))
 
 
+
+
 def without_ignored(rows: Rows, globs: tuple[str, ...]) -> Rows:
     names = [name for name in rows.frame.columns if matches(name, globs)]
     return replace(rows, frame=without(rows.frame, names)) if names else rows
 
 
+
 def to_signals(
-    tables: list[SourceTable], parts: Parts, options: ReadOptions, cell_types: ColumnTypes, remarks: list[str]
-) -> tuple[Entities, list[SourceSpec]]:
-    """Each entity's signals from all devices, and each device's layout."""
+    tables: list[SourceTable], parts: list[EntityRows], options: ReadOptions, cell_types: ColumnTypes, remarks: list[str]
+) -> tuple[list[SourceSpec], list[EntitySignals]]:
+    """Each table's layout, and its signals by entity."""
     globs = several(options.ignore)
     parts = [{entity: without_ignored(rows, globs) for entity, rows in part.items()} for part in parts]
-    layouts = [_layout(table, part, options, remarks) for table, part in zip(tables, parts, strict=True)]
+    sources = [_shaped(table, part, options, remarks) for table, part in zip(tables, parts, strict=True)]
 
-    def signals(at: int) -> dict[str | None, list[Signal]]:
-        return {
-            entity: signals_of(rows, layouts[at], cell_types, remarks) for entity, rows in parts[at].items()
-        }
+    def signals(at: int) -> EntitySignals:
+        source, meanings = sources[at], tables[at].meanings
+        return {e: signals_of(rows, source, meanings, cell_types, remarks) for e, rows in parts[at].items()}
 
     found = [signals(at) for at in range(len(tables))]
-    names = [{fold(signal.name) for own in part.values() for signal in own} for part in found]
-    owners = Counter(name for own in names for name in own)
-    for at, table in enumerate(tables):
-        shared = tuple(sorted(name for name in names[at] if owners[name] > 1))
-        if shared and table.known is None:
-            layouts[at] = replace(layouts[at], shared=shared)
+    keys = [{fold(signal.name) for own in part.values() for signal in own} for part in found]
+    for at, shared in enumerate(shared_signals(sources, keys)):
+        if shared and tables[at].known is None:
+            sources[at] = replace(sources[at], shared=shared)
             found[at] = signals(at)
-    people: list[str | None] = [*sorted({entity for part in found for entity in part if entity is not None})]
-    # A device that names no entity, such as a weather station, serves them all.
+    return sources, found
+
+
+def shared_signals(sources: Sequence[SourceSpec], keys: Sequence[set[str]]) -> list[tuple[str, ...]]:
+    """For each source, its signals that another has too. The tables of one export count as one source."""
+    owners = [source.name if source.table else at for at, source in enumerate(sources)]
+    counts = Counter(key for _, key in {(owner, key) for owner, own in zip(owners, keys, strict=True) for key in own})
+    return [tuple(sorted(key for key in own if counts[key] > 1)) for own in keys]
+
+
+def joined_by_entity(found: list[EntitySignals]) -> dict[str | None, Signals]:
+    """Each entity's signals from all tables. A table that names no entity, such as the weather, serves all."""
+    named: list[str | None] = [*sorted({entity for part in found for entity in part if entity is not None})]
     entities = {
         entity: _by_name([signal for part in found for signal in part.get(entity, part.get(None, []))])
-        for entity in people or [None]
+        for entity in named or [None]
     }
-    return entities, layouts
+    return {entity: signals for entity, signals in entities.items() if signals}
 
 
 def _by_name(found: list[Signal]) -> Signals:
@@ -122,11 +128,13 @@ def _by_name(found: list[Signal]) -> Signals:
     return signals
 
 
-def _layout(
-    table: SourceTable, part: dict[str | None, Rows], options: ReadOptions, remarks: list[str]
+
+
+def _shaped(
+    table: SourceTable, part: EntityRows, options: ReadOptions, remarks: list[str]
 ) -> SourceSpec:
-    if not part:
-        return table.source
+    if table.source.table or not part:
+        return replace(table.source, shared=table.known.shared if table.known else ())
     rows = max(part.values(), key=len)
     columns = rows.frame.columns
     channel, value = (
@@ -141,7 +149,3 @@ def _layout(
     return layout
 
 
-def own_signals(signals: Signals, tables: list[SourceTable]) -> Signals:
-    """Without the signals that all entities share, which should not lengthen one's timeline."""
-    common = {table.source.columns for table in tables if table.labels is None}
-    return {key: signal for key, signal in signals.items() if signal.source.columns not in common} or signals

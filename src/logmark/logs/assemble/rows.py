@@ -11,6 +11,7 @@ from logmark.logs.inference.time_column import read_times
 from logmark.logs.parsing.column_types import without
 from logmark.logs.resample.grid import NO_OFFSET, Clock
 from logmark.logs.schema import TimeColumns
+from logmark.logs.table_reader import stack
 from logmark.logs.timeline import DAY
 
 MOST_ENTITIES = 50_000
@@ -92,6 +93,22 @@ def timed(
     return rows, spec, start.zone
 
 
+def stack_rows(parts: list[Rows]) -> Rows:
+    """Rows one under another. Where only some have offsets or lengths, the others have none, or zero."""
+
+    def joined(arrays: list[Array | None], absent: int) -> Array | None:
+        pairs = zip(arrays, parts, strict=True)
+        filled = [np.full(len(part), absent) if array is None else array for array, part in pairs]
+        return None if all(array is None for array in arrays) else np.concatenate(filled)
+
+    return Rows(
+        stack(part.frame for part in parts),
+        np.concatenate([part.times for part in parts]),
+        joined([part.offsets for part in parts], NO_OFFSET),
+        joined([part.lengths for part in parts], 0),
+    )
+
+
 def positions(labels: pl.Series) -> dict[str, Array]:
     """The rows that carry each label, in order of first appearance."""
     found = labels.unique(maintain_order=True).drop_nulls()
@@ -115,7 +132,10 @@ def by_entity(rows: Rows, labels: pl.Series | None) -> dict[str | None, Rows]:
 
 
 def without_strays(rows: Rows) -> Rows:
-    """Without the few rows that lie further from the rest than the rest is long, as after a clock's reset."""
+    """Without a few rows dated far outside the log, such as 1970.
+
+    They are at most a twentieth at either end, beyond a gap that is longer than the rest and than 30 days.
+    """
     times, edge = rows.times, max(1, len(rows) // 20)
     if len(times) < 5:
         return rows

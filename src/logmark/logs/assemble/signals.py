@@ -10,6 +10,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
 from logmark.logs.assemble.rows import Rows, positions
 from logmark.logs.column_names import fold, fold_value, lookup, unnamed
+from logmark.logs.exports.declare import Meaning
 from logmark.logs.inference.time_column import is_clock
 from logmark.logs.parsing.column_types import CLOCK_LIKE, SPAN, ColumnTypes, mostly, texts
 from logmark.logs.parsing.datetimes import time_of_day
@@ -37,6 +38,7 @@ class Signal:
     source: SourceSpec
     lengths: Array | None = None
     column: str = ""  # where its values stood
+    meaning: Meaning | None = None  # if an export declares it
 
     def take(self, which: Array) -> "Signal":
         lengths = None if self.lengths is None else self.lengths[which]
@@ -52,11 +54,13 @@ class Signal:
             if self.lengths is None or other.lengths is None
             else np.concatenate([self.lengths, other.lengths])
         )
-        both = replace(self, times=np.concatenate([self.times, other.times]), values=values, lengths=lengths)
+        times = np.concatenate([self.times, other.times])
+        both = replace(self, times=times, values=values, lengths=lengths, meaning=other.meaning)
         return both if (np.diff(both.times) >= 0).all() else both.take(np.argsort(both.times, kind="stable"))
 
 
 Signals = dict[str, Signal]  # by folded name
+Entities = dict[str | None, Signals]
 
 
 def channel_labels(frame: pl.DataFrame, keys: Names) -> pl.Series:
@@ -64,10 +68,13 @@ def channel_labels(frame: pl.DataFrame, keys: Names) -> pl.Series:
     return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator=" ")).to_series()
 
 
-def signals_of(rows: Rows, source: SourceSpec, cell_types: ColumnTypes, notes: list[str]) -> list[Signal]:
+def signals_of(rows: Rows, source: SourceSpec, meanings: dict[str, Meaning], cell_types: ColumnTypes, notes: list[str]) -> list[Signal]:
+    """A signal for each column of a wide, event or interval log, and for each channel of a long one."""
     frame, found = rows.frame, []
     lengths = rows.lengths if source.shape == "interval" else None
-    if source.shape == "long":
+    if source.table:
+        found = [Signal(c.name, rows.times, c, source, rows.lengths, c.name, meanings[c.name]) for c in frame]
+    elif source.shape == "long":
         groups = _one_spelling(positions(channel_labels(frame, source.keys)))
         if len(groups) * len(source.values) > MOST_CHANNELS:
             raise LimitError(
@@ -98,7 +105,7 @@ def signals_of(rows: Rows, source: SourceSpec, cell_types: ColumnTypes, notes: l
 def _finished(signal: Signal, cell_types: ColumnTypes, notes: list[str]) -> Signal:
     if fold(signal.name) in signal.source.shared:
         signal = replace(signal, name=f"{signal.source.name} {signal.name}")
-    if signal.values.dtype == pl.String and fold(signal.column) in cell_types.mixed:
+    if signal.values.dtype == pl.String and not signal.meaning and fold(signal.column) in cell_types.mixed:
         own = replace(cell_types, mixed=frozenset())
         return replace(signal, values=own.apply(signal.values.to_frame(signal.name), notes).to_series())
     return signal

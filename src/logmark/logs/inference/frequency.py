@@ -16,7 +16,6 @@ ROUND_STEPS = [
     *(size * unit for unit in (SECOND, MINUTE) for size in (1, 2, 5, 10, 15, 20, 30)),
     *(size * HOUR for size in (1, 2, 3, 4, 6, 8, 12, 24)),
 ]
-EVENT_STEPS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
 
 
 def checked_step(text: str) -> int:
@@ -55,8 +54,10 @@ def regularity(between: Array) -> float:
 
 @dataclass(frozen=True)
 class Frequency:
+    """How often a series of rows comes."""
+
     period: int
-    regularity: float
+    regularity: float  # the share of waits that are near the usual one
     exact: bool  # no jitter or drift moves rows across the edges of steps
     step: int  # the one that suits it
     longest: int  # nearly every wait is shorter
@@ -121,45 +122,9 @@ def _two_digits(period: float) -> int:
     return whole if abs(whole - period) <= 0.02 * period else round(period)
 
 
-def slack_for(series: list[Array], period: int) -> int:
-    """How early a row may be for its step: 17:51:59 in a log of minutes means 17:52."""
-
-    def clashes(slack: int) -> int:
-        heads = (times[:20_000] for times in series[:50])
-        return sum(
-            int(np.sum((np.diff((times + slack) // period) == 0) & (np.diff(times) > 0))) for times in heads
-        )
-
-    best = min((period // 4, period // 2), key=clashes)
-    return best if clashes(best) < clashes(0) / 2 else 0
 
 
-def days_early(series: list[Array], step: int) -> int:
-    """The slack that starts steps of several days on the day that rows come, or else weeks on a Monday."""
-    if step in MONTHS:
-        return 0
-    days = step // DAY
-    rows = np.bincount(np.concatenate([-(times[:5000] // DAY) % days for times in series]))
-    return DAY * int(rows.argmax() if rows.max() > 0.6 * rows.sum() else 3 * (days % 7 == 0))
 
 
-def event_step(series: list[Array], intervals: bool) -> int:
-    """The shortest step that usually holds a few events."""
-    rows, span = sum(map(len, series)), max(1, sum(int(np.ptp(times)) for times in series))
-    enough = 0.25 if intervals else 5
-    step = next((step for step in EVENT_STEPS if rows * step / span >= enough), HOUR)
-    if rows * DAY / span < 3 and span > 60 * DAY * len(series):
-        step = DAY
-    resolution = int(np.gcd.reduce(np.concatenate([spaces(times) for times in series])))
-    return max(step, min(step_for(resolution), DAY)) if rows > 10 else step
 
 
-def longest_quiet(series: list[Array], step: int) -> int:
-    """A silence three times as long as those that come every week or two is a gap, if it is over a day."""
-    between = np.sort(np.concatenate([np.diff(times) for times in series]))
-    if not len(between):
-        return max(DAY, 3 * step)
-    recurring = between[
-        -min(len(between), max(2, len(series), int(between.sum() // (14 * DAY))), max(2, len(between) // 20))
-    ]
-    return int(max(DAY, 3 * step, 3 * recurring))

@@ -1,181 +1,169 @@
-"""Signals become the channels of a schema. A later reading only appends: channels, levels and places."""
+"""From a profile to a schema. A later reading only appends: channels, levels and places."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from logmark._core.errors import InputError, listing
 from logmark._core.text import several
-from logmark.logs.assemble.signals import EVENTS, Signal
-from logmark.logs.column_names import distinct, fold, fold_value, says, unnamed
+from logmark.logs.assemble.signals import EVENTS
+from logmark.logs.column_names import distinct, fold, fold_value, unnamed
 from logmark.logs.inference import channel_groups as groups
-from logmark.logs.inference import channel_kinds as kinds
+from logmark.logs.inference import checks
 from logmark.logs.inference.channel_groups import chosen_group, prefix
-from logmark.logs.inference.profile import Entities, Survey, given_kind
-from logmark.logs.parsing.column_types import texts
+from logmark.logs.inference.channel_kinds import CONSTANT, CONTEXT, EMPTY, KINDS, decide_kind
+from logmark.logs.inference.column_profile import ColumnProfile, known_levels, known_signals
+from logmark.logs.inference.frequency import checked_step
+from logmark.logs.inference.log_profile import LogProfile
+from logmark.logs.inference.new_channels import KIND_OF, Made, channel_of, counts_labels, label_channel, place_channels, timings_of
+from logmark.logs.inference.related_columns import Columns, Decisions, drop_implied_labels, pair_coordinates
+from logmark.logs.inference.timing import event_step, slack_for
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.resample.stay_points import NOWHERE, Places, Trajectory
-from logmark.logs.schema import Aggregation, ChannelSpec, Schema
-from logmark.logs.timeline import Channel, Kind, Timeline
+from logmark.logs.schema import Schema
+from logmark.logs.timeline import HOUR, Timeline
 
-MOST_LEVELS = 10 * kinds.MOST_LEVELS
+MOST_LEVELS = 1000
 MOST_TALLIES = 200
-KIND_OF: dict[str, Kind] = {
-    "total": "count",
-    "tally": "count",
-    "sum": "count",
-    "cover": "flag",
-    "mark": "flag",
-}
 
 
-def known_signals(schema: Schema) -> set[str]:
-    names = [name for spec in schema.specs for name in (spec.signal, spec.longitude) if name]
-    return {fold(name) for name in (*names, *schema.ignored)}
+@dataclass
+class NewColumns:
+    """The columns that a schema does not know yet, sorted by what they turn out to be."""
+
+    decisions: Decisions  # of those that make channels, by folded name
+    partners: dict[str, str]  # latitude to longitude
+    context: list[str]
+    left_out: dict[str, str]  # name to reason
+
+    @classmethod
+    def among(cls, columns: Columns, schema: Schema) -> "NewColumns":
+        known = known_signals(schema)
+        found = {key: decide_kind(column) for key, column in columns.items() if key not in known}
+        partners = pair_coordinates(columns, found)
+        drop_implied_labels(columns, found)
+        return cls(
+            {key: each for key, each in found.items() if each.kind in KINDS},
+            partners,
+            [columns[key].name for key, each in found.items() if each.kind == CONTEXT],
+            {columns[key].name: each.kind for key, each in found.items() if each.kind not in (*KINDS, CONTEXT)},
+        )
 
 
-def extend(schema: Schema, survey: Survey, options: ReadOptions, *, hindsight: bool = True) -> Schema:
-    """The schema with the survey's signals as new channels, and with every new level and place.
+def infer_schema(
+    profile: LogProfile, start: Schema, options: ReadOptions
+) -> tuple[Schema, dict[str, str], list[str]]:
+    """The schema, but for places and groups; what was left out, and why; and remarks for the notes."""
+    first, remarks, columns = not start.channels, list(profile.remarks), profile.columns
+    checks.check_rows(profile, options)
+    if first and not any(table.spans_time for table in profile.tables):
+        raise InputError(checks.ONE_TIME)
+    if profile.na != start.na:
+        remarks.append(f"Read {' and '.join(profile.na)} as missing.")
+    left_out = checks.check_globs(profile, options, remarks)
+    schema = replace(
+        _retyped(start, columns),
+        zone=profile.zone,
+        na=profile.na,
+        clocks={entity: clock for entity, clock in profile.clocks.items() if clock.offsets},
+        sources=(*start.sources, *(table.source for table in profile.tables if not table.known)),
+    )
+    new = NewColumns.among(columns, schema)
+    left_out |= new.left_out | {name: "housekeeping" for table in profile.tables for name in table.housekeeping}
+    step = checked_step(options.step) if options.step else start.step
+    if not first:
+        checks.check_present(start, profile, remarks)
+    elif not new.decisions:
+        raise checks.no_channels(left_out)
+    else:
+        step = step or _step(columns, new.decisions)
+        timings = (timings_of(columns[key], each.kind).values() for key, each in new.decisions.items())
+        schema = replace(schema, slack=slack_for((timing for own in timings for timing in own), step))
+    schema = extend(replace(schema, step=step), columns, new, options)
+    specs = tuple(replace(spec, unit=profile.units.get(fold(spec.signal), "")) for spec in schema.specs)
+    return replace(schema, specs=specs), left_out, remarks
 
-    With `hindsight` a new entity's usual place is its most visited, and without it, its first.
+
+def _step(columns: Columns, decisions: Decisions) -> int:
+    """The step of the slower half of the signals, but not over an hour for their sake.
+
+    A signal's own step is the one that its export prefers, or else follows from its rows. That of events
+    counts only if there is nothing else.
     """
+    steps, events = [], []
+    for key, decision in decisions.items():
+        column = columns[key]
+        timings = timings_of(column, decision.kind).values()
+        if column.meaning and column.meaning.step:
+            steps.append(column.meaning.step)
+        elif column.of_events:
+            events.append(event_step(timings, column.source.shape == "interval" or decision.kind == "duration"))
+        elif own := sorted(timing.frequency.step for timing in timings if timing.frequency):
+            steps.append(own[len(own) // 2])
+    steps = sorted(steps or events)
+    if not steps:
+        raise InputError(checks.ONE_TIME)
+    return max(step for step in steps[: len(steps) // 2 + 1] if step <= max(steps[0], HOUR))
+
+
+def extend(schema: Schema, columns: Columns, new: NewColumns, options: ReadOptions) -> Schema:
+    """The schema with channels for the new columns, and with every new level."""
     pairs = list(zip(schema.channels, schema.specs, strict=True))
-    for key, kind in survey.kinds.items():
-        pairs += _new_channels(survey, key, kind, schema, options)
-    places = dict(schema.places)
-    tallied: dict[str, list[str]] = {}
-    for _, spec in pairs:
-        if spec.level is not None:
-            tallied.setdefault(spec.signal, []).append(spec.level)
+    for key in new.decisions:
+        pairs += _channels(key, columns, new, schema, options)
+    counted = known_levels(schema)
     for at, (channel, spec) in enumerate(list(pairs)):
-        signals = list(survey.signals(fold(spec.signal)).values())
-        if spec.aggregation == "category":
-            levels = _levels(signals, channel.levels, MOST_LEVELS)
-            pairs[at] = replace(channel, levels=levels), spec
-        elif spec.aggregation == "place":
-            count = max(len(channel.levels), _add_places(places, spec, survey.entities, hindsight))
-            pairs[at] = replace(channel, levels=tuple(f"place {n + 1}" for n in range(count))), spec
-        elif known := tuple(tallied.pop(spec.signal, ())):
-            pairs += [
-                _tally(level, channel.group, spec)
-                for level in _levels(signals, known, MOST_TALLIES)[len(known) :]
-            ]
+        column = columns.get(key := fold(spec.signal))
+        if column and channel.kind == "category":
+            pairs[at] = replace(channel, levels=_levels(column, channel.levels, MOST_LEVELS)), spec
+        elif column and spec.level is not None and (known := tuple(counted.pop(key, ()))):
+            added = _levels(column, known, MOST_TALLIES)[len(known) :]
+            pairs += [label_channel(level, channel.group, spec) for level in added]
     names = distinct(channel.name for channel, _ in pairs)
-    lasting = [name for name, why in survey.left_out.items() if why not in (kinds.CONSTANT, kinds.EMPTY)]
     return replace(
         schema,
         channels=tuple(replace(channel, name=name) for (channel, _), name in zip(pairs, names, strict=True)),
         specs=tuple(spec for _, spec in pairs),
-        places=places,
-        ignored=(*schema.ignored, *lasting),
+        ignored=(*schema.ignored, *(name for name, why in new.left_out.items() if why not in (CONSTANT, EMPTY))),
+        context=(*schema.context, *new.context),
     )
 
 
-def _new_channels(
-    survey: Survey, key: str, kind: str, schema: Schema, options: ReadOptions
-) -> list[tuple[Channel, ChannelSpec]]:
-    signal = survey.first(key)
-    name, event = signal.name, survey.is_event(key)
-    group = signal.source.name if len(schema.sources) > 1 else ""
-    if kind == "longitude":
+def _channels(key: str, columns: Columns, new: NewColumns, schema: Schema, options: ReadOptions) -> list[Made]:
+    """A column's channels. Those without a group get one from `grouped`."""
+    column, decision = columns[key], new.decisions[key]
+    group = column.meaning.group if column.meaning else column.source.name if len(schema.sources) > 1 else ""
+    if decision.kind == "longitude":
         return []
-    if kind == "latitude":
-        spec = replace(
-            survey.spec(key, "place", schema.step), longitude=survey.first(survey.partners[key]).name
-        )
-        stem = f"{(kinds.axis_of(name) or ('', name))[1]} ".lstrip() if len(survey.partners) > 1 else ""
-        others = {fold(prefix(other)) for other in survey.kinds if other not in (key, survey.partners[key])}
-        group = (
-            chosen_group([name], options.groups)
-            or group
-            or (prefix(name) if fold(prefix(name)) in others else "place")
-        )
-        return [
-            (Channel(stem + "place", "place", group), spec),
-            (
-                Channel(stem + "distance from usual place", "measurement", group, unit="km"),
-                replace(spec, aggregation="distance"),
-            ),
-            (
-                Channel(stem + "movement", "measurement", group, unit="km/h"),
-                replace(spec, aggregation="movement"),
-            ),
-        ]
-    aggregation: Aggregation = kind  # type: ignore[assignment]
-    if event and kind in (EVENTS, "category"):
-        spec = survey.spec(key, "cover" if signal.source.shape == "interval" else "tally", schema.step)
-        group = group or (EVENTS if unnamed(name) and len(survey.kinds) < 3 else name)
-        if kind == "category":
-            return [
-                _tally(level, group, spec)
-                for level in _levels(list(survey.signals(key).values()), (), MOST_TALLIES)
-            ]
-        return [(Channel(name, KIND_OF[spec.aggregation], group), spec)]
-    if event and (
-        kind in ("flag", kinds.MARK)
-        or (kind == "count" and given_kind(signal, options))
-        or says(name, kinds.COUNT_WORDS)
-    ):
-        aggregation = "sum"
-    elif event and kind == "count":
-        aggregation = "measurement"
-    return [
-        (
-            Channel(name, KIND_OF.get(aggregation, aggregation), group),  # type: ignore[arg-type]
-            survey.spec(key, aggregation, schema.step),
-        )
-    ]
+    if decision.kind == "latitude":
+        others = {fold(prefix(other)) for other in new.decisions if other not in (key, new.partners[key])}
+        own = prefix(column.name) if fold(prefix(column.name)) in others else "place"
+        group = chosen_group([column.name], options.groups) or group or own
+        alone = len(new.partners) == 1
+        return place_channels(column, columns[new.partners[key]], decision, schema.step, group, alone)
+    labels = counts_labels(column, decision.kind)
+    if labels or decision.kind == EVENTS:
+        group = group or (EVENTS if unnamed(column.name) and len(new.decisions) < 3 else column.name)
+    channel, spec = channel_of(column, decision, schema.step, group)
+    if labels:
+        return [label_channel(level, group, spec) for level in _levels(column, (), MOST_TALLIES)]
+    return [(channel, spec)]
 
 
-def _tally(level: str, group: str, spec: ChannelSpec) -> tuple[Channel, ChannelSpec]:
-    name = level if unnamed(spec.signal) else f"{spec.signal} {level}"
-    return Channel(name, KIND_OF[spec.aggregation], group), replace(spec, level=level)
-
-
-def _levels(signals: list[Signal], known: tuple[str, ...], most: int) -> tuple[str, ...]:
+def _levels(column: ColumnProfile, known: tuple[str, ...], most: int) -> tuple[str, ...]:
     """The known levels, then new ones: at first the commonest first, later in order of appearance."""
-    if not signals:
+    if not column.levels:
         return known
     levels = {fold_value(level): level for level in known}
-    columns = [texts(signal.values).alias("level") for signal in signals]
-    if known and all(fold_value(value) in levels for value in pl.concat(columns).drop_nulls().unique()):
-        return known
-    rows = pl.DataFrame(
-        [pl.concat(columns), pl.Series("time", np.concatenate([signal.times for signal in signals]))]
-    )
-    seen = (
-        rows.drop_nulls()
-        .group_by("level")
-        .agg(pl.col("time").min() if known else -pl.len().cast(pl.Int64).alias("time"))
-    )
-    for value in seen.sort("time", "level")["level"].head(len(known) + most):
+    ranked = sorted((time if known else -count, value) for value, (count, time) in column.levels.items())
+    for _, value in ranked[: len(known) + most]:
         levels.setdefault(fold_value(value), " ".join(value.replace("\0", "").split()))
     return tuple(levels.values())[: max(most, len(known))]
 
 
-def _add_places(places: Places, spec: ChannelSpec, entities: Entities, hindsight: bool) -> int:
-    """Add each entity's new places. Returns the most that any entity has."""
-    most = 0
-    for entity, signals in entities.items():
-        pair = [signals.get(fold(name or "")) for name in (spec.signal, spec.longitude)]
-        if pair[0] and pair[1]:
-            trajectory, known = Trajectory.of(pair[0], pair[1]), places.get((entity, spec.signal), NOWHERE)
-            places[entity, spec.signal] = found = (
-                trajectory.visit(known)[1] if len(known) or not hindsight else trajectory.places()
-            )
-            most = max(most, len(found))
-    return most
-
-
-def retyped(schema: Schema, entities: Entities, options: ReadOptions) -> Schema:
+def _retyped(schema: Schema, columns: Columns) -> Schema:
     """A schema with --type applied to the signals that it already knows."""
-    if not options.types:
-        return schema
-    given = {
-        key: given_kind(signal, options) for signals in entities.values() for key, signal in signals.items()
-    }
+    given = {key: column.given for key, column in columns.items() if column.given}
     channels, specs = list(schema.channels), list(schema.specs)
     plain = ("measurement", "count", "total", "flag", "category")
     for at, spec in enumerate(schema.specs):
@@ -187,7 +175,13 @@ def retyped(schema: Schema, entities: Entities, options: ReadOptions) -> Schema:
     return replace(schema, channels=tuple(channels), specs=tuple(specs), ignored=ignored)
 
 
-def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions) -> Schema:
+
+def group_stride(steps: int) -> int:
+    """Groups are found from every so many steps of a log that has this many in all."""
+    return steps // 3000 | 1
+
+
+def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions, stride: int | None = None) -> Schema:
     """The schema with a group for every channel."""
     pairs = list(zip(schema.channels, schema.specs, strict=True))
     names = [channel.name for channel in schema.channels]
@@ -203,10 +197,12 @@ def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions) -> 
     ):
         chosen[at] = group
     if left := [at for at, group in enumerate(chosen) if not group]:
-        stride = sum(map(len, timelines)) // 3000 | 1
+        stride = stride or group_stride(sum(map(len, timelines)))
         values = np.hstack([np.empty((len(left), 0)), *(part.values[left, ::stride] for part in timelines)])
         for at, group in zip(left, groups.by_movement([names[at] for at in left], values), strict=True):
             chosen[at] = group
     return replace(
         schema, channels=tuple(replace(c, group=g) for c, g in zip(schema.channels, chosen, strict=True))
     )
+
+

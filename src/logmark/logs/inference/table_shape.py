@@ -12,7 +12,7 @@ from logmark._core.text import vocabulary
 from logmark.logs.assemble.rows import Rows, positions
 from logmark.logs.assemble.signals import MOST_CHANNELS, Names, channel_labels
 from logmark.logs.column_names import fold, lookup, require, says
-from logmark.logs.formats.lines.message_log import COLUMNS
+from logmark.logs.formats.known_formats import LINE_FORMATS
 from logmark.logs.inference.frequency import regularity
 from logmark.logs.parsing.column_types import sample, to_numbers
 from logmark.logs.schema import SourceSpec
@@ -32,7 +32,7 @@ def find_shape(source: SourceSpec, rows: Rows, channel: str | None, value: str |
     columns = rows.frame.columns
     keys: Names = (require(channel, columns, "--channel"),) if channel else ()
     values = (require(value, columns, "--value"),) if value else ()
-    if source.columns in COLUMNS.values() and not values:
+    if any(source.columns == each.event_columns for each in LINE_FORMATS.values()) and not values:
         return replace(source, shape="event", keys=keys)
     rows = rows.take(slice(20_000))
     varied = [column for column in rows.frame if column.n_unique() > 1]

@@ -23,7 +23,7 @@ START_WORDS = vocabulary("start started starttime begin began from since onset")
 END_WORDS = vocabulary("end ended endtime stop stopped finish finished to until")
 PARTS = [
     vocabulary("year yr yy yyyy jahr année año anno jaar ano 年"),
-    vocabulary("month mon mo mm mnth monat mois mes mese maand mês 月"),
+    vocabulary("month mon mo mm monat mois mes mese maand mês 月"),
     vocabulary("day dd dy tag jour día dia giorno dag 日"),
 ]
 CLOCK_PARTS = [

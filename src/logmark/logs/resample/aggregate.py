@@ -11,37 +11,20 @@ from logmark._core.errors import LimitError
 from logmark._core.parallel import map_ordered
 from logmark.logs.assemble.signals import Signal, Signals
 from logmark.logs.column_names import fold, fold_value
-from logmark.logs.inference.channel_kinds import flags, floats, marks
+from logmark.logs.parsing.cell_values import flags, floats, marks
 from logmark.logs.parsing.column_types import texts
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.resample.grid import Grid
+from logmark.logs.resample.context import context_of
+from logmark.logs.resample.intervals import covered, pieces, shared_out
 from logmark.logs.resample.stay_points import NOWHERE, Trajectory
 from logmark.logs.schema import ChannelSpec, Sampling, Schema
 from logmark.logs.timeline import DAY, Channel, Timeline
 
-MOST_STEPS = 100_000_000
-MOST_CELLS = 1_000_000_000
 
 
-def check_size(steps: int, channels: int, step: int) -> None:
-    if steps > MOST_STEPS or steps * channels > MOST_CELLS:
-        raise LimitError(
-            f"Steps of {format_duration(step)} would make {steps:,} rows of {channels:,} channels; the "
-            f"limits are {MOST_STEPS:,} rows and {MOST_CELLS:,} values. "
-            "Use a longer --step, or --start and --end."
-        )
 
 
-def span(signals: Signals, grid: Grid) -> tuple[int, int]:
-    """The first step, and the one after the last."""
-    edges = [signal.times[[0, -1]] for signal in signals.values()]
-    edges += [
-        np.array([(s.times + np.maximum(s.lengths - 1, 0)).max()])
-        for s in signals.values()
-        if s.lengths is not None
-    ]
-    index = grid.index(np.concatenate(edges))
-    return int(index.min()), int(index.max()) + 1
 
 
 def level_codes(values: pl.Series, levels: tuple[str, ...]) -> Array:
@@ -83,11 +66,14 @@ def build(
         observed |= ~np.isnan(row)
         if observed.all():
             break
-    return Timeline(entity, schema.step, first, grid.wall(first, stop), observed, schema.channels, values)
+    context = context_of(signals, schema, grid, first, stop)
+    return Timeline(entity, schema.step, first, grid.wall(first, stop), observed, schema.channels, values, context)
 
 
 @dataclass
 class _Steps:
+    """Fills one entity's channels, and keeps what several of them need."""
+
     entity: str | None
     signals: Signals
     schema: Schema
@@ -109,22 +95,20 @@ class _Steps:
         return self.indexes[id(times)][1:]
 
     def fill(self, out: Array, channel: Channel, spec: ChannelSpec) -> None:
-        signal, sampling = (
-            self.signals.get(fold(spec.signal)),
-            spec.entity_sampling.get(self.entity, spec.sampling),
-        )
+        signal = self.signals.get(fold(spec.signal))
+        sampling = spec.entity_sampling.get(self.entity, spec.sampling)
         if signal is None or (spec.longitude and fold(spec.longitude) not in self.signals):
             out[:] = np.nan
-        elif spec.aggregation in ("tally", "sum", "cover"):
-            self._events(out, signal, spec, sampling)
+        elif spec.aggregation in ("tally", "sum", "amount", "cover"):
+            self._events(out, signal, spec, sampling.hold)
         elif spec.aggregation == "measurement" and not sampling.hold and self.index(signal.times)[1]:
             floats(signal.values, out)
-        elif (
+        elif spec.aggregation == "state" or (
             spec.aggregation == "flag"
             and sampling.hold >= max(DAY, 2 * sampling.period)
             and signal.source.shape == "long"
         ):
-            self._state(out, signal, sampling)
+            self._state(out, signal, channel, sampling.hold)
         else:
             times, numbers, weights = self._readings(signal, channel, spec)
             self._gather(out, times, numbers, weights, sampling, bool(channel.kind in ("category", "place")))
@@ -189,39 +173,64 @@ class _Steps:
             fresh = (latest >= 0) & (age < sampling.hold)
             out[empty[fresh]] = numbers[latest[fresh]]
 
-    def _state(self, out: Array, signal: Signal, sampling: Sampling) -> None:
-        """The share of the time that it was on, for a flag that is logged when it changes."""
-        state, starts, edges = flags(signal.values), signal.times, self.grid.starts(self.first, self.stop + 1)
-        ends = np.minimum(np.append(starts[1:], starts[-1] + sampling.hold), starts + sampling.hold)
-        on, known = (np.diff(_covered(starts[rows], ends[rows], edges)) for rows in (state > 0, state >= 0))
+    def _state(self, out: Array, signal: Signal, channel: Channel, hold: int) -> None:
+        """The time-weighted mean, or the longest-standing level, of values that last until the next one."""
+        levels, starts = channel.kind == "category", signal.times
+        numbers = level_codes(signal.values, channel.levels) if levels else (flags if channel.kind == "flag" else floats)(signal.values)
+        ends = np.minimum(np.append(starts[1:], starts[-1] + hold), starts + hold)
+        rows, index, lengths = pieces(starts, ends, self.grid.starts(self.first, self.stop + 1))
+        known = ~np.isnan(numbers[rows])
+        numbers, index, lengths = numbers[rows[known]], index[known], lengths[known]
         out[:] = np.nan
-        np.divide(on, known, out=out, where=known > 0)
+        if levels and len(index):
+            _commonest(out, index, numbers, lengths)
+        elif len(index):
+            # Differences from each step's first value, so that a constant state stays exactly constant.
+            firsts = np.flatnonzero(np.diff(index, prepend=-1))
+            out[index[firsts]] = numbers[firsts]
+            excess = np.add.reduceat((numbers - out[index]) * lengths, firsts)
+            out[index[firsts]] += excess / np.add.reduceat(lengths, firsts)
 
-    def _events(self, out: Array, signal: Signal, spec: ChannelSpec, sampling: Sampling) -> None:
-        index, _ = self.index(signal.times)
-        ends = signal.times if signal.lengths is None else signal.times + signal.lengths
-        chosen = np.ones(len(index), bool)
-        if spec.level is not None:
-            levels = tuple(other.level or "" for other in self.schema.specs if other.signal == spec.signal)
-            if spec.signal not in self.codes:
-                self.codes[spec.signal] = level_codes(signal.values, levels)
-            chosen = self.codes[spec.signal] == levels.index(spec.level)
-        if spec.aggregation == "cover":
-            edges = self.grid.starts(self.first, self.stop + 1)
-            out[:] = np.diff(_covered(signal.times[chosen], ends[chosen], edges)) / np.maximum(
-                np.diff(edges), 1
-            )
+    def _events(self, out: Array, signal: Signal, spec: ChannelSpec, hold: int) -> None:
+        if spec.aggregation == "amount" and not hold and signal.values.null_count():
+            signal = signal.take(np.flatnonzero(signal.values.is_not_null()))  # a blank is a gap too
+        if not len(signal.times):
+            out[:] = np.nan
+            return
+        starts, index = signal.times, self.index(signal.times)[0]
+        ends = starts if signal.lengths is None else starts + signal.lengths
+        if spec.aggregation == "amount":
+            edges = self.grid.starts(self.first, self.stop + 1) - self.grid.early
+            out[:] = shared_out(starts, ends, _amounts(signal.values), edges)
+        elif spec.aggregation == "cover":
+            edges, chosen = self.grid.starts(self.first, self.stop + 1), self._chosen(signal, spec)
+            out[:] = np.diff(covered(starts[chosen], ends[chosen], edges)) / np.maximum(np.diff(edges), 1)
         else:
-            chosen &= (index >= 0) & (index < len(out))
+            chosen = self._chosen(signal, spec) & (index >= 0) & (index < len(out))
             amounts = _amounts(signal.values)[chosen] if spec.aggregation == "sum" else None
             out[:] = np.bincount(index[chosen], amounts, len(out))
+        self._blank_silences(out, starts, index, ends if hold else np.maximum(ends - 1, starts), hold)
+
+    def _chosen(self, signal: Signal, spec: ChannelSpec) -> Array:
+        """The rows that a channel of events is about."""
+        if spec.level is None:
+            every = spec.aggregation == "sum" or not signal.column
+            return np.ones(len(signal.times), bool) if every else flags(signal.values) > 0
+        levels = tuple(other.level or "" for other in self.schema.specs if other.signal == spec.signal)
+        if spec.signal not in self.codes:
+            self.codes[spec.signal] = level_codes(signal.values, levels)
+        chosen: Array = self.codes[spec.signal] == levels.index(spec.level)
+        return chosen
+
+    def _blank_silences(self, out: Array, starts: Array, index: Array, ends: Array, hold: int) -> None:
+        """Steps before the first row, after the last, or in a silence longer than `hold` are gaps."""
         reach = np.maximum.accumulate(ends)
-        silences = np.flatnonzero(signal.times[1:] - reach[:-1] > sampling.hold)
-        after = np.maximum(self.grid.index(reach[[*silences, -1]]) - self.first + 1, 0)
-        for start, stop in zip(
-            [0, *after], np.maximum([index[0], *index[silences + 1], len(out)], 0), strict=True
-        ):
-            out[start:stop] = np.nan
+        silences = np.flatnonzero(starts[1:] - reach[:-1] > hold)
+        begin = np.append(0, self.grid.index(reach[np.append(silences, -1)]) - self.first + 1)
+        stop = np.concatenate([index[:1], index[silences + 1], [len(out)]])
+        gaps = np.clip([begin, stop], 0, len(out))
+        for first, after in gaps[:, gaps[0] < gaps[1]].T:
+            out[first:after] = np.nan
 
 
 def _amounts(values: pl.Series) -> Array:
@@ -230,10 +239,13 @@ def _amounts(values: pl.Series) -> Array:
     return np.where(np.isnan(numbers), marks(values) if values.dtype == pl.String else 0, numbers)
 
 
-def _commonest(out: Array, index: Array, codes: Array) -> None:
+def _commonest(out: Array, index: Array, codes: Array, weights: Array | None = None) -> None:
     """Each step's commonest code. Of equals it takes the highest, which is the rarer or newer level."""
     size = int(codes.max()) + 1
-    pairs, counts = np.unique(index * size + codes.astype(np.int64), return_counts=True)
+    keys = index * size + codes.astype(np.int64)
+    pairs, counts = np.unique(keys, return_counts=True)
+    if weights is not None:
+        counts = np.bincount(np.searchsorted(pairs, keys), weights)
     pairs = pairs[np.lexsort((counts, pairs // size))]
     winners = pairs[np.append(np.diff(pairs // size) > 0, True)]
     out[winners // size] = winners % size
@@ -255,11 +267,3 @@ def _rises(times: Array, totals: Array, step: int) -> tuple[Array, Array, Array]
     return times[1:], rises * (step / waits), waits / step
 
 
-def _covered(starts: Array, ends: Array, edges: Array) -> Array:
-    """The time inside any of the intervals, up to each edge."""
-    if not len(starts):
-        return np.zeros(len(edges), np.int64)
-    reach = np.maximum.accumulate(ends)
-    starts = np.maximum(starts, np.concatenate([starts[:1], reach[:-1]]))
-    latest = np.searchsorted(starts, edges, "right") - 1
-    return np.where(latest < 0, 0, np.cumsum(reach - starts)[latest] - np.maximum(reach[latest] - edges, 0))

@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.logs.assemble.signals import Signal
-from logmark.logs.inference.channel_kinds import floats
+from logmark.logs.parsing.cell_values import floats
 from logmark.logs.timeline import HOUR, MINUTE
 
 EARTH = 6371.0  # km, as all distances here
@@ -41,7 +41,7 @@ def _apart(points: Array, others: Array) -> Array:
 
 @dataclass
 class Trajectory:
-    """One entity's fixes."""
+    """One entity's position fixes, in order."""
 
     times: Array
     degrees: Array

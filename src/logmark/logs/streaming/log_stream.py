@@ -1,7 +1,9 @@
 """`LogStream`: lines as they come, to the steps that `read_log` would give."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,25 +11,32 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, unknown
 from logmark._core.text import brief, several
+from logmark.logs.assemble.declared_tables import LINE, read_declared
 from logmark.logs.assemble.entities import without_ignored
-from logmark.logs.assemble.files import known_source
+from logmark.logs.assemble.load import types_for
 from logmark.logs.assemble.rows import Rows, by_entity, timed
 from logmark.logs.assemble.signals import Signal, signals_of
+from logmark.logs.assemble.source_tables import SourceTable, known_source, split_labels, time_columns, with_columns
 from logmark.logs.column_names import fold, lookup, matches
-from logmark.logs.formats.tabular.delimited import Problems
+from logmark.logs.exports.declare import Meaning
+from logmark.logs.exports.export_protocol import DeclaredTable
+from logmark.logs.exports.known_exports import declared_tables, exports_for
+from logmark.logs.formats.format_protocol import LineFormat, Problems
+from logmark.logs.formats.known_formats import LINE_FORMATS
+from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.inference.channel_kinds import is_mark
-from logmark.logs.inference.infer_schema import extend, grouped, known_signals
-from logmark.logs.inference.profile import Survey
+from logmark.logs.inference.column_profile import known_levels, known_signals, profile_columns
+from logmark.logs.inference.infer_schema import NewColumns, extend, grouped
 from logmark.logs.inference.table_shape import adapted_shape
-from logmark.logs.inference.time_column import adapted, check_format, find_time
-from logmark.logs.parsing.column_types import texts, without
+from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.parsing.datetimes import ORDERS
-from logmark.logs.read import DEFAULTS, types_for, with_options
+from logmark.logs.read import DEFAULTS, starting_point
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.resample.aggregate import build, span
+from logmark.logs.resample.aggregate import build
 from logmark.logs.resample.grid import Clock, Grid
+from logmark.logs.resample.timelines import span, with_places
 from logmark.logs.schema import BY_FILE, Schema, SourceSpec
-from logmark.logs.streaming.line_reader import Lines
+from logmark.logs.streaming.stream_lines import NumberedLines, find_format, grouped_rows, parse_rows
 from logmark.logs.streaming.watermark import EntityBuffer
 from logmark.logs.timeline import Timeline
 
@@ -38,7 +47,7 @@ EVIDENCE = 50
 
 
 class LogStream:
-    """Turn CSV (header first) or JSON Lines into timelines, piece by piece, as `schema` says.
+    """Turn lines of CSV (header first), JSON or a program's messages into timelines, as `schema` says.
 
     A step is complete once a later row of its entity has come. A row whose time leaps ahead waits for the
     next ones, so that one wrong time cannot make the rest late. `schema` grows as new levels, places and
@@ -47,12 +56,11 @@ class LogStream:
     """
 
     def __init__(self, schema: Schema, options: ReadOptions = DEFAULTS, *, entity: str | None = None) -> None:
-        check_format(options.time_format)
-        self.schema = with_options(schema, options)
+        self.schema = starting_point(schema, options)[0]
         self.entity = entity
         self.count = 0  # lines fed so far
         self._time = several(options.time), options.time_format
-        self._lines = Lines()
+        self._format: LineFormat | None = None
         self._source: SourceSpec | None = None
         self._decimal: str | None = None
         self._waiting: list[tuple[int, str]] = []  # with their line numbers
@@ -66,97 +74,129 @@ class LogStream:
         """The steps that are still open at the end of the input."""
         return self._advance([], closing=True)
 
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_format": self._format and (self._format.name, dict(vars(self._format)))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        saved = state["_format"]
+        vars(self).update(state, _format=saved and LINE_FORMATS[saved[0]](**saved[1]))
+
+    @property
+    def _options(self) -> ReadOptions:
+        return ReadOptions(time=self._time[0], time_format=self._time[1], by=self.schema.by, na=self.schema.na)
+
     def _advance(self, new: list[str], closing: bool) -> tuple[list[Timeline], list[str]]:
-        lines = [line for _, line in self._waiting] + list(new)
-        waited = np.array([number for number, _ in self._waiting], np.int64)
-        numbers = np.concatenate([waited, np.arange(len(new)) + self.count + 1])
-        if not self._lines.begun:
-            lines = [line.rstrip("\r\n").lstrip("\ufeff") for line in lines]
-            start = self._lines.begin(lines, self.schema)
-            if start is None:
-                if closing and sum(bool(line.strip()) for line in lines) > 1:
-                    raise self._lines.no_header(self.schema)
-                self._waiting, self.count = (
-                    list(zip(numbers.tolist(), lines, strict=True)),
-                    self.count + len(new),
-                )
+        lines = NumberedLines(
+            [*(number for number, _ in self._waiting), *range(self.count + 1, self.count + 1 + len(new))],
+            [*(text for _, text in self._waiting), *(line.strip("\r\n\ufeff") for line in new)],
+        )
+        if self._format is None:
+            if (found := find_format(lines.texts, self.schema, self._options, closing)) is None:
+                self._waiting, self.count = lines.pairs(), self.count + len(new)
                 return [], []
-            lines, numbers = lines[start:], numbers[start:]
-        problems: Problems = []
+            self._format, lines = found[0], lines[found[1] :]
+        lines, unfinished = grouped_rows(self._format, lines, closing)
+        cell_types = replace(types_for(self.schema, self._options), decimal=self._decimal)
+        frame, origin, problems = parse_rows(self._format, lines.texts, cell_types)
         remarks: list[str] = []
         waiting: list[int] = []
         timelines: list[Timeline] = []
-        for entity, rows in self._rows(lines, problems, remarks).items():
-            timelines += self._take(entity, rows, closing, waiting, problems, remarks)
-        if closing:
-            timelines += [chunk for entity in self._buffers for chunk in self._give(entity, None)]
-        self._waiting = [(int(numbers[at]), lines[at]) for at in sorted(waiting)]
-        self.count += len(new)
-        messages = [f"Skipped line {numbers[at]}: {why}." for at, why in sorted(problems)]
-        return _joined(timelines, self.schema), messages + list(dict.fromkeys(remarks))
-
-    def _rows(self, lines: list[str], problems: Problems, remarks: list[str]) -> dict[str | None, Rows]:
-        """Each entity's rows, whose `origin` is their line's position."""
-        cell_types = types_for(self.schema, ReadOptions(by=self.schema.by, na=self.schema.na))
-        cell_types.decimal = self._decimal
-        cell_types.separator = self._lines.layout.delimiter if self._lines.layout else ","
-        frame, kept = self._lines.parse(lines, cell_types.text, problems)
         frame = cell_types.apply(frame, remarks)
         self._decimal = cell_types.decimal
-        try:
-            source = self._source or (self._layout(frame) if len(frame) else None)
-        except InputError:
-            if self._lines.layout and len(frame) > 1:
-                raise
-            source = None
-        if source is None or not len(frame):
-            problems += [(at, "it has no readable time") for at in kept]
-            return {}
-        frame = _with_columns(frame, source.columns)
-        rows, spec, _ = timed(frame, source.time)
-        assert rows.origin is not None
-        if len(rows):  # one order of day and month holds for the whole stream
-            self._source = replace(source, time=replace(spec, format=spec.format or spec.order))
-        problems += [(at, "it has no readable time") for at in np.delete(kept, rows.origin)]
-        rows = replace(rows, origin=kept[rows.origin])
-        by = self.schema.by and lookup(self.schema.by, rows.frame.columns)
-        if not by:
-            return {self.entity: without_ignored(rows, self.schema.ignore)} if len(rows) else {}
-        labels = texts(rows.frame[by])
-        problems += [(at, f"it has no {by}") for at in rows.origin[labels.is_null().to_numpy()]]  # type: ignore[index]
-        rows = replace(rows, frame=without(rows.frame, [by]))
-        return by_entity(without_ignored(rows, self.schema.ignore), labels)
+        if table := self._table(frame, origin, problems):
+            for entity, rows in self._by_entity(table, problems).items():
+                own = replace(table, rows=rows)
+                timelines += self._take(entity, own, cell_types, closing, waiting, problems, remarks)
+        if closing:
+            timelines += [chunk for entity in self._buffers for chunk in self._give(entity, None)]
+        self._waiting = [(lines.numbers[at], lines.texts[at]) for at in sorted(set(waiting))] + unfinished.pairs()
+        self.count += len(new)
+        messages = [f"Skipped line {lines.numbers[at]}: {why}." for at, why in sorted(problems)]
+        return _joined(timelines, self.schema), messages + list(dict.fromkeys(remarks))
 
-    def _layout(self, frame: pl.DataFrame) -> SourceSpec:
-        by, (time, format) = self.schema.by, self._time
-        if by and by != BY_FILE and not lookup(by, frame.columns) and self._lines.layout:
+    def _table(self, frame: pl.DataFrame, origin: Array, problems: Problems) -> SourceTable | None:
+        """The rows that have a time. Their `origin` is their line's position."""
+        if not len(frame):
+            return None
+        if exports := exports_for(self.schema):
+            found = declared_tables(frame.with_columns(pl.Series(LINE, origin)), exports)
+            if found or all(source.table for source in self.schema.sources):
+                return self._export_table(found, origin, problems)
+        try:
+            source = self._source or self._plain_source(frame)
+        except InputError:
+            if self._has_header and len(frame) > 1:
+                raise
+            problems += [(at, "it has no readable time") for at in origin]
+            return None
+        rows, spec, _ = timed(with_columns(frame, source.columns), source.time)
+        assert rows.origin is not None
+        problems += [(at, "it has no readable time") for at in np.delete(origin, rows.origin)]
+        if not len(rows):
+            return None
+        # One order of day and month holds for the whole stream.
+        self._source = replace(source, time=replace(spec, format=spec.format or spec.order))
+        rows = replace(rows, origin=origin[rows.origin])
+        return SourceTable(self._source, *split_labels(rows, self.schema.by), None, None)
+
+    @property
+    def _has_header(self) -> bool:
+        return isinstance(self._format, DelimitedText)
+
+    def _export_table(
+        self, found: tuple[str, Iterable[DeclaredTable]] | None, origin: Array, problems: Problems
+    ) -> SourceTable | None:
+        if found is None:
+            problems += [(at, f"it is no row of {self.schema.sources[0].name}") for at in origin]
+            return None
+        export, tables = found[0], [table for table in found[1] if len(table.frame)]
+        if len(tables) > 1 or any(LINE not in table.frame.columns for table in tables):
+            raise InputError(f"A {export} export cannot be read line by line. Use logmark find.")
+        if not tables:
+            return None
+        table = read_declared(export, tables[0], self._options, self.schema, None)
+        unread = np.setdiff1d(tables[0].frame[LINE], table.rows.origin)  # type: ignore[arg-type]
+        problems += [(at, "it has no readable time") for at in unread]
+        return replace(table, source=table.known or table.source) if len(table.rows) else None
+
+    def _plain_source(self, frame: pl.DataFrame) -> SourceSpec:
+        by, format = self.schema.by, self._time[1]
+        absent = [by] if by and by != BY_FILE and not lookup(by, frame.columns) else []
+        if absent and self._has_header:
             raise unknown("--by column", by, frame.columns)
-        known = known_source(self.schema, self.entity or "", frame.columns) or self.schema.sources[0]
-        spec = find_time(frame, time, format) if time else adapted(known.time, frame)
-        spec = replace(
-            spec, format=format or spec.format, order=format if format in ORDERS else known.time.order
-        )
-        columns = [*frame.columns, *([by] if by and by != BY_FILE and not lookup(by, frame.columns) else [])]
-        source = SourceSpec(known.name, tuple(columns), spec)
-        rest = [name for name in columns if name not in (*spec.start, *spec.end, by)]
+        plain = next(source for source in self.schema.sources if not source.table)
+        known = known_source(self.schema, self.entity or "", frame.columns) or plain
+        spec = replace(time_columns(frame, known, self._options), order=format if format in ORDERS else known.time.order)
+        source = SourceSpec(known.name, (*frame.columns, *absent), spec)
+        rest = [name for name in source.columns if name not in (*spec.start, *spec.end, by)]
         return adapted_shape(known, source, rest) or source
+
+    def _by_entity(self, table: SourceTable, problems: Problems) -> dict[str | None, Rows]:
+        rows = without_ignored(table.rows, self.schema.ignore)
+        if table.labels is None:
+            return {self.entity: rows}
+        assert rows.origin is not None
+        problems += [(at, f"it has no {table.labels.name}") for at in rows.origin[table.labels.is_null().to_numpy()]]
+        return by_entity(rows, table.labels)
 
     def _take(
         self,
         entity: str | None,
-        rows: Rows,
+        table: SourceTable,
+        cell_types: ColumnTypes,
         closing: bool,
         waiting: list[int],
         problems: Problems,
         remarks: list[str],
     ) -> list[Timeline]:
-        """Add the rows that are in time to their lane, and return the steps that they complete."""
+        """Add the rows that are in time to their entity's buffer, and return the steps that they complete."""
+        rows = table.rows
         assert rows.origin is not None
-        assert self._source is not None
         buffer = self._buffers.setdefault(entity, EntityBuffer(Clock(self.schema.zone)))
-        trial = deepcopy(buffer.clock)  # a stray row must not teach the real one
+        trial = deepcopy(buffer.clock)  # a stray row must not change the real one
         rows.teach(trial)
-        placed = buffer.on_clock(rows, trial, self._source.shape == "wide")
+        placed = buffer.on_clock(rows, trial, table.source.shape == "wide" and not table.source.table)
         index = Grid(self.schema.step, self.schema.slack, trial).index(placed.times)
         skipped, stop = buffer.sift(index, self.schema.step, closing)
         problems += [(int(rows.origin[at]), why) for at, why in skipped.items()]
@@ -175,36 +215,42 @@ class LogStream:
                 remarks.append(f"The clock leapt by over {MOST_FILLED:,} steps, which are not filled in.")
             if len(part):
                 rows.take(part).teach(buffer.clock)
-                self._add(entity, placed.take(part).in_order(), index[part], remarks)
+                taken = placed.take(part).in_order()
+                buffer.next = int(index[part[0]]) if buffer.next is None else buffer.next
+                buffer.newest = int(taken.times[-1])
+                self._add(buffer, signals_of(taken, table.source, table.meanings, cell_types, remarks))
+                self._extend_schema(entity, remarks)
                 timelines += self._give(entity, int(index[part[-1]]))
         return timelines
 
-    def _add(self, entity: str | None, rows: Rows, index: Array, remarks: list[str]) -> None:
-        assert self._source is not None
+    def _add(self, buffer: EntityBuffer, signals: list[Signal]) -> None:
+        unwanted, context = (set(map(fold, names)) for names in (self.schema.ignored, self.schema.context))
+        for signal in signals:
+            key = fold(signal.name)
+            if key in context:  # so that no checkpoint holds it
+                signal = replace(signal, meaning=Meaning("context"))
+            if not (signal.values.dtype.is_nested() or key in unwanted or matches(signal.name, self.schema.ignore)):
+                buffer.add(key, signal)
+
+    def _extend_schema(self, entity: str | None, remarks: list[str]) -> None:
+        """Profile the entity's buffered rows, and append new channels, levels and places."""
         buffer, schema = self._buffers[entity], self.schema
-        buffer.next = int(index[0]) if buffer.next is None else buffer.next
-        buffer.newest = int(rows.times[-1])
-        cell_types = replace(types_for(schema, ReadOptions(na=schema.na)), decimal=self._decimal)
-        unwanted = set(map(fold, schema.ignored))
-        for signal in signals_of(rows, self._source, cell_types, remarks):
-            usable = not signal.values.dtype.is_nested() and not matches(signal.name, schema.ignore)
-            if usable and fold(signal.name) not in unwanted:
-                buffer.add(fold(signal.name), signal)
-        known = known_signals(schema)
-        known |= {
-            key for key, signal in buffer.signals.items() if key not in known and not _tells(signal, schema)
-        }
-        survey = Survey.of({entity: buffer.signals}, {entity: buffer.clock}, known, DEFAULTS)
-        self.schema = extend(schema, survey, DEFAULTS, hindsight=False)
-        if survey.kinds:
+        known, levelled = known_signals(schema), known_levels(schema)
+        wanted = {k for k, signal in buffer.signals.items() if k not in known and _may_tell(signal, schema)}
+        entities = {entity: buffer.signals}
+        columns = profile_columns(entities, {entity: buffer.clock}, schema, DEFAULTS, wanted | levelled.keys())
+        columns = {k: c for k, c in columns.items() if k in known or c.count >= EVIDENCE or is_mark(c)}
+        new = NewColumns.among(columns, schema)
+        self.schema = with_places(extend(schema, columns, new, DEFAULTS), entities, hindsight=False)
+        if new.decisions:
             self.schema = grouped(self.schema, [], DEFAULTS)
-            names = brief([survey.first(key).name for key in survey.kinds])
+            names = brief([columns[key].name for key in new.decisions])
             remarks.append(f"The model has no routine for {names}, which is new or has begun to vary.")
         for name in self.schema.ignored[len(schema.ignored) :]:
             del buffer.signals[fold(name)]
 
     def _give(self, entity: str | None, stop: int | None) -> list[Timeline]:
-        """The lane's steps up to `stop`, or all that it has."""
+        """The entity's steps up to `stop`, or all that it has."""
         buffer, schema = self._buffers[entity], self.schema
         grid = Grid(schema.step, schema.slack, buffer.clock)
         if buffer.next is None or not buffer.signals:
@@ -219,18 +265,11 @@ class LogStream:
         return [timeline]
 
 
-def _tells(signal: Signal, schema: Schema) -> bool:
-    """Whether a signal's kind can be told: by enough readings, or by a mark in a column that was blank."""
-    if signal.values.count() >= EVIDENCE:
-        return True
-    return any(lookup(signal.column, source.columns) for source in schema.sources) and is_mark(signal)
-
-
-def _with_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
-    """The frame with these columns under these names, since lines of JSON may lack or respell a key."""
-    spelled = {name: lookup(name, frame.columns) for name in names}
-    absent = [pl.lit(None, pl.String).alias(name) for name, found in spelled.items() if found is None]
-    return frame.rename({found: name for name, found in spelled.items() if found}).with_columns(absent)
+def _may_tell(signal: Signal, schema: Schema) -> bool:
+    """Whether a signal's kind may show: by enough readings, or by a mark in a column that was blank."""
+    count = signal.values.count()
+    sparse = 0 < 2 * count <= len(signal.times) and not signal.meaning
+    return count >= EVIDENCE or (sparse and any(lookup(signal.column, each.columns) for each in schema.sources))
 
 
 def _joined(timelines: list[Timeline], schema: Schema) -> list[Timeline]:
@@ -244,6 +283,8 @@ def _joined(timelines: list[Timeline], schema: Schema) -> list[Timeline]:
                 name: np.hstack([vars(last)[name], vars(chunk)[name]])
                 for name in ("clock", "observed", "values")
             }
-            chunk = replace(chunks.pop(), **parts)  # type: ignore[arg-type]
+            chunk = replace(chunks.pop(), context=pl.concat([last.context, chunk.context]), **parts)  # type: ignore[arg-type]
         chunks.append(replace(chunk, channels=schema.channels))
     return chunks
+
+

@@ -22,6 +22,8 @@ LATE, STRAY = "its step is already complete", "its time is far ahead of the line
 
 @dataclass
 class EntityBuffer:
+    """The rows that an entity's open steps need. `next` is its watermark: earlier rows are late."""
+
     clock: Clock
     next: int | None = None  # the first step that is not yet given out, where the newest row lies
     newest: int | None = None  # that row's instant
@@ -39,7 +41,7 @@ class EntityBuffer:
         return replace(placed, times=times)
 
     def sift(self, index: Array, step: int, closing: bool) -> tuple[dict[int, str], int]:
-        """The rows to skip and why, and the first row that must wait for later ones to vouch for it."""
+        """The rows to skip and why, and the first row that must wait for later ones to confirm its time."""
         skipped: dict[int, str] = {}
         latest, steps = self.next, index.tolist()
         for at, own in enumerate(steps):
@@ -88,7 +90,9 @@ class EntityBuffer:
             return values.cast(pl.Float64).to_numpy() if numeric else values.cast(pl.String).to_list()
 
         signals = {
-            key: vars(signal) | {"values": plain(signal.values)} for key, signal in self.signals.items()
+            key: vars(signal) | {"values": plain(signal.values), "meaning": None}
+            for key, signal in self.signals.items()
+            if not (signal.meaning and signal.meaning.kind == "context")
         }
         return vars(self) | {"signals": signals}
 

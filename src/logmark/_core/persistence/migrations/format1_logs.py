@@ -1,13 +1,36 @@
 """Format 1 to format 2, for the classes of `logmark.logs`."""
 
+from typing import Any
+
 from logmark._core.persistence.migrations.steps import Upgrade, renamed
+from logmark._core.persistence.registry import Record
+
+STYLES = {"access": "access log", "messages": "message log", "pairs": "logfmt"}
+
+
+def _adding(upgrade: Upgrade, **fields: Any) -> Upgrade:
+    return lambda record: upgrade(Record(record.tag, record.fields | fields))
+
+
+def _line_format(record: Record) -> tuple[str, dict[str, Any]] | None:
+    """A stream's format is now a name and settings, or None before its first row."""
+    fields = record.fields
+    if fields["style"]:
+        return STYLES[fields["style"]], {}
+    if fields["layout"]:
+        return "delimited text", {"dialect": fields["layout"], "native": fields["native"]}
+    return ("json lines", {}) if fields["json"] else None
+
 
 UPGRADES: dict[str, Upgrade] = {
     "logs.Lane": renamed("logs.EntityBuffer"),
     "logs.Layout": renamed("logs.Dialect"),
-    "logs.LogStream": renamed(lanes="buffers"),
+    "logs.Lines": _line_format,
+    "logs.LogStream": renamed(lanes="buffers", lines="format"),
     "logs.Pace": renamed("logs.Sampling"),
-    "logs.Recipe": renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"),
-    "logs.Schema": renamed(recipes="specs"),
-    "logs.Source": renamed("logs.SourceSpec"),
+    "logs.Recipe": _adding(
+        renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"), rule=""
+    ),
+    "logs.Schema": _adding(renamed(recipes="specs"), context=()),
+    "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),
 }

@@ -1,44 +1,43 @@
-"""The table in a JSON or XML document, as web services, apps and GPS receivers export them."""
+"""The table in a JSON document, as web services and apps export them."""
 
-import json
 import re
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any
-from xml.etree import ElementTree
+from collections.abc import Iterator
+from typing import Self
 
 import polars as pl
 
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile, ZIP
 from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
-from logmark.logs.formats.tabular.delimited import from_records
+from logmark.logs.formats.flatten import from_records
 
 Records = list[dict[str, Any]]
 
 
-def from_json(data: bytes) -> pl.DataFrame:
-    """Its longest list of objects, or of values side by side. Without one, the document is a row."""
-    try:
-        document = json.loads(data.decode())
-        return from_records(max(_tables(document), key=len, default=[document] if document else []))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"it is not valid JSON ({error})") from None
+class JsonDocument(Format):
+    """Reads the longest list of objects, or of values side by side. Without one, the document is a row."""
+
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self | None:
+        return cls() if re.match(r"\[\s*[{\]]", opening(file.lines)) or _is_one_object(file.lines) else None
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        document = file.document
+        try:
+            yield from_records(max(_tables(document), key=len, default=[document] if document else []))
+        except RecursionError as error:
+            raise InputError(f"it is not valid JSON ({error})") from None
 
 
-def from_xml(data: bytes) -> pl.DataFrame:
-    """A row for each element of the kind that holds the most, such as a GPX file's track points."""
-    try:
-        root = ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(encoding="utf-8"))
-    except ElementTree.ParseError as error:
-        raise InputError(f"it is not valid XML ({error})") from None
-    counts = Counter(element.tag for element in root.iter())
-    tag = max(counts, key=lambda tag: (counts[tag] - 1) * len(_fields(next(root.iter(tag)))))
-    return from_records([_fields(element) for element in root.iter(tag)])
+def _is_one_object(head: list[str]) -> bool:
+    """Whether the text is a JSON object on one line or spread over many, rather than one to a line."""
+    lines = [line.strip() for line in head if line.strip()]
+    opening = "".join(lines[:1])
+    return opening == "{" or (opening.startswith('{"') and (len(lines) == 1 or opening[-1] in "[{"))
 
 
-def _fields(element: ElementTree.Element) -> dict[str, Any]:
-    inner = {part.tag: part.text for part in element.iter() if not len(part) and part.text}
-    return {name.rpartition("}")[2]: value for name, value in (element.attrib | inner).items()}
 
 
 def _tables(node: Any) -> Iterator[Records]:
@@ -58,8 +57,12 @@ def _tables(node: Any) -> Iterator[Records]:
             yield from filter(None, _tables(part))
 
 
+
+
 def _is_column(part: Any) -> bool:
     return isinstance(part, list) and bool(part) and not isinstance(part[0], dict | list)
+
+
 
 
 def _prometheus(series: Records) -> Records:
@@ -77,3 +80,5 @@ def _prometheus(series: Records) -> Records:
         ]
     except (KeyError, TypeError, ValueError):
         return []
+
+

@@ -1,117 +1,187 @@
-"""Blocks of lines become frames: by Polars where they are clean, line by line where they are not."""
+"""CSV and other delimited text: by Polars where a block is clean, line by line where it is not."""
 
 import csv
 import io
-import json
-import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import takewhile
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from logmark._core.errors import InputError, LimitError
 from logmark._core.text import vocabulary
-from logmark.logs.column_names import distinct, fold, says
-from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES, RUNS, Dialect, regular
-from logmark.logs.parsing.column_types import MISSING, POINT, decimal_mark, is_code, plain, texts, without
+from logmark.logs.column_names import fold, says, unnamed
+from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
+from logmark.logs.formats.open_file import OpenFile
+from logmark.logs.formats.tabular.csv_dialect import DATE, HEAD_LINES, RUNS, Dialect, regular, second_table, sniff
+from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
+from logmark.logs.read_options import ReadOptions
 
-# What could not be read: a line's position in its block, and why.
-Problems = list[tuple[int, str]]
-COMMENTS = ("```", "#", "//")
+MOST_COLUMNS = 20_000
+LONGEST_ROW = 50  # lines
 PROSE = vocabulary("note comment remark message msg description")
 NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}
 
 
 @dataclass
-class CsvParser:
-    layout: Dialect
-    text: tuple[str, ...] = ()  # folded names of columns that stay text
-    native: list[str] = field(default_factory=list)  # what Polars tries first for each field
+class DelimitedText(LineFormat):
+    name = "delimited text"
 
-    def parse(self, block: bytes, problems: Problems) -> pl.DataFrame:
-        layout = self.layout
-        if layout.separator in RUNS:
-            block = regular(block.decode(), layout.separator, layout.joined).encode()
+    dialect: Dialect
+    native: list[str] = field(default_factory=list)  # the type that Polars tries first for each field
+
+    @classmethod
+    def from_head(cls, head: list[str], options: ReadOptions) -> Self:
+        dialect = sniff(head)
+        if len(dialect.names) > MOST_COLUMNS:
+            raise LimitError(f"it has {len(dialect.names):,} columns, and the limit is {MOST_COLUMNS:,}")
+        return cls(dialect)
+
+    @classmethod
+    def from_stream(cls, head: list[str], options: ReadOptions, expected: set[str]) -> Self | None:
+        """The first line must be a header like the model's, or a row if the model's columns have no names."""
+        try:
+            alone = sniff(head[:1])
+        except InputError:
+            return None
+        known = expected & set(map(fold, alone.names))
+        least = min(2, len(expected)) - (len(alone.names) == 2 and bool(alone.skip))
+        if len(known) < max(1, least) or (alone.skip and all(map(unnamed, known))):
+            return None
+        dialect = sniff(head)
+        return cls(dialect if known <= set(map(fold, dialect.names)) else alone)
+
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self:
+        head, cut = file.lines, second_table(file.first_block)
+        return cls.from_head(head[: file.first_block.count(b"\n", 0, cut)] if cut else head, file.options)
+
+    @property
+    def header_lines(self) -> int:
+        return self.dialect.skip
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        file.cell_types.tidy = self.dialect.separator not in RUNS  # until a block shows otherwise
+        if cut := second_table(file.first_block):
+            lines = file.first_block.count(b"\n", 0, cut)
+            file.notes.append(f"Read only the first table; another follows line {lines:,}.")
+        return self._batches([file.first_block[:cut]] if cut else file.blocks(), file)
+
+    def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
+        dialect = self.dialect
+        cell_types.separator = dialect.delimiter
+        cell_types.tidy = cell_types.tidy and _is_tidy(block, dialect, cell_types.na)
+        if dialect.separator in RUNS:
+            block = regular(block.decode(), dialect.separator, dialect.joined).encode()
+        parsed = self._rows(block, cell_types)
+        parsed.frame = without(parsed.frame, dialect.unused)
+        for unwanted in (_header_rows, blank_rows):
+            if (found := unwanted(parsed.frame)).any():
+                parsed = parsed.filter(~found)
+        return parsed
+
+    def _rows(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         # Polars does not see a quote that follows a blank.
-        spaced = f'{layout.delimiter} "'.encode() in block[:100_000]
+        spaced = f'{self.dialect.delimiter} "'.encode() in block[:100_000]
         if not self.native and not spaced:
-            self._learn(self._polars(b"\n".join(block[:500_000].split(b"\n")[:-1][:HEAD_LINES]), None))
-        frame = None if spaced else self._polars(block, self.native)
-        if frame is None:
-            frame = None if spaced else self._polars(block, None)
-            frame = self._by_line(block, problems) if frame is None else frame
-            self._learn(frame)
-        return without(frame, layout.unused)
+            head = b"\n".join(block[:500_000].split(b"\n")[:-1][:HEAD_LINES])
+            self._learn(self._polars(head, None), cell_types.text)
+        if not spaced and (frame := self._polars(block, self.native)) is not None:
+            return ParsedBlock(frame)
+        frame = None if spaced else self._polars(block, None)
+        parsed = self._by_line(block) if frame is None else ParsedBlock(frame)
+        self._learn(parsed.frame, cell_types.text)
+        return parsed
 
     def _polars(self, block: bytes, native: list[str] | None) -> pl.DataFrame | None:
-        if b'"' in block and block.count(b'"') % 2:  # a lone quote can make Polars panic
+        quoted = b'"' in block
+        if quoted and block.count(b'"') % 2:  # a lone quote can make Polars panic
             return None
-        names = self.layout.names
-        types = [NATIVE[kind] for kind in native or ["text"] * len(names)]
+        names = self.dialect.names
+        schema = dict(zip(names, (NATIVE[kind] for kind in native or ["text"] * len(names)), strict=True))
         try:
-            return pl.read_csv(
-                block,
-                has_header=False,
-                separator=self.layout.delimiter,
-                schema=dict(zip(names, types, strict=True)),
-            )
+            frame = pl.read_csv(block, has_header=False, separator=self.dialect.delimiter, schema=schema)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
+        return None if quoted and self._swallowed_rows(frame) else frame
 
-    def _learn(self, frame: pl.DataFrame | None) -> None:
+    def _swallowed_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether two stray quotes made one cell of the rows between them."""
+        for column in frame:
+            if column.dtype == pl.String and (broken := column.str.contains("\n", literal=True)).any():
+                firsts = frame.to_series(0).cast(pl.String).filter(broken)
+                for first, cell in zip(firsts, column.filter(broken), strict=True):
+                    if any(self._is_next_row(line, first or "") for line in cell.split("\n")[1:]):
+                        return True
+        return False
+
+    def _is_next_row(self, line: str, above: str) -> bool:
+        """Whether a line after an open quote starts with a date, as its row did, and has every field."""
+        whole = line.count(self.dialect.delimiter) >= len(self.dialect.names) - 1
+        return bool(whole and DATE.match(line) and DATE.match(above))
+
+    def _learn(self, frame: pl.DataFrame | None, text: tuple[str, ...]) -> None:
         if frame is None or frame.is_empty():
             return
-        mark = decimal_mark(frame, self.layout.delimiter)
-        points = mark == "." or (mark is None and self.layout.delimiter == ",")
+        mark = decimal_mark(frame, self.dialect.delimiter)
+        points = mark == "." or (mark is None and self.dialect.delimiter == ",")
         self.native = []
         for column in frame:
             kind, known = "text", column.count()
-            if known and fold(column.name) not in self.text:
+            if known and fold(column.name) not in text:
                 if column.cast(pl.Int64, strict=False).count() == known:
                     kind = "whole"
                 elif points and column.cast(pl.Float64, strict=False).count() == known:
                     kind = "float"
             self.native.append("text" if kind == "text" or is_code(column.head(HEAD_LINES)) else kind)
 
-    def _by_line(self, block: bytes, problems: Problems) -> pl.DataFrame:
-        width, rows = len(self.layout.names), []
+    def row_lengths(self, lines: list[str], final: bool) -> list[int]:
+        lengths, at = [], 0
+        while at < len(lines) and (length := self._row_length(lines, at, final)):
+            lengths.append(length)
+            at += length
+        return lengths
+
+    def _row_length(self, lines: list[str], at: int, final: bool) -> int:
+        """0 if later lines may yet close its quote. A quote that never closes spoils one line only."""
+        if lines[at].count('"') % 2 == 0:
+            return 1
+        below = lines[at + 1 : at + LONGEST_ROW]
+        own = [lines[at], *takewhile(lambda line: not self._is_next_row(line, lines[at]), below)]
+        reader = csv.reader(own, delimiter=self.dialect.delimiter, skipinitialspace=True, strict=True)
+        try:
+            next(reader)
+        except csv.Error:
+            return int(final or at + reader.line_num < len(lines) or len(own) == LONGEST_ROW)
+        return reader.line_num
+
+    def _by_line(self, block: bytes) -> ParsedBlock:
+        names, delimiter = self.dialect.names, self.dialect.delimiter
+        width, rows, problems = len(names), {}, Problems()
         lines, at = list(io.StringIO(block.decode(), newline=None)), 0
-        while at < len(lines):
-            row, used = self._row(lines[at : at + 50] if '"' in lines[at] else [lines[at]])
-            prose = len(row) > width > 1 and says(self.layout.names[-1], PROSE)
+        for length in self.row_lengths(lines, final=True):
+            row = lines[at].split(delimiter)
+            with suppress(csv.Error):
+                row = next(csv.reader(lines[at : at + length], delimiter=delimiter, skipinitialspace=True))
+            prose = len(row) > width > 1 and says(names[-1], PROSE)
             if prose and any(map(str.isalpha, row[width - 1])):  # typed without quotes
-                row[width - 1 :] = [
-                    self.layout.delimiter.join(row[width - 1 :]).rstrip(self.layout.delimiter)
-                ]
+                row[width - 1 :] = [delimiter.join(row[width - 1 :]).rstrip(delimiter)]
             if any(cell.strip() for cell in row[width:]):
                 problems.append((at, f"it has {len(row)} fields, not {width}"))
             else:
-                rows.append(row[:width] + [""] * (width - len(row)))
-            at += used
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        pairs = zip(self.layout.names, columns, strict=True)
-        return pl.DataFrame([pl.Series(name, cells, pl.String).replace("", None) for name, cells in pairs])
-
-    def _row(self, lines: list[str]) -> tuple[list[str], int]:
-        """The first row and the lines it takes. A quote that never closes spoils one line only."""
-        for strict in (True, False):
-            reader = csv.reader(
-                lines if strict else lines[:1],
-                delimiter=self.layout.delimiter,
-                skipinitialspace=True,
-                strict=strict,
-            )
-            try:
-                return next(reader), reader.line_num
-            except csv.Error:
-                continue
-        return lines[0].split(self.layout.delimiter), 1
+                rows[at] = row[:width] + [""] * (width - len(row))
+            at += length
+        pairs = zip(names, zip(*rows.values(), strict=True) if rows else [()] * width, strict=True)
+        frame = pl.DataFrame([pl.Series(name, cells, pl.String).replace("", None) for name, cells in pairs])
+        return ParsedBlock(frame, problems, np.fromiter(rows, np.int64))
 
 
-def is_tidy(block: bytes, layout: Dialect, na: tuple[str, ...]) -> bool:
+def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
     """Whether no cell can need tidying, which the bytes show ten times as fast as the cells do."""
-    odd = ['"', "\0", *(["\t"] if layout.delimiter != "\t" else []), *filter(None, MISSING), *na]
+    odd = ['"', "\0", *(["\t"] if dialect.delimiter != "\t" else []), *filter(None, MISSING), *na]
     if not block.isascii() or any(
         all(byte in block for byte in word) and word in block for word in map(str.encode, odd)
     ):
@@ -119,7 +189,7 @@ def is_tidy(block: bytes, layout: Dialect, na: tuple[str, ...]) -> bool:
     if b" " not in block:
         return True
     data, edges = np.frombuffer(block, np.uint8), np.zeros(256, bool)
-    edges[list(f"\r\n {layout.delimiter}".encode())] = True
+    edges[list(f"\r\n {dialect.delimiter}".encode())] = True
     blanks = np.flatnonzero(data == ord(" "))
     return (
         blanks[0] > 0
@@ -128,69 +198,22 @@ def is_tidy(block: bytes, layout: Dialect, na: tuple[str, ...]) -> bool:
     )
 
 
-def parse_json(block: bytes, problems: Problems) -> pl.DataFrame:
-    """JSON Lines, with a row for each line that holds an object."""
-    try:
-        frame = _polars_json(block)
-    except pl.exceptions.PolarsError:
-        records = []
-        for at, line in enumerate(block.decode().split("\n")):
-            try:
-                record = json.loads(re.sub(r",\s*}$", "}", line.strip().removesuffix(",")))
-            except (ValueError, RecursionError):
-                record = None
-            if isinstance(record, dict):
-                records.append(record)
-            elif line.strip() and not line.startswith(COMMENTS):
-                problems.append((at, "it is not a JSON object"))
-        frame = from_records(records)
-    return _one_spelling(plain(frame))
+
+def _header_rows(frame: pl.DataFrame) -> pl.Series:
+    """Files that were joined end to end repeat their header."""
+    if frame.width < 2 or set(frame.dtypes) != {pl.String} or not (frame.to_series(-1) == frame.columns[-1]).any():
+        return pl.Series([False])
+    same = [(column.str.strip_chars(SPACES + "\ufeff") == column.name).fill_null(False) for column in frame]
+    return pl.DataFrame(same).select(pl.all_horizontal(pl.all())).to_series()
 
 
-def _polars_json(block: bytes) -> pl.DataFrame:
-    """Types from the first lines halve the time, and serve if every key in the block ends up in a cell."""
-    with suppress(pl.exceptions.PolarsError):
-        frame = pl.read_ndjson(block, infer_schema_length=100)
-        unread = block.count(b'":') - sum(column.count() for column in frame)
-        if not unread or unread == block.count(b'":null') + block.count(b'": null'):
-            return frame
-    return pl.read_ndjson(block, infer_schema_length=None)
-
-
-def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
-    """Objects of any mix of types, as columns of text."""
-    flat = [_flat(record, "") for record in records]
-    names = list(dict.fromkeys(name for record in flat for name in record))
-    return pl.DataFrame(
-        pl.Series(name, [record.get(key) for record in flat], pl.String)
-        for name, key in zip(distinct(names), names, strict=True)
-    )
-
-
-def _flat(record: dict[str, Any], prefix: str) -> dict[str, str | None]:
-    found: dict[str, str | None] = {}
-    for key, value in record.items():
-        if (prefix + key).endswith(POINT) and isinstance(value, list):
-            value = dict(zip(("longitude", "latitude"), value, strict=False))
-        if isinstance(value, dict):
-            found |= _flat(value, f"{prefix}{key}.")
-        else:
-            found[prefix + key] = value if value is None or isinstance(value, str) else json.dumps(value)
-    return found
-
-
-def _one_spelling(frame: pl.DataFrame) -> pl.DataFrame:
-    """Keys that differ only in case, and never share a line, are one column."""
-    found: dict[str, pl.Series] = {}
-    for column in frame:
-        key = fold(column.name)
-        other = found.get(key)
-        if other is None:
-            found[key] = column
-        elif (other.is_not_null() & column.is_not_null()).any():
-            found[f"{key} {len(found)}"] = column
-        else:
-            name = max(other, column, key=pl.Series.count).name
-            found[key] = texts(other).zip_with(other.is_not_null(), texts(column)).alias(name)
-    names = distinct(column.name for column in found.values())
-    return pl.DataFrame([column.alias(name) for column, name in zip(found.values(), names, strict=True)])
+def blank_rows(frame: pl.DataFrame) -> pl.Series:
+    """Rows that say "NA" are not blank: in a sequence they hold a place."""
+    blank = None
+    for column in sorted(frame, key=lambda column: column.dtype == pl.String):
+        text = column.dtype == pl.String
+        empty = (column.str.strip_chars() == "").fill_null(True) if text else column.is_null()
+        blank = empty if blank is None else blank & empty
+        if not blank.any():
+            break
+    return pl.Series(dtype=pl.Boolean) if blank is None else blank

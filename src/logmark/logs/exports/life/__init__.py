@@ -1,0 +1,1 @@
+"""Exports of what a person listens to, browses, writes and plans."""

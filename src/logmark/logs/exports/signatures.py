@@ -1,0 +1,95 @@
+"""How an export is recognised. Each signature hands the export the view of the file that it matched."""
+
+import re
+import sqlite3
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import polars as pl
+
+from logmark.logs.column_names import lookup
+from logmark.logs.formats.documents.json_document import JsonDocument
+from logmark.logs.formats.known_formats import format_of
+from logmark.logs.formats.open_file import SQLITE, OpenFile
+
+Content_co = TypeVar("Content_co", covariant=True)
+
+
+class Signature(Protocol[Content_co]):
+    order: ClassVar[int]  # signatures that read less of a file are tried first
+
+    def match(self, source: OpenFile | pl.DataFrame) -> Content_co | None:
+        """Called with the open file and then, if nothing matched, with its table."""
+
+
+class Head:
+    """A regular expression that is found in the first 64 kB. The export gets the open file, unread."""
+
+    order: ClassVar[int] = 0
+
+    def __init__(self, pattern: bytes) -> None:
+        self.pattern = pattern
+
+    def match(self, source: OpenFile | pl.DataFrame) -> OpenFile | None:
+        return source if isinstance(source, OpenFile) and re.search(self.pattern, source.head) else None
+
+
+class SqliteTables:
+    """A SQLite database that has all these tables. The export gets a read-only connection."""
+
+    order: ClassVar[int] = 1
+
+    def __init__(self, *names: str) -> None:
+        self.names = set(names)
+
+    def match(self, source: OpenFile | pl.DataFrame) -> sqlite3.Connection | None:
+        if not isinstance(source, OpenFile) or not source.head.startswith(SQLITE):
+            return None
+        present = {name for (name,) in source.database.execute("SELECT name FROM sqlite_master")}
+        return source.database if self.names <= present else None
+
+
+class JsonPaths:
+    """A JSON document that has all these paths, such as "visits/*/place", where * is any item of a list.
+
+    The export gets the parsed document. For one too large to parse whole, use `Head`.
+    """
+
+    order: ClassVar[int] = 2
+
+    def __init__(self, *paths: str) -> None:
+        self.paths = [path.split("/") for path in paths]
+
+    def match(self, source: OpenFile | pl.DataFrame) -> Any:
+        if not isinstance(source, OpenFile) or not isinstance(format_of(source), JsonDocument):
+            return None
+        return source.document if all(_has(source.document, path) for path in self.paths) else None
+
+
+class TableColumns:
+    """A table in any format, or a frame, that has all these columns. A stream's lines can match too.
+
+    The export gets the table, typed as by `read_table`, with these columns spelled as here.
+    """
+
+    order: ClassVar[int] = 3
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+    def match(self, source: OpenFile | pl.DataFrame) -> pl.DataFrame | None:
+        if not isinstance(source, pl.DataFrame):
+            return None
+        columns, spellings = source.columns, {}
+        for name in self.names:
+            if (found := lookup(name, columns)) is None:
+                return None
+            spellings[found] = name
+        return source.rename(spellings)
+
+
+def _has(node: Any, path: list[str]) -> bool:
+    if not path:
+        return True
+    if path[0] == "*":
+        return isinstance(node, list) and any(_has(item, path[1:]) for item in node)
+    return isinstance(node, dict) and path[0] in node and _has(node[path[0]], path[1:])

@@ -1,0 +1,43 @@
+"""The table in an XML document."""
+
+from collections import Counter
+from typing import Any
+from xml.etree import ElementTree
+from collections.abc import Iterator
+from typing import Self
+
+import polars as pl
+
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile, ZIP
+from logmark._core.errors import InputError
+from logmark.logs.formats.flatten import from_records
+
+
+class XmlDocument(Format):
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self | None:
+        return cls() if opening(file.lines).startswith(("<?xml", "<gpx")) else None
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        yield _table(b"".join(file.blocks()))
+
+
+def _table(data: bytes) -> pl.DataFrame:
+    """A row for each element of the kind that holds the most, such as a GPX file's track points."""
+    try:
+        root = ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(encoding="utf-8"))
+    except ElementTree.ParseError as error:
+        raise InputError(f"it is not valid XML ({error})") from None
+    counts = Counter(element.tag for element in root.iter())
+    tag = max(counts, key=lambda tag: (counts[tag] - 1) * len(_fields(next(root.iter(tag)))))
+    return from_records([_fields(element) for element in root.iter(tag)])
+
+
+
+
+def _fields(element: ElementTree.Element) -> dict[str, Any]:
+    inner = {part.tag: part.text for part in element.iter() if not len(part) and part.text}
+    return {name.rpartition("}")[2]: value for name, value in (element.attrib | inner).items()}
+
+

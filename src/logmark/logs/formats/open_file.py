@@ -1,0 +1,173 @@
+"""An open file, unzipped and decoded, with the views of it that formats and exports recognise and read."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import re
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from logmark._core.errors import InputError
+from logmark.logs.formats.containers import InputFile
+from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
+from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.read_options import ReadOptions
+
+HEAD_BYTES = 1 << 16
+FIRST_BLOCK, BLOCK = 1 << 20, 8 << 20
+ZIP, GZIP, SQLITE = b"PK\x03\x04", b"\x1f\x8b", b"SQLite format 3\0"
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, sqlite3.Error, pl.exceptions.PolarsError)
+
+
+class OpenFile:
+    """A file that is read once, from its start, so that it may be a pipe.
+
+    `head` can always be looked at. After that, use either `stream`, or the views of it as text: `lines`,
+    `blocks` and `document`. What the user should know goes into `notes`.
+    """
+
+    def __init__(
+        self, source: InputFile, options: ReadOptions, cell_types: ColumnTypes, notes: list[str], stack: ExitStack
+    ) -> None:
+        self.path = os.path.expanduser(source.path)
+        self.options, self.cell_types, self.notes, self._stack = options, cell_types, notes, stack
+        self.format: Any = None  # once it is recognised
+        self._enter(open(self.path, "rb", buffering=0))  # noqa: SIM115
+        if member := source.member or (self.head.startswith(ZIP) and _only_member(self.path)):
+            self._enter(stack.enter_context(zipfile.ZipFile(self.path)).open(member))
+        if packed := self.head.startswith(GZIP):
+            self._enter(gzip.GzipFile(fileobj=self.stream))
+        self._packed = bool(member or packed)
+
+    def _enter(self, raw: Any) -> None:
+        self.stream = self._stack.enter_context(io.BufferedReader(raw, HEAD_BYTES))
+        self.head: bytes = self.stream.peek(HEAD_BYTES)  # the first bytes, unzipped but not decoded
+
+    @property
+    def local_path(self) -> str:
+        """The path, for a library that opens the file itself."""
+        if self._packed:
+            raise InputError("this format cannot be read inside an archive. Unzip it first")
+        return os.path.abspath(self.path)
+
+    @cached_property
+    def _blocks(self) -> Iterator[bytes]:
+        return _prefetched(_blocks(self.stream, self.options.encoding), self._stack)
+
+    @cached_property
+    def first_block(self) -> bytes:
+        return next(self._blocks, b"").removeprefix(codecs.BOM_UTF8)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text as UTF-8, in blocks of whole rows."""
+        yield self.first_block
+        yield from self._blocks
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first few hundred lines."""
+        lines = [line.decode().rstrip("\r") for line in self.first_block.split(b"\n", HEAD_LINES)[:HEAD_LINES]]
+        if lines[0].count("\0") > 1:
+            raise UnicodeError
+        if not self.first_block.strip():
+            raise InputError("it is empty")
+        return lines
+
+    @cached_property
+    def document(self) -> Any:
+        """The whole file as JSON."""
+        try:
+            return json.loads(b"".join(self.blocks()).decode())
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"it is not valid JSON ({error})") from None
+
+    @cached_property
+    def database(self) -> sqlite3.Connection:
+        """The file as a SQLite database, read-only."""
+        address = f"{Path(self.local_path).as_uri()}?mode=ro"
+        return self._stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+
+
+@contextmanager
+def opened(
+    source: InputFile, options: ReadOptions, cell_types: ColumnTypes, notes: list[str]
+) -> Iterator[OpenFile]:
+    """Open a file. Whatever goes wrong while it is read becomes an `InputError` that names it."""
+    try:
+        with ExitStack() as stack:
+            yield OpenFile(source, options, cell_types, notes, stack)
+    except UnicodeError:
+        raise InputError(
+            f"Cannot read {source}: it is not {options.encoding or 'UTF-8'} text. "
+            "Name its encoding with --encoding, such as cp1252 or utf-16."
+        ) from None
+    except InputError as error:
+        raise type(error)(f"Cannot read {source}: {str(error).rstrip('.')}.") from None
+    except DAMAGE as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).splitlines()[0]})"
+        raise InputError(f"Cannot read {source}: {cause}.") from None
+
+
+def _only_member(path: str) -> str:
+    """The one file in a zip archive, or nothing if the archive is a workbook."""
+    with zipfile.ZipFile(path) as archive:
+        files = [f for f in archive.infolist() if not f.is_dir() and not f.filename.startswith("__MACOSX")]
+    if any(file.filename.startswith(("xl/", "mimetype")) for file in files):
+        return ""
+    if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
+        raise InputError("only a plain archive of one file can be read. Unzip it first")
+    return files[0].filename
+
+
+
+
+def _prefetched(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
+    """The next block is read and unzipped while this one is parsed."""
+    pool = stack.enter_context(ThreadPoolExecutor(1))
+    coming = pool.submit(next, blocks, b"")
+    while block := coming.result():
+        coming = pool.submit(next, blocks, b"")
+        yield block
+
+
+
+
+def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """UTF-8 in blocks of whole rows."""
+    try:
+        text = io.TextIOWrapper(file, codecs.lookup(encoding).name) if encoding else None
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is unknown; try cp1252, latin-1 or utf-16") from None
+
+    def read(size: int) -> bytes:
+        return text.read(size).encode() if text else file.read(size)
+
+    def line() -> bytes:
+        return text.readline(BLOCK).encode() if text else file.readline(BLOCK)
+
+    size = FIRST_BLOCK
+    while block := read(size):
+        parts, size = [block, line()], BLOCK
+        if b'"' in block and (block.count(b'"') + parts[1].count(b'"')) % 2:  # a line break inside quotes
+            while len(parts) < 1000 and (more := line()):
+                parts.append(more)
+                if more.count(b'"') % 2:
+                    break
+        block = b"".join(parts)
+        if b"\r" in block and not re.search(b"\n", block[:-1]):
+            block += file.read() if not text else b""
+            block = block.replace(b"\r", b"\n")
+        yield block
+
+

@@ -1,0 +1,67 @@
+"""Excel and OpenDocument workbooks."""
+
+import logging
+from collections.abc import Iterator
+from typing import Self
+
+import polars as pl
+
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile, ZIP
+from logmark._core.errors import InputError, unknown
+from logmark.logs.column_names import lookup
+from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES, find_header
+from logmark.logs.formats.tabular.delimited import blank_rows
+from logmark.logs.parsing.column_types import plain
+
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+# It would print a line for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+
+
+class Workbook(Format):
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self | None:
+        return cls() if file.head.startswith((OLD_EXCEL, ZIP)) else None
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        frame = _sheet(file.local_path, file.options.sheet, file.notes)
+        yield frame.filter(~blank_rows(frame))
+
+
+def _sheet(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path)
+        names = book.sheet_names
+        if sheet is not None:
+            chosen = lookup(str(sheet), names)
+            if chosen is None:
+                raise unknown("--sheet", sheet, names)
+            names = [chosen]
+        heads = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_LINES, dtypes="string")
+            for name in names
+        }
+        name = max(names, key=lambda name: heads[name].total_height * heads[name].width)
+        if sum(head.width > 0 for head in heads.values()) > 1:
+            notes.append(f"Read the largest sheet, {name!r}; --sheet chooses another.")
+        rows = [[(cell or "").strip() for cell in row] for row in pl.DataFrame(heads[name]).rows()]
+        columns, unused, first = find_header(rows)
+        frame = pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=first, schema_sample_rows=None))
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"it is damaged or is not a workbook ({str(error).splitlines()[0]})") from None
+    kept = [column.alias(name) for column, name in zip(frame, columns, strict=False) if name not in unused]
+    return (plain(pl.DataFrame([_whole_if_possible(column) for column in kept])))
+
+
+
+
+def _whole_if_possible(column: pl.Series) -> pl.Series:
+    """A workbook holds every number as a float."""
+    if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    return column
+
+

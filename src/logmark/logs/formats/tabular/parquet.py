@@ -1,0 +1,23 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import polars as pl
+
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile, ZIP
+from logmark.logs.formats.dataframes import from_frame
+
+BATCH_ROWS = 250_000
+
+
+class Parquet(Format):
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self | None:
+        return cls() if file.head.startswith(b"PAR1") else None
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        scan = pl.scan_parquet(file.local_path, glob=False)
+        for start in range(0, max(1, scan.select(pl.len()).collect().item()), BATCH_ROWS):
+            yield from_frame(scan.slice(start, BATCH_ROWS).collect())

@@ -1,0 +1,46 @@
+"""Everyday words that hint at what a column holds. None is here for the sake of one data set."""
+
+from logmark._core.text import vocabulary
+from logmark.logs.column_names import says, words
+from logmark.logs.parsing.cell_values import ON
+
+UNKNOWN = vocabulary("unknown unavailable")
+TICKS = ON | vocabulary("x ✓ ✔ *")
+ID_WORDS = vocabulary("id uuid guid idx rowid seq serial pid tid")
+LONG_IDS = vocabulary("number no nr phone caller from to account card ref reference")
+CALENDAR_NAMES = vocabulary(
+    "year yr month mon week day hour minute weekday wday dow dayofweek day_of_week weekend "
+    "is_weekend quarter season dayofyear day_of_year doy day_of_month hour_of_day week_of_year time_of_day "
+    "day_name month_name date"
+)
+MEASURE_WORDS = vocabulary(
+    "% pct percent percentage speed velocity temp temperature humidity hum humid pressure level battery "
+    "rate ratio co2 ppm light lux bpm hr heart pulse cpu util utilization usage load memory price altitude "
+    "alt elevation direction dir heading angle latency delay time duration ms voltage volt current power "
+    "watt w kw rssi db noise mean avg average median min max score index aqi accuracy weight height depth "
+    "visibility kmh mph rpm size brightness"
+)
+COUNT_WORDS = vocabulary(
+    "count cnt n num number qty quantity step visit visitor passenger people ride trip call request error "
+    "event click order sale hit view message"
+)
+NUMBER_WORDS = vocabulary("count cnt num number")
+CODE_WORDS = vocabulary("kind type code status state mode category class id")
+SEVERITY_WORDS = vocabulary("level severity priority")
+DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
+AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng long longitude")}
+
+
+def axis_of(name: str) -> tuple[str, str] | None:
+    """For a coordinate's name: which one it is, and the rest of the name, which its partner shares."""
+    parts = words(name)
+    for axis, known in AXES.items():
+        if known & set(parts) and not says(name, DERIVED_WORDS):
+            return axis, " ".join(part for part in parts if part not in known)
+    return None
+
+
+
+def ends_with(name: str, known: frozenset[str]) -> bool:
+    """Whether a name's last word is a known one."""
+    return not known.isdisjoint(words(name)[-1:])

@@ -1,0 +1,130 @@
+"""What a column's values show when they are taken in order, or beside their times and other columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logmark._core.arrays import Array
+from logmark.logs.assemble.signals import Signal
+from logmark.logs.column_names import fold
+from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, axis_of, ends_with
+from logmark.logs.parsing.cell_values import floats
+from logmark.logs.resample.grid import Clock
+from logmark.logs.timeline import DAY, HOUR
+
+HEAD = 5000
+
+
+@dataclass(frozen=True)
+class RowOrder:
+    """Evidence from one entity's rows. A profile keeps that of the entity with the most values."""
+
+    restates_time: bool = False
+    rises_evenly: bool = False
+    never_repeats: bool = False
+    accumulates: bool = False
+    within_latitudes: bool = False
+    narrow: bool = False  # as little spread as a coordinate has
+    implied_by: tuple[str, ...] = ()  # the other labels of its events that determine it
+
+
+def row_order(signal: Signal, clock: Clock, siblings: Iterable[Signal]) -> RowOrder:
+    """`siblings` are the entity's signals, among which an event's other labels are."""
+    implied_by = _implied_by(signal, siblings) if signal.source.shape in ("event", "interval") else ()
+    if not signal.values.dtype.is_numeric():
+        return RowOrder(implied_by=implied_by)
+    values, times = floats(signal.values.head(HEAD)), signal.times[:HEAD]
+    known = ~np.isnan(values)
+    values, wall = values[known], (times + clock.offset(times))[known]
+    whole = bool((values == np.round(values)).all())
+    degrees = floats(signal.values.drop_nulls().head(HEAD)) if axis_of(signal.name) else None
+    return RowOrder(
+        restates_time=_restates_calendar(values, wall) if whole else _restates_clock(values, wall),
+        rises_evenly=_rises_evenly(values, wall, whole),
+        never_repeats=whole and len(values) > 0 and np.ptp(values) >= len(values) - 1 == len(np.unique(values)) - 1,
+        accumulates=_accumulates(signal.values),
+        # A few values past 90 are marks for "no fix".
+        within_latitudes=degrees is not None and len(np.unique(degrees[np.abs(degrees) > 90])) <= 3,
+        narrow=degrees is not None and _narrow(degrees[~np.isnan(degrees)]),
+        implied_by=implied_by,
+    )
+
+
+def _restates_calendar(values: Array, wall: Array) -> bool:
+    """Whether it is the row's hour, weekday, month or year, plus a constant."""
+    if len(values) < 10 or np.ptp(values) == 0 or np.ptp(values) > 400:
+        return False
+    days, months = wall // DAY, wall.astype("M8[us]").astype("M8[M]").astype(np.int64)
+    parts = (wall % DAY // HOUR, *((days + shift) % 7 for shift in (3, 4, 5)), months % 12, months // 12)
+    return any(np.ptp(part) > 1 and np.ptp(values - part) == 0 for part in parts)
+
+
+
+
+def _restates_clock(hours: Array, wall: Array) -> bool:
+    """Whether it is the row's time of day, give or take a zone and seconds."""
+    ahead = np.round((hours[:200] - wall[:200] % DAY / HOUR) * 4) % 96
+    return (
+        len(hours) > 10
+        and np.ptp(hours[:200]) > 1
+        and len(np.unique(ahead)) <= 2
+        and np.ptp(wall % DAY) > 2 * HOUR
+        and hours.max() <= 24
+    )
+
+
+
+
+def _accumulates(column: pl.Series) -> bool:
+    """Whether it only ever rises, but for resets."""
+    for size in (2000, 500_000):
+        values = floats(column.head(size))
+        values = values[~np.isnan(values)]
+        change = np.diff(values)
+        rises, falls = np.sum(change > 0), change < 0
+        resets = np.sum(values[1:][falls] <= 0.5 * values[:-1][falls])
+        if falls.sum() > 0.3 * rises + 5:
+            return False
+    return bool(
+        rises >= 8 and falls.sum() <= 0.25 * rises and falls.sum() - resets <= 0.002 * rises + 0.1 * resets
+    )
+
+
+
+def _rises_evenly(values: Array, wall: Array, whole: bool) -> bool:
+    """Whether it goes up or down by the same amount for each row, or for each second."""
+    rises, waits = np.diff(values), np.diff(wall)
+    if len(rises) < 5 or max(np.mean(rises >= 0), np.mean(rises <= 0)) <= 0.9:
+        return False
+    rates = rises[waits > 0] / waits[waits > 0]
+    for change in (rates, rises) if whole else (rates,):
+        if len(change) and (usual := np.median(change)):
+            even = np.mean(np.abs(change - usual) <= 1e-4 * abs(usual))
+            if even > 0.999 - 2 / max(len(change), 100):
+                return True
+    return False
+
+
+def _narrow(numbers: Array) -> bool:
+    if not len(numbers) or np.abs(numbers).max() > 360:
+        return False
+    return bool(np.median(np.abs(numbers - np.median(numbers))) < 0.2 and (numbers != np.round(numbers, 2)).any())
+
+
+def _could_be_label(signal: Signal) -> bool:
+    return signal.values.dtype == pl.String or ends_with(signal.name, CODE_WORDS | SEVERITY_WORDS)
+
+
+def _implied_by(coarse: Signal, siblings: Iterable[Signal]) -> tuple[str, ...]:
+    def implies(fine: Signal, rows: int) -> bool:
+        pairs = pl.DataFrame({"fine": fine.values, "coarse": coarse.values}).head(rows)
+        levels = pairs["fine"].n_unique()
+        return levels < len(fine.times) / 2 and levels <= 1000 and levels == pairs.n_unique()
+
+    if not _could_be_label(coarse) or coarse.values.dtype.is_nested():
+        return ()
+    others = (s for s in siblings if s.times is coarse.times and s is not coarse and _could_be_label(s))
+    plain = (other for other in others if not other.values.dtype.is_nested())
+    return tuple(fold(s.name) for s in plain if implies(s, HEAD) and implies(s, len(s.times)))
