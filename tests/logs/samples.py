@@ -5,6 +5,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+import logmark
+from logmark.logs import ReadOptions
+from logmark.logs.read import starting_point
+from logmark.workflow import distributed
+
 START = datetime(2024, 3, 4)
 
 
@@ -71,3 +76,52 @@ def assert_same(log, other):
         np.testing.assert_array_equal(one.clock, two.clock)
         np.testing.assert_array_equal(one.observed, two.observed)
         np.testing.assert_allclose(one.values, two.values, rtol=1e-12)
+
+
+def run(stream, lines, sizes=(10_000,), path=None):
+    """Feed a stream in pieces of these sizes, saving and loading it in between if there is a `path`."""
+    chunks, messages, at = [], [], 0
+    while at < len(lines):
+        for size in sizes:
+            found, said = stream.feed(lines[at : at + size])
+            chunks, messages, at = chunks + found, messages + said, at + size
+        if path:
+            logmark.save(stream, path)
+            stream = logmark.load(path)
+    found, said = stream.close()
+    return chunks + found, messages + said
+
+
+def assert_chunks(chunks, log):
+    for whole in log.timelines:
+        own = [chunk for chunk in chunks if chunk.entity == whole.entity]
+        assert [chunk.first for chunk in own] == (whole.first + np.cumsum([0, *map(len, own)])[:-1]).tolist()
+        assert own[-1].channels == whole.channels
+        for name in ("clock", "observed", "values"):
+            np.testing.assert_allclose(
+                np.hstack([getattr(chunk, name) for chunk in own]),
+                getattr(whole, name),
+                rtol=1e-15 if name == "clock" else 1e-9,
+            )
+
+
+class Inline:
+    """A cluster's workers that run each task at once, so that many ways of reading are compared quickly."""
+
+    def __init__(self):
+        self.reads = 0
+
+    def submit(self, function, *arguments):
+        self.reads += function is distributed._load
+        return function(*arguments)
+
+    def results(self, jobs, advance):
+        return jobs
+
+    def read(self, paths, **options):
+        """The log with thinned timelines, and each entity's whole timeline."""
+        start, options = starting_point(None, ReadOptions(**{"by": "person"} | options))
+        logs, _, whole = distributed._read(
+            self, distributed._checked(paths, options, None), options, start, id
+        )
+        return whole, {t.entity: t for log in logs for t in log.value.timelines}

@@ -14,7 +14,8 @@ import xlsxwriter
 
 from logmark._core.errors import InputError, LogmarkWarning
 from logmark.logs import ReadOptions, read_batches, read_log, read_table
-from logmark.logs.formats import detection as sources
+from logmark.logs.formats import open_file
+from logmark.logs.formats.tabular import parquet
 from tests.logs import samples
 
 FRAME = samples.wide()
@@ -238,9 +239,9 @@ def test_na_and_slips(tmp_path):
 
 @pytest.mark.parametrize("form", ["csv", "gzip", "jsonl", "parquet"])
 def test_batches_keep_their_types_and_a_late_fraction(form, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "FIRST_BLOCK", 2000)
-    monkeypatch.setattr(sources, "BLOCK", 2000)
-    monkeypatch.setattr(sources, "PARQUET_ROWS", 200)
+    monkeypatch.setattr(open_file, "FIRST_BLOCK", 2000)
+    monkeypatch.setattr(open_file, "BLOCK", 2000)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 200)
     numbers, words = [*range(999), 1.5], ["one,\ntwo"] * 500 + ["7"] * 500
     frame, path = pl.DataFrame({"n": numbers, "word": words}, strict=False), tmp_path / "table"
     if form == "parquet":

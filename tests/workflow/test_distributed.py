@@ -7,7 +7,6 @@ import signal
 import socket
 import sys
 import time
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -19,9 +18,9 @@ from polars.testing import assert_frame_equal
 import logmark
 from benchmarks.workspace import ROOT
 from logmark._core.errors import InputError, LogmarkError
-from logmark.logs import ReadOptions, Schema, read_log, simulate_phone
-from logmark.logs.read import with_options
+from logmark.logs import ReadOptions, read_log, simulate_phone
 from logmark.workflow import distributed as _cluster
+from tests.logs.samples import Inline
 
 START = datetime(2024, 3, 4)
 
@@ -245,27 +244,6 @@ def test_without_dask(monkeypatch):
         logmark.find("a.csv", by="person", scheduler="")
 
 
-class Inline:
-    """Workers that run each task at once, so that many ways of reading are compared quickly."""
-
-    def __init__(self):
-        self.reads = 0
-
-    def submit(self, function, *arguments):
-        self.reads += function is _cluster._read_share
-        return function(*arguments)
-
-    def results(self, jobs, advance):
-        return jobs
-
-    def read(self, paths, **options):
-        options = ReadOptions(**{"by": "person"} | options)
-        start = with_options(Schema(0), options)
-        options = replace(options, na=start.na, ignore=start.ignore)
-        logs, _, whole = _cluster._read(self, _cluster._checked(paths, options, None), options, start, id)
-        return whole, {t.entity: t for log in logs for t in log.value.timelines}
-
-
 def two(first, second):
     return {"b": person("b", 1, **first), "a": person("a", 2, **second)}
 
@@ -277,6 +255,7 @@ CASES = {
     "low or high numbers": (two({"x": among(*range(900))}, {"x": among(*range(5000, 6000))}), {}),
     "two constants": (two({"x": 0, "y": "red", "z": 7}, {"x": 1, "y": "blue", "z": 7}), {}),
     "numbers or words": (two({"x": among(1, 2, 3)}, {"x": among("few", "many")}), {}),
+    "fractions or words": (two({"x": among(0.5, 1.5)}, {"x": among("low", "high")}), {}),
     "levels": (two({"x": among("Red", "tan", p=[0.9, 0.1])}, {"x": among("red", "blue")}), {}),
     "total": (two(*[{"x": lambda rng, size: rng.poisson(3, size).cumsum()}] * 2), {}),
     "row numbers and text": (
@@ -352,7 +331,6 @@ def dated(log, pattern):
         (two({}, {}), {"types": {"nothing": "flag"}}, "Unknown --type column"),
         (two({}, {}), {"groups": {"g": "nothing"}}, "matches no channel"),
         (two({}, {}), {"start": "2030-01-01"}, "No row lies between"),
-        (two({"x": among(0.5, 1.5)}, {"x": among("low", "high")}), {}, "--type"),
         (two({}, {}) | {"north": WEATHER, "south": WEATHER.with_columns(-pl.col("rain"))}, {}, "one file"),
         (
             {

@@ -19,7 +19,9 @@ CLASSES = {
     "Schema": SavedClass(
         "schema.Schema", "step by channels specs sources zone slack ignore ignored na context clocks places"
     ),
-    "SourceSpec": SavedClass("schema.SourceSpec", "name columns time shape keys values shared table declared"),
+    "SourceSpec": SavedClass(
+        "schema.SourceSpec", "name columns time shape keys values shared table declared"
+    ),
     "TimeColumns": SavedClass("schema.TimeColumns", "start end format order"),
     "Timeline": SavedClass("timeline.Timeline", "entity step first clock observed channels values"),
 }

@@ -13,8 +13,8 @@ from logmark.logs.column_names import distinct, fold, lookup
 from logmark.logs.inference.time_column import dated_columns, find_time, read_times
 from logmark.logs.parsing.column_types import ColumnTypes, texts
 from logmark.logs.parsing.datetimes import AmbiguousDates, as_datetime
-from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.read_options import ReadOptions
+from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.schema import Schema, TimeColumns
 from logmark.logs.table_reader import load
 from logmark.logs.timeline import DAY

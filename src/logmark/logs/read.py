@@ -21,8 +21,6 @@ from logmark.logs.schema import Log, Schema
 DEFAULTS = ReadOptions()
 
 
-
-
 def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None = None) -> Log:
     """Read a path, a pandas or Polars frame, or a list of them, onto a regular clock.
 
@@ -56,7 +54,12 @@ def starting_point(schema: Schema | None, options: ReadOptions) -> tuple[Schema,
 
 
 def finished(
-    log: Log, profile: LogProfile, options: ReadOptions, left_out: dict[str, str], remarks: list[str], stride: int | None = None
+    log: Log,
+    profile: LogProfile,
+    options: ReadOptions,
+    left_out: dict[str, str],
+    remarks: list[str],
+    stride: int | None = None,
 ) -> Log:
     """A resampled log with its groups and its notes."""
     schema = grouped(log.schema, log.timelines, options, stride)

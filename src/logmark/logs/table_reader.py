@@ -4,7 +4,6 @@ import math
 import mmap
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,8 @@ from logmark.logs.formats.containers import InputFile, as_input
 from logmark.logs.formats.dataframes import from_frame
 from logmark.logs.formats.known_formats import raw_batches
 from logmark.logs.formats.open_file import opened
-from logmark.logs.read_options import ReadOptions
 from logmark.logs.parsing.column_types import SPACES, ColumnTypes, sample, texts
+from logmark.logs.read_options import ReadOptions
 
 Spellings = dict[str, dict[str, str]]  # by column, what each value is read as
 TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?|```")

@@ -176,7 +176,9 @@ class _Held:
         return self.size
 
 
-def _load(files: dict[str, InputFile], options: ReadOptions, start: Schema, agreed: Agreement | None) -> _Held:
+def _load(
+    files: dict[str, InputFile], options: ReadOptions, start: Schema, agreed: Agreement | None
+) -> _Held:
     for file in files.values():
         if not os.path.exists(file.path):
             raise InputError(

@@ -33,7 +33,9 @@ def read_declared(
         values[by] = pl.col(by)
     order = options.time_format if options.time_format in ORDERS else None
     first = "start" if "start" in times else "end"
-    spec = TimeColumns((first,), ("end",) if first == "start" and "end" in times else (), table.time_format or order)
+    spec = TimeColumns(
+        (first,), ("end",) if first == "start" and "end" in times else (), table.time_format or order
+    )
     evaluated = _evaluate(frame, times)
     rows, spec, zone = timed(evaluated, replace(spec, order=known.time.order if known else None))
     if notes is not None:
@@ -62,7 +64,9 @@ def _evaluate(frame: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFr
     try:
         return frame.select(pl.int_range(pl.len()).alias(LINE), **expressions).drop(LINE)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"its columns are not as this export has them ({str(error).splitlines()[0]})") from None
+        raise InputError(
+            f"its columns are not as this export has them ({str(error).splitlines()[0]})"
+        ) from None
 
 
 def _with_span(rows: Rows, dated_by_end: bool, utc: bool) -> Rows:

@@ -40,10 +40,8 @@ def on_clocks(
             if not any(clocks.setdefault(entity, Clock(zone)).offsets) and rows.offsets is not None:
                 clocks[entity] = Clock(zone)
                 rows.teach(clocks[entity])
-    if any(clock.offsets for clock in clocks.values()) and not any(any(c.offsets) for c in clocks.values()):
-        remarks.append("Times are in UTC. Give --tz to follow the local clock.")
     order = next((table.source.time.order for table in tables), None)
-    strays, edges = 0, []
+    strays, edges = 0, list[int]()
     for part in parts:
         for entity, rows in list(part.items()):
             clock = clocks[entity]
@@ -73,16 +71,17 @@ def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, en
     return int(np.searchsorted(rows.times, instant))
 
 
-
-
 def without_ignored(rows: Rows, globs: tuple[str, ...]) -> Rows:
     names = [name for name in rows.frame.columns if matches(name, globs)]
     return replace(rows, frame=without(rows.frame, names)) if names else rows
 
 
-
 def to_signals(
-    tables: list[SourceTable], parts: list[EntityRows], options: ReadOptions, cell_types: ColumnTypes, remarks: list[str]
+    tables: list[SourceTable],
+    parts: list[EntityRows],
+    options: ReadOptions,
+    cell_types: ColumnTypes,
+    remarks: list[str],
 ) -> tuple[list[SourceSpec], list[EntitySignals]]:
     """Each table's layout, and its signals by entity."""
     globs = several(options.ignore)
@@ -105,12 +104,14 @@ def to_signals(
 def shared_signals(sources: Sequence[SourceSpec], keys: Sequence[set[str]]) -> list[tuple[str, ...]]:
     """For each source, its signals that another has too. The tables of one export count as one source."""
     owners = [source.name if source.table else at for at, source in enumerate(sources)]
-    counts = Counter(key for _, key in {(owner, key) for owner, own in zip(owners, keys, strict=True) for key in own})
+    counts = Counter(
+        key for _, key in {(owner, key) for owner, own in zip(owners, keys, strict=True) for key in own}
+    )
     return [tuple(sorted(key for key in own if counts[key] > 1)) for own in keys]
 
 
 def joined_by_entity(found: list[EntitySignals]) -> dict[str | None, Signals]:
-    """Each entity's signals from all tables. A table that names no entity, such as the weather, serves all."""
+    """Each entity's signals from all tables. A table that names no entity, like the weather, serves all."""
     named: list[str | None] = [*sorted({entity for part in found for entity in part if entity is not None})]
     entities = {
         entity: _by_name([signal for part in found for signal in part.get(entity, part.get(None, []))])
@@ -128,11 +129,7 @@ def _by_name(found: list[Signal]) -> Signals:
     return signals
 
 
-
-
-def _shaped(
-    table: SourceTable, part: EntityRows, options: ReadOptions, remarks: list[str]
-) -> SourceSpec:
+def _shaped(table: SourceTable, part: EntityRows, options: ReadOptions, remarks: list[str]) -> SourceSpec:
     if table.source.table or not part:
         return replace(table.source, shared=table.known.shared if table.known else ())
     rows = max(part.values(), key=len)
@@ -147,5 +144,3 @@ def _shaped(
             "Rows with the same time were averaged. If they differ in kind, use --by or --channel."
         )
     return layout
-
-

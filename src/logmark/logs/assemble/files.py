@@ -13,7 +13,16 @@ from logmark._core.errors import InputError
 from logmark._core.text import counted, several
 from logmark.logs.assemble.declared_tables import read_declared
 from logmark.logs.assemble.rows import Rows, stack_rows, timed
-from logmark.logs.assemble.source_tables import SourceTable, check_unread, common_name, known_source, split_labels, stackable, time_columns, with_columns
+from logmark.logs.assemble.source_tables import (
+    SourceTable,
+    check_unread,
+    common_name,
+    known_source,
+    split_labels,
+    stackable,
+    time_columns,
+    with_columns,
+)
 from logmark.logs.column_names import distinct, lookup
 from logmark.logs.exports.export_protocol import DeclaredTable
 from logmark.logs.exports.known_exports import declared_tables, exports_for
@@ -136,7 +145,9 @@ class FileLoader:
         sizes = [len(table.rows) for table in tables]
         labels = [table.labels for table in tables if table.labels is not None]
         if 0 < len(labels) < len(tables):
-            raise InputError(f"Only some files of {tables[0].source.name} have the column {self.options.by!r}.")
+            raise InputError(
+                f"Only some files of {tables[0].source.name} have the column {self.options.by!r}."
+            )
         meanings = {name: meaning for table in tables for name, meaning in table.meanings.items()}
         table = replace(
             tables[0],
@@ -149,8 +160,10 @@ class FileLoader:
         file = np.repeat([names.index(name) for name, *_ in parts], sizes)
         table = self._labelled(table, names, file)
         priorities = np.repeat([priority for _, priority, _ in parts], sizes)
-        kept = _not_repeated(table, file) if len(names) > 1 else np.ones(len(file), bool)
-        return _filtered(table, kept & _not_superseded(table, priorities) if np.ptp(priorities) else kept)
+        if len(np.unique(priorities)) > 1:
+            kept = _not_superseded(table, priorities)
+            table, file = _filtered(table, kept), file[kept]
+        return _filtered(table, _not_repeated(table, file)) if len(names) > 1 else table
 
     def _labelled(self, table: SourceTable, names: list[str], file: Array) -> SourceTable:
         if table.labels is None and self.options.by == BY_FILE:
@@ -180,7 +193,7 @@ def _not_repeated(table: SourceTable, file: Array) -> Array:
 
 
 def _not_superseded(table: SourceTable, priorities: Array) -> Array:
-    """The rows that lie outside the time from the first to the last row of each higher priority."""
+    """The rows whose middle lies outside the time from the first to the last row of each higher priority."""
     starts, lengths = table.rows.times, table.rows.lengths
     rows = pl.DataFrame({"start": starts, "end": starts if lengths is None else starts + lengths})
     rows = rows.with_columns(priority=priorities, entity=0 if table.labels is None else table.labels)
@@ -188,7 +201,9 @@ def _not_superseded(table: SourceTable, priorities: Array) -> Array:
     for level in np.unique(priorities)[1:].tolist():
         own = pl.col("priority") == level
         first, last = pl.col("start").filter(own).min(), pl.col("end").filter(own).max()
-        inside = (pl.col("end") >= first.over("entity")) & (pl.col("start") <= last.over("entity"))
+        inside = ((pl.col("start") + pl.col("end")) // 2).is_between(
+            first.over("entity"), last.over("entity")
+        )
         covered |= (pl.col("priority") < level) & inside.fill_null(False)
     return rows.select(~covered).to_series().to_numpy()
 
@@ -198,7 +213,9 @@ def _side_by_side(rows: Rows, file: Array, files: int) -> bool:
     times = [rows.times[file == at] for at in range(files)]
     spans = sorted(tuple(np.quantile(own, [0.02, 0.98], method="nearest")) for own in times if len(own))
     overlap = sum(max(0, min(a[1], b[1]) - b[0]) for a, b in pairwise(spans))
-    return overlap > 0.5 * sum(last - first for first, last in spans[1:]) and not _labelled_by_file(rows, file)
+    return overlap > 0.5 * sum(last - first for first, last in spans[1:]) and not _labelled_by_file(
+        rows, file
+    )
 
 
 def _labelled_by_file(rows: Rows, file: Array) -> bool:
@@ -208,5 +225,3 @@ def _labelled_by_file(rows: Rows, file: Array) -> bool:
         pl.DataFrame({"file": file, "label": column}) for column in rows.frame if column.dtype == pl.String
     )
     return any(pair.n_unique() == pair["label"].n_unique() == files for pair in pairs)
-
-

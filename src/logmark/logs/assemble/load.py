@@ -78,7 +78,9 @@ def load_log(
     return LoadedLog(entities, profile)
 
 
-def _profile(table: SourceTable, source: SourceSpec, rows: EntityRows, signals: EntitySignals) -> TableProfile:
+def _profile(
+    table: SourceTable, source: SourceSpec, rows: EntityRows, signals: EntitySignals
+) -> TableProfile:
     return TableProfile(
         source,
         known=table.known is not None,
@@ -120,5 +122,3 @@ def _no_reading_marks(tables: list[SourceTable]) -> tuple[str, ...]:
         if low in NO_READING and (column == low).sum() == (column < low / 3).sum() > 1:
             found.add(f"{low:g}")
     return tuple(sorted(found))
-
-

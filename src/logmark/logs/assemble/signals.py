@@ -68,7 +68,9 @@ def channel_labels(frame: pl.DataFrame, keys: Names) -> pl.Series:
     return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator=" ")).to_series()
 
 
-def signals_of(rows: Rows, source: SourceSpec, meanings: dict[str, Meaning], cell_types: ColumnTypes, notes: list[str]) -> list[Signal]:
+def signals_of(
+    rows: Rows, source: SourceSpec, meanings: dict[str, Meaning], cell_types: ColumnTypes, notes: list[str]
+) -> list[Signal]:
     """A signal for each column of a wide, event or interval log, and for each channel of a long one."""
     frame, found = rows.frame, []
     lengths = rows.lengths if source.shape == "interval" else None

@@ -39,13 +39,10 @@ def _common_start(names: list[str]) -> str:
     return os.path.commonprefix(names)  # noqa: RUF071
 
 
-
-
 def _agreement(columns: Sequence[str], others: Sequence[str]) -> float:
     """The share of columns in common, apart from the time, which all have."""
     left, right = set(map(fold, columns)), set(map(fold, others))
     return 1.0 if left == right else (len(left & right) - 1) / max(1, len(left | right) - 1)
-
 
 
 def stackable(columns: Sequence[str], others: Sequence[str]) -> bool:
@@ -87,7 +84,9 @@ def time_columns(frame: pl.DataFrame, known: SourceSpec | None, options: ReadOpt
 def split_labels(rows: Rows, by: str | None) -> tuple[Rows, pl.Series | None]:
     """The rows without their --by column, and that column as text."""
     name = by and lookup(by, rows.frame.columns)
-    return (replace(rows, frame=without(rows.frame, [name])), texts(rows.frame[name])) if name else (rows, None)
+    return (
+        (replace(rows, frame=without(rows.frame, [name])), texts(rows.frame[name])) if name else (rows, None)
+    )
 
 
 def check_unread(column: pl.Series, rows: Rows, notes: list[str]) -> None:
@@ -105,5 +104,3 @@ def check_unread(column: pl.Series, rows: Rows, notes: list[str]) -> None:
             "Say how they are written with --time-format, or name another column with --time."
         )
     notes.append(f"Left out {counted(lost, 'row')} with no readable time{example}.")
-
-

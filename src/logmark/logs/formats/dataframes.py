@@ -21,8 +21,6 @@ def from_frame(frame: Any) -> pl.DataFrame:
     return plain(frame.rename(dict(zip(frame.columns, distinct(frame.columns), strict=True))))
 
 
-
-
 def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs pyarrow. An index that says something is kept."""
     index = frame.index
@@ -38,8 +36,6 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     return pl.DataFrame(
         [_series(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)]
     )
-
-
 
 
 def _series(column: Any) -> pl.Series:
@@ -62,5 +58,3 @@ def _series(column: Any) -> pl.Series:
         )
     codes, values = column.factorize()
     return pl.Series([*map(str, values), None], dtype=pl.String).gather(codes % (len(values) + 1))
-
-

@@ -19,8 +19,6 @@ def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
     )
 
 
-
-
 def _flat(record: dict[str, Any], prefix: str) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for key, value in record.items():
@@ -31,5 +29,3 @@ def _flat(record: dict[str, Any], prefix: str) -> dict[str, str | None]:
         else:
             found[prefix + key] = value if value is None or isinstance(value, str) else json.dumps(value)
     return found
-
-

@@ -33,8 +33,8 @@ LINE_FORMATS = {each.name: each for each in FORMATS if issubclass(each, LineForm
 
 def format_of(file: OpenFile) -> Format:
     file.format = file.format or next(found for each in FORMATS if (found := each.recognise(file)))
-    found: Format = file.format
-    return found
+    recognised: Format = file.format
+    return recognised
 
 
 def raw_batches(file: OpenFile) -> Iterator[pl.DataFrame]:

@@ -38,7 +38,12 @@ class OpenFile:
     """
 
     def __init__(
-        self, source: InputFile, options: ReadOptions, cell_types: ColumnTypes, notes: list[str], stack: ExitStack
+        self,
+        source: InputFile,
+        options: ReadOptions,
+        cell_types: ColumnTypes,
+        notes: list[str],
+        stack: ExitStack,
     ) -> None:
         self.path = os.path.expanduser(source.path)
         self.options, self.cell_types, self.notes, self._stack = options, cell_types, notes, stack
@@ -77,7 +82,9 @@ class OpenFile:
     @cached_property
     def lines(self) -> list[str]:
         """The first few hundred lines."""
-        lines = [line.decode().rstrip("\r") for line in self.first_block.split(b"\n", HEAD_LINES)[:HEAD_LINES]]
+        lines = [
+            line.decode().rstrip("\r") for line in self.first_block.split(b"\n", HEAD_LINES)[:HEAD_LINES]
+        ]
         if lines[0].count("\0") > 1:
             raise UnicodeError
         if not self.first_block.strip():
@@ -130,8 +137,6 @@ def _only_member(path: str) -> str:
     return files[0].filename
 
 
-
-
 def _prefetched(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
     """The next block is read and unzipped while this one is parsed."""
     pool = stack.enter_context(ThreadPoolExecutor(1))
@@ -139,8 +144,6 @@ def _prefetched(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
     while block := coming.result():
         coming = pool.submit(next, blocks, b"")
         yield block
-
-
 
 
 def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
@@ -169,5 +172,3 @@ def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
             block += file.read() if not text else b""
             block = block.replace(b"\r", b"\n")
         yield block
-
-

@@ -56,7 +56,9 @@ def _stacked(tables: list[TableProfile]) -> SourceSpec:
     for source in sources:
         columns |= {fold(name): name for name in source.columns if fold(name) not in columns}
     longest = max(tables, key=lambda table: table.rows).source
-    return replace(longest, name=common_name([source.name for source in sources]), columns=tuple(columns.values()))
+    return replace(
+        longest, name=common_name([source.name for source in sources]), columns=tuple(columns.values())
+    )
 
 
 def _agreed_source(source: SourceSpec, agreed: Agreement) -> SourceSpec:
@@ -87,7 +89,10 @@ def merged(parts: Sequence[LogProfile], agreed: Agreement, start: Schema) -> Log
                 f"Files that have no {start.by!r} column cover the same times with the same columns. "
                 "For --scheduler, join them into one file, with a column name for each."
             )
-        tables = [replace(t, source=sources[t.source], known=sources[t.source] in start.sources) for t in part.tables]
+        tables = [
+            replace(t, source=sources[t.source], known=sources[t.source] in start.sources)
+            for t in part.tables
+        ]
         columns = {key: replace(each, source=sources[each.source]) for key, each in part.columns.items()}
         conformed.append(replace(part, tables=tuple(tables), columns=columns))
     whole, order = LogProfile.merge(conformed), agreed.schema.sources

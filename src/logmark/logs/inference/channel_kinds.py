@@ -10,7 +10,7 @@ from logmark.logs.assemble.signals import EVENTS
 from logmark.logs.column_names import fold, says, words
 from logmark.logs.inference import keywords
 from logmark.logs.inference.column_profile import GIVEN_KINDS, ColumnProfile
-from logmark.logs.inference.keywords import axis_of, ends_with
+from logmark.logs.inference.keywords import ends_with
 from logmark.logs.parsing.cell_values import OFF, ON
 
 MARK = "mark"  # a flag that is off where it is blank
@@ -124,8 +124,9 @@ RULES = (
     # Text.
     KindRule("written times", lambda c: c.cells == "text" and _levels_like(c, DATE_OR_CLOCK).all(), CALENDAR),
     KindRule("words for on and off", lambda c: c.cells == "text" and is_flag(c), "flag"),
-    KindRule("many values, named like an id",
-             lambda c: c.cells == "text" and says(c.name, keywords.ID_WORDS) and _is_free_text(c), IDENTIFIER),
+    KindRule("many different texts, named like an id",
+             lambda c: c.cells == "text" and says(c.name, keywords.ID_WORDS) and _is_free_text(c),
+             IDENTIFIER),
     KindRule("many different texts", lambda c: c.cells == "text" and _is_free_text(c), TEXT),
     KindRule("a few different texts", lambda c: c.cells == "text", "category"),
     # Numbers.
@@ -149,7 +150,12 @@ RULES = (
 
 def decide_kind(column: ColumnProfile) -> KindDecision:
     rule = next(rule for rule in RULES if rule.applies(column))
-    if column.given == "flag" and column.cells == "text" and rule.kind != MARK and column.words.isdisjoint(ON | OFF):
+    if (
+        column.given == "flag"
+        and column.cells == "text"
+        and rule.kind != MARK
+        and column.words.isdisjoint(ON | OFF)
+    ):
         raise InputError(
             f"{column.name!r} does not hold 0 and 1, yes and no, or on and off, so it is no flag. "
             f'Try --type "{column.name}=category".'

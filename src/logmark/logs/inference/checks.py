@@ -31,15 +31,13 @@ def check_names(tables: Sequence[TableProfile], options: ReadOptions) -> None:
             raise unknown(f"{option} column", name, columns)
 
 
-
-
 def no_channels(left_out: dict[str, str]) -> InputError:
     if not left_out:
         return InputError("The log has no usable channel: it holds only times, at a steady pace.")
     reasons = brief([f"{name} ({why})" for name, why in left_out.items()])
-    return InputError(f"The log has no usable channel: left out {reasons}. Use --type COLUMN=KIND to keep one.")
-
-
+    return InputError(
+        f"The log has no usable channel: left out {reasons}. Use --type COLUMN=KIND to keep one."
+    )
 
 
 def check_present(schema: Schema, profile: LogProfile, remarks: list[str]) -> None:
@@ -52,7 +50,6 @@ def check_present(schema: Schema, profile: LogProfile, remarks: list[str]) -> No
         )
     if absent:
         remarks.append(f"Missing from this log: {brief(absent)}.")
-
 
 
 def check_rows(profile: LogProfile, options: ReadOptions) -> None:

@@ -120,7 +120,9 @@ def known_levels(schema: Schema) -> dict[str, list[str]]:
     levels: dict[str, list[str]] = {}
     for channel, spec in zip(schema.channels, schema.specs, strict=True):
         if channel.kind == "category" or spec.level is not None:
-            levels.setdefault(fold(spec.signal), []).extend(channel.levels if spec.level is None else [spec.level])
+            levels.setdefault(fold(spec.signal), []).extend(
+                channel.levels if spec.level is None else [spec.level]
+            )
     return levels
 
 
@@ -141,7 +143,9 @@ def profile_columns(
                 signals.setdefault(key, {})[entity] = signal
                 if key not in profiles:
                     described = signal.name, signal.column, signal.source, signal.meaning
-                    profiles[key] = ColumnProfile(*described, _given_kind(signal, options), (entity or "", at))
+                    profiles[key] = ColumnProfile(
+                        *described, _given_kind(signal, options), (entity or "", at)
+                    )
     timer = _Timer(clocks, checked_step(options.step) if options.step else schema.step)
     for key, profile in profiles.items():
         if profile.meaning and profile.meaning.kind == "context":  # its text stays with the rows
@@ -170,7 +174,10 @@ def _cells(dtype: pl.DataType) -> Cells:
 
 
 def _summarised(
-    profile: ColumnProfile, signals: dict[str | None, Signal], entities: Entities, clocks: dict[str | None, Clock]
+    profile: ColumnProfile,
+    signals: dict[str | None, Signal],
+    entities: Entities,
+    clocks: dict[str | None, Clock],
 ) -> ColumnProfile:
     counts = {entity: count for entity, signal in signals.items() if (count := signal.values.count())}
     if not counts:
@@ -189,7 +196,9 @@ def _summarised(
         profile = _with_numbers(profile, columns)
     named = "category" in (profile.given, profile.meaning and profile.meaning.kind)
     key = profile.column in profile.source.keys and profile.of_events
-    code = profile.cells == "number" and profile.whole and ends_with(profile.name, CODE_WORDS | SEVERITY_WORDS)
+    code = (
+        profile.cells == "number" and profile.whole and ends_with(profile.name, CODE_WORDS | SEVERITY_WORDS)
+    )
     if profile.cells == "text" or named or key or code:
         return replace(profile, levels=_counted(pl.concat(map(texts, columns)).to_frame("level")))
     return profile

@@ -120,11 +120,3 @@ def _two_digits(period: float) -> int:
     unit = next(unit for unit in (DAY, HOUR, MINUTE, SECOND, 1000, 1) if period >= unit or unit == 1)
     whole = round(period / unit) * unit
     return whole if abs(whole - period) <= 0.02 * period else round(period)
-
-
-
-
-
-
-
-

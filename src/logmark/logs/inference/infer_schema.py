@@ -1,6 +1,6 @@
 """From a profile to a schema. A later reading only appends: channels, levels and places."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,15 @@ from logmark.logs.inference.channel_kinds import CONSTANT, CONTEXT, EMPTY, KINDS
 from logmark.logs.inference.column_profile import ColumnProfile, known_levels, known_signals
 from logmark.logs.inference.frequency import checked_step
 from logmark.logs.inference.log_profile import LogProfile
-from logmark.logs.inference.new_channels import KIND_OF, Made, channel_of, counts_labels, label_channel, place_channels, timings_of
+from logmark.logs.inference.new_channels import (
+    KIND_OF,
+    Made,
+    channel_of,
+    counts_labels,
+    label_channel,
+    place_channels,
+    timings_of,
+)
 from logmark.logs.inference.related_columns import Columns, Decisions, drop_implied_labels, pair_coordinates
 from logmark.logs.inference.timing import event_step, slack_for
 from logmark.logs.read_options import ReadOptions
@@ -46,7 +54,11 @@ class NewColumns:
             {key: each for key, each in found.items() if each.kind in KINDS},
             partners,
             [columns[key].name for key, each in found.items() if each.kind == CONTEXT],
-            {columns[key].name: each.kind for key, each in found.items() if each.kind not in (*KINDS, CONTEXT)},
+            {
+                columns[key].name: each.kind
+                for key, each in found.items()
+                if each.kind not in (*KINDS, CONTEXT)
+            },
         )
 
 
@@ -60,6 +72,8 @@ def infer_schema(
         raise InputError(checks.ONE_TIME)
     if profile.na != start.na:
         remarks.append(f"Read {' and '.join(profile.na)} as missing.")
+    if {offset for clock in profile.clocks.values() for offset in clock.offsets} == {0}:
+        remarks.append("Times are in UTC. Give --tz to follow the local clock.")
     left_out = checks.check_globs(profile, options, remarks)
     schema = replace(
         _retyped(start, columns),
@@ -69,7 +83,9 @@ def infer_schema(
         sources=(*start.sources, *(table.source for table in profile.tables if not table.known)),
     )
     new = NewColumns.among(columns, schema)
-    left_out |= new.left_out | {name: "housekeeping" for table in profile.tables for name in table.housekeeping}
+    left_out |= new.left_out | {
+        name: "housekeeping" for table in profile.tables for name in table.housekeeping
+    }
     step = checked_step(options.step) if options.step else start.step
     if not first:
         checks.check_present(start, profile, remarks)
@@ -97,7 +113,9 @@ def _step(columns: Columns, decisions: Decisions) -> int:
         if column.meaning and column.meaning.step:
             steps.append(column.meaning.step)
         elif column.of_events:
-            events.append(event_step(timings, column.source.shape == "interval" or decision.kind == "duration"))
+            events.append(
+                event_step(timings, column.source.shape == "interval" or decision.kind == "duration")
+            )
         elif own := sorted(timing.frequency.step for timing in timings if timing.frequency):
             steps.append(own[len(own) // 2])
     steps = sorted(steps or events)
@@ -124,12 +142,17 @@ def extend(schema: Schema, columns: Columns, new: NewColumns, options: ReadOptio
         schema,
         channels=tuple(replace(channel, name=name) for (channel, _), name in zip(pairs, names, strict=True)),
         specs=tuple(spec for _, spec in pairs),
-        ignored=(*schema.ignored, *(name for name, why in new.left_out.items() if why not in (CONSTANT, EMPTY))),
+        ignored=(
+            *schema.ignored,
+            *(name for name, why in new.left_out.items() if why not in (CONSTANT, EMPTY)),
+        ),
         context=(*schema.context, *new.context),
     )
 
 
-def _channels(key: str, columns: Columns, new: NewColumns, schema: Schema, options: ReadOptions) -> list[Made]:
+def _channels(
+    key: str, columns: Columns, new: NewColumns, schema: Schema, options: ReadOptions
+) -> list[Made]:
     """A column's channels. Those without a group get one from `grouped`."""
     column, decision = columns[key], new.decisions[key]
     group = column.meaning.group if column.meaning else column.source.name if len(schema.sources) > 1 else ""
@@ -175,13 +198,14 @@ def _retyped(schema: Schema, columns: Columns) -> Schema:
     return replace(schema, channels=tuple(channels), specs=tuple(specs), ignored=ignored)
 
 
-
 def group_stride(steps: int) -> int:
     """Groups are found from every so many steps of a log that has this many in all."""
     return steps // 3000 | 1
 
 
-def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions, stride: int | None = None) -> Schema:
+def grouped(
+    schema: Schema, timelines: list[Timeline], options: ReadOptions, stride: int | None = None
+) -> Schema:
     """The schema with a group for every channel."""
     pairs = list(zip(schema.channels, schema.specs, strict=True))
     names = [channel.name for channel in schema.channels]
@@ -204,5 +228,3 @@ def grouped(schema: Schema, timelines: list[Timeline], options: ReadOptions, str
     return replace(
         schema, channels=tuple(replace(c, group=g) for c, g in zip(schema.channels, chosen, strict=True))
     )
-
-

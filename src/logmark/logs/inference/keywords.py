@@ -40,7 +40,6 @@ def axis_of(name: str) -> tuple[str, str] | None:
     return None
 
 
-
 def ends_with(name: str, known: frozenset[str]) -> bool:
     """Whether a name's last word is a known one."""
     return not known.isdisjoint(words(name)[-1:])

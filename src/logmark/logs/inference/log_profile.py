@@ -43,7 +43,9 @@ class LogProfile:
     zone: str | None
     na: tuple[str, ...]
     units: dict[str, str]  # that cells were written in, by folded name
-    extent: tuple[int, ...]  # the first and last wall time, even outside --start and --end; empty without rows
+    extent: tuple[
+        int, ...
+    ]  # the first and last wall time, even outside --start and --end; empty without rows
     remarks: tuple[str, ...]
 
     @classmethod

@@ -1,16 +1,14 @@
-"""The channels that a column makes, once its kind is decided: how each is aggregated, and how it is sampled."""
+"""The channels that a column makes, once its kind is decided: their aggregation and sampling."""
 
 from dataclasses import replace
 from typing import Any
 
 from logmark.logs.assemble.signals import EVENTS
-from logmark.logs.column_names import fold, says, unnamed
-from logmark.logs.inference.channel_groups import chosen_group, prefix
+from logmark.logs.column_names import says, unnamed
 from logmark.logs.inference.channel_kinds import MARK, KindDecision, is_flag
 from logmark.logs.inference.column_profile import ColumnProfile
 from logmark.logs.inference.keywords import COUNT_WORDS, axis_of
 from logmark.logs.inference.timing import Timing, longest_quiet
-from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Aggregation, ChannelSpec, Sampling
 from logmark.logs.timeline import DAY, Channel, Kind
 
@@ -42,7 +40,9 @@ def channel_of(column: ColumnProfile, decision: KindDecision, step: int, group: 
 
 
 def counts_labels(column: ColumnProfile, kind: str) -> bool:
-    return (column.of_events and kind == "category") or (kind in (EVENTS, "duration") and column.cells == "text")
+    return (column.of_events and kind == "category") or (
+        kind in (EVENTS, "duration") and column.cells == "text"
+    )
 
 
 def label_channel(level: str, group: str, spec: ChannelSpec) -> Made:
@@ -51,15 +51,26 @@ def label_channel(level: str, group: str, spec: ChannelSpec) -> Made:
 
 
 def place_channels(
-    latitude: ColumnProfile, longitude: ColumnProfile, decision: KindDecision, step: int, group: str, alone: bool
+    latitude: ColumnProfile,
+    longitude: ColumnProfile,
+    decision: KindDecision,
+    step: int,
+    group: str,
+    alone: bool,
 ) -> list[Made]:
     """The three channels of a pair of coordinates. Unless it is the only pair, they take its name."""
     spec = replace(_spec(latitude, decision, "place", step), longitude=longitude.name)
     stem = "" if alone else f"{(axis_of(latitude.name) or ('', latitude.name))[1]} ".lstrip()
     return [
         (Channel(stem + "place", "place", group), spec),
-        (Channel(stem + "distance from usual place", "measurement", group, unit="km"), replace(spec, aggregation="distance")),
-        (Channel(stem + "movement", "measurement", group, unit="km/h"), replace(spec, aggregation="movement")),
+        (
+            Channel(stem + "distance from usual place", "measurement", group, unit="km"),
+            replace(spec, aggregation="distance"),
+        ),
+        (
+            Channel(stem + "movement", "measurement", group, unit="km/h"),
+            replace(spec, aggregation="movement"),
+        ),
     ]
 
 
@@ -93,6 +104,10 @@ def _spec(column: ColumnProfile, decision: KindDecision, aggregation: Aggregatio
             logged = column.source.shape == "long" and aggregation in ("flag", "category")
             if (logged and found.regularity < 0.7) or (aggregation == "state" and hold is None):
                 own[entity] = Sampling(found.period, max(DAY, 3 * found.longest))
-    usual = sorted(own.values(), key=lambda each: each.period)[len(own) // 2] if own else Sampling(step, hold or 0)
+    usual = (
+        sorted(own.values(), key=lambda each: each.period)[len(own) // 2]
+        if own
+        else Sampling(step, hold or 0)
+    )
     others = {entity: sampling for entity, sampling in own.items() if sampling != usual}
     return ChannelSpec(column.name, aggregation, usual, entity_sampling=others, rule=decision.rule)

@@ -29,7 +29,9 @@ def pair_coordinates(columns: Columns, decisions: Decisions) -> dict[str, str]:
             continue
         del north[rest], east[rest]
         if {decisions[key].kind for key in pair} - {CONSTANT, EMPTY}:
-            decisions |= {key: KindDecision(axis, "a pair of coordinates") for key, axis in zip(pair, axes, strict=True)}
+            decisions |= {
+                key: KindDecision(axis, "a pair of coordinates") for key, axis in zip(pair, axes, strict=True)
+            }
             partners[pair[0]] = pair[1]
     for key in (*north.values(), *east.values()):
         column, kind = columns[key], decisions[key].kind
@@ -59,5 +61,9 @@ def drop_implied_labels(columns: Columns, decisions: Decisions) -> None:
             kept.append(key)
     for key, decision in decisions.items():
         source = columns[key].source
-        if decision.kind == EVENTS and source.shape == "interval" and any(columns[k].source == source for k in kept):
+        if (
+            decision.kind == EVENTS
+            and source.shape == "interval"
+            and any(columns[k].source == source for k in kept)
+        ):
             decisions[key] = KindDecision("", "its labels say more")

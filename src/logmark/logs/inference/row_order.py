@@ -43,7 +43,9 @@ def row_order(signal: Signal, clock: Clock, siblings: Iterable[Signal]) -> RowOr
     return RowOrder(
         restates_time=_restates_calendar(values, wall) if whole else _restates_clock(values, wall),
         rises_evenly=_rises_evenly(values, wall, whole),
-        never_repeats=whole and len(values) > 0 and np.ptp(values) >= len(values) - 1 == len(np.unique(values)) - 1,
+        never_repeats=whole
+        and len(values) > 0
+        and np.ptp(values) >= len(values) - 1 == len(np.unique(values)) - 1,
         accumulates=_accumulates(signal.values),
         # A few values past 90 are marks for "no fix".
         within_latitudes=degrees is not None and len(np.unique(degrees[np.abs(degrees) > 90])) <= 3,
@@ -61,8 +63,6 @@ def _restates_calendar(values: Array, wall: Array) -> bool:
     return any(np.ptp(part) > 1 and np.ptp(values - part) == 0 for part in parts)
 
 
-
-
 def _restates_clock(hours: Array, wall: Array) -> bool:
     """Whether it is the row's time of day, give or take a zone and seconds."""
     ahead = np.round((hours[:200] - wall[:200] % DAY / HOUR) * 4) % 96
@@ -73,8 +73,6 @@ def _restates_clock(hours: Array, wall: Array) -> bool:
         and np.ptp(wall % DAY) > 2 * HOUR
         and hours.max() <= 24
     )
-
-
 
 
 def _accumulates(column: pl.Series) -> bool:
@@ -90,7 +88,6 @@ def _accumulates(column: pl.Series) -> bool:
     return bool(
         rises >= 8 and falls.sum() <= 0.25 * rises and falls.sum() - resets <= 0.002 * rises + 0.1 * resets
     )
-
 
 
 def _rises_evenly(values: Array, wall: Array, whole: bool) -> bool:
@@ -110,7 +107,9 @@ def _rises_evenly(values: Array, wall: Array, whole: bool) -> bool:
 def _narrow(numbers: Array) -> bool:
     if not len(numbers) or np.abs(numbers).max() > 360:
         return False
-    return bool(np.median(np.abs(numbers - np.median(numbers))) < 0.2 and (numbers != np.round(numbers, 2)).any())
+    return bool(
+        np.median(np.abs(numbers - np.median(numbers))) < 0.2 and (numbers != np.round(numbers, 2)).any()
+    )
 
 
 def _could_be_label(signal: Signal) -> bool:

@@ -23,8 +23,6 @@ def floats(values: pl.Series, out: Array | None = None) -> Array:
     return numbers
 
 
-
-
 def flags(values: pl.Series) -> Array:
     """1 for on, 0 for off, and NaN for a blank or another word."""
     if values.dtype == pl.String:
@@ -34,10 +32,6 @@ def flags(values: pl.Series) -> Array:
     return np.where((numbers < 0) | (numbers > 1), 1.0, numbers)
 
 
-
-
 def marks(values: pl.Series) -> Array:
     """1 for any cell that is neither blank nor says "off", and otherwise 0."""
     return floats(~texts(values).str.to_lowercase().is_in(list(OFF)).fill_null(True))
-
-

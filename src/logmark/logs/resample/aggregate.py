@@ -7,24 +7,17 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError
 from logmark._core.parallel import map_ordered
 from logmark.logs.assemble.signals import Signal, Signals
 from logmark.logs.column_names import fold, fold_value
 from logmark.logs.parsing.cell_values import flags, floats, marks
 from logmark.logs.parsing.column_types import texts
-from logmark.logs.parsing.durations import format_duration
-from logmark.logs.resample.grid import Grid
 from logmark.logs.resample.context import context_of
+from logmark.logs.resample.grid import Grid
 from logmark.logs.resample.intervals import covered, pieces, shared_out
 from logmark.logs.resample.stay_points import NOWHERE, Trajectory
 from logmark.logs.schema import ChannelSpec, Sampling, Schema
 from logmark.logs.timeline import DAY, Channel, Timeline
-
-
-
-
-
 
 
 def level_codes(values: pl.Series, levels: tuple[str, ...]) -> Array:
@@ -67,7 +60,9 @@ def build(
         if observed.all():
             break
     context = context_of(signals, schema, grid, first, stop)
-    return Timeline(entity, schema.step, first, grid.wall(first, stop), observed, schema.channels, values, context)
+    return Timeline(
+        entity, schema.step, first, grid.wall(first, stop), observed, schema.channels, values, context
+    )
 
 
 @dataclass
@@ -176,7 +171,11 @@ class _Steps:
     def _state(self, out: Array, signal: Signal, channel: Channel, hold: int) -> None:
         """The time-weighted mean, or the longest-standing level, of values that last until the next one."""
         levels, starts = channel.kind == "category", signal.times
-        numbers = level_codes(signal.values, channel.levels) if levels else (flags if channel.kind == "flag" else floats)(signal.values)
+        numbers = (
+            level_codes(signal.values, channel.levels)
+            if levels
+            else (flags if channel.kind == "flag" else floats)(signal.values)
+        )
         ends = np.minimum(np.append(starts[1:], starts[-1] + hold), starts + hold)
         rows, index, lengths = pieces(starts, ends, self.grid.starts(self.first, self.stop + 1))
         known = ~np.isnan(numbers[rows])
@@ -209,7 +208,9 @@ class _Steps:
             chosen = self._chosen(signal, spec) & (index >= 0) & (index < len(out))
             amounts = _amounts(signal.values)[chosen] if spec.aggregation == "sum" else None
             out[:] = np.bincount(index[chosen], amounts, len(out))
-        self._blank_silences(out, starts, index, ends if hold else np.maximum(ends - 1, starts), hold)
+        # An export's row says nothing of the step that begins at its end.
+        last = np.maximum(ends - 1, starts) if signal.source.table else ends
+        self._blank_silences(out, starts, index, last, hold)
 
     def _chosen(self, signal: Signal, spec: ChannelSpec) -> Array:
         """The rows that a channel of events is about."""
@@ -265,5 +266,3 @@ def _rises(times: Array, totals: Array, step: int) -> tuple[Array, Array, Array]
     rebound = np.flatnonzero(reset[:-1] & (totals[2:] >= totals[:-2]))
     rises[rebound + 1] = totals[rebound + 2] - totals[rebound]
     return times[1:], rises * (step / waits), waits / step
-
-

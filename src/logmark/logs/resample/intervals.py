@@ -1,4 +1,4 @@
-"""Rows that span time, over steps. `starts` are in order, and `edges` has each step's start and the last end."""
+"""Rows that span time, over steps. `starts` are in order, and `edges` are the bounds of the steps."""
 
 import numpy as np
 
@@ -13,7 +13,6 @@ def covered(starts: Array, ends: Array, edges: Array) -> Array:
     starts = np.maximum(starts, np.concatenate([starts[:1], reach[:-1]]))
     latest = np.searchsorted(starts, edges, "right") - 1
     return np.where(latest < 0, 0, np.cumsum(reach - starts)[latest] - np.maximum(reach[latest] - edges, 0))
-
 
 
 def shared_out(starts: Array, ends: Array, amounts: Array, edges: Array) -> Array:

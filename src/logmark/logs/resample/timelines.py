@@ -61,8 +61,6 @@ def _add_places(places: Places, spec: ChannelSpec, entities: Entities, hindsight
     return most
 
 
-
-
 def span(signals: Signals, grid: Grid) -> tuple[int, int]:
     """The first step, and the one after the last."""
     edges = [signal.times[[0, -1]] for signal in signals.values()]
@@ -75,8 +73,6 @@ def span(signals: Signals, grid: Grid) -> tuple[int, int]:
     return int(index.min()), int(index.max()) + 1
 
 
-
-
 def _check_size(steps: int, channels: int, step: int) -> None:
     if steps > MOST_STEPS or steps * channels > MOST_CELLS:
         raise LimitError(
@@ -84,5 +80,3 @@ def _check_size(steps: int, channels: int, step: int) -> None:
             f"limits are {MOST_STEPS:,} rows and {MOST_CELLS:,} values. "
             "Use a longer --step, or --start and --end."
         )
-
-

@@ -16,7 +16,13 @@ from logmark.logs.assemble.entities import without_ignored
 from logmark.logs.assemble.load import types_for
 from logmark.logs.assemble.rows import Rows, by_entity, timed
 from logmark.logs.assemble.signals import Signal, signals_of
-from logmark.logs.assemble.source_tables import SourceTable, known_source, split_labels, time_columns, with_columns
+from logmark.logs.assemble.source_tables import (
+    SourceTable,
+    known_source,
+    split_labels,
+    time_columns,
+    with_columns,
+)
 from logmark.logs.column_names import fold, lookup, matches
 from logmark.logs.exports.declare import Meaning
 from logmark.logs.exports.export_protocol import DeclaredTable
@@ -74,7 +80,6 @@ class LogStream:
         """The steps that are still open at the end of the input."""
         return self._advance([], closing=True)
 
-
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_format": self._format and (self._format.name, dict(vars(self._format)))}
 
@@ -84,7 +89,9 @@ class LogStream:
 
     @property
     def _options(self) -> ReadOptions:
-        return ReadOptions(time=self._time[0], time_format=self._time[1], by=self.schema.by, na=self.schema.na)
+        return ReadOptions(
+            time=self._time[0], time_format=self._time[1], by=self.schema.by, na=self.schema.na
+        )
 
     def _advance(self, new: list[str], closing: bool) -> tuple[list[Timeline], list[str]]:
         lines = NumberedLines(
@@ -110,7 +117,9 @@ class LogStream:
                 timelines += self._take(entity, own, cell_types, closing, waiting, problems, remarks)
         if closing:
             timelines += [chunk for entity in self._buffers for chunk in self._give(entity, None)]
-        self._waiting = [(lines.numbers[at], lines.texts[at]) for at in sorted(set(waiting))] + unfinished.pairs()
+        self._waiting = [
+            (lines.numbers[at], lines.texts[at]) for at in sorted(set(waiting))
+        ] + unfinished.pairs()
         self.count += len(new)
         messages = [f"Skipped line {lines.numbers[at]}: {why}." for at, why in sorted(problems)]
         return _joined(timelines, self.schema), messages + list(dict.fromkeys(remarks))
@@ -167,7 +176,9 @@ class LogStream:
             raise unknown("--by column", by, frame.columns)
         plain = next(source for source in self.schema.sources if not source.table)
         known = known_source(self.schema, self.entity or "", frame.columns) or plain
-        spec = replace(time_columns(frame, known, self._options), order=format if format in ORDERS else known.time.order)
+        spec = replace(
+            time_columns(frame, known, self._options), order=format if format in ORDERS else known.time.order
+        )
         source = SourceSpec(known.name, (*frame.columns, *absent), spec)
         rest = [name for name in source.columns if name not in (*spec.start, *spec.end, by)]
         return adapted_shape(known, source, rest) or source
@@ -177,7 +188,9 @@ class LogStream:
         if table.labels is None:
             return {self.entity: rows}
         assert rows.origin is not None
-        problems += [(at, f"it has no {table.labels.name}") for at in rows.origin[table.labels.is_null().to_numpy()]]
+        problems += [
+            (at, f"it has no {table.labels.name}") for at in rows.origin[table.labels.is_null().to_numpy()]
+        ]
         return by_entity(rows, table.labels)
 
     def _take(
@@ -229,7 +242,9 @@ class LogStream:
             key = fold(signal.name)
             if key in context:  # so that no checkpoint holds it
                 signal = replace(signal, meaning=Meaning("context"))
-            if not (signal.values.dtype.is_nested() or key in unwanted or matches(signal.name, self.schema.ignore)):
+            if not (
+                signal.values.dtype.is_nested() or key in unwanted or matches(signal.name, self.schema.ignore)
+            ):
                 buffer.add(key, signal)
 
     def _extend_schema(self, entity: str | None, remarks: list[str]) -> None:
@@ -238,7 +253,9 @@ class LogStream:
         known, levelled = known_signals(schema), known_levels(schema)
         wanted = {k for k, signal in buffer.signals.items() if k not in known and _may_tell(signal, schema)}
         entities = {entity: buffer.signals}
-        columns = profile_columns(entities, {entity: buffer.clock}, schema, DEFAULTS, wanted | levelled.keys())
+        columns = profile_columns(
+            entities, {entity: buffer.clock}, schema, DEFAULTS, wanted | levelled.keys()
+        )
         columns = {k: c for k, c in columns.items() if k in known or c.count >= EVIDENCE or is_mark(c)}
         new = NewColumns.among(columns, schema)
         self.schema = with_places(extend(schema, columns, new, DEFAULTS), entities, hindsight=False)
@@ -269,7 +286,9 @@ def _may_tell(signal: Signal, schema: Schema) -> bool:
     """Whether a signal's kind may show: by enough readings, or by a mark in a column that was blank."""
     count = signal.values.count()
     sparse = 0 < 2 * count <= len(signal.times) and not signal.meaning
-    return count >= EVIDENCE or (sparse and any(lookup(signal.column, each.columns) for each in schema.sources))
+    return count >= EVIDENCE or (
+        sparse and any(lookup(signal.column, each.columns) for each in schema.sources)
+    )
 
 
 def _joined(timelines: list[Timeline], schema: Schema) -> list[Timeline]:
@@ -286,5 +305,3 @@ def _joined(timelines: list[Timeline], schema: Schema) -> list[Timeline]:
             chunk = replace(chunks.pop(), context=pl.concat([last.context, chunk.context]), **parts)  # type: ignore[arg-type]
         chunks.append(replace(chunk, channels=schema.channels))
     return chunks
-
-

@@ -33,7 +33,9 @@ class NumberedLines:
         return list(zip(self.numbers, self.texts, strict=True))
 
 
-def find_format(lines: list[str], schema: Schema, options: ReadOptions, final: bool) -> tuple[LineFormat, int] | None:
+def find_format(
+    lines: list[str], schema: Schema, options: ReadOptions, final: bool
+) -> tuple[LineFormat, int] | None:
     """The format, and how many lines come before the data; or None if more lines are needed to tell."""
     expected = {fold(name) for source in schema.sources for name in source.columns}
     expected |= {fold(spec.signal) for spec in schema.specs}
@@ -48,7 +50,9 @@ def find_format(lines: list[str], schema: Schema, options: ReadOptions, final: b
     return None
 
 
-def grouped_rows(format: LineFormat, lines: NumberedLines, final: bool) -> tuple[NumberedLines, NumberedLines]:
+def grouped_rows(
+    format: LineFormat, lines: NumberedLines, final: bool
+) -> tuple[NumberedLines, NumberedLines]:
     """The text of each row that is not blank, and the last lines if they are not yet a whole row."""
     rows, at = NumberedLines([], []), 0
     for length in format.row_lengths(lines.texts, final):
@@ -60,7 +64,9 @@ def grouped_rows(format: LineFormat, lines: NumberedLines, final: bool) -> tuple
     return rows, lines[at:]
 
 
-def parse_rows(format: LineFormat, texts: list[str], cell_types: ColumnTypes) -> tuple[pl.DataFrame, Array, Problems]:
+def parse_rows(
+    format: LineFormat, texts: list[str], cell_types: ColumnTypes
+) -> tuple[pl.DataFrame, Array, Problems]:
     """The rows, the position of each one's text, and the texts that could not be read."""
     if not texts:
         return pl.DataFrame(), np.empty(0, np.int64), []
@@ -70,7 +76,9 @@ def parse_rows(format: LineFormat, texts: list[str], cell_types: ColumnTypes) ->
         return parsed.frame, np.arange(len(texts)), parsed.problems
     if parsed.lines is None and len(texts) > 1:  # halve the texts to find those that give no row
         half = len(texts) // 2
-        (top, above, early), (bottom, below, late) = (parse_rows(format, part, cell_types) for part in (texts[:half], texts[half:]))
+        (top, above, early), (bottom, below, late) = (
+            parse_rows(format, part, cell_types) for part in (texts[:half], texts[half:])
+        )
         frame = stack([frame for frame in (top, bottom) if len(frame)] or [top])
         return frame, np.append(above, below + half), early + [(at + half, why) for at, why in late]
     lines = np.zeros(len(parsed.frame), np.int64) if parsed.lines is None else parsed.lines

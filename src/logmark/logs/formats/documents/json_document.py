@@ -1,17 +1,16 @@
 """The table in a JSON document, as web services and apps export them."""
 
 import re
-from typing import Any
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
-from logmark.logs.formats.format_protocol import Format, opening
-from logmark.logs.formats.open_file import OpenFile, ZIP
 from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
 from logmark.logs.formats.flatten import from_records
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile
 
 Records = list[dict[str, Any]]
 
@@ -38,8 +37,6 @@ def _is_one_object(head: list[str]) -> bool:
     return opening == "{" or (opening.startswith('{"') and (len(lines) == 1 or opening[-1] in "[{"))
 
 
-
-
 def _tables(node: Any) -> Iterator[Records]:
     if isinstance(node, list):
         records = [item for item in node if isinstance(item, dict)]
@@ -57,12 +54,8 @@ def _tables(node: Any) -> Iterator[Records]:
             yield from filter(None, _tables(part))
 
 
-
-
 def _is_column(part: Any) -> bool:
     return isinstance(part, list) and bool(part) and not isinstance(part[0], dict | list)
-
-
 
 
 def _prometheus(series: Records) -> Records:
@@ -80,5 +73,3 @@ def _prometheus(series: Records) -> Records:
         ]
     except (KeyError, TypeError, ValueError):
         return []
-
-

@@ -1,17 +1,16 @@
 """The table in an XML document."""
 
 from collections import Counter
-from typing import Any
-from xml.etree import ElementTree
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
+from xml.etree import ElementTree
 
 import polars as pl
 
-from logmark.logs.formats.format_protocol import Format, opening
-from logmark.logs.formats.open_file import OpenFile, ZIP
 from logmark._core.errors import InputError
 from logmark.logs.formats.flatten import from_records
+from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.open_file import OpenFile
 
 
 class XmlDocument(Format):
@@ -34,10 +33,6 @@ def _table(data: bytes) -> pl.DataFrame:
     return from_records([_fields(element) for element in root.iter(tag)])
 
 
-
-
 def _fields(element: ElementTree.Element) -> dict[str, Any]:
     inner = {part.tag: part.text for part in element.iter() if not len(part) and part.text}
     return {name.rpartition("}")[2]: value for name, value in (element.attrib | inner).items()}
-
-

@@ -1,19 +1,25 @@
 """JSON Lines: an object on each line."""
 
 import json
-from contextlib import suppress
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from logmark.logs.column_names import distinct, fold
 from logmark.logs.formats.flatten import from_records
-from logmark.logs.formats.format_protocol import COMMENTS, LineFormat, ParsedBlock, Problems, opening, stripped_lines
+from logmark.logs.formats.format_protocol import (
+    COMMENTS,
+    LineFormat,
+    ParsedBlock,
+    Problems,
+    opening,
+)
 from logmark.logs.parsing.column_types import ColumnTypes, plain, texts
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.column_names import distinct, fold
 
 
 @dataclass
@@ -57,8 +63,6 @@ def _polars_json(block: bytes) -> pl.DataFrame:
     return pl.read_ndjson(block, infer_schema_length=None)
 
 
-
-
 def _one_spelling(frame: pl.DataFrame) -> pl.DataFrame:
     """Keys that differ only in case, and never share a line, are one column."""
     found: dict[str, pl.Series] = {}
@@ -74,5 +78,3 @@ def _one_spelling(frame: pl.DataFrame) -> pl.DataFrame:
             found[key] = texts(other).zip_with(other.is_not_null(), texts(column)).alias(name)
     names = distinct(column.name for column in found.values())
     return pl.DataFrame([column.alias(name) for column, name in zip(found.values(), names, strict=True)])
-
-

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from logmark.logs.formats.flatten import from_records
-from logmark.logs.formats.format_protocol import COMMENTS, LineFormat, ParsedBlock, Problems, opening, stripped_lines
-from logmark.logs.parsing.column_types import ColumnTypes, plain, texts
-from logmark.logs.read_options import ReadOptions
+from logmark.logs.formats.format_protocol import (
+    LineFormat,
+    ParsedBlock,
+    stripped_lines,
+)
 from logmark.logs.formats.lines.message_log import TIME
+from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.read_options import ReadOptions
 
 PAIR = r'([\w.-]+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))'
 PAIRS = rf"(?:{TIME}|(?>{PAIR}))(?: +(?>{PAIR}))+ *"

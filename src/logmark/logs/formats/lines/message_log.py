@@ -1,18 +1,21 @@
 """An application's log: lines of a time, a level and a message."""
 
-from collections import Counter
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from logmark.logs.formats.flatten import from_records
-from logmark.logs.formats.format_protocol import COMMENTS, LineFormat, ParsedBlock, Problems, opening, stripped_lines
-from logmark.logs.parsing.column_types import ColumnTypes, plain, texts
-from logmark.logs.read_options import ReadOptions
 from logmark._core.errors import InputError
+from logmark.logs.formats.format_protocol import (
+    LineFormat,
+    ParsedBlock,
+    stripped_lines,
+)
+from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.read_options import ReadOptions
 
 TIME = (
     r"\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d| UTC)?"
@@ -69,5 +72,3 @@ def _are_messages(lines: list[str]) -> bool:
     wordy = sum(bool(re.search(r"[^\W\d]{2} [^\W\d]{2}", text)) for text in said) > len(said) / 4
     readings = not ragged and sum(bool(re.search(r"\d\.\d+( |$)", text)) for text in said) > 0.8 * len(said)
     return (levelled > len(said) / 2 and not readings) or (ragged and wordy)
-
-

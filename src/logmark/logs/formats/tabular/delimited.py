@@ -16,7 +16,15 @@ from logmark._core.text import vocabulary
 from logmark.logs.column_names import fold, says, unnamed
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
 from logmark.logs.formats.open_file import OpenFile
-from logmark.logs.formats.tabular.csv_dialect import DATE, HEAD_LINES, RUNS, Dialect, regular, second_table, sniff
+from logmark.logs.formats.tabular.csv_dialect import (
+    DATE,
+    HEAD_LINES,
+    RUNS,
+    Dialect,
+    regular,
+    second_table,
+    sniff,
+)
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
 
@@ -198,10 +206,13 @@ def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
     )
 
 
-
 def _header_rows(frame: pl.DataFrame) -> pl.Series:
     """Files that were joined end to end repeat their header."""
-    if frame.width < 2 or set(frame.dtypes) != {pl.String} or not (frame.to_series(-1) == frame.columns[-1]).any():
+    if (
+        frame.width < 2
+        or set(frame.dtypes) != {pl.String}
+        or not (frame.to_series(-1) == frame.columns[-1]).any()
+    ):
         return pl.Series([False])
     same = [(column.str.strip_chars(SPACES + "\ufeff") == column.name).fill_null(False) for column in frame]
     return pl.DataFrame(same).select(pl.all_horizontal(pl.all())).to_series()

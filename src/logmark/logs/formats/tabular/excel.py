@@ -6,10 +6,10 @@ from typing import Self
 
 import polars as pl
 
-from logmark.logs.formats.format_protocol import Format, opening
-from logmark.logs.formats.open_file import OpenFile, ZIP
 from logmark._core.errors import InputError, unknown
 from logmark.logs.column_names import lookup
+from logmark.logs.formats.format_protocol import Format
+from logmark.logs.formats.open_file import ZIP, OpenFile
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES, find_header
 from logmark.logs.formats.tabular.delimited import blank_rows
 from logmark.logs.parsing.column_types import plain
@@ -53,9 +53,7 @@ def _sheet(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise InputError(f"it is damaged or is not a workbook ({str(error).splitlines()[0]})") from None
     kept = [column.alias(name) for column, name in zip(frame, columns, strict=False) if name not in unused]
-    return (plain(pl.DataFrame([_whole_if_possible(column) for column in kept])))
-
-
+    return plain(pl.DataFrame([_whole_if_possible(column) for column in kept]))
 
 
 def _whole_if_possible(column: pl.Series) -> pl.Series:
@@ -63,5 +61,3 @@ def _whole_if_possible(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
     return column
-
-

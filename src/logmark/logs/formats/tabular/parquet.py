@@ -5,9 +5,9 @@ from typing import Self
 
 import polars as pl
 
-from logmark.logs.formats.format_protocol import Format, opening
-from logmark.logs.formats.open_file import OpenFile, ZIP
 from logmark.logs.formats.dataframes import from_frame
+from logmark.logs.formats.format_protocol import Format
+from logmark.logs.formats.open_file import OpenFile
 
 BATCH_ROWS = 250_000
 

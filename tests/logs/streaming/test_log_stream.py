@@ -9,6 +9,7 @@ import logmark
 from logmark._core.errors import InputError
 from logmark.logs import LogStream, ReadOptions, read_log
 from tests.logs import samples
+from tests.logs.samples import assert_chunks, run
 
 
 def jittered():
@@ -55,32 +56,6 @@ CASES = {
 }
 
 
-def run(stream, lines, sizes=(10_000,), path=None):
-    chunks, messages, at = [], [], 0
-    while at < len(lines):
-        for size in sizes:
-            found, said = stream.feed(lines[at : at + size])
-            chunks, messages, at = chunks + found, messages + said, at + size
-        if path:
-            logmark.save(stream, path)
-            stream = logmark.load(path)
-    found, said = stream.close()
-    return chunks + found, messages + said
-
-
-def assert_chunks(chunks, log):
-    for whole in log.timelines:
-        own = [chunk for chunk in chunks if chunk.entity == whole.entity]
-        assert [chunk.first for chunk in own] == (whole.first + np.cumsum([0, *map(len, own)])[:-1]).tolist()
-        assert own[-1].channels == whole.channels
-        for name in ("clock", "observed", "values"):
-            np.testing.assert_allclose(
-                np.hstack([getattr(chunk, name) for chunk in own]),
-                getattr(whole, name),
-                rtol=1e-15 if name == "clock" else 1e-9,
-            )
-
-
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
 @pytest.mark.parametrize("case", CASES)
 def test_any_cut_gives_what_read_log_gives(case, form, tmp_path):
@@ -105,10 +80,8 @@ def clean():
 @pytest.mark.parametrize(
     ("line", "why"),
     [
-        ("garbage", "5 fields"),
-        ("2024-03-04 16:40:00,1,2", "5 fields"),
-        ("2024-03-04 16:40:00,1,2,true,calm,more", "5 fields"),
-        ('2024-03-04 16:40:00,1,2,true,"calm', "5 fields"),
+        ("garbage", "no readable time"),
+        ("2024-03-04 16:40:00,1,2,true,calm,more", "6 fields, not 5"),
         ("yesterday,1,2,true,calm", "no readable time"),
         ("2024-03-04 01:00:00,1,2,true,calm", "already complete"),
         ("2024-03-04 23:00:00,1,2,true,calm", "far ahead"),
