@@ -7,7 +7,10 @@ import pytest
 
 import logmark
 from logmark._core.errors import InputError
+from logmark._core.persistence.migrations import migration_from
+from logmark._core.persistence.registry import Record
 from logmark.logs import LogStream, ReadOptions, read_log
+from logmark.logs.formats.known_formats import LINE_FORMATS
 from tests.logs import samples
 from tests.logs.samples import assert_chunks, run
 
@@ -157,3 +160,18 @@ def test_titles_and_a_repeated_header_are_passed_over(clean):
 def test_lines_of_another_log_are_refused(clean):
     with pytest.raises(InputError, match="header like the model's"):
         run(LogStream(clean[0].schema), ["a,b,c"] + ["1,2,3"] * 100)
+
+
+@pytest.mark.parametrize(
+    ("saved", "name"),
+    [
+        ({"json": True}, "json lines"),
+        ({"style": "access"}, "access log"),
+        ({"style": "messages"}, "message log"),
+        ({"style": "pairs"}, "logfmt"),
+    ],
+)
+def test_a_format_1_checkpoint_names_a_known_format(saved, name):
+    fields = {"json": False, "layout": None, "header": "", "native": [], "style": None} | saved
+    found, settings = migration_from(1)(Record("logs.Lines", fields))
+    assert LINE_FORMATS[found](**settings).name == name

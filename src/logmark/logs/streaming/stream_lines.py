@@ -54,8 +54,10 @@ def grouped_rows(
     format: LineFormat, lines: NumberedLines, final: bool
 ) -> tuple[NumberedLines, NumberedLines]:
     """The text of each row that is not blank, and the last lines if they are not yet a whole row."""
-    rows, at = NumberedLines([], []), 0
-    for length in format.row_lengths(lines.texts, final):
+    rows, at, lengths = NumberedLines([], []), 0, format.row_lengths(lines.texts, final)
+    if len(lengths) == len(lines.texts) and all(map(str.strip, lines.texts)):
+        return lines, rows
+    for length in lengths:
         text = lines.texts[at] if length == 1 else "\n".join(lines.texts[at : at + length])
         if text and not text.isspace():
             rows.numbers.append(lines.numbers[at])

@@ -114,7 +114,10 @@ class DelimitedText(LineFormat):
             frame = pl.read_csv(block, has_header=False, separator=self.dialect.delimiter, schema=schema)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
-        return None if quoted and self._swallowed_rows(frame) else frame
+        broken = quoted and len(frame) < np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (
+            block[-1:] != b"\n"
+        )
+        return None if broken and self._swallowed_rows(frame) else frame
 
     def _swallowed_rows(self, frame: pl.DataFrame) -> bool:
         """Whether two stray quotes made one cell of the rows between them."""
@@ -147,6 +150,8 @@ class DelimitedText(LineFormat):
             self.native.append("text" if kind == "text" or is_code(column.head(HEAD_LINES)) else kind)
 
     def row_lengths(self, lines: list[str], final: bool) -> list[int]:
+        if not any('"' in line for line in lines):
+            return [1] * len(lines)
         lengths, at = [], 0
         while at < len(lines) and (length := self._row_length(lines, at, final)):
             lengths.append(length)
