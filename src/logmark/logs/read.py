@@ -7,11 +7,11 @@ from logmark._core.errors import InputError
 from logmark._core.text import several
 from logmark.logs.assemble.load import load_log
 from logmark.logs.formats.containers import named_inputs
-from logmark.logs.inference.frequency import checked_step
 from logmark.logs.inference.infer_schema import grouped, infer_schema
-from logmark.logs.inference.log_profile import LogProfile
 from logmark.logs.inference.time_column import check_format
 from logmark.logs.notes import describe
+from logmark.logs.profiles.frequency import checked_step
+from logmark.logs.profiles.log_profile import LogProfile
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.grid import zone_named
 from logmark.logs.resample.stay_points import settled

@@ -19,9 +19,9 @@ from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, notes_on_entities, too_little_data
 from logmark.logs.assemble.load import load_log
 from logmark.logs.formats.containers import InputFile, named_inputs
-from logmark.logs.inference.agreement import agree, follows, merged
 from logmark.logs.inference.infer_schema import group_stride, infer_schema
-from logmark.logs.inference.log_profile import Agreement, LogProfile
+from logmark.logs.profiles.agreement import agree, follows, merged
+from logmark.logs.profiles.log_profile import Agreement, LogProfile
 from logmark.logs.read import finished, starting_point
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.timelines import resample

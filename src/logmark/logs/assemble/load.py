@@ -12,10 +12,10 @@ from logmark.logs.assemble.signals import Entities
 from logmark.logs.assemble.source_tables import SourceTable
 from logmark.logs.column_names import fold, matches
 from logmark.logs.inference.checks import check_names
-from logmark.logs.inference.column_profile import profile_columns
-from logmark.logs.inference.log_profile import Agreement, LogProfile, TableProfile
 from logmark.logs.inference.table_shape import VALUE_NAMES
 from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.profiles.column_profile import profile_columns
+from logmark.logs.profiles.log_profile import Agreement, LogProfile, TableProfile
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema, SourceSpec
 

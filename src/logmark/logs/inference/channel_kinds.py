@@ -9,9 +9,9 @@ from logmark._core.errors import InputError
 from logmark.logs.assemble.signals import EVENTS
 from logmark.logs.column_names import fold, says, words
 from logmark.logs.inference import keywords
-from logmark.logs.inference.column_profile import GIVEN_KINDS, ColumnProfile
 from logmark.logs.inference.keywords import ends_with
 from logmark.logs.parsing.cell_values import OFF, ON
+from logmark.logs.profiles.column_profile import GIVEN_KINDS, ColumnProfile
 
 MARK = "mark"  # a flag that is off where it is blank
 CONTEXT = "context"

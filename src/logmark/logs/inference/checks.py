@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from logmark._core.errors import InputError, listing, unknown
 from logmark._core.text import brief, several
 from logmark.logs.column_names import fold, lookup, matches
-from logmark.logs.inference.log_profile import LogProfile, TableProfile
 from logmark.logs.parsing.datetimes import as_datetime
+from logmark.logs.profiles.log_profile import LogProfile, TableProfile
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema
 

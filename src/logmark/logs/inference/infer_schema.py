@@ -13,9 +13,6 @@ from logmark.logs.inference import channel_groups as groups
 from logmark.logs.inference import checks
 from logmark.logs.inference.channel_groups import chosen_group, prefix
 from logmark.logs.inference.channel_kinds import CONSTANT, CONTEXT, EMPTY, KINDS, decide_kind
-from logmark.logs.inference.column_profile import ColumnProfile, known_levels, known_signals
-from logmark.logs.inference.frequency import checked_step
-from logmark.logs.inference.log_profile import LogProfile
 from logmark.logs.inference.new_channels import (
     KIND_OF,
     Made,
@@ -26,7 +23,10 @@ from logmark.logs.inference.new_channels import (
     timings_of,
 )
 from logmark.logs.inference.related_columns import Columns, Decisions, drop_implied_labels, pair_coordinates
-from logmark.logs.inference.timing import event_step, slack_for
+from logmark.logs.profiles.column_profile import ColumnProfile, known_levels, known_signals
+from logmark.logs.profiles.frequency import checked_step
+from logmark.logs.profiles.log_profile import LogProfile
+from logmark.logs.profiles.timing import event_step, slack_for
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema
 from logmark.logs.timeline import HOUR, Timeline

@@ -6,9 +6,9 @@ from typing import Any
 from logmark.logs.assemble.signals import EVENTS
 from logmark.logs.column_names import says, unnamed
 from logmark.logs.inference.channel_kinds import MARK, KindDecision, is_flag
-from logmark.logs.inference.column_profile import ColumnProfile
 from logmark.logs.inference.keywords import COUNT_WORDS, axis_of
-from logmark.logs.inference.timing import Timing, longest_quiet
+from logmark.logs.profiles.column_profile import ColumnProfile
+from logmark.logs.profiles.timing import Timing, longest_quiet
 from logmark.logs.schema import Aggregation, ChannelSpec, Sampling
 from logmark.logs.timeline import DAY, Channel, Kind
 

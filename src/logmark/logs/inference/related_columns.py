@@ -3,8 +3,8 @@
 from logmark._core.errors import InputError
 from logmark.logs.assemble.signals import EVENTS
 from logmark.logs.inference.channel_kinds import CONSTANT, EMPTY, KINDS, KindDecision
-from logmark.logs.inference.column_profile import ColumnProfile
 from logmark.logs.inference.keywords import axis_of
+from logmark.logs.profiles.column_profile import ColumnProfile
 
 Columns = dict[str, ColumnProfile]
 Decisions = dict[str, KindDecision]

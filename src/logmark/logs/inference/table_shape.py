@@ -13,8 +13,8 @@ from logmark.logs.assemble.rows import Rows, positions
 from logmark.logs.assemble.signals import MOST_CHANNELS, Names, channel_labels
 from logmark.logs.column_names import fold, lookup, require, says
 from logmark.logs.formats.known_formats import LINE_FORMATS
-from logmark.logs.inference.frequency import regularity
 from logmark.logs.parsing.column_types import sample, to_numbers
+from logmark.logs.profiles.frequency import regularity
 from logmark.logs.schema import SourceSpec
 
 KEY_WORDS = vocabulary(

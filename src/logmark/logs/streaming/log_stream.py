@@ -31,11 +31,11 @@ from logmark.logs.formats.format_protocol import LineFormat, Problems
 from logmark.logs.formats.known_formats import LINE_FORMATS
 from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.inference.channel_kinds import is_mark
-from logmark.logs.inference.column_profile import known_levels, known_signals, profile_columns
 from logmark.logs.inference.infer_schema import NewColumns, extend, grouped
 from logmark.logs.inference.table_shape import adapted_shape
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.parsing.datetimes import ORDERS
+from logmark.logs.profiles.column_profile import known_levels, known_signals, profile_columns
 from logmark.logs.read import DEFAULTS, starting_point
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.aggregate import build

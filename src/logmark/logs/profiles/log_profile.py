@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from logmark.logs.inference.column_profile import ColumnProfile
+from logmark.logs.profiles.column_profile import ColumnProfile
 from logmark.logs.resample.grid import Clock
 from logmark.logs.schema import Schema, SourceSpec
 

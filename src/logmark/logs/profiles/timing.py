@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.logs.inference.frequency import Frequency, frequency, spaces, step_for
+from logmark.logs.profiles.frequency import Frequency, frequency, spaces, step_for
 from logmark.logs.resample.grid import MONTHS, Clock
 from logmark.logs.timeline import DAY, HOUR, MINUTE
 

@@ -8,7 +8,7 @@ from logmark.logs.assemble.entities import shared_signals
 from logmark.logs.assemble.source_tables import common_name, known_source, stackable
 from logmark.logs.column_names import fold
 from logmark.logs.inference.checks import check_names
-from logmark.logs.inference.log_profile import Agreement, LogProfile, TableProfile
+from logmark.logs.profiles.log_profile import Agreement, LogProfile, TableProfile
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema, SourceSpec
 

@@ -17,12 +17,12 @@ from logmark._core.errors import InputError, unknown
 from logmark.logs.assemble.signals import Entities, Signal
 from logmark.logs.column_names import fold, fold_value, matches
 from logmark.logs.exports.declare import Meaning
-from logmark.logs.inference.frequency import checked_step
 from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, ends_with
-from logmark.logs.inference.row_order import RowOrder, row_order
-from logmark.logs.inference.timing import Timing, event_timing, reading_timing
 from logmark.logs.parsing.cell_values import floats
 from logmark.logs.parsing.column_types import sample, texts
+from logmark.logs.profiles.frequency import checked_step
+from logmark.logs.profiles.row_order import RowOrder, row_order
+from logmark.logs.profiles.timing import Timing, event_timing, reading_timing
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.grid import Clock
 from logmark.logs.schema import Schema, SourceSpec
