@@ -21,7 +21,7 @@ SEEDS = 40
 def separated(states, sticky, seed, steps=2000):
     """A chain whose means are six deviations apart, its data, and the optimum reached from the truth."""
     rng = np.random.default_rng([states, seed])
-    truth = logmark.hmm.GaussianHMM(states, init_params="")
+    truth = logmark.hmm.GaussianHMM(states, init_params="", startprob_prior=1 + 1 / states)  # as by default
     truth.startprob_ = np.full(states, 1 / states)
     stay = 0.95 if sticky else 0
     truth.transmat_ = stay * np.eye(states) + (1 - stay) * rng.dirichlet(np.full(states, 2), states)
@@ -47,7 +47,7 @@ def hard(kind, sticky, seed, states=8):
         model, shape = logmark.hmm.GMMHMM(states, 2), (states, 2, 2)
         emissions = {"means_": rng.normal(0, 8, shape), "covars_": np.ones(shape)}
         emissions["weights_"] = np.full(shape[:2], 0.5)
-    truth = clone(model).set_params(init_params="")
+    truth = clone(model).set_params(init_params="", startprob_prior=1 + 1 / states)
     truth.startprob_ = np.full(states, 1 / states)
     truth.transmat_ = stay * np.eye(states) + (1 - stay) * rng.dirichlet(np.ones(states), states)
     for name, value in emissions.items():

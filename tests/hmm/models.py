@@ -98,5 +98,5 @@ def simulated(model, missing=0.0, steps=300):
     return np.where(rng.random(X.shape) < missing, np.nan, X) if missing else X
 
 
-def started(model, X, n_iter=1):
-    return clone(model).set_params(n_iter=n_iter, n_init=1, random_state=0, tol=-np.inf).fit(X)
+def started(model, X, n_iter=1, **arguments):
+    return clone(model).set_params(n_iter=n_iter, n_init=1, random_state=0, tol=-np.inf, **arguments).fit(X)

@@ -21,7 +21,9 @@ def test_earthquakes(data, rates, first, fitted):
     assert model.fit(X).score(X) == pytest.approx(fitted, abs=1e-5)
     if size == 2:
         assert_allclose(model.lambdas_.ravel(), [15.421, 26.018], atol=1e-3)
-    assert hmm.PoissonHMM(size, random_state=0).fit(X).score(X) == pytest.approx(fitted, abs=0.01)
+    assert hmm.PoissonHMM(size, startprob_prior=1, random_state=0).fit(X).score(X) == pytest.approx(
+        fitted, abs=0.01
+    )
 
 
 def test_response_times(data):

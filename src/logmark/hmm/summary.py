@@ -1,5 +1,6 @@
 """A model in a few lines of text, or in a table."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from logmark.hmm.families.product import categorical_columns
@@ -24,14 +25,13 @@ def describe(title: str, parameters: HMMParameters, labels: list[Any], monitor: 
             f"Log-likelihood {monitor.history[-1]:.3f}; {verdict} after {counted(monitor.iter, 'iteration')}."
         )
     shares, (means, variances) = chain.stationary(), parameters.family.moments()
-    symbolic = categorical_columns(parameters.family)
+    symbolic, stays = categorical_columns(parameters.family), chain.mean_stays()
     rows = [["state", "long-run share", "mean stay", *names[:MOST_COLUMNS]]]
     for state in range(min(chain.states, MOST_STATES)):
-        leaving = 1 - chain.transitions[state, state]
         row = [
             str(labels[state]),
             f"{shares[state]:.1%}",
-            f"{1 / leaving:,.1f}" if leaving > 1e-12 else "for good",
+            f"{stays[state]:,.1f}" if stays[state] < math.inf else "for good",
         ]
         for i in range(min(len(names), MOST_COLUMNS)):
             if i in symbolic:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES, aligned, padded
@@ -132,6 +132,10 @@ class MarkovChain:
         path = np.empty(steps, np.int64)
         _sample_states(cumulative / cumulative[:, -1:], first, rng.random(steps), path)
         return path
+
+    def mean_stays(self) -> Array:
+        """The expected length of a stay in each state; infinite for one that is never left."""
+        return ratio(np.ones(1), 1 - self.transitions.diagonal(), math.inf, above=1e-12)
 
     def stationary(self) -> Array:
         """The stationary distribution, by repeated squaring. Of several, the one reached from `start`."""

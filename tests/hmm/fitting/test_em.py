@@ -11,7 +11,7 @@ from tests.hmm.models import COVARIANCES, each_model, quiet, simulated, started
 @each_model
 @pytest.mark.parametrize("missing", [0, 0.25])
 def test_the_likelihood_never_falls(model, missing):
-    gains = np.diff(started(model, simulated(model, missing), 15).monitor_.history)
+    gains = np.diff(started(model, simulated(model, missing), 15, startprob_prior=1).monitor_.history)
     assert gains.min() > -1e-8
     assert gains[0] > 0
 

@@ -70,3 +70,12 @@ def test_an_unused_state_is_named():
     with pytest.warns(LogmarkWarning, match="state 1"):
         model = gaussian([0, 1000], UNIFORM).fit([0, 0.1, -0.1, 0.2])
     assert all(np.isfinite(values).all() for values in (model.means_, model.covars_, model.transmat_))
+
+
+@pytest.mark.parametrize("gap", [1.5, 5])
+def test_a_new_sequence_may_begin_in_another_state(gap):
+    X = np.random.default_rng(0).normal(gap * np.repeat([0, 1, 0, 1], 200))
+    model = hmm.GaussianHMM(2, random_state=0).fit(X)
+    assert_allclose(model.startprob_, [0.75, 0.25], atol=0.01)
+    assert model.predict([gap] * 5).tolist() == [1] * 5
+    assert hmm.GaussianHMM(2, startprob_prior=1, random_state=0).fit(X).startprob_[1] < 1e-3

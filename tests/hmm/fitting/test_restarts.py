@@ -2,11 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from benchmarks.hmm.problems import Problem
 from benchmarks.hmm.quality import HARD, hard, separated
 from logmark import hmm
-from tests.hmm.models import gaussian, quiet, two
+from tests.hmm.models import gaussian, given, quiet, two
 
 
 def test_starts_are_compared_on_part_of_long_data_and_lose_nothing_rare():
@@ -57,5 +58,24 @@ def test_most_default_fits_find_a_hard_optimum(kind, least):
 )
 def test_a_default_fit_does_as_well_as_one_from_the_truth(problem):
     X = problem.data()[0]
-    model = getattr(hmm, problem.kind)(problem.states, random_state=0, **problem.arguments)
+    model = getattr(hmm, problem.kind)(problem.states, startprob_prior=1, random_state=0, **problem.arguments)
     assert model.fit(X).score(X) > problem.model().fit(X).score(X) - 0.5
+
+
+FAINT = {
+    "means": (hmm.GaussianHMM(2), {"means_": [[0], [0.25]], "covars_": [[1], [1]]}),
+    "variances": (hmm.GaussianHMM(2), {"means_": [[0], [0]], "covars_": [[1], [1.4]]}),
+    "beside a far state": (hmm.GaussianHMM(3), {"means_": [[0], [0.3], [8]], "covars_": [[1]] * 3}),
+    "rates": (hmm.PoissonHMM(2), {"lambdas_": [[0.3], [0.45]]}),
+    "bases": (hmm.CategoricalHMM(2), {"emissionprob_": [[0.29, 0.21, 0.21, 0.29], [0.21, 0.29, 0.29, 0.21]]}),
+}
+
+
+@pytest.mark.parametrize("name", FAINT)
+def test_long_faint_regimes_are_found(name):
+    model, emissions = FAINT[name]
+    size = model.n_components
+    for seed in 4, 5:
+        truth = given(clone(model), [1 / size] * size, 0.997 * np.eye(size) + 0.003 / size, **emissions)
+        X = truth.sample(20_000, random_state=seed)[0]
+        assert clone(model).set_params(random_state=seed).fit(X).score(X) > truth.fit(X).score(X) - 1

@@ -89,8 +89,8 @@ def fit(
     times += [c.name for c in frame if counts_up(c) and c.n_unique() <= len(c) / 2]
     names = to_learn(frame, columns, ignore, spare=(by, target), wanted=families, clocks=times)
     frame = frame[list(dict.fromkeys([*names, *filter(None, (by, target))]))]
-    # Slight priors, so that new data may start in any state or make a move that this table lacks.
-    shared: dict[str, Any] = {"startprob_prior": 2.0, "transmat_prior": 1.001, "left_to_right": left_to_right}
+    # A slight prior, so that new data may make a move that this table lacks.
+    shared: dict[str, Any] = {"transmat_prior": 1.001, "left_to_right": left_to_right}
     shared |= {
         "n_init": restarts,
         "by": by,

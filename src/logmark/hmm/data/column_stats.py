@@ -11,7 +11,8 @@ from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
 
 SAMPLE_ROWS = 2048
-COUNT, CENTRE, VARIANCE, LOCAL_SCALE, RESOLUTION = range(5)  # the fields, as rows of the kernel's result
+# The fields, as rows of the kernel's result.
+COUNT, CENTRE, VARIANCE, LOCAL_SCALE, RESOLUTION, REPEATS = range(6)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class ColumnStats:
     local_scale: the width of a thirty-second of the distinct values, at their usual density. Unlike the
         variance, it follows the scale within clusters however far apart they lie. Zero for a constant column.
     resolution: the unit that the values are rounded to, or zero.
+    repeats: how often the commonest value occurs among those rows.
     """
 
     count: Array
@@ -29,23 +31,24 @@ class ColumnStats:
     variance: Array
     local_scale: Array
     resolution: Array
+    repeats: Array
 
     @classmethod
     def of(cls, X: Array) -> "ColumnStats":
-        stride = (len(X) // SAMPLE_ROWS) | 1
+        stride = sample_stride(X)
         found = _described(X[::stride])
         if stride > 1:
             found[COUNT] *= stride
             # The sample may have missed the few values that differ.
             for i in np.flatnonzero(found[LOCAL_SCALE] == 0):
                 found[:, i : i + 1] = _described(X[:, i : i + 1])
-        return cls(found[COUNT], found[CENTRE], found[VARIANCE], found[LOCAL_SCALE], found[RESOLUTION])
+        return cls(*found)
 
     @classmethod
     def merged(cls, parts: Sequence["ColumnStats"]) -> "ColumnStats":
         if len(parts) == 1:
             return parts[0]
-        counts, centres, variances, local_scales, resolutions = np.array(
+        counts, centres, variances, local_scales, resolutions, repeats = np.array(
             [list(vars(p).values()) for p in parts]
         ).swapaxes(0, 1)
         shares = counts / np.maximum(counts.sum(axis=0), 1)
@@ -58,7 +61,7 @@ class ColumnStats:
         resolution = np.minimum(
             np.where(local_scales > 0, resolutions, np.inf).min(axis=0), resolutions.max(axis=0)
         )
-        return cls(counts.sum(axis=0), centre, variance, local_scale, resolution)
+        return cls(counts.sum(axis=0), centre, variance, local_scale, resolution, repeats.max(axis=0))
 
     def check(self, names: Sequence[str]) -> None:
         for name, count, variance in zip(names, self.count.tolist(), self.variance.tolist(), strict=True):
@@ -89,11 +92,15 @@ class ColumnStats:
         return np.array(floors)
 
 
+def sample_stride(X: Array) -> int:
+    return (len(X) // SAMPLE_ROWS) | 1
+
+
 @kernel
 def _describe(ordered: Array, out: Array) -> None:
-    """Fill `out` (5, columns) from `ordered` (columns, steps), whose sorted rows are overwritten."""
+    """Fill `out` (6, columns) from `ordered` (columns, steps), whose sorted rows are overwritten."""
     for i in range(len(ordered)):
-        count = distinct = 0
+        count = distinct = run = 0
         first, total, squares, gap = ordered[i, 0], 0.0, 0.0, math.inf
         for j in range(ordered.shape[1]):
             x = ordered[i, j]
@@ -104,7 +111,9 @@ def _describe(ordered: Array, out: Array) -> None:
                 if distinct and x - ordered[i, distinct - 1] < gap:
                     gap = x - ordered[i, distinct - 1]
                 ordered[i, distinct] = x
-                distinct += 1
+                distinct, run = distinct + 1, 0
+            run += 1
+            out[REPEATS, i] = run if run > out[REPEATS, i] else out[REPEATS, i]
         if count:
             out[COUNT, i], out[CENTRE, i] = count, first + total / count
             out[VARIANCE, i] = (squares - total * total / count) / count
@@ -118,7 +127,7 @@ def _describe(ordered: Array, out: Array) -> None:
 
 
 def _described(X: Array) -> Array:
-    ordered, out = X.T.copy(), np.zeros((5, X.shape[1]))
+    ordered, out = X.T.copy(), np.zeros((6, X.shape[1]))
     ordered.sort()
     _describe(ordered, out)
     return out

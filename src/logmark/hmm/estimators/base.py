@@ -56,9 +56,10 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     `lengths`, or the column named by `by`, cuts it into sequences. Arguments that all models share:
 
     n_components: the number of states.
-    startprob_prior, transmat_prior: Dirichlet concentrations; 1 is no prior.
+    startprob_prior, transmat_prior: Dirichlet concentrations; 1 is no prior. By default one more sequence is
+        taken to begin in all states equally, unless the fit starts from a `startprob_` of yours.
     algorithm: "viterbi" or "map", for `decode` and `predict`.
-    n_iter, tol: EM stops after this many iterations, or when the log-likelihood changes by less than `tol`.
+    n_iter, tol: EM stops after this many iterations, or once `ConvergenceMonitor` finds it settled to `tol`.
     n_init: the number of starts. The worse half is dropped after 5 iterations, again after 10, and so on.
         With more than one, the winner is also tried with a state dropped and another split.
     params, init_params: letters of the parameters that `fit` learns, and that it starts afresh:

@@ -34,7 +34,7 @@ class CategoricalHMM(BaseHMM):
     def __init__(
         self,
         n_components: int = 1,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         *,
         emissionprob_prior: Any = 1.0,

@@ -30,7 +30,7 @@ class PoissonHMM(BaseHMM):
     def __init__(
         self,
         n_components: int = 1,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         lambdas_prior: Any = 0.0,
         lambdas_weight: Any = 0.0,
@@ -85,7 +85,7 @@ class MultinomialHMM(BaseHMM):
         self,
         n_components: int = 1,
         n_trials: Any = None,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         algorithm: str = "viterbi",
         random_state: Any = None,

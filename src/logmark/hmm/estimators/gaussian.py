@@ -35,7 +35,7 @@ class GaussianHMM(BaseHMM):
         n_components: int = 1,
         covariance_type: str = "diag",
         min_covar: float | None = None,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         means_prior: Any = 0,
         means_weight: Any = 0,

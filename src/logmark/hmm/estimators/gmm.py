@@ -37,7 +37,7 @@ class GMMHMM(BaseHMM):
         n_components: int = 1,
         n_mix: int = 1,
         min_covar: float | None = None,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         weights_prior: Any = 1.0,
         means_prior: Any = 0.0,

@@ -47,7 +47,7 @@ class MixedHMM(BaseHMM):
         *,
         emissionprob_prior: float = 1.0,
         min_covar: float | None = None,
-        startprob_prior: Any = 1.0,
+        startprob_prior: Any = None,
         transmat_prior: Any = 1.0,
         algorithm: str = "viterbi",
         random_state: Any = None,

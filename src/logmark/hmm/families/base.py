@@ -10,6 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.heaps import Heap
 
 FLOAT = np.dtype(np.float64)
 NEGLIGIBLE = 1e-12  # a state expected on fewer steps than this keeps its parameters
@@ -25,6 +26,18 @@ class MStepSettings:
     variance_floor: Array
     fixed: str = ""
     priors: dict[str, Any] = field(default_factory=dict)
+    heaps: Sequence[Heap] = ()
+
+    def floor_at(self, means: Array) -> Array:
+        """The least variances of states with these `means` (states, columns), which is more near a heap."""
+        floor = np.tile(self.variance_floor, (len(means), 1))
+        for column, value, variance in self.heaps:
+            floor[:, column] = np.maximum(floor[:, column], variance - (means[:, column] - value) ** 2)
+        return floor
+
+    def column(self, i: int) -> "MStepSettings":
+        heaps = [heap._replace(column=0) for heap in self.heaps if heap.column == i]
+        return MStepSettings(self.variance_floor[i : i + 1], self.fixed, self.priors, heaps)
 
 
 @dataclass(frozen=True, eq=False)

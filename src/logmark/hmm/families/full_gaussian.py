@@ -115,7 +115,7 @@ def _mean_shift(means: Array, counts: Array, sums: Array, settings: MStepSetting
     return ratio(sums, counts, no_shift, above=NEGLIGIBLE)
 
 
-def _floored(covariances: Array, floor: Array) -> Array:
+def floored(covariances: Array, floor: Array) -> Array:
     """Eigenvalue clipping: the likeliest matrices with at least the floor's variance in every direction."""
     # The second term keeps collinear columns far enough from singular to be factorised.
     least = np.maximum(floor, 1e-12 * covariances.diagonal(0, 1, 2))
@@ -223,10 +223,12 @@ class FullGaussian(Family):
             counts = counts.reshape(-1, len(scatter), 1, 1).sum(axis=0)
         if "scatter" in priors:
             scatter, counts = scatter + priors["scatter"], counts + priors["count"]
-        return type(self)(
-            means,
-            _floored(ratio(scatter, counts, self.covariances, above=NEGLIGIBLE), settings.variance_floor),
-        )
+        covariances = ratio(scatter, counts, self.covariances, above=NEGLIGIBLE)
+        if settings.heaps:  # a shared matrix need only be as wide as the narrowest of its states
+            floor = settings.floor_at(means).reshape(-1, *covariances.shape[:2]).min(axis=0)
+            diagonal = np.arange(means.shape[1])
+            covariances[:, diagonal, diagonal] = np.maximum(covariances[:, diagonal, diagonal], floor)
+        return type(self)(means, floored(covariances, settings.variance_floor))
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         drawn = rng.standard_normal((len(states), self.means.shape[1]))

@@ -177,6 +177,9 @@ class Gaussian(Family):
             means,
             variances,
         )
+        if settings.heaps:
+            floor = settings.floor_at(means)
+            variances = np.maximum(variances, floor.min(axis=1, keepdims=True) if self.spherical else floor)
         return type(self)(means, self.variances if "c" in settings.fixed else variances, self.spherical)
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:

@@ -1,7 +1,7 @@
 """Emissions whose columns each have a family, and are independent given the state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +14,6 @@ from logmark.hmm.families.categorical import Categorical
 
 def _column(X: Array, i: int) -> Array:
     return for_kernel(X[:, i : i + 1])
-
-
-def _column_settings(settings: MStepSettings, i: int) -> MStepSettings:
-    return replace(settings, variance_floor=settings.variance_floor[i : i + 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +48,12 @@ class Product(Family):
         return [family.statistics(_column(X, i), posteriors) for i, family in self._numbered]
 
     def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
-        return self._of([f.updated(statistics[i], _column_settings(settings, i)) for i, f in self._numbered])
+        return self._of([f.updated(statistics[i], settings.column(i)) for i, f in self._numbered])
 
     def initialised(
         self, statistics: Sequence[Any], settings: MStepSettings, rng: np.random.Generator
     ) -> Self:
-        return self._of(
-            [f.initialised(statistics[i], _column_settings(settings, i), rng) for i, f in self._numbered]
-        )
+        return self._of([f.initialised(statistics[i], settings.column(i), rng) for i, f in self._numbered])
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         return np.hstack([family.sample(states, rng) for family in self.columns.values()])

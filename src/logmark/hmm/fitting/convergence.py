@@ -4,6 +4,8 @@ import math
 import sys
 from collections import deque
 
+REMAINDER = 100  # in units of `tol`: the most that all further iterations may be projected to gain
+
 
 class ConvergenceMonitor:
     """`history` holds the log-likelihood before each M-step. Subclass it for a stopping rule of your own."""
@@ -25,5 +27,14 @@ class ConvergenceMonitor:
 
     @property
     def converged(self) -> bool:
-        """Whether the last change was smaller than `tol`. Running out of iterations, or a fall, is not."""
-        return len(self.history) >= 2 and abs(self.history[-1] - self.history[-2]) < self.tol
+        """Whether the last change was smaller than `tol`, and the gains are dying away.
+
+        Running out of iterations is not convergence, nor is a fall, nor a crawl across a plateau. Aitken's
+        extrapolation tells the last: it takes the gains to come for a geometric series.
+        """
+        history = self.history
+        if len(history) < 2 or not abs(gain := history[-1] - history[-2]) < self.tol:
+            return False
+        if len(history) < 3 or gain <= 1e-13 * abs(history[-1]):  # no more than rounding
+            return True
+        return gain * gain < REMAINDER * self.tol * (abs(history[-2] - history[-3]) - gain)

@@ -88,12 +88,21 @@ class BaumWelch:
         return run
 
     def ranked(self, runs: list[EMRun], n_iter: int) -> list[EMRun]:
-        """Take each run to `n_iter` iterations or to convergence, and sort them with the likeliest first."""
+        """Take each run to `n_iter` iterations or to convergence, and sort them with the best first."""
         while active := [run for run in runs if not run.is_over(min(n_iter, self.monitor.n_iter))]:
             outer, inner = (self.n_jobs, 1) if self.threads_by_start else (1, self.n_jobs)
             for run in map_ordered(partial(self.step, n_jobs=inner), active, outer):
                 self._report_progress(run)
-        return sorted(runs, key=lambda run: -run.score)
+        return sorted(runs, key=lambda run: (self.is_spurious(run), -run.score))
+
+    def is_spurious(self, run: EMRun) -> bool:
+        """Whether a fleeting state has shrunk onto a heaped value, as far as its floor lets it."""
+        if not self.settings.heaps:
+            return False
+        means, variances = run.family.moments()
+        floor = self.settings.floor_at(means)
+        is_pinned = ((variances <= 1.01 * floor) & (floor > self.settings.variance_floor)).any(axis=1)
+        return bool((is_pinned & (run.chain.mean_stays() < 2)).any())
 
     def finish(self, run: EMRun) -> EMRun:
         """Take a run to convergence, under the estimator's own monitor."""

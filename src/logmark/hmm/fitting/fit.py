@@ -18,6 +18,7 @@ from logmark._core.validation import check_float, generator
 from logmark.hmm.data import inputs
 from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.data.encoding import ObservationEncoding
+from logmark.hmm.data.heaps import Heap, find_heaps
 from logmark.hmm.data.inputs import RawSequences
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators.arguments import check_arguments, check_prior, differs
@@ -76,15 +77,19 @@ def encode_data(
 
 def fit_encoded(
     model: "BaseHMM", partitions: Partitions, encoding: ObservationEncoding, family: Family | None = None
-) -> None:
-    """Fit to partitions from `encode_data`, or to a subset of their sequences, and set the attributes."""
-    each_stats, sizes, sequences, labelled = zip(*partitions.collect(_describe_partition), strict=True)
+) -> bool:
+    """Fit to partitions from `encode_data`, or to a subset of their sequences, and set the attributes.
+
+    Returns whether the optimum is spurious; see `BaumWelch.is_spurious`.
+    """
+    described = partitions.collect(_describe_partition, floored=not getattr(model, "min_covar", True))
+    each_stats, heaps, sizes, sequences, labelled = zip(*described, strict=True)
     stats, kept = ColumnStats.merged(each_stats), _kept_parameters(model)
     stats.check(encoding.names)
     family = family or _initial_family(model, stats, encoding, kept)
     partitions.collect(_check_data, family=family, names=encoding.names)
     family = model._adapted(partitions, family)
-    settings = _settings(model, stats, family)
+    settings = _settings(model, stats, family, heaps[sizes.index(max(sizes))])
     chain = _initial_chain(model, kept, sum(sizes) / sum(sequences))
     emissions = any(letter in model.params for letter in model._emission_attributes)
     threads_by_start = THREAD_ROWS <= max(sizes) <= block_steps(chain, len(encoding.names))
@@ -104,7 +109,10 @@ def fit_encoded(
     if not (kept or model.left_to_right or any(labelled) or _has_priors_by_state(model.__dict__)):
         run = run.in_stable_order()
     _warn(model, run, kept, sum(sizes) * len(encoding.names))
+    if is_spurious := trainer.is_spurious(run):
+        warn("A state sits on one value that recurs in the data, perhaps by rounding. Try fewer states.")
     _store(model, run, encoding)
+    return is_spurious
 
 
 def _kept_parameters(model: "BaseHMM") -> dict[str, Any]:
@@ -134,17 +142,19 @@ def _with_kept(model: "BaseHMM", family: Family, kept: dict[str, Any]) -> Family
     return model._family(model._attributes(family) | kept, model.n_components)
 
 
-def _settings(model: "BaseHMM", stats: ColumnStats, family: Family) -> MStepSettings:
+def _settings(model: "BaseHMM", stats: ColumnStats, family: Family, heaps: list[Heap]) -> MStepSettings:
     states, priors = model.n_components, model._priors(family)
     if differs(model.startprob_prior, 1):
         priors["start"] = check_prior("startprob_prior", model.startprob_prior, (states,))
+    elif model.startprob_prior is None and "startprob_" not in _kept_parameters(model):
+        priors["start"] = 1 + 1 / states  # or else one sequence would leave no doubt of the first state
     if differs(model.transmat_prior, 1):
         priors["transitions"] = check_prior("transmat_prior", model.transmat_prior, (states, states))
     floor = stats.variance_floor()
     if (least := getattr(model, "min_covar", None)) is not None and check_float("min_covar", least, 0):
         floor = np.full(len(floor), float(least))
     fixed = [letter for letter in ("s", "t", *model._emission_attributes) if letter not in model.params]
-    return MStepSettings(floor, "".join(fixed), priors)
+    return MStepSettings(floor, "".join(fixed), priors, heaps)
 
 
 def _initial_chain(model: "BaseHMM", kept: dict[str, Any], mean_length: float) -> MarkovChain:
@@ -207,9 +217,16 @@ def _encode(given: RawSequences, encoding: ObservationEncoding) -> Sequences:
     return encoding.read(given)
 
 
-def _describe_partition(data: Sequences) -> tuple[ColumnStats, int, int, bool]:
-    """Column statistics, the numbers of steps and of sequences, and whether any states are known."""
-    return ColumnStats.of(data.X), len(data.X), len(data), data.allowed is not None
+def _describe_partition(data: Sequences, floored: bool) -> tuple[ColumnStats, list[Heap], int, int, bool]:
+    """Column statistics, heaps, the numbers of steps and of sequences, and whether any states are known."""
+    stats = ColumnStats.of(data.X)
+    return (
+        stats,
+        find_heaps(data.X, stats) if floored else [],
+        len(data.X),
+        len(data),
+        data.allowed is not None,
+    )
 
 
 def _has_priors_by_state(arguments: dict[str, Any]) -> bool:

@@ -27,6 +27,10 @@ COMPARISON_ITERATIONS = 60  # iterations before the winners of two kinds of star
 WARM_UP_ITERATIONS = 30  # iterations before split-merge moves are tried
 TRIAL_ITERATIONS = 4  # iterations in which such a move must overtake ...
 MARGIN = 1.0  # ... by this much log-likelihood
+STICKY_ROWS = 400  # on fewer steps, the ordinary starts are sticky enough
+OVERLAP = 0.2  # states that share less of their rows than this hide no faint regimes
+HELD_ITERATIONS = 6  # for which a sticky start's transitions are held, while its emissions adapt to them
+STICKY_MARGIN = 10.0  # the log-likelihood by which it may then trail, and still be followed further
 MOST_RESTARTED = 48  # a mixture of more components in all gets a single start for them
 
 
@@ -57,6 +61,40 @@ class RestartSearch:
 
     def best(self, count: int, rows: int) -> EMRun:
         """The likeliest of `count` starts, perhaps not yet converged. The data has `rows` steps."""
+        run = self._best_on_pilot(count, rows)
+        is_free = (
+            self._is_exchangeable and not self.keeps_transitions and "t" not in self.trainer.settings.fixed
+        )
+        if is_free and count > 1 and self.chain.states > 1 and rows >= STICKY_ROWS:
+            return self._or_sticky(run, rows)
+        return run
+
+    def _or_sticky(self, run: EMRun, rows: int) -> EMRun:
+        """The likelier of a run and its restart with long stays, which finds regimes too faint to cluster.
+
+        Stays of the root of `rows` lie midway, by ratio, between one step and all of them.
+        """
+        trainer, states = self.trainer, self.chain.states
+        trainer.ranked([run], 1)
+        if run.counts is None:
+            return run
+        overlap, family = split_merge.softened(
+            trainer.partitions, self._subsampler, run.family, run.occupancy(), self._settings, self.rng
+        )
+        if overlap < OVERLAP and not self._subsampler.embeddings:  # any symbols can be split without overlap
+            return run
+        chain = MarkovChain(self.chain.start, (1 - rows**-0.5) * np.eye(states) + rows**-0.5 / states)
+        holding = replace(trainer, settings=replace(trainer.settings, fixed=trainer.settings.fixed + "st"))
+        families = [family]
+        if states > 2:  # the run may have spent its spare state on the wrong cluster
+            families.append(self._proposals(run)[0][1])
+        held = holding.ranked([holding.new_run(chain, self.overlay(f)) for f in families], HELD_ITERATIONS)
+        (sticky,) = trainer.ranked([trainer.new_run(chain, held[0].family)], TRIAL_ITERATIONS)
+        if sticky.score < run.score - STICKY_MARGIN:
+            return run
+        return trainer.ranked([run, sticky], COMPARISON_ITERATIONS)[0]
+
+    def _best_on_pilot(self, count: int, rows: int) -> EMRun:
         share = max(PILOT_ROWS, 4000 * self.chain.states) / rows
         if share > 0.5 or count == 1 or not self._is_exchangeable or self.keeps_transitions:
             return self._best_of(count)
@@ -135,6 +173,11 @@ class RestartSearch:
             runs.append(self.trainer.new_run(chain, self.overlay(family)))
         return runs
 
+    def _proposals(self, run: EMRun) -> list[strategies.InitialGuess]:
+        return split_merge.propose(
+            self.trainer.partitions, self._subsampler, run.family, run.occupancy(), self._settings, self.rng
+        )
+
     def _split_and_merge(self, run: EMRun) -> EMRun:
         """Take the best split-merge proposal for as long as it raises the likelihood."""
         # Components take longer to settle.
@@ -143,16 +186,8 @@ class RestartSearch:
             self.trainer.ranked([run], WARM_UP_ITERATIONS)
             if run.counts is None:
                 break
-            found = split_merge.propose(
-                self.trainer.partitions,
-                self._subsampler,
-                run.family,
-                run.occupancy(),
-                self._settings,
-                self.rng,
-            )
-            candidate = self.trainer.ranked(self._runs(found), trial)[0]
-            if candidate.score < run.score + MARGIN:
+            candidate = self.trainer.ranked(self._runs(self._proposals(run)), trial)[0]
+            if candidate.score < run.score + MARGIN or self.trainer.is_spurious(candidate):
                 break
             run = candidate
         return run

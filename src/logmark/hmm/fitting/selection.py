@@ -49,6 +49,7 @@ def select_states(
 
     "bic" and "aic" are lower for a better model. "held_out" is the log-likelihood of a quarter of the data
     that the fit did not see: every fourth sequence if there are many, or else the end of each.
+    A candidate that spends a state on one heaped value is passed over.
     """
     check_choice("criterion", criterion, ("bic", "aic", "held_out"))
     sizes = sorted({check_int("Each candidate", size, 1) for size in candidates})
@@ -59,12 +60,12 @@ def select_states(
     encoding, partitions = encode_data(template, Partitions([gather(X, lengths)]))
     (data,) = partitions.items
     training = _training_part(data, estimator.left_to_right) if criterion == "held_out" else data
-    models, scores, caught = {}, {}, {}
+    models, scores, caught, spurious = {}, {}, {}, {}
     for size in sizes:
         with warnings.catch_warnings(record=True) as caught[size]:
             warnings.simplefilter("always", LogmarkWarning)
-            models[size] = model = _fitted(estimator, size, training, encoding)
-        parameters = model._parameters()
+            model, spurious[size] = _fitted(estimator, size, training, encoding)
+        models[size], parameters = model, model._parameters()
         if criterion == "held_out":
             whole, seen = (
                 part.scores(parameters.chain, parameters.family, model.n_jobs).sum()
@@ -73,21 +74,22 @@ def select_states(
             scores[size] = float(whole - seen)
         else:
             scores[size] = model._criterion(criterion, parameters, data)
-    best = _best(scores, criterion)
+    best = _best({size: scores[size] for size in sizes if not spurious[size]} or scores, criterion)
     if best == sizes[-1] and len(sizes) > 1:
         warn(f"The most states tried, {best}, did best; more may do better still.")
     if criterion == "held_out":
-        return Selection(_fitted(estimator, best, data, encoding), scores, criterion)
+        return Selection(_fitted(estimator, best, data, encoding)[0], scores, criterion)
     for warning in caught[best] or ():
         warnings.warn(warning.message, stacklevel=2)
     return Selection(models[best], scores, criterion)
 
 
-def _fitted(estimator: BaseHMM, size: int, data: Sequences, encoding: ObservationEncoding) -> BaseHMM:
+def _fitted(
+    estimator: BaseHMM, size: int, data: Sequences, encoding: ObservationEncoding
+) -> tuple[BaseHMM, bool]:
     model: BaseHMM = clone(estimator).set_params(n_components=size)
     check_arguments(model)
-    fit_encoded(model, Partitions([data]), encoding)
-    return model
+    return model, fit_encoded(model, Partitions([data]), encoding)
 
 
 def _best(scores: dict[int, float], criterion: str) -> int:

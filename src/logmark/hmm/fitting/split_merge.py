@@ -36,7 +36,7 @@ def propose(
     rng: np.random.Generator,
 ) -> list[InitialGuess]:
     """Initial guesses, each one move away from `family`. `occupancy` is the expected steps in each state."""
-    shares = (occupancy + 0.1) / (occupancy + 0.1).sum()
+    shares = _shares(occupancy)
     shared = {"subsampler": subsampler, "family": family, "shares": shares, "seed": int(rng.integers(2**62))}
     losses, counts, sums, squares = partitions.total(_losses_and_moments, **shared)
     means = ratio(sums, counts, above=NEGLIGIBLE)
@@ -69,6 +69,32 @@ def propose(
         )
         for proposal, (transition_counts, emitted) in zip(proposals, statistics, strict=True)
     ]
+
+
+def softened(
+    partitions: Partitions,
+    subsampler: Subsampler,
+    family: Family,
+    occupancy: Array,
+    settings: MStepSettings,
+    rng: np.random.Generator,
+) -> tuple[float, Family]:
+    """The largest share of a state's rows that others could as well explain; and `family` as a start."""
+    shared = {"subsampler": subsampler, "family": family, "shares": _shares(occupancy), "seed": 0}
+    own, steps, emitted = partitions.total(_overlap_statistics, **shared)
+    return 1 - ratio(own, steps, above=NEGLIGIBLE).min(), family.initialised(emitted, settings, rng)
+
+
+def _shares(occupancy: Array) -> Array:
+    return np.asarray((occupancy + 0.1) / (occupancy + 0.1).sum())
+
+
+def _overlap_statistics(
+    data: Sequences, subsampler: Subsampler, family: Family, shares: Array, seed: int
+) -> Statistics:
+    X, log_joint = _sample(data, subsampler, family, shares, seed)
+    weights = _normalised(np.exp(log_joint))
+    return (weights**2).sum(axis=0), weights.sum(axis=0), subsampler.from_weights(X, weights, family)[1]
 
 
 def _duplicated(family: Family, dropped: int, split: int) -> Family:
