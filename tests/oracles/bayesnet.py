@@ -72,14 +72,19 @@ def em_step(net, rows, weights, prior):
     return tables
 
 
-def family_score(columns, child, parents, score, sample_size=1.0):
+def family_score(columns, child, parents, score, sample_size=1.0, weights=None):
     rows = list(zip(*(columns[name] for name in (*parents, child)), strict=True))
-    cells, totals = Counter(rows), Counter(row[:-1] for row in rows)
+    cells, totals = Counter(), Counter()
+    for row, weight in zip(rows, [1] * len(rows) if weights is None else weights, strict=True):
+        cells[row] += weight
+        totals[row[:-1]] += weight
     states = len(set(columns[child]))
     configurations = math.prod(len(set(columns[name])) for name in parents)
     if score in ("bic", "aic"):
         likelihood = sum(count * math.log(count / totals[cell[:-1]]) for cell, count in cells.items())
-        return likelihood - configurations * (states - 1) * (math.log(len(rows)) / 2 if score == "bic" else 1)
+        return likelihood - configurations * (states - 1) * (
+            math.log(cells.total()) / 2 if score == "bic" else 1
+        )
     prior = 1 if score == "k2" else sample_size / configurations / states
     return sum(math.lgamma(count + prior) - math.lgamma(prior) for count in cells.values()) + sum(
         math.lgamma(states * prior) - math.lgamma(total + states * prior) for total in totals.values()

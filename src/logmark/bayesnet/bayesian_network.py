@@ -103,7 +103,10 @@ class BayesianNetwork(NetworkGraph):
             warn(f"Left out the empty columns {listing(empty)}.")
         nodes = [name for name in table.names if name not in empty]
         network = cls(arcs, nodes=nodes, prior=prior, equivalent_sample_size=size, bins=bins)
-        return network.fit(frame, n_jobs=options.get("n_jobs"), progress=options.get("progress", False))
+        weights = options.get("sample_weight")
+        return network.fit(
+            frame, weights, n_jobs=options.get("n_jobs"), progress=options.get("progress", False)
+        )
 
     @classmethod
     def read(cls, path: PathLike) -> Self:

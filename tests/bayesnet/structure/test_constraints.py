@@ -4,7 +4,7 @@ import pytest
 from logmark.bayesnet import (
     learn_structure,
 )
-from logmark.bayesnet.structure.family_scores import SCORES
+from logmark.bayesnet.structure.scores import score_names
 from logmark.bayesnet.structure.structure_learner import METHODS
 from tests.bayesnet.samples import chain
 
@@ -23,7 +23,7 @@ def test_constraints_hold(method):
     assert learn_structure(frame, method, max_parents=0) == []
 
 
-@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("score", score_names())
 def test_a_constant_column_gets_no_arcs(score):
     frame = chain().with_columns(same=pl.lit("x", pl.Enum(["x", "unused"])), one=1.5)
     assert not {"same", "one"} & {

@@ -8,24 +8,30 @@ from logmark.bayesnet import (
     structure_score,
 )
 from logmark.bayesnet.structure.delta_scores import DeltaScorer
-from logmark.bayesnet.structure.family_scores import SCORES, make_score
+from logmark.bayesnet.structure.scores import make_score, score_names
+from logmark.bayesnet.structure.weighted_scores import WeightedScorer
 from tests.bayesnet.samples import TRUTH, chain
 from tests.oracles import bayesnet as oracle
 
+SCORES = score_names()
 
-@given(st.integers(0, 10**6), st.sampled_from(list(SCORES)), st.integers(0, 3))
-def test_one_pass_scores_every_neighbouring_family(seed, score, parents):
+
+@given(st.integers(0, 10**6), st.sampled_from(list(SCORES)), st.integers(0, 3), st.booleans())
+def test_one_pass_scores_every_neighbouring_family(seed, score, parents, weighted):
     rng = np.random.default_rng(seed)
     sizes = rng.permutation([2, 2, 3, 5, 9, 40])
     rows = int(rng.integers(60, 300))
     codes = np.array([rng.permutation(np.arange(rows) % size) for size in sizes], np.int16)
     columns, own = dict(enumerate(codes.tolist())), list(range(1, parents + 1))
-    gains = DeltaScorer(codes, sizes, make_score(score, rows, 4.0)).gains(0, own, np.arange(parents + 1, 6))
-    base = oracle.family_score(columns, 0, own, score, 4.0)
+    weights = rng.choice([0.3, 1, 2.5, 5000], rows) if weighted else np.ones(rows)
+    rule = make_score(score, weights.sum(), 4.0)
+    scorer = WeightedScorer(codes, sizes, rule, weights) if weighted else DeltaScorer(codes, sizes, rule)
+    gains = scorer.gains(0, own, np.arange(parents + 1, 6))
+    base = oracle.family_score(columns, 0, own, score, 4.0, weights)
     assert gains[0] == pytest.approx(base)
     for other in range(1, 6):
-        gain = oracle.family_score(columns, 0, set(own) ^ {other}, score, 4.0) - base
-        assert gains[other] == pytest.approx(gain, abs=1e-7) or (gains[other] == -np.inf and gain < 0)
+        gain = oracle.family_score(columns, 0, set(own) ^ {other}, score, 4.0, weights) - base
+        assert gains[other] == pytest.approx(gain, abs=1e-6) or (gains[other] == -np.inf and gain < 0)
 
 
 @pytest.mark.parametrize("score", SCORES)

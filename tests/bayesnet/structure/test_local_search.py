@@ -9,12 +9,12 @@ from logmark.bayesnet import (
 )
 from logmark.bayesnet.structure import delta_scores as scores
 from logmark.bayesnet.structure import local_search as search
-from logmark.bayesnet.structure.family_scores import SCORES
+from logmark.bayesnet.structure.scores import score_names
 from tests.bayesnet.samples import chain
 from tests.oracles import bayesnet as oracle
 
 
-@pytest.mark.parametrize(("seed", "score"), list(enumerate(SCORES)))
+@pytest.mark.parametrize(("seed", "score"), list(enumerate(score_names())))
 def test_the_colony_finds_the_best_of_all_graphs(seed, score):
     frame = oracle.random_network(seed, 4, 0.3, 0.8).sample(400, 0)
     columns = frame.to_dict(as_series=False)

@@ -74,9 +74,11 @@ def class_cuts(numbers: Array, labels: Array, bins: int) -> list[float]:
     numbers, labels, classes = numbers[seen], labels[seen], int(labels.max()) + 1
     ordered = np.sort(numbers)
     cuts = quantile_cuts(ordered, max(CANDIDATES, bins))
-    cells = np.searchsorted(cuts, numbers, side="right") * classes + labels
     below = np.zeros((len(cuts) + 2, classes))
-    below[1:] = np.bincount(cells, minlength=below[1:].size).reshape(-1, classes).cumsum(axis=0)
+    below[-1] = sizes = np.bincount(labels, minlength=classes)
+    by_class = numbers[labels.astype(np.int16).argsort(kind="stable")]
+    for label, (start, stop) in enumerate(pairwise([0, *sizes.cumsum().tolist()])):
+        below[1:-1, label] = np.sort(by_class[start:stop]).searchsorted(cuts)  # far quicker than the reverse
     inner, bounds = np.arange(1, len(cuts) + 1), np.array([0, len(cuts) + 1])
     while len(bounds) <= min(bins, len(cuts) + 1):
         after = np.searchsorted(bounds, inner)

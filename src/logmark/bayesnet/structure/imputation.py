@@ -6,7 +6,8 @@ from logmark._core.arrays import Array
 from logmark._core.parallel import check_halt
 from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.structure.counting import locate_rows
-from logmark.bayesnet.structure.family_scores import FamilyScore, score_removals
+from logmark.bayesnet.structure.family_scores import score_removals
+from logmark.bayesnet.structure.scores import FamilyScore
 
 # Pseudo-counts per row of a table. Without them a wrong draw could never be undone.
 SMOOTHING = 1.0
@@ -17,8 +18,8 @@ ROWS_PER_CELL = 20
 class GibbsImputer:
     """Fills the missing cells of codes[node, row] in place, at first from each column's own values."""
 
-    def __init__(self, codes: Array, sizes: Array, rng: np.random.Generator) -> None:
-        self.codes, self.sizes, self.rng = codes, sizes, rng
+    def __init__(self, codes: Array, sizes: Array, weights: Array | None, rng: np.random.Generator) -> None:
+        self.codes, self.sizes, self.weights, self.rng = codes, sizes, weights, rng
         self.observed = codes.copy()
         self.missing_rows = [np.flatnonzero(column < 0) for column in codes]
         for column, missing in zip(codes, self.missing_rows, strict=True):
@@ -34,8 +35,8 @@ class GibbsImputer:
         for child, row in enumerate(arcs):
             while row.any():
                 family = np.array([child, *np.flatnonzero(row)])
-                table = count_family("", self.observed, self.sizes, family[::-1].tolist())
-                counts = table.astype(np.int64).ravel()
+                table = count_family("", self.observed, self.sizes, family[::-1].tolist(), self.weights)
+                counts = table.astype(np.int64 if self.weights is None else float).ravel()
                 if counts.sum() < ROWS_PER_CELL * len(counts):
                     break
                 score_removals(counts, self.sizes, family, score, np.empty_like(counts), gains)
@@ -62,7 +63,8 @@ class GibbsImputer:
     def _log_table(self, family: Array, cells: Array) -> Array:
         states = self.sizes[family[0]]
         counts = (
-            np.bincount(cells, minlength=self.sizes[family].prod()).reshape(-1, states) + SMOOTHING / states
+            np.bincount(cells, self.weights, self.sizes[family].prod()).reshape(-1, states)
+            + SMOOTHING / states
         )
         return np.asarray(np.log(counts / counts.sum(axis=1, keepdims=True)).ravel())
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from logmark._core.arrays import Array
 from logmark._core.parallel import check_halt
 from logmark.bayesnet.structure import operators
 from logmark.bayesnet.structure.constraints import Constraints
-from logmark.bayesnet.structure.delta_scores import DeltaScorer
 from logmark.bayesnet.structure.operators import DONE, STALE, Ant, ScoreCache, SearchGraph
 
 CACHE_BYTES = 1 << 28
@@ -21,6 +21,19 @@ EVAPORATION = 0.4
 CLIMB_EVERY = 10
 
 
+class Scorer(Protocol):
+    """All that a search knows of the data."""
+
+    nodes: int
+    tolerance: float  # a smaller gain is rounding
+
+    def gains(self, child: int, parents: list[int], candidates: Array) -> Array:
+        """[node]: the gain from adding a candidate or removing a parent, and else -inf.
+
+        The child's own place holds the family's score.
+        """
+
+
 class OutOfTime(Exception):
     """The time limit has passed; the best graph so far stands."""
 
@@ -29,10 +42,10 @@ class StructureSearch:
     """A score-based search: its current graph, and the best one seen."""
 
     def __init__(
-        self, scorer: DeltaScorer, constraints: Constraints, deadline: float, start: Array | None = None
+        self, scorer: Scorer, constraints: Constraints, deadline: float, start: Array | None = None
     ) -> None:
         self.scorer, self.constraints, self.deadline = scorer, constraints, deadline
-        self.nodes = nodes = len(scorer.sizes)
+        self.nodes = nodes = scorer.nodes
         zobrist = np.random.default_rng(0).integers(1 << 62, size=(nodes, nodes))
         self.graph = SearchGraph(
             arcs=np.zeros((nodes, nodes), np.uint8),
@@ -50,8 +63,7 @@ class StructureSearch:
             np.empty(2 * capacity, np.int64), np.full(2 * capacity, -1, np.int32), np.empty((capacity, nodes))
         )
         self.cached = 0
-        # Equivalent graphs differ by rounding, which grows with the rows.
-        self.tolerance = 1e-9 + 1e-12 * scorer.data.codes.shape[1]
+        self.tolerance = scorer.tolerance
         self.best, self.best_score = constraints.required.copy(), -np.inf
         self.warm_started = start is not None
         operators.move_to(self.graph, self.best if start is None else start)
@@ -133,8 +145,13 @@ class StructureSearch:
     def hill_climb(self) -> None:
         unbanned = np.zeros(self.graph.arcs.shape, np.int64)
         self._refresh()
+        steps, reached = 0, -np.inf
         while operators.climb_step(self.graph, unbanned, 0, self.tolerance, self.tolerance) != (DONE, DONE):
             self._refresh()
+            if (steps := steps + 1) % self.nodes == 0:
+                before, reached = reached, self.graph.gains.trace()
+                if reached <= before:  # gains that are only rounding can lead in a circle
+                    break
         self._keep_if_best()
 
     def tabu(self, patience: int) -> None:

@@ -20,12 +20,12 @@ from logmark._core.validation import check_choice, check_float, check_int, gener
 from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.dag import Arc, compelled_arcs, parents_of, read_arcs, topological_order
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all
+from logmark.bayesnet.structure.cases import Cases, DiscreteCases, case_weights
 from logmark.bayesnet.structure.constraints import Constraints
 from logmark.bayesnet.structure.counting import drop_unseen_states
-from logmark.bayesnet.structure.delta_scores import DeltaScorer
-from logmark.bayesnet.structure.family_scores import make_score, table_score
-from logmark.bayesnet.structure.imputation import GibbsImputer
+from logmark.bayesnet.structure.family_scores import table_score
 from logmark.bayesnet.structure.local_search import StructureSearch
+from logmark.bayesnet.structure.scores import FamilyScore, make_score
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,9 +34,8 @@ METHODS = ("aco", "b", "hill_climb", "tabu")
 MAX_COLUMNS = 2000
 # With over twice this many rows, the ants work on a sample, and tabu search finishes on all rows.
 COLONY_ROWS = 100_000
-# With missing cells: turns of structural EM, and the Gibbs sweeps and rounds of ants in each.
+# With missing cells: turns of structural EM, and the rounds of ants in each.
 STRUCTURAL_EM_ROUNDS = 10
-SWEEPS = 3
 DRAFT_ROUNDS = 5
 
 
@@ -66,10 +65,8 @@ class StructureLearner:
             given = getattr(self, name)
             object.__setattr__(self, name, [] if given is None else list(given))
 
-    def _scorer(self, codes: Array, sizes: Array) -> DeltaScorer:
-        return DeltaScorer(
-            codes, sizes, make_score(self.score, codes.shape[1], self.equivalent_sample_size), self.n_jobs
-        )
+    def _score_for(self, total_weight: float) -> FamilyScore:
+        return make_score(self.score, total_weight, self.equivalent_sample_size)
 
     def learn(
         self,
@@ -78,50 +75,58 @@ class StructureLearner:
         sizes: list[int],
         rng: np.random.Generator,
         progress: Progress = False,
+        weights: Array | None = None,
     ) -> list[Arc]:
         """The arcs for codes[node, row], which are overwritten."""
+        if self.time_limit:
+            _compile_kernels(self.score, weights is not None)
+        return self.search(names, DiscreteCases(codes, sizes, weights, rng), rng, progress)
+
+    def search(
+        self, names: Sequence[str], cases: Cases, rng: np.random.Generator, progress: Progress = False
+    ) -> list[Arc]:
+        """The arcs for any kind of cases, by structural EM if they are incomplete."""
         if len(names) > MAX_COLUMNS:
             raise LimitError(f"The data has {len(names):,} columns; search takes up to {MAX_COLUMNS:,}.")
-        if self.time_limit:
-            _compile_kernels()
         allowance = self.time_limit or math.inf
         deadline = time.monotonic() + allowance
-        seen = drop_unseen_states(codes, sizes)
-        constraints = Constraints(names, seen, self.required, self.forbidden, self.tiers, self.max_parents)
+        constraints = Constraints(
+            names, cases.sizes, self.required, self.forbidden, self.tiers, self.max_parents
+        )
 
-        def search(rounds: int, tick: Callable[[], None] = lambda: None) -> Array:
+        def run(rounds: int, tick: Callable[[], None] = lambda: None) -> Array:
             method, start = self.method, None
-            if method == "aco" and codes.shape[1] > 2 * COLONY_ROWS:
-                some = codes.take(np.sort(rng.choice(codes.shape[1], COLONY_ROWS, replace=False)), axis=1)
-                colony = StructureSearch(self._scorer(some, seen), constraints, deadline)
+            if method == "aco" and cases.rows > 2 * COLONY_ROWS:
+                sample = np.sort(rng.choice(cases.rows, COLONY_ROWS, replace=False))
+                colony = StructureSearch(
+                    cases.scorer(self._score_for, sample, self.n_jobs), constraints, deadline
+                )
                 method, start = "tabu", colony.run(method, self.ants, rounds, rng, tick)
-            on_all_rows = StructureSearch(self._scorer(codes, seen), constraints, deadline, start)
-            return on_all_rows.run(method, self.ants, rounds, rng, tick)
+            scorer = cases.scorer(self._score_for, None, self.n_jobs)
+            return StructureSearch(scorer, constraints, deadline, start).run(
+                method, self.ants, rounds, rng, tick
+            )
 
-        incomplete = codes.min() < 0
-        score = make_score(self.score, codes.shape[1], self.equivalent_sample_size)
-        total = (self.rounds if self.method == "aco" else 0) + (STRUCTURAL_EM_ROUNDS if incomplete else 0) + 1
+        turns = STRUCTURAL_EM_ROUNDS if cases.incomplete else 0
+        total = (self.rounds if self.method == "aco" else 0) + turns + 1
         with tracking(progress, "Learning the structure", total) as report:
             done = count(1)
-            if incomplete:
-                imputer = GibbsImputer(codes, seen, rng)
-                for _ in range(STRUCTURAL_EM_ROUNDS):
-                    if deadline - time.monotonic() < allowance / 2:
-                        break
-                    imputer.resample(
-                        imputer.prune_arcs(search(min(self.rounds, DRAFT_ROUNDS)), score), SWEEPS
-                    )
-                    report(next(done))
-            arcs = search(self.rounds, lambda: report(next(done)))
+            for _ in range(turns):
+                if deadline - time.monotonic() < allowance / 2:
+                    break
+                cases.impute(run(min(self.rounds, DRAFT_ROUNDS)), self._score_for(cases.total_weight))
+                report(next(done))
+            arcs = run(self.rounds, lambda: report(next(done)))
             report(total)
         return [(names[parent], names[child]) for child, parent in np.argwhere(arcs).tolist()]
 
 
 @cache
-def _compile_kernels() -> None:
+def _compile_kernels(score: str, weighted: bool) -> None:
     """A tiny search that takes every path, so that a first run's time limit is not spent on compiling."""
     codes = np.array([range(-1, 39), [0, 1] * 20], np.int16)
-    StructureLearner(ants=1, rounds=1).learn(["a", "b"], codes, [39, 2], np.random.default_rng(0))
+    learner, weights = StructureLearner(score=score, ants=1, rounds=1), np.ones(40) if weighted else None
+    learner.learn(["a", "b"], codes, [39, 2], np.random.default_rng(0), weights=weights)
 
 
 def _coded(table: Table, bins: Bins) -> tuple[Array, list[int]]:
@@ -135,6 +140,7 @@ def learn_structure(
     score: str = "bic",
     random_state: Any = None,
     *,
+    sample_weight: Any = None,
     required: Iterable[Arc] = (),
     forbidden: Iterable[Arc] = (),
     tiers: Iterable[Iterable[str]] = (),
@@ -152,6 +158,7 @@ def learn_structure(
     method: "aco" (ant colony search) finds the best networks; "hill_climb" is far quicker; "tabu" lies
         between; "b" (Buntine's algorithm B) only ever adds arcs.
     score: "bic", "k2", "bdeu" (with `equivalent_sample_size`) or "aic".
+    sample_weight: how many cases each row stands for.
     required, forbidden: arcs that must or must not appear.
     tiers: lists of columns, earliest first. No arc points to an earlier tier; other columns are free.
     time_limit: seconds of search, after which the best network so far is returned.
@@ -172,7 +179,9 @@ def learn_structure(
         n_jobs=n_jobs,
     )
     table = as_table(frame)
-    return learner.learn(table.names, *_coded(table, bins), generator(random_state), progress)
+    codes, sizes = _coded(table, bins)
+    weights = case_weights(sample_weight, len(table))
+    return learner.learn(table.names, codes, sizes, generator(random_state), progress, weights)
 
 
 def structure_score(
@@ -180,6 +189,7 @@ def structure_score(
     arcs: Iterable[Arc],
     score: str = "k2",
     *,
+    sample_weight: Any = None,
     bins: Bins = DEFAULT_BINS,
     equivalent_sample_size: float = 1.0,
 ) -> float:
@@ -193,17 +203,20 @@ def structure_score(
     if len(parents) > len(table.columns):
         Table(table.columns, named=True).aligned(list(parents))  # names the absent columns
     codes, sizes = _coded(table, bins)
-    seen = drop_unseen_states(codes, sizes)
+    if (weights := case_weights(sample_weight, len(table))) is not None:
+        codes, weights = codes.compress(weights > 0, axis=1), weights[weights > 0]
+    seen, cases = drop_unseen_states(codes, sizes), len(table) if weights is None else weights.sum()
     index = {name: place for place, name in enumerate(parents)}
     total = 0.0
     for child, own in parents.items():
-        counts = count_family(child, codes, seen, [index[name] for name in (*own, child)]).astype(np.int64)
-        rows, states = int(counts.sum()), counts.shape[-1]
+        counts = count_family(child, codes, seen, [index[name] for name in (*own, child)], weights)
+        counts = counts.astype(np.int64) if weights is None else counts
+        rows, states = float(counts.sum()), counts.shape[-1]
         if not rows and states > 1:
             raise InputError(f"{child!r} cannot be scored: no row has it and its parents, {listing(own)}.")
         rule = make_score(score, rows, equivalent_sample_size)
-        family = table_score(counts.ravel(), 0, counts.size // states, states, rule)
-        total += family * (len(table) / max(rows, 1))
+        family = table_score(counts.ravel(), counts.size // states, states, rule)
+        total += family * (cases / (rows or 1))
     return total
 
 
@@ -212,6 +225,7 @@ def arc_strength(
     resamples: int = 100,
     *,
     method: str = "hill_climb",
+    sample_weight: Any = None,
     random_state: Any = None,
     bins: Bins = DEFAULT_BINS,
     n_jobs: int | None = None,
@@ -222,7 +236,7 @@ def arc_strength(
 
     There is a row per pair of nodes, strongest first. `strength` is the share of networks that join the pair,
     and `direction` the share of those that point from parent to child. An arc that could point either way
-    counts half for each.
+    counts half for each. With `sample_weight`, the cases that the rows stand for are resampled.
     """
     import polars as pl
 
@@ -230,12 +244,18 @@ def arc_strength(
     learner = StructureLearner(method=method, **options)
     table = as_table(frame)
     codes, sizes = _coded(table, bins)
+    weights = case_weights(sample_weight, len(table))
 
     def learn(rng: np.random.Generator) -> list[Arc]:
         # Columns are shuffled too, so that ties favour no direction.
         order = rng.permutation(len(sizes)).tolist()
-        resample = codes[order].take(rng.integers(len(table), size=len(table)), axis=1)
-        return learner.learn([table.columns[i].name for i in order], resample, [sizes[i] for i in order], rng)
+        if weights is None:
+            resample, drawn = codes[order].take(rng.integers(len(table), size=len(table)), axis=1), None
+        else:
+            resample = codes[order]
+            drawn = rng.multinomial(max(round(weights.sum()), 1), weights / weights.sum()).astype(float)
+        names = [table.columns[i].name for i in order]
+        return learner.learn(names, resample, [sizes[i] for i in order], rng, weights=drawn)
 
     halves: Counter[Arc] = Counter()
     known = bool(learner.required or learner.forbidden or learner.tiers)

@@ -5,7 +5,8 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.bayesnet.cpt import count_family
 from logmark.bayesnet.structure.delta_scores import DeltaScorer
-from logmark.bayesnet.structure.family_scores import make_score, table_score
+from logmark.bayesnet.structure.family_scores import table_score
+from logmark.bayesnet.structure.scores.bic import PenalisedLikelihood
 
 
 def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
@@ -14,7 +15,7 @@ def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
     The class is the last node of codes[node, row].
     """
     label, widths = len(sizes) - 1, np.array(sizes)
-    likelihood = make_score("aic", 1, 1.0)._replace(weight=0.0)
+    likelihood = PenalisedLikelihood(0.0)
     scorer = DeltaScorer(np.maximum(codes, 0), widths, likelihood)
     incomplete = codes.min(axis=1) < 0
 
@@ -22,7 +23,7 @@ def augmenting_tree(codes: Array, sizes: list[int]) -> list[tuple[int, int]]:
         """Over the rows that have both."""
         counts = count_family("a pair of columns", codes, widths, [parent, label, child]).astype(np.int64)
         joined, apart = (
-            table_score(each.ravel(), 0, each.size // sizes[child], sizes[child], likelihood)
+            table_score(each.ravel(), each.size // sizes[child], sizes[child], likelihood)
             for each in (counts, counts.sum(axis=0))
         )
         return joined - apart
