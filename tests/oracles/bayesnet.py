@@ -43,6 +43,24 @@ def posterior(net, targets, evidence=None):
         return np.einsum(table, range(table.ndim), [net.nodes.index(name) for name in targets]) / table.sum()
 
 
+def mutilated(net, do):
+    """The network in which each node of `do` has no parents and only its imposed state."""
+    tables = net.tables | {name: {state: 1} for name, state in do.items()}
+    return BayesianNetwork([arc for arc in net.arcs if arc[1] not in do], net.states, tables)
+
+
+def d_separated(arcs, first, second, given):
+    """No path joins them in the moral graph of the ancestors, less the given nodes (Lauritzen, 1990)."""
+    kept = {*first, *second, *given}
+    while more := {parent for parent, child in arcs if child in kept} - kept:
+        kept |= more
+    families = [{node, *(parent for parent, child in arcs if child == node)} - set(given) for node in kept]
+    reached = set(first)
+    while more := {node for family in families if family & reached for node in family} - reached:
+        reached |= more
+    return reached.isdisjoint(second)
+
+
 def em_step(net, rows, weights, prior):
     """The tables after one round of EM."""
     expected = sum(weight * posterior(net, net.nodes, row) for row, weight in zip(rows, weights, strict=True))
@@ -54,14 +72,19 @@ def em_step(net, rows, weights, prior):
     return tables
 
 
-def family_score(columns, child, parents, score, sample_size=1.0):
+def family_score(columns, child, parents, score, sample_size=1.0, weights=None):
     rows = list(zip(*(columns[name] for name in (*parents, child)), strict=True))
-    cells, totals = Counter(rows), Counter(row[:-1] for row in rows)
+    cells, totals = Counter(), Counter()
+    for row, weight in zip(rows, [1] * len(rows) if weights is None else weights, strict=True):
+        cells[row] += weight
+        totals[row[:-1]] += weight
     states = len(set(columns[child]))
     configurations = math.prod(len(set(columns[name])) for name in parents)
     if score in ("bic", "aic"):
         likelihood = sum(count * math.log(count / totals[cell[:-1]]) for cell, count in cells.items())
-        return likelihood - configurations * (states - 1) * (math.log(len(rows)) / 2 if score == "bic" else 1)
+        return likelihood - configurations * (states - 1) * (
+            math.log(cells.total()) / 2 if score == "bic" else 1
+        )
     prior = 1 if score == "k2" else sample_size / configurations / states
     return sum(math.lgamma(count + prior) - math.lgamma(prior) for count in cells.values()) + sum(
         math.lgamma(states * prior) - math.lgamma(total + states * prior) for total in totals.values()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from logmark.cli.options import LogOptions
-from logmark.cli.output import say, show_table, when
+from logmark.cli.output import say, show_table, titled, when
 
 if TYPE_CHECKING:
     from logmark.landmarks import Findings
@@ -90,8 +90,7 @@ def _show(findings: "Findings", most: int) -> None:
             when(m.start, step),
             format_duration(m.end - m.start),
             f"{m.score:.2f}",
-            (f"{m.name}: " if m.name else "")
-            + m.reasons
+            titled(m.reasons, m.name, m.name_is_own)
             + (f" ({also})" if (also := findings.repeats_of(m)) else ""),
         ]
         for m in shown

@@ -91,7 +91,7 @@ class ChannelBaseline:
         lowest, highest = (
             each(self.profile, width, mode="wrap") for each in (minimum_filter1d, maximum_filter1d)
         )
-        # The profile is a mean over early and late days, so a single day goes further. Gentle slopes get none.
+        # The profile is a mean over early and late days, so one day goes further. Gentle slopes get none.
         return np.asarray(1.5 * np.maximum([self.profile - lowest, highest - self.profile], 1) - 1.5)
 
     def standardised(self, values: Array, calendar: Calendar) -> Array:

@@ -48,10 +48,10 @@ def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
 
 
 def _fit_bends(evidence: Evidence) -> Array:
-    """By width, side and channel, g in the transform log(1 + g x) / g that thins a tail, as in Tukey's g curves.
+    """By width, side and channel, Tukey's g in the transform log(1 + g x) / g that thins a tail.
 
     It grows with how much further the 97th percentile lies than a normal tail would put it, and with how
-    few values there are to tell. Longer sums of despiked steps have thin tails.
+    few values there are to tell. Long sums of despiked steps have thin tails.
     """
     values = evidence.sample[0][:, :: len(evidence.sample[2]) // 20_011 + 1]
     centre, *quantiles = sorted_quantiles(values, np.array([0.5, 0.2, 0.8, 0.03, 0.97]))

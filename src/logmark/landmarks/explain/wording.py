@@ -89,7 +89,9 @@ def amounts_of(channel: Channel, first: float, second: float, step: int) -> tupl
         one, other = amounts(100 * first, 100 * second, whole=True)
         return f"on {one}% of the time", f"{other}%"
     one, other = amounts(first, second, whole=channel.kind == "count")
-    return one + (f" {_rate(step)}" if channel.kind == "count" else name_and_unit(channel)[1]), other
+    if channel.kind == "count":
+        return f"{one}{f' {channel.unit}' if channel.unit else ''} {_rate(step)}", other
+    return one + name_and_unit(channel)[1], other
 
 
 def amount(channel: Channel, value: float, step: int) -> str:
@@ -103,7 +105,7 @@ def _rate(step: int) -> str:
 
 def about_number(channel: Channel, observed: float, usual: float, step: int, how: str = "") -> str:
     """`how` says which figure `observed` is, such as " on average"; a single step needs no such word."""
-    if channel.kind == "count":
+    if channel.kind == "count" and not channel.unit:
         now, before = amounts(observed, usual, whole=True)
         return f"{now} {words(channel.name)} {_rate(step)}{how}, usually {before}"
     now, before = amounts_of(channel, observed, usual, step)
