@@ -86,8 +86,22 @@ class Residuals:
 def fill_residuals(
     standard: Array, baseline: ChannelBaseline, trend: Trend, calendar: Calendar, out: Array, despiked: Array
 ) -> None:
-    by_slot = for_kernel([baseline.profile, *baseline.leeway, 1 / baseline.floored_scales], np.float32)
-    _subtract(standard, calendar.slot, *by_slot, trend.edges, trend.level, trend.slope, trend.gain, out)
+    profile, low, high, weight = for_kernel(
+        [baseline.profile, *baseline.leeway, 1 / baseline.floored_scales], np.float32
+    )
+    _subtract(
+        standard,
+        calendar.slot,
+        profile,
+        low,
+        high,
+        weight,
+        trend.edges,
+        trend.level,
+        trend.slope,
+        trend.gain,
+        out,
+    )
     for start, stop in trend.regimes if trend.changes else ():
         out[start:stop] /= max(robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), QUIETEST)
     _despike(out, np.float32(settings.SPIKE), despiked)

@@ -57,4 +57,5 @@ def _piece_means(values: Array, edges: Array) -> Array:
 def sorted_quantiles(values: Array, shares: Array) -> Array:
     """Along the last axis, skipping NaN, with the shares as the first axis; 0 without a value."""
     ranks = (shares * np.maximum(np.sum(~np.isnan(values), axis=-1, keepdims=True) - 1, 0)).astype(np.int64)
-    return np.moveaxis(np.nan_to_num(np.take_along_axis(np.sort(values, axis=-1), ranks, axis=-1)), -1, 0)
+    found = np.take_along_axis(np.sort(values, axis=-1), ranks, axis=-1)
+    return np.asarray(np.moveaxis(np.nan_to_num(found), -1, 0))
