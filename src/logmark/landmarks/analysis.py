@@ -12,12 +12,15 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import rows_of
 from logmark.landmarks.detectors import change
 from logmark.landmarks.evidence import Evidence, Routine
+from logmark.landmarks.explain.context import caption, texts_of
 from logmark.landmarks.explain.curves import usual_weeks
 from logmark.landmarks.explain.reasons import describe
+from logmark.landmarks.explain.towns import Towns
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.ranking.selection import find_episodes
 from logmark.landmarks.results import Moment, UsualWeek
+from logmark.logs.schema import Schema
 from logmark.logs.timeline import DAY, Timeline
 
 KEPT = (20, 100)  # episodes kept for browsing: one for every two days, within these bounds
@@ -60,6 +63,7 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
     else:
         episodes = find_episodes(evidence, wanted, model.min_steps)
         scores, moments = step_scores(evidence, episodes), [describe(evidence, each) for each in episodes]
+    _add_context(moments, timeline, model.schema)
     table = pl.DataFrame(
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )
@@ -80,6 +84,13 @@ def step_scores(evidence: Evidence, episodes: list[Episode]) -> Array:
             own = scores[episode.start : episode.stop][: day if episode.type == change.TYPE else None]
             np.maximum(own, episode.score, out=own)
     return scores
+
+
+def _add_context(moments: list[Moment], timeline: Timeline, schema: Schema) -> None:
+    towns = Towns(timeline, schema)
+    for moment, texts in zip(moments, texts_of(timeline, [(m.start, m.end) for m in moments]), strict=True):
+        if told := [*towns.visited(moment.start, moment.end)[:2], *texts]:
+            moment.context = caption(told, towns.home)
 
 
 def _opening(timeline: Timeline) -> tuple[int, str]:

@@ -65,6 +65,7 @@ class Moment:
     type: str = "deviation"  # the detector that tells it best, or "learned" under labels
     size: float = 1.0  # the root mean square residual of its first channel
     features: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)  # the ranker's
+    context: str = ""  # what happened, in the log's own words; it has no part in the score
     # Set once the moments of all entities are together.
     rank: int = 0
     kind: int | None = None  # an index into `Findings.kinds`
@@ -123,6 +124,7 @@ def moments_frame(moments: Sequence[Moment], by: str | None) -> pl.DataFrame:
     later = {
         "type": pl.Series([moment.type for moment in moments], dtype=pl.String),
         "repeat_of": pl.Series([moment.repeat_of for moment in moments], dtype=pl.Int64),
+        "context": pl.Series([moment.context or None for moment in moments], dtype=pl.String),
     }
     # A `--by` column keeps its name.
     return pl.DataFrame(
@@ -153,7 +155,7 @@ class Findings:
 
     @cached_property
     def landmarks(self) -> pl.DataFrame:
-        """As landmarks.csv: rank, start, end, peak, score, reasons, the `by` column, type and repeat_of."""
+        """As landmarks.csv."""
         return moments_frame(self.moments[: self.count], self.model.schema.by)
 
     def repeats_of(self, moment: Moment) -> str:

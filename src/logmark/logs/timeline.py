@@ -16,7 +16,7 @@ DAY = 24 * HOUR
 
 
 def no_context() -> pl.DataFrame:
-    return pl.DataFrame(schema={"start": pl.Int64, "end": pl.Int64, "text": pl.String})
+    return pl.DataFrame(schema={"start": pl.Int64, "end": pl.Int64, "text": pl.String, "signal": pl.String})
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Timeline:
     observed: Array  # bool: false in a gap
     channels: tuple[Channel, ...]
     values: Array  # float64, channels by steps, C order, writeable; NaN is missing
-    # Text that says what happened: start, end and text, on the same clock as `clock`, in order of start.
+    # Text that says what happened: start, end, text and its signal, on the same clock, in order of start.
     # An instant ends where it starts. In a stream, a row comes with the chunk in which it starts.
     context: pl.DataFrame = field(default_factory=no_context, repr=False, compare=False)
 

@@ -1,6 +1,7 @@
 """`logmark.find`: the whole workflow, from a log to findings and their files."""
 
 import os
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.persistence.archive import load_as
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_int
+from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.evidence import Direction
+from logmark.landmarks.explain.public_holidays import holidays_in_zone, holidays_of, with_holidays
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
-from logmark.landmarks.results import Findings
+from logmark.landmarks.results import Findings, Moment
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
 from logmark.workflow.output_folder import check_folder, write_folder
 from logmark.workflow.rerun_command import rerun_command
@@ -29,6 +32,8 @@ def find(
     direction: Direction | None = None,
     min_duration: str | None = None,
     feedback: Any = None,
+    country: str | None = None,
+    redact: bool = False,
     out: PathLike | None = None,
     scheduler: Any = None,
     progress: Progress = False,
@@ -45,6 +50,8 @@ def find(
     direction : "both" (the default), or only "high" or "low" values.
     min_duration : leave out shorter episodes, such as "30m".
     feedback : a file or frame of verdicts, as the report downloads them, to rerank by.
+    country : whose public holidays are named, such as "DE" or "GB-SCT". By default, the time zone's.
+    redact : leave out all context: the log's own texts, towns and holidays.
     out : a folder for the report, the tables and the model. By default nothing is written.
         Verdicts that `logmark view` saved there are applied.
     scheduler : a Dask scheduler's address, or a client, whose workers read and weigh the files.
@@ -52,6 +59,7 @@ def find(
     **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
     """
     settings = {"top": top, "direction": direction, "min_duration": min_duration, "scheduler": scheduler}
+    settings |= {"country": country, "redact": redact or None}
     command = rerun_command(
         log, {"by": by, "labels": labels, "model": model, **settings, **reading, "out": out}
     )
@@ -61,6 +69,7 @@ def find(
     options = ReadOptions(by=by, **reading)
     top = None if top is None else check_int("--top", top, 1)
     start = _starting_model(model, options, direction, min_duration)
+    holidays = None if country is None else holidays_of(country)
     if out is not None:
         check_folder(Path(out), [log, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
@@ -78,12 +87,21 @@ def find(
             start, analyses, notes = analyse_on_cluster(
                 log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
             )
+        if redact:
+            analyses = _each_moment(analyses, lambda moment: replace(moment, context=""))
+        else:
+            days = holidays_in_zone(start.schema.zone) if holidays is None else holidays
+            analyses = _each_moment(analyses, lambda moment: with_holidays(moment, days))
         findings = build_findings(title_of(log), start, analyses, notes, feedback, top)
         findings = replace(findings, command=command)
         if out is not None:
             findings = write_folder(findings, Path(out), feedback)
         advance(100)
     return findings
+
+
+def _each_moment(analyses: list[Analysis], change: Callable[[Moment], Moment]) -> list[Analysis]:
+    return [replace(analysis, moments=list(map(change, analysis.moments))) for analysis in analyses]
 
 
 def title_of(log: Any) -> str:

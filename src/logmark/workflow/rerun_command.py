@@ -25,7 +25,10 @@ def rerun_command(log: Any, keywords: Mapping[str, Any]) -> str:
     words = ["logmark", "find", *(f"./{path}" if path[:1] == "-" else path for path in map(str, logs))]
     for name, text in options:
         flag = f"--{name.replace('_', '-')}"
-        words += [f"{flag}={text}"] if str(text).startswith("-") else [flag, str(text)]
+        if given.get(name) is True:
+            words.append(flag)
+        else:
+            words += [f"{flag}={text}"] if str(text).startswith("-") else [flag, str(text)]
     return shell_words([*words, "--feedback", FEEDBACK])
 
 

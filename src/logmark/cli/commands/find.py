@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from logmark.cli.options import LogOptions
+from logmark.cli.options import Flag, LogOptions
 from logmark.cli.output import say, show_table, titled, when
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ def find(
     model: Path | None = None,
     labels: str | None = None,
     feedback: Path | None = None,
+    country: str | None = None,
+    redact: Flag = False,
     scheduler: str | None = None,
     reading: LogOptions | None = None,
 ) -> None:
@@ -51,6 +53,10 @@ def find(
         Learn from known landmarks: a file of intervals or instants, or a column of the log.
     feedback
         Rerank by the verdicts.csv that the report downloads.
+    country
+        Whose public holidays to name, such as US, DE or GB-SCT. Default: the time zone's.
+    redact
+        Leave out all context: titles, notes, messages, towns and holidays.
     scheduler
         The address of a Dask scheduler, whose workers read and weigh the files.
     """
@@ -65,6 +71,8 @@ def find(
         direction=direction,
         min_duration=min_duration,
         feedback=feedback,
+        country=country,
+        redact=redact,
         out=folder,
         scheduler=scheduler,
         progress=sys.stderr.isatty(),
@@ -83,6 +91,7 @@ def _show(findings: "Findings", most: int) -> None:
         return
     step, by = findings.model.schema.step, findings.model.schema.by
     shown = [m for m in findings.moments[: findings.count] if m.repeat_of is None][:most]
+    told = any(m.context for m in shown)
     rows = [
         [
             m.rank,
@@ -92,9 +101,11 @@ def _show(findings: "Findings", most: int) -> None:
             f"{m.score:.2f}",
             titled(m.reasons, m.name, m.name_is_own)
             + (f" ({also})" if (also := findings.repeats_of(m)) else ""),
+            *([m.context] if told else []),
         ]
         for m in shown
     ]
-    show_table(["#", *([by] if by else []), "start", "lasts", "score", "why"], rows)
+    headers = ["#", *([by] if by else []), "start", "lasts", "score", "why"]
+    show_table([*headers, "context"] if told else headers, rows)
     if findings.count > len(shown):
         say(f"... and {findings.count - len(shown):,} more in landmarks.csv.")

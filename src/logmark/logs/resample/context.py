@@ -20,5 +20,6 @@ def context_of(signals: Signals, schema: Schema, grid: Grid, first: int, stop: i
         starts, ends = starts + grid.clock.offset(starts), ends + grid.clock.offset(ends)
         # The wall clock goes back in autumn.
         rows = pl.DataFrame({"start": starts, "end": np.maximum(starts, ends), "text": texts(signal.values)})
+        rows = rows.with_columns(signal=pl.lit(signal.name))
         frames.append(rows.filter((index >= first) & (index < stop), pl.col("text") != ""))
     return pl.concat(frames).sort("start", maintain_order=True) if frames else no_context()

@@ -39,6 +39,11 @@ def _apart(points: Array, others: Array) -> Array:
     return distance
 
 
+def kilometres_from(place: Array, others: Array) -> Array:
+    """Great-circle distances between a latitude and longitude, and rows of them."""
+    return _apart(_points(others), _points(place[None]))
+
+
 @dataclass
 class Trajectory:
     """One entity's position fixes, in order."""

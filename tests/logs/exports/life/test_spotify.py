@@ -84,7 +84,7 @@ def test_a_play_is_dated_by_its_end_in_utc_and_shared_among_hours(tmp_path):
     log = read_log(saved(tmp_path, account(rows)), ReadOptions(tz="Europe/Paris"))
     np.testing.assert_allclose(log.timelines[0].values, [[30, 15, 0, 1], [1, 0, 0, 1]])
     context = log.timelines[0].context.cast({"start": pl.Datetime("us"), "end": pl.Datetime("us")})
-    assert context.row(0) == (datetime(2024, 7, 1, 11, 30), datetime(2024, 7, 1, 12, 15), "A")
+    assert context.row(0)[:3] == (datetime(2024, 7, 1, 11, 30), datetime(2024, 7, 1, 12, 15), "A")
 
 
 def test_housekeeping_and_private_sessions_stay_out(tmp_path):
