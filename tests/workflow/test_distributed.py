@@ -202,6 +202,7 @@ def test_a_cluster_that_has_no_workers_or_loses_them(monkeypatch, tmp_path):
     import distributed
 
     monkeypatch.setattr(_cluster, "CONNECT", 0.5)
+    monkeypatch.setattr(_cluster, "FIRST_WORKER", 0.1)
     monkeypatch.setattr(_cluster, "PATIENCE", 0)
     paths = write(tmp_path, {"a": person("a")})
     ports = {
@@ -213,11 +214,18 @@ def test_a_cluster_that_has_no_workers_or_loses_them(monkeypatch, tmp_path):
         distributed.LocalCluster(n_workers=0, processes=False, protocol="tcp", **ports) as empty,
         distributed.Client(empty, set_as_default=False) as client,
     ):
-        with pytest.raises(InputError, match=r"no workers.*: dask worker tcp://127"):
+        with (
+            pytest.warns(UserWarning, match="Waiting"),
+            pytest.raises(InputError, match=r"no workers.*: dask worker tcp://127"),
+        ):
             logmark.find(paths, by="person", scheduler=client)
-        monkeypatch.setattr(client, "wait_for_workers", lambda *_, **__: None)  # as if one had just left
-        with pytest.raises(LogmarkError, match="Every worker has left"):
-            logmark.find(paths, by="person", scheduler=client)
+        with monkeypatch.context() as patch:
+            patch.setattr(_cluster._Workers, "await_first", lambda *_: None)  # as if one had just left
+            with pytest.raises(LogmarkError, match="Every worker has left"):
+                logmark.find(paths, by="person", scheduler=client)
+        monkeypatch.undo()
+        empty.adapt(minimum=0, maximum=1, interval="200ms")
+        assert logmark.find(paths, by="person", top=1, scheduler=client).count == 1
     with pytest.raises(InputError, match="client is closed"):
         logmark.find(paths, by="person", scheduler=client)
 

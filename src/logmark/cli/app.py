@@ -28,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Bad input ends it with one line and exit status 1; bad usage, with status 2."""
     if arguments is None:
         _prepare_process()
+    os.umask(umask := os.umask(0o077))  # a command may narrow it
     awaiting_compile[:] = [lambda: note(COMPILING)]
     try:
         with warnings.catch_warnings():
@@ -47,6 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         _fail("Out of memory.")
     finally:
+        os.umask(umask)
         awaiting_compile.clear()
         if arguments is None:
             gc.freeze()  # Python would search every library's objects for cycles as it exits

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from logmark._core.atomic import is_public
 from logmark._core.errors import InputError
 from logmark.cli.output import say
 
@@ -19,6 +20,7 @@ def check_outputs(inputs: Iterable[Path | None], *tables: Path | None, other: Pa
     from logmark._core.export import check_ending
 
     taken = [path for path in inputs if path]
+    keep_as_private_as(taken)
     for path in filter(None, (other, *tables)):
         if any(_same(path, each) for each in taken):
             raise InputError(f"{path} is named twice, and writing it would destroy what it holds.")
@@ -34,6 +36,12 @@ def check_outputs(inputs: Iterable[Path | None], *tables: Path | None, other: Pa
         check_ending(path)
     if other and other.suffix.lower() in TABLE_ENDINGS:
         raise InputError(f"Cannot write {other}: that is the name of a table, and this file is not one.")
+
+
+def keep_as_private_as(inputs: Iterable[Path]) -> None:
+    """Unless anyone can read the inputs, what this command writes is for its owner only."""
+    if not all(path.is_file() and is_public(path) for path in inputs):
+        os.umask(0o077)
 
 
 def _same(one: Path, other: Path) -> bool:

@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -28,7 +29,8 @@ from logmark.logs.resample.timelines import resample
 from logmark.logs.schema import Log, Schema
 from logmark.logs.timeline import no_context
 
-CONNECT = 4.0  # seconds for a scheduler to answer, and for a first worker to join it
+CONNECT = 4.0  # seconds for a scheduler to answer
+FIRST_WORKER = 1800.0  # seconds for one to start, perhaps through a batch queue
 PATIENCE = 60.0  # seconds for a worker to come back, once all are gone
 
 
@@ -242,6 +244,22 @@ class _Workers:
         self.jobs.add(job)
         return job
 
+    def await_first(self, address: str) -> None:
+        """An adaptive cluster starts a worker only for a task, and keeps one that holds a result."""
+        if self.client.nthreads():
+            return
+        self.probe = self.client.submit(int, pure=False)
+        self.jobs.add(self.probe)
+        advice = f"If none is coming, start some with: dask worker {address}"
+        try:
+            self.probe.result(timeout=CONNECT)
+        except TimeoutError:
+            warnings.warn(f"Waiting for the cluster's first worker. {advice}", stacklevel=1)
+            try:
+                self.probe.result(timeout=FIRST_WORKER)
+            except TimeoutError:
+                raise InputError(f"The scheduler still has no workers. {advice}") from None
+
     def release(self) -> None:
         """Leave no work or rows behind, even while a traceback still refers to them."""
         for job in list(self.jobs):
@@ -280,15 +298,10 @@ def _connected(scheduler: Any) -> Iterator[_Workers]:
         elif client.status != "running":
             raise InputError("The Dask client is closed.")
         address = client.scheduler.address
-        try:
-            client.wait_for_workers(1, timeout=CONNECT)
-        except TimeoutError:
-            raise InputError(
-                f"The scheduler has no workers. Start some with: dask worker {address}"
-            ) from None
         workers = _Workers(client)
         stack.callback(workers.release)
         try:
+            workers.await_first(address)
             _check_versions(client)
             yield workers
         except dask.KilledWorker:

@@ -18,7 +18,7 @@ from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
 from logmark.landmarks.results import Findings, Moment
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
-from logmark.workflow.output_folder import check_folder, write_folder
+from logmark.workflow.output_folder import check_folder, is_private, write_folder
 from logmark.workflow.rerun_command import rerun_command
 
 
@@ -95,7 +95,7 @@ def find(
         findings = build_findings(title_of(log), start, analyses, notes, feedback, top)
         findings = replace(findings, command=command)
         if out is not None:
-            findings = write_folder(findings, Path(out), feedback)
+            findings = write_folder(findings, Path(out), feedback, private=is_private(log))
         advance(100)
     return findings
 

@@ -16,7 +16,14 @@ from logmark.landmarks.pipeline import rank_findings
 from logmark.landmarks.results import TIME, Findings, entity_column
 from logmark.workflow.findings_file import FINDINGS, read_findings
 from logmark.workflow.format1_folder import read_format1
-from logmark.workflow.output_folder import VERDICTS, WRITERS, lock_of, save_verdicts, write_beside
+from logmark.workflow.output_folder import (
+    VERDICTS,
+    WRITERS,
+    is_private_folder,
+    lock_of,
+    save_verdicts,
+    write_beside,
+)
 
 SCORES = "scores.csv"  # only `find` writes it, so it tells one run from the next
 Stamp = tuple[int, ...] | None
@@ -51,7 +58,7 @@ class OpenFolder:
         with self._threads, lock_of(self.folder):
             self._refresh()
             findings = rank_findings(self._findings, self._completed(said))
-            with replacing(self.folder / VERDICTS) as temporary:
+            with replacing(self.folder / VERDICTS, private=is_private_folder(self.folder)) as temporary:
                 save_verdicts(findings, temporary)
             self._findings, self._stamps[VERDICTS] = findings, self._stamp(VERDICTS)
             return findings
@@ -65,13 +72,17 @@ class OpenFolder:
         # Writing takes longer than a verdict should wait, so only the moves hold the locks.
         try:
             with ExitStack() as locks, ExitStack() as files:
-                write_beside(findings, self.folder, writers, files)
+                write_beside(findings, self.folder, writers, files, private=is_private_folder(self.folder))
                 locks.enter_context(self._threads)
                 locks.enter_context(lock_of(self.folder))
                 if findings is not self._findings or self._is_stale(SCORES) or self._is_stale(VERDICTS):
                     raise _Outdated
             self._exported = findings
         except _Outdated:
+            self.export()
+        except FileNotFoundError:  # a newer run clears temporary files away
+            if not self._is_stale(SCORES):
+                raise
             self.export()
 
     def _completed(self, said: VerdictRows) -> VerdictRows:

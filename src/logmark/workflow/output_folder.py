@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from filelock import BaseFileLock, FileLock
 
-from logmark._core.atomic import replacing
+from logmark._core.atomic import OWNER_ONLY, is_public, remove_temporaries, replacing_all
 from logmark._core.errors import InputError
 from logmark._core.export import write_csv
 from logmark._core.parallel import map_ordered
@@ -18,6 +18,7 @@ from logmark.landmarks.feedback.verdicts import write_verdicts
 from logmark.landmarks.pipeline import rank_findings
 from logmark.landmarks.results import Findings
 from logmark.landmarks.search.index import write_episodes
+from logmark.logs.formats.containers import InputFile, named_inputs
 from logmark.report import render
 from logmark.workflow.findings_file import FINDINGS, identity_of, write_findings
 
@@ -54,25 +55,50 @@ def lock_of(folder: Path) -> BaseFileLock:
     return FileLock(folder / ".lock")
 
 
-def write_folder(findings: Findings, folder: Path, feedback: Any = None) -> Findings:
+def is_private(log: Any) -> bool:
+    """Unless anyone can read all of a log's files, what is made from it is for its owner only."""
+    files = named_inputs(log).values()
+    return not all(isinstance(file, InputFile) and is_public(file.path) for file in files)
+
+
+def is_private_folder(folder: Path) -> bool:
+    """What is added to a run's folder is as private as its scores."""
+    return (folder / "scores.csv").stat().st_mode & 0o044 != 0o044
+
+
+def write_folder(findings: Findings, folder: Path, feedback: Any = None, *, private: bool = True) -> Findings:
     """Write the findings, under the verdicts that are saved in the folder, and return them so.
 
     Every file is written beside its place, and only then are they all moved in. Other files are left alone.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with lock_of(folder), ExitStack() as stack:
+    with lock_of(folder):
         writers = dict(WRITERS)
         if (folder / VERDICTS).exists():
             findings = _with_saved_verdicts(findings, folder, feedback)
             if feedback is not None:
                 writers[VERDICTS] = save_verdicts
-        write_beside(findings, folder, writers, stack)
+        try:
+            with ExitStack() as stack:
+                write_beside(findings, folder, writers, stack, private=private)
+        except PermissionError as error:
+            raise InputError(
+                f"Cannot replace {error.filename}, so the folder is as it was. "
+                "Close the program that has it open, or choose another --out."
+            ) from error
+        remove_temporaries(folder / name for name in (*WRITERS, VERDICTS))
+        for name in (".lock", VERDICTS) if private else ():
+            with suppress(OSError):
+                (folder / name).chmod(OWNER_ONLY)
     return findings
 
 
-def write_beside(findings: Findings, folder: Path, writers: dict[str, Writer], stack: ExitStack) -> None:
+def write_beside(
+    findings: Findings, folder: Path, writers: dict[str, Writer], stack: ExitStack, *, private: bool
+) -> None:
     """Write temporary files, which take their places when `stack` closes without an error."""
-    paths = {name: stack.enter_context(replacing(folder / name)) for name in writers}
+    temporaries = stack.enter_context(replacing_all([folder / name for name in writers], private=private))
+    paths = dict(zip(writers, temporaries, strict=True))
     list(map_ordered(lambda name: writers[name](findings, paths[name]), list(writers), -1))
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from logmark.cli.output import deliver, say, show_table, when
+from logmark.cli.result_files import keep_as_private_as
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,6 +56,7 @@ def search(
     index, query = EpisodeIndex.open(folder), " ".join(words)
     found = api.search(index, query, before=before, after=after, within=within, entity=entity, top=top)
     if out is not None:
+        keep_as_private_as([folder / "episodes.parquet" if folder.is_dir() else folder])
         deliver(found, out)
     elif len(found):
         show_episodes(found.head(top or MOST_SHOWN), index)

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from logmark.cli.commands.search import show_episodes
 from logmark.cli.output import deliver, say, when
+from logmark.cli.result_files import keep_as_private_as
 
 
 def similar(
@@ -45,6 +46,7 @@ def similar(
     start = when(episode["start"].dt.epoch("us")[0], index.step)
     say(f"Like number {episode['rank'][0]}{whose}, {start}: {episode['reasons'][0]}\n")
     if out is not None:
+        keep_as_private_as([folder / "episodes.parquet" if folder.is_dir() else folder])
         deliver(found, out)
     elif len(found):
         show_episodes(found, index)
