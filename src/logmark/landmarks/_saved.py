@@ -47,10 +47,9 @@ CLASSES = {
     "Subnetwork": SavedClass("network.subnetwork.Subnetwork", "parents tables"),
     # From verdicts
     "EpisodeSummary": SavedClass(
-        "similarity.embedding.EpisodeSummary", "start end score signature shares states"
+        "similarity.embedding.EpisodeSummary", "start end score signature shares states type features"
     ),
-    "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts preference"),
-    "PreferenceModel": SavedClass("feedback.preference.PreferenceModel", "weights bias kept_score"),
+    "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts"),
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
     # Checkpoints
     "Alarm": SavedClass("watch.tracker.Alarm", "id start stop"),

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from logmark.landmarks.landmark_model import LandmarkModel
 
 MOST_REASONS = 3
+LEARNED = "learned"  # the type of an episode that is like the labels; its score is a probability
 TIME = pl.Datetime("us")
 COLUMNS = ("rank", "start", "end", "peak", "score", "reasons", "time")
 PARTS_OF_DAY = {

@@ -18,19 +18,18 @@ from logmark.landmarks.feedback.verdicts import (
     with_entities,
 )
 from logmark.landmarks.results import Moment
-from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary, similarity
+from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary, similarity, squared_distances
 from logmark.logs import Schema
 
 NAME_SIMILARITY = 0.9  # from which a name propagates to another episode
-CHUNK = 512
+CHUNK_CELLS = 2**20  # moments times verdicts
 
 
 @dataclass(frozen=True)
 class FeedbackModel:
-    """All verdicts so far, and the preference model fitted to them. Names propagate to nearest neighbours."""
+    """All verdicts so far. Each reranks the episodes that resemble its own, and a name spreads to them."""
 
     verdicts: list[Verdict] = field(default_factory=list, repr=False)
-    preference: PreferenceModel = field(default_factory=PreferenceModel)
 
     @classmethod
     def fit(
@@ -44,10 +43,7 @@ class FeedbackModel:
         rows = with_entities(rows, schema.by, moments)
         held = earlier.verdicts if earlier else []
         verdicts = merge_verdicts(held, rows, columns, moments)
-        examples = [
-            (each.episode, each.choice == "keep") for each in verdicts if each.episode and each.choice
-        ]
-        model = cls(verdicts, PreferenceModel.fit(examples))
+        model = cls(verdicts)
         notes = [model.summary() + "."]
         episodes = IntervalIndex(moments)
         said = [(number, row) for number, row in enumerate(rows, 1) if row.choice or row.name]
@@ -60,11 +56,10 @@ class FeedbackModel:
 
     def apply(self, moments: Sequence[Moment]) -> None:
         """Set each moment's score, `stands_out`, verdict and name. None depends on the other moments."""
-        for first in range(0, len(moments) if self.verdicts else 0, CHUNK):
-            part = moments[first : first + CHUNK]
-            summaries = [EpisodeSummary.of(moment) for moment in part]
-            reranked = self.preference.rerank(summaries, [moment.stands_out for moment in part])
-            for moment, name, score, stands_out in zip(part, self._names(summaries), *reranked, strict=True):
+        chunk = max(1, CHUNK_CELLS // max(len(self.verdicts), 1))
+        for first in range(0, len(moments) if self.verdicts else 0, chunk):
+            part = moments[first : first + chunk]
+            for moment, name, score, stands_out in zip(part, *self._spread(part), strict=True):
                 index = self._spans.best(moment)
                 own = None if index is None else self.verdicts[index]
                 moment.verdict = own.choice if own else None
@@ -81,25 +76,39 @@ class FeedbackModel:
         verdicts = counted(kept + dismissed, "verdict")
         return f"Taught by {verdicts} ({kept:,} keep, {dismissed:,} dismiss) and {names}"
 
-    def _names(self, summaries: list[EpisodeSummary]) -> list[str | None]:
-        """For each episode, the name of the nearest named one, if that is much like it."""
-        names, examples = self._examples
-        if not names:
-            return [None] * len(summaries)
-        embedding = Embedding.of(summaries, examples.channels)
-        known, points = examples.points(), embedding.points()
-        # Channels that no example has come after theirs, and are all distance.
-        extra = np.arange(len(examples.channels), len(embedding.channels))
-        shared = np.delete(points, extra, axis=1)
-        squared: Array = (points**2).sum(axis=1)[:, None] + (known**2).sum(axis=1) - 2 * shared @ known.T
-        squared = squared.round(9)
-        close = similarity(squared.min(axis=1)) >= NAME_SIMILARITY
-        return [names[i] if near else None for i, near in zip(squared.argmin(axis=1), close, strict=True)]
+    def _spread(self, moments: Sequence[Moment]) -> tuple[list[str | None], list[float], list[bool]]:
+        """The name, score and `stands_out` that each moment takes from the verdicts on episodes like it."""
+        episodes = [EpisodeSummary.of(moment) for moment in moments]
+        likeness, listed = self._likeness(episodes), np.array([moment.stands_out for moment in moments])
+        judged = [index for index, each in enumerate(self._examples) if each.choice]
+        scores, listed = self._preference.rerank(episodes, likeness[:, judged], listed)
+        named = [index for index, each in enumerate(self._examples) if each.name]
+        # Where no named episode is near enough, the last column wins.
+        nearest = np.column_stack([likeness[:, named], np.full(len(moments), NAME_SIMILARITY)]).argmax(axis=1)
+        names = [*(self._examples[index].name for index in named), None]
+        return [names[index] for index in nearest], scores.tolist(), listed.tolist()
+
+    def _likeness(self, episodes: list[EpisodeSummary]) -> Array:
+        """Episodes by examples."""
+        channels, known = self._points
+        embedding = Embedding.of(episodes, channels)
+        # Channels that no example has come after theirs.
+        known = np.insert(known, [len(channels)] * (len(embedding.channels) - len(channels)), 0, axis=1)
+        return similarity(squared_distances(embedding.points(), known).round(9))
 
     @cached_property
-    def _examples(self) -> tuple[list[str], Embedding]:
-        named = [(each.name, each.episode) for each in self.verdicts if each.name and each.episode]
-        return [name for name, _ in named], Embedding.of([episode for _, episode in named])
+    def _examples(self) -> list[Verdict]:
+        return [each for each in self.verdicts if each.episode]
+
+    @cached_property
+    def _points(self) -> tuple[list[str], Array]:
+        embedding = Embedding.of([each.episode for each in self.verdicts if each.episode])
+        return embedding.channels, embedding.points()
+
+    @cached_property
+    def _preference(self) -> PreferenceModel:
+        judged = [(each.episode, each.choice) for each in self.verdicts if each.episode and each.choice]
+        return PreferenceModel([episode for episode, _ in judged], [choice == "keep" for _, choice in judged])
 
     @cached_property
     def _spans(self) -> IntervalIndex:

@@ -1,95 +1,87 @@
-"""Bayesian probit regression of keep against dismiss, with the episode's log score as an offset."""
+"""Local likelihood (Tibshirani and Hastie 1987): each episode's log-odds, corrected by the verdicts near it.
 
-import math
+For each episode, one Newton step fits a constant to the verdicts, by logistic regression under a normal
+prior, with the ranker's log-odds as the offset. A kernel weighs the verdicts. It is 0 for unlike episodes.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from logmark._core.arrays import Array
-from logmark.landmarks.similarity.embedding import WEEKDAYS, Embedding, EpisodeSummary
+from logmark.landmarks.ranking.ranker import log_odds_of, score_of
+from logmark.landmarks.results import LEARNED
+from logmark.landmarks.scoring import views
+from logmark.landmarks.similarity.embedding import EpisodeSummary, squared_distances
+from logmark.logs.timeline import DAY
 
-# Prior standard deviations of a weight, in probits, for verdicts without a pattern and with one.
-# A factor of e in the score is worth one probit.
-PRIOR_STDS = (0.3, 1.0)
-BIAS_VARIANCE = 0.5
-PASSES = 4  # each at a share of the weight, so that the order of the verdicts hardly matters
-DECISIVE_UTILITY = 0.3  # from which, up or down, an episode can gain or lose its place among the landmarks
+LEAST_LIKENESS = 0.5  # up to which a verdict has no effect
+DECISIVE_LIKENESS = 0.8  # from which a verdict can put an episode on the list, or take it off
+PRIOR_VARIANCE = 1.5  # of the correction, in the log-odds that the user keeps an episode
+# The log-odds of the ranker, and of a label model, that are worth one of the user's.
+TEMPERATURE, LEARNED_TEMPERATURE = 8.0, 3.0
+VIEW_SCALE = 12.0  # the squared distance between views at which the kernel has fallen by a factor of e
+USUAL_VIEW_DISTANCE = 6.0  # stands in where an episode has no views
+TIME_SCALE = 4 * DAY  # a verdict counts up to three times as much at its own time as long after
 
 
 @dataclass(frozen=True)
-class PreferenceModel:
-    """A linear utility of what an episode's channels did and of when it was.
+class _Table:
+    """Episodes as arrays, with a row for each."""
 
-    The probability that the user would keep it is the normal CDF of `bias + utility + log(score)`.
-    """
-
-    weights: dict[str, float] = field(default_factory=dict, repr=False)
-    bias: float = 0.0
-    kept_score: float = math.inf  # the median score of the kept episodes
+    scores: Array
+    learned: Array  # whether the score is a probability
+    views: Array  # NaN if unknown
+    times: Array
 
     @classmethod
-    def fit(cls, examples: Sequence[tuple[EpisodeSummary, bool]]) -> "PreferenceModel":
-        """Fit to (episode, kept) pairs, by Bayesian model averaging over a tight and a loose prior."""
-        if not examples:
-            return cls()
-        summaries, kept = [summary for summary, _ in examples], np.array([keep for _, keep in examples])
-        features, scores = _features(summaries), np.array([summary.score for summary in summaries])
-        offset = _logarithm(scores)
-        fits = [_fit(features, offset - offset.mean(), kept, prior_std) for prior_std in PRIOR_STDS]
-        log_evidence = np.array([each for _, each in fits])
-        posterior = np.exp(log_evidence - log_evidence.max())
-        bias, *means = np.average([each for each, _ in fits], axis=0, weights=posterior).tolist()
+    def of(cls, episodes: Sequence[EpisodeSummary]) -> "_Table":
+        count = len(views.NAMES)
+        rows = [each.features[:count] or (np.nan,) * count for each in episodes]
         return cls(
-            dict(zip(features, means, strict=True)),
-            bias - float(offset.mean()),
-            float(np.median(scores[kept])) if kept.any() else math.inf,
+            np.array([each.score for each in episodes], float),
+            np.array([each.type == LEARNED for each in episodes], bool),
+            np.array(rows, float).reshape(-1, count),
+            np.array([(each.start + each.end) / 2 for each in episodes]),
         )
+
+    @property
+    def temperatures(self) -> Array:
+        return np.where(self.learned, LEARNED_TEMPERATURE, TEMPERATURE)
+
+    @property
+    def log_odds(self) -> Array:
+        of_probability = logit(self.scores.clip(1e-12, 1 - 1e-12))
+        return np.where(self.learned, of_probability, log_odds_of(self.scores.clip(1e-12, 1e3)))
+
+
+class PreferenceModel:
+    """The judged episodes, and how far each verdict was from what the ranker expected."""
+
+    def __init__(self, episodes: Sequence[EpisodeSummary], kept: Sequence[bool]) -> None:
+        self.judged, self.kept = _Table.of(episodes), np.array(kept, bool)
+        expected = expit(self.judged.log_odds / self.judged.temperatures)
+        self.gradients, self.curvatures = self.kept - expected, expected * (1 - expected)
 
     def rerank(
-        self, summaries: Sequence[EpisodeSummary], was_landmark: Sequence[bool]
-    ) -> tuple[list[float], list[bool]]:
-        """The episodes' new scores, and whether each now stands out."""
-        scores, utility = np.array([summary.score for summary in summaries]), np.zeros(len(summaries))
-        for name, values in _features(summaries).items():
-            utility += self.weights.get(name, 0.0) * values
-        new_scores = scores * np.exp(utility)
-        unwanted = (utility <= -DECISIVE_UTILITY) & (self.bias + utility + _logarithm(scores) < 0)
-        wanted = (utility >= DECISIVE_UTILITY) & (new_scores >= self.kept_score)
-        return new_scores.tolist(), ((np.array(was_landmark) & ~unwanted) | wanted).tolist()
+        self, episodes: Sequence[EpisodeSummary], likeness: Array, listed: Array
+    ) -> tuple[Array, Array]:
+        """The new scores, and which episodes now stand out. `likeness` is episodes by judged episodes."""
+        table = _Table.of(episodes)
+        weights = self._kernel(table, likeness)
+        shift = weights @ self.gradients / (1 / PRIOR_VARIANCE + weights @ self.curvatures)
+        log_odds = table.log_odds + table.temperatures * shift
+        scores = np.where(table.learned, expit(log_odds), score_of(log_odds))
+        close = likeness >= DECISIVE_LIKENESS
+        wanted = close[:, self.kept].any(axis=1) & (shift > 0) & (log_odds > 0)
+        unwanted = close[:, ~self.kept].any(axis=1) & (shift < 0) & (log_odds < 0)
+        return np.where(shift == 0, table.scores, scores), (listed & ~unwanted) | wanted
 
-
-def _fit(
-    features: dict[str, Array], offset: Array, kept: Array, prior_std: float
-) -> tuple[list[float], float]:
-    """The bias and weights under one prior, and its log marginal likelihood, computed prequentially."""
-    from logmark.online import OnlineProbit
-
-    priors = dict.fromkeys(features, (0.0, prior_std**2)) | {"score": (1.0, 1e-12)}
-    model = OnlineProbit(epsilon=0, numeric="raw", priors=priors, bias_variance=BIAS_VARIANCE)
-    table, share = features | {"score": offset}, np.full(len(kept), 1 / PASSES)
-    probabilities = model.progressive_proba(table, kept)
-    model.fit(table, kept, share)
-    for _ in range(PASSES - 1):
-        model.partial_fit(table, kept, sample_weight=share)
-    means = dict(model.weights().select("column", "mean").rows())
-    log_evidence = np.log(np.where(kept, probabilities, 1 - probabilities).clip(1e-12)).sum()
-    return [means.get(name, 0.0) for name in ("(bias)", *features)], float(log_evidence)
-
-
-def _logarithm(scores: Array) -> Array:
-    return np.asarray(np.log(scores.clip(1e-3)))
-
-
-def _features(summaries: Sequence[EpisodeSummary]) -> dict[str, Array]:
-    """Model files hold weights under these names. Their scales say how readily each is believed to matter."""
-    embedding, features = Embedding.of(summaries), {}
-    for name, column in zip(embedding.channels, 0.7 * embedding.pattern.T, strict=True):
-        features[f"high {name}"], features[f"low {name}"] = np.maximum(column, 0), np.maximum(-column, 0)
-    for group in dict.fromkeys(group for summary in summaries for group in summary.shares):
-        features[f"group {group}"] = np.sqrt(
-            [max(0.0, summary.shares.get(group, 0)) for summary in summaries]
-        )
-    features |= {day: 0.55 * (embedding.weekday == number) for number, day in enumerate(WEEKDAYS)}
-    features["midnight"], features["dawn"] = 0.45 * embedding.clock.T
-    return features | {"weekend": 0.15 * (embedding.weekend - 0.5), "length": 0.2 * np.log(embedding.hours)}
+    def _kernel(self, table: _Table, likeness: Array) -> Array:
+        """Episodes by judged episodes: alike in what they did, in how they stood out, and near in time."""
+        alike = ((likeness - LEAST_LIKENESS) / (1 - LEAST_LIKENESS)).clip(0)
+        distances = np.nan_to_num(squared_distances(table.views, self.judged.views), nan=USUAL_VIEW_DISTANCE)
+        near = 0.5 + np.exp(-np.abs(table.times[:, None] - self.judged.times) / TIME_SCALE)
+        return np.asarray(alike * np.exp(-distances / VIEW_SCALE) * near)

@@ -32,6 +32,8 @@ class EpisodeSummary:
     signature: dict[str, float]
     shares: dict[str, float]
     states: dict[str, str]  # by channel, for categories and places
+    type: str = ""
+    features: tuple[float, ...] = ()  # the ranker's, where they are known
 
     @classmethod
     def of(cls, moment: Moment) -> "EpisodeSummary":
@@ -43,7 +45,8 @@ class EpisodeSummary:
             for reason in moment.clues
             if reason.state is not None
         }
-        return cls(moment.start, moment.end, moment.score, moment.signature, moment.shares, states)
+        ranked = moment.type, tuple(moment.features.tolist())
+        return cls(moment.start, moment.end, moment.score, moment.signature, moment.shares, states, *ranked)
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,11 @@ class Embedding:
         timing = [LENGTH_WEIGHT * np.log(self.hours), HOUR_WEIGHT * self.clock, WEEKEND_WEIGHT * self.weekend]
         size = SIZE_WEIGHT * np.log(self.size + 0.1)
         return np.column_stack([self.pattern, size, *timing, *([self.states] if states else [])])
+
+
+def squared_distances(one: Array, other: Array) -> Array:
+    """The rows of one array by those of the other."""
+    return np.asarray((one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T)
 
 
 def similarity(squared_distance: Array) -> Array:

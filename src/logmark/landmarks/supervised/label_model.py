@@ -18,6 +18,7 @@ from logmark.landmarks.network.ensemble import NetworkEnsemble
 from logmark.landmarks.network.subnetwork import SubnetworkSearch
 from logmark.landmarks.network.training import choose_split
 from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.results import LEARNED
 from logmark.landmarks.supervised.base_models import (
     ADDITIVE,
     BASE_MODELS,
@@ -34,7 +35,6 @@ from logmark.landmarks.supervised.stacking import Stacker, calibration_offset
 from logmark.landmarks.supervised.training_set import StepLabels, TrainingSet
 from logmark.logs.parsing.durations import format_duration
 
-LEARNED = "learned"  # the type of an episode that is like the labels
 CHUNK_CELLS = 2**21  # features times steps
 EXPLAINED_STEPS = 64
 MOST_OFFSET_GROUPS = 12  # among more groups, the loss of one matters too little

@@ -34,7 +34,20 @@ def _rarity(record: Record) -> Record:
     return Record(record.tag, record.fields | {"likeliest": record.fields["shares"].argmax(axis=2)})
 
 
+def _episode(record: Record) -> Record:
+    return Record("landmarks.EpisodeSummary", record.fields | {"type": "", "features": ()})
+
+
+def _feedback(record: Record) -> Record:
+    """The weights of format 1 followed from the verdicts alone, which now rerank directly."""
+    return Record("landmarks.FeedbackModel", {"verdicts": record.fields["verdicts"]})
+
+
 def _model(record: Record) -> Record:
+    if record.fields["learned"] and record.fields["taste"]:  # the judged episodes' scores are probabilities
+        for verdict in record.fields["taste"].fields["verdicts"]:
+            if episode := verdict.fields["episode"]:
+                episode.fields["type"] = "learned"
     del record.fields["bars"]  # thresholds on scores that are no longer given
     upgraded: Record = renamed(learned="label_model", taste="feedback")(record)
     return upgraded
@@ -80,9 +93,8 @@ UPGRADES: dict[str, Upgrade] = {
     "landmarks.Group": renamed("landmarks.AttributeGroup"),
     "landmarks.Networks": renamed("landmarks.NetworkEnsemble", branches="subnetworks"),
     # From verdicts
-    "landmarks.Preference": renamed("landmarks.PreferenceModel"),
-    "landmarks.Sketch": renamed("landmarks.EpisodeSummary"),
-    "landmarks.Taste": renamed("landmarks.FeedbackModel"),
+    "landmarks.Sketch": _episode,
+    "landmarks.Taste": _feedback,
     "landmarks.Verdict": renamed(seen="episode"),
     # Checkpoints
     "landmarks.Track": _entity_state,
