@@ -4,6 +4,7 @@ import logging
 import warnings
 from functools import cache, partial
 
+import numpy as np
 import polars as pl
 
 from benchmarks.bayesnet.common import agrum, as_pandas, geometric_mean, network, simulated
@@ -13,8 +14,10 @@ from logmark.bayesnet import learn_structure, structural_distance, structure_sco
 QUALITY = ("alarm", "insurance", "child", "hepar2")
 
 
-def by_agrum(frame, tabu=False):
+def by_agrum(frame, tabu=False, weights=()):
     learner = agrum().BNLearner(frame)
+    for row, weight in enumerate(weights):
+        learner.setRecordWeight(row, weight)
     learner.useLocalSearchWithTabuList() if tabu else learner.useGreedyHillClimbing()
     learner.useScoreBIC()
     learner.useNoPrior()
@@ -101,6 +104,24 @@ def hill_climbing():
             "ratio to PyBNesian",
         ],
         [*rows[:3], ["geometric mean", *[None] * 4, *means], *rows[3:]],
+    )
+
+
+def weighted_rows():
+    rows = []
+    for name, size in ("alarm", 50_000), ("hepar2", 20_000):
+        frame, weights = _data(name, size), np.random.default_rng(0).gamma(2, 0.5, size)
+        learn_structure(frame.iloc[:200], "hill_climb", sample_weight=weights[:200])
+        ours, arcs = timed(partial(learn_structure, frame, "hill_climb", sample_weight=weights))
+        theirs, climbed = timed(partial(by_agrum, frame, weights=weights.tolist()))
+        scores = [structure_score(frame, each, "bic", sample_weight=weights) for each in (arcs, climbed)]
+        rows.append([name, size, f"{scores[0] - scores[1]:+,.0f}", ours * 1e3, theirs / ours])
+    return Result(
+        "Hill climbing on weighted rows",
+        "Simulated rows in a pandas frame, each with a random fractional weight. Of the peers, only "
+        "pyAgrum weighs rows in a search.",
+        ["network", "rows", "BIC above pyAgrum's", "logmark, ms", "ratio to pyAgrum"],
+        rows,
     )
 
 

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -72,6 +73,8 @@ def test_learning_straight_to_bif(command):
         (["A", "--given", "B=yes", "--explain"], "B yes yes 0.8889 0.5 0.3889 2.079"),
         (["--given", "B=yes", "--most-probable"], "A yes"),
         (["B", "--given", "A=no", "B=no", "--samples", 1000], "B no 1"),
+        (["--do", "b=yes"], "A yes 0.5"),
+        (["A", "B", "--joint", "--do", "B=yes"], "yes yes 0.5"),
     ],
 )
 def test_kinds_of_query(command, words, line):
@@ -101,6 +104,38 @@ def test_numbers_that_look_like_identifiers_can_be_binned(command):
     assert [len(states) for states in logmark.load("m").states.values()] == [3, 3, 5]
 
 
+def test_independence_and_samples(command):
+    assert "A and B are d-connected" in command("network", "independence", "pair.bif", "a", "b")
+    assert "d-separated given B" in command("network", "independence", "pair.bif", "A", "C", "--given", "B")
+    assert "blanket of A: B." in command("network", "independence", "pair.bif", "A")
+    command("network", "sample", "pair.bif", "--rows", 50, "--do", "B=no", "--out", "drawn.csv")
+    assert pl.read_csv("drawn.csv")["B"].to_list() == ["no"] * 50
+
+
+def test_a_column_of_weights(command, tmp_path):
+    (tmp_path / "counts.csv").write_text("A,B,cases\nno,no,450\nno,yes,50\nyes,no,100\nyes,yes,400\n")
+    command("network", "learn", "counts.csv", "--weight", "Cases", "--model", "m", "--resamples", 3)
+    assert logmark.load("m").query("B", {"A": "no"})["B"]["no"] == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_hybrid_network(command):
+    rng = np.random.default_rng(0)
+    on, x = rng.random(900) < 0.5, rng.normal(size=900)
+    pl.DataFrame({"on": on, "x": x, "y": rng.normal(3 * on + 2 * x, 0.5)}).write_csv("mixed.csv")
+    assert "y (continuous) <- on, x" in command("network", "learn", "mixed.csv", "--hybrid", "--model", "m")
+    command("network", "query", "m", "--do", "x=1", "--out", "answer.csv")
+    answer = pl.read_csv("answer.csv")
+    assert answer.columns == ["node", "state", "probability", "mean", "std"]
+    assert answer.row(-1) == pytest.approx(("y", None, None, 3.5, 1.58), abs=0.15)
+    command("network", "query", "m", "y", "on", "--data", "mixed.csv", "--out", "out.csv")
+    assert_allclose(pl.read_csv("out.csv")["mean(y)"], 3 * on + 2 * x, atol=0.15)
+    assert "log_likelihood" in command("network", "query", "m", "--data", "mixed.csv")
+    assert "takes no --joint" in command("network", "query", "m", "x", "--joint", status=1)
+    assert "high" in command("network", "query", "m", "--given", "x=high", status=1)
+    command("network", "sample", "m")
+    command("network", "draw", "m")
+
+
 def test_a_classifier_stands_for_its_network(command):
     logmark.save(BayesNetClassifier().fit({"x": [0.5, 1.5] * 20}, ["low", "high"] * 20), "m")
     assert "high" in command("network", "query", "m", "--given", "x=1.4", "--most-probable")
@@ -120,6 +155,13 @@ def test_a_classifier_stands_for_its_network(command):
         (["query", "pair.bif", "--given", "A=no", "A=yes"], "given twice"),
         (["query", "pair.bif", "--explain"], "exactly one node"),
         (["query", "pair.bif", "--joint", "--explain"], "Choose one"),
+        (["query", "pair.bif", "--given", "A=no", "--do", "A=no"], "both observed and set"),
+        (["learn", "rows.csv", "--weight", "A"], "'A'"),
+        (["learn", "rows.csv", "--hybrid", "--model", "m.bif"], "only a model file"),
+        (["learn", "rows.csv", "--discrete", "A"], "need --hybrid"),
+        (["independence", "pair.bif", "A", "A"], "must not overlap"),
+        (["independence", "pair.bif", "A", "--given", "B"], "two nodes"),
+        (["sample", "pair.bif", "--rows=-1"], "--rows"),
         (["query", "rows.csv"], "not a logmark model"),
         (["query", "absent.bif"], "No such file"),
         (["draw", "pair.bif", "--out", "pair.png"], ".svg or .dot"),

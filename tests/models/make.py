@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import logmark
-from logmark.bayesnet import BayesianNetwork, BayesNetClassifier
+from logmark.bayesnet import BayesianNetwork, BayesNetClassifier, HybridNetwork
 from logmark.hmm import MixedHMM
 from logmark.online import DriftMonitor, OnlineProbit, RefitOnDrift
 from tests.test_estimators import CASES
@@ -72,6 +72,11 @@ def mixed():
     return inputs("counts")[0].with_columns(c=pl.col("c") > 5)
 
 
+def labelled():
+    X, y = inputs("classes")
+    return X.with_columns(y=y)
+
+
 def refitting():
     X, y = inputs("classes")
     return RefitOnDrift(OnlineProbit()).fit(X.to_numpy(), y)
@@ -88,6 +93,10 @@ SUBJECTS = {
     "BayesianNetwork": (
         lambda: BayesianNetwork([("a", "b")]).fit(inputs("classes")[0]),
         lambda model: model.predict_proba(inputs("classes")[0].head(20), target="a"),
+    ),
+    "HybridNetwork": (
+        lambda: HybridNetwork([("y", "a"), ("a", "b")]).fit(labelled()),
+        lambda model: model.log_likelihood(labelled().head(40)),
     ),
     "BayesNetClassifier-calibrated": (
         lambda: BayesNetClassifier().fit(*inputs("classes")),

@@ -1,4 +1,4 @@
-"""Discrete Bayesian networks."""
+"""Bayesian networks: discrete, and conditional linear Gaussian."""
 
 import lazy_loader
 

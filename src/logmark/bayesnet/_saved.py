@@ -15,5 +15,10 @@ CLASSES = {
         "nodes arcs variables declared takes_all_columns tables counts written",
     ),
     "Calibration": SavedClass("calibration.Calibration", "log_prior slope offsets"),
+    "HybridNetwork": SavedClass(
+        "hybrid.hybrid_network.HybridNetwork",
+        "given_arcs continuous discrete",
+        fitted="nodes arcs variables centres tables regressions",
+    ),
     "Variable": SavedClass("data.variables.Variable", "name states cuts typical is_count"),
 }

@@ -51,6 +51,13 @@ def node_columns(frame: Any, nodes: Collection[str]) -> tuple[dict[str, Column],
     return found, len(table)
 
 
+def check_some_nodes(columns: dict[str, Column], nodes: Collection[str]) -> None:
+    if columns.keys().isdisjoint(nodes):
+        raise InputError(
+            f"No column is a node: the data has {listing(columns)}; the network {listing(nodes)}."
+        )
+
+
 class NetworkDefinition:
     """The graph, variables and tables behind a `BayesianNetwork`. Learning writes, and inference reads.
 
@@ -127,10 +134,7 @@ class NetworkDefinition:
         self, columns: dict[str, Column], rows: int, coded: bool = False, without: str | None = None
     ) -> Array:
         """State codes [node, row]. A node without a column, or named by `without`, is unobserved."""
-        if self.index.keys().isdisjoint(columns):
-            raise InputError(
-                f"No column is a node: the data has {listing(columns)}; the network {listing(self.index)}."
-            )
+        check_some_nodes(columns, self.index)
         codes = np.empty((len(self.index), rows), np.int16)
         names = [name for name in self.index if name in columns and name != without]
         given, variables = [columns[name] for name in names], [self.variables[name] for name in names]

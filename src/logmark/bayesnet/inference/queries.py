@@ -49,6 +49,12 @@ def read_interventions(do: Evidence, observed: Container[str]) -> dict[str, Any]
     return imposed
 
 
+def check_sample_size(n: int, cells_per_row: int) -> int:
+    if (n := check_int("n", n)) > (most := MAX_SAMPLED_CELLS // cells_per_row):
+        raise LimitError(f"{n:,} rows exceed the limit of {most:,} for this network; draw them in parts.")
+    return n
+
+
 def log_odds(posteriors: Array, state: int) -> Array:
     with np.errstate(divide="ignore"):
         return np.asarray(
@@ -151,10 +157,7 @@ class QueryEngine:
         import polars as pl
 
         coded, rng = self._encode(evidence), generator(random_state)
-        if (n := check_int("n", n)) * len(self.model.index) > MAX_SAMPLED_CELLS:
-            raise LimitError(
-                f"{n:,} rows exceed the limit of {MAX_SAMPLED_CELLS:,} cells; draw them in parts."
-            )
+        n = check_sample_size(n, len(self.model.index))
         codes = np.empty((len(coded.codes), n), np.int16)
         for start in range(0, n, BLOCK_ROWS):
             block = np.repeat(coded.codes, min(BLOCK_ROWS, n - start), axis=1)
@@ -186,8 +189,7 @@ class QueryEngine:
                 codes.append(0)
             elif not is_missing(value):
                 codes[node], evidence_nodes[name] = self.model.variables[name].observed_code(value), node
-        if self.do is not None:
-            imposed = self._imposed(evidence_nodes)
+        if self.do is not None and (imposed := self._imposed(evidence_nodes)):
             network = network.with_interventions(imposed)
             codes = [imposed.get(node, code) for node, code in enumerate(codes)]
         network = network.with_likelihoods(likelihoods) if likelihoods else network

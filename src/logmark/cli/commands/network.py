@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from logmark._core.errors import InputError
-from logmark.cli.column_selection import listed, matched, named, renamed, to_learn, with_kept
+from logmark.cli.column_selection import listed, named, to_learn
+from logmark.cli.network_answers import (
+    assignments,
+    by_row,
+    is_network_file,
+    load_network,
+    posterior_frame,
+    state_frame,
+)
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions, pair
 from logmark.cli.output import deliver, say
 from logmark.cli.result_files import check_outputs, say_stored, store
@@ -15,7 +23,6 @@ from logmark.cli.result_files import check_outputs, say_stored, store
 if TYPE_CHECKING:
     import polars as pl
 
-    from logmark.bayesnet import BayesianNetwork
 
 app = App(
     name="network",
@@ -42,6 +49,10 @@ def learn(
     time_limit: float | None = None,
     bins: int = 6,
     bin_: Annotated[Names, Parameter(name="--bin")] = (),
+    weight: str | None = None,
+    hybrid: Flag = False,
+    continuous: Names = (),
+    discrete: Names = (),
     resamples: int = 0,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -54,7 +65,7 @@ def learn(
     Parameters
     ----------
     table
-        A file with a row for each case. Numeric columns are binned.
+        A file with a row for each case. Numeric columns are binned, unless the network is --hybrid.
     model
         Where to save the network: a model file, or a .bif or .xmlbif file for other programs.
     out
@@ -77,22 +88,39 @@ def learn(
         The number of bins for a numeric column.
     bin_
         Bin these columns of whole numbers, even if they look like codes or identifiers.
+    weight
+        The column that says how many cases each row stands for.
+    hybrid
+        Keep measurements as numbers, with linear effects: a conditional linear Gaussian network.
+    continuous
+        With --hybrid, columns that are measurements although they hold only a few whole numbers.
+    discrete
+        With --hybrid, numeric columns that are codes.
     resamples
         Also report each arc's strength over this many bootstrap resamples.
     """
     import polars as pl
 
     from logmark._core.export import writing
+    from logmark._core.frames.columns import as_column
     from logmark._core.validation import check_int
     from logmark.bayesnet import BayesianNetwork, arc_strength, formats
 
     check_int("--resamples", resamples)
     check_outputs([table], out, other=model)
-    if model is not None and _is_network_file(model):
+    if hybrid and (bin_ or resamples or (model and is_network_file(model))):
+        raise InputError("A --hybrid network takes no --bin or --resamples, and only a model file holds it.")
+    if (continuous or discrete) and not hybrid:
+        raise InputError("--continuous and --discrete need --hybrid.")
+    if model is not None and is_network_file(model):
         formats.check_writable(model)
     frame = (reading or TableOptions()).table(table)
     binned = listed(bin_, frame.columns, "--bin")
-    frame = frame[to_learn(frame, columns, ignore, wanted=binned)]
+    continuous_ = listed(continuous, frame.columns, "--continuous")
+    discrete_ = listed(discrete, frame.columns, "--discrete")
+    weight = weight and named(weight, frame.columns, "--weight")
+    weights = as_column(frame[weight], weight).numbers() if weight else None
+    frame = frame[to_learn(frame, columns, ignore, spare=[weight], wanted=binned + continuous_ + discrete_)]
     settings: dict[str, Any] = {
         "score": score,
         "required": [_arc(arc, frame.columns, "--require") for arc in require],
@@ -100,19 +128,26 @@ def learn(
         "tiers": [listed([names], frame.columns, "--tier") for names in tier],
         "max_parents": max_parents,
         "time_limit": time_limit,
-        "bins": _bins(frame, bins, binned),
+        "sample_weight": weights,
         "random_state": seed,
         "n_jobs": jobs,
         "progress": sys.stderr.isatty(),
     }
-    network = BayesianNetwork.learn(frame, method=method, **settings)
+    if hybrid:
+        from logmark.bayesnet import HybridNetwork
+
+        network: Any = HybridNetwork(continuous=continuous_, discrete=discrete_)
+        network.fit(frame, method=method, **settings)
+    else:
+        settings["bins"] = _bins(frame, bins, binned)
+        network = BayesianNetwork.learn(frame, method=method, **settings)
     arcs = pl.DataFrame(network.arcs, {"parent": pl.String, "child": pl.String}, orient="row")
     if resamples:
         found = arc_strength(frame, resamples, **settings).select("parent", "child", "strength")
         found = pl.concat([found, found.select(parent="child", child="parent", strength="strength")])
         arcs = arcs.join(found, ["parent", "child"], "left").fill_null(0.0)
         arcs = arcs.sort("strength", "parent", "child", descending=[True, False, False])
-    if model and _is_network_file(model):
+    if model and is_network_file(model):
         with writing(out) as write:
             write(arcs)
             network.write(model)
@@ -131,6 +166,7 @@ def query(
     *nodes: str,
     target: Names = (),
     given: Names = (),
+    do: Names = (),
     data: Path | None = None,
     keep: Keep = (),
     out: Path | None = None,
@@ -156,7 +192,9 @@ def query(
     target
         The same as listing nodes.
     given
-        Observations, each as NODE=STATE. A binned node takes a number.
+        Observations, each as NODE=STATE. A binned or continuous node takes a number.
+    do
+        Interventions, each as NODE=STATE: the node is set from outside, which says nothing of its causes.
     data
         Answer for each row of this table; an empty cell is unobserved. Without nodes, give each row's
         log-likelihood. Rows that are wholly empty are skipped.
@@ -173,10 +211,15 @@ def query(
     impossible
         With --data, whether an impossible row is an error or gets an empty answer.
     """
+    from logmark.bayesnet import BayesianNetwork
+
     check_outputs([network, data], out)
-    loaded = _load(network)
+    loaded: Any = load_network(network)
     targets = listed([*nodes, *target], loaded.nodes, "", "node")
-    evidence = _evidence(given, loaded)
+    evidence, imposed = assignments(given, loaded.nodes, "--given"), assignments(do, loaded.nodes, "--do")
+    hybrid = not isinstance(loaded, BayesianNetwork)
+    if hybrid and (joint or explain or most_probable or samples is not None):
+        raise InputError("A hybrid network takes no --joint, --explain, --most-probable or --samples.")
     sampling: dict[str, Any] = {}
     if samples is not None:
         sampling = {"method": "sampling", "samples": samples, "random_state": seed}
@@ -187,27 +230,85 @@ def query(
     if most_probable and targets:
         raise InputError("--most-probable is about all unobserved nodes; name none.")
     if data is not None:
-        if evidence or joint or explain or (sampling and not targets):
-            raise InputError("--data takes no --given, --joint or --explain, and --samples only with a node.")
+        if evidence or imposed or joint or explain or (sampling and not targets):
+            raise InputError(
+                "--data takes no --given, --do, --joint or --explain, and --samples needs a node."
+            )
         frame = (reading or TableOptions()).table(data)
-        options: dict[str, Any] = {"impossible": impossible, "n_jobs": jobs}
-        deliver(_by_row(loaded, frame, keep, targets, most_probable, options | sampling), out)
+        options: dict[str, Any] = {} if hybrid else {"impossible": impossible, "n_jobs": jobs}
+        deliver(by_row(loaded, frame, keep, targets, most_probable, options | sampling), out)
     elif keep:
         raise InputError("--keep needs --data.")
     elif explain:
         if len(targets) != 1:
             raise InputError("--explain needs exactly one node to ask about.")
-        deliver(loaded.explain(targets[0], evidence), out, most=1000)
+        deliver(loaded.explain(targets[0], evidence, do=imposed), out, most=1000)
     elif joint:
-        deliver(loaded.joint(targets, evidence, **sampling), out, most=1000)
+        deliver(loaded.joint(targets, evidence, do=imposed, **sampling), out, most=1000)
     elif most_probable:
-        deliver(_frame(list(loaded.most_probable(evidence).items())), out, most=1000)
+        deliver(state_frame(list(loaded.most_probable(evidence, do=imposed).items())), out, most=1000)
     else:
-        found = loaded.query(
-            targets or [node for node in loaded.nodes if node not in evidence], evidence, **sampling
-        )
-        cells = [(node, state, p) for node, posterior in found.items() for state, p in posterior.items()]
-        deliver(_frame(cells, "probability"), out, most=1000)
+        targets = targets or [node for node in loaded.nodes if node not in evidence | imposed]
+        found = loaded.query(targets, evidence, do=imposed, **sampling)
+        deliver(posterior_frame(found, loaded.states), out, most=1000)
+
+
+@app.command
+def sample(
+    network: Path, /, *, rows: int = 1000, do: Names = (), out: Path | None = None, seed: Seed = 0
+) -> None:
+    """Simulate rows from a network.
+
+    Example: `logmark network sample asia.bif --rows 500 --do smoke=no --out simulated.csv`
+
+    Parameters
+    ----------
+    network
+        A model file, or a .bif, .xmlbif or .net file.
+    rows
+        How many rows to draw.
+    do
+        Interventions, each as NODE=STATE.
+    out
+        Write the rows to this .csv, .json or .jsonl file.
+    """
+    from logmark._core.validation import check_int
+
+    check_outputs([network], out)
+    loaded = load_network(network)
+    deliver(loaded.sample(check_int("--rows", rows), seed, do=assignments(do, loaded.nodes, "--do")), out)
+
+
+@app.command
+def independence(network: Path, first: str, second: str | None = None, /, *, given: Names = ()) -> None:
+    """Say whether two nodes are d-separated, or list one node's Markov blanket.
+
+    Example: `logmark network independence asia.bif tub smoke --given xray`
+
+    Parameters
+    ----------
+    network
+        A model file, or a .bif, .xmlbif or .net file.
+    first
+        A node, or several with commas between.
+    second
+        Likewise. Without it, give the Markov blanket of the first: all that bears directly on it.
+    given
+        Nodes whose states are known.
+    """
+    loaded = load_network(network)
+    ends, known = listed([first], loaded.nodes, "", "node"), listed(given, loaded.nodes, "--given", "node")
+    if second is None:
+        if known:
+            raise InputError("--given needs two nodes to ask about.")
+        for name in ends:
+            say(f"The Markov blanket of {name}: {', '.join(loaded.markov_blanket(name)) or 'no node'}.")
+        return
+    others = listed([second], loaded.nodes, "", "node")
+    verdict = "d-separated" if loaded.d_separated(ends, others, known) else "d-connected"
+    condition = f" given {', '.join(known)}" if known else ""
+    meaning = "they are independent" if verdict == "d-separated" else "they can depend on each other"
+    say(f"{', '.join(ends)} and {', '.join(others)} are {verdict}{condition}: {meaning}.")
 
 
 @app.command
@@ -227,42 +328,14 @@ def draw(network: Path, /, *, out: Path | None = None, highlight: Names = ()) ->
     """
     out = out or Path(Path(network.name.removesuffix(".gz")).stem + ".svg")
     check_outputs([network], other=out)
-    loaded = _load(network)
+    loaded = load_network(network)
     loaded.draw(out, listed(highlight, loaded.nodes, "--highlight", "node"))
     say(f"Drew {len(loaded.nodes)} nodes and {len(loaded.arcs)} arcs in {out}.")
-
-
-def _is_network_file(path: Path) -> bool:
-    from logmark.bayesnet import formats
-
-    return formats.ending_of(path) in formats.READERS
-
-
-def _load(path: Path) -> "BayesianNetwork":
-    from logmark._core.persistence.archive import load
-    from logmark.bayesnet import BayesianNetwork
-
-    if _is_network_file(path):
-        return BayesianNetwork.read(path)
-    model = load(path)
-    network = getattr(model, "network_", model)  # a classifier stands for its network
-    if not isinstance(network, BayesianNetwork):
-        raise InputError(f"{path} holds a {type(model).__name__}, but this needs a Bayesian network.")
-    return network
 
 
 def _arc(text: str, known: list[str], option: str) -> tuple[str, str]:
     parent, child = pair(text, option, "PARENT:CHILD", known)
     return named(parent, known, option), named(child, known, option)
-
-
-def _evidence(given: Names, network: "BayesianNetwork") -> dict[str, str]:
-    evidence: dict[str, str] = {}
-    for word, state in (pair(text, "--given", "NODE=STATE", network.nodes) for text in given):
-        name = named(word, network.nodes, "--given", "node")
-        if evidence.setdefault(name, state) != state:
-            raise InputError(f"{name!r} is given twice, as {evidence[name]!r} and as {state!r}.")
-    return evidence
 
 
 def _bins(frame: "pl.DataFrame", bins: int, chosen: list[str]) -> int | dict[str, int]:
@@ -273,38 +346,3 @@ def _bins(frame: "pl.DataFrame", bins: int, chosen: list[str]) -> int | dict[str
     if not chosen:
         return bins
     return {each.name: bins for each in as_table(frame).columns if each.name in chosen or is_binned(each)}
-
-
-def _by_row(
-    network: "BayesianNetwork",
-    frame: "pl.DataFrame",
-    keep: Names,
-    targets: list[str],
-    fill: bool,
-    options: dict[str, Any],
-) -> "pl.DataFrame":
-    import polars as pl
-
-    from logmark.logs.column_names import lookup
-
-    kept = listed(keep, frame.columns, "--keep")
-    expected = [node for node in network.nodes if node not in targets or lookup(node, frame.columns)]
-    names = matched(expected, frame.columns, needed=False)
-    cases = renamed(frame, names)
-    if fill:
-        others = [name for name in frame.columns if name not in names.values()]
-        return with_kept(network.impute(cases, **options), frame, kept or others)
-    found = {} if targets else {"log_likelihood": network.log_likelihood(cases, **options)}
-    for name in targets:
-        posteriors = network.predict_proba(cases, name, **options).T
-        found |= {
-            f"P({name}={state})": own for state, own in zip(network.states[name], posteriors, strict=True)
-        }
-    return with_kept(pl.DataFrame(found).fill_nan(None).with_row_index("row", 1), frame, kept)
-
-
-def _frame(rows: list[tuple[Any, ...]], *numbers: str) -> "pl.DataFrame":
-    import polars as pl
-
-    schema = {"node": pl.String, "state": pl.String} | dict.fromkeys(numbers, pl.Float64)
-    return pl.DataFrame([(node, str(state), *rest) for node, state, *rest in rows], schema, orient="row")

@@ -1,0 +1,1 @@
+"""Conditional linear Gaussian (CLG) networks, of discrete and continuous nodes."""
