@@ -3,8 +3,12 @@
 import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError, unknown
 
 Arc: TypeAlias = tuple[str, str]
@@ -24,9 +28,13 @@ def read_arcs(arcs: Any, what: str = "arcs") -> list[Arc]:
 
 def read_names(names: Any, what: str) -> list[str]:
     """Distinct names, from one or from several. A number names the node that is called by its digits."""
+    if isinstance(names, str):
+        return [str(names)]
+    if isinstance(names, list | tuple):  # the abstract classes below are slow to test
+        return list(dict.fromkeys(map(str, names)))
     if isinstance(names, Mapping):
         raise InputError(f"{what} must be a name or a list of names, not the mapping {names!r}.")
-    several = isinstance(names, Iterable) and not isinstance(names, str)
+    several = isinstance(names, Iterable)
     return list(dict.fromkeys(map(str, names if several else () if names is None else [names])))
 
 
@@ -62,14 +70,20 @@ class Dag:
                 children[parent].append(child)
         return children
 
+    @cached_property
+    def neighbours(self) -> Array:
+        """Offsets into this same array: of a node's parents at 2 * node, and next of its children."""
+        lists = [
+            own
+            for family, below in zip(self.families, self.children, strict=True)
+            for own in (family[:-1], below)
+        ]
+        return np.array([*accumulate(map(len, lists), initial=len(lists) + 1), *chain(*lists)], np.int64)
+
     def node(self, name: str) -> int:
         if name not in self.index:
             raise unknown("node", name, self.index)
         return self.index[name]
-
-    def numbers(self, names: Any, what: str) -> set[int]:
-        """The nodes that one name or several stand for."""
-        return {self.node(names)} if isinstance(names, str) else set(map(self.node, read_names(names, what)))
 
 
 class CycleError(InputError):

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from logmark._core.atomic import PathLike, replacing
-from logmark._core.errors import InputError, listing
+from logmark._core.errors import InputError
 from logmark.bayesnet import drawing
 from logmark.bayesnet.dag import Arc, Dag, read_names
 from logmark.bayesnet.independence import d_separated, markov_blanket
@@ -50,17 +50,10 @@ class NetworkGraph(ABC):
         self, first: str | Iterable[str], second: str | Iterable[str], given: str | Iterable[str] = ()
     ) -> bool:
         """Whether the arcs make two nodes, or two lists of nodes, independent once the `given` are known."""
-        dag = self._dag
-        ends, other_ends = dag.numbers(first, "first"), dag.numbers(second, "second")
-        observed = dag.numbers(given, "given")
+        ends, other_ends = read_names(first, "first"), read_names(second, "second")
         if not (ends and other_ends):
             raise InputError("d-separation needs at least one node on each side.")
-        if twice := ends & other_ends | (ends | other_ends) & observed:
-            names = [name for name, node in dag.index.items() if node in twice]
-            raise InputError(
-                f"The two sides and the given nodes must not overlap, but share {listing(names)}."
-            )
-        return d_separated(dag, ends, other_ends, observed)
+        return d_separated(self._dag, ends, other_ends, read_names(given, "given"))
 
     def markov_blanket(self, name: str) -> list[str]:
         """A node's parents, children and children's other parents. Given those, no other node bears on it."""

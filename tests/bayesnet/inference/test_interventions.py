@@ -12,7 +12,7 @@ from tests.oracles import bayesnet as oracle
 @given(seeds, zeros)
 def test_do_is_the_truncated_factorisation(seed, share):
     net, rng = oracle.random_network(seed, zeros=share), np.random.default_rng(seed)
-    for names in "v0 v1", "v0 v1", "v2":  # the mutilated network is reused, and then replaced
+    for names in "v0 v1", "v2":
         do = {name: str(rng.choice(net.states[name])) for name in names.split()}
         cut = oracle.mutilated(net, do)
         evidence = {"v3": cut.sample(1, rng)["v3"][0], "v4": rng.random(len(net.states["v4"])).tolist()}

@@ -1,7 +1,7 @@
 """Exact inference on coded rows: choose the cheaper tree, bound memory, and redo underflow in logs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from logmark.bayesnet.inference.collect import LINEAR, LOG, MAX, Propagation, Wo
 from logmark.bayesnet.inference.distribute import distribute_rows
 from logmark.bayesnet.inference.junction_tree import (
     INSTANTIATED,
+    INTERVENED,
     KEPT,
     OBSERVED,
     TARGET,
@@ -52,6 +53,7 @@ class ExactQuery:
     keep_constants: keep the factors that only scale the answer, so that `log_evidence` is right.
     task: "sum" for the posterior; "count" for expected counts too; "mpe" (most probable explanation) or
         "sample" to write the states of the tree's nodes into the codes.
+    intervened: nodes that were set, in every row, to the state in their codes (Pearl's do-operator).
     """
 
     network: PackedNetwork
@@ -61,6 +63,7 @@ class ExactQuery:
     task: str = "sum"
     method: str = "auto"
     memory_limit: float = MEMORY_LIMIT
+    intervened: Collection[int] = ()
 
     def __post_init__(self) -> None:
         self._kept = np.array(self.kept, np.int64)
@@ -69,6 +72,8 @@ class ExactQuery:
             self._query_roles[self.targets] = TARGET
         for node in self.kept:
             self._query_roles[node] = TARGET | KEPT
+        for node in self.intervened:
+            self._query_roles[node] |= INTERVENED
         self._joint_size = math.prod(self.network.tables[node].shape[-1] for node in self.kept)
         self._most_entries = min(self.memory_limit / ENTRY_BYTES, 2**31)
 

@@ -17,6 +17,8 @@ from logmark.bayesnet.inference.packed import CHILD, PARENT, Topology
 INSTANTIATED, OBSERVED, KEPT, TARGET = 1, 2, 4, 8
 # It is evidence, a target or an ancestor of one; its table is used; pruning has met it.
 ANCESTRAL, ACTIVE, REACHED = 16, 32, 64
+# It is instantiated from outside, so its table and the arcs into it do not count.
+INTERVENED = 128
 # Entries per node past which a better order repays the search: by min-weight, then by min-fill.
 MIN_WEIGHT_FROM, MIN_FILL_FROM = 30, 400
 # No order saves a tree this large, and min-fill would take long to say so.
@@ -68,7 +70,8 @@ def _prune(topology: Topology, tree: JunctionTree, keep_constants: bool) -> tupl
             count += 1
         roles[node] |= ANCESTRAL * (roles[node] & (OBSERVED | TARGET) != 0)
     for arc in range(len(topology.arcs)):
-        roles[topology.arcs[arc, PARENT]] |= roles[topology.arcs[arc, CHILD]] & ANCESTRAL
+        child = roles[topology.arcs[arc, CHILD]]
+        roles[topology.arcs[arc, PARENT]] |= 0 if child & INTERVENED else child & ANCESTRAL
     while head <= count:
         # The last turn takes the tables that were cut off, and does not spread from them.
         last = head == count
@@ -86,7 +89,7 @@ def _prune(topology: Topology, tree: JunctionTree, keep_constants: bool) -> tupl
             )
         for place in range(first, stop):
             table = listed[uint64(place)]
-            if roles[table] & (ANCESTRAL | ACTIVE) == ANCESTRAL:
+            if roles[table] & (ANCESTRAL | ACTIVE | INTERVENED) == ANCESTRAL:
                 roles[table] |= ACTIVE
                 tree.tables[used] = table
                 used += 1

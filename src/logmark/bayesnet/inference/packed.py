@@ -1,6 +1,6 @@
 """A network as the flat arrays that inference reads."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -32,7 +32,6 @@ class PackedNetwork:
 
     def __init__(self, families: list[list[int]], order: list[int], tables: Sequence[Array]) -> None:
         self.families, self.order, self.tables = families, order, tables
-        self._mutilated: tuple[set[int], PackedNetwork | None] = set(), None
         self.values = np.concatenate([table.ravel() for table in tables])
         sizes = [table.shape[-1] for table in tables]
         tables_of: list[list[int]] = [[] for _ in families]
@@ -85,20 +84,6 @@ class PackedNetwork:
         """A number per cell, as an array per table."""
         starts = self.topology.table_start.tolist()
         return [cells[at : at + t.size].reshape(t.shape) for at, t in zip(starts, self.tables, strict=False)]
-
-    def with_interventions(self, nodes: Collection[int]) -> "PackedNetwork":
-        """The mutilated network (Pearl, 2009): these nodes lose their parents, and must then be observed.
-
-        Their tables become ones, so that observing them costs no probability. The latest result is kept.
-        """
-        cut, network = self._mutilated
-        if network is None or cut != set(nodes):
-            families, tables = list(self.families), list(self.tables)
-            for node in nodes:
-                families[node], tables[node] = [node], np.ones(tables[node].shape[-1])
-            network = PackedNetwork(families, self.order, tables)
-            self._mutilated = set(nodes), network
-        return network
 
     def with_likelihoods(self, likelihoods: dict[int, Array]) -> "PackedNetwork":
         """Virtual evidence: each node gets a child whose first state has the likelihood as probability."""

@@ -1,7 +1,7 @@
 """Inference on one set of evidence."""
 
 import math
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -37,6 +37,7 @@ class CodedEvidence(NamedTuple):
     log_scale: float
     given: Mapping[str, Any]
     evidence_nodes: dict[str, int]  # the node that holds each observation
+    intervened: Collection[int]  # these have codes too
 
 
 def read_interventions(do: Evidence, observed: Container[str]) -> dict[str, Any]:
@@ -119,14 +120,14 @@ class QueryEngine:
         if method == "sampling":
             total = self._likelihood_weighting(coded, [], samples, random_state)[1]
         else:
-            total = self._exact(coded.network, keep_constants=True).answer(coded.codes).log_evidence[0]
+            total = self._exact(coded, keep_constants=True).answer(coded.codes).log_evidence[0]
         return float(total + coded.log_scale if log else np.exp(total + coded.log_scale))
 
     def most_probable(self, evidence: Evidence) -> dict[str, Any]:
         coded = self._encode(evidence)
         observed = (coded.codes[:, 0] >= 0).tolist()
         nodes = range(len(self.model.index))
-        self._answer(coded, self._exact(coded.network, targets=nodes, keep_constants=True, task="mpe"))
+        self._answer(coded, self._exact(coded, targets=nodes, keep_constants=True, task="mpe"))
         found = zip(self.model.parents, coded.codes[:, 0].tolist(), observed, strict=False)
         return {name: self.model.variables[name].states[code] for name, code, seen in found if not seen}
 
@@ -138,7 +139,7 @@ class QueryEngine:
             raise InputError(f"The target {target!r} is itself observed, so nothing else can move it.")
         codes = np.repeat(coded.codes, len(coded.evidence_nodes) + 1, axis=1)
         codes[list(coded.evidence_nodes.values()), range(1, codes.shape[1])] = -1
-        posteriors = self._answer(coded._replace(codes=codes), self._exact(coded.network, kept=[node])).joint
+        posteriors = self._answer(coded._replace(codes=codes), self._exact(coded, kept=[node])).joint
         variable = self.model.variables[target]
         code = int(posteriors[0].argmax()) if state is None else variable.code(state)
         odds, own = log_odds(posteriors, code), posteriors[:, code]
@@ -162,7 +163,7 @@ class QueryEngine:
         for start in range(0, n, BLOCK_ROWS):
             block = np.repeat(coded.codes, min(BLOCK_ROWS, n - start), axis=1)
             if coded.evidence_nodes:
-                query = self._exact(coded.network, keep_constants=True, task="sample")
+                query = self._exact(coded, keep_constants=True, task="sample")
                 self._answer(coded._replace(codes=block), query, rng.random(block.shape))
             forward_sample(coded.network, block, rng, coded.network.order)
             codes[:, start : start + BLOCK_ROWS] = block
@@ -189,12 +190,12 @@ class QueryEngine:
                 codes.append(0)
             elif not is_missing(value):
                 codes[node], evidence_nodes[name] = self.model.variables[name].observed_code(value), node
-        if self.do is not None and (imposed := self._imposed(evidence_nodes)):
-            network = network.with_interventions(imposed)
-            codes = [imposed.get(node, code) for node, code in enumerate(codes)]
+        imposed = self._imposed(evidence_nodes) if self.do is not None else {}
+        for node, code in imposed.items():
+            codes[node] = code
         network = network.with_likelihoods(likelihoods) if likelihoods else network
         return CodedEvidence(
-            network, np.array(codes, np.int16)[:, None].copy(), log_scale, given, evidence_nodes
+            network, np.array(codes, np.int16)[:, None].copy(), log_scale, given, evidence_nodes, imposed
         )
 
     def _imposed(self, observed: Container[str]) -> dict[int, int]:
@@ -217,8 +218,10 @@ class QueryEngine:
             )
         return likelihood
 
-    def _exact(self, network: PackedNetwork, **options: Any) -> ExactQuery:
-        return ExactQuery(network, memory_limit=self.memory_limit, **options)
+    def _exact(self, coded: CodedEvidence, **options: Any) -> ExactQuery:
+        return ExactQuery(
+            coded.network, memory_limit=self.memory_limit, intervened=coded.intervened, **options
+        )
 
     def _answer(self, coded: CodedEvidence, query: ExactQuery, uniforms: Array = NO_UNIFORMS) -> QueryResult:
         answer = query.answer(coded.codes, np.ones(coded.codes.shape[1]), uniforms)
@@ -231,13 +234,18 @@ class QueryEngine:
         self, coded: CodedEvidence, groups: Sequence[list[int]], samples: int, seed: Any
     ) -> tuple[list[Array], float]:
         return likelihood_weighting(
-            coded.network, coded.codes[:, 0], groups, check_int("samples", samples, 1), generator(seed)
+            coded.network,
+            coded.codes[:, 0],
+            groups,
+            check_int("samples", samples, 1),
+            generator(seed),
+            coded.intervened,
         )
 
     def _joint(self, coded: CodedEvidence, nodes: list[int]) -> Array:
         codes = [int(coded.codes[node, 0]) for node in nodes]
         free = [node for node, code in zip(nodes, codes, strict=True) if code < 0]
-        found = self._answer(coded, self._exact(coded.network, kept=free)).joint[0]
+        found = self._answer(coded, self._exact(coded, kept=free)).joint[0]
         if len(free) == len(nodes):
             return np.asarray(found)
         joint = np.zeros(coded.network.topology.sizes[nodes])
@@ -249,7 +257,7 @@ class QueryEngine:
         if len(nodes) == 1 or (nodes and method == "elimination"):
             return [self._joint(coded, [node]).tolist() for node in nodes]
         network = coded.network
-        together = self._exact(network, targets=nodes, task="count")
+        together = self._exact(coded, targets=nodes, task="count")
         if method == "auto" and self._elimination_is_cheaper(coded, nodes, 2 * together.work(coded.codes)):
             return self._marginals(coded, nodes, "elimination")
         start, codes = network.state_start, coded.codes[:, 0].tolist()
@@ -268,5 +276,5 @@ class QueryEngine:
             if apart >= together:
                 return False
             if node in targets and coded.codes[node, 0] < 0:
-                apart += self._exact(coded.network, kept=[node]).work(coded.codes)
+                apart += self._exact(coded, kept=[node]).work(coded.codes)
         return apart < together

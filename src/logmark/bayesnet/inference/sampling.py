@@ -1,7 +1,7 @@
 """Forward sampling and likelihood weighting."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -79,12 +79,15 @@ def likelihood_weighting(
     groups: Sequence[Sequence[int]],
     samples: int,
     rng: np.random.Generator,
+    intervened: Collection[int] = (),
 ) -> tuple[list[Array], float]:
     """Estimates of each group of nodes' joint posterior, and of the log probability of the evidence."""
     observed = np.flatnonzero(evidence >= 0).tolist()
     needed = {*observed, *(node for group in groups for node in group)}
     for node in reversed(network.order):
-        if node in needed:
+        if node in intervened:
+            needed.discard(node)
+        elif node in needed:
             needed.update(network.families[node])
     sizes, nodes = network.topology.sizes, [node for node in network.order if node in needed]
     spans = [math.prod(sizes[list(group)].tolist()) for group in groups]
