@@ -1,12 +1,15 @@
-"""Hidden Markov models against hmmlearn."""
+"""Hidden Markov models against hmmlearn and statsmodels."""
 
 from benchmarks.hmm.quality import compatibility, harder_optima, optimum, spoken_digits
+from benchmarks.hmm.switching import extensions, switching
 from benchmarks.hmm.timing import interfaces, other_shapes, processes, speed, threads
 
 TITLE = "Hidden Markov models"
 BENCHMARKS = [
     speed,
     other_shapes,
+    switching,
+    extensions,
     threads,
     interfaces,
     processes,

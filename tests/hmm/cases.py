@@ -5,6 +5,7 @@ CASES = [
     Case(hmm.GaussianHMM(2, "full", random_state=0), "continuous"),
     Case(hmm.GMMHMM(2, 2, n_init=2, tol=0.1, random_state=0), "continuous"),
     Case(hmm.MixedHMM(2, random_state=0), "continuous"),
+    Case(hmm.AutoregressiveHMM(2, random_state=0), "continuous"),
     Case(hmm.PoissonHMM(2, random_state=0), "counts"),
     Case(hmm.MultinomialHMM(2, random_state=0), "counts"),
     Case(hmm.CategoricalHMM(2, random_state=0), "symbols"),

@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from logmark import hmm
-from logmark.hmm.inference import blocked
+from logmark.hmm.inference import passes
 from logmark.hmm.transitions import MarkovChain
 
 STICKY = [[0.9, 0.1], [0.1, 0.9]]
@@ -61,7 +61,7 @@ def problem(rng, states, steps, zeros=0.0, spread=1.0, forbidden=0.0):
 
 
 def counted(start, transitions, logs, bounds, n_jobs=None):
-    walk = blocked.EStep(
+    walk = passes.EStep(
         MarkovChain(start, transitions), lambda a, b: logs[a:b].copy(), np.array(bounds), n_jobs
     )
     walk.summarise = lambda low, high, weights: [weights.sum(axis=0)]

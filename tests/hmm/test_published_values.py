@@ -59,3 +59,16 @@ def test_burglar(data):
     assert model.decode(heard)[0] == pytest.approx(-16.917052, abs=1e-6)
     assert_allclose(model.filter(heard), known["filtered"], atol=1e-12)
     assert_allclose(model.predict_proba(heard), known["smoothed"], atol=1e-12)
+
+
+def test_switching_autoregression_of_federal_funds(data):
+    """Stata's and statsmodels' example, which begins in the stationary distribution."""
+    X = pl.read_csv(data / "hmm/fedfunds.csv")
+    model = hmm.AutoregressiveHMM(2, covariance_type="tied", random_state=0).fit(X)
+    assert model.score(X) > -264.711
+    model.set_params(init_params="", params="taic", tol=1e-9)
+    for _ in range(3):
+        model.startprob_ = model.get_stationary_distribution()
+        model.fit(X)
+    assert model.score(X) == pytest.approx(-264.711, abs=0.02)
+    assert_allclose(np.sort(model.coefs_.ravel()), [0.7631, 1.0612], atol=0.003)

@@ -1,3 +1,4 @@
+from .estimators.autoregressive import AutoregressiveHMM as AutoregressiveHMM
 from .estimators.base import BaseHMM as BaseHMM
 from .estimators.categorical import CategoricalHMM as CategoricalHMM
 from .estimators.classifier import HMMClassifier as HMMClassifier

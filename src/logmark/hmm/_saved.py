@@ -4,9 +4,12 @@ from logmark._core.persistence.registry import SavedClass
 
 _ARGUMENTS = (
     "n_components startprob_prior transmat_prior algorithm random_state n_iter tol verbose params "
-    "init_params n_init left_to_right by n_jobs progress"
+    "init_params n_init left_to_right min_stay covariates by n_jobs progress"
 )
-_LEARNED = "startprob_ transmat_ monitor_ n_features_in_ feature_names_in_ state_names_"
+_LEARNED = (
+    "startprob_ transmat_ monitor_ n_features_in_ feature_names_in_ state_names_ statistics_ "
+    "transition_coefs_ covariate_means_ covariate_levels_"
+)
 _GAUSSIAN = "covariance_type min_covar means_prior means_weight covars_prior covars_weight implementation"
 
 
@@ -16,14 +19,21 @@ def _estimator(path: str, arguments: str, learned: str) -> SavedClass:
 
 
 CLASSES = {
+    "AutoregressiveHMM": _estimator(
+        "autoregressive.AutoregressiveHMM",
+        "order covariance_type min_covar",
+        "intercepts_ coefs_ covars_ centre_",
+    ),
     "CategoricalHMM": _estimator(
         "categorical.CategoricalHMM",
-        "emissionprob_prior n_features implementation",
+        "emissionprob_prior n_features implementation handle_unknown",
         "emissionprob_ symbols_ unseen_symbols_",
     ),
     "GaussianHMM": _estimator("gaussian.GaussianHMM", _GAUSSIAN, "means_ covars_"),
     "GMMHMM": _estimator("gmm.GMMHMM", f"{_GAUSSIAN} n_mix weights_prior", "means_ covars_ weights_"),
-    "MixedHMM": _estimator("mixed.MixedHMM", "families emissionprob_prior min_covar", "emissions_"),
+    "MixedHMM": _estimator(
+        "mixed.MixedHMM", "families emissionprob_prior min_covar handle_unknown", "emissions_"
+    ),
     "MultinomialHMM": _estimator(
         "counts.MultinomialHMM", "n_trials implementation", "emissionprob_ n_trials_"
     ),
@@ -40,4 +50,9 @@ CLASSES = {
     "Categorical": SavedClass("families.categorical.Categorical", "probabilities symbols"),
     "Gaussian": SavedClass("families.gaussian.Gaussian", "means variances spherical"),
     "Poisson": SavedClass("families.counts.Poisson", "rates"),
+    "Gamma": SavedClass("families.positive.Gamma", "shapes scales"),
+    "LogNormal": SavedClass("families.positive.LogNormal", "log_means log_variances"),
+    "NegativeBinomial": SavedClass("families.negative_binomial.NegativeBinomial", "means sizes"),
+    "StudentT": SavedClass("families.student_t.StudentT", "locations scales degrees"),
+    "VonMises": SavedClass("families.von_mises.VonMises", "means concentrations"),
 }

@@ -31,7 +31,8 @@ class HMMParameters:
 
     def read_lazily(self, given: RawSequences) -> Sequences:
         """Like `read`, but long data is converted and checked block by block, on the pass's threads."""
-        if len(given.X) < LAZY_ROWS or self.encoding.by is not None:
+        encoding = self.encoding
+        if len(given.X) < LAZY_ROWS or encoding.by is not None or encoding.covariates or encoding.lags:
             return self.read(given)
         bounds, n_empty = bounds_of(given.lengths, len(given.X))
         raw = given.X if isinstance(given.X, np.ndarray) else self.encoding.columns(given)

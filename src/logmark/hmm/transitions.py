@@ -1,7 +1,7 @@
 """The hidden Markov chain: its probabilities, and the padded tables that the recursions read."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES, aligned, padded
 from logmark.hmm.probabilities import check_probabilities, reestimated
+
+if TYPE_CHECKING:
+    from logmark.hmm.transition_regression import TransitionRegression
 
 MOST_STATES = 4096
 
@@ -77,11 +80,15 @@ class MarkovChain:
     predecessors: (width, 2). A range of states that holds all those which can lead to a state, or to
         another state of its vector.
     lanes, wide: the vector size, as kernels take it; see `inference.forward_backward`.
+    substates: what the recursions keep a belief for. There are more than states only in an `ExtendedChain`.
     """
+
+    min_stay = 1
+    regression: "TransitionRegression | None" = None
 
     def __init__(self, start: Array, transitions: Array) -> None:
         self.start, self.transitions = start, transitions
-        self.states = len(start)
+        self.states = self.substates = len(start)
         self.width = width = 2 if self.states <= 2 else 4 if self.states <= 4 else padded(self.states)
         self.lanes, self.wide = (0,) * min(width, LANES), width if width > LANES else None
         self.tables = tables = aligned(4, width + 2, width)
@@ -111,23 +118,50 @@ class MarkovChain:
         log_start[FIRST_STEP, : self.states] = log_beliefs
         return log_start
 
-    def updated(
-        self, starts: Array, transition_counts: Array, fixed: str, priors: dict[str, Any]
-    ) -> "MarkovChain":
+    def with_probabilities(self, start: Array, transitions: Array) -> "MarkovChain":
+        """A chain of the same kind."""
+        return MarkovChain(start, transitions)
+
+    @property
+    def sum_shapes(self) -> Any:
+        """The shape of `moves`."""
+        return self.transitions.shape
+
+    def counts(self, moves: Any) -> Array:
+        """The expected transitions (from, to) in `moves`, which is what the E-step sums for `updated`."""
+        return moves  # type: ignore[no-any-return]
+
+    def updated(self, starts: Array, moves: Any, fixed: str, priors: dict[str, Any]) -> "MarkovChain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
-        return MarkovChain(
+        return self.with_probabilities(
             self.start if "s" in fixed else _keeping_zeros(self.start, starts, priors.get("start")),
             self.transitions
             if "t" in fixed
-            else _keeping_zeros(self.transitions, transition_counts, priors.get("transitions")),
+            else _keeping_zeros(self.transitions, self.counts(moves), priors.get("transitions")),
         )
+
+    def carried(self, moves: Any, later: "MarkovChain") -> Any:
+        """The same sums as a `later` chain would take them; see `Family.carried`."""
+        return moves
+
+    def merged(self, values: Array) -> Array:
+        """Sums over each state's substates, along the last axis."""
+        return values
+
+    def matrix(self, covariates: Array | None = None) -> Array:
+        """The transitions between substates; (rows, from, to) at each row of `covariates`, if given."""
+        return np.asarray(self.transitions / self.transitions.sum(axis=1, keepdims=True))
 
     def reordered(self, order: Array) -> "MarkovChain":
         return _rebuilt(self.start[order], self.transitions[order][:, order])
 
-    def sample(self, steps: int, first: int | None, rng: np.random.Generator) -> Array:
-        if first is None:
-            first = int(rng.choice(self.states, p=self.start / self.start.sum()))
+    def sample_start(self, rng: np.random.Generator) -> int:
+        return int(rng.choice(self.states, p=self.start / self.start.sum()))
+
+    def sample(
+        self, steps: int, first: int | None, rng: np.random.Generator, covariates: Array | None = None
+    ) -> Array:
+        first = self.sample_start(rng) if first is None else first
         cumulative = self.transitions.cumsum(axis=1)
         path = np.empty(steps, np.int64)
         _sample_states(cumulative / cumulative[:, -1:], first, rng.random(steps), path)
@@ -135,7 +169,7 @@ class MarkovChain:
 
     def mean_stays(self) -> Array:
         """The expected length of a stay in each state; infinite for one that is never left."""
-        return ratio(np.ones(1), 1 - self.transitions.diagonal(), math.inf, above=1e-12)
+        return self.min_stay - 1 + ratio(np.ones(1), 1 - self.transitions.diagonal(), math.inf, above=1e-12)
 
     def stationary(self) -> Array:
         """The stationary distribution, by repeated squaring. Of several, the one reached from `start`."""

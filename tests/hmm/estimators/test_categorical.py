@@ -25,3 +25,19 @@ def test_an_unseen_symbol_is_named(seen, new):
     for call in lambda: model.score([seen[0], new]), lambda: model.stream().update(new):
         with pytest.raises(InputError, match=f"symbol '?{new}"):
             call()
+
+
+@pytest.mark.parametrize("kind", [hmm.CategoricalHMM, lambda n, **k: hmm.MixedHMM(n, ["categorical"], **k)])
+@pytest.mark.parametrize(
+    ("seen", "new"), [([0, 1, 3], 2), ([0, 1, 3], 7), ([0, 1], -1), (["a", "b"], "zebra")]
+)
+def test_an_unseen_symbol_may_count_as_missing(kind, seen, new):
+    model = kind(2, transmat_prior=2, random_state=0).fit(seen * 10)
+    expected = model.score([seen[0], None, seen[1]])
+    model.set_params(handle_unknown="missing")
+    assert model.score([seen[0], new, seen[1]]) == expected
+    assert model.score([seen[0]] + [new] * 60_000) == pytest.approx(model.score(seen[:1]))
+    stream = model.stream()
+    for symbol in seen[0], new, seen[1]:
+        stream.update(symbol)
+    assert stream.log_likelihood == pytest.approx(expected)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from logmark import InputError, hmm
-from logmark.hmm.inference import blocked, filtered, posteriors, viterbi
+from logmark.hmm.inference import blocked, filtered, passes, posteriors, viterbi
 from logmark.hmm.transitions import MarkovChain
 from tests.hmm.models import LEFT_TO_RIGHT, counted, gaussian, given, problem
 from tests.oracles import hmm as oracle
@@ -46,7 +46,7 @@ def test_blocks_join_exactly_on_any_number_of_threads(kind, states, monkeypatch)
             MarkovChain(start, transitions), lambda a, b: logs[a:b].copy(), np.array(bounds), n_jobs
         ).result()
 
-    for walk, field in (blocked.Filtering, 1), (blocked.Smoothing, 2):
+    for walk, field in (passes.Filtering, 1), (passes.Smoothing, 2):
         assert_allclose(run(walk, 1)[1], np.vstack([each[field] for each in expected]), atol=1e-8)
         assert_array_equal(run(walk, 1)[1], run(walk, 3)[1])
     result = counted(start, transitions, logs, bounds)
@@ -54,7 +54,7 @@ def test_blocks_join_exactly_on_any_number_of_threads(kind, states, monkeypatch)
     assert_allclose(result.statistics[0], sum(each[2][0] for each in expected), atol=1e-7)
     assert_allclose(result.statistics[1], sum(each[3] for each in expected), atol=1e-6)
     assert_array_equal(result.statistics[1], counted(start, transitions, logs, bounds, 2).statistics[1])
-    best, path = run(blocked.Decoding, 2)
+    best, path = run(passes.Decoding, 2)
     cases = [((start, transitions, logs[a:b]), path[a:b]) for a, b in pairwise(bounds)]
     assert best == pytest.approx(sum(oracle.forward(*case, np.max)[-1].max() for case, _ in cases), rel=1e-10)
     assert best == pytest.approx(sum(oracle.path_log_probability(*c, part) for c, part in cases), rel=1e-10)

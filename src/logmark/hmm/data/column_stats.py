@@ -45,6 +45,17 @@ class ColumnStats:
         return cls(*found)
 
     @classmethod
+    def exact(cls, columns: Array) -> "ColumnStats":
+        """Only the count, centre and variance, but of every row. `columns` is (columns, steps)."""
+        present = columns == columns
+        count, origin = present.sum(axis=1), np.nan_to_num(np.fmin.reduce(columns, axis=1))
+        with np.errstate(over="ignore", invalid="ignore"):  # `check` names the column
+            values = np.where(present, columns - origin[:, None], 0)
+            mean = values.sum(axis=1) / np.maximum(count, 1)
+            variance = (((values - mean[:, None]) * present) ** 2).sum(axis=1) / np.maximum(count, 1)
+        return cls(count, origin + mean, variance, *np.zeros((3, len(columns))))
+
+    @classmethod
     def merged(cls, parts: Sequence["ColumnStats"]) -> "ColumnStats":
         if len(parts) == 1:
             return parts[0]

@@ -18,12 +18,18 @@ class RawSequences(NamedTuple):
     X: Any
     lengths: Any = None
     states: Any = None
+    weights: Any = None
+
+    @property
+    def spare_columns(self) -> list[str]:
+        """The columns that hold known states or weights."""
+        return [name for name in (self.states, self.weights) if isinstance(name, str)]
 
 
-def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
+def gather(X: Any, lengths: Any = None, states: Any = None, weights: Any = None) -> RawSequences:
     """Join a list of 2-D sequences, and take a flat list or a series as one column."""
     if is_number_matrix(X):
-        return RawSequences(X, lengths, states)
+        return RawSequences(X, lengths, states, weights)
     if (sequences := _sequences(X)) is not None:
         X = sequences
         if lengths is not None:
@@ -39,7 +45,7 @@ def gather(X: Any, lengths: Any = None, states: Any = None) -> RawSequences:
         X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, np.ndarray) and X.ndim == 1:
         X = X[:, None]
-    return RawSequences(X if is_number_matrix(X) else as_table(X), lengths, states)
+    return RawSequences(X if is_number_matrix(X) else as_table(X), lengths, states, weights)
 
 
 def _sequences(X: Any) -> list[Any] | None:
@@ -76,11 +82,14 @@ def table_of(given: RawSequences) -> Table:
     return given.X if isinstance(given.X, Table) else as_table(given.X)
 
 
-def named_column(given: RawSequences, name: str) -> Column:
+def named_column(given: RawSequences, name: str | int) -> Column:
+    """By name or by position."""
     table = table_of(given)
+    if isinstance(name, int) and 0 <= name < len(table.columns):
+        return table.columns[name]
     if name not in table.names:
         raise unknown("column", name, table.names)
-    return table.columns[table.names.index(name)]
+    return table.columns[table.names.index(str(name))]
 
 
 class ObservedColumns(NamedTuple):
@@ -92,16 +101,26 @@ class ObservedColumns(NamedTuple):
     numeric: set[str]
     state_names: list[Any]
     times: Sequence[str] = ()  # the columns of dates or times
+    covariate_levels: Sequence[list[Any] | None] = ()  # None for a covariate of numbers
 
 
 def contents(
-    given: RawSequences, by: str | None, text: bool, listed: Collection[Any] | None
+    given: RawSequences,
+    by: str | None,
+    text: bool,
+    listed: Collection[Any] | None,
+    covariates: Sequence[str | int] = (),
 ) -> ObservedColumns:
     """List the values of text columns if `text`, and of those in `listed` by name or position (None: all)."""
-    if isinstance(given.X, np.ndarray) and not text and given.states is None:
+    if (
+        isinstance(given.X, np.ndarray)
+        and not (text or covariates or given.spare_columns)
+        and given.states is None
+    ):
         return ObservedColumns([f"x{i}" for i in range(given.X.shape[1])], False, {}, set(), [])
     table = table_of(given)
-    skipped = (by, given.states if isinstance(given.states, str) else None)
+    drivers = [named_column(given, name) for name in covariates]
+    skipped = (by, *given.spare_columns, *(column.name for column in drivers))
     columns = [column for column in table.columns if column.name not in skipped]
     times = [column.name for column in columns if column.time_type not in (None, "duration")]
     numeric = {column.name for column in columns if text and column.is_numeric}
@@ -112,7 +131,9 @@ def contents(
     }
     labels = state_labels(given)
     texts = [] if labels is None or labels.is_numeric else labels.codes().levels
-    return ObservedColumns([column.name for column in columns], table.named, values, numeric, texts, times)
+    levels = [column.codes().levels if column.kind == "category" else None for column in drivers]
+    names = [column.name for column in columns]
+    return ObservedColumns(names, table.named, values, numeric, texts, times, levels)
 
 
 def _distinct(column: Column, numeric: bool) -> list[Any]:
@@ -134,7 +155,10 @@ def merged(parts: Sequence[ObservedColumns]) -> ObservedColumns:
     values = {name: union(p.values.get(name, ()) for p in parts) for part in parts for name in part.values}
     numeric = set.intersection(*(part.numeric for part in parts))
     names = union(part.state_names for part in parts) if any(part.state_names for part in parts) else []
-    return ObservedColumns(parts[0].names, parts[0].named, values, numeric, names, parts[0].times)
+    levels = [
+        union(filter(None, each)) or None for each in zip(*(p.covariate_levels for p in parts), strict=True)
+    ]
+    return ObservedColumns(parts[0].names, parts[0].named, values, numeric, names, parts[0].times, levels)
 
 
 def state_labels(given: RawSequences) -> Column | None:

@@ -24,6 +24,7 @@ def check_arguments(model: "BaseHMM") -> None:
     check_choice("implementation", getattr(model, "implementation", "log"), ("log", "scaling"))
     check_choice("algorithm", model.algorithm, ("viterbi", "map"))
     check_choice("left_to_right", model.left_to_right, (False, True))
+    check_int("min_stay", model.min_stay, 1)
     thread_count(model.n_jobs)
     if not isinstance(model.tol, (float, Real)) or math.isnan(model.tol):
         raise InputError(f"tol must be a number, not {model.tol!r}.")

@@ -1,6 +1,7 @@
 """The interface that all HMM estimators share. The work is done in `fitting` and `inference`."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -13,18 +14,20 @@ from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.progress import Progress
 from logmark._core.validation import check_choice, check_int, generator
 from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.covariates import check_covariates
 from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import ObservedColumns, gather
 from logmark.hmm.data.sequences import Sequences
+from logmark.hmm.estimators import chains
 from logmark.hmm.families.base import Family
 from logmark.hmm.families.product import symbols_of
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.fit import fit_model
+from logmark.hmm.fitting.incremental import update_model
 from logmark.hmm.fitting.partitions import Partitions
-from logmark.hmm.inference.backtracking import sample_paths
-from logmark.hmm.inference.blocked import Decoding, Filtering, LogFiltering, PerStepPass, Smoothing
-from logmark.hmm.inference.forecast import Forecast, forecast
-from logmark.hmm.inference.streaming_filter import StreamingFilter
+from logmark.hmm.inference.forecast import Forecast, Origin, forecast
+from logmark.hmm.inference.passes import Decoding, Filtering, FinalFiltering, PerStepPass, Smoothing
+from logmark.hmm.inference.streaming_filter import StreamingFilter, streaming_filter
 from logmark.hmm.parameters import HMMParameters
 from logmark.hmm.plot import plot_states
 from logmark.hmm.summary import describe, tabulate
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_DRAWS = 2**31
+_SHARED_ATTRIBUTES = ("n_components", "by", "min_stay", "feature_names_in_", "startprob_", "transmat_")
 
 # Checking parameters costs more than scoring a short sequence, so it is redone only when they change.
 _CHECKED: WeakKeyDictionary["BaseHMM", tuple[list[Any], HMMParameters]] = WeakKeyDictionary()
@@ -46,7 +50,9 @@ class UnfittedError(InputError, NotFittedError):  # type: ignore[misc]
 def _fingerprint(value: Any) -> Any:
     if type(value) is np.ndarray:
         return (value.shape, value.dtype, value.tobytes()) if value.dtype != object else value.tolist()
-    return value if value is None or isinstance(value, str | int) else object()
+    if type(value) in (list, tuple) and len(value) < 100:
+        return list(map(_fingerprint, value))
+    return value if value is None or isinstance(value, str | int | float) else object()
 
 
 class BaseHMM(BaseEstimator):  # type: ignore[misc]
@@ -65,6 +71,11 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     params, init_params: letters of the parameters that `fit` learns, and that it starts afresh:
         "s" for `startprob_`, "t" for `transmat_`, and those of the model.
     left_to_right: begin in state 0, and either stay or move to the next state.
+    min_stay: the fewest steps in a stay, unless the sequence begins or ends within it. `transmat_` then
+        holds for the steps after those.
+    covariates: columns, by name or position, that drive the move into their row and are not emitted.
+        `transmat_` then holds at `covariate_means_`, and `transition_coefs_[i, j]` is what a unit of each
+        adds to the log-odds of moving from `i` to `j` rather than staying. It goes with the letter "t".
     by: the column of a frame that names each row's sequence.
     n_jobs: threads, which never change a result. progress: True for a bar, or a function of (done, total).
     verbose: write each iteration to standard error. implementation: accepted and not used.
@@ -77,6 +88,8 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     algorithm: str
     random_state: Any
     left_to_right: bool
+    min_stay: int
+    covariates: Any
     by: str | None
     n_jobs: int | None
     startprob_: Any
@@ -119,9 +132,24 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def _new_encoding(self, found: ObservedColumns) -> ObservationEncoding:
         """The encoding of a fit that starts its emissions afresh."""
-        return ObservationEncoding(found.names, found.named, {}, self.by, self.n_components)
+        return self._encoding_of(found.names, found.named, {})
 
-    def _adapted(self, partitions: Partitions, family: Family) -> Family:
+    def _lags(self, columns: int) -> int:
+        """How many steps before each one its family sees."""
+        return 0
+
+    def _skips_unknown(self) -> bool:
+        choice = self.__dict__.get("handle_unknown", "error")
+        return check_choice("handle_unknown", choice, ("error", "missing")) == "missing"  # type: ignore[no-any-return]
+
+    def _encoding_of(self, names: list[str], named: bool, symbols: dict[int, Any]) -> ObservationEncoding:
+        """Without the covariates, which go with the chain."""
+        skips, lags = self._skips_unknown(), self._lags(len(names))
+        return ObservationEncoding(
+            names, named, symbols, self.by, self.n_components, skips_unknown=skips, lags=lags
+        )
+
+    def _adapted(self, partitions: Partitions, family: Family, stats: ColumnStats) -> Family:
         """The family with whatever it takes from the data outside EM."""
         return family
 
@@ -132,13 +160,14 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"The parameters have {family.shape[1]} columns, but the model has {listing(names)}."
             )
-        return ObservationEncoding(names, named, symbols_of(family), self.by, self.n_components)
+        return self._encoding_of(names, named, symbols_of(family))
 
     def _states(self) -> int:
         return check_states(check_int("n_components", self.n_components, 1))
 
     def _absent(self) -> list[str]:
         needed = ("startprob_", "transmat_", *self._emission_attributes.values())
+        needed += ("transition_coefs_",) * bool(check_covariates(self.covariates))
         return [name for name in needed if name not in self.__dict__]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -147,15 +176,10 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     def _parameters(self) -> HMMParameters:
         """The checked parameters, cached until an attribute changes."""
         values = self.__dict__
-        names = (
-            "n_components",
-            "by",
-            "feature_names_in_",
-            "startprob_",
-            "transmat_",
-            *self._other_attributes,
-        )
-        key = [_fingerprint(values.get(name)) for name in (*names, *self._emission_attributes.values())]
+        names = (*_SHARED_ATTRIBUTES, *self._other_attributes, *self._emission_attributes.values())
+        if self.covariates is not None:
+            names += ("covariates", *chains.REGRESSION_ATTRIBUTES)
+        key = [_fingerprint(values.get(name)) for name in names]
         known = _CHECKED.get(self)
         if known is not None and known[0] == key:
             return known[1]
@@ -166,7 +190,11 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         states = self._states()
         chain = MarkovChain.checked(self.startprob_, self.transmat_, states, ("startprob_", "transmat_"))
         family = self._family(values, states)
-        parameters = HMMParameters(chain, family, self._encoding(family))
+        encoding, regression = self._encoding(family), None
+        if covariates := chains.covariate_encoding(self, values.get("covariate_levels_")):
+            encoding = replace(encoding, covariates=covariates)
+            regression = chains.stored_regression(self, covariates)
+        parameters = HMMParameters(chains.extended(self, chain, regression), family, encoding)
         _CHECKED[self] = key, parameters
         return parameters
 
@@ -196,13 +224,30 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
 
-    def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
+    def fit(self, X: Any, lengths: Any = None, *, states: Any = None, sample_weight: Any = None) -> Self:
         """Learn the parameters by EM. `X` may also be a list of Dask futures, which stay on their workers.
 
         `states` says what is known: a label for each row (None or -1 where unknown), the name of a
         column of labels, or a boolean array of (steps, states) that marks the states each row may be in.
+        `sample_weight` says how many times each sequence counts: a number for each, or a column's name.
         """
-        fit_model(self, X, lengths, states)
+        fit_model(self, Partitions.of(X, lengths, states, sample_weight))
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        lengths: Any = None,
+        *,
+        states: Any = None,
+        sample_weight: Any = None,
+        forgetting: float = 0.0,
+    ) -> Self:
+        """Learn from more sequences by incremental EM, without those seen before. At first this is `fit`.
+
+        Earlier data lives on as sums in `statistics_`, which lose the share `forgetting` of their weight.
+        """
+        update_model(self, Partitions.of(X, lengths, states, sample_weight), forgetting)
         return self
 
     @property
@@ -260,31 +305,42 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def stream(self, lag: int = 0) -> StreamingFilter:
         """A filter that takes one observation at a time, and can revise the state of `lag` steps ago."""
-        return StreamingFilter(self._parameters(), self.state_labels(), lag)
+        return streaming_filter(self._parameters(), self.state_labels(), lag)
 
-    def forecast(self, X: Any, steps: int = 1, lengths: Any = None) -> Forecast:
+    def forecast(self, X: Any, steps: int = 1, lengths: Any = None, *, covariates: Any = None) -> Forecast:
         """The states and observations of the `steps` that follow the data.
 
-        If the data is cut into sequences, each array has a leading axis for the sequence.
+        If the data is cut into sequences, each array has a leading axis for the sequence. A model with
+        `covariates` needs a row of them for each step: the same for all sequences, or each one's own.
         """
         given, parameters = gather(X, lengths), self._parameters()
         data = parameters.read(given)
         if data.n_empty:
             raise InputError("An empty sequence has no end to forecast from.")
-        last = data.infer(Filtering, parameters.chain, parameters.family, self.n_jobs)[1][data.bounds[1:] - 1]
+        last = data.infer(FinalFiltering, parameters.chain, parameters.family, self.n_jobs)[1]
         several = given.lengths is not None or data.keys is not None
-        return forecast(parameters, last if several else last[0], steps, self.state_labels(), data.keys)
+        origin = Origin(last, data.X[data.bounds[1:] - 1], several, data.keys)
+        return forecast(parameters, origin, steps, self.state_labels(), covariates)
 
     def sample(
-        self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
+        self,
+        n_samples: int = 1,
+        random_state: Any = None,
+        currstate: int | None = None,
+        *,
+        covariates: Any = None,
     ) -> tuple[Any, Array]:
-        """Simulate one sequence, starting in `currstate` if given. Returns observations and states."""
+        """Simulate one sequence, starting in `currstate` if given. Returns observations and states.
+
+        A model with `covariates` needs a row of them for each step.
+        """
         parameters, rng = self._parameters(), self._generator(random_state)
         steps = _check_draws(check_int("n_samples", n_samples, 1), len(parameters.encoding.names))
         first = (
             None if currstate is None else check_int("currstate", currstate, 0, parameters.chain.states - 1)
         )
-        states = parameters.chain.sample(steps, first, rng)
+        planned = parameters.encoding.planned_covariates(covariates, steps)
+        states = parameters.chain.sample(steps, first, rng, None if planned is None else planned[0])
         return self._observations(parameters.family.sample(states, rng), parameters.encoding), states
 
     def _observations(self, drawn: Array, encoding: ObservationEncoding) -> Any:
@@ -297,8 +353,9 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         """Whole paths drawn given the data, (paths, steps): for questions such as how long a state lasted."""
         (parameters, data), rng = self._read(X, lengths), self._generator(random_state)
         count = _check_draws(check_int("n_paths", n_paths, 1), len(data.X))
-        beliefs = data.infer(LogFiltering, parameters.chain, parameters.family, self.n_jobs)[1]
-        return data.in_given_order(sample_paths(parameters.chain, data.bounds, beliefs, count, rng).T).T
+        return data.in_given_order(
+            data.sample_paths(parameters.chain, parameters.family, self.n_jobs, count, rng)
+        ).T
 
     def _generator(self, random_state: Any) -> np.random.Generator:
         return generator(self.random_state if random_state is None else random_state)
@@ -309,7 +366,8 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
             raise UnfittedError(f"This {type(self).__name__} is not fitted: call fit, or set 'transmat_'.")
         states = self._states()
         start = self.__dict__.get("startprob_", np.full(states, 1 / states))
-        return MarkovChain.checked(start, self.transmat_, states, ("startprob_", "transmat_")).stationary()
+        chain = MarkovChain.checked(start, self.transmat_, states, ("startprob_", "transmat_"))
+        return chains.extended(self, chain, None).stationary()
 
     def aic(self, X: Any, lengths: Any = None) -> float:
         """Akaike's criterion; lower is better."""
@@ -321,9 +379,12 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def _criterion(self, kind: str, parameters: HMMParameters, data: Sequences) -> float:
         states = parameters.chain.states
-        free = parameters.family.n_parameters + (states - 1 if self.left_to_right else states**2 - 1)
-        penalty = 2 if kind == "aic" else np.log(len(data.X))
-        return float(free * penalty - 2 * data.scores(parameters.chain, parameters.family, self.n_jobs).sum())
+        moves, starts = (states - 1, 0) if self.left_to_right else (states * (states - 1), states - 1)
+        terms = 1 if data.covariates is None else 1 + data.covariates.shape[1]
+        free = parameters.family.n_parameters + starts + moves * terms
+        penalty = 2 if kind == "aic" else np.log(data.total(np.diff(data.bounds)))
+        score = data.total(data.scores(parameters.chain, parameters.family, self.n_jobs))
+        return float(free * penalty - 2 * score)
 
     def plot(
         self, X: Any, lengths: Any = None, *, columns: Sequence[str] | None = None, ax: Any = None

@@ -23,13 +23,14 @@ class CategoricalHMM(BaseHMM):
 
     emissionprob_prior: the Dirichlet concentration; above 1, no symbol gets probability zero.
     n_features: the number of numeric symbols, if the data may not show them all.
+    handle_unknown: "error", or "missing" to take a symbol that training never showed as a missing step.
 
     Learns `emissionprob_` ("e"), whose columns follow `symbols_` (None for numbers).
     `BaseHMM` describes the other arguments.
     """
 
     _emission_attributes: ClassVar = {"e": "emissionprob_"}
-    _other_attributes = ("n_features", "symbols_", "unseen_symbols_")
+    _other_attributes = ("n_features", "handle_unknown", "symbols_", "unseen_symbols_")
 
     def __init__(
         self,
@@ -49,6 +50,9 @@ class CategoricalHMM(BaseHMM):
         implementation: str = "log",
         n_init: int = N_INIT,
         left_to_right: bool = False,
+        handle_unknown: str = "error",
+        min_stay: int = 1,
+        covariates: Any = None,
         by: str | None = None,
         n_jobs: int | None = None,
         progress: Progress = False,

@@ -62,11 +62,14 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model.set_params(**{name: value for name, value in overrides.items() if value is not None})
         return model
 
-    def fit(self, X: Any, y: Any, lengths: Any = None) -> Self:
-        """`y` has a label for each sequence, in order of first appearance, or one for each row."""
+    def fit(self, X: Any, y: Any, lengths: Any = None, sample_weight: Any = None) -> Self:
+        """`y` has a label for each sequence, in order of first appearance, or one for each row.
+
+        `sample_weight` says how many times each sequence counts.
+        """
         template = self._template()
         check_arguments(template)
-        encoding, partitions = encode_data(template, Partitions([gather(X, lengths)]))
+        encoding, partitions = encode_data(template, Partitions([gather(X, lengths, None, sample_weight)]))
         data = _without_empty(partitions.items[0])
         classes, labels = _labels(y, data)
 
@@ -85,7 +88,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 advance(len(models))
         self.classes_ = classes
         self.estimators_ = models
-        self.class_prior_ = np.bincount(labels) / len(labels)
+        self.class_prior_ = np.bincount(labels, data.weights) / data.total(np.ones(len(labels)))
         self.n_features_in_ = len(encoding.names)
         return self
 

@@ -45,6 +45,8 @@ class PoissonHMM(BaseHMM):
         *,
         n_init: int = N_INIT,
         left_to_right: bool = False,
+        min_stay: int = 1,
+        covariates: Any = None,
         by: str | None = None,
         n_jobs: int | None = None,
         progress: Progress = False,
@@ -98,6 +100,8 @@ class MultinomialHMM(BaseHMM):
         *,
         n_init: int = N_INIT,
         left_to_right: bool = False,
+        min_stay: int = 1,
+        covariates: Any = None,
         by: str | None = None,
         n_jobs: int | None = None,
         progress: Progress = False,
@@ -117,7 +121,7 @@ class MultinomialHMM(BaseHMM):
     def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
         return Multinomial.blank(self.n_components, stats)
 
-    def _adapted(self, partitions: Partitions, family: Any) -> Family:
+    def _adapted(self, partitions: Partitions, family: Any, stats: ColumnStats) -> Family:
         if family.shape[1] == 1:  # every row would be certain in every state
             raise InputError(
                 "MultinomialHMM needs a column of counts for each outcome, but the data has one column. "

@@ -56,6 +56,8 @@ class GMMHMM(BaseHMM):
         *,
         n_init: int = N_INIT,
         left_to_right: bool = False,
+        min_stay: int = 1,
+        covariates: Any = None,
         by: str | None = None,
         n_jobs: int | None = None,
         progress: Progress = False,

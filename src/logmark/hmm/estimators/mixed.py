@@ -14,7 +14,19 @@ from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import ObservedColumns
 from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
 from logmark.hmm.estimators.base import BaseHMM
-from logmark.hmm.families import Bernoulli, Categorical, Family, Gaussian, Poisson
+from logmark.hmm.families import (
+    Bernoulli,
+    Categorical,
+    Family,
+    Gamma,
+    Gaussian,
+    LogNormal,
+    NegativeBinomial,
+    Poisson,
+    StudentT,
+    VonMises,
+)
+from logmark.hmm.families.counts import CountFamily
 from logmark.hmm.families.product import Product, symbols_of
 
 FAMILIES: dict[str, type[Family]] = {
@@ -22,15 +34,22 @@ FAMILIES: dict[str, type[Family]] = {
     "poisson": Poisson,
     "categorical": Categorical,
     "bernoulli": Bernoulli,
+    "gamma": Gamma,
+    "lognormal": LogNormal,
+    "von_mises": VonMises,
+    "student_t": StudentT,
+    "negative_binomial": NegativeBinomial,
 }
 
 
 class MixedHMM(BaseHMM):
     """A family for each column, independent given the state: for logs that mix numbers, counts and labels.
 
-    families: a dict by column name or position, or a list in column order, of "gaussian", "poisson",
-        "categorical", "bernoulli" or a `Family` subclass. A column left out is Gaussian if it holds
-        numbers, Bernoulli if booleans, and otherwise categorical.
+    families: a dict by column name or position, or a list in column order, of "gaussian", "student_t",
+        "gamma", "lognormal", "von_mises", "poisson", "negative_binomial", "categorical", "bernoulli" or a
+        `Family` subclass. A column left out is Gaussian if it holds numbers, Bernoulli if booleans, and
+        otherwise categorical.
+    handle_unknown: "error", or "missing" to take a symbol that training never showed as a missing cell.
     emissionprob_prior: the Dirichlet concentration for columns of symbols.
     min_covar: the least variance. By default it follows each column's scale.
 
@@ -39,6 +58,7 @@ class MixedHMM(BaseHMM):
     """
 
     _emission_attributes: ClassVar = {"e": "emissions_"}
+    _other_attributes = ("handle_unknown",)
 
     def __init__(
         self,
@@ -58,6 +78,9 @@ class MixedHMM(BaseHMM):
         init_params: str = "ste",
         n_init: int = N_INIT,
         left_to_right: bool = False,
+        handle_unknown: str = "error",
+        min_stay: int = 1,
+        covariates: Any = None,
         by: str | None = None,
         n_jobs: int | None = None,
         progress: Progress = False,
@@ -116,7 +139,7 @@ class MixedHMM(BaseHMM):
     def _encoding(self, family: Any) -> ObservationEncoding:
         names = list(family.columns)
         named = names != [f"x{i}" for i in range(len(names))] or "feature_names_in_" in self.__dict__
-        return ObservationEncoding(names, named, symbols_of(family), self.by, self.n_components)
+        return self._encoding_of(names, named, symbols_of(family))
 
     def _attributes(self, family: Any) -> dict[str, Any]:
         return {"emissions_": {name: replace(column) for name, column in family.columns.items()}}
@@ -134,7 +157,7 @@ class MixedHMM(BaseHMM):
                 symbols = pl.Series(name, list(encoding.symbols[i]), strict=False)
                 columns.append(symbols.gather(drawn[:, i].astype(np.int64)))
             else:
-                counts = isinstance(self.emissions_[name], Poisson)
+                counts = isinstance(self.emissions_[name], CountFamily)
                 columns.append(pl.Series(name, drawn[:, i].astype(np.int64 if counts else float)))
         return pl.DataFrame(columns)
 

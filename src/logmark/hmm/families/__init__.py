@@ -5,14 +5,23 @@ from logmark.hmm.families.base import Family, MStepSettings
 from logmark.hmm.families.categorical import Bernoulli, Categorical
 from logmark.hmm.families.counts import Multinomial, Poisson
 from logmark.hmm.families.gaussian import Gaussian
+from logmark.hmm.families.negative_binomial import NegativeBinomial
+from logmark.hmm.families.positive import Gamma, LogNormal
+from logmark.hmm.families.student_t import StudentT
+from logmark.hmm.families.von_mises import VonMises
 
 __all__ = [
     "Bernoulli",
     "Categorical",
     "ColumnStats",
     "Family",
+    "Gamma",
     "Gaussian",
+    "LogNormal",
     "MStepSettings",
     "Multinomial",
+    "NegativeBinomial",
     "Poisson",
+    "StudentT",
+    "VonMises",
 ]

@@ -102,6 +102,29 @@ class Family(ABC):
         """The first M-step, from a blank family and a clustering."""
         return self.updated(statistics, settings)
 
+    def carried(self, statistics: Sequence[Any], later: Self) -> Sequence[Any]:
+        """The same statistics as a `later` family would take them, for `partial_fit` to add to.
+
+        Only sums that depend on the parameters, such as those about the means, need changing.
+        """
+        return statistics
+
+    def predicted(self, probabilities: Array) -> tuple[Array, Array]:
+        """The mean and variance of each column, from state probabilities along the last axis."""
+        means, variances = self.moments()
+        mean, variance = probabilities @ means, np.zeros((*probabilities.shape[:-1], means.shape[1]))
+        for state, own in enumerate(
+            means
+        ):  # about the mixture's mean, so that a small variance keeps its digits
+            share = probabilities[..., state, None]
+            variance += share * np.where(share > 0, variances[state] + (own - mean) ** 2, 0)
+        return mean, variance
+
+    def described(self, column: int, names: Sequence[str]) -> dict[str, Array]:
+        """What a summary shows of one of the columns `names`: arrays of (states,), the main one first."""
+        means, variances = self.moments()
+        return {"mean": means[:, column], "std": np.sqrt(variances[:, column])}
+
     def reordered(self, order: Array) -> Self:
         return replace(self, **{name: values[order] for name, values in self._arrays().items()})
 

@@ -66,7 +66,7 @@ def _masses(
             v.store_masked(out, t, lane, mass - (v.fill(total) * v.log(rate) if given_total else rate))
 
 
-class _Counts(Family):
+class CountFamily(Family):
     initial_smoothing: ClassVar[float] = 0.002
 
     def check_data(self, X: Array, names: Sequence[str]) -> None:
@@ -86,7 +86,7 @@ def _log_masses(X: Array, tables: Array, states: int, given_total: bool) -> Arra
 
 
 @dataclass(frozen=True, eq=False)
-class Poisson(_Counts):
+class Poisson(CountFamily):
     """`rates` is (states, columns)."""
 
     rates: Array
@@ -134,7 +134,7 @@ class Poisson(_Counts):
 
 
 @dataclass(frozen=True, eq=False)
-class Multinomial(_Counts):
+class Multinomial(CountFamily):
     """`probabilities` is (states, columns). Only sampling and forecasts use `trials`.
 
     The observed cells of a row are taken as multinomial given their own total.

@@ -91,6 +91,14 @@ def _moments(X: Array, posteriors: Array, means: Array, work: Array, out: Array)
                     out[state, i, j] = out[state, j, i] = out[state, i, j] + v.reduce_sum(a + b)
 
 
+def cross_products(X: Array, posteriors: Array, means: Array) -> Array:
+    """For each state, the weighted sum of the outer products of (x - mean, 1). No cell may be missing."""
+    states, columns = means.shape
+    out, work = np.zeros((states, columns + 1, columns + 1)), v.aligned(2 * columns + 3, LONG_STRIP)
+    _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), rows_of(means, columns), work, out)
+    return out
+
+
 def _missing_patterns(missing: Array) -> Iterator[tuple[Array, Array]]:
     """The rows that share each set of observed columns, and those columns. Empty rows are left out."""
     packed = np.packbits(missing, axis=1)
@@ -179,15 +187,13 @@ class FullGaussian(Family):
         return out
 
     def statistics(self, X: Array, posteriors: Array) -> Sequence[Any]:
-        states, columns = self.means.shape
-        out = np.zeros((states, columns + 1, columns + 1))
         if (missing := np.isnan(X)).any():
+            states, columns = self.means.shape
+            out = np.zeros((states, columns + 1, columns + 1))
             for rows, seen in _missing_patterns(missing):
                 out += self._conditional_statistics(seen, X[rows[:, None], seen], posteriors[rows])
             return [out]
-        work, means = v.aligned(2 * columns + 3, LONG_STRIP), rows_of(self.means, columns)
-        _moments(rows_of(X, columns), rows_of(posteriors, states, len(X)), means, work, out)
-        return [out]
+        return [cross_products(X, posteriors, self.means)]
 
     def _conditional_statistics(self, seen: Array, X: Array, posteriors: Array) -> Array:
         """The expected statistics of whole rows, given their observed columns."""
@@ -229,6 +235,12 @@ class FullGaussian(Family):
             diagonal = np.arange(means.shape[1])
             covariances[:, diagonal, diagonal] = np.maximum(covariances[:, diagonal, diagonal], floor)
         return type(self)(means, floored(covariances, settings.variance_floor))
+
+    def carried(self, statistics: Sequence[Any], later: Self) -> Sequence[Any]:
+        (products,), shift = statistics, np.zeros(statistics[0].shape[:2])
+        shift[:, :-1] = later.means - self.means
+        half = _outer(shift, shift * products[:, -1, -1:] / 2 - products[:, -1])
+        return [products + (half + half.mT)]
 
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         drawn = rng.standard_normal((len(states), self.means.shape[1]))

@@ -182,6 +182,14 @@ class Gaussian(Family):
             variances = np.maximum(variances, floor.min(axis=1, keepdims=True) if self.spherical else floor)
         return type(self)(means, self.variances if "c" in settings.fixed else variances, self.spherical)
 
+    def carried(self, statistics: Sequence[Any], later: Self) -> Sequence[Any]:
+        moments, shift = statistics[0].copy(), (later.means - self.means).T
+        count, total, squares = moments[..., : len(self.means)]
+        moved = total - shift * count
+        squares -= shift * (total + moved)
+        total[:] = moved
+        return [moments]
+
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         drawn = rng.standard_normal((len(states), self.means.shape[1]))
         drawn *= np.sqrt(self.variances).take(states, axis=0)

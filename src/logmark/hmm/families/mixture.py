@@ -106,6 +106,9 @@ class Mixture(Family):
         moved = means + jitter.reshape(means.shape) * np.sqrt(variances)
         return type(self)(self.weights, replace(components, means=moved))
 
+    def carried(self, statistics: Sequence[Any], later: Self) -> Sequence[Any]:
+        return statistics[0], self.components.carried(statistics[1], later.components)  # type: ignore[arg-type]
+
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         return self.components.sample(draw_rows(self.weights, states, rng) * len(self.weights) + states, rng)
 

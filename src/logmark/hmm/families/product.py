@@ -55,6 +55,17 @@ class Product(Family):
     ) -> Self:
         return self._of([f.initialised(statistics[i], settings.column(i), rng) for i, f in self._numbered])
 
+    def carried(self, statistics: Sequence[Any], later: Self) -> Sequence[Any]:
+        pairs = zip(self.columns.values(), later.columns.values(), statistics, strict=True)
+        return [family.carried(sums, other) for family, other, sums in pairs]
+
+    def predicted(self, probabilities: Array) -> tuple[Array, Array]:
+        means, variances = zip(*(f.predicted(probabilities) for f in self.columns.values()), strict=True)
+        return np.concatenate(means, axis=-1), np.concatenate(variances, axis=-1)
+
+    def described(self, column: int, names: Sequence[str]) -> dict[str, Array]:
+        return self._numbered[column][1].described(0, names[column : column + 1])
+
     def sample(self, states: Array, rng: np.random.Generator) -> Array:
         return np.hstack([family.sample(states, rng) for family in self.columns.values()])
 
@@ -75,7 +86,9 @@ class Product(Family):
             family.check_data(_column(X, i), names[i : i + 1])
 
     def features(self, X: Array) -> Array:
-        return np.hstack([family.features(_column(X, i)) for i, family in self._numbered])
+        """Each column's first feature keeps the column's place."""
+        found = [family.features(_column(X, i)) for i, family in self._numbered]
+        return np.hstack([*(each[:, :1] for each in found), *(each[:, 1:] for each in found)])
 
     def reordered(self, order: Array) -> Self:
         return self._of([family.reordered(order) for family in self.columns.values()])

@@ -14,12 +14,27 @@ from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.families.base import Family, MStepSettings
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.partitions import Partitions
+from logmark.hmm.inference.blocked import Statistics, added
 from logmark.hmm.transitions import MarkovChain
 
 
 class ExpectedCounts(NamedTuple):
     starts: Array  # (states,)
     transitions: Array  # (from, to)
+
+
+class SufficientStatistics(NamedTuple):
+    """The sums of an E-step (for the starts, the moves and the emissions), and whose E-step it was."""
+
+    sums: Statistics
+    chain: MarkovChain
+    family: Family
+
+    def carried(self, chain: MarkovChain, family: Family) -> Statistics:
+        """The sums as other parameters would take them."""
+        starts, moves, emitted = self.sums
+        emitted = self.family.carried(emitted, family) if len(emitted) else ()
+        return [starts, self.chain.carried(moves, chain), emitted]
 
 
 @dataclass
@@ -30,6 +45,7 @@ class EMRun:
     family: Family
     monitor: ConvergenceMonitor
     counts: ExpectedCounts | None = None  # of the last E-step
+    statistics: SufficientStatistics | None = None  # likewise, unless the states were reordered since
 
     @property
     def score(self) -> float:
@@ -49,6 +65,8 @@ class EMRun:
     def in_stable_order(self) -> "EMRun":
         """States sorted by their mean in the first column, then in the next."""
         order = np.lexsort(self.family.moments()[0].T[::-1])
+        if (order[1:] > order[:-1]).all():
+            return self
         counts = self.counts and ExpectedCounts(
             self.counts.starts[order], self.counts.transitions[order][:, order]
         )
@@ -67,23 +85,30 @@ class BaumWelch:
     threads_by_start: bool  # too little data to share out, so that threads take a start each
     advance: Callable[[int], None]  # progress: called with the most iterations of any run
     furthest: int = 0
+    past: SufficientStatistics | None = None  # of earlier data, added to those of every E-step
 
     def new_run(self, chain: MarkovChain, family: Family) -> EMRun:
         return EMRun(chain, family, ConvergenceMonitor(self.monitor.tol, self.monitor.n_iter))
 
-    def step(self, run: EMRun, n_jobs: int | None) -> EMRun:
-        """One E-step and one M-step, in place."""
-        score, starts, transition_counts, statistics = self.partitions.total(
+    def e_step(self, run: EMRun, n_jobs: int | None) -> tuple[float, SufficientStatistics]:
+        score, *sums = self.partitions.total(
             Sequences.expected_statistics,
             chain=run.chain,
             family=run.family,
             emissions=self.emissions,
             n_jobs=n_jobs,
         )
-        run.chain = run.chain.updated(starts, transition_counts, self.settings.fixed, self.settings.priors)
+        total = sums if self.past is None else added(sums, self.past.carried(run.chain, run.family))
+        return score, SufficientStatistics(total, run.chain, run.family)
+
+    def step(self, run: EMRun, n_jobs: int | None) -> EMRun:
+        """One E-step and one M-step, in place."""
+        score, run.statistics = self.e_step(run, n_jobs)
+        starts, moves, statistics = run.statistics.sums
+        run.chain = run.chain.updated(starts, moves, self.settings.fixed, self.settings.priors)
         if self.emissions:
             run.family = run.family.updated(statistics, self.settings)
-        run.counts = ExpectedCounts(starts, transition_counts)
+        run.counts = ExpectedCounts(starts, run.chain.counts(moves))
         run.monitor.report(score)
         return run
 

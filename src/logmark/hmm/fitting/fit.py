@@ -12,24 +12,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing, warn
 from logmark._core.progress import tracking
 from logmark._core.validation import check_float, generator
 from logmark.hmm.data import inputs
 from logmark.hmm.data.column_stats import ColumnStats
+from logmark.hmm.data.covariates import check_covariates
 from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.heaps import Heap, find_heaps
 from logmark.hmm.data.inputs import RawSequences
 from logmark.hmm.data.sequences import Sequences
+from logmark.hmm.estimators import chains
 from logmark.hmm.estimators.arguments import check_arguments, check_prior, differs
 from logmark.hmm.families.base import Family, MStepSettings
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.em import BaumWelch, EMRun
+from logmark.hmm.fitting.memory import remembered
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.fitting.restarts import RestartSearch
+from logmark.hmm.fitting.starting_chain import starting_chain
+from logmark.hmm.fitting.weights import weighed
 from logmark.hmm.inference.blocked import block_steps
-from logmark.hmm.probabilities import check_probabilities
-from logmark.hmm.transitions import MarkovChain
 
 if TYPE_CHECKING:
     from logmark.hmm.estimators.base import BaseHMM
@@ -37,11 +41,11 @@ if TYPE_CHECKING:
 THREAD_ROWS = 4000  # on fewer, an iteration is mostly Python, which threads cannot share
 
 
-def fit_model(model: "BaseHMM", X: Any, lengths: Any, states: Any) -> None:
+def fit_model(model: "BaseHMM", given: Partitions) -> None:
     """What `BaseHMM.fit` does. The model changes only in the last step, so a failure leaves it as it was."""
     check_arguments(model)
     family = model._family(model.__dict__, model.n_components) if _keeps_emissions(model) else None
-    encoding, partitions = encode_data(model, Partitions.of(X, lengths, states), family)
+    encoding, partitions = encode_data(model, given, family)
     fit_encoded(model, partitions, encoding, family)
 
 
@@ -50,11 +54,14 @@ def encode_data(
 ) -> tuple[ObservationEncoding, Partitions]:
     """Settle the columns and symbols, and encode each partition. `family` is the emissions, if kept."""
     text, listed = model._symbol_columns()
-    keeps = family is not None
+    keeps, covariates = family is not None, check_covariates(model.covariates)
     found = inputs.merged(
-        partitions.collect(inputs.contents, by=model.by, text=text and not keeps, listed=listed)
+        partitions.collect(
+            inputs.contents, by=model.by, text=text and not keeps, listed=listed, covariates=covariates
+        )
     )
-    kept_emissions = _kept_parameters(model).keys() - {"startprob_", "transmat_"}
+    kept = _kept_parameters(model)
+    kept_emissions = kept.keys() & model._emission_attributes.values()
     if family is not None:
         encoding = model._encoding(family)
         if found.named and not encoding.named and len(found.names) == len(encoding.names):
@@ -72,7 +79,16 @@ def encode_data(
     if found.state_names:
         known = list(getattr(model, "state_names_", ())) if keeps else []
         encoding = replace(encoding, state_names=list(dict.fromkeys(known + found.state_names)))
-    return encoding, partitions.mapped(_encode, encoding=encoding)
+    if covariates:
+        levels = (
+            model.__dict__.get("covariate_levels_") if "transition_coefs_" in kept else found.covariate_levels
+        )
+        encoding = replace(encoding, covariates=chains.covariate_encoding(model, levels))
+    return encoding, encoded(partitions, encoding)
+
+
+def encoded(partitions: Partitions, encoding: ObservationEncoding) -> Partitions:
+    return partitions.mapped(_encode, encoding=encoding)
 
 
 def fit_encoded(
@@ -82,20 +98,23 @@ def fit_encoded(
 
     Returns whether the optimum is spurious; see `BaumWelch.is_spurious`.
     """
-    described = partitions.collect(_describe_partition, floored=not getattr(model, "min_covar", True))
+    partitions = weighed(partitions)
+    floored = not (getattr(model, "min_covar", True) or encoding.lags)
+    described = partitions.collect(_describe_partition, columns=len(encoding.names), floored=floored)
     each_stats, heaps, sizes, sequences, labelled = zip(*described, strict=True)
     stats, kept = ColumnStats.merged(each_stats), _kept_parameters(model)
     stats.check(encoding.names)
     family = family or _initial_family(model, stats, encoding, kept)
-    partitions.collect(_check_data, family=family, names=encoding.names)
-    family = model._adapted(partitions, family)
-    settings = _settings(model, stats, family, heaps[sizes.index(max(sizes))])
-    chain = _initial_chain(model, kept, sum(sizes) / sum(sequences))
+    partitions.collect(check_data, family=family, names=encoding.names)
+    family = model._adapted(partitions, family, stats)
+    chain, scales = starting_chain(model, partitions, encoding, kept, sum(sizes) / sum(sequences))
+    settings = m_step_settings(model, family, stats.variance_floor(), heaps[sizes.index(max(sizes))], scales)
+    sorts = not (kept or model.left_to_right or any(labelled) or _has_priors_by_state(model.__dict__))
     emissions = any(letter in model.params for letter in model._emission_attributes)
     threads_by_start = THREAD_ROWS <= max(sizes) <= block_steps(chain, len(encoding.names))
     with tracking(model.progress, "Fitting", model.n_iter) as advance:
         trainer = BaumWelch(
-            partitions, settings, _new_monitor(model), emissions, model.n_jobs, threads_by_start, advance
+            partitions, settings, new_monitor(model), emissions, model.n_jobs, threads_by_start, advance
         )
         if next(iter(model._emission_attributes.values())) in kept:  # the user has placed the states
             run = trainer.new_run(chain, family)
@@ -105,20 +124,23 @@ def fit_encoded(
             run = RestartSearch(trainer, chain, family, overlay, keeps, any(labelled), rng).best(
                 model.n_init, sum(sizes)
             )
-        run = trainer.finish(run)
-    if not (kept or model.left_to_right or any(labelled) or _has_priors_by_state(model.__dict__)):
-        run = run.in_stable_order()
+        # Sorting first spares the E-step that `remembered` needs if the last step is a change of order.
+        run = trainer.finish(run.in_stable_order()).in_stable_order() if sorts else trainer.finish(run)
+        memory = remembered(trainer, run, chain)
     _warn(model, run, kept, sum(sizes) * len(encoding.names))
     if is_spurious := trainer.is_spurious(run):
         warn("A state sits on one value that recurs in the data, perhaps by rounding. Try fewer states.")
-    _store(model, run, encoding)
+    store(model, run, encoding, memory)
     return is_spurious
 
 
 def _kept_parameters(model: "BaseHMM") -> dict[str, Any]:
     """The parameters that the fit starts from as they stand."""
     letters, values = {"s": "startprob_", "t": "transmat_"} | model._emission_attributes, model.__dict__
-    return {n: values[n] for letter, n in letters.items() if n in values and letter not in model.init_params}
+    kept = {n: values[n] for letter, n in letters.items() if n in values and letter not in model.init_params}
+    if "transmat_" in kept and "transition_coefs_" in values:
+        kept["transition_coefs_"] = values["transition_coefs_"]
+    return kept
 
 
 def _keeps_emissions(model: "BaseHMM") -> bool:
@@ -142,38 +164,25 @@ def _with_kept(model: "BaseHMM", family: Family, kept: dict[str, Any]) -> Family
     return model._family(model._attributes(family) | kept, model.n_components)
 
 
-def _settings(model: "BaseHMM", stats: ColumnStats, family: Family, heaps: list[Heap]) -> MStepSettings:
+def m_step_settings(
+    model: "BaseHMM", family: Family, floor: Array, heaps: Sequence[Heap], covariate_scales: Array | None
+) -> MStepSettings:
     states, priors = model.n_components, model._priors(family)
+    if covariate_scales is not None:
+        priors["covariate_scales"] = covariate_scales
     if differs(model.startprob_prior, 1):
         priors["start"] = check_prior("startprob_prior", model.startprob_prior, (states,))
     elif model.startprob_prior is None and "startprob_" not in _kept_parameters(model):
         priors["start"] = 1 + 1 / states  # or else one sequence would leave no doubt of the first state
     if differs(model.transmat_prior, 1):
         priors["transitions"] = check_prior("transmat_prior", model.transmat_prior, (states, states))
-    floor = stats.variance_floor()
     if (least := getattr(model, "min_covar", None)) is not None and check_float("min_covar", least, 0):
         floor = np.full(len(floor), float(least))
     fixed = [letter for letter in ("s", "t", *model._emission_attributes) if letter not in model.params]
     return MStepSettings(floor, "".join(fixed), priors, heaps)
 
 
-def _initial_chain(model: "BaseHMM", kept: dict[str, Any], mean_length: float) -> MarkovChain:
-    states = model.n_components
-    if "startprob_" in kept:
-        start = check_probabilities("startprob_", kept["startprob_"], states)
-    else:
-        start = np.eye(1, states)[0] if model.left_to_right else np.full(states, 1 / states)
-    if "transmat_" in kept:
-        return MarkovChain(start, check_probabilities("transmat_", kept["transmat_"], states, states))
-    if not model.left_to_right:
-        return MarkovChain(start, 0.5 * np.eye(states) + 0.5 / states)
-    advancing = min(0.5, states / mean_length)
-    transitions = (1 - advancing) * np.eye(states) + advancing * np.eye(states, k=1)
-    transitions[-1, -1] = 1
-    return MarkovChain(start, transitions)
-
-
-def _new_monitor(model: "BaseHMM") -> ConvergenceMonitor:
+def new_monitor(model: "BaseHMM") -> ConvergenceMonitor:
     if type(model.__dict__.get("monitor_")) in (ConvergenceMonitor, type(None)):
         return ConvergenceMonitor(model.tol, model.n_iter, model.verbose)
     monitor = copy.deepcopy(model.monitor_)
@@ -200,14 +209,18 @@ def _warn(model: "BaseHMM", run: EMRun, kept: dict[str, Any], cells: int) -> Non
         warn(f"{cells} values are too few for {run.family.n_parameters} emission parameters.")
 
 
-def _store(model: "BaseHMM", run: EMRun, encoding: ObservationEncoding) -> None:
-    learned = {"startprob_": run.chain.start, "transmat_": run.chain.transitions, "monitor_": run.monitor}
+def store(model: "BaseHMM", run: EMRun, encoding: ObservationEncoding, memory: Any) -> None:
+    learned = chains.attributes(run.chain, encoding.covariates) | {
+        "monitor_": run.monitor,
+        "statistics_": memory,
+    }
     learned |= {"n_features_in_": len(encoding.names), **model._attributes(run.family)}
     if encoding.named:
         learned["feature_names_in_"] = np.array(encoding.names, object)
     if encoding.state_names:
         learned["state_names_"] = np.array(encoding.state_names, object)
-    model.__dict__.pop("feature_names_in_", None)
+    for name in "feature_names_in_", *chains.REGRESSION_ATTRIBUTES:
+        model.__dict__.pop(name, None)
     if "state_names_" in model.__dict__ and not _keeps_emissions(model):
         del model.state_names_
     model.__dict__.update(learned)
@@ -217,9 +230,11 @@ def _encode(given: RawSequences, encoding: ObservationEncoding) -> Sequences:
     return encoding.read(given)
 
 
-def _describe_partition(data: Sequences, floored: bool) -> tuple[ColumnStats, list[Heap], int, int, bool]:
+def _describe_partition(
+    data: Sequences, columns: int, floored: bool
+) -> tuple[ColumnStats, list[Heap], int, int, bool]:
     """Column statistics, heaps, the numbers of steps and of sequences, and whether any states are known."""
-    stats = ColumnStats.of(data.X)
+    stats = ColumnStats.of(data.X[:, :columns])
     return (
         stats,
         find_heaps(data.X, stats) if floored else [],
@@ -234,5 +249,5 @@ def _has_priors_by_state(arguments: dict[str, Any]) -> bool:
     return any(np.ndim(value) for name, value in arguments.items() if name.endswith(("_prior", "_weight")))
 
 
-def _check_data(data: Sequences, family: Family, names: Sequence[str]) -> None:
+def check_data(data: Sequences, family: Family, names: Sequence[str]) -> None:
     family.check_data(data.in_given_order(data.X), names)

@@ -19,14 +19,14 @@ class Partitions:
     client: Any = None
 
     @classmethod
-    def of(cls, X: Any, lengths: Any, states: Any) -> "Partitions":
+    def of(cls, X: Any, lengths: Any, states: Any, weights: Any = None) -> "Partitions":
         future = getattr(sys.modules.get("distributed"), "Future", ())
         futures = list(X) if isinstance(X, list | tuple) else [X]
         if not (futures and isinstance(futures[0], future)):
-            return cls([gather(X, lengths, states)])
-        if lengths is not None or not (states is None or isinstance(states, str)):
-            raise InputError("With futures, lengths and states belong in each part: (X, lengths, states).")
-        return cls(futures, futures[0].client).mapped(_unpacked, states=states)
+            return cls([gather(X, lengths, states, weights)])
+        if lengths is not None or not all(isinstance(each, str | None) for each in (states, weights)):
+            raise InputError("With futures, each part holds its own: (X, lengths, states, sample_weight).")
+        return cls(futures, futures[0].client).mapped(_unpacked, states=states, weights=weights)
 
     def mapped(self, function: Callable[..., Any], **arguments: Any) -> "Partitions":
         """The results, left where their data is."""
@@ -54,6 +54,6 @@ class Partitions:
         return reduce(added, self.collect(function, **arguments))
 
 
-def _unpacked(part: Any, states: str | None) -> RawSequences:
+def _unpacked(part: Any, states: str | None, weights: str | None) -> RawSequences:
     given = gather(*part) if isinstance(part, tuple) else gather(part)
-    return given if states is None else given._replace(states=states)
+    return given._replace(states=states or given.states, weights=weights or given.weights)

@@ -83,7 +83,9 @@ class RestartSearch:
         )
         if overlap < OVERLAP and not self._subsampler.embeddings:  # any symbols can be split without overlap
             return run
-        chain = MarkovChain(self.chain.start, (1 - rows**-0.5) * np.eye(states) + rows**-0.5 / states)
+        chain = self.chain.with_probabilities(
+            self.chain.start, (1 - rows**-0.5) * np.eye(states) + rows**-0.5 / states
+        )
         holding = replace(trainer, settings=replace(trainer.settings, fixed=trainer.settings.fixed + "st"))
         families = [family]
         if states > 2:  # the run may have spent its spare state on the wrong cluster
@@ -108,7 +110,7 @@ class RestartSearch:
             )
             family = self.overlay(family.initialised(emitted, self._settings, self.rng))
         transitions = 0.999 * run.chain.transitions + 0.001 / self.chain.states
-        return self.trainer.new_run(MarkovChain(self.chain.start, transitions), family)
+        return self.trainer.new_run(self.chain.with_probabilities(self.chain.start, transitions), family)
 
     def _best_of(self, count: int) -> EMRun:
         # Starts of one kind may lead early and end behind, so only the best of each kind are compared.
@@ -169,7 +171,7 @@ class RestartSearch:
             chain = self.chain
             if not self.keeps_transitions:
                 seen = (transition_counts + 1 / states) / (transition_counts.sum(axis=1, keepdims=True) + 1)
-                chain = MarkovChain(chain.start, 0.5 * seen + 0.5 / states)
+                chain = chain.with_probabilities(chain.start, 0.5 * seen + 0.5 / states)
             runs.append(self.trainer.new_run(chain, self.overlay(family)))
         return runs
 
@@ -209,4 +211,4 @@ def _subsampled_segments(data: Sequences, share: float) -> Sequences:
     rows = (begins[:, None] + np.arange(min(SEGMENT_STEPS, int(slot)))).ravel()
     cuts = np.diff(rows, prepend=-2) != 1
     cuts |= np.diff(data.bounds.searchsorted(rows, "right"), prepend=0) != 0
-    return Sequences(data.X[rows], np.append(np.flatnonzero(cuts), len(rows)))
+    return data.take(rows, np.append(np.flatnonzero(cuts), len(rows)))

@@ -17,6 +17,7 @@ from logmark.hmm.estimators.arguments import check_arguments
 from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.fitting.fit import encode_data, fit_encoded
 from logmark.hmm.fitting.partitions import Partitions
+from logmark.hmm.fitting.weights import weighed
 
 MANY_SEQUENCES = 20
 TIE_MARGIN = (
@@ -44,6 +45,7 @@ def select_states(
     *,
     candidates: Iterable[int] = range(1, 9),
     criterion: str = "bic",
+    sample_weight: Any = None,
 ) -> Selection:
     """Fit copies of `estimator` with each number of states, and keep the best.
 
@@ -57,8 +59,8 @@ def select_states(
         raise InputError("candidates is empty.")
     template = clone(estimator).set_params(n_components=sizes[0])
     check_arguments(template)
-    encoding, partitions = encode_data(template, Partitions([gather(X, lengths)]))
-    (data,) = partitions.items
+    encoding, partitions = encode_data(template, Partitions([gather(X, lengths, None, sample_weight)]))
+    (data,) = weighed(partitions).items
     training = _training_part(data, estimator.left_to_right) if criterion == "held_out" else data
     models, scores, caught, spurious = {}, {}, {}, {}
     for size in sizes:
@@ -68,7 +70,7 @@ def select_states(
         models[size], parameters = model, model._parameters()
         if criterion == "held_out":
             whole, seen = (
-                part.scores(parameters.chain, parameters.family, model.n_jobs).sum()
+                part.total(part.scores(parameters.chain, parameters.family, model.n_jobs))
                 for part in (data, training)
             )
             scores[size] = float(whole - seen)

@@ -17,7 +17,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.parallel import map_ordered
-from logmark.hmm.inference.lattice import Lattice, expected_counts
+from logmark.hmm.extended_chain import ExtendedChain
+from logmark.hmm.inference.edge_lattice import EdgeLattice
+from logmark.hmm.inference.lattice import Lattice
 from logmark.hmm.inference.reductions import sum_by_sequence
 from logmark.hmm.transitions import MarkovChain
 
@@ -45,12 +47,18 @@ class ImpossibleSequenceError(InputError):
 
 def block_steps(chain: MarkovChain, columns: int) -> int:
     """Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C."""
+    if isinstance(chain, ExtendedChain):
+        return min(MOST_BLOCK_STEPS, 2**16 // len(chain.edges.sources) + 256, 2**21 // columns + 8)
     return min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
 
 
 def added(a: Statistics, b: Statistics) -> Statistics:
     """The sum of two nested lists of sufficient statistics."""
     return [added(x, y) if isinstance(x, list | tuple) else x + y for x, y in zip(a, b, strict=True)]
+
+
+def scaled(sums: Statistics, factor: float) -> Statistics:
+    return [scaled(x, factor) if isinstance(x, list | tuple) else x * factor for x in sums]
 
 
 class StepBlock(NamedTuple):
@@ -88,6 +96,7 @@ class ForwardPass:
 
     max_product = False
     has_backward_pass = False
+    may_speculate = True
 
     def __init__(
         self,
@@ -96,9 +105,10 @@ class ForwardPass:
         bounds: Array,
         n_jobs: int | None = None,
         columns: int = 1,
+        covariates: Array | None = None,
     ) -> None:
         self.chain, self.source, self.bounds, self.n_jobs = chain, source, bounds, n_jobs
-        self.size = block_steps(chain, columns)
+        self.size, self.covariates = block_steps(chain, columns), covariates
 
     def finish(
         self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
@@ -134,7 +144,7 @@ class ForwardPass:
             first = last
 
     def _results(self) -> Iterator[BlockResult]:
-        speculate = not self.chain.is_left_to_right  # such a chain never forgets
+        speculate = self.may_speculate and not self.chain.is_left_to_right  # such a chain never forgets
         for long, groups in groupby(self._groups(), lambda blocks: len(blocks) > (8 if speculate else 128)):
             listed = list(groups)
             if long or len(listed) == 1:
@@ -204,7 +214,7 @@ class ForwardPass:
             log_start = self.chain.log_start_from(0.0)
         cut = low > begin or high < end
         local = np.array([0, stop - offset]) if cut else bounds - offset if offset else bounds
-        lattice = Lattice(self.chain, log_start, log_emissions, local, self.max_product)
+        lattice = self._lattice(log_start, log_emissions, local, offset)
         log_scales = lattice.log_scales[low - offset : high - offset]
         result = BlockResult(np.empty(len(local) - 1))
         sum_by_sequence(log_scales, local, result.scores)
@@ -221,101 +231,19 @@ class ForwardPass:
         lattice.release()
         return result
 
+    def _lattice(self, log_start: Array, log_emissions: Array, bounds: Array, offset: int) -> Lattice:
+        if not isinstance(self.chain, ExtendedChain):
+            return Lattice(self.chain, log_start, log_emissions, bounds, self.max_product)
+        covariates = None if self.covariates is None else self.covariates[offset : offset + bounds[-1]]
+        return EdgeLattice(
+            self.chain, log_start, log_emissions, bounds, self.max_product, covariates, self.has_backward_pass
+        )
+
+    def _sequences(self, block: StepBlock) -> slice:
+        """The numbers of a block's sequences."""
+        first = int(self.bounds.searchsorted(block.bounds[0]))
+        return slice(first, first + len(block.bounds) - 1)
+
 
 def _agree(a: Any, b: Any) -> bool:
     return bool(((a <= b + BOUNDARY_TOLERANCE) & (b <= a + BOUNDARY_TOLERANCE)).all())
-
-
-def _own_rows(values: Array, block: StepBlock, offset: int, result: BlockResult) -> Array:
-    """A lattice's result without its overlaps. The values at the boundaries go into `result`."""
-    low, high = block.low - offset, block.high - offset
-    if low:
-        result.first = values[low].copy()
-    if high < len(values):
-        result.following = values[high].copy()
-    return values[low:high]
-
-
-class PerStepPass(ForwardPass):
-    """A pass that fills a row of `out` for every step."""
-
-    out: Array
-
-    def allocate(self, rows: int) -> Array:
-        return np.empty((rows, self.chain.states))
-
-    def result(self) -> tuple[float, Array]:
-        self.out = self.allocate(int(self.bounds[-1]))
-        return self.run().score, self.out
-
-
-class Filtering(PerStepPass):
-    """State probabilities given the steps so far."""
-
-    def finish(
-        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
-    ) -> None:
-        lattice.filtered(block.low - offset, self.out[block.low : block.high])
-
-
-class LogFiltering(PerStepPass):
-    """Their logarithms, up to a constant in each row."""
-
-    def finish(
-        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
-    ) -> None:
-        lattice.log_filtered(block.low - offset, self.out[block.low : block.high])
-
-
-class Smoothing(PerStepPass):
-    """State probabilities given the whole sequence."""
-
-    has_backward_pass = True
-
-    def finish(
-        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
-    ) -> None:
-        self.out[block.low : block.high] = _own_rows(lattice.smoothed(ending, None)[0], block, offset, result)
-
-
-class Decoding(PerStepPass):
-    """The Viterbi path."""
-
-    max_product = has_backward_pass = True
-
-    def allocate(self, rows: int) -> Array:
-        return np.empty(rows, np.int64)
-
-    def finish(
-        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
-    ) -> None:
-        self.out[block.low : block.high] = _own_rows(lattice.best_path(ending), block, offset, result)
-
-
-class EStep(ForwardPass):
-    """Expected start and transition counts, and what `summarise(low, high, posteriors)` gives."""
-
-    has_backward_pass = True
-    summarise: Callable[[int, int, Array], Statistics]
-
-    def _whole(self, block: StepBlock) -> BlockResult:
-        low, high, bounds = block
-        if not self.chain.is_left_to_right:
-            log_emissions = self.source(low, high)
-            if found := expected_counts(self.chain, log_emissions, bounds - low if low else bounds):
-                scores, starts, transition_counts = found
-                return BlockResult(
-                    scores, None, (starts, transition_counts, self.summarise(low, high, log_emissions))
-                )
-        return self._block(block)
-
-    def finish(
-        self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult
-    ) -> None:
-        posteriors, transition_counts = lattice.smoothed(ending, (block.low - offset, block.high - offset))
-        posteriors = _own_rows(posteriors, block, offset, result)
-        first_rows = lattice.bounds[: -1 if block.low == block.bounds[0] else 0]
-        starts = (
-            posteriors[0].copy() if len(first_rows) == 1 else posteriors.take(first_rows, axis=0).sum(axis=0)
-        )
-        result.statistics = starts, transition_counts, self.summarise(block.low, block.high, posteriors)

@@ -1,15 +1,19 @@
 """Forecasts: the predictive distribution of the states and observations of the steps to come."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError
+from logmark._core.errors import InputError, LimitError
 from logmark._core.validation import check_int
+from logmark.hmm.families.autoregressive import Autoregressive
 from logmark.hmm.families.product import categorical_columns
 from logmark.hmm.parameters import HMMParameters
+from logmark.hmm.transitions import MarkovChain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -58,24 +62,72 @@ class Forecast:
         return pl.DataFrame(table)
 
 
+class Origin(NamedTuple):
+    """Where sequences end: the substates' probabilities, and the last row that the family saw of each."""
+
+    beliefs: Array
+    rows: Array
+    several: bool = False  # whether the forecast has an axis for the sequence
+    keys: list[Any] | None = None
+
+
 def forecast(
-    parameters: HMMParameters, now: Array, steps: int, labels: list[Any], keys: list[Any] | None = None
+    parameters: HMMParameters, origin: Origin, steps: int, labels: list[Any], covariates: Any = None
 ) -> Forecast:
-    """From the present state probabilities, whose last axis is the state."""
-    names, symbolic = parameters.encoding.names, categorical_columns(parameters.family)
-    width = parameters.chain.states + 2 * len(names) + sum(len(f.alphabet) for f in symbolic.values())
-    most = min(MOST_STEPS, MOST_VALUES // (width * (now.size // parameters.chain.states)))
+    chain, family, now = parameters.chain, parameters.family, origin.beliefs
+    names, symbolic = parameters.encoding.names, categorical_columns(family)
+    width = chain.states + 2 * len(names) + sum(len(f.alphabet) for f in symbolic.values())
+    most = min(MOST_STEPS, MOST_VALUES // (width * len(now)))
     if check_int("steps", steps, 1) > most:
         raise LimitError(f"{steps:,} steps are more than the limit of {most:,} for this forecast.")
-    states = np.empty((*now.shape[:-1], steps, parameters.chain.states))
-    transitions = parameters.chain.transitions / parameters.chain.transitions.sum(axis=1, keepdims=True)
-    for step in range(steps):
-        states[..., step, :] = now = now @ transitions
-    means, variances = parameters.family.moments()
-    mean, variance = states @ means, states @ variances
-    for state, own in enumerate(means):  # about the mixture's mean, so that a small variance keeps its digits
-        variance += states[..., state, None] * (own - mean) ** 2
+    planned = parameters.encoding.planned_covariates(covariates, steps, len(now), origin.keys)
+    states = np.empty((len(now), steps, chain.states))
+    for step, matrix in enumerate(_matrices(chain, steps, planned)):
+        now = now @ matrix if matrix.ndim == 2 else (now[:, None] @ matrix)[:, 0]
+        states[:, step] = chain.merged(now)
+    if isinstance(family, Autoregressive):
+        mean, variance = _autoregression(family, chain, origin, _matrices(chain, steps, planned))
+    else:
+        mean, variance = family.predicted(states)
     mean[..., list(symbolic)] = variance[..., list(symbolic)] = np.nan
-    probabilities = {names[i]: states @ family.probabilities for i, family in symbolic.items()}
-    symbols = {names[i]: list(family.alphabet) for i, family in symbolic.items()}
-    return Forecast(states, mean, np.sqrt(variance), probabilities, labels, list(names), symbols, keys)
+    if not origin.several:
+        states, mean, variance = states[0], mean[0], variance[0]
+    probabilities = {names[i]: states @ column.probabilities for i, column in symbolic.items()}
+    symbols = {names[i]: list(column.alphabet) for i, column in symbolic.items()}
+    return Forecast(states, mean, np.sqrt(variance), probabilities, labels, list(names), symbols, origin.keys)
+
+
+def _matrices(chain: MarkovChain, steps: int, planned: Array | None) -> Iterator[Array]:
+    """The transitions into each step."""
+    return repeat(chain.matrix(), steps) if planned is None else map(chain.matrix, planned.swapaxes(0, 1))
+
+
+def _autoregression(
+    family: Autoregressive, chain: MarkovChain, origin: Origin, matrices: Iterator[Array]
+) -> tuple[Array, Array]:
+    """Exact means and variances, from the moment recursion of a Markov jump linear system.
+
+    Its vector is the last `order` steps, less the origin's last step so as to keep digits, and then a one.
+    `moments` (sequences, substates, size, size) is its expected outer product, times being in a substate.
+    """
+    columns, lags = family.slopes.shape[1:]
+    if np.isnan(recent := origin.rows[:, :lags]).any():
+        raise InputError(f"To forecast, the last {family.order} steps of each sequence must be complete.")
+    level, owners = np.tile(recent[:, :columns], family.order), np.arange(chain.substates) // chain.min_stay
+    dynamics = np.zeros((len(level), chain.states, lags + 1, lags + 1))
+    dynamics[..., :-1, :-1], dynamics[..., -1, -1] = np.eye(lags, k=-columns), 1
+    dynamics[..., :columns, :-1] = family.slopes
+    drift = np.einsum("kij,nj->nki", family.slopes, level) - level[:, None, :columns]
+    dynamics[..., :columns, -1] = family.intercepts + drift
+    dynamics, noise = dynamics[:, owners], family.covariances[owners]
+    vector = np.column_stack([recent - level, np.ones(len(level))])
+    moments, means, variances = np.einsum("nk,ni,nj->nkij", origin.beliefs, vector, vector), [], []
+    with np.errstate(over="ignore", invalid="ignore"):  # an explosive series outgrows the floats
+        for matrix in matrices:
+            moments = (matrix.mT @ moments.reshape(*moments.shape[:2], -1)).reshape(moments.shape)
+            moments = dynamics @ moments @ dynamics.mT
+            moments[..., :columns, :columns] += moments[..., -1:, -1:] * noise
+            total = moments[:, :, :columns].sum(axis=1)
+            means.append(level[:, :columns] + total[..., -1])
+            variances.append(total.diagonal(0, 1, 2) - total[..., -1] ** 2)
+    return np.stack(means, axis=1), np.maximum(np.stack(variances, axis=1), 0)

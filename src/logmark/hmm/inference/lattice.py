@@ -1,6 +1,7 @@
 """The lattice (trellis) of one block of steps, small enough for the processor's cache."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from logmark.hmm.transitions import MarkovChain
 _free_workspaces: deque[Array] = deque(maxlen=64)
 
 
-def _take_workspace(size: int) -> Array:
+def take_workspace(size: int) -> Array:
     try:
         workspace = _free_workspaces.pop()
     except IndexError:
@@ -32,7 +33,7 @@ def expected_counts(
     """
     steps, states = log_emissions.shape
     size = 2 * steps * chain.width
-    workspace, scores = _take_workspace(size + steps + LANES), np.empty(len(bounds) - 1)
+    workspace, scores = take_workspace(size + steps + LANES), np.empty(len(bounds) - 1)
     rows = workspace[:size].reshape(-1, chain.width)
     log_scales = workspace[size + LANES : size + LANES + steps]
     sums = aligned(chain.width + 3, padded(states))
@@ -59,7 +60,7 @@ class Lattice:
         self.max_product = max_product
         self._log_emissions = log_emissions
         size = len(log_emissions) * chain.width
-        self._workspace = workspace = _take_workspace(2 * size + LANES)
+        self._workspace = workspace = take_workspace(2 * size + LANES)
         self.beliefs = workspace[:size].reshape(-1, chain.width)
         self.work = workspace[size : 2 * size].reshape(-1, chain.width)
         self.log_scales = np.empty(len(log_emissions))
@@ -94,10 +95,18 @@ class Lattice:
 
     def message(self, row: int) -> tuple[Array, float]:
         """A row's normalised log beliefs, and the logarithm of what they were divided by."""
-        beliefs = self.beliefs[row, : self.chain.states]
+        beliefs = self.beliefs[row, : self.chain.substates]
         logs = logarithm(beliefs) if self.is_scaled else beliefs
         size = logs.max() if self.max_product else np.logaddexp.reduce(logs)
         return logs - size, size
+
+    def probabilities(self, rows: Any) -> Array:
+        """The filtered probabilities of the substates in some rows."""
+        beliefs = self.beliefs[rows, : self.chain.substates]
+        if not self.is_scaled:
+            with np.errstate(under="ignore"):
+                beliefs = np.exp(beliefs - beliefs.max(axis=1, keepdims=True))
+        return np.asarray(beliefs / np.einsum("ij->i", beliefs)[:, None])
 
     def filtered(self, low: int, out: Array) -> None:
         rows = self.beliefs[low : low + len(out)]
@@ -111,19 +120,24 @@ class Lattice:
         rows = self.beliefs[low : low + len(out), : self.chain.states]
         out[:] = logarithm(rows) if self.is_scaled else rows
 
-    def smoothed(self, ending: Array | None, counted: tuple[int, int] | None) -> tuple[Array, Array | None]:
+    def smoothed(
+        self, ending: Array | None, counted: tuple[int, int] | None, weights: Array | None = None
+    ) -> tuple[Array, Any]:
         """Posteriors, and the expected transitions out of the `counted` rows.
 
         `ending` is the posterior of the last row, if the sequence goes on and that is known.
+        Both results are multiplied by the sequences' `weights`, which are at most one.
         """
-        return (self._smooth_scaled if self.is_scaled else self._smooth_logs)(ending, counted)
+        return (self._smooth_scaled if self.is_scaled else self._smooth_logs)(ending, counted, weights)
 
     def _smooth_scaled(
-        self, ending: Array | None, counted: tuple[int, int] | None
+        self, ending: Array | None, counted: tuple[int, int] | None, weights: Array | None
     ) -> tuple[Array, Array | None]:
         chain, states = self.chain, self.chain.states
         if ending is not None:
             self.work[-1, :states] = ending / (self.beliefs[-2, :states] @ chain.transitions)
+        if weights is not None:
+            self.beliefs *= np.repeat(weights, np.diff(self.bounds))[:, None]
         posteriors = self._log_emissions
         forward_backward.backward(
             chain.padded_transposed, self.bounds, self.beliefs, self.work, posteriors, chain.lanes, chain.wide
@@ -136,13 +150,15 @@ class Lattice:
         return posteriors, products(before, after)[:states, :states] * chain.transitions
 
     def _smooth_logs(
-        self, ending: Array | None, counted: tuple[int, int] | None
+        self, ending: Array | None, counted: tuple[int, int] | None, weights: Array | None
     ) -> tuple[Array, Array | None]:
         chain, states, last = self.chain, self.chain.states, self.bounds[1:] - 1
         with np.errstate(under="ignore"):
             self.work[last] = np.exp(self.beliefs[last])
         if ending is not None:
             self.work[-1, :states] = ending
+        if weights is not None:
+            self.work[last] *= weights[:, None]
         counts = aligned(chain.width + 1, chain.width)
         log_space.backward(
             chain.log_transposed,

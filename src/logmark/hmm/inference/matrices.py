@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark.hmm.inference.blocked import Decoding, Filtering, PerStepPass, Smoothing
+from logmark.hmm.inference.passes import Decoding, Filtering, PerStepPass, Smoothing
 from logmark.hmm.transitions import MarkovChain
 
 NAMES = "start", "transitions"
