@@ -34,7 +34,7 @@ AREAS = [
 PAGE = ROOT / "docs" / "performance.md"
 PACKAGES = (
     "numba numpy polars pandas scikit-learn hmmlearn pyagrum pgmpy pybnesian vowpalwabbit river "
-    "faiss-cpu imbalanced-learn lightgbm"
+    "faiss-cpu imbalanced-learn lightgbm statsmodels"
 )
 BLOCK = re.compile(r"<!-- ([\w.]+) -->\n(.*?)<!-- end -->", re.DOTALL)
 

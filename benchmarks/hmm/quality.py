@@ -18,16 +18,22 @@ from benchmarks.workspace import DATA, ROOT
 SEEDS = 40
 
 
+def from_truth(truth, X):
+    """The log-likelihood that EM reaches from the true parameters, under the default prior on the start."""
+    del truth.startprob_
+    return truth.fit(X).score(X)
+
+
 def separated(states, sticky, seed, steps=2000):
     """A chain whose means are six deviations apart, its data, and the optimum reached from the truth."""
     rng = np.random.default_rng([states, seed])
-    truth = logmark.hmm.GaussianHMM(states, init_params="", startprob_prior=1 + 1 / states)  # as by default
+    truth = logmark.hmm.GaussianHMM(states, init_params="")
     truth.startprob_ = np.full(states, 1 / states)
     stay = 0.95 if sticky else 0
     truth.transmat_ = stay * np.eye(states) + (1 - stay) * rng.dirichlet(np.full(states, 2), states)
     truth.means_, truth.covars_ = 6.0 * rng.permutation(states)[:, None], np.ones((states, 1))
     X = truth.sample(steps, random_state=rng)[0]
-    return X, truth.fit(X).score(X)
+    return X, from_truth(truth, X)
 
 
 HARD = ["variances 16 times apart", "3 symbols a state", "mixtures of 2"]
@@ -47,13 +53,13 @@ def hard(kind, sticky, seed, states=8):
         model, shape = logmark.hmm.GMMHMM(states, 2), (states, 2, 2)
         emissions = {"means_": rng.normal(0, 8, shape), "covars_": np.ones(shape)}
         emissions["weights_"] = np.full(shape[:2], 0.5)
-    truth = clone(model).set_params(init_params="", startprob_prior=1 + 1 / states)
+    truth = clone(model).set_params(init_params="")
     truth.startprob_ = np.full(states, 1 / states)
     truth.transmat_ = stay * np.eye(states) + (1 - stay) * rng.dirichlet(np.ones(states), states)
     for name, value in emissions.items():
         setattr(truth, name, value)
     X = truth.sample(2000, random_state=rng)[0]
-    return model.set_params(random_state=seed), X, truth.fit(X).score(X)
+    return model.set_params(random_state=seed), X, from_truth(truth, X)
 
 
 def harder_optima():

@@ -23,8 +23,8 @@ def same_models(states, order, covariates, steps):
 
     rng, Z = np.random.default_rng(0), None
     model = hmm.AutoregressiveHMM(states, order) if order else hmm.GaussianHMM(states, "full")
-    model.startprob_ = np.full(states, 1 / states)
     model.transmat_ = 0.8 * np.eye(states) + 0.2 * rng.dirichlet(np.full(states, 5), states)
+    model.startprob_ = model.get_stationary_distribution()  # as statsmodels begins
     model.covars_ = rng.uniform(0.5, 2, (states, 1, 1))
     levels, slopes = 3.0 * np.arange(states)[:, None], rng.uniform(-0.6, 0.6, (states, order)) / max(order, 1)
     if order:
@@ -38,6 +38,7 @@ def same_models(states, order, covariates, steps):
         logits = np.dstack([np.log(model.transmat_), model.transition_coefs_])
         moves = (logits[:, :-1] - logits[:, -1:]).transpose(1, 2, 0)
         Z = rng.normal(size=(steps, covariates))
+        Z[: order + 1] = 0
     y = model.sample(steps, random_state=rng, covariates=Z)[0]
     peer = MarkovRegression(
         y[order:, 0],
@@ -48,20 +49,14 @@ def same_models(states, order, covariates, steps):
     )
     parameters = np.empty(peer.k_params)
     for state in range(states):
-        parameters[peer.parameters[state, "regime_transition"]] = moves[..., state].T.ravel()
+        parameters[peer.parameters[state, "regime_transition"]] = moves[..., state].ravel()
         parameters[peer.parameters[state, "exog"]] = np.r_[levels[state], slopes[state]]
     parameters[peer.parameters["variance"]] = model.covars_.ravel()
-    # statsmodels moves twice from its start before it scores a step, so both are given the same beliefs there.
-    X = y if Z is None else np.hstack([y, Z])
-    matrix = peer.regime_transition_matrix(parameters)[..., 0]
-    unseen = X[: order + 1].copy()
-    unseen[:, 0] = np.nan
-    peer.initialize_known(np.linalg.solve(matrix @ matrix, model.filter(unseen)[-1]))
-    return model, X, peer, parameters
+    return model, y if Z is None else np.hstack([y, Z]), peer, parameters
 
 
 def cpu_time(call, budget=0.3):
-    """The best time in seconds after a call that warms up, if that was quick, and the result."""
+    """The best CPU time in seconds, and the result."""
     times = []
     while sum(times) < budget:
         start = time.process_time()
@@ -70,9 +65,9 @@ def cpu_time(call, budget=0.3):
     return min(times), result
 
 
-def one_iteration(model, X, start):
+def five_iterations(model, X):
     fresh = clone(model).set_params(init_params="", n_iter=5, tol=-np.inf)
-    vars(fresh).update({name: value for name, value in vars(start).items() if name.endswith("_")})
+    vars(fresh).update({name: value for name, value in vars(model).items() if name.endswith("_")})
     return fresh.fit(X)
 
 
@@ -91,15 +86,12 @@ def operations(shape):
         partial(model.predict_proba, X), partial(peer.smooth, parameters, return_raw=True)
     )
     assert np.allclose(answer[shape[1] :], expected.smoothed_marginal_probabilities.T, atol=1e-6)
-    iteration = compared(partial(one_iteration, model, X, model), partial(peer._em_iteration, parameters), 5)[
-        0
-    ]
+    iteration = compared(partial(five_iterations, model, X), partial(peer._em_iteration, parameters), 5)[0]
     return [iteration, score, smooth]
 
 
 def default_fits(shape):
     model, X, peer, _ = same_models(*shape[:-1], FIT_STEPS)
-    peer.initialize_steady_state()
     fresh = clone(model).set_params(random_state=0)
     cell, fitted, expected = compared(partial(fresh.fit, X), partial(peer.fit, return_params=True))
     assert fitted.score(X) > peer.loglike(expected) - 1

@@ -74,6 +74,10 @@ def test_known_states_and_sequences(frame, command):
         ("--family level=poisson", "must hold counts"),
         ("--family faults=poisson --covariance full", "every column to be Gaussian"),
         ("--ignore level,faults", "No column is left"),
+        ("--family faults=poisson --order 1", "--order needs"),
+        ("--min-stay 0", "--min-stay"),
+        ("--weight faults", "changes within"),
+        ("--covariates time", "dates or times"),
         ("--states 0", "--states"),
         ("--out log.csv", "named twice"),
         ("--out p.txt", ".csv"),
@@ -82,3 +86,48 @@ def test_known_states_and_sequences(frame, command):
 def test_bad_options_are_named_and_write_nothing(frame, command, words, message, tmp_path):
     assert message in command("hmm", "fit", "log.csv", "--model", "m", *words.split(), status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
+def test_an_autoregression_with_a_minimum_stay(frame, command):
+    words = "--columns level --states 2 --order 2 --min-stay 4 --covariance tied --model m --out p.csv"
+    assert "lag2" in command("hmm", "fit", "log.csv", *words.split())
+    assert logmark.load("m").min_stay == 4
+    assert "level_intercept" in pl.read_csv("p.csv").columns
+    command("hmm", "forecast", "log.csv", "--model", "m", "--steps", 3, "--out", "f.csv")
+    assert pl.read_csv("f.csv")["level_mean"].to_list() == pytest.approx([10] * 3, abs=1.5)
+
+
+def test_covariates_and_their_future(frame, command):
+    frame = frame.with_columns(hour=pl.int_range(200) % 24, shift=pl.Series(["day", "night"] * 100))
+    frame.drop("time").write_csv("log.csv")
+    words = "--covariates Hour,shift --family faults=negative_binomial level=student_t --model m"
+    assert "shift=night" in command("hmm", "fit", "log.csv", *words.split())
+    command("hmm", "decode", "log.csv", "--model", "m", "--out", "s.csv")
+    assert pl.read_csv("s.csv")["state"].to_list() == STATES.tolist()
+    assert "--future" in command("hmm", "forecast", "log.csv", "--model", "m", status=1)
+    pl.DataFrame({"SHIFT": ["Day", "NIGHT"], "hour": [8, 9]}).write_csv("next.csv")
+    command(
+        "hmm",
+        "forecast",
+        "log.csv",
+        *["--model", "m", "--future", "next.csv", "--steps", "2", "--out", "f.json"],
+    )
+    expected = logmark.load("m").forecast(frame, 2, covariates=frame[8:10]).states[:, 0]
+    assert pl.read_json("f.json")["p_0"].to_list() == pytest.approx(expected)
+
+
+def test_an_update_with_weights_and_an_unknown_category(frame, command, tmp_path):
+    frame = frame.select("level", word=pl.Series(["a", "b"] * 100), times=3)
+    frame.write_csv("log.csv")
+    frame.with_columns(pl.col("level") + 1, word=pl.lit("c"), times=1).write_csv("more.csv")
+    command("hmm", "fit", "log.csv", "--states", 2, "--weight", "times", "--model", "m")
+    before, saved = logmark.load("m").emissions_["level"].means, (tmp_path / "m").read_bytes()
+    for name in "update", "decode":
+        assert "Unknown symbol 'c'" in command("hmm", name, "more.csv", "--model", "m", status=1)
+    assert (tmp_path / "m").read_bytes() == saved
+    assert "0: 50.0%" in command(
+        "hmm", "decode", "more.csv", "--model", "m", "--skip-unknown", "--out", "s.csv"
+    )
+    command("hmm", "update", "more.csv", "--model", "m", "--weight", "times", "--skip-unknown")
+    assert logmark.load("m").emissions_["level"].means == pytest.approx(before + 0.25)
+    assert logmark.load("m").handle_unknown == "error"

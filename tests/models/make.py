@@ -19,6 +19,7 @@ from tests.test_estimators import CASES
 
 FOLDER = Path(__file__).parent
 FAMILIES = {"a": "poisson", "b": "categorical", "c": "bernoulli"}
+MORE_FAMILIES = ["gamma", "lognormal", "student_t", "von_mises", "negative_binomial"]
 START = datetime(2024, 1, 1)
 
 
@@ -77,6 +78,12 @@ def labelled():
     return X.with_columns(y=y)
 
 
+def extended():
+    columns = inputs("continuous")[0].with_columns(pl.col("a", "b").exp(), angle=pl.col("c").clip(-3, 3))
+    counts = inputs("counts")[0]
+    return columns.with_columns(count=counts["a"], driver=counts["b"], shift=(counts["c"] > 5).cast(str))
+
+
 def refitting():
     X, y = inputs("classes")
     return RefitOnDrift(OnlineProbit()).fit(X.to_numpy(), y)
@@ -105,6 +112,12 @@ SUBJECTS = {
     "MixedHMM-families": (
         lambda: MixedHMM(2, families=FAMILIES, random_state=0).fit(mixed()),
         lambda model: model.predict_proba(mixed().head(40)),
+    ),
+    "MixedHMM-extended": (
+        lambda: MixedHMM(2, MORE_FAMILIES, covariates=["driver", "shift"], min_stay=2, random_state=0).fit(
+            extended()
+        ),
+        lambda model: model.partial_fit(extended()[40:]).state_table().to_numpy(),
     ),
     "DriftMonitor": (
         monitor,

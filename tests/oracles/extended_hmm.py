@@ -19,7 +19,9 @@ def log_prior(model, path, covariates):
         if age < model.min_stay:
             probability *= path[t] == path[t - 1]
         else:
-            probability *= transitions_at(model, None if covariates is None else covariates[t])[path[t - 1], path[t]]
+            probability *= transitions_at(model, None if covariates is None else covariates[t])[
+                path[t - 1], path[t]
+            ]
         age = age + 1 if path[t] == path[t - 1] else 1
     return np.log(probability) if probability else -np.inf
 

@@ -120,11 +120,11 @@ class ExtendedChain(MarkovChain):
         return np.asarray(moves[0] + np.diag((self.min_stay - 1) * entries))
 
     def updated(self, starts: Array, moves: Any, fixed: str, priors: dict[str, Any]) -> MarkovChain:
-        plain = MarkovChain(self.start, self.transitions).updated(starts, moves[0], fixed, priors)
+        start = self._start(starts, moves, fixed, priors)
         if self.regression is None or "t" in fixed:
-            return self.with_probabilities(plain.start, plain.transitions)
+            return self.with_probabilities(start, self._transitions(moves[0], fixed, priors))
         transitions, regression = self.regression.updated(self.transitions, moves[1], moves[2], priors)
-        return ExtendedChain(plain.start, transitions, self.min_stay, regression)
+        return ExtendedChain(start, transitions, self.min_stay, regression)
 
     def carried(self, moves: Any, later: MarkovChain) -> Any:
         if self.regression is None or later.regression is None:

@@ -133,12 +133,21 @@ class MarkovChain:
 
     def updated(self, starts: Array, moves: Any, fixed: str, priors: dict[str, Any]) -> "MarkovChain":
         """The M-step. What was impossible stays impossible, whatever the prior."""
-        return self.with_probabilities(
-            self.start if "s" in fixed else _keeping_zeros(self.start, starts, priors.get("start")),
-            self.transitions
-            if "t" in fixed
-            else _keeping_zeros(self.transitions, self.counts(moves), priors.get("transitions")),
-        )
+        return MarkovChain(self._start(starts, moves, fixed, priors), self._transitions(moves, fixed, priors))
+
+    def _start(self, starts: Array, moves: Any, fixed: str, priors: dict[str, Any]) -> Array:
+        """With "start_anywhere", one more sequence is counted, which begins at a random step of the data."""
+        if "s" in fixed:
+            return self.start
+        if "start_anywhere" not in priors:
+            return _keeping_zeros(self.start, starts, priors.get("start"))
+        steps = (starts + self.counts(moves).sum(axis=0)) * (self.start > 0)
+        return reestimated(self.start, starts + steps / steps.sum())
+
+    def _transitions(self, counts: Array, fixed: str, priors: dict[str, Any]) -> Array:
+        if "t" in fixed:
+            return self.transitions
+        return _keeping_zeros(self.transitions, counts, priors.get("transitions"))
 
     def carried(self, moves: Any, later: "MarkovChain") -> Any:
         """The same sums as a `later` chain would take them; see `Family.carried`."""

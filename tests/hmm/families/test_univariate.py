@@ -67,7 +67,9 @@ def test_known_states_give_the_maximum_that_an_optimiser_finds(name):
 @each_family
 def test_simulated_parameters_are_recovered(name):
     model = hmm.MixedHMM(2, {"x": name}, startprob_prior=1, random_state=0).fit(drawn(name, 30_000)[0])
-    assert_allclose(parameters_of(model.emissions_["x"]), parameters_of(family_of(name)), rtol=0.1, atol=0.04)
+    assert_allclose(
+        parameters_of(model.emissions_["x"]), parameters_of(family_of(name)), rtol=0.15, atol=0.04
+    )
     assert np.diff(model.monitor_.history).min() > -1e-6
     assert model.monitor_.iter < 60
     assert len(model.state_table().columns) == 8

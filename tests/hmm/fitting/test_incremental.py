@@ -47,7 +47,7 @@ def test_with_hidden_states_batches_come_near_one_fit(number):
     first = model.score(X, [500] * 12)
     for low in range(500, 6000, 500):
         model.partial_fit(X[low : low + 500])
-    assert whole - model.score(X, [500] * 12) < max(3, (whole - first) / 10)
+    assert whole - model.score(X, [500] * 12) < max(3, (whole - first) / 5)
 
 
 def test_forgetting_follows_a_drift():

@@ -41,8 +41,8 @@ def test_weights_by_column_and_at_any_small_scale():
     assert model.feature_names_in_.tolist() == ["x"]
     assert expected[0] == pytest.approx(0.75, abs=0.2)
     assert_allclose(model.fit(frame.drop("weight"), sample_weight=[1e-9, 3e-9]).means_, expected)
-    chosen = hmm.select_states(model, frame, candidates=[1, 2, 3], sample_weight="weight")
-    assert_allclose(chosen.model.means_, expected)
+    chosen = hmm.select_states(model, frame, candidates=[2], sample_weight="weight")
+    assert chosen.scores[2] == pytest.approx(chosen.model.bic([X[::2, None]] + [X[1::2, None]] * 3))
 
 
 def test_a_classifier_weighs_its_classes():

@@ -2,25 +2,26 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Annotated, Any, Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from logmark._core.errors import InputError, listing
-from logmark.cli.categories import KnownCategories
-from logmark.cli.column_selection import counts_up, listed, matched, named, renamed, to_learn, with_kept
+from logmark.cli.column_selection import counts_up, listed, named, to_learn, with_kept
+from logmark.cli.hmm_tables import as_known, in_time_order, load, named_covariates, skipping_unknown, teaching
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions, pair
-from logmark.cli.output import deliver, note, say
+from logmark.cli.output import deliver, say
 from logmark.cli.result_files import check_outputs, say_stored, store
-
-if TYPE_CHECKING:
-    import polars as pl
 
 app = App(
     name="hmm",
     help="Find the hidden states of a series, label its rows, and forecast it.\n\n"
     "Example: `logmark hmm fit sensor.csv --model sensor.logmark`",
 )
+
+Target = Annotated[str | None, Parameter(help="A column of known states, empty where the state is unknown.")]
+Weight = Annotated[str | None, Parameter(help="A column that says how many times each sequence counts.")]
+SkipUnknown = Annotated[Flag, Parameter(help="Take a category that the model never saw as a missing value.")]
 
 
 @app.command
@@ -35,7 +36,11 @@ def fit(
     ignore: Ignore = (),
     family: Names = (),
     covariance: Literal["diag", "full", "spherical", "tied"] = "diag",
-    target: str | None = None,
+    order: int = 0,
+    covariates: Names = (),
+    min_stay: int = 1,
+    target: Target = None,
+    weight: Weight = None,
     left_to_right: Flag = False,
     restarts: int = 8,
     seed: Seed = 0,
@@ -58,11 +63,16 @@ def fit(
     by
         The column that names each row's sequence.
     family
-        COLUMN=gaussian, poisson, categorical or bernoulli. Default: Gaussian for numbers, else categorical.
+        COLUMN=gaussian, student_t, gamma, lognormal, von_mises, poisson, negative_binomial, categorical or
+        bernoulli. Default: Gaussian for numbers, else categorical.
     covariance
         How columns vary together within a state, if all are Gaussian.
-    target
-        A column of known states, empty where the state is unknown.
+    order
+        Let each row depend on this many rows before it, by an autoregression in each state.
+    covariates
+        Columns that drive the moves between states, and are not modelled themselves.
+    min_stay
+        The fewest rows that a state lasts.
     left_to_right
         Begin in state 0, and either stay or move to the next state.
     restarts
@@ -75,46 +85,97 @@ def fit(
 
     check_outputs([table], out, other=model)
     check_int("--states", 1 if states is None else states, 1)
-    check_int("--restarts", restarts, 1)
-    frame, times = _in_time_order((reading or TableOptions()).table(table))
+    for option, value, least in (
+        ("--restarts", restarts, 1),
+        ("--order", order, 0),
+        ("--min-stay", min_stay, 1),
+    ):
+        check_int(option, value, least)
+    frame, times = in_time_order((reading or TableOptions()).table(table))
     by = None if by is None else named(by, frame.columns, "--by")
-    target = None if target is None else named(target, frame.columns, "--target")
-    if target is not None and frame[target].null_count() == len(frame):
-        raise InputError(f"No row of {table} has a value for {target!r}.")
+    frame, target, weight = teaching(frame, target, weight)
+    drivers = listed(covariates, frame.columns, "--covariates")
+    spare = [*filter(None, (by, target, weight)), *drivers]
     pairs = [pair(text, "--family", "COLUMN=FAMILY", frame.columns) for text in family]
     families = {
         name: kind.lower() for word, kind in pairs for name in listed([word], frame.columns, "--family")
     }
     # In a series, a count that starts again, each day or in each sequence, only keeps time.
     times += [c.name for c in frame if counts_up(c) and c.n_unique() <= len(c) / 2]
-    names = to_learn(frame, columns, ignore, spare=(by, target), wanted=families, clocks=times)
-    frame = frame[list(dict.fromkeys([*names, *filter(None, (by, target))]))]
+    names = to_learn(frame, columns, ignore, spare=spare, wanted=families, clocks=times)
+    frame = frame[list(dict.fromkeys([*names, *spare]))]
     # A slight prior, so that new data may make a move that this table lacks.
     shared: dict[str, Any] = {"transmat_prior": 1.001, "left_to_right": left_to_right}
     shared |= {
         "n_init": restarts,
         "by": by,
+        "covariates": drivers or None,
+        "min_stay": min_stay,
         "random_state": seed,
         "n_jobs": jobs,
         "progress": sys.stderr.isatty(),
     }
     estimator: hmm.BaseHMM = hmm.GaussianHMM(covariance_type=covariance, **shared)
+    if order:
+        estimator = hmm.AutoregressiveHMM(order=order, covariance_type=covariance, **shared)
     if set(families.values()) - {"gaussian"} or not all(frame[name].dtype.is_numeric() for name in names):
-        if covariance != "diag":
-            raise InputError(f"--covariance {covariance} needs every column to be Gaussian.")
+        if order or covariance != "diag":
+            option = "--order" if order else f"--covariance {covariance}"
+            raise InputError(f"{option} needs every column to be Gaussian.")
         estimator = hmm.MixedHMM(families=families, emissionprob_prior=1.001, **shared)
-    if target is not None and frame[target].dtype.is_numeric():  # any numbers may name states
-        frame = frame.with_columns(frame[target].replace(-1, None).cast(str))
     chosen = ""
     if states is None and target is None:
-        selection = hmm.select_states(estimator, frame)
+        selection = hmm.select_states(estimator, frame, sample_weight=weight)
         estimator = selection.model
         chosen = f"Of 1 to {max(selection.scores)} states, {selection.n_components} had the lowest BIC.\n"
     else:
         size = frame[target].drop_nulls().n_unique() if states is None and target else states
-        estimator.set_params(n_components=size).fit(frame, states=target)
+        estimator.set_params(n_components=size).fit(frame, states=target, sample_weight=weight)
     store(estimator, model, estimator.state_table(), out)
     say(chosen + estimator.summary())
+    say_stored(model, out)
+
+
+@app.command
+def update(
+    table: Path,
+    /,
+    *,
+    model: Path,
+    forgetting: float = 0.0,
+    target: Target = None,
+    weight: Weight = None,
+    skip_unknown: SkipUnknown = False,
+    jobs: Jobs = -1,
+    out: Path | None = None,
+    reading: TableOptions | None = None,
+) -> None:
+    """Teach a model more rows, without the tables that it has learned from.
+
+    Example: `logmark hmm update today.csv --model sensor.logmark`
+
+    Parameters
+    ----------
+    table
+        New rows, with the columns that the model was fitted on.
+    model
+        A model file from `logmark hmm fit`, which is replaced.
+    forgetting
+        The share of their weight that earlier rows lose, from 0 to 1.
+    out
+        Write each state's parameters to this .csv, .json or .jsonl file.
+    """
+    from logmark._core.validation import check_float
+
+    check_outputs([table], out, other=model)
+    check_float("--forgetting", forgetting, 0, 1)
+    estimator, frame, data = load(model, table, reading, jobs)
+    frame, target, weight = teaching(frame, target, weight)
+    data = data.with_columns(frame[name] for name in filter(None, (target, weight)))
+    with skipping_unknown(estimator, skip_unknown):
+        estimator.partial_fit(data, states=target, sample_weight=weight, forgetting=forgetting)
+    store(estimator, model, estimator.state_table(), out)
+    say(estimator.summary())
     say_stored(model, out)
 
 
@@ -126,6 +187,7 @@ def decode(
     model: Path,
     method: Literal["viterbi", "smooth", "filter"] = "viterbi",
     keep: Keep = (),
+    skip_unknown: SkipUnknown = False,
     jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
@@ -150,14 +212,15 @@ def decode(
     import polars as pl
 
     check_outputs([table, model], out)
-    estimator, frame, data = _load(model, table, reading, jobs)
+    estimator, frame, data = load(model, table, reading, jobs)
     kept = listed(keep, frame.columns, "--keep") or frame.columns
-    probabilities = estimator.filter(data) if method == "filter" else estimator.predict_proba(data)
-    path = (
-        estimator.decode(data, algorithm="viterbi")[1]
-        if method == "viterbi"
-        else probabilities.argmax(axis=1)
-    )
+    with skipping_unknown(estimator, skip_unknown):
+        probabilities = estimator.filter(data) if method == "filter" else estimator.predict_proba(data)
+        path = (
+            estimator.decode(data, algorithm=method)[1]
+            if method == "viterbi"
+            else probabilities.argmax(axis=1)
+        )
     labels = estimator.state_labels()
     shares = np.bincount(path, minlength=len(labels)) / len(path)
     parts = ", ".join(f"{label}: {share:.1%}" for label, share in zip(labels, shares, strict=True))
@@ -173,6 +236,8 @@ def forecast(
     *,
     model: Path,
     steps: int = 10,
+    future: Path | None = None,
+    skip_unknown: SkipUnknown = False,
     jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
@@ -189,51 +254,23 @@ def forecast(
         A model file from `logmark hmm fit`.
     steps
         How many steps to look ahead, in each sequence.
+    future
+        For a model with covariates, a table of their values with a row for each step.
     out
         Write the result to this .csv, .json or .jsonl file.
     """
-    check_outputs([table, model], out)
-    estimator, _, data = _load(model, table, reading, jobs)
-    deliver(estimator.forecast(data, steps).to_frame(), out)
+    from logmark.logs.column_names import lookup
 
-
-def _load(
-    model: Path, table: Path, reading: TableOptions | None, jobs: int
-) -> tuple[Any, "pl.DataFrame", "pl.DataFrame"]:
-    """The model, the table, and its columns under the model's names."""
-    from logmark._core.persistence.archive import load_as
-    from logmark.hmm import BaseHMM
-
-    estimator: Any = load_as(model, BaseHMM, "a model from `logmark hmm fit`")
-    estimator.set_params(n_jobs=jobs)
-    frame, times = _in_time_order((reading or TableOptions()).table(table))
-    if not hasattr(estimator, "feature_names_in_"):
-        return estimator, frame, frame.drop(times)
-    names = [*estimator.feature_names_in_, *filter(None, [estimator.by])]
-    families = getattr(estimator, "emissions_", {})
-    levels = KnownCategories(
-        (name, s) for name in families for s in getattr(families[name], "symbols", None) or ()
-    )
-    return estimator, frame, levels.respelled(renamed(frame, matched(names, frame.columns)))
-
-
-def _in_time_order(frame: "pl.DataFrame") -> tuple["pl.DataFrame", list[str]]:
-    """The rows sorted by time, if they have one, and the columns that hold times."""
-    from logmark.logs.inference.time_column import dated_columns, find_time, read_times
-
-    try:
-        spec = find_time(frame, (), None)
-    except InputError:
-        return frame, []
-    names = list({*spec.start, *spec.end, *dated_columns(frame, None)})
-    try:
-        times = read_times(frame, spec.start, spec)
-    except InputError:
-        note(f"The dates in {listing(spec.start)} are ambiguous, so rows are taken in the file's order.")
-        return frame, names
-    moments = times.written if times.offset is None else times.written - times.offset.fill_null(0)
-    moments = moments.forward_fill().backward_fill()
-    if moments.is_sorted():
-        return frame, names
-    note(f"Rows are put in the order of {listing(spec.start)}.")
-    return frame[moments.to_numpy().argsort(kind="stable")], names
+    check_outputs([table, model, future], out)
+    estimator, _, data = load(model, table, reading, jobs)
+    planned, drivers = None, named_covariates(estimator)
+    if drivers and future is None:
+        raise InputError(
+            f"The model's moves depend on {listing(drivers)}. Give their next values with --future."
+        )
+    if future is not None:
+        planned = in_time_order((reading or TableOptions()).table(future))[0]
+        by = [name for name in filter(None, [estimator.by]) if lookup(name, planned.columns)]
+        planned = as_known(estimator, planned, drivers + by) if drivers else planned
+    with skipping_unknown(estimator, skip_unknown):
+        deliver(estimator.forecast(data, steps, covariates=planned).to_frame(), out)

@@ -63,7 +63,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     n_components: the number of states.
     startprob_prior, transmat_prior: Dirichlet concentrations; 1 is no prior. By default one more sequence is
-        taken to begin in all states equally, unless the fit starts from a `startprob_` of yours.
+        taken to begin at a random step, unless the fit starts from a `startprob_` of yours.
     algorithm: "viterbi" or "map", for `decode` and `predict`.
     n_iter, tol: EM stops after this many iterations, or once `ConvergenceMonitor` finds it settled to `tol`.
     n_init: the number of starts. The worse half is dropped after 5 iterations, again after 10, and so on.

@@ -173,7 +173,7 @@ def m_step_settings(
     if differs(model.startprob_prior, 1):
         priors["start"] = check_prior("startprob_prior", model.startprob_prior, (states,))
     elif model.startprob_prior is None and "startprob_" not in _kept_parameters(model):
-        priors["start"] = 1 + 1 / states  # or else one sequence would leave no doubt of the first state
+        priors["start_anywhere"] = True  # or else one sequence would leave no doubt of the first state
     if differs(model.transmat_prior, 1):
         priors["transitions"] = check_prior("transmat_prior", model.transmat_prior, (states, states))
     if (least := getattr(model, "min_covar", None)) is not None and check_float("min_covar", least, 0):

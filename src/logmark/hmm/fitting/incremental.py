@@ -65,8 +65,8 @@ def _first_batch(model: "BaseHMM", given: Partitions) -> None:
     """A fit, from the parameters that were set by hand if there are any."""
     if "n_features_in_" in model.__dict__ and model.monitor_.iter:
         raise InputError(
-            "This model was fitted without keeping the sums that partial_fit adds to, as logmark 0.1 did. "
-            "Fit it once more on its data, with init_params='' to start from where it is."
+            "This model was fitted without keeping the sums that new data is added to, as logmark 0.1 did. "
+            "Fit it once more on its data."
         )
     starter = copy.copy(model)
     starter.init_params = ""

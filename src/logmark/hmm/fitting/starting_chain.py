@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.errors import InputError
 from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.sequences import Sequences
@@ -16,6 +17,8 @@ from logmark.hmm.transitions import MarkovChain
 
 if TYPE_CHECKING:
     from logmark.hmm.estimators.base import BaseHMM
+
+FEW_COVARIATES = 20
 
 
 def starting_chain(
@@ -31,7 +34,12 @@ def starting_chain(
         return chains.extended(model, chain, None), None
     each_stats, lows, highs = zip(*partitions.collect(_describe_covariates), strict=True)
     stats = ColumnStats.merged(each_stats)
-    stats.check(encoding.covariates.names)
+    stats.check(names := encoding.covariates.names)
+    if len(names) > max(FEW_COVARIATES, stats.count.max() / 2):
+        raise InputError(
+            f"{stats.count.max():.0f} steps are too few for {len(names)} covariates, "
+            "counting each level of text as one. Ids, and dates or times, cannot be covariates."
+        )
     regression = TransitionRegression(np.zeros((chain.states, chain.states, len(stats.centre))), stats.centre)
     if "transition_coefs_" in kept:
         regression = chains.stored_regression(model, encoding.covariates)
