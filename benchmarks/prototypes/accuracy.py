@@ -54,6 +54,7 @@ def paper():
     methods = {
         "k-NN": lambda X, y: tuned_knn(X, y, ["uniform"], [MinMaxScaler]),
         "weighted k-NN": lambda X, y: tuned_knn(X, y, ["distance"], [MinMaxScaler]),
+        "EACH as published": lambda X, y: EACHClassifier(shrink=False).fit(X, y),
         "EACH": lambda X, y: EACHClassifier().fit(X, y),
         "RPA": lambda X, y: RPAClassifier().fit(X, y),
         "IRPA": lambda X, y: IRPAClassifier().fit(X, y),
@@ -157,11 +158,14 @@ def budget():
 
     rows = []
     for name in SMALL + LARGE:
-        ours, theirs = measure(name, lambda X, y: PrototypeClassifier().fit(X, y)), measure(name, tuned_knn)
+        ours, theirs = (
+            measure(name, lambda X, y: PrototypeClassifier(0.05).fit(X, y)),
+            measure(name, tuned_knn),
+        )
         rows.append([name, ours[0], theirs[0], ours[0] - theirs[0], ours[1], theirs[1]])
     return Result(
         "A twentieth of the rows against tuned k-NN",
-        "`PrototypeClassifier()` at its default 5% budget, and scikit-learn's k-NN with k (1 to 25), vote "
+        "`PrototypeClassifier` with a budget of 5%, and scikit-learn's k-NN with k (1 to 25), vote "
         "and scaling chosen by leave-one-out on the training rows. The Brier score (times 100, lower is "
         f"better) judges the probabilities. {PROTOCOL}",
         ["data", "prototypes, % right", "k-NN, % right", "difference", "prototypes, Brier", "k-NN, Brier"],

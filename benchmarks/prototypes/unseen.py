@@ -71,7 +71,7 @@ def unseen():
     return Result(
         "Other kinds of data",
         "The defaults were chosen on the ten sets above. These came later: they served to find faults "
-        "and to settle when a prototype is dropped. Percent right on stratified 3:1 splits of at most "
+        "and to settle later defaults. Percent right on stratified 3:1 splits of at most "
         "8,000 rows, and the Brier score "
         "(times 100, lower is better). k-NN is tuned and the tree sized as above; both get a 0/1 column for "
         "each category. * marks simulated data.",

@@ -1,5 +1,6 @@
 """Slow, obvious versions of the prototype algorithms."""
 
+import itertools
 import math
 from collections import defaultdict
 
@@ -98,6 +99,54 @@ def each(rows, labels, seeds, rate):
     return boxes, weights / weights.max()
 
 
+def left_out(rows, cells, cell_labels, counts, shrinkage):
+    """squared[class, row] to the cells' shrunk boxes, rebuilt without the row. At 1 they are means."""
+    squared = np.full((cell_labels.max() + 1, len(rows)), np.inf)
+    for i, row in enumerate(rows):
+        rest = counts - (np.arange(len(rows)) == i) * (1 if counts.dtype.kind == "i" else counts[i])
+        for cell, label in enumerate(cell_labels):
+            if (own := (cells == cell) & (rest > 0)).any():
+                mean = np.average(rows[own], axis=0, weights=rest[own])
+                low, high = (
+                    side + shrinkage * (mean - side) for side in (rows[own].min(0), rows[own].max(0))
+                )
+                squared[label, i] = min(squared[label, i], np.sum((row - row.clip(low, high)) ** 2))
+    return squared
+
+
+def calibrated(distances, labels, weights):
+    """P[class, row] of least log loss, among those in proportion to prior * distance ** -power."""
+    from scipy.optimize import minimize
+    from scipy.special import softmax
+
+    def shares(values):
+        return softmax(values[1:, None] - values[0] * np.log(distances), axis=0)
+
+    def loss(values):
+        return -np.log(shares(values)[labels, np.arange(len(labels))]) @ weights
+
+    return shares(minimize(loss, np.ones(len(distances) + 1)).x)
+
+
+def best_subset(levels, labels):
+    """Of all sets of levels richer in positives than the rest, the one of best penalised likelihood."""
+    present = sorted(set(levels))
+
+    def likelihood(part):
+        return sum(count * math.log(count / len(part)) for count in np.bincount(part) if count)
+
+    def score(subset):
+        inside = np.isin(levels, subset)
+        if labels[inside].mean() <= labels.mean():
+            return -math.inf
+        cost = math.log(math.comb(len(present), len(subset)) * len(present))
+        return likelihood(labels[inside]) + likelihood(labels[~inside]) - cost
+
+    sizes = range(1, len(present))
+    best = max((subset for size in sizes for subset in itertools.combinations(present, size)), key=score)
+    return best if score(best) > likelihood(labels) else ()
+
+
 def holds(condition, cell):
     """A condition on the user's own value."""
     if cell is None or cell != cell:
@@ -111,6 +160,10 @@ def holds(condition, cell):
             return cell == condition.value
         case "is not":
             return cell != condition.value
+        case "in":
+            return cell in condition.value
+        case "not in":
+            return cell not in condition.value
     return False
 
 

@@ -5,7 +5,7 @@ from .estimators.rpa import IRPAClassifier as IRPAClassifier
 from .estimators.rpa import RPAClassifier as RPAClassifier
 from .estimators.rule_list import RuleClassifier as RuleClassifier
 from .neighbours.brute import nearest_prototype as nearest_prototype
+from .rules.learn import learn_rules as learn_rules
 from .rules.rule import Condition as Condition
 from .rules.rule import Rule as Rule
 from .rules.rule import match_rules as match_rules
-from .rules.sequential_covering import learn_rules as learn_rules

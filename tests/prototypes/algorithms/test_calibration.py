@@ -1,7 +1,19 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
+from benchmarks.prototypes.calibration import rare_outcome
+from logmark.prototypes import (
+    EACHClassifier,
+    IRPAClassifier,
+    PrototypeClassifier,
+    RPAClassifier,
+    RuleClassifier,
+)
+from logmark.prototypes.algorithms import calibration
+from logmark.prototypes.algorithms.calibration import HeldOut, calibrate
+from tests.oracles import prototypes as oracle
 from tests.prototypes.samples import POINTS, blobs
 
 
@@ -21,3 +33,58 @@ def test_where_no_row_tells_the_class_the_majority_wins_at_its_own_odds(kind):
     model = kind().fit(X, y)
     assert not model.predict(X).any()
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.13, abs=0.03)
+
+
+@pytest.mark.parametrize("signal", ["none", "a flag", "strong"])
+@pytest.mark.parametrize("rate", [0.5, 0.1, 0.01, 0.001, 0.0001])
+def test_the_mean_probability_is_the_base_rate(rate, signal):
+    rows = int(np.clip(100 / rate, 2000, 100_000))
+    (X, y), (new, _) = rare_outcome(signal, rate, rows, 0), rare_outcome(signal, rate, rows, 1)
+    small = PrototypeClassifier(100, passes=1)  # the default is in the benchmark
+    for model in RuleClassifier(), RPAClassifier(), IRPAClassifier(), EACHClassifier(), small:
+        found = model.fit(X, y).predict_proba(new)
+        assert found[:, 1].mean() == pytest.approx(y.mean(), rel=max(0.2, y.sum() ** -0.5)), model
+        assert_array_equal(model.classes_[found.argmax(axis=1)], model.predict(new))
+
+
+@pytest.mark.parametrize("rate", [0.3, 0.01, 0.0005])
+def test_batches_keep_the_base_rate_though_some_lack_a_class(rate):
+    (X, y), model = rare_outcome("strong", rate, 30_000, 0), IRPAClassifier()
+    for part in np.array_split(np.arange(len(y)), 15):
+        model.partial_fit(X[part], y[part])
+    found = model.predict_proba(rare_outcome("strong", rate, 50_000, 1)[0])[:, 1]
+    assert found.mean() == pytest.approx(y.mean(), rel=0.2 + y.sum() ** -0.5)
+
+
+def test_data_simulated_from_a_common_seed_is_not_sampled_by_its_values():
+    X = np.random.default_rng(0).random((40_000, 1))
+    y = np.random.default_rng(1).random(40_000) < np.where(X[:, 0] > 0.9, 0.5, 0.1)
+    for model in RuleClassifier(), IRPAClassifier():
+        assert model.fit(X, y).predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
+    assert RuleClassifier().fit(X, y).predict_proba([[0.95]])[0, 1] > 0.4
+
+
+@pytest.mark.parametrize("kind", [*POINTS, EACHClassifier])
+def test_the_likeliest_class_is_explained_by_its_own_prototype(kind):
+    X, y = rare_outcome("weak", 0.02, 3000, 0)
+    model = kind().fit(X, y)
+    explained = model.explain(X)
+    assert_array_equal(explained["prediction"], model.predict(X))
+    assert_array_equal(model.prototype_labels_[explained["prototype"]], model.predict(X))
+    assert model.score(*rare_outcome("weak", 0.02, 3000, 1)) > 0.975
+
+
+@pytest.mark.parametrize("full_hessian", [200, 2])
+def test_the_fit_matches_a_general_optimiser(full_hessian, monkeypatch):
+    monkeypatch.setattr(calibration, "FULL_HESSIAN_CLASSES", full_hessian)
+    rng = np.random.default_rng(0)
+    labels = rng.choice(4, 3000, p=[0.7, 0.2, 0.08, 0.02])
+    squared = oracle.squared_distances(1.5 * np.eye(4), 1.5 * np.eye(4)[labels] + rng.normal(size=(3000, 4)))
+    weights = rng.uniform(0.5, 1.5, 3000)
+    found = calibrate(HeldOut(squared, labels, weights))
+    expected = oracle.calibrated(squared + found.offset, labels, weights)
+    assert_allclose(found.probabilities(squared), expected, atol=0.05)
+    assert_allclose(found.probabilities(squared) @ weights, np.bincount(labels, weights), rtol=0.05)
+    narrow = squared.astype(np.float32)
+    decided = found.by_likeliest().decide(narrow, np.zeros(squared.shape, np.int32))
+    assert_array_equal(decided, found.probabilities(narrow).argmax(axis=0))

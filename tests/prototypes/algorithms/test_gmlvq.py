@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from logmark.prototypes.algorithms.gmlvq import train_gmlvq
+from logmark.prototypes.algorithms.gmlvq import _batches, train_gmlvq
 from tests.oracles import prototypes as oracle
 
 
@@ -18,7 +18,15 @@ def test_a_refining_step_follows_the_gradient_of_the_loss(metric):
     moved, learned, labels = points.copy(), metric.copy(), np.arange(2)
     list(
         train_gmlvq(
-            rows, np.array([0, 1, 1]), moved, labels, learned, visits=1, learn_metric=True, rng=InOrder
+            rows,
+            np.array([0, 1, 1]),
+            moved,
+            labels,
+            learned,
+            repeats=np.ones(3),
+            visits=1,
+            learn_metric=True,
+            rng=InOrder,
         )
     )
 
@@ -36,3 +44,9 @@ def test_a_refining_step_follows_the_gradient_of_the_loss(metric):
         ),
     ]:
         assert_allclose(step.ravel() / np.linalg.norm(step), wanted / np.linalg.norm(wanted), atol=2e-3)
+
+
+def test_rows_are_visited_in_proportion_to_their_repeats():
+    repeats = np.array([0.1, 2.5, 0.4, 1.0] * 10)
+    visited = np.concatenate(list(_batches(repeats, 80_000, 32, np.random.default_rng(0))))
+    assert_allclose(np.bincount(visited) / 2000, repeats, atol=0.04)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.datasets import make_circles
 
 import logmark
 from benchmarks.prototypes.data import two_useful
@@ -45,3 +46,13 @@ def test_stray_rows_get_no_prototype_where_classes_overlap():
     assert model.score(X[4000:], y[4000:]) > 1 - y[4000:].mean() - 0.015
     assert model.predict_proba(X[4000:])[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)
     assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))
+
+
+@pytest.mark.parametrize(("rows", "count"), [(8, 3), (60, 15), (300, 30), (2000, 100)])
+def test_the_default_budget_has_a_minimum(rows, count):
+    assert 0.85 * count <= len(PrototypeClassifier(passes=1).fit(*blobs(rows)).prototypes_) <= count
+
+
+def test_a_small_table_gets_enough_prototypes_for_a_ring():
+    small, new = (make_circles(rows, noise=0.1, factor=0.4, random_state=rows) for rows in (60, 1000))
+    assert PrototypeClassifier().fit(*small).score(*new) > 0.9

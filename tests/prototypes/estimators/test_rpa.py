@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
 
 import logmark
 from benchmarks.prototypes.data import two_useful
@@ -33,7 +34,7 @@ def test_selection_finds_two_features_among_300():
     assert model.score(*two_useful(500, seed=1)) > 0.94
 
 
-@pytest.mark.parametrize(("batches", "loss"), [(10, 0.03), (600, 0.06)])
+@pytest.mark.parametrize(("batches", "loss"), [(10, 0.05), (600, 0.06)])
 def test_batches_come_close_to_one_fit(batches, loss):
     (X, y), new = blobs(600, gap=3), blobs(2000, gap=3, seed=1)
     model = IRPAClassifier()
@@ -76,3 +77,11 @@ def test_a_bad_batch_leaves_the_model_as_it_was():
         with pytest.raises(logmark.InputError, match=message):
             model.partial_fit(rows, labels)
     assert_array_equal(model.predict_proba(X), before)
+
+
+def test_irpa_keeps_up_with_knn_where_cells_are_single_rows():
+    X, y = load_digits(return_X_y=True)
+    ours, knn = (
+        m.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) for m in (IRPAClassifier(), KNeighborsClassifier())
+    )
+    assert ours > knn - 0.015

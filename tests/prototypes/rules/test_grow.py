@@ -4,14 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logmark.prototypes import learn_rules
-from logmark.prototypes.rules.grow import BinnedColumns, BinTest, RuleGrower
+from logmark.prototypes.rules.binning import BinnedColumns, BinTest
+from logmark.prototypes.rules.grow import BinnedExamples, RuleGrower
 
 
 @given(st.integers(0, 10_000))
 def test_the_first_test_gains_most_information_of_those_that_keep_the_seed(seed):
     rng = np.random.default_rng(seed)
     bins = BinnedColumns(rng.choice([0, 1, 2, 5, np.nan], (200, 3)))
-    grower = RuleGrower(bins, np.arange(0, 200, 2), rng.random(200) < 0.4, rng.random(200), 1)
+    examples = BinnedExamples(bins, 1 * (rng.random(200) < 0.4), rng.random(200), np.ones(200))
+    grower = RuleGrower(examples, np.arange(0, 200, 2), 1, 1)
     gains = {}
     for test in [*np.ndindex(2, 3, 3), *((2, column, 0) for column in range(3))]:
         covered = bins.passing([BinTest(*test)], grower.members)

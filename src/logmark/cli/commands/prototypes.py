@@ -1,21 +1,24 @@
 """`logmark prototypes`: classify the rows of a table by a few prototypes or rules."""
 
+import shutil
 import sys
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import App
 
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, unknown
 from logmark.cli.categories import KnownCategories
 from logmark.cli.column_selection import listed, matched, named, renamed, to_learn, whole, with_kept
-from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions
-from logmark.cli.output import deliver, note, say
+from logmark.cli.commands.prototypes_accuracy import Examples, accuracy, cross_validate, spelling
+from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Repeated, Seed, TableOptions
+from logmark.cli.output import deliver, note, printable, say
 from logmark.cli.result_files import check_outputs, say_stored, store
 
 if TYPE_CHECKING:
     import polars as pl
+
+SHOWN_PROTOTYPES = 10
 
 app = App(
     name="prototypes",
@@ -36,6 +39,8 @@ def fit(
     select_features: Flag = False,
     columns: Columns = (),
     ignore: Ignore = (),
+    weight: str | None = None,
+    class_weight: Repeated = (),
     folds: int | None = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -57,9 +62,13 @@ def fit(
     method
         budget is the most accurate; irpa chooses its own small size; rpa and each are baselines.
     budget
-        Prototypes to store: a share such as 5% (the default) or a count such as 200.
+        Prototypes to store: a share such as 5% or a count such as 200. Default: 5%, or more of few rows.
     select_features
         With rpa or irpa, use only the columns that carry information.
+    weight
+        A column of row weights. Whole numbers count repeated rows.
+    class_weight
+        How much each class matters: balanced, or such as fraud=20. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
     out
@@ -77,7 +86,7 @@ def fit(
     classifier: Any
     if method == "budget":
         classifier = prototypes.PrototypeClassifier(
-            _budget(budget or "5%"), random_state=seed, progress=sys.stderr.isatty()
+            None if budget is None else _budget(budget), random_state=seed, progress=sys.stderr.isatty()
         )
     elif method == "each":
         classifier = prototypes.EACHClassifier(random_state=seed)
@@ -85,12 +94,13 @@ def fit(
         kind = prototypes.RPAClassifier if method == "rpa" else prototypes.IRPAClassifier
         classifier = kind(select_features=select_features)
     classifier.set_params(n_jobs=jobs)
-    summary = _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed)
+    examples = _examples(table, target, weight, columns, ignore, reading)
+    summary = _learn(classifier, examples, class_weight, folds, seed)
     found = classifier.prototype_table()
     store(classifier, model, found, out)
     say(summary)
     if not out:
-        deliver(found, None, most=10)
+        _show_prototypes(found, classifier.feature_importances_.tolist())
     say_stored(model, out)
 
 
@@ -144,7 +154,7 @@ def predict(
     result = explained.select(explained.columns[:3]).with_row_index("row", 1)
     if hasattr(classifier, "predict_proba"):
         result.insert_column(2, pl.Series("probability", classifier.predict_proba(rows).max(axis=1)))
-    summary = _accuracy(whole(frame[target]), result["prediction"]) if target else ""
+    summary = accuracy(whole(frame[target]), result["prediction"]) if target else ""
     deliver(with_kept(result, frame, kept), out, summary=summary)
 
 
@@ -159,6 +169,8 @@ def rules(
     max_conditions: int = 4,
     columns: Columns = (),
     ignore: Ignore = (),
+    weight: str | None = None,
+    class_weight: Repeated = (),
     folds: int | None = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -181,6 +193,10 @@ def rules(
         The most rules before the default.
     max_conditions
         The most conditions in a rule.
+    weight
+        A column of row weights. Whole numbers count repeated rows.
+    class_weight
+        How much each class matters: balanced, or such as fraud=20. May be repeated.
     folds
         Also measure the accuracy, by cross-validation with this many folds.
     out
@@ -192,7 +208,8 @@ def rules(
     if table and target:
         check_outputs([table], out, other=model)
         classifier = RuleClassifier(max_rules, max_conditions=max_conditions, n_jobs=jobs)
-        summary = _learn(classifier, *_examples(table, target, columns, ignore, reading), folds, seed)
+        examples = _examples(table, target, weight, columns, ignore, reading)
+        summary = _learn(classifier, examples, class_weight, folds, seed)
         store(classifier, model, classifier.rule_table(), out)
         say(summary)
         say_stored(model, out)
@@ -215,52 +232,78 @@ def _budget(text: str) -> float:
         ) from None
 
 
+def _show_prototypes(found: "pl.DataFrame", importances: list[float]) -> None:
+    """The first prototypes, in the heaviest columns that fit the screen."""
+    from rich.cells import cell_len
+
+    def width(name: str) -> int:
+        return 2 + max(cell_len(printable(cell)) for cell in [name, *found[name].head(SHOWN_PROTOTYPES)])
+
+    shown, features = found.columns[:3], found.columns[3:]
+    room = shutil.get_terminal_size((120, 24)).columns if sys.stdout.isatty() else 120
+    room -= sum(map(width, shown))
+    for _, name in sorted(zip(importances, features, strict=True), key=lambda pair: -pair[0]):
+        if (room := room - width(name)) < 0 and len(shown) > 3:
+            break
+        shown.append(name)
+    deliver(found[[name for name in found.columns if name in shown]], None, most=SHOWN_PROTOTYPES)
+    if hidden := found.width - len(shown):
+        say(f"... {hidden:,} more columns, which weigh less; --out FILE.csv writes them all.")
+
+
 def _examples(
-    table: Path, target: str, columns: Names, ignore: Names, reading: TableOptions | None
-) -> tuple["pl.DataFrame", "pl.Series"]:
+    table: Path, target: str, weight: str | None, columns: Names, ignore: Names, reading: TableOptions | None
+) -> Examples:
     frame = (reading or TableOptions()).table(table)
-    target = named(target, frame.columns, "--target")
-    names = to_learn(frame, columns, ignore, spare=[target])
-    labelled = frame.filter(frame[target].is_not_null())
-    if labelled.is_empty():
+    target, weight = (
+        named(target, frame.columns, "--target"),
+        weight and named(weight, frame.columns, "--weight"),
+    )
+    if weight == target:
+        raise InputError(f"{target!r} cannot be both --target and --weight.")
+    names = to_learn(frame, columns, ignore, spare=[target, weight])
+    has_label = frame[target].is_not_null()
+    if not has_label.any():
         raise InputError(f"No row of {table} has a value for {target!r}.")
+    if weight:
+        if not frame[weight].dtype.is_numeric():
+            raise InputError(f"--weight column {weight!r} must hold numbers.")
+        values = frame[weight].cast(float)
+        if (bad := has_label & ~(values.is_finite() & (values >= 0)).fill_null(False)).any():
+            raise InputError(
+                f"--weight column {weight!r} is missing, negative or infinite in row {bad.arg_true()[0] + 1}."
+            )
+    labelled = frame.filter(has_label)
     if len(labelled) < len(frame):
         note(f"Skipped {len(frame) - len(labelled):,} rows that have no {target}.")
-    return labelled[names], whole(labelled[target])
+    return Examples(labelled[names], whole(labelled[target]), labelled[weight] if weight else None)
 
 
-def _learn(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int | None, seed: int) -> str:
+def _class_weight(words: Repeated, y: "pl.Series") -> Any:
+    """None, "balanced", or a weight for every class, from words such as a=2 or a=2,b=3."""
+    if not words:
+        return None
+    if [word.lower() for word in words] == ["balanced"]:
+        return "balanced"
+    weights = dict.fromkeys(y.unique(maintain_order=True).to_list(), 1.0)
+    for word in words:
+        for pair in word.split(",") if word.count("=") > 1 else [word]:
+            name, _, number = (part.strip() for part in pair.rpartition("="))
+            try:
+                weight = float(number if name else "")
+            except ValueError:
+                raise InputError(
+                    f"--class-weight must be balanced, or such as fraud=20, not {pair!r}."
+                ) from None
+            found = [label for label in weights if str(label) == name]
+            if not (found := found or [label for label in weights if spelling(label) == spelling(name)]):
+                raise unknown("--class-weight class", name, weights)
+            weights[found[0]] = weight
+    return weights
+
+
+def _learn(classifier: Any, examples: Examples, class_weight: Repeated, folds: int | None, seed: int) -> str:
     """Fit, and return what there is to say about it."""
-    summary: str = classifier.fit(X, y).summary()
-    if folds is None:
-        return summary
-    scores = _cross_validate(classifier, X, y, folds, seed)
-    return f"{summary}\nAccuracy {scores.mean():.1%} (deviation {scores.std():.1%}) over {folds} folds."
-
-
-def _accuracy(truth: "pl.Series", guess: "pl.Series") -> str:
-    import polars as pl
-
-    from logmark._core.frames.spellings import category_key
-    from logmark.logs.column_names import fold_value
-
-    pairs = pl.DataFrame({"truth": truth, "guess": guess}).drop_nulls()
-    if pairs.is_empty():
-        return "No row has a label."
-    counted = pairs.group_by("truth", "guess").len().rows()
-    right = sum(
-        rows for *both, rows in counted if len({fold_value(category_key(each)) for each in both}) == 1
-    )
-    return f"Accuracy {right / len(pairs):.1%} on {len(pairs):,} labelled rows."
-
-
-def _cross_validate(classifier: Any, X: "pl.DataFrame", y: "pl.Series", folds: int, seed: int) -> Any:
-    from sklearn.model_selection import StratifiedKFold, cross_val_score
-
-    from logmark._core.estimators import read_labels
-    from logmark._core.validation import check_int
-
-    largest = y.rename("label").value_counts()["count"].to_numpy().max()
-    splitter = StratifiedKFold(check_int("--folds", folds, 2, largest), shuffle=True, random_state=seed)
-    with warnings.catch_warnings(action="ignore"):  # the fit on all rows has given them
-        return cross_val_score(classifier, X, read_labels(y, len(y))[1], cv=splitter, error_score="raise")
+    classifier.set_params(class_weight=_class_weight(class_weight, examples.y))
+    summary: str = classifier.fit(*examples).summary()
+    return summary if folds is None else f"{summary}\n{cross_validate(classifier, examples, folds, seed)}"

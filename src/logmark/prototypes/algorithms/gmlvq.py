@@ -15,6 +15,7 @@ from logmark.prototypes.grouping import cell_means, majority
 from logmark.prototypes.neighbours.brute import BruteForceSearch, project
 from logmark.prototypes.neighbours.kd_tree import KDTreeSearch
 from logmark.prototypes.preprocessing.feature_selection import normalised_weights, relevance
+from logmark.prototypes.preprocessing.weights import Weights
 
 # The steepness of the sigmoid loss; the first learning rate of a prototype that takes USUAL_STEPS steps.
 STEEPNESS = 8.0
@@ -30,9 +31,9 @@ LEAD = 1.5
 CORRECT, WRONG = range(2)
 
 
-def initial_scales(rows: Array, labels: Array) -> Array:
+def initial_scales(rows: Array, labels: Array, counts: Array) -> Array:
     """The diagonal metric to start from: information weights, with a floor so that each can still grow."""
-    information, useful = relevance(rows, labels)
+    information, useful = relevance(rows, labels, counts)
     if useful.any():
         information = np.where(useful, information, 0)
     weights = normalised_weights(information) + FLOOR / len(information)
@@ -40,16 +41,25 @@ def initial_scales(rows: Array, labels: Array) -> Array:
     return np.asarray(np.sqrt(weights / np.maximum(rows.std(axis=0), 0.02)))
 
 
-def initial_prototypes(rows: Array, labels: Array, scales: Array, count: int) -> tuple[Array, Array]:
+def initial_prototypes(
+    rows: Array, labels: Array, weights: Weights, scales: Array, count: int
+) -> tuple[Array, Array]:
     """The means and classes of `count` cells of one class each. Rare classes get more than their share."""
-    cells = split_cells(rows * scales, count, start=labels, weights=_oversampling(labels))
-    return cell_means(rows, cells), majority(cells, labels)
+    cells = split_cells(rows * scales, count, start=labels, weights=repeats_per_pass(labels, weights))
+    return cell_means(rows, cells, weights.counts), majority(cells, labels)
 
 
-def _oversampling(labels: Array) -> Array:
-    """How often each row is repeated in a pass: more than once in a rare class."""
-    counts = np.bincount(labels)
-    return np.asarray(np.ceil(RARE_SHARE * len(labels) / len(counts) / counts).astype(int)[labels])
+def repeats_per_pass(labels: Array, weights: Weights) -> Array:
+    """How often each row is visited in a pass, on average: by its weight, and more in a rare class."""
+    repeats = weights.of_rows(labels) * _oversampling(labels, weights)[labels]
+    return np.asarray(repeats / weights.counts.mean())
+
+
+def _oversampling(labels: Array, weights: Weights) -> Array:
+    """A factor for each class, above 1 if it is rare. Class weights that favour it count towards this."""
+    sizes = np.bincount(labels, weights.counts, len(weights.classes))
+    favour = np.maximum(weights.classes, 1)
+    return np.asarray(np.ceil(RARE_SHARE * sizes.sum() / len(sizes) / (sizes * favour)))
 
 
 @kernel(reassoc=True)
@@ -93,11 +103,17 @@ def _sgd_step(
                 points[point, j] += step * (rows[i, j] - points[point, j])
 
 
-def _batches(labels: Array, visits: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
-    oversampled = np.repeat(np.arange(len(labels)), _oversampling(labels))
-    oversampled = np.tile(oversampled, -(-size // len(oversampled)))
+def _batches(repeats: Array, visits: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    ends, whole = repeats.cumsum(), not (repeats % 1).any()
+
+    def draw(phase: float) -> Array:
+        """Systematic resampling, which rounds each row's repeats up or down without bias."""
+        drawn = np.repeat(np.arange(len(repeats)), np.diff((ends + phase).astype(np.intp), prepend=0))
+        return np.tile(drawn, -(-size // len(drawn)))
+
+    every_pass = draw(0)
     while visits > 0:
-        order = rng.permutation(oversampled)[:visits]
+        order = rng.permutation(every_pass if whole else draw(rng.random()))[:visits]
         visits -= len(order)
         yield from np.array_split(order, max(1, round(len(order) / size)))
 
@@ -109,19 +125,24 @@ def train_gmlvq(
     point_labels: Array,
     metric: Array,
     *,
+    repeats: Array,
     visits: int,
     learn_metric: bool,
     rng: np.random.Generator,
+    batches: int = 16,
 ) -> Iterator[int]:
-    """Improve `points` and `metric` in place over `visits` rows, yielding the number visited so far."""
+    """Improve `points` and `metric` in place over `visits` rows, yielding the number visited so far.
+
+    A pass visits each row `repeats` times, in about as many `batches` as keep each from 32 to 256 rows.
+    """
     # Each batch maps every prototype, so that many prototypes call for larger batches.
-    size = int(max(np.clip(len(rows) // 16, 32, 256), min(len(points) // 32, 2048)))
+    size = int(max(np.clip(len(rows) // batches, 32, 256), min(len(points) // 32, 2048)))
     metric_rate = 0.2 if len(rows) >= 630 else 0.05
     # A prototype that takes many steps needs short ones, or it wanders off and never settles.
     point_rate = PROTOTYPE_RATE * min(1, math.sqrt(USUAL_STEPS * len(points) / max(visits, 1)))
     norm, done = np.linalg.norm(metric), 0
     low, high = rows.min(axis=0), rows.max(axis=0)
-    for batch in _batches(labels, visits, size, rng):
+    for batch in _batches(repeats, visits, size, rng):
         remaining = 1 - done / visits
         part, own = rows.take(batch, axis=0), labels[batch]
         projected_rows, projected_points, lanes = (
@@ -151,28 +172,26 @@ def train_gmlvq(
 
 
 def prune_prototypes(
-    projected_rows: Array, labels: Array, projected_points: Array, point_labels: Array
+    projected_rows: Array, labels: Array, weights: Weights, projected_points: Array, point_labels: Array
 ) -> tuple[Array, Array]:
     """Prune by a sign test. Returns the prototypes to keep, and each row's nearest among those.
 
     Where classes overlap, training leaves prototypes on a few noisy rows, which then misclassify the many
     around. Each class keeps its best.
     """
-    kept, weights = np.arange(len(projected_points)), _oversampling(labels)
-    nearest, classes = (
-        KDTreeSearch(projected_points).nearest(projected_rows).astype(np.int64),
-        int(labels.max()) + 1,
-    )
+    kept, count = np.arange(len(projected_points)), len(projected_points)
+    votes = weights.of_rows(labels) * _oversampling(labels, weights)[labels]
+    nearest = KDTreeSearch(projected_points).nearest(projected_rows).astype(np.int64)
+    classes = len(weights.classes)
     for _ in range(4):
         right = labels == point_labels[nearest]
-        own, rival = (
-            np.bincount(nearest, weights * right, len(projected_points)),
-            np.zeros(len(projected_points)),
-        )
+        own, (rival, rival_variance) = np.bincount(nearest, votes * right, count), np.zeros((2, count))
         pairs, pair = np.unique((nearest * classes + labels)[~right], return_inverse=True)
-        np.maximum.at(rival, pairs // classes, np.bincount(pair, weights[~right]))
-        lead = (own - rival)[kept]
-        stays = (rival[kept] == 0) | (lead > LEAD * np.sqrt(own + rival)[kept])
+        against = np.bincount(pair, votes[~right])
+        np.maximum.at(rival, pairs // classes, against)
+        np.maximum.at(rival_variance, pairs // classes, against * weights.classes[pairs % classes])
+        lead, variance = (own - rival)[kept], own * weights.classes[point_labels] + rival_variance
+        stays = (rival[kept] == 0) | (lead > LEAD * np.sqrt(variance[kept]))
         order = np.argsort(-lead, kind="stable")
         stays[order[np.unique(point_labels[kept[order]], return_index=True)[1]]] = True
         if stays.all():

@@ -36,31 +36,51 @@ def _box_distances(
         squared[box] *= penalties[box] * penalties[box]
 
 
+@kernel(inline=True)
+def _first_least(values: Array) -> int:
+    """The place of the least of float32 values from 0 up. These sort as their bits do, which vectorises."""
+    bits, least = values.view(np.int32), np.int64(2**63 - 1)
+    for place in range(len(bits)):
+        least = min(least, np.int64(bits[place]) << 32 | place)
+    return int(least & 0x7FFFFFFF)
+
+
 @kernel
 def _nearest_box(squared: Array, sizes: Array, count: int) -> int:
     """The nearest box; of equally near ones, the smallest."""
-    best, least = 0, squared[0]
+    distance_bits, size_bits, least = squared.view(np.int32), sizes.view(np.int32), np.int64(2**63 - 1)
     for box in range(count):
-        if squared[box] <= least and (squared[box] < least or sizes[box] < sizes[best]):
-            best, least = box, squared[box]
-    return best
+        least = min(least, np.int64(distance_bits[box]) << 32 | np.int64(size_bits[box]))
+    first = count
+    for box in range(count):
+        is_least = (distance_bits[box] == least >> 32) & (size_bits[box] == least & 0x7FFFFFFF)
+        first = min(first, box if is_least else count)
+    return first if first < count else 0
 
 
-@kernel
+@kernel(allocates=False)
 def _nearest_boxes(
     rows: Array,
+    skipped: Array,
     corners: Array,
     weights: Array,
     penalties: Array,
-    sizes: Array,
-    squared: Array,
+    starts: Array,
+    scratch: Array,
     nearest: Array,
-    distance: Array,
+    squared: Array,
 ) -> None:
+    """Fill nearest[group, row] and squared[group, row]. A group's boxes begin at starts[group].
+
+    Of equally near boxes the first wins. The box skipped[row] is left out; `scratch` has a spare place.
+    """
     for i in range(len(rows)):
-        _box_distances(rows[i], corners, weights, penalties, len(sizes), squared)
-        nearest[i] = _nearest_box(squared, sizes, len(sizes))
-        distance[i] = np.sqrt(squared[nearest[i]])
+        _box_distances(rows[i], corners, weights, penalties, len(penalties), scratch)
+        scratch[skipped[i]] = np.inf
+        for group in range(len(starts) - 1):
+            start, stop = starts[group], starts[group + 1]
+            best = start + _first_least(scratch[start:stop]) if start < stop else 0
+            nearest[group, i], squared[group, i] = best, scratch[best] if start < stop else np.inf
 
 
 @kernel
@@ -75,7 +95,7 @@ def _update_weights(row: Array, corners: Array, box: int, weights: Array, rate: 
         weights[j] = max(weights[j] / largest, LEAST_WEIGHT)
 
 
-@kernel
+@kernel(allocates=False)
 def _learn(
     rows: Array,
     labels: Array,
@@ -90,8 +110,12 @@ def _learn(
     penalties: Array,
     sizes: Array,
     squared: Array,
+    taken_by: Array,
 ) -> int:
-    """Grow the nearest box of the right class, or the second nearest, or add one. Returns the new count."""
+    """Grow the nearest box of the right class, or the second nearest, or add one. Returns the new count.
+
+    taken_by[row] gets the box that took the row in.
+    """
     for i in range(len(rows)):
         row, chosen = rows[i], count
         if count >= seeds:
@@ -112,7 +136,7 @@ def _learn(
         if chosen == count:
             box_labels[chosen] = labels[i]
             count += 1
-        sizes[chosen] = 0
+        sizes[chosen], taken_by[i] = 0, chosen
         for j in range(len(row)):
             corners[LOW, j, chosen] = min(corners[LOW, j, chosen], row[j])
             corners[HIGH, j, chosen] = max(corners[HIGH, j, chosen], row[j])
@@ -131,11 +155,14 @@ class Hyperrectangles:
     weights: Array
 
     @classmethod
-    def learn(cls, rows: Array, labels: Array, seeds: int, rate: float) -> "Hyperrectangles":
-        """One pass over the rows, in the order given. The first `seeds` rows start as boxes."""
+    def learn(cls, rows: Array, labels: Array, seeds: int, rate: float) -> tuple["Hyperrectangles", Array]:
+        """One pass over the rows, in the order given. The first `seeds` rows start as boxes.
+
+        Also returns the box that took each row in.
+        """
         corners = np.full((2, rows.shape[1], len(rows)), np.inf, np.float32)
         corners[HIGH] = -np.inf
-        weights, box_labels = np.ones(rows.shape[1]), np.zeros(len(rows), np.intp)
+        weights, (box_labels, taken_by) = np.ones(rows.shape[1]), np.zeros((2, len(rows)), np.intp)
         uses, successes = np.ones((2, len(rows)), int)
         penalties, sizes, squared = np.ones((3, len(rows)), np.float32)
         count, step = 0, max(1, WORK_PER_CALL // rows.size)
@@ -155,18 +182,48 @@ class Hyperrectangles:
                 penalties,
                 sizes,
                 squared,
+                taken_by[part],
             )
         uses, successes = uses[:count].copy(), successes[:count].copy()
-        return cls(corners[:, :, :count].copy(), box_labels[:count].copy(), uses, successes, weights)
+        return cls(
+            corners[:, :, :count].copy(), box_labels[:count].copy(), uses, successes, weights
+        ), taken_by
 
-    def nearest(self, rows: Array) -> tuple[Array, Array]:
-        """Each row's nearest box and its distance, which is 0 inside."""
-        penalties = (self.uses / self.successes).astype(np.float32)
-        if self.corners.shape != (2, rows.shape[1], len(penalties)) or rows.shape[1] != len(self.weights):
+
+class BoxSearch:
+    """Boxes laid out for the kernel, from corners[LOW or HIGH, box, feature].
+
+    `groups` numbers sets of boxes, such as classes, that are searched apart.
+    """
+
+    def __init__(
+        self,
+        corners: Array,
+        weights: Array,
+        penalties: Array,
+        groups: Array | None = None,
+        group_count: int = 1,
+    ) -> None:
+        groups = np.zeros(len(penalties), np.intp) if groups is None else groups
+        if corners.shape != (2, len(penalties), len(weights)) or len(groups) != len(penalties):
+            raise ValueError("The boxes do not fit their weights.")
+        corners = np.ascontiguousarray(corners.transpose(0, 2, 1), np.float32)
+        self.order = np.lexsort(((corners[HIGH] - corners[LOW]).sum(axis=0), groups)).astype(np.int32)
+        self.corners, self.weights = corners.take(self.order, axis=2), np.array(weights, float)
+        self.penalties = penalties[self.order].astype(np.float32)
+        self.starts = np.append(0, np.bincount(groups, minlength=group_count).cumsum())
+        self.chunk = int(np.clip(WORK_PER_CALL // corners.size, 1, max(2**17 // len(self.starts), 256)))
+
+    def __call__(self, rows: Array, without: Array | None = None) -> tuple[Array, Array]:
+        """Each group's nearest box, the smallest in a tie, and its squared distance, which is 0 inside.
+
+        Both are shaped (groups, rows). `without` gives for each row a box to leave out.
+        """
+        if rows.shape[1] != len(self.weights):
             raise ValueError("The boxes do not fit the rows.")
-        sizes = (self.corners[HIGH] - self.corners[LOW]).sum(axis=0)
-        nearest, distance = np.empty(len(rows), np.intp), np.empty(len(rows))
-        _nearest_boxes(
-            rows, self.corners, self.weights, penalties, sizes, np.empty_like(sizes), nearest, distance
-        )
-        return nearest, distance
+        count, shape = len(self.order), (len(self.starts) - 1, len(rows))
+        skipped = np.full(len(rows), count) if without is None else np.argsort(self.order)[without]
+        nearest, squared = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        boxes = self.corners, self.weights, self.penalties, self.starts
+        _nearest_boxes(rows, skipped, *boxes, np.empty(count + 1, np.float32), nearest, squared)
+        return self.order.take(nearest), squared

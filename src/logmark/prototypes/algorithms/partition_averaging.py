@@ -7,8 +7,9 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
+from logmark.prototypes.algorithms.gmlvq import repeats_per_pass, train_gmlvq
 from logmark.prototypes.algorithms.partition import pure_cells, split_cells, unit_cube
-from logmark.prototypes.grouping import cell_means, majority, stratified_sample
+from logmark.prototypes.grouping import cell_counts, cell_means, majority, rank_in_class, stratified_sample
 from logmark.prototypes.neighbours.brute import BruteForceSearch, project
 from logmark.prototypes.neighbours.kd_tree import KDTreeSearch
 from logmark.prototypes.preprocessing.feature_selection import (
@@ -17,6 +18,8 @@ from logmark.prototypes.preprocessing.feature_selection import (
     interval_information,
     normalised_weights,
 )
+from logmark.prototypes.preprocessing.scaling import LINEAR
+from logmark.prototypes.preprocessing.weights import Weights
 
 # IRPA evaluates at most this many prototypes on about this many rows.
 MOST_CANDIDATES = 20_000
@@ -27,18 +30,21 @@ BLOCK = 48
 RARE = 0.1
 # A prototype from an earlier batch is always kept once it stands for this many rows.
 PERMANENT_FROM = 5
+# Passes of GLVQ over the chosen prototypes, and the batches in each.
+PASSES = 3
+BATCHES = 4
 
 
 class Prototypes(NamedTuple):
-    """Mean rows, the class of each, and the number of rows behind each."""
+    """Rows or means of rows, the class of each, and the number of observations behind each."""
 
     points: Array
     labels: Array
     counts: Array
 
     @classmethod
-    def of_rows(cls, rows: Array, labels: Array) -> "Prototypes":
-        return cls(rows, labels, np.ones(len(rows), np.int64))
+    def of_cells(cls, rows: "Prototypes", cells: Array, labels: Array) -> "Prototypes":
+        return cls(cell_means(rows.points, cells, rows.counts), labels, cell_counts(cells, rows.counts))
 
     def take(self, chosen: Array) -> "Prototypes":
         return Prototypes(self.points[chosen], self.labels[chosen], self.counts[chosen])
@@ -51,19 +57,20 @@ class Prototypes(NamedTuple):
         return Prototypes(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
-def fit_rpa(rows: Array, labels: Array, select: bool) -> tuple[Prototypes, Array]:
+def fit_rpa(examples: Prototypes, class_weights: Array, select: bool) -> tuple[Prototypes, Array]:
     """RPA: the mean of each pure cell, and the features' weights. `select` drops uninformative ones."""
-    used = informative(rows, labels) if select else np.ones(rows.shape[1], bool)
-    cube = unit_cube(rows[:, used] if select else rows)
+    rows, labels, counts = examples
+    used = informative(rows, labels, counts) if select else np.ones(rows.shape[1], bool)
+    cube, votes = unit_cube(rows[:, used] if select else rows), counts * class_weights[labels]
     cells, depths = pure_cells(cube, labels)
     weights = np.zeros(rows.shape[1])
-    weights[used] = normalised_weights(interval_information(cube, labels, cells, depths))
-    point_labels = majority(cells, labels)
-    unrepresented = ~np.isin(labels, point_labels)
+    weights[used] = normalised_weights(interval_information(cube, labels, votes, cells, depths))
+    point_labels = majority(cells, labels, votes)
+    unrepresented = (np.bincount(point_labels, minlength=len(class_weights)) == 0)[labels]
     if unrepresented.any():  # a class that leads in no cell still keeps its mean
         cells = np.unique(np.where(unrepresented, len(point_labels) + labels, cells), return_inverse=True)[1]
-        point_labels = majority(cells, labels)
-    return Prototypes(cell_means(rows, cells), point_labels, np.bincount(cells)).largest_first(), weights
+        point_labels = majority(cells, labels, votes)
+    return Prototypes.of_cells(examples, cells, point_labels).largest_first(), weights
 
 
 @kernel
@@ -84,10 +91,12 @@ def _forward_select(
     and so is kept[candidate].
     """
     for candidate in range(len(point_labels)):
-        point_label, gain = point_labels[candidate], 0
+        point_label, gain = point_labels[candidate], np.int32(0)
         for i in range(len(labels)):
-            change = row_weights[i] * (labels[i] == point_label) - correct_weights[i]
-            gain += change * (squared[candidate, i] < nearest_squared[i])
+            change = row_weights[i] if labels[i] == point_label else np.int32(0)
+            gain = np.int32(
+                gain + (change - correct_weights[i] if squared[candidate, i] < nearest_squared[i] else 0)
+            )
         if gain >= min_gains[candidate]:
             kept[candidate] = True
             for i in range(len(labels)):
@@ -99,32 +108,37 @@ def _forward_select(
 
 
 def select_prototypes(
-    candidates: Prototypes, validation: Prototypes, scales: Array, known: int = 0
+    candidates: Prototypes, validation: Prototypes, class_weights: Array, scales: Array, known: int = 0
 ) -> Prototypes:
     """IRPA's selection: keep each candidate, in order, that raises the accuracy on `validation`.
 
     The first of each class is always kept. The first `known` come from earlier batches, and stay if they
     stand for enough rows or do no harm. `scales` multiplies each feature.
     """
-    rank = _rank_in_class(candidates.labels)
+    rank = rank_in_class(candidates.labels)
     is_known = np.arange(len(rank)) < known
     min_gains = np.where((rank == 0) | (is_known & (candidates.counts >= PERMANENT_FROM)), -np.inf, ~is_known)
     order = np.sort(np.argsort(rank, kind="stable")[: max(MOST_CANDIDATES, np.sum(rank == 0))])
     order = order[np.argsort(rank[order] > 0, kind="stable")]
     candidates, min_gains = candidates.take(order), min_gains[order]
 
-    sample, sample_weights = stratified_sample(validation.labels, SAMPLE_ROWS)
-    rows, labels = validation.points[sample] * scales, validation.labels[sample].astype(np.intp)
+    sample, counts = stratified_sample(validation.labels, SAMPLE_ROWS, validation.counts)
+    rows, labels = validation.points[sample] * scales, validation.labels[sample].astype(np.int32)
     sizes = np.bincount(validation.labels, validation.counts)
     rarity = np.maximum(1, RARE * sizes.max() / sizes[labels])
-    # Whole numbers, so that rounding cannot turn no gain into a small one.
-    row_weights = (np.rint(16 * rarity * sample_weights) * validation.counts[sample]).astype(np.int64)
-    nearest_squared, correct_weights = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int64)
+    favour = class_weights[labels] / class_weights[sizes.argmax()]
+    # Class weights that favour a rare class count towards its rarity.
+    votes = counts * favour * np.maximum(1, rarity / np.maximum(favour, 1))
+    # Whole numbers, so that rounding cannot turn no gain into a small one. Their sum fits 32 bits.
+    row_weights = np.rint(votes * 2.0 ** (30 - math.ceil(math.log2(votes.sum())))).astype(np.int32)
+    nearest_squared, correct_weights = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int32)
     kept = np.zeros(len(order), bool)
+    squared, unused = np.empty((BLOCK, len(rows)), np.float32), np.empty((BLOCK, len(rows)), np.int32)
     for start in range(0, len(kept), BLOCK):
         part = slice(start, start + BLOCK)
-        point_labels = candidates.labels[part].astype(np.intp)
-        squared = BruteForceSearch(candidates.points[part] * scales, np.arange(len(point_labels)))(rows)[1]
+        point_labels = candidates.labels[part].astype(np.int32)
+        search = BruteForceSearch(candidates.points[part] * scales, np.arange(len(point_labels)), BLOCK)
+        search.into(rows, squared, unused)
         _forward_select(
             squared,
             point_labels,
@@ -136,13 +150,6 @@ def select_prototypes(
             kept[part],
         )
     return candidates.take(kept)
-
-
-def _rank_in_class(labels: Array) -> Array:
-    order = np.argsort(labels, kind="stable")
-    rank = np.empty(len(labels), np.intp)
-    rank[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return rank
 
 
 def assign_to_prototypes(
@@ -164,45 +171,77 @@ def assign_to_prototypes(
             KDTreeSearch(projected_points[own]).nearest(project(members.points[mine], metric))
         ]
     used, cells = np.unique(nearest, return_inverse=True)
-    return Prototypes(
-        points[used], point_labels[used], np.bincount(cells, members.counts).astype(np.int64)
-    ), cells
+    return Prototypes(points[used], point_labels[used], cell_counts(cells, members.counts)), cells
 
 
-def _summarise_class(rows: Array, labels: Array) -> Prototypes:
+def _summarise_class(examples: Prototypes) -> Prototypes:
     """Vector quantisation of a batch of one class, which has no border to learn yet, for later batches."""
-    cells = split_cells(rows, math.isqrt(len(rows)))
-    return Prototypes(cell_means(rows, cells), majority(cells, labels), np.bincount(cells))
+    cells = split_cells(examples.points, math.isqrt(len(examples.points)), weights=examples.counts)
+    return Prototypes.of_cells(examples, cells, majority(cells, examples.labels))
 
 
-def fit_irpa(rows: Array, labels: Array, select: bool) -> tuple[Prototypes, Array]:
+def fit_irpa(examples: Prototypes, class_weights: Array, select: bool) -> tuple[Prototypes, Array]:
     """IRPA's prototypes, and the features' weights."""
-    candidates, weights = fit_rpa(rows, labels, select)
-    if not np.ptp(labels):
-        return _summarise_class(rows, labels), weights
-    all_rows, scales = Prototypes.of_rows(rows, labels), np.sqrt(weights)
-    kept = select_prototypes(candidates, all_rows, scales)
-    return assign_to_prototypes(kept.points, kept.labels, all_rows, scales)[0], weights
+    candidates, weights = fit_rpa(examples, class_weights, select)
+    if not np.ptp(examples.labels):
+        return _summarise_class(examples), weights
+    scales = np.sqrt(weights)
+    kept = _refined(
+        select_prototypes(candidates, examples, class_weights, scales), examples, class_weights, scales
+    )
+    return assign_to_prototypes(kept.points, kept.labels, examples, scales)[0], weights
+
+
+def _refined(kept: Prototypes, examples: Prototypes, class_weights: Array, scales: Array) -> Prototypes:
+    """Move each prototype to the mean of the rows that it now stands for, and then by GLVQ.
+
+    With many features most of RPA's cells are single rows, which make noisy prototypes.
+    """
+    sample, counts = stratified_sample(examples.labels, SAMPLE_ROWS, examples.counts)
+    rows, labels, _ = members = examples.take(sample)._replace(counts=counts)
+    kept, cells = assign_to_prototypes(kept.points, kept.labels, members, scales)
+    rows = rows.clip(-LINEAR, LINEAR)  # a wild value must not drag a prototype away
+    points = cell_means(rows, cells, counts)
+    repeats = repeats_per_pass(labels, Weights(counts, class_weights))
+    steps = train_gmlvq(
+        rows,
+        labels,
+        points,
+        kept.labels,
+        scales,
+        repeats=repeats,
+        visits=PASSES * len(rows),
+        learn_metric=False,
+        rng=np.random.default_rng(0),
+        batches=BATCHES,
+    )
+    for _ in steps:
+        pass
+    return kept._replace(points=points)
 
 
 def update_irpa(
-    known: Prototypes, weights: Array, rows: Array, labels: Array, select: bool
+    known: Prototypes, weights: Array, batch: Prototypes, class_weights: Array, select: bool
 ) -> tuple[Prototypes, Array]:
-    """IRPA on new rows, with the known prototypes standing in for the old ones."""
-    if not np.ptp(labels) and labels[0] not in known.labels:
-        known = known.joined(_summarise_class(rows, labels))
-        return known, fit_rpa(known.points, known.labels, select)[1]
-    both = known.joined(Prototypes.of_rows(rows, labels))
-    fresh = fit_rpa(both.points, both.labels, select)[1]
-    weights = weights + len(rows) / both.counts.sum() * (fresh - weights)
+    """IRPA on a batch of new rows, with the known prototypes standing in for the old ones."""
+    if not np.ptp(batch.labels) and batch.labels[0] not in known.labels:
+        known = known.joined(_summarise_class(batch))
+        return known, fit_rpa(_counted_once(known), np.ones(len(class_weights)), select)[1]
+    both = known.joined(batch)
+    fresh = fit_rpa(_counted_once(known).joined(batch), class_weights, select)[1]
+    weights = weights + batch.counts.sum() / both.counts.sum() * (fresh - weights)
     if select:
         weights = normalised_weights(np.where(weights >= WEAKEST * weights.max(), weights, 0))
     scales = np.sqrt(weights)
-    candidates = known.joined(fit_rpa(rows, labels, select)[0])
-    kept = select_prototypes(candidates, both, scales, len(known.labels))
+    candidates = known.joined(fit_rpa(batch, class_weights, select)[0])
+    kept = select_prototypes(candidates, both, class_weights, scales, len(known.labels))
     kept, cells = assign_to_prototypes(kept.points, kept.labels, both, scales)
     # A prototype becomes the running mean of the rows that it gets right; others would drag it away.
     right = both.labels == kept.labels[BruteForceSearch(kept.points * scales).nearest(both.points * scales)]
-    return kept._replace(
-        points=cell_means(both.points, cells, both.counts * np.where(right, 1, 1e-9))
-    ), weights
+    points = cell_means(both.points, cells, both.counts * np.where(right, 1, 1e-9))
+    return kept._replace(points=points), weights
+
+
+def _counted_once(known: Prototypes) -> Prototypes:
+    """For weighing features: a mean that counted for all its rows would hide their spread."""
+    return known._replace(counts=np.ones_like(known.counts))

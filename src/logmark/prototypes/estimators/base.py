@@ -13,8 +13,8 @@ from logmark._core.estimators import fitted_columns, read_labels, remember_colum
 from logmark._core.frames.columns import Column, as_table
 from logmark._core.frames.dtypes import is_number_matrix
 from logmark._core.parallel import map_chunks, thread_count
-from logmark.prototypes.grouping import factorize_labels
-from logmark.prototypes.preprocessing.one_hot import Encoding, Reader
+from logmark.prototypes.preprocessing.one_hot import CodedOnce, Encoding, Reader
+from logmark.prototypes.preprocessing.weights import Weights, weigh_examples
 
 CHUNK = 4096
 MOST_CLASSES = 10_000
@@ -26,11 +26,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     What they hold for speed alone goes in `_predictor`, which `_build_predictor` builds and no file stores.
     """
 
+    class_weight: Any
     n_jobs: int | None
     _predictor: Any
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from an array or a frame. Text, boolean and categorical columns are categories."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from an array or a frame. Text, boolean and categorical columns are categories.
+
+        Whole numbers in `sample_weight` count repeated rows; other weights are relative.
+        """
+        return self._fit_table(X, y, sample_weight, final=True)
+
+    def _fit_table(self, X: Any, y: Any, sample_weight: Any, *, final: bool) -> Self:
         thread_count(self.n_jobs)
         with unchanged_on_failure(self):
             table = as_table(X)
@@ -42,16 +49,20 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     "Are they identifiers or amounts?"
                 )
             self._check_size(len(table))
-            self.encoding_ = Encoding.of(table.columns)
-            self.n_rows_seen_ = len(table)
-            self._fit(self._matrix(table.columns), *factorize_labels(codes))
+            used, labels, weights, class_of = weigh_examples(
+                codes, self.classes_.tolist(), sample_weight, self.class_weight, final=final
+            )
+            columns: list[Column] = [CodedOnce(each.name, each.values) for each in table.columns]
+            self.encoding_ = Encoding.of(columns)
+            self.n_rows_seen_ = len(labels)
+            self._fit(self._matrix(columns)[used], labels, weights, class_of)
             self._predictor = self._build_predictor()
         return self
 
     def _check_size(self, rows: int) -> None:
         """Refuse a job that would take too long."""
 
-    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
+    def _fit(self, rows: Array, labels: Array, weights: Weights, class_of: Array) -> None:
         """`labels` are numbered by first appearance, and `class_of[label]` is the index into `classes_`."""
         raise NotImplementedError
 

@@ -1,16 +1,21 @@
 """EACH, the nested hyperrectangle learner (Salzberg, 1991)."""
 
+import math
 from typing import Any
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError
+from logmark._core.errors import InputError, LimitError
 from logmark._core.validation import check_float, check_int, generator
-from logmark.prototypes.algorithms.hyperrectangles import Hyperrectangles
-from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier
+from logmark.prototypes.algorithms.calibration import Calibration, calibrate
+from logmark.prototypes.algorithms.gmlvq import initial_scales
+from logmark.prototypes.algorithms.hyperrectangles import BoxSearch, Hyperrectangles
+from logmark.prototypes.algorithms.shrinkage import ShrunkBoxes
+from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, Search
 from logmark.prototypes.grouping import majority
-from logmark.prototypes.neighbours.brute import WORK_PER_CALL
+from logmark.prototypes.preprocessing.weights import Weights
 
 MOST_ROWS = 200_000
 
@@ -26,6 +31,11 @@ class EACHClassifier(BasePrototypeClassifier):
         Random rows that start as boxes.
     rate : float
         After a mistake, feature weights are multiplied by 1 + rate or 1 - rate.
+    shrink : bool
+        Shrink the boxes towards their means, by the square root of the share of mistakes, and calibrate
+        them. False is the published method, which has no probabilities or weights and fails on noisy data.
+    class_weight : dict, "balanced" or None
+        How much a row of each class matters. "balanced" makes the classes matter equally.
     random_state : int, Generator or None
         Orders the rows.
     n_jobs : int or None
@@ -44,13 +54,22 @@ class EACHClassifier(BasePrototypeClassifier):
     ['low']
     """
 
-    _predictor: Hyperrectangles
+    _predictor: tuple[BoxSearch, BoxSearch]
 
     def __init__(
-        self, *, seeds: int = 5, rate: float = 0.2, random_state: Any = 0, n_jobs: int | None = None
+        self,
+        *,
+        seeds: int = 5,
+        rate: float = 0.2,
+        shrink: bool = True,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.seeds = seeds
         self.rate = rate
+        self.shrink = shrink
+        self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -70,29 +89,52 @@ class EACHClassifier(BasePrototypeClassifier):
                 f"the data has {rows:,}. PrototypeClassifier and IRPAClassifier fit millions."
             )
 
-    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
+    def _fit(self, rows: Array, labels: Array, weights: Weights, class_of: Array) -> None:
         seeds, rate = check_int("seeds", self.seeds, 1), check_float("rate", self.rate, 0, 1, ends="[)")
-        rows = self._scaled(rows)
+        if not self.shrink and np.ptp(weights.of_rows(labels)):
+            raise InputError("EACH as published takes no weights: leave shrink=True.")
+        kept, weights = weights.without_light_rows(labels)
+        rows, labels = self._scaled(rows)[kept], labels[kept]
+        votes = weights.of_rows(labels)
         # No box can part equal rows, so they all take their commonest label.
         equal = np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
-        labels = majority(equal, labels)[equal]
-        order = generator(self.random_state).permutation(len(rows))
-        boxes = Hyperrectangles.learn(rows[order], labels[order], seeds, rate)
+        taught = majority(equal, labels, votes)[equal] if equal.max() + 1 < len(rows) else labels
+        order, taken_by = generator(self.random_state).permutation(len(rows)), np.empty(len(rows), np.intp)
+        boxes, taken_by[order] = Hyperrectangles.learn(rows[order], taught[order], seeds, rate)
+        if self.shrink:
+            mistakes = 1 - boxes.successes.sum() / boxes.uses.sum() * np.mean(taught == labels)
+            shrunk = ShrunkBoxes.of(
+                rows, labels, weights.counts, taken_by, boxes.box_labels, math.sqrt(mistakes)
+            )
+            self._store_shrunk(shrunk, rows, labels, weights, class_of)
+            return
         self.corners_, self.class_indices_ = boxes.corners.transpose(0, 2, 1), class_of[boxes.box_labels]
-        self.uses_, self.prototype_counts_, self.metric_ = boxes.uses, boxes.successes, boxes.weights
+        self.prototype_counts_, self.metric_ = boxes.successes, boxes.weights
+        self.penalties_ = boxes.uses / boxes.successes
+        self.calibration_ = Calibration(1.0, 1.0, *np.ones((2, len(self.classes_))))
 
-    def _build_predictor(self) -> Hyperrectangles:
-        corners = np.array(self.corners_.transpose(0, 2, 1), np.float32, order="C")
-        return Hyperrectangles(
-            corners, self.class_indices_, self.uses_, self.prototype_counts_, np.array(self.metric_, float)
-        )
+    def _store_shrunk(
+        self, boxes: ShrunkBoxes, rows: Array, labels: Array, weights: Weights, class_of: Array
+    ) -> None:
+        """EACH's own feature weights drift to extremes under noise, so information weights replace them."""
+        corners = boxes.corners.astype(np.float32)
+        # Between classes a tie goes to the earlier box: the smaller, and then the one with more rows.
+        order = np.lexsort((-boxes.counts, (corners[1] - corners[0]).sum(axis=1)))
+        self.corners_, self.class_indices_ = corners[:, order], class_of[boxes.labels[order]]
+        self.prototype_counts_, self.penalties_ = weights.as_given(boxes.counts[order]), np.ones(len(order))
+        self.metric_ = initial_scales(rows, labels, weights.counts)
+        held = boxes.leave_one_out(rows, labels, weights, self.metric_)
+        self.calibration_ = calibrate(held, cautious=True).reordered(class_of, len(self.classes_))
 
-    def _nearest(self, X: Any) -> Array:
-        return self._nearest_and_distance(X)[0]
+    def _build_predictor(self) -> tuple[BoxSearch, BoxSearch]:
+        boxes = self.corners_, self.metric_, self.penalties_
+        return BoxSearch(*boxes), BoxSearch(*boxes, self.class_indices_, len(self.classes_))
 
-    def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
-        chunk = int(np.clip(WORK_PER_CALL // self.corners_.size, 1, 16_384))
-        found = self._map(
-            X, lambda rows: np.column_stack(self._predictor.nearest(self.scaling_.apply(rows))), chunk
-        )
-        return found[:, 0].astype(np.intp), found[:, 1]
+    def _search(self, by_class: bool) -> tuple[Search, int]:
+        search = self._predictor[by_class]
+        return lambda rows: search(self.scaling_.apply(rows)), search.chunk
+
+    @available_if(lambda self: self.shrink)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities in the order of `classes_`, from the distance to each class's nearest box."""
+        return super().predict_proba(X)

@@ -1,35 +1,37 @@
-"""Classifiers whose prototypes are points: the search, and probabilities from it."""
+"""Classifiers whose prototypes are points: their calibration and their search."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from logmark._core.arrays import Array
-from logmark.prototypes.algorithms.calibration import calibrate, probabilities
+from logmark.prototypes.algorithms.calibration import calibrate
+from logmark.prototypes.algorithms.held_out import leave_one_out
 from logmark.prototypes.algorithms.partition_averaging import Prototypes
-from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier
+from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, Search
 from logmark.prototypes.neighbours.brute import BruteForceSearch, project
 from logmark.prototypes.neighbours.kd_tree import KDTreeSearch
+from logmark.prototypes.preprocessing.weights import Weights
 
 
 class PrototypeIndex(NamedTuple):
     overall: BruteForceSearch
     by_class: BruteForceSearch
-    priors: Array
 
 
 class BasePointClassifier(BasePrototypeClassifier):
     _predictor: PrototypeIndex
 
-    def _store(
-        self, prototypes: Prototypes, metric: Array, rows: Array, labels: Array, class_of: Array
+    def _store(self, prototypes: Prototypes, metric: Array, weights: Weights, class_of: Array) -> None:
+        self.points_, point_labels, counts = prototypes.largest_first()
+        self.class_indices_, self.metric_ = class_of[point_labels], metric
+        self.prototype_counts_ = weights.as_given(counts)
+
+    def _store_calibrated(
+        self, prototypes: Prototypes, metric: Array, examples: Prototypes, weights: Weights, class_of: Array
     ) -> None:
         """Keep the prototypes, and fit the probabilities to the rows that made them."""
-        self.points_, point_labels, self.prototype_counts_ = prototypes.largest_first()
-        self.class_indices_, self.metric_ = class_of[point_labels], metric
-        self.distance_offset_, self.inverse_temperature_, self.prior_power_ = calibrate(
-            project(rows, metric), labels, project(self.points_, metric), point_labels, self.prototype_counts_
-        )
+        self._store(prototypes, metric, weights, class_of)
+        held = leave_one_out(examples.points, examples.labels, weights, prototypes, metric)
+        self.calibration_ = calibrate(held).reordered(class_of, len(self.classes_))
 
     def _build_predictor(self) -> PrototypeIndex:
         projected_points = project(self.points_, self.metric_)
@@ -37,7 +39,6 @@ class BasePointClassifier(BasePrototypeClassifier):
         return PrototypeIndex(
             KDTreeSearch(projected_points[:, used]),
             KDTreeSearch(projected_points[:, used], self.class_indices_, len(self.classes_)),
-            np.bincount(self.class_indices_, self.prototype_counts_, len(self.classes_)) ** self.prior_power_,
         )
 
     @property
@@ -45,30 +46,6 @@ class BasePointClassifier(BasePrototypeClassifier):
         """The features that selection left in."""
         return slice(None) if self.metric_.ndim == 2 or self.metric_.all() else self.metric_ != 0
 
-    def _nearest(self, X: Any) -> Array:
-        search, used = self._predictor.overall, self._used
-        return self._map(X, lambda rows: search(self._projected(rows)[:, used])[0][0], search.chunk)
-
-    def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
-        search, used = self._predictor.overall, self._used
-
-        def work(rows: Array) -> Array:
-            (nearest,), (squared,) = search(self._projected(rows)[:, used])
-            return np.column_stack([nearest, np.sqrt(squared)])
-
-        found = self._map(X, work, search.chunk)
-        return found[:, 0].astype(np.intp), found[:, 1]
-
-    def predict_proba(self, X: Any) -> Array:
-        """Probabilities in the order of `classes_`, from the distance to each class's nearest prototype."""
-        self._check_fitted()
-        search, used = self._predictor.by_class, self._used
-        # Finer than float32, this only settles ties, and as `predict` does: for the earlier prototype.
-        nudge = 1e-8 / len(self.class_indices_)
-
-        def work(rows: Array) -> Array:
-            nearest, squared = search(self._projected(rows)[:, used])
-            distances = np.add(squared, self.distance_offset_, dtype=float) * (1 + nudge * nearest)
-            return probabilities(distances, self.inverse_temperature_, self._predictor.priors).T
-
-        return self._map(X, work, search.chunk)
+    def _search(self, by_class: bool) -> tuple[Search, int]:
+        search, used = self._predictor.by_class if by_class else self._predictor.overall, self._used
+        return lambda rows: search(self._projected(rows)[:, used]), search.chunk

@@ -1,11 +1,13 @@
 """What classifiers that store prototypes share: showing them, and explaining a prediction by one."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
+from logmark.prototypes.algorithms.calibration import Calibration
 from logmark.prototypes.display.result_frames import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.neighbours.brute import project
@@ -13,6 +15,9 @@ from logmark.prototypes.preprocessing.scaling import Scaling
 
 if TYPE_CHECKING:
     import polars as pl
+
+# From rows of features to nearest[group, row] and squared[group, row]: a prototype, and its distance.
+Search = Callable[[Array], tuple[Array, Array]]
 
 
 class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]
@@ -26,13 +31,28 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     class_indices_: Array
     prototype_counts_: Array
     metric_: Array
+    calibration_: Calibration
 
-    def _nearest(self, X: Any) -> Array:
-        """Each row's deciding prototype."""
+    def _search(self, by_class: bool) -> tuple[Search, int]:
+        """The search, in a group for each class or in one, and the rows that it should take at once."""
         raise NotImplementedError
 
-    def _nearest_and_distance(self, X: Any) -> tuple[Array, Array]:
-        raise NotImplementedError
+    @property
+    def nearest_decides_(self) -> bool:
+        """Whether the prediction is the nearest prototype's class. If not, it is the likeliest class."""
+        return self.calibration_.nearest_decides
+
+    def _deciding(self, X: Any) -> tuple[Array, Array]:
+        """Each row's nearest prototype of the predicted class, and its distance."""
+        search, chunk = self._search(by_class := not self.nearest_decides_)
+
+        def work(rows: Array) -> Array:
+            nearest, squared = search(rows)
+            place = (self.calibration_.decide(squared, nearest), np.arange(len(rows))) if by_class else 0
+            return np.column_stack([nearest[place], np.sqrt(squared[place])])
+
+        found = self._map(X, work, chunk)
+        return found[:, 0].astype(np.intp), found[:, 1]
 
     def _scaled(self, rows: Array) -> Array:
         """Learn the scaling, and apply it."""
@@ -63,10 +83,30 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return np.asarray(np.bincount(self.encoding_.sources, weights, self.n_features_in_) / weights.sum())
 
     def predict(self, X: Any) -> Array:
-        """The class of each row's nearest prototype."""
+        """The class of each row's nearest prototype or, unless `nearest_decides_`, its likeliest class."""
         self._check_fitted()
-        nearest = self._nearest(X)
-        return np.asarray(self.classes_.take(self.class_indices_.take(nearest)))
+        search, chunk = self._search(by_class := not self.nearest_decides_)
+
+        def work(rows: Array) -> Array:
+            nearest, squared = search(rows)
+            return (
+                self.calibration_.decide(squared, nearest)
+                if by_class
+                else self.class_indices_.take(nearest[0])
+            )
+
+        return np.asarray(self.classes_.take(self._map(X, work, chunk)))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities in the order of `classes_`, from the distance to each class's nearest prototype."""
+        self._check_fitted()
+        search, chunk = self._search(by_class=True)
+
+        def work(rows: Array) -> Array:
+            nearest, squared = search(rows)
+            return self.calibration_.probabilities(squared, self.calibration_.decide(squared, nearest)).T
+
+        return self._map(X, work, chunk)
 
     def transform(self, X: Any) -> Array:
         """Rows in the learned space, where the model's distance is the Euclidean one."""
@@ -86,7 +126,7 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def explain(self, X: Any) -> "pl.DataFrame":
         """For each row: its `prediction`, the deciding `prototype`, the `distance`, its `rows` and values."""
         self._check_fitted()
-        nearest, distance = self._nearest_and_distance(X)
+        nearest, distance = self._deciding(X)
         about = {
             "prediction": self.prototype_labels_[nearest],
             "prototype": nearest,

@@ -9,8 +9,9 @@ from logmark._core.arrays import Array
 from logmark._core.frames.times import round_time
 from logmark.prototypes.display.result_frames import frame_of
 from logmark.prototypes.estimators.base import TableClassifier
+from logmark.prototypes.preprocessing.weights import Weights
+from logmark.prototypes.rules.learn import fit_rules
 from logmark.prototypes.rules.rule import Condition, RuleMatcher
-from logmark.prototypes.rules.sequential_covering import learn_rules
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,6 +33,8 @@ class RuleClassifier(TableClassifier):
         The most rules before the default. Learning stops sooner when no further rule beats chance.
     max_conditions : int
         The most conditions in a rule.
+    class_weight : dict, "balanced" or None
+        How much a row of each class matters. "balanced" makes the classes matter equally.
     n_jobs : int or None
         Threads for prediction.
 
@@ -39,6 +42,8 @@ class RuleClassifier(TableClassifier):
     ----------
     rules_ : list of Rule
         In order, each with its support and precision. The last is the default.
+    class_counts_, probabilities_
+        By rule and class: the training rows that it decided, and what `predict_proba` gives.
 
     Examples
     --------
@@ -49,31 +54,32 @@ class RuleClassifier(TableClassifier):
 
     _predictor: CompiledRules
 
-    def __init__(self, max_rules: int = 30, *, max_conditions: int = 4, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        max_rules: int = 30,
+        *,
+        max_conditions: int = 4,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
 
-    def _fit(self, rows: Array, labels: Array, class_of: Array) -> None:
-        codes, classes = class_of[labels], self.classes_.tolist()
-        rules = learn_rules(
-            rows,
-            codes,
-            [self.encoding_.names[source] for source in self.encoding_.sources],
-            max_rules=self.max_rules,
-            max_conditions=self.max_conditions,
-            categories=self.encoding_.categories,
+    def _fit(self, rows: Array, labels: Array, weights: Weights, class_of: Array) -> None:
+        names, classes = [self.encoding_.names[i] for i in self.encoding_.sources], self.classes_.tolist()
+        found = fit_rules(
+            rows, labels, weights, names, self.encoding_.categories, self.max_rules, self.max_conditions
         )
         self.rules_ = [
-            replace(
-                rule,
-                label=classes[rule.label],
-                conditions=tuple(self._dated(c, rows) for c in rule.conditions),
-            )
-            for rule in rules
+            replace(rule, conditions=tuple(self._dated(c, rows) for c in rule.conditions))
+            for rule in found.as_rules([classes[index] for index in class_of], weights)
         ]
-        self.class_counts_ = np.zeros((len(rules), len(classes)), np.int64)
-        np.add.at(self.class_counts_, (self._build_predictor().match(rows), codes), 1)
+        self.class_counts_ = np.zeros((len(self.rules_), len(classes)), found.counts.dtype)
+        self.probabilities_ = np.zeros(self.class_counts_.shape)
+        self.class_counts_[:, class_of] = weights.as_given(found.counts)
+        self.probabilities_[:, class_of] = found.probabilities(weights)
 
     def _dated(self, condition: Condition, rows: Array) -> Condition:
         kind = self.encoding_.times.get(self.encoding_.sources[condition.column])
@@ -99,11 +105,7 @@ class RuleClassifier(TableClassifier):
     def predict_proba(self, X: Any) -> Array:
         """The classes' shares of the training rows that the same rule decided, smoothed by one row."""
         decided = self.apply(X)
-        counts = self.class_counts_ + 1 / len(self.classes_)
-        # A rule's own class leads even where the counts tie, so that this agrees with `predict`.
-        own = np.arange(len(counts)), self._predictor.labels
-        counts[own] = counts.max(axis=1) + 1e-6
-        return np.asarray((counts / counts.sum(axis=1, keepdims=True)).take(decided, axis=0))
+        return np.asarray(self.probabilities_.take(decided, axis=0))
 
     def rule_table(self) -> "pl.DataFrame":
         """A Polars frame of the rules: `rule`, `conditions`, `label`, `support` and `precision`."""
@@ -129,4 +131,14 @@ class RuleClassifier(TableClassifier):
         count = len(self.rules_) - 1
         rules = "1 rule" if count == 1 else f"{count} rules"
         head = f"RuleClassifier: {rules} and a default, from {self.n_rows_seen_:,} rows."
-        return "\n".join([head, *map(str, self.rules_)])
+        return "\n".join([head, *(f"{rule}{self._raised(i)}" for i, rule in enumerate(self.rules_))])
+
+    def _raised(self, index: int) -> str:
+        """The class that a rule makes more likely, if it is not the one that the rule predicts."""
+        counts, totals = self.class_counts_[index], self.class_counts_.sum(axis=0)
+        shares, usual = counts / (counts.sum() or 1), totals / totals.sum()
+        raised = int(np.argmax(shares - usual))
+        if raised == self._predictor.labels[index] or shares[raised] <= usual[raised]:
+            return ""
+        here, overall = 100 * shares[raised], 100 * usual[raised]
+        return f"  {self.classes_[raised]}: {here:.3g}%, against {overall:.3g}% overall"

@@ -95,6 +95,13 @@ class BruteForceSearch:
         self._fill(rows, squared, nearest)
         return nearest, squared
 
+    def into(self, rows: Array, squared: Array, nearest: Array) -> None:
+        """The same, into the float32 and int32 arrays of an earlier call, which spares allocating them."""
+        if not squared.shape == nearest.shape == (self.group_count, len(rows)) or rows.shape[1] != self.width:
+            raise ValueError("The arrays do not fit the search.")
+        squared.fill(np.inf)
+        self._fill(rows, squared, nearest)
+
     def _fill(self, rows: Array, squared: Array, nearest: Array) -> None:
         scratch = np.zeros((4 + self.points.shape[1]) * TILE + 16, np.float32)
         aligned = scratch[-scratch.ctypes.data % 64 // 4 :]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -21,6 +22,17 @@ MOST_VALUES = 1_000_000_000
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 
 Reader = Callable[[int, int], Array]
+
+
+class CodedOnce(Column):
+    """A column that keeps its codes, which a fit needs to find the categories and again to read them."""
+
+    @cached_property
+    def _codes(self) -> Codes:
+        return super().codes()
+
+    def codes(self) -> Codes:
+        return self._codes
 
 
 @dataclass

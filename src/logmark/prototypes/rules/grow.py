@@ -1,88 +1,44 @@
 """Growing one rule around a seed, on binned columns: FOIL's information gain, then the m-estimate."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
+from logmark.prototypes.rules.binning import (
+    ABOVE,
+    AT_MOST,
+    MISSING,
+    MOST_CUTS,
+    NEGATIVE,
+    POSITIVE,
+    BinnedColumns,
+    BinTest,
+)
+from logmark.prototypes.rules.level_sets import best_level_set, log_likelihood
 
-MOST_CUTS = 254
-BLOCK = 200_000  # values sorted at once
-AT_MOST, ABOVE, MISSING = range(3)
-NEGATIVE, POSITIVE = range(2)
 START, STOP = range(2)
 
 
-class BinTest(NamedTuple):
-    """A condition on bins: at most `bin`, above it, or missing."""
+class BinnedExamples(NamedTuple):
+    """Binned rows, and for each its label, its weight, and the observations that it is worth as evidence."""
 
-    kind: int
-    column: int
-    bin: int
+    bins: BinnedColumns
+    labels: Array
+    weights: Array
+    evidence: Array
 
+    def leader(self, members: Array) -> int:
+        """The class with most weight among the members."""
+        return int(np.bincount(self.labels.take(members), self.weights.take(members)).argmax())
 
-@kernel
-def _keep_between(codes: Array, low: int, high: int, members: Array, kept: Array) -> int:
-    """Write the members whose codes[row] lie from `low` to `high` into `kept`, and return their number."""
-    count = 0
-    for row in members:
-        kept[count] = row
-        count += (low <= codes[row]) & (codes[row] <= high)
-    return count
-
-
-class BinnedColumns:
-    """Columns cut between their values, column j in `cuts[j]` places. The last bin, `missing`, holds NaN."""
-
-    def __init__(self, values: Array) -> None:
-        self._ordered, self._begins_bin = np.empty(values.T.shape), np.zeros(values.T.shape, bool)
-        self.columns = np.empty(values.T.shape, np.uint8)
-        step = max(1, BLOCK // len(values))
-        for start in range(0, values.shape[1], step):
-            self._cut(values, slice(start, start + step))
-        self.cuts = self._begins_bin.sum(axis=1)
-        self.missing = int(self.cuts.max()) + 1
-        self.columns[np.isnan(values.T)] = self.missing
-        self.codes = self.columns.T.copy()
-
-    def _cut(self, values: Array, part: slice) -> None:
-        columns, begins_bin = np.ascontiguousarray(values.T[part]), self._begins_bin[part]
-        place = np.arange(len(columns))[:, None], columns.argsort(axis=1)
-        self._ordered[part] = ordered = columns[place]  # NaN sorts last
-        begins_bin[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
-        for j in np.flatnonzero(begins_bin.sum(axis=1) > MOST_CUTS):
-            _limit_cuts(begins_bin[j], ordered[j])
-        self.columns[part][place] = begins_bin.cumsum(axis=1, dtype=np.uint8)
-
-    def passing(self, tests: list[BinTest], members: Array) -> Array:
-        """The members that pass every test."""
-        for kind, column, cut in tests:
-            low, high = ((0, cut), (cut + 1, self.missing - 1), (self.missing, self.missing))[kind]
-            kept = np.empty_like(members)
-            members = kept[: _keep_between(self.columns[column], low, high, members, kept)]
-        return members
-
-    def threshold(self, test: BinTest) -> float:
-        """The number with the fewest digits near the middle of the gap that the test cuts in."""
-        first = self._begins_bin[test.column].nonzero()[0][test.bin]
-        below, above = self._ordered[test.column, first - 1 : first + 1].tolist()
-        middle, slack = below / 2 + above / 2, above / 20 - below / 20
-        for digits in range(17):
-            rounded = float(f"{middle:.{digits}e}") if abs(middle) > slack else 0.0
-            if abs(rounded - middle) <= slack and rounded < above:
-                return rounded
-        return float(below)
-
-
-def _limit_cuts(begins_bin: Array, ordered: Array) -> None:
-    """Of too many cuts, keep those at quantiles and those in the widest gaps."""
-    (starts,) = begins_bin.nonzero()
-    quantiles = np.searchsorted(starts, np.linspace(0, np.count_nonzero(~np.isnan(ordered)), MOST_CUTS - 30))
-    widest = np.argpartition(ordered[starts] - ordered[starts - 1], -30)[-30:]
-    begins_bin[:] = False
-    begins_bin[starts.take(quantiles, mode="clip")] = begins_bin[starts[widest]] = True
+    def without(self, members: Array, covered: Array) -> Array:
+        stays = np.ones(len(self.labels), bool)
+        stays[covered] = False
+        return members.compress(stays.take(members))
 
 
 @kernel
@@ -134,16 +90,15 @@ def _best_test(
 
 
 class RuleGrower:
-    """The search for one rule that tells the `positive` rows from the other `members`.
+    """The search for one rule that tells the rows of a class, the positives, from the other `members`.
 
     Rules are judged by the m-estimate (Cestnik, 1990): the precision after adding `m` rows that are
     positive as often as the members are. A larger `m` asks for wider rules.
     """
 
-    def __init__(
-        self, bins: BinnedColumns, members: Array, positive: Array, weights: Array, m: float
-    ) -> None:
-        self.bins, self.members, self.positive, self.weights = bins, members, positive, weights
+    def __init__(self, examples: BinnedExamples, members: Array, label: int, m: float) -> None:
+        bins, labels, self.weights, self.evidence = examples
+        self.bins, self.members, self.positive = bins, members, labels == label
         self.m, self._ties = float(m), np.empty(MOST_CUTS + 1, np.intp)
         self._counts = self._counted(members, 0, len(bins.cuts))
         others, self.positive_weight = self._counts[:, 0].sum(axis=1).tolist()
@@ -158,17 +113,53 @@ class RuleGrower:
         right, wrong = self.tally(covered)
         return float((right + self.m * self.prior) / (right + wrong + self.m))
 
+    def _observed(self, covered: Array) -> Array:
+        return np.bincount(self.positive.take(covered), self.evidence.take(covered), 2)
+
+    @cached_property
+    def _observations(self) -> Array:
+        """Of negatives and of positives among the members."""
+        if self.evidence is self.weights:
+            return np.asarray(self._counts[:, 0].sum(axis=1))
+        return self._observed(self.members)
+
     def log_likelihood_ratio(self, covered: Array) -> float:
         """The log-likelihood ratio, in nats, of a rule's precision against the members' own."""
-        right = np.count_nonzero(self.positive.take(covered))
-        prior = np.count_nonzero(self.positive.take(self.members)) / len(self.members)
-        sides = (right, prior), (len(covered) - right, 1 - prior)
-        return sum(count * math.log(count / len(covered) / share) for count, share in sides if count)
+        inside, priors = (
+            self._observed(covered).tolist(),
+            (self._observations / self._observations.sum()).tolist(),
+        )
+        return log_likelihood(*inside) - sum(
+            n * math.log(p) for n, p in zip(inside, priors, strict=True) if n
+        )
+
+    def split_statistic(self, covered: Array) -> float:
+        """The log-likelihood ratio of two rates, for the covered members and the rest, against one."""
+        inside, whole = self._observed(covered), self._observations
+        return float(log_likelihood(*inside) + log_likelihood(*(whole - inside)) - log_likelihood(*whole))
+
+    def best_test(self) -> BinTest | None:
+        """The one test that gains most information, with no seed to keep."""
+        cut_ranges = np.zeros((3, len(self.bins.cuts), 2), np.intp)
+        cut_ranges[:MISSING, :, STOP], cut_ranges[MISSING, :, STOP] = self.bins.cuts, 1
+        return self._next_test(self._counts, cut_ranges)
+
+    def _next_test(self, counts: Array, cut_ranges: Array) -> BinTest | None:
+        kind, column, cut, gain = _best_test(counts, cut_ranges, 0.0, 0.0, self._ties)
+        if len(self.bins.factors):
+            least = max(gain * (1 + 1e-9), 1e-6)
+            if test := best_level_set(counts, self.bins.factors, self._evidence_per_weight, least):
+                return test
+        return BinTest(kind, column, cut) if gain >= 1e-6 else None
+
+    @cached_property
+    def _evidence_per_weight(self) -> Array:
+        return np.asarray(self._observations / np.maximum(self._counts[:, 0].sum(axis=1), 1e-300))
 
     def grow(self, seed: Array, most: int) -> tuple[list[BinTest], Array]:
         """Add the tests that gain most information and keep the seed's bins, then prune and retune them.
 
-        Also returns the members that pass.
+        A set of levels need not keep the seed. Also returns the members that pass.
         """
         absent = seed == self.bins.missing
         cut_ranges = np.zeros((3, len(seed), 2), np.intp)
@@ -178,23 +169,26 @@ class RuleGrower:
         covered = [self.members]  # before each test
         while len(tests) < most:
             counts = self._counted(covered[-1], 0, len(seed)) if tests else self._counts
-            kind, column, cut, gain = _best_test(counts, cut_ranges, 0.0, 0.0, self._ties)
-            if gain < 1e-6:
+            if not (test := self._next_test(counts, cut_ranges)):
                 break
-            tests.append(BinTest(kind, column, cut))
+            tests.append(test)
             covered.append(self.bins.passing(tests[-1:], covered[-1]))
         kept: list[BinTest] = []
         for test, before in zip(tests[::-1], covered[-2::-1], strict=True):
             kept[:0] = self._refit_test(test, self.bins.passing(kept, before))
-        return kept, self.bins.passing(kept, self.members)
+        return self.bins.merged(kept), self.bins.passing(kept, self.members)
 
     def _refit_test(self, test: BinTest, covered: Array) -> list[BinTest]:
         """A test at its best cut for the rows that the others cover, unless it adds next to nothing."""
+        least = 0.002 * (1 - self.prior)
+        if test.levels:
+            gain = self.m_estimate(self.bins.passing([test], covered)) - self.m_estimate(covered)
+            return [test] if gain > least else []
         cut_ranges = np.zeros((3, 1, 2), np.intp)
         cut_ranges[test.kind, 0, STOP] = 1 if test.kind == MISSING else self.bins.cuts[test.column]
         counts = self._counted(covered, test.column, 1)
         _, _, cut, gain = _best_test(counts, cut_ranges, self.m, self.prior, self._ties)
-        return [BinTest(test.kind, test.column, cut)] if gain > 0.002 * (1 - self.prior) else []
+        return [BinTest(test.kind, test.column, cut)] if gain > least else []
 
     def _counted(self, members: Array, first: int, width: int) -> Array:
         counts = np.zeros((2, width, self.bins.missing + 1))

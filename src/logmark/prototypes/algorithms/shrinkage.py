@@ -1,0 +1,96 @@
+"""Shrinking EACH's boxes towards their means, and the leave-one-out distances to the shrunk boxes.
+
+A box stretches over every row of its class that comes near. Where classes overlap the boxes then cover
+each other, and the smallest wins everywhere, whatever its class.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark._core.jit.decorators import kernel
+from logmark.prototypes.algorithms.calibration import HeldOut
+from logmark.prototypes.algorithms.held_out import calibration_sample
+from logmark.prototypes.algorithms.hyperrectangles import HIGH, LOW, BoxSearch
+from logmark.prototypes.grouping import cell_counts, cell_means
+from logmark.prototypes.preprocessing.weights import Weights
+
+OUTERMOST, SECOND = range(2)
+
+
+@kernel
+def _extremes(rows: Array, boxes: Array, repeated: Array, extremes: Array) -> None:
+    """Widen extremes[OUTERMOST or SECOND, LOW or HIGH, box, feature] by each row, twice if it is repeated."""
+    for i in range(len(rows)):
+        box = boxes[i]
+        for j in range(rows.shape[1]):
+            value, low, high = rows[i, j], extremes[OUTERMOST, LOW, box, j], extremes[OUTERMOST, HIGH, box, j]
+            extremes[OUTERMOST, LOW, box, j] = min(low, value)
+            extremes[OUTERMOST, HIGH, box, j] = max(high, value)
+            low, high = (value, value) if repeated[i] else (max(low, value), min(high, value))
+            extremes[SECOND, LOW, box, j] = min(extremes[SECOND, LOW, box, j], low)
+            extremes[SECOND, HIGH, box, j] = max(extremes[SECOND, HIGH, box, j], high)
+
+
+class ShrunkBoxes(NamedTuple):
+    """Boxes whose faces lie `shrinkage` of the way from their outermost rows to their means."""
+
+    extremes: Array
+    means: Array
+    counts: Array
+    labels: Array
+    taken_by: Array
+    shrinkage: float
+
+    @classmethod
+    def of(
+        cls, rows: Array, labels: Array, counts: Array, taken_by: Array, box_labels: Array, shrinkage: float
+    ) -> "ShrunkBoxes":
+        """A class that has no box, since equal rows outvote all of its own, gets one at its mean."""
+        lacking = np.bincount(box_labels, minlength=labels.max() + 1) == 0
+        if lacking.any():
+            boxes = np.where(lacking[labels], len(box_labels) + labels, taken_by)
+            used, taken_by = np.unique(boxes, return_inverse=True)
+            box_labels = np.append(box_labels, np.arange(len(lacking)))[used]
+        means = cell_means(rows, taken_by, counts)
+        extremes = np.full((2, 2, *means.shape), np.inf)
+        extremes[:, HIGH] = -np.inf
+        _extremes(rows, taken_by, (counts > 1) & (counts.dtype.kind == "i"), extremes)
+        extremes[:, :, lacking[box_labels]] = means[lacking[box_labels]]
+        return cls(extremes, means, cell_counts(taken_by, counts), box_labels, taken_by, shrinkage)
+
+    @property
+    def corners(self) -> Array:
+        """By LOW or HIGH, box and feature."""
+        return np.asarray(self.extremes[OUTERMOST] + self.shrinkage * (self.means - self.extremes[OUTERMOST]))
+
+    def leave_one_out(self, rows: Array, labels: Array, weights: Weights, scales: Array) -> HeldOut:
+        """A sample of the rows that made the boxes, each taken out of its own."""
+        corners, ones = self.corners, np.ones(len(self.labels))
+
+        def distance(chosen: Array, among: Array) -> Array:
+            search = BoxSearch(corners[:, among], scales, ones[among])
+            parts = np.array_split(chosen, -(-len(chosen) // search.chunk))
+            return np.concatenate([search(rows.take(part, axis=0))[1][0] for part in parts])
+
+        sample, row_weights, step = calibration_sample(labels, weights, self.labels, distance)
+        rows, own, counts = rows.take(sample, axis=0), self.taken_by[sample], weights.counts[sample]
+        search = BoxSearch(corners, scales, ones, self.labels, len(weights.classes))
+        squared = search(rows, without=own)[1].astype(float)
+        place = self.labels[own], np.arange(len(sample))
+        removed = np.ones(len(own)) if counts.dtype.kind == "i" else counts
+        remains = self.counts[own] - removed > 1e-6 * self.counts[own]
+        to_own = np.where(np.isinf(squared[place]), 0, np.inf)  # a class's only row cannot be left out
+        to_own[remains] = np.square(self._gaps(rows[remains], own[remains], removed[remains])) @ scales**2
+        squared[place] = np.minimum(squared[place], to_own)
+        return HeldOut(squared, labels[sample], row_weights, step)
+
+    def _gaps(self, rows: Array, own: Array, removed: Array) -> Array:
+        """How far each row lies outside its box, on each feature, had the box been made without it."""
+        means = self.means.take(own, axis=0)
+        means += (means - rows) * (removed / (self.counts[own] - removed))[:, None]
+        outermost, second = self.extremes.take(own, axis=2)
+        corners = np.where(rows == outermost, second, outermost)
+        corners += self.shrinkage * (means - corners)
+        return np.asarray(np.maximum(np.maximum(corners[LOW] - rows, rows - corners[HIGH]), 0))
