@@ -17,10 +17,10 @@ def _points(record: Record) -> Record:
     """A class's prior was a power of its number of rows."""
     fields: dict[str, Any] = record.fields | {"class_weight": None}
     if "classes_" in fields:
-        fields["class_indices_"] = owners = fields["owners_"]
+        fields["class_indices_"] = owners = fields.pop("owners_")
         sizes = np.bincount(owners, fields["prototype_counts_"], len(fields["classes_"]))
-        priors = np.where(sizes > 0, sizes ** fields["prior_power_"], 0)
-        fields["calibration_"] = _nearest_decides(fields["softening_"], fields["sharpness_"], priors)
+        priors = np.where(sizes > 0, sizes ** fields.pop("prior_power_"), 0)
+        fields["calibration_"] = _nearest_decides(fields.pop("softening_"), fields.pop("sharpness_"), priors)
     return Record(record.tag, fields)
 
 
@@ -28,8 +28,8 @@ def _boxes(record: Record) -> Record:
     """EACH was the published method, without shrinkage or probabilities."""
     fields: dict[str, Any] = record.fields | {"class_weight": None, "shrink": False}
     if "classes_" in fields:
-        fields["class_indices_"] = fields["owners_"]
-        fields["penalties_"] = fields["uses_"] / fields["prototype_counts_"]
+        fields["class_indices_"] = fields.pop("owners_")
+        fields["penalties_"] = fields.pop("uses_") / fields["prototype_counts_"]
         fields["calibration_"] = _nearest_decides(1.0, 1.0, np.ones(len(fields["classes_"])))
     return Record(record.tag, fields)
 
