@@ -36,7 +36,7 @@ CLASSES = {
     "Calibration": SavedClass(
         "algorithms.calibration.Calibration", "offset inverse_temperature priors penalties"
     ),
-    "Condition": SavedClass("rules.rule.Condition", "column name operator value columns"),
+    "Condition": SavedClass("rules.rule.Condition", "column columns name operator value"),
     "Encoding": SavedClass("preprocessing.one_hot.Encoding", "names sources categories times"),
     "Rule": SavedClass("rules.rule.Rule", "conditions label support precision"),
     "Scaling": SavedClass("preprocessing.scaling.Scaling", "low high fill"),
