@@ -76,6 +76,4 @@ def cross_validate(classifier: Any, examples: Examples, folds: int, seed: int) -
         for hit in (0, 1)
     ]
     share = np.average(right, weights=weights)
-    return (
-        f"Accuracy {share:.1%} (deviation {np.std(scores):.1%}) over {folds} folds. {_baseline(outcomes)}"
-    )
+    return f"Accuracy {share:.1%} (deviation {np.std(scores):.1%}) over {folds} folds. {_baseline(outcomes)}"
