@@ -123,6 +123,10 @@ SUBJECTS = {
         monitor,
         lambda model: [alarm.row for alarm in model.update(inputs("continuous")[0] + 30)],
     ),
+    "OnlineProbit-classes": (
+        lambda: OnlineProbit().fit(inputs("classes")[0], inputs("classes")[1] * (1 + np.arange(240) % 2)),
+        lambda model: model.predict_proba(inputs("classes")[0].head(20)),
+    ),
     "RefitOnDrift": (refitting, lambda model: model.predict_proba(inputs("classes")[0].head(40).to_numpy())),
     "LandmarkModel": (landmark_model, None),
     "LandmarkModel-labels": (partial(landmark_model, labels=True), None),

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.special import ndtr
 
-from logmark.online.probit import state
+from logmark.online.linear import batches
 
 
 @pytest.fixture(scope="session")
@@ -24,4 +24,4 @@ def stream():
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(state, "BLOCK_CELLS", 400)
+    monkeypatch.setattr(batches, "BLOCK_CELLS", 400)

@@ -24,6 +24,8 @@ def test_format_1_gains_a_pair_only_where_no_two_levels_would_merge(levels, pair
         "levels": np.frombuffer("".join(names).encode(), np.uint8),
         "level_lengths": np.array(list(map(len, names))),
     }
-    state = Record("online.Engine", {"weights": Record("", weights), "schema": Record("", {})})
+    state = Record(
+        "online.Engine", {"weights": Record("", weights), "schema": Record("", {}), "bias_prior_means": [0]}
+    )
     booleans = UPGRADES["online.Engine"](state).fields["registry"].fields["booleans"]
     assert booleans == ({"a": pair} if pair else {})

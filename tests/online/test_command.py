@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import logmark
 from logmark.cli.options import TableOptions
-from logmark.online import OnlineProbit
+from logmark.online import OnlineProbit, OnlineRegressor, Validation
 
 LEARN = ("online", "learn", "all.csv", "--target", "y", "--model", "m")
 
@@ -100,7 +100,11 @@ def test_times_ids_unlabelled_rows_and_drift(table, command):
         (("--adaptive",), "--fresh"),
         (("--adaptive", "--fresh", "--epsilon", 0.1), "does not apply"),
         (("--fresh", "--ignore", "ad", "user", "price"), "No column is left"),
-        (("--out", "o.csv"), "binary"),
+        (("--out", "o.csv"), "Name them all in --classes"),
+        (("--adaptive", "--fresh"), "binary"),
+        (("--regression",), "not a regression model"),
+        (("--regression", "--fresh", "--classes", 0, 1), "are for labels"),
+        (("--classes", "ham", "spam"), "holds numbers"),
     ],
 )
 def test_a_failed_run_names_the_cause_and_writes_nothing(table, command, tmp_path, words, message):
@@ -119,3 +123,48 @@ def test_predict_says_which_columns_are_absent(table, command):
         "online", "predict", "some.csv", "--model", "m"
     )
     assert "lacks the model's" in command("online", "predict", "none.csv", "--model", "m", status=1)
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], [1, 2, 3]])
+def test_several_classes_may_come_late(table, command, names):
+    y = pl.Series(names).gather(np.where(np.arange(600) % 50 + np.arange(600) > 580, 2, table["y"]))
+    table.with_columns(y=y).write_csv("all.csv")
+    printed, model = command(*LEARN), OnlineProbit().fit(table.drop("y"), y)
+    assert f"now also predicts {names[2]!r}" in printed
+    assert "for the commonest label" in printed
+    command("online", "predict", "all.csv", "--model", "m", "--out", "o.csv")
+    result = pl.read_csv("o.csv")
+    assert_allclose(result[[f"p_{name}" for name in names]], model.predict_proba(table.drop("y")))
+    assert_array_equal(result["prediction"], model.predict(table.drop("y")))
+    command(*LEARN, "--fresh", "--classes", *names, "--out", "o.csv")
+    expected = Validation(y, OnlineProbit().progressive_proba(table.drop("y"), y)).losses
+    assert_allclose(-np.log(pl.read_csv("o.csv")["probability"]), expected)
+    assert "does not apply" in command(
+        "online", "predict", "all.csv", "--model", "m", "--level", 0.5, status=1
+    )
+
+
+def test_a_number_is_predicted_with_intervals(table, command):
+    X, y = table.drop("y"), table["y"] * 3 + np.random.default_rng(0).normal(size=600).round(3)
+    X.with_columns(y=y).write_csv("all.csv")
+    model = OnlineRegressor()
+    assert "within their 90% intervals" in command(*LEARN, "--out", "o.json", "--drift")
+    assert_allclose(pl.read_json("o.json")["prediction"], model.progressive_predict(X, y))
+    command(*LEARN)
+    command("online", "predict", "all.csv", "--model", "m", "--out", "o.csv", "--level", 0.5)
+    assert_allclose(pl.read_csv("o.csv")["lower", "upper"], model.partial_fit(X, y).predict_interval(X, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("distinct", "words", "kind"),
+    [
+        (5, (), OnlineProbit),
+        (5, ("--regression",), OnlineRegressor),
+        (30, (), OnlineRegressor),
+        (30, ("--categorical", "y"), OnlineProbit),
+    ],
+)
+def test_whole_numbers_are_labels_if_they_are_few(table, command, distinct, words, kind):
+    table.with_columns(y=np.arange(600) % distinct).write_csv("all.csv")
+    command(*LEARN, *words)
+    assert type(logmark.load("m")) is kind

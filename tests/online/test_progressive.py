@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
 from logmark import InputError
 from logmark.online import (
     OnlineProbit,
+    OnlineRegressor,
+    RefitOnDrift,
+    RegressionValidation,
     Validation,
     progressive_validation,
 )
@@ -27,3 +30,28 @@ def test_validation_agrees_with_scikit_learn(stream):
     assert np.isnan(Validation([1, 1], [0.5, 0.9]).auc)
     with pytest.raises(InputError, match="probability"):
         Validation([0, 1], [0.5, 1.5])
+
+
+@pytest.mark.parametrize(
+    "model", [OnlineProbit(), RefitOnDrift(OnlineProbit(), min_rows=20)], ids=["online", "refit"]
+)
+def test_several_classes_agree_with_scikit_learn(stream, model):
+    X, y = stream[0], stream[1] + stream[0]["mobile"].to_numpy()
+    result = progressive_validation(model, X, y)
+    assert result.log_loss == pytest.approx(log_loss(y, result.proba))
+    assert result.auc == pytest.approx(roc_auc_score(y, result.proba, multi_class="ovr"))
+    assert result.accuracy == np.mean(result.proba.argmax(axis=1) == y)
+    assert result.normalised_entropy < 0.8
+    assert result.reliability(3)["observed"].is_sorted()
+    for wrong in result.proba[:, :2], result.proba[:, 0]:
+        with pytest.raises(InputError, match="column"):
+            Validation(y, wrong)
+
+
+def test_regression_agrees_with_scikit_learn(stream):
+    X, y = stream[0], 1e6 + stream[1] + stream[0]["mobile"].to_numpy()
+    result = progressive_validation(OnlineRegressor(), X, y)
+    assert result.r2 == pytest.approx(r2_score(y[2:], result.predictions[2:]))
+    assert result.mae == pytest.approx(np.abs(y - result.predictions)[2:].mean())
+    assert result.coverage == pytest.approx(0.9, abs=0.03)
+    assert "intervals" not in RegressionValidation(y, result.predictions).summary()

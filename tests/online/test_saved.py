@@ -1,6 +1,8 @@
 import copy
+import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -10,6 +12,7 @@ from logmark.online import (
     AdaptiveProbit,
     DriftMonitor,
     OnlineProbit,
+    OnlineRegressor,
     RefitOnDrift,
 )
 
@@ -68,3 +71,44 @@ def test_a_saved_model_goes_on_learning_the_same(model, learned, tmp_path):
     assert_array_equal(
         logmark.load(tmp_path / "model").progressive_proba(*rest), model.progressive_proba(*rest)
     )
+
+
+@pytest.mark.parametrize("kind", [OnlineProbit, OnlineRegressor])
+def test_a_spoiled_file_of_classes_or_numbers_is_refused_or_harmless(stream, kind, tmp_path):
+    X, y = stream[0][:60], np.arange(60) % 6
+    logmark.save(kind().fit(X, y), tmp_path / "good")
+    arrays, refused = dict(np.load(tmp_path / "good")), 0
+    for name in arrays.keys() - {"logmark"}:
+        for spoiled in arrays[name][:-1], arrays[name][..., :1], np.full_like(arrays[name], 99):
+            np.savez(tmp_path / "bad.npz", **arrays | {name: spoiled})
+            try:
+                assert np.isfinite(logmark.load(tmp_path / "bad.npz").partial_fit(X, y).predict(X)).all()
+            except ModelFileError:
+                refused += 1
+    assert refused
+
+
+@pytest.mark.parametrize("library", ["polars", "pandas", "arrow"])
+@pytest.mark.parametrize("learned", [10, 130])
+def test_refitting_is_saved_with_frames_and_before_its_first_fit(stream, library, learned, tmp_path):
+    rows, y = pl.int_range(600, eager=True), stream[1]
+    X = stream[0].with_columns(
+        count=pl.when(rows % 7 > 0).then(rows % 5).cast(pl.Int32),
+        shop=(rows % 3).cast(str).cast(pl.Categorical),
+        day=(rows % 9).cast(pl.Date),
+        when=(rows % 4 * 10**9).cast(pl.Datetime).dt.replace_time_zone("Asia/Seoul"),
+        wait=(rows % 6 * 10**6).cast(pl.Duration),
+        late=pl.when(rows > 50).then(pl.lit("yes")),
+    )
+    convert = {
+        "polars": pl.DataFrame.clone,
+        "pandas": pl.DataFrame.to_pandas,
+        "arrow": pl.DataFrame.to_arrow,
+    }[library]
+    model = RefitOnDrift(OnlineProbit(), min_rows=40).partial_fit(convert(X[:learned]), y[:learned])
+    logmark.save(model, tmp_path / "model")
+    copies = logmark.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
+    expected = model.predict(convert(X)), model.progressive_proba(convert(X[learned:]), y[learned:])
+    for other in copies:
+        assert_array_equal(other.predict(convert(X)), expected[0])
+        assert_array_equal(other.progressive_proba(convert(X[learned:]), y[learned:]), expected[1])

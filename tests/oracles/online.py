@@ -1,10 +1,10 @@
-"""Slow, obvious versions of the online probit's arithmetic."""
+"""Slow, obvious versions of the online models' arithmetic."""
 
 import copy
 
 import numpy as np
 from scipy.integrate import quad
-from scipy.special import log_ndtr, ndtr, softmax
+from scipy.special import log_ndtr, ndtr, ndtri, softmax
 
 
 def exact_posterior(mean, variance, value, rest_mean, rest_variance, sign):
@@ -35,6 +35,7 @@ class Probit:
 
     def __init__(self, variance, epsilon, walk=0.0, beta=1.0):
         self.variance, self.epsilon, self.walk, self.beta, self.beliefs = variance, epsilon, walk, beta, {}
+        self.rows, self.recent, self.pace = 0, 0.5, 1.0
 
     def prior(self, name):
         return 0.0, 1.0 if name == "bias" else self.variance
@@ -51,11 +52,60 @@ class Probit:
         (mean, spread), sign = self.score(row), 1 if label else -1
         t = sign * mean / np.sqrt(spread)
         v = np.exp(-t * t / 2 - log_ndtr(t)) / np.sqrt(2 * np.pi)
+        self.recent += (bool(label) - self.recent) / min(self.rows + 10, 1000)
+        self.pace = min(10 * self.recent, 10 * (1 - self.recent), 1)
+        self.update(row, sign * v / np.sqrt(spread), v * (v + t) / spread, self.pace * self.walk)
+
+    def update(self, row, gradient, curvature, walk):
+        self.rows += 1
         for name, x in ({"bias": 1} | row).items():
             m, s = self.beliefs.get(name, self.prior(name))
-            belief = m + sign * x * s * v / np.sqrt(spread), s * (1 - x * x * s * v * (v + t) / spread)
-            m, s = toward(belief, self.prior(name), self.epsilon)
-            self.beliefs[name] = m, s + self.walk * (name == "bias")
+            belief = m + x * s * gradient, s * (1 - x * x * s * curvature)
+            m, s = toward(belief, self.prior(name), self.pace * self.epsilon)
+            self.beliefs[name] = (belief[0], s + walk) if name == "bias" else (m, s)
+
+
+def one_vs_rest(variance, epsilon, rows, labels):
+    """Each row's probabilities. The first two labels learn from the start, and others from their arrival."""
+    classes, table = sorted(set(labels)), []
+    members = {label: Probit(variance, epsilon) for label in list(dict.fromkeys(labels))[:2]}
+    for number, (row, label) in enumerate(zip(rows, labels, strict=True)):
+        votes, unseen = (
+            {own: member.chance(row) for own, member in members.items()},
+            1 / (number + len(classes)),
+        )
+        scale = (1 - unseen * (len(classes) - len(members))) / sum(votes.values())
+        table.append([votes[own] * scale if own in votes else unseen for own in classes])
+        if label not in members:
+            members[label] = new = Probit(variance, epsilon)
+            new.rows, new.recent, new.beliefs["bias"] = (
+                number,
+                0.0,
+                (ndtri(1 / (number + 2)) * np.sqrt(3), 1.0),
+            )
+        for own, member in members.items():
+            member.learn(row, own == label)
+    return np.array(table)
+
+
+def regression(variance, epsilon, rows, targets):
+    """Each row's prediction, the size that its error is expected to have, and the standardised errors."""
+    model, scale, trend, answers, errors = Probit(variance, epsilon), 0.0, 0.0, [], []
+    for number, (row, y) in enumerate(zip(rows, targets, strict=True)):
+        mean, spread = model.score(row)
+        answers.append((mean, scale * np.sqrt(spread)))
+        error, walk = (y - mean) / np.sqrt(spread), 0.0
+        if number == 0:
+            model.beliefs["bias"] = y, spread - 1
+            model.update(row, 0, 0, 0)
+            continue
+        if scale:
+            errors.append(error / scale)
+            trend = 0.8 * trend + 0.2 * np.clip(errors[-1], -3, 3)
+            walk = max(trend**2 - np.pi / 2 - model.beliefs["bias"][1], 0)
+        scale += (abs(error) - scale) / min((number + 2) / 3, 500)
+        model.update(row, (y - mean) / spread, 1 / spread, walk)
+    return *np.transpose(answers), np.array(errors)
 
 
 def progressive(members, rows, labels):
@@ -68,17 +118,18 @@ def progressive(members, rows, labels):
         blends = softmax(scores, axis=1) @ votes
         hedge = 0.25 * (number > 32)
         chances.append((1 - hedge) * softmax(top) @ blends + hedge * softmax(late[2] + late_prior) @ votes)
-        scores = discounts * scores + np.log(votes if label else 1 - votes)
-        top = 0.999 * top + np.log(blends if label else 1 - blends)
         if number <= 32 or number in (64, 128) or number % 256 == 0:
             copies, taken = copy.deepcopy(members), number
         means = np.array([old.score(row)[0] for old in copies])
         margins = means / np.sqrt([member.score(row)[1] for member in members])
-        for horizon, (reach, stride) in enumerate([(16, 1), (64, 3), (256, 5)]):
-            if number - taken in range(0, reach, stride):
-                late[horizon] = 0.998 * late[horizon] + log_ndtr(margins if label else -margins)
         for member in members:
             member.learn(row, label)
+        pace = members[0].pace
+        scores = (1 - pace * (1 - discounts)) * scores + np.log(votes if label else 1 - votes)
+        top = (1 - pace * 0.001) * top + np.log(blends if label else 1 - blends)
+        for horizon, (reach, stride) in enumerate([(16, 1), (64, 3), (256, 5)]):
+            if number - taken in range(0, reach, stride):
+                late[horizon] = (1 - pace * 0.002) * late[horizon] + log_ndtr(margins if label else -margins)
     return np.array(chances), softmax(late + late_prior, axis=1)
 
 

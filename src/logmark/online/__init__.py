@@ -1,4 +1,4 @@
-"""Online Bayesian probit regression and drift monitoring."""
+"""Online Bayesian classification and regression, and drift monitoring."""
 
 import lazy_loader
 

@@ -2,7 +2,7 @@
 
 from logmark._core.persistence.registry import SavedClass
 
-_LEARNED = "inputs=_inputs state=_state labels=_labels"
+_LEARNED = "inputs=_inputs state=_state labels=_labels order=_order"
 
 CLASSES = {
     "OnlineProbit": SavedClass(
@@ -14,14 +14,19 @@ CLASSES = {
     "AdaptiveProbit": SavedClass(
         "probit.adaptive.AdaptiveProbit", "delay base_rate categorical crosses max_weights", fitted=_LEARNED
     ),
-    "ProbitState": SavedClass(
-        "probit.state.ProbitState",
-        "weights registry raw timed rows cells clock bias_prior_means bias_means bias_variances "
-        "log_likelihoods",
+    "OnlineRegressor": SavedClass(
+        "regressor.OnlineRegressor",
+        "epsilon prior_variance priors numeric categorical crosses half_life time max_weights",
+        fitted="inputs=_inputs state=_state",
+    ),
+    "LinearState": SavedClass(
+        "linear.state.LinearState",
+        "weights registry raw timed rows cells clock prior_score bias_means bias_variances label_means "
+        "label_weights recent_label_means log_likelihoods errors",
         fitted="bias_snapshot_means late_log_likelihoods",  # of a mixture
     ),
     "WeightTable": SavedClass(
-        "probit.weight_table.WeightTable",
+        "linear.weight_table.WeightTable",
         "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances",
         optional="snapshot_means",  # of a mixture
     ),

@@ -14,7 +14,7 @@ from logmark.online import (
     AdaptiveProbit,
     OnlineProbit,
 )
-from logmark.online.probit import state
+from logmark.online.linear import batches
 from tests.online.models import each_model
 
 
@@ -26,7 +26,7 @@ def test_any_container_gives_the_same_bits(make, stream, monkeypatch):
     sparse_dicts = [
         {k: v for k, v in reversed(row.items()) if v is not None and v == v} for row in X.to_dicts()
     ]
-    monkeypatch.setattr(state, "BLOCK_CELLS", 2500)
+    monkeypatch.setattr(batches, "BLOCK_CELLS", 2500)
     for same in [
         pl.concat([X[:77], X[77:]], rechunk=False),
         X.cast({"ad": pl.Categorical, "user": pl.Categorical}).fill_nan(None).select(X.columns[::-1]),
@@ -48,7 +48,7 @@ def test_sparse_rows_are_raw_dense_rows_and_repeats_are_summed():
     halves = scipy.sparse.csr_array(
         (once.data.repeat(2) / 2, once.indices.repeat(2), once.indptr * 2), dense.shape
     )
-    model = OnlineProbit()
+    model = OnlineProbit(numeric="raw")
     assert_array_equal(
         model.progressive_proba(halves, y), OnlineProbit(numeric="raw").progressive_proba(dense, y)
     )
@@ -62,7 +62,7 @@ def test_sparse_rows_respect_levels_and_times():
     dense, y = np.column_stack([rng.integers(0, 3, 200), np.arange(200)]), rng.random(200) < 0.5
     for settings in {"categorical": ["x0"]}, {"time": "x1", "half_life": 20}:
         assert_array_equal(
-            OnlineProbit(**settings).progressive_proba(scipy.sparse.csr_array(dense), y),
+            OnlineProbit(numeric="raw", **settings).progressive_proba(scipy.sparse.csr_array(dense), y),
             OnlineProbit(numeric="raw", **settings).progressive_proba(dense, y),
         )
     with pytest.raises(logmark.LimitError, match="fill in"):

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from logmark import InputError
 from logmark.online import AdaptiveProbit, OnlineProbit
@@ -18,18 +19,19 @@ from tests.oracles.online import toward
     [(OnlineProbit(0.02, prior_variance=3), [(3, 0.02, 0)]), (AdaptiveProbit(), MEMBERS)],
     ids=["single", "mixture"],
 )
-def test_streams_match_the_oracle(model, members):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("commonness", [1, 0.1])
+def test_streams_match_the_oracle(model, members, commonness):
+    model, rng = clone(model), np.random.default_rng(1)
     ads, sizes = rng.choice(list("abcde"), 250), rng.normal(size=250).round(1)
-    y = rng.random(250) < 0.3 + 0.4 * (ads == "a") + 0.2 * sizes
+    y = rng.random(250) < commonness * (0.3 + 0.4 * (ads == "a") + 0.2 * sizes)
     rows = [{ad: 1} | oracle.numeric_features("size", sizes[i], sizes[:i]) for i, ad in enumerate(ads)]
     expected, _ = oracle.progressive([oracle.Probit(total / 2, *rest) for total, *rest in members], rows, y)
     assert_allclose(model.progressive_proba({"ad": ads, "size": sizes}, y), expected, atol=1e-10)
 
 
 def test_river_agrees():
-    river = pytest.importorskip("river.linear_model").AdPredictor(beta=0.5, epsilon=0.03)
-    model, rng = OnlineProbit(0.03, beta=0.5, prior_variance=2), np.random.default_rng(0)
+    river = pytest.importorskip("river.linear_model").AdPredictor(beta=0.5, epsilon=0)
+    model, rng = OnlineProbit(0, beta=0.5, prior_variance=2), np.random.default_rng(0)
     for a, b in rng.integers(0, 5, (300, 2)):
         row, hot, label = (
             {"a": str(a), "b": str(b)},

@@ -1,4 +1,4 @@
-"""`logmark online`: learn a yes-or-no label from a stream of rows, and predict it."""
+"""`logmark online`: learn a label or a number from a stream of rows, and predict it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from cyclopts import App
 from logmark._core.errors import InputError
 from logmark.cli.column_selection import listed, named, renamed, whole, with_kept
 from logmark.cli.commands.online_model import columns_of, features_for, learner_for, levels_of, load_learner
+from logmark.cli.commands.online_tasks import declared, is_quantity, task_for
 from logmark.cli.options import Columns, Flag, Ignore, Keep, Names, TableOptions
 from logmark.cli.output import SHOWN_ROWS, deliver, note, say, show_rows
 from logmark.cli.result_files import check_outputs, say_stored
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 app = App(
     name="online",
-    help="Learn a yes-or-no label from a stream of rows, and predict it.\n\n"
+    help="Learn a label or a number from a stream of rows, and predict it.\n\n"
     "Example: `logmark online learn clicks.csv --target clicked --model clicks.logmark`",
 )
 
@@ -37,6 +38,8 @@ def learn(
     model: Path,
     fresh: Flag = False,
     adaptive: Flag = False,
+    regression: Flag = False,
+    classes: Names = (),
     columns: Columns = (),
     ignore: Ignore = (),
     categorical: Names = (),
@@ -59,13 +62,17 @@ def learn(
     table
         A file with a row for each example, oldest first.
     target
-        The column with the two labels. Rows without one are skipped.
+        The column to predict: labels, or numbers. Rows without one are skipped.
     model
         The model file. If it exists, learning resumes from it, with its settings and columns.
     fresh
         Start again, and replace the model file.
     adaptive
-        Mix five rates of forgetting. It predicts better, but has no single table of weights.
+        Mix five rates of forgetting, for two labels. It predicts better, but has no single table of weights.
+    regression
+        Predict the target as a number. That is the default if it has fractions or over 20 distinct numbers.
+    classes
+        The target's labels, if the first rows may lack some or they look like quantities.
     categorical
         Columns of numbers that are only names, such as the ids of shops.
     cross
@@ -89,7 +96,7 @@ def learn(
 
     from logmark._core.export import writing
     from logmark._core.persistence.archive import save
-    from logmark.online import DriftMonitor, Validation
+    from logmark.online import DriftMonitor
 
     check_outputs([table], out, weights, other=model)
     first_batch, batches = _opened(table, reading)
@@ -103,7 +110,13 @@ def learn(
         "categorical": listed(categorical, present, "--categorical") or None,
         "crosses": [tuple(listed([text], present, "--cross")) for text in cross] or None,
     }
-    learner = learner_for(None if fresh or not model.exists() else model, adaptive, settings)
+    resume = None if fresh or not model.exists() else model
+    quantity = not (classes or target in (settings["categorical"] or ())) and is_quantity(first_batch[target])
+    if regression and (adaptive or classes):
+        raise InputError("--regression predicts a number, and --adaptive and --classes are for labels.")
+    settings["categorical"] = [name for name in settings["categorical"] or () if name != target] or None
+    learner = learner_for(resume, adaptive, regression or (quantity and not (resume or adaptive)), settings)
+    task = task_for(learner, declared(classes, first_batch[target]))
     if weights and not hasattr(learner, "weights"):
         raise InputError("--weights does not apply to an adaptive model, which has five sets of them.")
     monitor = DriftMonitor() if drift else None
@@ -121,12 +134,16 @@ def learn(
             both = levels.respelled(renamed(batch, names | {target: target}))
             X, y = both[list(names)], whole(both[target])
             with _locating(table, first):
-                proba = learner.progressive_proba(X, y)
-            scored = pl.DataFrame({"row": numbers, "label": y, "probability": proba})
-            write(scored)
-            recent = pl.concat([recent.tail(SCORED_ROWS), scored] if len(recent) else [scored])
+                scored = task.learn(X, y).insert_column(0, numbers.alias("row"))
+            if out:
+                write(task.written(scored))
+            recent = (
+                pl.concat([recent.tail(SCORED_ROWS), scored], how="diagonal_relaxed")
+                if len(recent)
+                else scored
+            )
             if monitor:
-                for alarm in monitor.update(X.drop(_clocks(X, learner)), Validation(y, proba).losses):
+                for alarm in monitor.update(X.drop(_clocks(X, learner)), scored["loss"].to_numpy()):
                     # The monitor counts only labelled rows, and from 0.
                     start, row = (recent["row"][at - monitor.n_rows_seen_] for at in (alarm.start, alarm.row))
                     say(str(replace(alarm, start=start, row=row)))
@@ -139,10 +156,9 @@ def learn(
         note(f"Skipped {skipped:,} rows that have no {target}.")
     say(learner.summary())
     scope = "Each row" if len(recent) == rows - skipped else "Each of the last rows"
-    score = Validation(recent["label"], recent["probability"])
-    say(f"{scope} predicted before it was learned, {score.summary()}")
+    say(f"{scope} predicted before it was learned, {task.summary(recent)}")
     if hasattr(learner, "weights") and not weights:
-        deliver(learner.weights().drop("lower", "upper").head(11), None)
+        deliver(task.main_weights().drop("lower", "upper").head(11), None)
     say_stored(model, out, weights)
 
 
@@ -153,10 +169,11 @@ def predict(
     *,
     model: Path,
     keep: Keep = (),
+    level: float | None = None,
     out: Path | None = None,
     reading: TableOptions | None = None,
 ) -> None:
-    """Give each row its probability of the positive label. The file may be larger than memory.
+    """Give each row a label and probability, or a number and interval. The file may be larger than memory.
 
     Example: `logmark online predict today.csv --model clicks.logmark --out chances.csv`
 
@@ -166,6 +183,8 @@ def predict(
         A file with the columns that the model learned from.
     model
         A model file from `logmark online learn`.
+    level
+        For a number, the share of targets that should fall between lower and upper. Default: 0.9.
     out
         Write every row to this .csv, .json or .jsonl file.
     """
@@ -175,24 +194,20 @@ def predict(
 
     check_outputs([table, model], out)
     learner = load_learner(model)
-    negative, positive = learner.classes_.tolist()
+    task = task_for(learner, level=level)
     first_batch, batches = _opened(table, reading)
     kept = listed(keep, first_batch.columns, "--keep")
     names, levels = columns_of(learner, first_batch), levels_of(learner)
-    head, rows, expected = pl.DataFrame(), 0, 0.0
+    head, rows = pl.DataFrame(), 0
     with writing(out) as write:
         for batch in batches:
             with _locating(table, rows + 1):
-                proba = learner.predict_proba(levels.respelled(renamed(batch, names)))[:, 1]
-            result = pl.DataFrame({"row": pl.int_range(rows + 1, rows + len(batch) + 1, eager=True)})
-            result = result.with_columns(
-                probability=proba,
-                prediction=pl.Series([negative, positive], strict=False).gather((proba > 0.5) * 1),
-            )
+                result = task.predict(levels.respelled(renamed(batch, names)))
+            result.insert_column(0, pl.int_range(rows + 1, rows + len(batch) + 1, eager=True).alias("row"))
             write(result := with_kept(result, pl.DataFrame([whole(batch[name]) for name in kept]), kept))
             head = head if rows else result.head(SHOWN_ROWS)
-            rows, expected = rows + len(batch), expected + proba.sum()
-    say(f"{rows:,} rows; the mean probability of {positive!r} is {expected / rows:.4f}.")
+            rows += len(batch)
+    say(f"{rows:,} rows; {task.overall(rows)}.")
     if out:
         say(f"Wrote {rows:,} rows to {out}.")
     else:

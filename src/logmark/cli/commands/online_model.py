@@ -17,20 +17,22 @@ if TYPE_CHECKING:
 
 def load_learner(path: Path) -> Any:
     from logmark._core.persistence.archive import load_as
-    from logmark.online.probit.base import ProbitBase
+    from logmark.online.linear.learner import OnlineLearner
 
-    learner: Any = load_as(path, ProbitBase, "a model from `logmark online learn`")
+    learner: Any = load_as(path, OnlineLearner, "a model from `logmark online learn`")
     if not hasattr(learner, "feature_names_in_"):
         raise InputError(f"{path} has learned from no table, so it has no column names to look for.")
     return learner
 
 
-def learner_for(resume: Path | None, adaptive: bool, settings: dict[str, Any]) -> Any:
-    from logmark.online import AdaptiveProbit, OnlineProbit
+def learner_for(resume: Path | None, adaptive: bool, regression: bool, settings: dict[str, Any]) -> Any:
+    from logmark.online import AdaptiveProbit, OnlineProbit, OnlineRegressor
 
-    learner = load_learner(resume) if resume else AdaptiveProbit() if adaptive else OnlineProbit()
-    if adaptive and not isinstance(learner, AdaptiveProbit):
-        raise InputError(f"{resume} is not an adaptive model. Add --fresh to replace it with one.")
+    kind = AdaptiveProbit if adaptive else OnlineRegressor if regression else OnlineProbit
+    learner = load_learner(resume) if resume else kind()
+    if (adaptive or regression) and not isinstance(learner, kind):
+        wanted = "an adaptive" if adaptive else "a regression"
+        raise InputError(f"{resume} is not {wanted} model. Add --fresh to replace it with one.")
     given = {name: value for name, value in settings.items() if value is not None}
     if odd := [name for name in given if name not in learner.get_params()]:
         raise InputError(
@@ -67,7 +69,7 @@ def features_for(
     """The file's name for each column to learn from, by the model's name for it."""
     from logmark.logs.column_names import lookup
 
-    if columns or not hasattr(learner, "classes_"):
+    if columns or not hasattr(learner, "n_rows_seen_"):
         clock = [learner.time] if getattr(learner, "time", None) else []
         asked = [*clock, *(learner.categorical or ()), *chain.from_iterable(learner.crosses or ())]
         wanted = [own for name in asked if (own := lookup(name, batch.columns))]
@@ -91,7 +93,8 @@ def columns_of(learner: Any, batch: "pl.DataFrame") -> dict[str, str]:
 
 def levels_of(learner: Any, target: str = "") -> KnownCategories:
     """The categories and labels that the model has met."""
-    if not hasattr(learner, "classes_"):
+    if not hasattr(learner, "n_rows_seen_"):
         return KnownCategories(())
     pairs = ((name, level) for name, levels in learner.categories_.items() for level in levels)
-    return KnownCategories(chain(pairs, ((target, label) for label in learner.classes_.tolist())))
+    labels = learner.classes_.tolist() if hasattr(learner, "classes_") else []
+    return KnownCategories(chain(pairs, ((target, label) for label in labels)))

@@ -7,7 +7,6 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +17,8 @@ from logmark._core.estimators import fitted_columns, read_labels, remember_colum
 from logmark._core.frames.columns import as_table, is_frame
 from logmark._core.validation import check_int
 from logmark.online.drift.monitor import DriftMonitor
-from logmark.online.features import binary_labels as labels
+from logmark.online.drift.stored_rows import as_plain, like
+from logmark.online.features import class_labels as labels
 from logmark.online.progressive import log_losses
 
 
@@ -41,7 +41,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Attributes
     ----------
-    estimator_, monitor_ : the classifier in use, and the monitor with its `alarms_`.
+    estimator_, monitor_ : the classifier in use (at first None), and the monitor with its `alarms_`.
     n_fits_ : how many times the classifier has been fitted.
     """
 
@@ -70,7 +70,10 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def progressive_proba(self, X: Any, y: Any, delay: int = 0) -> Array:
-        """`partial_fit` on two classes, giving each row's P(positive) as of `delay` labels before."""
+        """`partial_fit`, giving each row's P(positive) as of `delay` labels before.
+
+        With more than two classes, the result has a column for each.
+        """
         return self._learn_stream(X, y, None, check_int("delay", delay))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
@@ -80,6 +83,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
+        if not self.n_fits_:
+            return self.classes_[self._proba(self._rows(X)).argmax(axis=1)]  # type: ignore[no-any-return]
         return self.estimator_.predict(_native(self._rows(X)))  # type: ignore[no-any-return]
 
     def summary(self) -> str:
@@ -101,7 +106,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_int("window", self.window, check_int("min_rows", self.min_rows, 2))
         if fresh:
             remember_columns(self, as_table(X))
-            self.__dict__.pop("estimator_", None)
+            self.estimator_ = None
             self._recent: list[tuple[Any, Array]] = []
             self.n_fits_ = self._fitted_on = self._since = (
                 0  # rows since the change: at the last fit, and now
@@ -110,6 +115,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             (self.monitor or DriftMonitor()) if fresh else self.monitor_
         )
         rows = self._rows(X)
+        self._recent = [(like(rows, part), own) for part, own in self._recent]
         found, codes = read_labels(y, len(rows))
         known = [
             *([] if fresh else self.classes_.tolist()),
@@ -122,24 +128,29 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _learn_stream(self, X: Any, y: Any, classes: Any, delay: int | None) -> Array:
         with unchanged_on_failure(self):
             rows, y = self._accept(X, y, classes, fresh=not hasattr(self, "estimator_"))
-            if delay is not None:
-                positive = self.classes_ == labels.pair(labels.merged([], self.classes_.tolist()))[1]
             # The classifier changes only at the monitor's steps, however the rows are batched.
-            step, answers, asked = self.monitor_.step, [np.empty(0)], 0
+            step, answers, asked = self.monitor_.step, [np.empty((0, len(self.classes_)))], 0
             cuts = [0, *range(step - self.monitor_.n_rows_seen_ % step, len(y), step), len(y)]
             for start, stop in pairwise(cuts):
                 proba = self._proba(rows[start:stop])
                 if delay is not None and asked < len(y):
                     ahead = self._proba(rows[asked : stop + delay]) if delay else proba
-                    answers.append(ahead[:, positive].sum(axis=1))
+                    answers.append(ahead)
                     asked += len(ahead)
                 self._learn(rows[start:stop], y[start:stop], proba)
-        return np.concatenate(answers)
+        proba = np.concatenate(answers)
+        if len(self.classes_) > 2:
+            return proba
+        positive = labels.pair(labels.merged([], self.classes_.tolist()))[1]
+        return proba[:, self.classes_ == positive].sum(axis=1)  # type: ignore[no-any-return]
 
     def _proba(self, rows: Any) -> Array:
         """Probabilities in the order of `classes_`; ones and zeros from a classifier that has none."""
-        if not hasattr(self, "estimator_"):
-            return np.full((len(rows), len(self.classes_)), 1 / max(len(self.classes_), 2))
+        if not self.n_fits_:  # one extra row of each class keeps the shares off 0 and 1
+            counts = np.ones(len(self.classes_))
+            for _, y in self._recent:
+                counts += (y[:, None] == self.classes_).sum(axis=0)
+            return np.tile(counts / max(counts.sum(), 2), (len(rows), 1))
         if not hasattr(self.estimator_, "predict_proba"):
             return (self.estimator_.predict(_native(rows))[:, None] == self.classes_).astype(float)  # type: ignore[no-any-return]
         proba: Array = self.estimator_.predict_proba(_native(rows))
@@ -154,18 +165,15 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         held = sum(len(part) for _, part in self._recent)
         due = self._fitted_on < self.window and self._since >= min(2 * self._fitted_on, self.window)
         due = due and held >= self.min_rows and self.monitor_.n_rows_seen_ % self.monitor_.step == 0
-        if not due and self.n_fits_:
+        if not due:
             return
         parts, y_parts = zip(*self._recent, strict=True)
         count = min(max(self._since, self.min_rows), self.window)
         rows = (np.concatenate(parts) if isinstance(rows, np.ndarray) else nw.concat(parts))[-count:]
         y = np.concatenate(y_parts)[-count:]
-        if due and (y != y[0]).any():
+        if (y != y[0]).any():
             self.estimator_ = clone(self.estimator).fit(_native(rows), y)
             self.n_fits_, self._fitted_on = self.n_fits_ + 1, max(self._since, 1)
-        elif not self.n_fits_:  # one extra row of each class keeps the shares off 0 and 1
-            y = np.concatenate([y, self.classes_])
-            self.estimator_ = DummyClassifier().fit(np.zeros((len(y), 1)), y)
 
     def _keep(self, rows: Any, y: Array) -> None:
         recent = [
@@ -178,7 +186,15 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._recent = recent
 
     def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
+        """For a model file, which holds no frames."""
+        state = dict(vars(self))
+        if "_recent" in state:
+            state["_recent"] = [(as_plain(rows), y) for rows, y in self._recent]
+        return state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle keeps frames as they are, with dtypes that a foreign pipeline may need."""
+        return type(self), (self.estimator,), dict(vars(self))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")

@@ -30,7 +30,7 @@ from logmark.online.features.cells import (
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import level_text, of_texts, positional_seeds
 from logmark.online.kernels import records as at
-from logmark.online.probit.settings import ProbitSettings
+from logmark.online.linear.settings import LinearSettings
 
 DENSE = np.empty(0, np.int64)
 MOST_PLANS = 256
@@ -58,7 +58,7 @@ class RowSource(Protocol):
 class RowReader:
     """Decides the kinds of columns for one model, and remembers how to read its dicts."""
 
-    def __init__(self, registry: ColumnRegistry, settings: ProbitSettings, raw: bool) -> None:
+    def __init__(self, registry: ColumnRegistry, settings: LinearSettings, raw: bool) -> None:
         self.registry, self.settings, self.raw = registry, settings, raw or settings.raw
         self.plans: dict[tuple[Any, ...], DictPlan] = {}  # by the keys of a row, if the model knows them all
         self.provisional_plans: dict[

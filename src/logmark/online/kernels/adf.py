@@ -9,7 +9,7 @@ the Gaussian with the posterior's moments is
     mu_i     <- mu_i + x_i sigma2_i * gradient              gradient  = y v(t) / sqrt(S)
     sigma2_i <- sigma2_i (1 - x_i^2 sigma2_i * curvature)   curvature = w(t) / S
 
-Where a formula takes `Any`, it takes floats for one model or SIMD vectors for all members of a mixture.
+Where a formula takes `Any`, it takes floats for one model or SIMD vectors for several members.
 """
 
 import math
@@ -24,6 +24,17 @@ MOST_STEPS = 32
 @subroutine
 def normal_cdf(t: float) -> float:
     return 0.5 * math.erfc(-t * math.sqrt(0.5))
+
+
+@subroutine
+def normal_quantile(p: float) -> float:
+    """The inverse of `normal_cdf`, by Newton's method on the logarithm of the smaller tail."""
+    tail = max(min(p, 1.0 - p), 1e-300)
+    t = -math.sqrt(-2.0 * math.log(2.0 * tail))
+    for _ in range(4):
+        cdf = normal_cdf(t)
+        t -= math.log(cdf / tail) / corrections(t, cdf)[0]
+    return t if p < 0.5 else -t
 
 
 @subroutine
@@ -71,17 +82,3 @@ def posterior(mu: Any, sigma2: Any, x: float, gradient: Any, curvature: Any) -> 
     covariance = x * sigma2  # of the weight and the score
     left = simd.maximum(1.0 - x * covariance * curvature, 1e-15)
     return mu + covariance * gradient, simd.maximum(sigma2 * left, 1e-150)
-
-
-@subroutine
-def forget(mu: Any, sigma2: Any, prior_mu: Any, prior_sigma2: Any, epsilon: Any) -> tuple[Any, Any]:
-    """The paper's dynamics: move 1 / sigma2 and mu / sigma2 a share epsilon of the way to the prior's."""
-    kept, lost = (1.0 - epsilon) * prior_sigma2, epsilon * sigma2
-    scale = 1.0 / (kept + lost)
-    return (kept * mu + lost * prior_mu) * scale, sigma2 * (prior_sigma2 * scale)
-
-
-@subroutine
-def decayed_share(idle: float, rate: float) -> float:
-    """The epsilon of exponential decay over a time, which is infinite if it began before the clock did."""
-    return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0

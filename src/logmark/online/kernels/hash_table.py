@@ -15,6 +15,7 @@ from logmark.online.features.hashing import GOLDEN
 from logmark.online.kernels import records as at
 
 AHEAD = 10  # rows
+SCALE_GAIN = 0.1
 BUCKET_BYTES = at.BUCKET.itemsize
 
 
@@ -65,9 +66,13 @@ def start_from_priors(
     count: int,
     hyperparameters: Array,
     share: float,
+    self_scaling: bool,
     scratch: Array,
 ) -> None:
-    """Give each term without a record its level's prior, or its column's, or the default `share`."""
+    """Give each term without a record its level's prior, or its column's, or the default `share`.
+
+    If `self_scaling`, the default is that of the term rather than its weight, whatever the unit of x.
+    """
     members = hyperparameters.shape[1]
     for i in range(count):
         term, record = terms[i], row_of(scratch, i)
@@ -75,6 +80,8 @@ def start_from_priors(
             continue
         term.address = record_address(scratch, i)
         record[at.PRIOR_MU], record[at.PRIOR_SHARE], record[at.LAST_USED] = 0.0, share, np.inf
+        if self_scaling:
+            record[at.PRIOR_SHARE] /= _square(term.x)
         for key in (term.column_seed, term.key):
             given = probe(prior_index, key).slot
             if given >= 0:
@@ -87,6 +94,43 @@ def start_from_priors(
         for member in range(members):
             sigma2 = record[at.PRIOR_SHARE] * hyperparameters[at.PRIOR_VARIANCE, member]
             record[at.BELIEFS + at.SIGMA2 * members + member] = sigma2
+
+
+@subroutine
+def _square(x: float) -> float:
+    return min(max(x * x, 1e-100), 1e100)
+
+
+@subroutine
+def rescale_priors(
+    prior_index: Array, priors: Any, terms: Any, count: int, hyperparameters: Array, share: float
+) -> None:
+    """Keep each self-scaled prior near `share` over the running mean square of its weight's values.
+
+    The mean moves the less, the more the weight has learned, and only for a value off by a factor of two.
+    The belief trades its old prior for the new one, and keeps what the rows have added.
+    """
+    lanes, variance = hyperparameters.shape[1], hyperparameters[at.PRIOR_VARIANCE, 0]
+    for i in range(count):
+        term, record = terms[i], floats_at(terms[i].address)
+        old = record[at.PRIOR_SHARE]
+        size = old * _square(term.x)
+        if 0.25 * share <= size <= 4.0 * share or _has_variance(prior_index, priors, term):
+            continue
+        unlearned = min(record[at.BELIEFS + at.SIGMA2 * lanes] / (old * variance), 1.0)
+        record[at.PRIOR_SHARE] = new = old / (1.0 + SCALE_GAIN * unlearned * (size / share - 1.0))
+        for lane in range(lanes):
+            mean, total = at.BELIEFS + lane, hyperparameters[at.PRIOR_VARIANCE, lane]
+            precision = max(1.0 / record[mean + lanes] - 1.0 / (old * total), 0.0) + 1.0 / (new * total)
+            gap = (record[mean] - record[at.PRIOR_MU]) / (record[mean + lanes] * precision)
+            record[mean], record[mean + lanes] = record[at.PRIOR_MU] + gap, 1.0 / precision
+
+
+@subroutine
+def _has_variance(prior_index: Array, priors: Any, term: Any) -> bool:
+    """Whether the user gave the term's prior variance."""
+    column, level = probe(prior_index, term.column_seed).slot, probe(prior_index, term.key).slot
+    return (column >= 0 and priors[column].share > 0.0) or (level >= 0 and priors[level].share > 0.0)  # type: ignore[no-any-return]
 
 
 @subroutine
@@ -118,7 +162,8 @@ def _prefetch(index: Array, records: Array, far_key: int, near_key: int) -> None
     prefetch_line(record + size - 8)
     if size > 64:
         prefetch_line(record + 64)
-        prefetch_line(record + 128)
+        if size > 128:
+            prefetch_line(record + 128)
 
 
 @subroutine

@@ -68,15 +68,21 @@ def average(shares: Array, probabilities: Array) -> float:
 
 
 @subroutine
-def add_log_likelihoods(prompt: Array, probabilities: Array, weight: float) -> None:
+def _paced(discount: float, pace: float) -> float:
+    """Members can be told apart only by the rare labels, so these set the pace of discounting too."""
+    return 1.0 - (1.0 - discount) * pace
+
+
+@subroutine
+def add_log_likelihoods(prompt: Array, probabilities: Array, weight: float, pace: float) -> None:
     """Discount, and add the log of the probability that each member and timescale gave to the label."""
     for member in range(N_MEMBERS):
         gain = weight * math.log(max(probabilities[member], 1e-15))
         for timescale in range(len(DISCOUNTS)):
-            prompt[timescale, member] = DISCOUNTS[timescale] * prompt[timescale, member] + gain
+            prompt[timescale, member] = _paced(DISCOUNTS[timescale], pace) * prompt[timescale, member] + gain
     for timescale in range(len(DISCOUNTS)):
         gain = weight * math.log(max(probabilities[N_MEMBERS + timescale], 1e-15))
-        prompt[timescale, MIXTURE] = MIXTURE_DISCOUNT * prompt[timescale, MIXTURE] + gain
+        prompt[timescale, MIXTURE] = _paced(MIXTURE_DISCOUNT, pace) * prompt[timescale, MIXTURE] + gain
 
 
 @subroutine
@@ -97,7 +103,14 @@ def _is_scored(horizon: int, ahead: int) -> bool:
 
 @subroutine
 def add_late_log_likelihoods(
-    late: Array, ahead: int, score: Array, bias: Any, current_bias: Any, example: Any, beta2: float
+    late: Array,
+    ahead: int,
+    score: Array,
+    bias: Any,
+    current_bias: Any,
+    example: Any,
+    beta2: float,
+    pace: float,
 ) -> None:
     """Score the members on what they would have said `ahead` rows ago, at the last snapshot."""
     if ahead == 0:
@@ -110,7 +123,7 @@ def add_late_log_likelihoods(
             gain = example.weight * math.log(max(likelihood, 1e-15))
             for horizon in range(len(HORIZONS)):
                 if _is_scored(horizon, ahead):
-                    late[horizon, member] = LATE_DISCOUNT * late[horizon, member] + gain
+                    late[horizon, member] = _paced(LATE_DISCOUNT, pace) * late[horizon, member] + gain
 
 
 @subroutine

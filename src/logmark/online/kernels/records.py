@@ -8,7 +8,10 @@ def _struct(ints: str = "", floats: str = "") -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-N_MEMBERS = 5  # the models in a mixture
+# A state holds one or several linear models, its members, on the same terms: a single probit or regression,
+# the probits of a mixture, or one for each class. A member takes one lane of a SIMD vector.
+N_MEMBERS = 5  # of a mixture
+CLASS_LANES = 4  # classes are padded to whole vectors of this many
 
 # --- Input
 
@@ -20,7 +23,8 @@ NUMERIC, RAW, TEXT = range(3)
 CELL = _struct("seed kind place sketch")
 SEED, KIND, PLACE, SKETCH = range(4)
 
-# A row's label y (+1 or -1), weight and time; then the answers: P(y = +1), and the moments of its score.
+# A row's label y, weight and time; then the answers: P(y = +1), and the moments of its score. The first two
+# classes are -1 and +1, and later ones 2, 3 and so on. In a regression y is the target.
 EXAMPLE = _struct(floats="y weight time probability mu sigma2")
 
 # A step of a schedule is a row number times four, plus these.
@@ -53,7 +57,7 @@ BUCKET = _struct("key slot")
 ORIGIN = np.dtype([("key", "i8"), ("cell", "i8"), ("row", "i4"), ("basis", "i4")], align=True)
 
 # A weight's record is a row of floats that starts with this header. Its prior variance is `prior_share`
-# of a member's PRIOR_VARIANCE. The beliefs follow as [moment, member]; a single model has no SNAPSHOT_MU.
+# of a member's PRIOR_VARIANCE. The beliefs follow as [moment, lane]; only a mixture has a SNAPSHOT_MU.
 HEADER = _struct(floats="prior_mu prior_share last_used")
 PRIOR_MU, PRIOR_SHARE, LAST_USED, BELIEFS = range(4)
 MU, SIGMA2, SNAPSHOT_MU = range(3)
@@ -61,23 +65,34 @@ MU, SIGMA2, SNAPSHOT_MU = range(3)
 # A prior that the user gave; a share of 0 leaves the default.
 PRIOR = _struct(floats="mu share")
 
-# Each member has one.
-BIAS_BELIEF = _struct(floats="prior_mu mu sigma2 snapshot_mu")
+# Each member has one. It keeps the mean of its labels too: over all rows, whose weights add up to
+# `label_weight`, and over the recent ones.
+BIAS_BELIEF = _struct(floats="mu sigma2 snapshot_mu label_mean label_weight recent_mean")
+
+# A regression's errors are a row of floats: their mean size and the weight behind it, their recent signed
+# mean, and a histogram with its total count.
+ERROR_SCALE, ERROR_WEIGHT, ERROR_TREND, ERROR_COUNT, HISTOGRAM = range(5)
 
 # Members are the last axis of the next two, so that one vector holds a quantity for them all.
 # `hyperparameters` is [setting, member].
 PRIOR_VARIANCE, EPSILON, BIAS_WALK = range(3)
 # `score` is [quantity, member]: the three moments of a row's score, the probability of the less likely
-# label, and the two factors of the update.
-TAIL, GRADIENT, CURVATURE, SCORE_QUANTITIES = range(3, 7)
+# label, the two factors of the update, and the share that the row's weights forget.
+TAIL, GRADIENT, CURVATURE, FORGOTTEN, SCORE_QUANTITIES = range(3, 8)
 
-COUNTERS = _struct("weights rows cells indicators", "clock")
-OPTIONS = _struct("max_weights", "beta2 bias_sigma2 base_quantile decay_rate")
+# `prior_score` is the running mean of what the weights' prior means add to a row's score.
+COUNTERS = _struct("weights rows cells indicators", "clock prior_score")
+# The base rate counts as `base_weight` labels whose mean is `base_mean`. The last of each kind belongs to one
+# call: the member to trace, and the probability on each side of a regression's interval.
+OPTIONS = _struct(
+    "max_weights self_scaling traced",
+    "beta2 bias_sigma2 base_quantile base_mean base_weight decay_rate tail",
+)
 
 # The address and shape of each of a model's arrays. Passing an array to a kernel costs as much as reading
 # a few cells, so a model passes only this.
 ARRAYS = (
-    "index records origins columns sketches counters bias log_likelihoods late_log_likelihoods "
-    "options hyperparameters prior_index priors crosses"
+    "index records origins columns sketches counters bias log_likelihoods late_log_likelihoods errors "
+    "options hyperparameters prior_index priors crosses answers"
 )
 MODEL = _struct(" ".join(f"{name} {name}_rows {name}_width" for name in ARRAYS.split()))

@@ -9,18 +9,17 @@ from logmark._core.jit import simd
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_alive, row_of, struct_at
 from logmark.online.features.expansion import add_crosses, add_indicators, expand, update_columns
-from logmark.online.features.hashing import mix, read_cells
+from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
+from logmark.online.kernels import forgetting, gaussian, one_vs_rest, update
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import records as at
-from logmark.online.kernels import update
-from logmark.online.kernels.adf import decayed_share, factors
+from logmark.online.kernels.adf import factors
 
-NO_ROOM, UNREADABLE = -1.0, -2.0
-_MEMBERS = (0,) * at.N_MEMBERS
+NEW_CLASS = -1
+_MEMBERS, _CLASSES = (0,) * at.N_MEMBERS, (0,) * at.CLASS_LANES
 _TERM_WORDS, _BIAS_WORDS = at.TERM.itemsize // 8, at.BIAS_BELIEF.itemsize // 8
-_CELL_WORDS, _EXAMPLE_WORDS = at.CELL.itemsize // 8, at.EXAMPLE.itemsize // 8
 
 
 @kernel
@@ -34,17 +33,27 @@ def run(
     starts: Array,
     examples_address: int,
     trace_address: int,
+    mixture: bool | None,
+    classes: bool | None,
+    regression: bool | None,
 ) -> tuple[int, int]:
     """Predict and learn rows, in the order of `schedule`. Answers go into the rows' EXAMPLEs.
 
     `cells` is [cell, row] or, for ragged rows, [cell, 0] with the first cell of each row in `starts`. The
-    kernel stops at a row whose new weights do not fit, and returns the steps done and the room it needs.
-    A `resumed` call takes its first row as it comes. Unless `trace_address` is 0 it gets the first member's
-    TRACED_TERMs, and their number is returned in place of the room. A mixture answers as for `horizon`.
+    kernel stops at a row whose new weights do not fit, and returns the steps done and the room it needs,
+    which is NEW_CLASS if it needs a member instead. A `resumed` call takes its first row as it comes.
+    Unless `trace_address` is 0 it gets one member's TRACED_TERMs, and their number is returned in place of
+    the room. A mixture answers as for `horizon`. The model's `answers`, [row, column], get the probabilities
+    of more than two classes, or the ends of a regression's intervals.
+
+    At most one of the last three is True. Numba compiles no branch for those that are None.
     """
     model = struct_at(model_address, at.MODEL)
     counters, options = struct_at(model.counters, at.COUNTERS), struct_at(model.options, at.OPTIONS)
-    members, timescales, fields = model.bias_rows, model.log_likelihoods_rows, model.records_width
+    members = lanes = 1 if mixture is None else at.N_MEMBERS  # as constants, they unroll the loops
+    if classes is not None:
+        members, lanes = model.bias_rows, model.hyperparameters_width
+    timescales, fields = model.log_likelihoods_rows, at.BELIEFS + lanes * (2 if mixture is None else 3)
     index = array_at(model.index, at.BUCKET, model.index_rows)
     records = array_at(model.records, np.float64, model.records_rows, fields)
     origins = array_at(model.origins, at.ORIGIN, model.origins_rows)
@@ -54,9 +63,11 @@ def run(
     prior_index = array_at(model.prior_index, at.BUCKET, model.prior_index_rows)
     priors = array_at(model.priors, at.PRIOR, model.priors_rows)
     bias = array_at(model.bias, at.BIAS_BELIEF, members)
-    hyperparameters = array_at(model.hyperparameters, np.float64, model.hyperparameters_rows, members)
-    prompt = array_at(model.log_likelihoods, np.float64, timescales, members + 1)
+    hyperparameters = array_at(model.hyperparameters, np.float64, model.hyperparameters_rows, lanes)
+    prompt = array_at(model.log_likelihoods, np.float64, timescales, model.log_likelihoods_width)
     late = array_at(model.late_log_likelihoods, np.float64, model.late_log_likelihoods_rows, members)
+    errors = array_at(model.errors, np.float64, model.errors_rows)
+    answers = array_at(model.answers, np.float64, model.answers_rows, model.answers_width)
     layout = array_at(address_of(layout_table), at.CELL, len(layout_table))
     examples = array_at(examples_address, at.EXAMPLE, len(starts) - 1 if len(starts) else cells.shape[1])
 
@@ -68,18 +79,21 @@ def run(
     # One allocation holds all working arrays, each after the one before.
     work = np.empty(
         (_TERM_WORDS + fields) * most
-        + (_BIAS_WORDS + at.SCORE_QUANTITIES + 1) * members
+        + (_BIAS_WORDS + at.SCORE_QUANTITIES + 1) * lanes
         + prompt.size
         + timescales
     )
     terms = array_at(address_of(work), at.TERM, most)
     current_bias = array_at(address_of(terms) + 8 * _TERM_WORDS * most, at.BIAS_BELIEF, members)
     score = array_at(
-        address_of(current_bias) + 8 * _BIAS_WORDS * members, np.float64, at.SCORE_QUANTITIES, members
+        address_of(current_bias) + 8 * _BIAS_WORDS * members, np.float64, at.SCORE_QUANTITIES, lanes
     )
-    shares = array_at(address_of(score) + 8 * score.size, np.float64, timescales, members + 1)
+    shares = array_at(address_of(score) + 8 * score.size, np.float64, timescales, prompt.shape[1])
     scratch = array_at(address_of(shares) + 8 * shares.size, np.float64, most, fields)
     probabilities = array_at(address_of(scratch) + 8 * scratch.size, np.float64, members + timescales)
+
+    for lane in range(members, lanes):  # padding learns nothing
+        score[at.GRADIENT, lane] = score[at.CURVATURE, lane] = score[at.FORGOTTEN, lane] = 0.0
 
     room, rate, traced = min(len(records), len(index) // 2, options.max_weights), options.decay_rate, 0
     for step in range(len(schedule)):
@@ -101,59 +115,85 @@ def run(
         width = present + count - plain
         new = table.locate(index, records, terms, count)
         if new:
-            share = 1.0 / max(width, counters.cells / max(counters.rows, 1))
-            table.start_from_priors(prior_index, priors, terms, count, hyperparameters, share, scratch)
+            share, scaling = _share(width, counters), options.self_scaling > 0
+            table.start_from_priors(
+                prior_index, priors, terms, count, hyperparameters, share, scaling, scratch
+            )
         now, decay = float(counters.rows), 0.0
         if rate > 0.0:
             now = example.time if example.time > counters.clock else counters.clock
-            decay = decayed_share(now - counters.clock, rate)
-            update.decay_weights(terms, count, hyperparameters[at.PRIOR_VARIANCE, 0], now, rate, scratch)
+            decay = forgetting.decayed_share(now - counters.clock, rate)
+            forgetting.catch_up(terms, count, hyperparameters, counters.clock, rate, scratch)
+        for member in range(members):
+            current_bias[member].mu, current_bias[member].sigma2 = bias[member].mu, bias[member].sigma2
+            if decay > 0.0:
+                forgetting.pause(
+                    terms, count, member, hyperparameters, bias[member], current_bias[member], decay,
+                    counters.prior_score, options, regression is None,
+                )  # fmt: skip
 
         # Its score.
-        if members > 1:
-            update.sum_terms(terms, count, score, simd.fill(0.0, _MEMBERS))
-            averaging.posterior_shares(prompt, shares)
-        else:
-            update.sum_terms(terms, count, score, 0.0)
+        _sum_terms(terms, count, score, mixture, classes)
         for member in range(members):
-            update.add_bias(score, member, bias[member], current_bias[member], options, counters.rows, decay)
+            if counters.rows == 0:
+                update.start_bias(current_bias[member], score[at.SIGMA2, member], options)
+            update.add_bias(score, member, current_bias[member])
+            if regression is None:
+                update.set_tail(score, member, options.beta2)
+        if mixture is not None:
+            averaging.posterior_shares(prompt, shares)
 
-        if schedule[step] & at.PREDICT and not (resumed and step == 0):
-            for member in range(members):
-                probabilities[member] = update.likelihood(score, member, 1.0)
-            example.probability, example.mu, example.sigma2 = (
-                probabilities[0],
-                score[at.MU, 0],
-                score[at.SIGMA2, 0],
-            )
-            if members > 1:
+        if schedule[step] & at.PREDICT:
+            example.mu, example.sigma2 = score[at.MU, 0], score[at.SIGMA2, 0]
+            if regression is None:
+                for member in range(members):
+                    probabilities[member] = update.likelihood(score, member, 1.0)
+                example.probability = probabilities[0]
+            if mixture is not None:
                 example.probability = averaging.predict(shares, late, horizon, counters.rows, probabilities)
+            if classes is not None:
+                one_vs_rest.normalise(probabilities, members, row_of(answers, row))
+            if regression is not None and len(answers):
+                gaussian.interval(errors, example, options, row_of(answers, row))
         if trace_address:
-            traced = _trace(trace_address, traced, row, terms, count, current_bias[0])
+            traced = _trace(trace_address, traced, row, terms, count, current_bias, options.traced, lanes)
         if not schedule[step] & at.LEARN:
             continue
+        if regression is None and example.y >= max(members, 2):
+            return step, NEW_CLASS
         if counters.weights + new > room and not (resumed and step == 0):
             return step, count
 
         # Its label.
+        pace, walk = 1.0, 0.0
         for member in range(members):
-            probabilities[member] = likelihood = update.likelihood(score, member, example.y)
-            mu, sigma2 = score[at.MU, member], score[at.SIGMA2, member]
-            gradient, curvature = factors(example.y, mu, sigma2, options.beta2, likelihood, example.weight)
-            score[at.GRADIENT, member], score[at.CURVATURE, member] = gradient, curvature
-        if members > 1:
+            y = example.y if classes is None else one_vs_rest.sign(example.y, member)
+            if regression is None:
+                probabilities[member] = likelihood = update.likelihood(score, member, y)
+                mu, sigma2 = score[at.MU, member], score[at.SIGMA2, member]
+                gradient, curvature = factors(y, mu, sigma2, options.beta2, likelihood, example.weight)
+                score[at.GRADIENT, member], score[at.CURVATURE, member] = gradient, curvature
+                pace = forgetting.pace(bias[member], y, counters.rows)
+                walk = pace * hyperparameters[at.BIAS_WALK, member]
+            if regression is not None:
+                walk = gaussian.observe(errors, example, score, current_bias[0], counters.rows)
+                walk = walk if hyperparameters[at.EPSILON, 0] > 0.0 else 0.0
+            score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
+            forgetting.count_label(bias[member], y, example.weight)
+            update.update_bias(score, member, bias[member], current_bias[member], options, walk)
+        if mixture is not None:
             averaging.average(shares, probabilities)
-            averaging.add_log_likelihoods(prompt, probabilities, example.weight)
+            averaging.add_log_likelihoods(prompt, probabilities, example.weight, pace)
             snapshot, zero = averaging.last_snapshot(counters.rows), simd.fill(0.0, _MEMBERS)
             update.sum_terms_as_of(snapshot, terms, count, score, zero)
-            ahead = counters.rows - snapshot
-            averaging.add_late_log_likelihoods(late, ahead, score, bias, current_bias, example, options.beta2)
-            update.update_weights(terms, count, score, hyperparameters, now, zero)
-        else:
-            update.update_weights(terms, count, score, hyperparameters, now, 0.0)
-        for member in range(members):
-            update.update_bias(score, member, bias[member], current_bias[member], options, hyperparameters)
+            ahead, beta2 = counters.rows - snapshot, options.beta2
+            averaging.add_late_log_likelihoods(late, ahead, score, bias, current_bias, example, beta2, pace)
+        _update_weights(terms, count, score, hyperparameters, now, mixture, classes)
+        if options.self_scaling:
+            table.rescale_priors(prior_index, priors, terms, count, hyperparameters, _share(width, counters))
         counters.rows, counters.cells, counters.clock = counters.rows + 1, counters.cells + width, now
+        if rate > 0.0:
+            forgetting.count_prior_score(terms, count, counters)
         if new or rate > 0.0:
             counters.weights = table.store(index, records, origins, counters.weights, room, terms, count, row)
         if indicated < plain:
@@ -162,60 +202,61 @@ def run(
     return len(schedule), traced
 
 
-@kernel
-def run_row(
-    model_address: int,
-    layout_address: int,
-    width: int,
-    payload: bytes,
-    numbers: int,
-    separator: int,
-    y: float,
-    weight: float,
-    time: float,
-    horizon: int,
-) -> float:
-    """`run` on one row, packed as for `read_cells`. Returns P(+1) if y is 0, else the number of weights."""
-    work = np.empty(width + 1 + _EXAMPLE_WORDS, np.int64)
-    cells, schedule = (
-        array_at(address_of(work), np.int64, width, 1),
-        array_at(address_of(work) + 8 * width, np.int64, 1),
-    )
-    example_address, no_starts = address_of(schedule) + 8, array_at(address_of(work), np.int64, 0)
-    if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
-        return UNREADABLE
-    example, layout = (
-        struct_at(example_address, at.EXAMPLE),
-        array_at(layout_address, np.int64, width, _CELL_WORDS),
-    )
-    example.y, example.weight, example.time = y, weight, time
-    schedule[0] = at.LEARN if y else at.PREDICT
-    no_trace, resumed = len(no_starts), len(no_starts) > 0  # Numba would compile `run` again for constants
-    if (
-        run(model_address, schedule, resumed, horizon, cells, layout, no_starts, example_address, no_trace)[0]
-        == 0
-    ):
-        return NO_ROOM
-    counters = struct_at(struct_at(model_address, at.MODEL).counters, at.COUNTERS)
-    answer: float = counters.weights if y else example.probability
-    keep_alive(work)
-    return answer
+@subroutine
+def _share(width: int, counters: Any) -> float:
+    """Each column's share of the prior variance, in a row of this width or of the usual one if wider."""
+    return 1.0 / max(width, counters.cells / max(counters.rows, 1))
 
 
 @subroutine
-def _trace(address: int, lines: int, row: int, terms: Any, count: int, bias: Any) -> int:
+def _sum_terms(terms: Any, count: int, score: Array, mixture: bool | None, classes: bool | None) -> None:
+    if mixture is not None:
+        update.sum_terms(terms, count, score, simd.fill(0.0, _MEMBERS), 1)
+    elif classes is not None:
+        update.sum_terms(terms, count, score, simd.fill(0.0, _CLASSES), score.shape[1] // at.CLASS_LANES)
+    else:
+        update.sum_terms(terms, count, score, 0.0, 1)
+
+
+@subroutine
+def _update_weights(
+    terms: Any,
+    count: int,
+    score: Array,
+    settings: Array,
+    now: float,
+    mixture: bool | None,
+    classes: bool | None,
+) -> None:
+    if mixture is not None:
+        update.update_weights(terms, count, score, settings, now, simd.fill(0.0, _MEMBERS), 1)
+    elif classes is not None:
+        vectors = score.shape[1] // at.CLASS_LANES
+        update.update_weights(terms, count, score, settings, now, simd.fill(0.0, _CLASSES), vectors)
+    else:
+        update.update_weights(terms, count, score, settings, now, 0.0, 1)
+
+
+@subroutine
+def _trace(
+    address: int, lines: int, row: int, terms: Any, count: int, bias: Any, member: int, lanes: int
+) -> int:
     """Append the bias and each term to the TRACED_TERMs at an address, and return their number."""
     trace = array_at(address, at.TRACED_TERM, lines + 1 + count)
     line = row_of(trace, lines)
     line.row, line.cell, line.basis, line.key = row, 0, at.BIAS, 0.5
-    line.x, line.mu, line.sigma2 = 1.0, bias.mu, bias.sigma2
+    line.x, line.mu, line.sigma2 = 1.0, bias[member].mu, bias[member].sigma2
     for i in range(count):
-        line, record = row_of(trace, lines + 1 + i), floats_at(terms[i].address)
+        line, record = row_of(trace, lines + 1 + i), floats_at(terms[i].address + 8 * member)
         line.row, line.cell, line.basis, line.key = (
             row,
             terms[i].cell,
             terms[i].basis,
             mix(terms[i].key) >> 12,
         )
-        line.x, line.mu, line.sigma2 = terms[i].x, record[at.BELIEFS + at.MU], record[at.BELIEFS + at.SIGMA2]
+        line.x, line.mu, line.sigma2 = (
+            terms[i].x,
+            record[at.BELIEFS + at.MU],
+            record[at.BELIEFS + at.SIGMA2 * lanes],
+        )
     return len(trace)

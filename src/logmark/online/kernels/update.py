@@ -1,7 +1,8 @@
 """The equations of `adf`, applied to the weights of one row and to the bias.
 
-`terms[:count]` are the row's. `score` is [quantity, member] and `hyperparameters` is [setting, member].
-`zero` is 0.0 for a single model and a vector of zeros for a mixture, and sets the type of the arithmetic.
+`terms[:count]` are the row's. `score` is [quantity, lane] and `hyperparameters` is [setting, lane].
+`zero` is 0.0 for a single model and else a vector of zeros, and sets the type of the arithmetic. The lanes
+make up `vectors` of these.
 """
 
 import math
@@ -9,14 +10,13 @@ from typing import Any
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
-from logmark._core.jit.intrinsics import floats_at, struct_at
+from logmark._core.jit.intrinsics import address_of, floats_at, struct_at
 from logmark._core.jit.simd import load_row, store_row
-from logmark.online.kernels.adf import decayed_share, forget, normal_cdf, posterior
-from logmark.online.kernels.hash_table import record_address
+from logmark.online.kernels.adf import normal_cdf, posterior
+from logmark.online.kernels.forgetting import forget, widened
 from logmark.online.kernels.records import (
-    BIAS_WALK,
     CURVATURE,
-    EPSILON,
+    FORGOTTEN,
     GRADIENT,
     HEADER,
     MU,
@@ -30,52 +30,59 @@ HEADER_BYTES = HEADER.itemsize
 
 
 @subroutine
-def sum_terms(terms: Any, count: int, score: Array, zero: Any) -> None:
+def sum_terms(terms: Any, count: int, score: Array, zero: Any, vectors: int) -> None:
     """The mean and variance of the score, without the bias."""
-    mu = sigma2 = zero
-    for i in range(count):
-        x, belief = terms[i].x, floats_at(terms[i].address + HEADER_BYTES)
-        mu = mu + x * load_row(belief, MU, zero)
-        sigma2 = sigma2 + x * x * load_row(belief, SIGMA2, zero)
-    store_row(score, MU, mu)
-    store_row(score, SIGMA2, sigma2)
+    rows = floats_at(address_of(score))
+    for vector in range(vectors):
+        mu = sigma2 = zero
+        for i in range(count):
+            x, belief = terms[i].x, floats_at(terms[i].address + HEADER_BYTES)
+            mu = mu + x * load_row(belief, MU * vectors + vector, zero)
+            sigma2 = sigma2 + x * x * load_row(belief, SIGMA2 * vectors + vector, zero)
+        store_row(rows, MU * vectors + vector, mu)
+        store_row(rows, SIGMA2 * vectors + vector, sigma2)
 
 
 @subroutine
 def update_weights(
-    terms: Any, count: int, score: Array, hyperparameters: Array, now: float, zero: Any
+    terms: Any, count: int, score: Array, hyperparameters: Array, now: float, zero: Any, vectors: int
 ) -> None:
     """Learn the label, then forget a little."""
-    gradient, curvature = load_row(score, GRADIENT, zero), load_row(score, CURVATURE, zero)
-    prior_variance = load_row(hyperparameters, PRIOR_VARIANCE, zero)
-    epsilon = load_row(hyperparameters, EPSILON, zero)
-    for i in range(count):
-        weight, belief = struct_at(terms[i].address, HEADER), floats_at(terms[i].address + HEADER_BYTES)
-        mu, sigma2 = load_row(belief, MU, zero), load_row(belief, SIGMA2, zero)
+    rows = floats_at(address_of(score))
+    for vector in range(vectors):
+        gradient = load_row(rows, GRADIENT * vectors + vector, zero)
+        curvature = load_row(rows, CURVATURE * vectors + vector, zero)
+        epsilon = load_row(rows, FORGOTTEN * vectors + vector, zero)
+        variance = load_row(floats_at(address_of(hyperparameters)), PRIOR_VARIANCE * vectors + vector, zero)
+        means, variances = MU * vectors + vector, SIGMA2 * vectors + vector
+        for i in range(count):
+            weight, belief = struct_at(terms[i].address, HEADER), floats_at(terms[i].address + HEADER_BYTES)
+            mu, sigma2 = load_row(belief, means, zero), load_row(belief, variances, zero)
 
-        mu, sigma2 = posterior(mu, sigma2, terms[i].x, gradient, curvature)
-        mu, sigma2 = forget(mu, sigma2, weight.prior_mu, weight.prior_share * prior_variance, epsilon)
+            mu, sigma2 = posterior(mu, sigma2, terms[i].x, gradient, curvature)
+            mu, sigma2 = forget(mu, sigma2, weight.prior_mu, weight.prior_share * variance, epsilon)
 
-        store_row(belief, MU, mu)
-        store_row(belief, SIGMA2, sigma2)
-        weight.last_used = now
+            store_row(belief, means, mu)
+            store_row(belief, variances, sigma2)
+            weight.last_used = now
 
 
 @subroutine
-def add_bias(
-    score: Array, member: int, bias: Any, current: Any, options: Any, rows: int, decay: float
-) -> None:
-    """Complete a member's score, and put its `bias` as of this row in `current`."""
-    prior_mu, mu, sigma2 = bias.prior_mu, bias.mu, bias.sigma2
-    if rows == 0:  # the prior that gives this very row the base rate
-        sigma2 = options.bias_sigma2
-        prior_mu = mu = options.base_quantile * math.sqrt(options.beta2 + score[SIGMA2, member] + sigma2)
-    elif decay > 0.0:
-        mu, sigma2 = forget(mu, sigma2, prior_mu, options.bias_sigma2, decay)
-    current.prior_mu, current.mu, current.sigma2 = prior_mu, mu, sigma2
-    score[MU, member] = mu = score[MU, member] + mu
-    score[SIGMA2, member] = sigma2 = score[SIGMA2, member] + sigma2
-    score[TAIL, member] = normal_cdf(-abs(mu) / math.sqrt(options.beta2 + sigma2))
+def start_bias(bias: Any, sigma2: float, options: Any) -> None:
+    """The prior that gives the base rate to a row whose other terms have this variance."""
+    bias.sigma2 = options.bias_sigma2
+    bias.mu = options.base_quantile * math.sqrt(options.beta2 + sigma2 + bias.sigma2)
+
+
+@subroutine
+def add_bias(score: Array, member: int, bias: Any) -> None:
+    score[MU, member] += bias.mu
+    score[SIGMA2, member] += bias.sigma2
+
+
+@subroutine
+def set_tail(score: Array, member: int, beta2: float) -> None:
+    score[TAIL, member] = normal_cdf(-abs(score[MU, member]) / math.sqrt(beta2 + score[SIGMA2, member]))
 
 
 @subroutine
@@ -86,34 +93,10 @@ def likelihood(score: Array, member: int, y: float) -> float:
 
 
 @subroutine
-def update_bias(
-    score: Array, member: int, bias: Any, current: Any, options: Any, hyperparameters: Array
-) -> None:
-    """As for a weight whose x is 1, and then a step of its random walk."""
+def update_bias(score: Array, member: int, bias: Any, current: Any, options: Any, walk: float) -> None:
+    """As for a weight whose x is 1, but it forgets only how sure it was. Then a step of its random walk."""
     mu, sigma2 = posterior(current.mu, current.sigma2, 1.0, score[GRADIENT, member], score[CURVATURE, member])
-    mu, sigma2 = forget(mu, sigma2, current.prior_mu, options.bias_sigma2, hyperparameters[EPSILON, member])
-    bias.prior_mu, bias.mu, bias.sigma2 = current.prior_mu, mu, sigma2 + hyperparameters[BIAS_WALK, member]
-
-
-@subroutine
-def decay_weights(
-    terms: Any, count: int, prior_variance: float, now: float, rate: float, scratch: Array
-) -> None:
-    """Forgetting by the clock: point a single model's terms at copies, decayed since their last use."""
-    for i in range(count):
-        old, address = terms[i].address, record_address(scratch, i)
-        weight, belief, copy = (
-            struct_at(old, HEADER),
-            floats_at(old + HEADER_BYTES),
-            struct_at(address, HEADER),
-        )
-        epsilon = decayed_share(now - weight.last_used, rate)
-        mu, sigma2 = forget(
-            belief[MU], belief[SIGMA2], weight.prior_mu, weight.prior_share * prior_variance, epsilon
-        )
-        copy.prior_mu, copy.prior_share, terms[i].address = weight.prior_mu, weight.prior_share, address
-        belief = floats_at(address + HEADER_BYTES)
-        belief[MU], belief[SIGMA2] = mu, sigma2
+    bias.mu, bias.sigma2 = mu, widened(sigma2, options.bias_sigma2, score[FORGOTTEN, member]) + walk
 
 
 @subroutine

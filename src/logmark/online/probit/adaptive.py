@@ -1,14 +1,15 @@
 """A mixture of probit models that forget at different rates."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import softmax
 
 from logmark.online.kernels.model_averaging import LATE_PRIOR, posterior_shares
-from logmark.online.probit.base import ProbitBase, exclusive
-from logmark.online.probit.settings import ProbitSettings
+from logmark.online.linear.learner import exclusive
+from logmark.online.linear.settings import LinearSettings
+from logmark.online.probit.base import ProbitBase
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +22,7 @@ MEMBERS = [(0.3, 1e-3, 0.0), (3.0, 1e-2, 0.0), (10.0, 1e-4, 0.3), (30.0, 1e-2, 0
 class AdaptiveProbit(ProbitBase):
     """Five `OnlineProbit` models, from steady to restless, mixed by how well each predicted lately.
 
-    Use it when you want the best predictions on a stream with nothing to tune. The mix suits how far
+    Use it for the best predictions of two classes, with nothing to tune. The mix suits how far
     ahead you ask: restless members count for more on one row than on a batch of a thousand.
 
     Parameters
@@ -52,8 +53,8 @@ class AdaptiveProbit(ProbitBase):
         self.crosses = crosses
         self.max_weights = max_weights
 
-    def _settings(self) -> ProbitSettings:
-        return ProbitSettings(
+    def _settings(self) -> LinearSettings:
+        return LinearSettings(
             MEMBERS,
             delay=self.delay,
             base_rate=self.base_rate,
@@ -61,6 +62,11 @@ class AdaptiveProbit(ProbitBase):
             crosses=self.crosses,
             max_weights=self.max_weights,
         )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     @exclusive
     def members(self) -> "pl.DataFrame":

@@ -1,35 +1,33 @@
 """Bayesian online probit regression."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError
-from logmark._core.validation import check_float, check_int, generator
-from logmark.online.features.cells import is_row
-from logmark.online.features.weight_names import BIAS_NAME, name_terms
-from logmark.online.probit.base import ProbitBase, exclusive
-from logmark.online.probit.settings import ProbitSettings, check_variance
-
-if TYPE_CHECKING:
-    import polars as pl
-
-MOST_CONTRIBUTIONS = 500_000_000
+from logmark._core.errors import InputError
+from logmark._core.validation import check_int, generator
+from logmark.online.linear import batches
+from logmark.online.linear.inspection import InspectableLearner, critical_value
+from logmark.online.linear.learner import exclusive
+from logmark.online.linear.settings import LinearSettings, single_member
+from logmark.online.probit.base import ProbitBase
 
 
-class OnlineProbit(ProbitBase):
-    """A two-class linear model that learns row by row, slowly forgets, and knows how sure it is.
+class OnlineProbit(ProbitBase, InspectableLearner):
+    """A linear classifier that learns row by row, slowly forgets, and knows how sure it is.
 
     Use it for streams of raw text and numeric columns when you want to read the weights, set priors or
     explore. For the best predictions with no tuning, use `AdaptiveProbit`. The method is that of
-    Graepel, Candela, Borchert and Herbrich (2010), known as AdPredictor.
+    Graepel, Candela, Borchert and Herbrich (2010), known as AdPredictor. With more than two classes,
+    each has a probit of its own against the rest.
 
     Parameters
     ----------
-    epsilon : the share of the way back to its prior that a weight moves each time it is used.
+    epsilon : the share of the way back to its prior that a weight moves each time it is used. It
+        shrinks in proportion while a label is rarer than 1 in 10.
     prior_variance : the prior variance of a row's score, which its columns share equally.
     beta : the standard deviation of the noise on the score.
     bias_variance : the prior variance of the bias.
@@ -83,18 +81,30 @@ class OnlineProbit(ProbitBase):
         self.time = time
         self.max_weights = max_weights
 
-    def _settings(self) -> ProbitSettings:
+    def _settings(self) -> LinearSettings:
         rest = {name: value for name, value in vars(self).items() if name in SETTINGS}
-        epsilon = check_float("epsilon", self.epsilon, 0, 1, ends="[)")
-        return ProbitSettings([(check_variance("prior_variance", self.prior_variance), epsilon, 0.0)], **rest)
+        return LinearSettings(single_member(self.prior_variance, self.epsilon), **rest)
 
+    def _members(self) -> dict[Any, int]:
+        state, coding = self._prepared()
+        return coding.members if state.classes else {None: 0}
+
+    @exclusive
     def decision_function(self, X: Any) -> Array:
-        """The mean of each row's latent score. `predict_proba` also allows for its uncertainty."""
+        """The mean of each row's latent score. `predict_proba` also allows for its uncertainty.
+
+        With more than two classes, the logarithm of each one's probability.
+        """
+        if len(self._prepared()[1].classes) > 2:
+            return np.log(self.predict_proba(X))
         return self._predict(X, "mu")[0]  # type: ignore[no-any-return]
 
+    @exclusive
     def predict_interval(self, X: Any, level: float = 0.95) -> Array:
-        """The lower and upper ends of a credible interval for each row's P(positive)."""
-        z, (mu, sigma2) = _critical_value(level), self._predict(X, "mu", "sigma2")
+        """The lower and upper ends of a credible interval for each row's P(positive), of two classes."""
+        if len(self._prepared()[1].classes) > 2:
+            raise InputError("With more than two classes, take quantiles of sample_proba(X, draws=1000).")
+        z, (mu, sigma2) = critical_value(level), self._predict(X, "mu", "sigma2")
         return ndtr((mu[:, None] + np.outer(np.sqrt(sigma2), [-z, z])) / self.beta)  # type: ignore[no-any-return]
 
     @exclusive
@@ -102,79 +112,31 @@ class OnlineProbit(ProbitBase):
         """P(positive) for each row under one draw of the weights, which all rows share.
 
         For Thompson sampling, pass one request's candidates and show the one with the highest value.
-        With `draws`, the result has a row for each of that many independent draws.
+        With `draws`, the result has a row for each of that many independent draws. With more than two
+        classes, it has a last axis for them.
         """
         rng, count = generator(random_state), 1 if draws is None else check_int("draws", draws, 1)
-        state, source = self._open(X)
-        traces = [(terms, start + terms["row"]) for start, _, terms in state.trace(source)]
-        terms, rows = (np.concatenate(parts) for parts in zip(*traces, strict=True))
-        keys, weights = np.unique(terms["key"], return_inverse=True)
-        means, scales = terms["x"] * terms["mu"], terms["x"] * np.sqrt(terms["sigma2"])
-        scores = [
-            np.bincount(rows, means + scales * rng.normal(size=len(keys))[weights]) for _ in range(count)
-        ]
-        return ndtr(np.array(scores[0] if draws is None else scores) / self.beta)  # type: ignore[no-any-return]
-
-    @exclusive
-    def weights(self, level: float = 0.95) -> "pl.DataFrame":
-        """Every weight: `column, level, mean, std, lower, upper, information`, the most informative first.
-
-        `information` is the KL divergence of the belief from its prior, which pruning goes by.
-        """
-        import polars as pl
-
-        state, z = self._fitted(), _critical_value(level)
-        beliefs, bias = state.beliefs(), state.bias[0]
-        table = {
-            "column": [BIAS_NAME, *state.weights.columns],
-            "level": ["", *state.weights.levels],
-            "mean": np.append(bias["mu"], beliefs.means),
-            "std": np.sqrt(np.append(bias["sigma2"], beliefs.variances)),
-        }
-        mean, std = pl.col("mean"), pl.col("std")
-        information = pl.Series(np.append(np.nan, beliefs.divergences()), nan_to_null=True)
-        frame = pl.DataFrame(table).with_columns(
-            lower=mean - z * std, upper=mean + z * std, information=information
-        )
-        return frame.sort("information", descending=True, maintain_order=True)
-
-    @exclusive
-    def explain(self, X: Any) -> "pl.DataFrame":
-        """Each active weight of each row: `row, column, level, value, mean, std, contribution`.
-
-        A row's contributions add up to its `decision_function`. X may be one dict.
-        """
-        import polars as pl
-
-        state, source = self._open([X] if is_row(X) else X)
-        frames = []
-        for start, block, terms in state.trace(source):
-            names = name_terms(block, terms, state.registry.names, state.settings.crosses)
-            table = {"row": start + terms["row"], "column": names[0], "level": names[1]}
-            table |= {"value": terms["x"], "mean": terms["mu"], "std": np.sqrt(terms["sigma2"])}
-            frames.append(pl.DataFrame(table))
-        return pl.concat(frames).with_columns(contribution=pl.col("value") * pl.col("mean"))
-
-    def contributions(self, X: Any) -> "pl.DataFrame":
-        """`explain` summed by column: a row for each row of X, with the bias as one more column."""
-        return _by_column(self.explain(X))
+        (state, source), coding = self._open(X), self._prepared()[1]
+        members = [batches.trace(state, source, member) for member in range(len(state.bias))]
+        proba = ndtr(np.stack([_drawn_scores(trace, count, rng) for trace in members], axis=-1) / self.beta)
+        if len(coding.classes) > 2:
+            table = np.maximum(proba.reshape(-1, len(members)), 1e-300)
+            first, table = table[:, 0], table / table.sum(axis=1, keepdims=True) if state.classes else None
+            proba = coding.probabilities(first, table, state.rows_seen).reshape(count, source.rows, -1)
+        else:
+            proba = proba[..., 0]
+        return proba[0] if draws is None else proba  # type: ignore[no-any-return]
 
 
 SETTINGS = frozenset(OnlineProbit().get_params()) - {"epsilon", "prior_variance"}
 
 
-def _by_column(terms: "pl.DataFrame") -> "pl.DataFrame":
-    import polars as pl
-
-    names = terms["column"].unique(maintain_order=True)
-    if len(names) * (terms["row"][-1] + 1) > MOST_CONTRIBUTIONS:
-        raise LimitError(f"That would be over {MOST_CONTRIBUTIONS:,} cells. Use explain, or fewer rows.")
-    rows, codes = terms["row"].to_numpy(), terms["column"].cast(pl.Enum(names)).to_physical().to_numpy()
-    sums = np.bincount(
-        rows * len(names) + codes, terms["contribution"].to_numpy(), (rows[-1] + 1) * len(names)
+def _drawn_scores(trace: Iterable[tuple[int, Any, Array]], draws: int, rng: Any) -> Array:
+    """[draw, row]."""
+    parts = [(terms, start + terms["row"]) for start, _, terms in trace]
+    terms, rows = (np.concatenate(each) for each in zip(*parts, strict=True))
+    keys, weights = np.unique(terms["key"], return_inverse=True)
+    means, scales = terms["x"] * terms["mu"], terms["x"] * np.sqrt(terms["sigma2"])
+    return np.array(
+        [np.bincount(rows, means + scales * rng.normal(size=len(keys))[weights]) for _ in range(draws)]
     )
-    return pl.DataFrame(sums.reshape(-1, len(names)), names.to_list(), orient="row")
-
-
-def _critical_value(level: float) -> float:
-    return float(ndtri(0.5 + check_float("level", level, 0, 1, ends="()") / 2))

@@ -30,13 +30,28 @@ def _with_booleans(state: Record) -> Record:
         for pair in BOOLEAN_PAIRS
         if levels <= set(pair)
     }
-    return renamed("online.ProbitState", schema="registry")(state)  # type: ignore[no-any-return]
+    return state
+
+
+def _linear_state(engine: Record) -> Record:
+    """The bias no longer goes back to a prior mean, and its labels are counted from now on."""
+    fields = _with_booleans(engine).fields
+    members = len(fields.pop("bias_prior_means"))
+    fields |= {name: np.zeros(members) for name in ("label_means", "label_weights", "recent_label_means")}
+    fields |= {"prior_score": 0.0, "errors": np.empty(0)}
+    return renamed("online.LinearState", schema="registry")(engine)  # type: ignore[no-any-return]
+
+
+def _probit(model: Record) -> Record:
+    if "labels" in model.fields:
+        model.fields["order"] = list(model.fields["labels"])
+    return renamed(engine="state")(model)  # type: ignore[no-any-return]
 
 
 UPGRADES: dict[str, Upgrade] = {
-    "online.OnlineProbit": renamed(engine="state"),
-    "online.AdaptiveProbit": renamed(engine="state"),
-    "online.Engine": _with_booleans,
+    "online.OnlineProbit": _probit,
+    "online.AdaptiveProbit": _probit,
+    "online.Engine": _linear_state,
     "online.Weights": renamed("online.WeightTable"),
     "online.Schema": renamed("online.ColumnRegistry"),
     "online.DriftMonitor": renamed(waiting="pending", loose="pending_rows", regime="reference"),

@@ -13,18 +13,22 @@ from logmark.online.kernels.hash_table import insert_all
 from logmark.online.kernels.records import N_MEMBERS
 
 FIRST_ROOM = 2047
-RECORD_WIDTH = {1: at.BELIEFS + 2, N_MEMBERS: at.BELIEFS + 3 * N_MEMBERS}  # by the number of members
+MIXTURE_WIDTH = at.BELIEFS + 3 * N_MEMBERS  # even, unlike that of any other record
+
+
+def _record_width(lanes: int) -> int:
+    return MIXTURE_WIDTH if lanes == N_MEMBERS else at.BELIEFS + 2 * lanes
 
 
 def beliefs_of(records: Array, moment: int) -> Array:
-    """A view as [weight, member]. A single model's SNAPSHOT_MU has no members."""
-    members = 1 if records.shape[1] == RECORD_WIDTH[1] else N_MEMBERS
-    return records[:, at.BELIEFS + moment * members :][:, :members]
+    """A view as [weight, lane]. SNAPSHOT_MU has no lanes but in a mixture."""
+    lanes = N_MEMBERS if records.shape[1] == MIXTURE_WIDTH else (records.shape[1] - at.BELIEFS) // 2
+    return records[:, at.BELIEFS + moment * lanes :][:, :lanes]
 
 
 def _moments(records: Array) -> list[tuple[str, int]]:
     moments = [("means", at.MU), ("variances", at.SIGMA2), ("snapshot_means", at.SNAPSHOT_MU)]
-    return moments[:2] if records.shape[1] == RECORD_WIDTH[1] else moments
+    return moments if records.shape[1] == MIXTURE_WIDTH else moments[:2]
 
 
 def hash_index(keys: Array, capacity: int) -> Array:
@@ -38,16 +42,16 @@ def hash_index(keys: Array, capacity: int) -> Array:
 class WeightTable:
     """A record, a key and a name (column and level) for each weight, in order of first use."""
 
-    def __init__(self, members: int) -> None:
+    def __init__(self, lanes: int) -> None:
         self.columns: list[str] = []
         self.levels: list[str] = []
-        self._allocate(np.empty(0, np.int64), np.empty((0, RECORD_WIDTH[members])), FIRST_ROOM)
+        self._allocate(np.empty(0, np.int64), np.empty((0, _record_width(lanes))), FIRST_ROOM)
 
     def __len__(self) -> int:
         return len(self.levels)
 
     @property
-    def members(self) -> int:
+    def lanes(self) -> int:
         return beliefs_of(self.records, at.MU).shape[1]  # type: ignore[no-any-return]
 
     @property
@@ -61,7 +65,9 @@ class WeightTable:
 
     def _allocate(self, keys: Array, records: Array, room: int) -> None:
         """Copy the keys and records. A large table reserves more, which costs nothing until it is used."""
-        index, rows = hash_index(keys, room), room if room < 50_000 else min(16 * room, room + 2**21)
+        index, rows = hash_index(keys, room), room
+        if room >= 50_000:
+            rows = min(16 * room, room + 2**21 * MIXTURE_WIDTH // max(records.shape[1], MIXTURE_WIDTH))
         self.index, self.records, self.origins = (
             index,
             np.empty((rows, records.shape[1])),
@@ -74,6 +80,16 @@ class WeightTable:
             self._allocate(self.keys, self.records[: len(self)], room)
         else:
             self.index = hash_index(self.keys, room)
+
+    def widen(self, lanes: int) -> None:
+        """Make room for more classes. The new lanes are filled with copies of the first."""
+        old = self.records[: len(self)]
+        records = np.empty((len(old), _record_width(lanes)))
+        records[:, : at.BELIEFS] = old[:, : at.BELIEFS]
+        for _, moment in _moments(old):
+            beliefs_of(records, moment)[:, self.lanes :] = beliefs_of(old, moment)[:, :1]
+            beliefs_of(records, moment)[:, : self.lanes] = beliefs_of(old, moment)
+        self._allocate(self.keys, records, self.room - 1 + self.room % 2)
 
     def keep(self, chosen: Array) -> None:
         """Drop the weights at which the mask is false."""
@@ -114,7 +130,7 @@ class WeightTable:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        size, members = state["means"].shape
+        size, lanes = state["means"].shape
         text, ends = (
             state["levels"].tobytes().decode(errors="surrogatepass"),
             np.cumsum(state["level_lengths"]),
@@ -124,7 +140,7 @@ class WeightTable:
         positive = (state["variances"] > 0).all() and (state["prior_shares"] > 0).all()
         if not (positive and size == len(self.levels) == len(self.columns) == len(state["keys"])):
             raise ValueError("The table of weights is inconsistent.")
-        records = np.empty((size, RECORD_WIDTH[members]))
+        records = np.empty((size, _record_width(lanes)))
         records[:, at.PRIOR_MU], records[:, at.PRIOR_SHARE] = state["prior_means"], state["prior_shares"]
         records[:, at.LAST_USED] = state["last_used"]
         for name, moment in _moments(records):

@@ -15,7 +15,7 @@ from logmark._core.validation import check_choice, check_float, check_int
 from logmark.online.features.hashing import column_seed, of_texts
 from logmark.online.kernels import records as at
 from logmark.online.kernels.model_averaging import horizon_for
-from logmark.online.probit.weight_table import hash_index
+from logmark.online.linear.weight_table import hash_index
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -24,17 +24,22 @@ def check_variance(name: str, value: Any) -> float:
     return check_float(name, value, 1e-50, 1e50)
 
 
-class ProbitSettings:
+def single_member(prior_variance: Any, epsilon: Any) -> list[tuple[float, float, float]]:
+    epsilon = check_float("epsilon", epsilon, 0, 1, ends="[)")
+    return [(check_variance("prior_variance", prior_variance), epsilon, 0.0)]
+
+
+class LinearSettings:
     """`members` holds a (total prior variance, epsilon, variance of the bias's walk) for each model."""
 
     def __init__(
         self,
         members: Sequence[tuple[float, float, float]],
         *,
-        base_rate: float | None,
         categorical: Sequence[str] | None,
         crosses: Sequence[Sequence[str]] | None,
         max_weights: int | None,
+        base_rate: float | None = None,
         beta: float = 1.0,
         bias_variance: float = 1.0,
         numeric: str = "encode",
@@ -56,11 +61,11 @@ class ProbitSettings:
         rate = 0.5 if base_rate is None else check_float("base_rate", base_rate, 0, 1, ends="()")
         length, self.in_seconds = (math.inf, False) if half_life is None else _duration(half_life)
         self.decay_rate = math.log(2) / length
-        options = np.empty(1, at.OPTIONS)
+        self.options = options = np.zeros(1, at.OPTIONS)
         options["beta2"] = check_float("beta", beta, 1e-6, 1e6) ** 2
         options["bias_sigma2"] = check_variance("bias_variance", bias_variance)
         options["base_quantile"], options["decay_rate"] = ndtri(rate), self.decay_rate
-        options["max_weights"] = self.cap
+        options["base_mean"], options["base_weight"] = 2 * rate - 1, 0.5 / min(rate, 1 - rate)
         keys, given = _priors(priors or {}, members[0][at.PRIOR_VARIANCE])
         subjects = _names("priors", [key[0] if isinstance(key, tuple) else key for key in priors or ()])
         self.mentioned = self.categorical.union(subjects, *self.crosses) - set(map(cross_name, self.crosses))
@@ -71,7 +76,7 @@ class ProbitSettings:
         seeds = np.zeros((len(self.crosses), 1 + max(map(len, self.crosses), default=0)), np.int64)
         for row, cross in zip(seeds, self.crosses, strict=True):
             row[: 1 + len(cross)] = [column_seed(name) for name in (cross_name(cross), *cross)]
-        self.arrays = (options, self.hyperparameters, hash_index(keys, len(keys)), given, seeds)
+        self.arrays = (hash_index(keys, len(keys)), given, seeds)
 
 
 def cross_name(cross: Sequence[str]) -> str:

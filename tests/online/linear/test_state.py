@@ -12,7 +12,7 @@ from logmark.online import (
     AdaptiveProbit,
     OnlineProbit,
 )
-from logmark.online.probit import state
+from logmark.online.linear import state
 from tests.online.models import each_model, one_by_one
 
 
@@ -39,7 +39,7 @@ def test_any_batching_gives_the_same_bits(make, stream, tmp_path):
         ("price", "cheap", "'price' must hold numbers, but row 51 is 'cheap'"),
         ("ad", ["a", "list"], "must be a string or a number"),
         ("y", np.nan, "row 51 is missing"),
-        ("y", 2, "binary"),
+        ("y", 0.5, "continuous"),
     ],
 )
 @pytest.mark.parametrize("container", [list, pd.DataFrame])

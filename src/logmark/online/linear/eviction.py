@@ -4,18 +4,24 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.online.kernels import records as at
-from logmark.online.kernels.adf import forget
-from logmark.online.probit.settings import ProbitSettings
-from logmark.online.probit.weight_table import beliefs_of
+from logmark.online.kernels.forgetting import forget
+from logmark.online.linear.settings import LinearSettings
+from logmark.online.linear.weight_table import beliefs_of
 
 
 class WeightBeliefs:
-    """The records' means and variances, [weight, member], as of a time on the model's clock."""
+    """The records' means and variances, [weight, member], as of a time on the model's clock.
 
-    def __init__(self, records: Array, clock: float, settings: ProbitSettings) -> None:
+    `unit` is the standard deviation that a variance of 1 in the records stands for.
+    """
+
+    def __init__(
+        self, records: Array, members: int, clock: float, settings: LinearSettings, unit: float
+    ) -> None:
         used = records[:, at.LAST_USED]
         self.idle = np.subtract(clock, used, out=np.zeros(len(used)), where=np.isfinite(used))
-        self.means, self.variances = beliefs_of(records, at.MU), beliefs_of(records, at.SIGMA2)
+        self.means, self.variances = (beliefs_of(records, m)[:, :members] for m in (at.MU, at.SIGMA2))
+        self.unit = unit
         self.prior_means = records[:, at.PRIOR_MU, None]
         self.prior_variances = records[:, at.PRIOR_SHARE, None] * settings.hyperparameters[at.PRIOR_VARIANCE]
         if rate := settings.decay_rate:
@@ -23,9 +29,13 @@ class WeightBeliefs:
             self.means, self.variances = forget(*beliefs, -np.expm1(-self.idle * rate)[:, None])
 
     def divergences(self) -> Array:
-        """The KL divergence of each weight's belief from its prior, averaged over the members."""
-        ratios, gaps = self.variances / self.prior_variances, self.means - self.prior_means
-        return 0.5 * (ratios - 1 - np.log(ratios) + gaps * gaps / self.prior_variances).mean(axis=1)  # type: ignore[no-any-return]
+        """Each weight's, averaged over the members."""
+        return self.member_divergences().mean(axis=1)  # type: ignore[no-any-return]
+
+    def member_divergences(self) -> Array:
+        """The KL divergence of each belief from its prior."""
+        ratios, gaps = self.variances / self.prior_variances, (self.means - self.prior_means) / self.unit
+        return 0.5 * (ratios - 1 - np.log(ratios) + gaps * gaps / self.prior_variances)  # type: ignore[no-any-return]
 
     def best(self, count: int) -> Array:
         """A mask of the largest divergences, discounted by idle time so that dead levels do not pile up."""

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from logmark.online import AdaptiveProbit, OnlineProbit
-from logmark.online.probit import state
+from logmark.online.linear import state
 
 
 @pytest.mark.parametrize(("kernel", "rows", "learned"), [("run_row", 1, 1), ("run", 3, 3), ("run", 600, 0)])

@@ -8,7 +8,7 @@ from logmark._core.arrays import Array
 from logmark._core.parallel import thread_count
 from logmark.online.features.readers import Block
 from logmark.online.features.weight_names import name_terms
-from logmark.online.probit.weight_table import WeightTable
+from logmark.online.linear.weight_table import WeightTable
 
 
 class WeightNamer:

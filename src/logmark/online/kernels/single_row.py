@@ -1,0 +1,54 @@
+"""The row loop on one packed row. Passing arrays would cost more than the row's arithmetic."""
+
+import numpy as np
+
+from logmark._core.jit.decorators import kernel
+from logmark._core.jit.intrinsics import address_of, array_at, keep_alive, struct_at
+from logmark.online.features.hashing import read_cells
+from logmark.online.kernels import records as at
+from logmark.online.kernels.row_loop import run
+
+NO_ROOM, UNREADABLE = -np.inf, np.inf
+_CELL_WORDS, _EXAMPLE_WORDS = at.CELL.itemsize // 8, at.EXAMPLE.itemsize // 8
+
+
+@kernel
+def run_row(
+    model_address: int,
+    layout_address: int,
+    width: int,
+    payload: bytes,
+    numbers: int,
+    separator: int,
+    y: float,
+    weight: float,
+    time: float,
+    horizon: int,
+    mixture: bool | None,
+    classes: bool | None,
+    regression: bool | None,
+) -> float:
+    """Learn a row, packed as for `read_cells`, and return the number of weights.
+
+    With a weight of 0, return P(+1) or a regression's mean instead.
+    """
+    work = np.empty(width + 1 + _EXAMPLE_WORDS, np.int64)
+    cells = array_at(address_of(work), np.int64, width, 1)
+    schedule = array_at(address_of(work) + 8 * width, np.int64, 1)
+    address, no_starts = address_of(schedule) + 8, array_at(address_of(work), np.int64, 0)
+    if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
+        return UNREADABLE
+    example, layout = struct_at(address, at.EXAMPLE), array_at(layout_address, np.int64, width, _CELL_WORDS)
+    example.y, example.weight, example.time = y, weight, time
+    schedule[0] = at.LEARN if weight else at.PREDICT
+    no_trace, resumed = len(no_starts), len(no_starts) > 0  # Numba would compile `run` again for constants
+    done, _ = run(
+        model_address, schedule, resumed, horizon, cells, layout, no_starts, address, no_trace,
+        mixture, classes, regression,
+    )  # fmt: skip
+    if done == 0:
+        return NO_ROOM
+    counters = struct_at(struct_at(model_address, at.MODEL).counters, at.COUNTERS)
+    answer: float = counters.weights if weight else example.probability if regression is None else example.mu
+    keep_alive(work)
+    return answer

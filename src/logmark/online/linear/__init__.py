@@ -1,0 +1,1 @@
+"""What the online models share: a linear score with a Gaussian belief about each weight."""
