@@ -2,7 +2,7 @@
 
 from benchmarks.bayesnet.causal import graph_questions, interventions
 from benchmarks.bayesnet.hybrid import hybrid_operations, hybrid_structures
-from benchmarks.bayesnet.inference import batch_posteriors, first_query, single_queries
+from benchmarks.bayesnet.inference import batch_posteriors, first_query, random_networks, single_queries
 from benchmarks.bayesnet.learning import (
     hill_climbing,
     missing_cells,
@@ -19,6 +19,7 @@ BENCHMARKS = [
     weighted_rows,
     missing_cells,
     batch_posteriors,
+    random_networks,
     first_query,
     single_queries,
     interventions,

@@ -29,9 +29,13 @@ def simulated(name, rows, missing=0.0, seed=0):
     rng = np.random.default_rng(seed)
     frame = network(name).sample(rows, rng)
     frame = frame.select(rng.permutation(frame.columns).tolist())
-    if not missing:
-        return frame
-    return frame.select(pl.when(pl.Series(rng.random(rows) >= missing)).then(c).alias(c.name) for c in frame)
+    return blanked(frame, missing, rng) if missing else frame
+
+
+def blanked(frame, share, rng):
+    return frame.select(
+        pl.when(pl.Series(rng.random(len(frame)) >= share)).then(c).alias(c.name) for c in frame
+    )
 
 
 def as_pandas(frame):

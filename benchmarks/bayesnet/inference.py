@@ -12,6 +12,8 @@ from benchmarks.bayesnet.common import (
     agrum_posterior,
     as_agrum,
     as_pandas,
+    blanked,
+    geometric_mean,
     network,
     observations,
     path_of,
@@ -55,6 +57,46 @@ def batch_posteriors():
             "ratio, pandas",
             "ratio, Polars text",
         ],
+        rows,
+    )
+
+
+def _random_network(seed, nodes):
+    rng, names = np.random.default_rng(seed), [f"n{node}" for node in range(nodes)]
+    states = {name: [f"state{code}" for code in range(rng.integers(2, 5))] for name in names}
+    degrees = rng.choice([0, 1, 1, 2, 2, 3], nodes)
+    arcs = [
+        (names[parent], names[node])
+        for node in range(nodes)
+        for parent in rng.permutation(node)[: degrees[node]]
+    ]
+    net = BayesianNetwork(arcs, states)
+    for name, parents in net.parents.items():
+        net.set_table(
+            name, rng.dirichlet(np.full(len(states[name]), 0.7), [len(states[each]) for each in parents])
+        )
+    return net
+
+
+def random_networks():
+    rows = []
+    for seed, nodes in enumerate((50, 60, 70, 80), 100):
+        net, rng, ratios = _random_network(seed, nodes), np.random.default_rng(0), []
+        frame = blanked(net.sample(ROWS, 0), 0.3, rng).cast(pl.String)
+        engine = agrum().VariableElimination(peer := as_agrum(net))
+        for target in rng.choice(sorted(peer.names()), 3, replace=False).tolist():
+            others = frame.drop(target)
+            engine.setTargets({target})
+            ours, cases = net.predict_proba(others, target), observations(others.head(100))
+            seconds, theirs = timed(lambda: [agrum_posterior(engine, target, case) for case in cases], 0.1)  # noqa: B023
+            np.testing.assert_allclose(ours[:100], theirs, atol=1e-6)
+            ratios.append(seconds * ROWS / 100 / timed(partial(net.predict_proba, others, target), 0.1)[0])
+        rows.append([nodes, len(net.arcs), min(ratios), geometric_mean(ratios)])
+    return Result(
+        "Posteriors for a batch, on random networks",
+        f"{ROWS:,} simulated rows of Polars text with 30% missing, for each of three random targets, checked "
+        "equal. pyAgrum's VariableElimination is timed on 100 ready dictionaries and scaled.",
+        ["nodes", "arcs", "lowest ratio", "geometric mean"],
         rows,
     )
 

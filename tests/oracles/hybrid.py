@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 from scipy.stats import multivariate_normal
 
+from benchmarks.bayesnet.common import blanked
+
 
 def with_gaps(frame, share, seed=1):
-    rng = np.random.default_rng(seed)
-    return frame.select(
-        pl.when(pl.Series(rng.random(len(frame)) >= share)).then(c).alias(c.name) for c in frame
-    )
+    return blanked(frame, share, np.random.default_rng(seed))
 
 
 def components(net, do=None):

@@ -65,7 +65,7 @@ def test_constraints_hold():
         "tiers": ["f", "a"],
         "max_parents": 2,
     }
-    net = HybridNetwork().fit(gaussian_rows(300), rounds=5, **options)
+    net = HybridNetwork().fit(gaussian_rows(300), rounds=5, time_limit=60, **options)
     assert ("c", "g") in net.arcs
     assert {("b", "d"), ("d", "b"), ("a", "f")}.isdisjoint(net.arcs)
     assert max(map(len, net.parents.values())) == 2

@@ -12,6 +12,7 @@ from logmark._core.frames.columns import Column, Table
 from logmark._core.frames.polars_text import encode_text, factorize_text
 from logmark._core.validation import check_int
 from logmark.bayesnet.data.discretise import binned, class_cuts
+from logmark.bayesnet.data.hashed_text import match_text
 from logmark.bayesnet.data.variables import MAX_STATES, UNKNOWN, Variable, are_counts, check_size, plain
 
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float] | None] | None
@@ -201,7 +202,9 @@ def encode_all(
 ) -> Iterator[Array]:
     """Each column's codes, as by `encode`."""
     pairs = list(zip(columns, variables, strict=True))
-    ready = encode_text((column, variable.states) for column, variable in pairs if variable.is_text)
+    texts = [pair for pair in pairs if pair[1].is_text]
+    ready = dict(match_text(texts))
+    ready |= encode_text((column, variable.states) for column, variable in texts if column.name not in ready)
     for column, variable in pairs:
         yield ready.pop(column.name) if column.name in ready else encode(column, variable, lenient=lenient)
 

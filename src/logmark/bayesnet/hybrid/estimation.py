@@ -85,11 +85,13 @@ def _add_moments(
             continue
         sums[0] += total
         for place in range(1, size):
-            one, linear = members[place - 1], 0.0
+            one, linear, square = members[place - 1], 0.0, 0.0
             for row in range(len(weights)):
                 linear += weights[row] * values[one, row]
+                square += weights[row] * values[one, row] * values[one, row]
             sums[place * size] += linear
-            for before in range(place):
+            sums[place * size + place] += square
+            for before in range(place - 1):
                 other, product = members[before], 0.0
                 for row in range(len(weights)):
                     product += weights[row] * values[one, row] * values[other, row]

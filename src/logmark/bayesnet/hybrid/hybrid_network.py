@@ -18,7 +18,7 @@ from logmark.bayesnet.data.encoding import encode_all
 from logmark.bayesnet.data.variables import Variable
 from logmark.bayesnet.definition import by_node, check_some_nodes, node_columns
 from logmark.bayesnet.hybrid import posteriors
-from logmark.bayesnet.hybrid.learning import HybridCases, fit_parameters
+from logmark.bayesnet.hybrid.learning import HybridCases, compile_kernels, fit_parameters
 from logmark.bayesnet.hybrid.mixed_rows import MixedRows, floats, training_rows
 from logmark.bayesnet.hybrid.model import CLGModel
 from logmark.bayesnet.inference.queries import Evidence, check_sample_size, read_interventions
@@ -114,6 +114,8 @@ class HybridNetwork(NetworkGraph):
         weights, arcs = case_weights(sample_weight, len(table)), given
         _check_kinds(read_arcs(learner.required, "required") if arcs is None else arcs, names, len(sizes))
         if arcs is None:
+            if learner.time_limit:
+                compile_kernels(weights is not None)
             arcs = learner.search(names, HybridCases(data, sizes, weights, rng), rng, progress)
         model = fit_parameters(Dag(arcs, names), sizes, data, weights, rng, progress)
         self._graph = Dag(arcs, [name for name in table.names if name in model.dag.index])

@@ -1,6 +1,7 @@
 """Learning a CLG model. Missing cells are drawn by Gibbs sampling, which makes it stochastic EM."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from logmark.bayesnet.structure.imputation import ROWS_PER_CELL, GibbsImputer
 from logmark.bayesnet.structure.local_search import Scorer
 from logmark.bayesnet.structure.scores import FamilyScore
 from logmark.bayesnet.structure.scores.bic import PenalisedLikelihood
+from logmark.bayesnet.structure.structure_learner import StructureLearner
 
 # Sweeps that forget the first guesses, and sweeps whose statistics are then averaged.
 BURN_IN, AVERAGED = 30, 30
@@ -78,6 +80,17 @@ def fit_parameters(
             means = shares if done <= BURN_IN + 1 else list(map(np.add, means, shares))
             report(done)
     return estimate(dag, len(sizes), means)
+
+
+@cache
+def compile_kernels(weighted: bool) -> None:
+    """A tiny search that takes every path, so that a first run's time limit is not spent on compiling."""
+    rng, codes = np.random.default_rng(0), np.array([[-1, 1, *[0, 1] * 49]] * 2, np.int16)
+    numbers = rng.normal(9 * codes[0], size=(2, 100))
+    numbers[0, 0] = np.nan
+    data = MixedRows(codes, numbers.__getitem__, np.zeros(2), "cd")
+    cases = HybridCases(data, np.array([2, 2]), np.ones(100) if weighted else None, rng)
+    StructureLearner(ants=1, rounds=1).search("abcd", cases, rng)
 
 
 class HybridCases:

@@ -16,7 +16,7 @@ from logmark.bayesnet.data.encoding import FEW_VALUES, discover_all
 from logmark.bayesnet.data.variables import Variable, are_counts
 
 # Cells in a block of rows, which then stays near the cache.
-BLOCK_CELLS = 1 << 16
+BLOCK_CELLS = 1 << 17
 HEAD_ROWS = 256
 
 
@@ -82,14 +82,13 @@ def _centre_columns(places: Array, centres: Array, start: int, rows: Array, valu
         if stride == 8 and not len(rows):
             numbers = floats_at(address + 8 * start)
             for row in range(values.shape[1]):
-                values[node, row] = numbers[row] - centre
+                values[node, row] = value = numbers[row] - centre
+                infinite |= abs(value) == np.inf
         else:
             for row in range(values.shape[1]):
-                values[node, row] = (
-                    floats_at(address + stride * (rows[row] if len(rows) else start + row))[0] - centre
-                )
-        for row in range(values.shape[1]):
-            infinite |= abs(values[node, row]) == np.inf
+                numbers = floats_at(address + stride * (rows[row] if len(rows) else start + row))
+                values[node, row] = value = numbers[0] - centre
+                infinite |= abs(value) == np.inf
         if infinite:
             return int(node)
     return -1

@@ -59,7 +59,10 @@ def continuous_posteriors(model: CLGModel, data: MixedRows, node: int) -> tuple[
 
 def _unsettled(answers: Array, codes: Array) -> Array:
     """The rows in which a value or code that the sweep read was missing."""
-    return np.flatnonzero(np.isnan(answers) | (codes.min(axis=0, initial=0) < 0))
+    unsettled = np.isnan(answers)
+    if len(codes):
+        unsettled |= codes.min(axis=0) < 0
+    return unsettled.nonzero()[0]
 
 
 def given_blanket(model: CLGModel, node: int, codes: Array, values: Array) -> Array:
