@@ -1,7 +1,9 @@
 """The report on large logs: its size, the time to make it, and how quickly it answers in Chromium."""
 
+import json
 import shutil
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import polars as pl
 
 import logmark
 from benchmarks.harness import Result, timed
+from benchmarks.workspace import ROOT
 
 TITLE = "The report"
 
@@ -50,9 +53,9 @@ def simulated(days, minutes, channels, seed=0):
     return pl.DataFrame({"time": np.datetime64("2023-01-01", "us") + steps * minutes * 60 * 10**6, **columns})
 
 
-def people(count):
+def crowd(count):
     logs = [simulated(365, 60, 10, seed).with_columns(person=pl.lit(f"p{seed}")) for seed in range(count)]
-    return logmark.find(pl.concat(logs), by="person")
+    return pl.concat(logs)
 
 
 def _row(name, findings, browser):
@@ -81,7 +84,7 @@ def _row(name, findings, browser):
 def large_reports():
     logs = {
         "a year of minutes, 50 channels": lambda: logmark.find(simulated(365, 1, 50)),
-        "100 people, each a year of hours, 10 channels": lambda: people(100),
+        "100 people, each a year of hours, 10 channels": lambda: logmark.find(crowd(100), by="person"),
     }
     with chromium() as browser:
         rows = [_row(name, make(), browser) for name, make in logs.items()]
@@ -94,4 +97,35 @@ def large_reports():
     )
 
 
-BENCHMARKS = [large_reports]
+def _verdict_row(name, log, **options):
+    from logmark.landmarks.feedback.verdicts import Verdict, VerdictRows
+    from logmark.report.ranking import build_ranking
+    from logmark.workflow.open_folder import OpenFolder
+
+    with tempfile.TemporaryDirectory() as folder:
+        moments, seconds = logmark.find(log, out=folder, **options).moments, []
+        run = OpenFolder(Path(folder))
+        for number, moment in enumerate(moments[:20]):
+            said = Verdict(moment.entity, moment.start, moment.end, "keep" if number % 2 else "dismiss", None)
+            start = time.perf_counter()
+            json.dumps(build_ranking(run.judge(VerdictRows([said]))))
+            seconds.append(time.perf_counter() - start)
+    return [
+        name,
+        len(moments),
+        *(round(1000 * each) for each in (seconds[0], np.median(seconds), max(seconds))),
+    ]
+
+
+def verdicts():
+    rows = [_verdict_row("the airport log", ROOT / "examples" / "airports.csv.gz")]
+    rows += [_verdict_row(f"{count} simulated people", crowd(count), by="person") for count in (10, 100)]
+    return Result(
+        "A verdict in the viewer",
+        "Twenty verdicts in turn, each timed until it is saved and the new ranking is ready to send.",
+        ["log", "episodes", "first, ms", "median, ms", "slowest, ms"],
+        rows,
+    )
+
+
+BENCHMARKS = [large_reports, verdicts]

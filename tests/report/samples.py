@@ -1,12 +1,17 @@
 """Findings made to order, so that these tests do not depend on how the finder ranks."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.pipeline import rank_findings
 from logmark.landmarks.results import Cluster, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.logs.schema import Schema
 from logmark.logs.timeline import HOUR, Channel
+from logmark.workflow.output_folder import write_folder
 
 NOISE = Channel("noise", "measurement", "room", unit="dB")
 APP = Channel("app", "category", "phone", ("idle", "maps", "music", "never drawn"))
@@ -17,7 +22,7 @@ def at(text):
     return int(np.datetime64(text, "us").astype(np.int64))
 
 
-def moment(start, steps=3, *, channel=NOISE, step=HOUR, entity=None, text=None, **fields):
+def moment(start, steps=3, *, channel=NOISE, step=HOUR, entity=None, text=None, score=3.0, **fields):
     start = at(start) if isinstance(start, str) else start
     times = start + step * np.arange(-steps, 2 * steps)
     inside, flat = (times >= start) & (times < start + steps * step), np.zeros(len(times))
@@ -28,7 +33,8 @@ def moment(start, steps=3, *, channel=NOISE, step=HOUR, entity=None, text=None, 
         curve = Curve(times, 40 + 45.0 * inside, flat + 40, flat + 35, flat + 45)
         clue = Reason(channel, "high", 5.0, None, text or f"{channel.name} 85, usually 40", curve)
     shares = {"other": 0.25, channel.group: 0.75}
-    return Moment(entity, start, start + steps * step, start, 3.0, True, [clue], shares, {}, **fields)
+    span, signature = (start, start + steps * step, start), {channel.name: 5.0}
+    return Moment(entity, *span, score, score >= 2, [clue], shares, signature, **fields)
 
 
 def findings(moments, count=None, *, first="2024-03-01", steps=61 * 24, step=HOUR, by=None, gap=None, **rest):
@@ -57,6 +63,22 @@ def findings(moments, count=None, *, first="2024-03-01", steps=61 * 24, step=HOU
     parts = {"title": "home", "notes": ["Read some rows."], "kinds": [], "scores": frame, "weeks": weeks}
     parts |= {"model": LandmarkModel(Schema(step, by, channels)), "moments": moments, "fingerprint": "0"}
     return Findings(count=len(moments) if count is None else count, **parts | rest)
+
+
+def folder_of(path, moments, **options):
+    """An output folder, in which these moments are ranked by their scores."""
+    made = findings(list(map(copy, moments)), **options)
+    write_folder(rank_findings(replace(made, untaught=moments)), path)
+    return path
+
+
+def various(**fields):
+    """Six landmarks, each of its own channel, and two weaker episodes."""
+    channels = [replace(NOISE, name=name) for name in ("wind", "rain", "heat", "dust", "smoke", "glare")]
+    return [
+        moment(f"2024-03-{10 + i}T19:00", channel=channels[i % 6], score=score, **fields)
+        for i, score in enumerate([9, 8, 7, 6, 5, 4, 1.5, 1.2])
+    ]
 
 
 def spring():

@@ -1,5 +1,7 @@
 """From a real run to the page, and from the page's verdicts back into a run."""
 
+import shlex
+
 import numpy as np
 import polars as pl
 import pytest
@@ -13,17 +15,18 @@ from tests.report.browser import card, download, overflows, press, ranks
 MARKUP = "</script><!--<b id=made>굵게</b>{{7*7}}"
 
 
-def test_verdicts_go_back_into_find(visit, command, tmp_path):
+def test_verdicts_go_back_into_find(visit, command, tmp_path, monkeypatch):
     log, out = ROOT / "examples/airports.csv.gz", tmp_path / "out"
     command("find", log, "--out", out)
     before = pl.read_csv(out / "landmarks.csv")
     page = visit(out / "report.html")
-    assert page.inner_text("#status") == f"{len(before)} landmarks"
+    assert page.inner_text("#status").startswith(f"{len(before)} landmarks")
     press(card(page, 1), "Dismiss")
     press(card(page, 2), "Keep")
     card(page, 2).get_by_label("Name").fill("=폭풍")
     verdicts, rows = download(page, tmp_path)
-    command("find", log, "--out", out, "--feedback", verdicts)
+    monkeypatch.chdir(verdicts.parent)
+    command(*shlex.split(page.text_content("#command"))[1:])
     after = pl.read_csv(out / "landmarks.csv")["start"]
     assert before["start"][0] not in after
     assert before["start"][1] in after
@@ -99,6 +102,9 @@ def test_labels_add_the_networks_and_their_figures(visit):
     learned, page = found.model.label_model, visit(found)
     assert "chance" in card(page, 1).inner_text()
     press(page, "From labels")
+    page.get_by_text("The learned networks").click()
+    assert "_dev" not in page.inner_text(".networks")
+    assert "labelled events: " in page.inner_text("#in-common")
     assert page.locator(".networks svg:visible").count() == len(learned.drawings()) > 0
     assert page.locator(".figures dd").all_text_contents() == [figure for _, figure in learned.held_out] != []
     assert page.locator("#made").count() == 0

@@ -20,7 +20,7 @@ ABOUT = """Find the few episodes worth remembering in a timestamped log.
 Example: `logmark find examples/airports.csv.gz`
 """
 # Each has a module of its name, which holds a function of that name or, for an engine, an `app`.
-WORKFLOW = ("find", "search", "similar", "watch", "evaluate", "inspect")
+WORKFLOW = ("find", "view", "search", "similar", "watch", "evaluate", "inspect")
 ENGINES = ("hmm", "network", "online", "prototypes")
 
 

@@ -15,6 +15,7 @@ from logmark.landmarks.evidence import Evidence, Routine
 from logmark.landmarks.explain.context import caption, texts_of
 from logmark.landmarks.explain.curves import usual_weeks
 from logmark.landmarks.explain.reasons import describe
+from logmark.landmarks.explain.route import route_of
 from logmark.landmarks.explain.towns import Towns
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.ranking.merge import Episode
@@ -64,6 +65,8 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         episodes = find_episodes(evidence, wanted, model.min_steps)
         scores, moments = step_scores(evidence, episodes), [describe(evidence, each) for each in episodes]
     _add_context(moments, timeline, model.schema)
+    for moment in moments:
+        moment.route = route_of(moment, timeline, model.schema)
     table = pl.DataFrame(
         {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
     )

@@ -10,37 +10,40 @@ from jinja2 import Environment, StrictUndefined
 
 from logmark._core.text import counted
 from logmark.landmarks.results import Findings
+from logmark.report.labelled import LabelledEvents
 from logmark.report.payload import build_payload
 
 ASSETS = Path(__file__).with_name("assets")
 MOST_DATA = 4_700_000  # bytes
+VIEWER_ROOM = 5  # times the data of a file, which is passed around as the viewer's page is not
 STYLES = ("page", "overview", "cards", "charts")
 # They run as one module, so each sees the names of those before it.
-SCRIPTS = (
-    "dom",
-    "time",
-    "data",
-    "verdicts",
-    "view",
-    "charts",
-    "cards",
-    "calendar",
-    "timeline",
-    "week",
-    "main",
-)
+SCRIPTS = {
+    "base": "dom time data",
+    "verdicts": "opinions storage connection tray",
+    "search": "periods vocabulary parser",
+    "view": "selection address controls",
+    "cards": "charts route card list saving",
+    "overview": "calendar timeline week labels",
+    ".": "main",
+}
 
 
-def render(findings: Findings) -> str:
-    """The findings as one HTML page that works offline and may make no request."""
-    label_model = findings.model.label_model
-    drawings = label_model.drawings() if label_model else {}
-    for room in (1, 0.6, 0.3):  # long names and levels can take more than was reckoned
+def render(findings: Findings, *, revision: int | None = None) -> str:
+    """The findings as one HTML page that works offline and may make no request.
+
+    The viewer gives the `revision` that it serves, and gets a page that sends verdicts back to it.
+    """
+    label_model, served = findings.model.label_model, revision is not None
+    drawings, events = label_model.drawings() if label_model else {}, LabelledEvents.of(findings)
+    for room in (VIEWER_ROOM,) if served else (1, 0.6, 0.3):  # long names can take more than was reckoned
         data = build_payload(findings, room)
+        data.update(revision=revision, labels=events.rows())
         embedded = _embedded(data)
         if len("".join([embedded, *drawings.values()]).encode()) <= MOST_DATA:
             break
-    script = "\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS)
+    paths = [f"scripts/{folder}/{name}.js" for folder, names in SCRIPTS.items() for name in names.split()]
+    script = "\n".join(map(_asset, paths))
     environment = Environment(autoescape=True, undefined=StrictUndefined, optimized=False)
     return environment.from_string(_asset("page.html")).render(
         title=findings.title,
@@ -49,6 +52,10 @@ def render(findings: Findings) -> str:
         by=findings.model.schema.by,
         episodes=len(findings.moments),
         cards=len(data["moments"]),
+        served=served,
+        command=findings.command,
+        in_common=events.in_common() if label_model else "",
+        trust=events.trust(),
         drawings=drawings,
         held_out=label_model.held_out if label_model else [],
         style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),

@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.feedback.verdicts import IntervalIndex
+from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import Curve, Findings, Moment, Reason, UsualWeek, entity_column
+from logmark.landmarks.search.index import EpisodeIndex
+from logmark.landmarks.search.lexicon import NumberedSign, build_lexicon
 from logmark.logs.timeline import Channel
 from logmark.report.downsample import score_tracks
 from logmark.report.packing import as_text, pack_charts
+from logmark.report.ranking import build_ranking, in_fixed_order, milliseconds
 
 T = TypeVar("T")
 # Bytes of the page. The scores take 0.8 MB more, and the page itself 0.1 MB.
-CARD_BYTES, CURVE_BYTES, WEEK_BYTES = 1_300_000, 1_400_000, 900_000
+CARD_BYTES, CURVE_BYTES, WEEK_BYTES = 1_500_000, 1_300_000, 900_000
 # The best of all and each entity's best come before the rest.
 FIRST_OF_ALL, FIRST_OF_EACH = 50, 3
 MOST_SHARES = 5
@@ -55,20 +58,27 @@ def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     schema, channels = findings.model.schema, DrawnChannels()
     kept = _within(room * CARD_BYTES, _by_priority(findings.moments), _card_bytes)
     drawn = {moment.rank for moment in _within(room * CURVE_BYTES, kept, _curve_bytes)}
-    kept.sort(key=lambda moment: moment.rank)
-    curves = [reason.curve for moment in kept if moment.rank in drawn for reason in moment.clues]
-    weeks, named = _weeks(findings.weeks, kept, room * WEEK_BYTES), _named_by_user(findings, kept)
+    ranks, ordered = {moment.rank for moment in kept}, in_fixed_order(findings.moments)
+    curves = [reason.curve for moment in ordered if moment.rank in drawn for reason in moment.clues]
+    weeks = _weeks(findings.weeks, kept, room * WEEK_BYTES)
+    lexicon, signs = build_lexicon(EpisodeIndex.of(findings), ranks)
+    untaught = in_fixed_order(findings.untaught) or ordered
     # A byte tells apart about a hundred levels.
     precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"
     return {
         "id": [findings.title, findings.fingerprint, schema.by],
         "by": schema.by,
         "step": schema.step / 1000,
-        "count": findings.count,
         "probabilities": findings.model.label_model is not None,
+        "aboutScores": _about_scores(findings),
         "scores": score_tracks(findings.scores, entity_column(schema.by), schema.step),
-        "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
-        "moments": [_card(m, m.rank in named, channels if m.rank in drawn else None) for m in kept],
+        "ranking": build_ranking(findings, ranks),
+        "lexicon": lexicon,
+        "moments": [
+            _card(number, m, untaught[number].score, signs[m.rank], channels if m.rank in drawn else None)
+            for number, m in enumerate(ordered)
+            if m.rank in ranks
+        ],
         "curves": _curves(curves, schema.step),
         "weeks": [(week.entity, channels.number(week.channel, week.usual)) for week in weeks],
         "weekCharts": pack_charts([(week.usual, week.low, week.high) for week in weeks], precision),
@@ -78,12 +88,17 @@ def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     }
 
 
-def _named_by_user(findings: Findings, moments: Sequence[Moment]) -> set[int]:
-    """The ranks of those whose name is their own, and did not spread from another."""
-    if findings.model.feedback is None:
-        return set()
-    spans = IntervalIndex([verdict for verdict in findings.model.feedback.verdicts if verdict.name])
-    return {moment.rank for moment in moments if moment.name and spans.matching(moment)}
+def _about_scores(findings: Findings) -> str:
+    """What a score means. The bar for landmarks is told only where this run bears it out."""
+    if findings.model.label_model:
+        return "This is the chance, as learned from your labels, that you would have labelled it too."
+    usual = np.nanmedian(findings.scores["score"].to_numpy())
+    barred = all(m.stands_out == (m.score >= THRESHOLD) for m in findings.untaught)
+    return (
+        "The score blends how far the channels are from their routine with how seldom chance gives that. "
+        f"An ordinary step of this log scores about {usual:.1f}"
+        + (f", and a landmark {THRESHOLD:g} or more." if barred else ".")
+    )
 
 
 def _within(budget: float, items: Iterable[T], cost: Callable[[T], int]) -> list[T]:
@@ -109,33 +124,32 @@ def _by_priority(moments: Sequence[Moment]) -> list[Moment]:
 
 
 def _card_bytes(moment: Moment) -> int:
-    text = "".join(
-        [moment.reasons, moment.entity or "", moment.name or "", *islice(moment.shares, MOST_SHARES)]
-    )
-    return 150 + len(text.encode()) + 5 * text.count("<")
+    texts = moment.reasons, moment.entity, moment.name, moment.context
+    text = "".join([*filter(None, texts), *islice(moment.shares, MOST_SHARES)])
+    return 230 + 30 * len(moment.route) + len(text.encode()) + 5 * text.count("<")
 
 
 def _curve_bytes(moment: Moment) -> int:
     return sum(48 + 16 * len(reason.curve.times) for reason in moment.clues)
 
 
-def _card(moment: Moment, named: bool, channels: DrawnChannels | None) -> tuple[Any, ...]:
-    """In the order that `data.js` names. Without `channels`, the card has no curves."""
+def _card(
+    number: int, moment: Moment, untaught: float, signs: list[NumberedSign], channels: DrawnChannels | None
+) -> tuple[Any, ...]:
+    """What no verdict changes, in the order that `data.js` names. Without `channels`, it has no curves."""
     shares = islice(moment.shares.items(), MOST_SHARES)
     return (
-        moment.rank,
+        number,
         moment.entity,
-        moment.start // 1000,
-        -(-moment.end // 1000),
+        *milliseconds(moment.start, moment.end),
         moment.peak // 1000,
-        round(float(moment.score), 3),
+        round(float(untaught), 3),
         moment.reasons,
         [(group, round(100 * share)) for group, share in shares if share >= 0.005],
-        moment.kind,
-        moment.name if named else None,
-        None if named else moment.name,
-        moment.verdict,
-        moment.similar,
+        moment.type,
+        moment.context,
+        signs,
+        moment.route,
         [_reason(reason, channels) for reason in moment.clues] if channels else (),
     )
 

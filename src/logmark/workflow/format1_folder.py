@@ -18,7 +18,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark.landmarks.landmark_model import LandmarkModel
-from logmark.landmarks.results import Curve, Findings, Moment, Reason, UsualWeek, entity_column
+from logmark.landmarks.results import LEARNED, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.landmarks.search.index import EpisodeIndex
 from logmark.logs.timeline import Channel
 
@@ -44,6 +44,8 @@ def read_format1(folder: Path, model: LandmarkModel, scores: pl.DataFrame) -> Fi
         raise InputError(
             f"The files in {folder} are not those of one run. Run `logmark find` again."
         ) from error
+    for moment in moments if model.label_model else ():
+        moment.type = LEARNED
     if model.feedback and any(verdict.choice for verdict in model.feedback.verdicts):
         _undo_teaching(moments, scores, entity_column(model.schema.by))
     notes, (title, fingerprint, _) = list(map(html.unescape, notes)), data["id"]

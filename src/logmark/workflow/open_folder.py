@@ -89,6 +89,8 @@ class OpenFolder:
         """A tab sends only what was changed in it, so that it cannot undo what another tab said."""
         moments = {(m.entity, m.start // 1000, -(-m.end // 1000)): m for m in self._findings.moments}
         rows: list[Verdict] = []
+        if any((row.entity is None) != (self._findings.model.schema.by is None) for row in said.rows):
+            raise InputError("That verdict is for another run. Reload the page.")
         for row in said.rows:
             if not (moment := moments.get((row.entity, row.start // 1000, row.end // 1000))):
                 return said  # from a page of an earlier run

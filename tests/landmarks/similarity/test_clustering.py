@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -99,8 +100,17 @@ def test_titles_stay_true_where_channels_jump_at_random():
         each.signature = {channel.name: 8.0 * (channel in jumped) for channel in channels}
     kinds = cluster_moments(ranked(moments), 400)
     assert max(kind.size for kind in kinds) < 150
-    shown = [any(f"igh {reason.channel.name}" in kinds[m.kind].title for reason in m.clues) for m in moments]
-    assert np.mean(shown) > 0.98
+    assert sum(kind.size for kind in kinds if kind.title == "Other landmarks") < 25
+    for each in moments:
+        assert set(re.findall(r"igh (s\w)", kinds[each.kind].title)) <= {r.channel.name for r in each.clues}
+
+
+def test_a_moment_has_no_kind_that_its_reasons_do_not_show():
+    windy = [moment(day, noise=9) for day in range(4, 9)]
+    wet, weak = moment(10, heat=9), moment(11, heat=9)
+    wet.signature["room_noise_db"] = weak.signature["room_noise_db"] = 12.0
+    kinds = cluster_moments(ranked([*windy, wet, weak]), 6)
+    assert [kinds[m.kind].title for m in (windy[0], wet, weak)] == ["High noise", *["High temperature"] * 2]
 
 
 def test_landmarks_with_nothing_in_common_get_no_false_title():

@@ -5,16 +5,8 @@ from dataclasses import replace
 import pytest
 
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
-from tests.report.browser import card, overflows, press, ranks
+from tests.report.browser import card, dates, day, overflows, press, ranks
 from tests.report.samples import APP, NOISE, at, findings, moment, spring
-
-
-def day(page, date):
-    return page.locator(f'[data-date="{date}"]')
-
-
-def dates(page):
-    return page.input_value("#from"), page.input_value("#to")
 
 
 def test_a_card_tells_its_moment_on_the_logs_own_clock(visit):
@@ -109,7 +101,7 @@ def test_the_timeline_zooms_and_leads_to_cards(visit):
 
 def test_a_similar_moment_opens_even_if_it_is_filtered_out(visit):
     page = visit(spring())
-    press(card(page, 1), "25 Apr 2024")
+    card(page, 1).get_by_role("link", name="25 Apr 2024").click()
     assert page.inner_text("#peek h3") == "Thu 25 Apr 2024"
     page.keyboard.press("Escape")
     assert not page.is_visible("#peek")

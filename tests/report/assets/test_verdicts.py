@@ -1,17 +1,16 @@
 """Giving, storing and downloading verdicts, in Chromium."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
-from tests.report.browser import card, download, press, ranks
-from tests.report.samples import findings, moment, spring
+from logmark.landmarks.feedback.verdicts import Verdict
+from tests.report.browser import card, download, each_screen, judged, overflows, press, ranks
+from tests.report.samples import at, findings, moment, spring
 
 
-def judged(page):
-    return [each.get_attribute("data-judged") for each in page.locator("#cards .card").all()]
-
-
+@each_screen
 def test_verdicts_survive_a_reload_and_download(visit, tmp_path):
     page = visit(spring())
     press(card(page, 1), "Keep")
@@ -29,6 +28,7 @@ def test_verdicts_survive_a_reload_and_download(visit, tmp_path):
         ["2024-03-31T02:00:00", "2024-04-01T08:00:00", "", "'=1+1"],
         ["2024-04-16T08:00:00", "2024-04-16T11:00:00", "dismiss", ""],
     ]
+    page = visit(page.url)
     page.select_option("#judged", label="Dismissed")
     assert ranks(page) == [2]
 
@@ -81,3 +81,43 @@ def test_without_storage_the_page_says_so_and_still_downloads(visit, tmp_path):
     press(card(page, 1), "Keep")
     assert "cannot store" in page.inner_text("#tray")
     assert len(download(page, tmp_path)[1]) == 2
+
+
+def told(verdict, name=None):
+    """A run of one moment, whose file had a row on it."""
+    only = moment("2024-03-09T19:00", verdict=verdict, name=name)
+    return findings([only], verdicts=[Verdict(None, only.start, only.end, verdict, name)])
+
+
+@each_screen
+def test_a_newer_file_overrides_the_browser_and_an_older_one_does_not(visit, tmp_path):
+    page = visit(findings([moment("2024-03-09T19:00")]))
+    press(card(page, 1), "Keep")
+    assert judged(visit(told("dismiss"))) == ["dismiss"]
+    assert judged(visit(told(None))) == [""]
+    download(page, tmp_path)
+    press(card(page, 1), "Dismiss")
+    assert judged(visit(told("keep"))) == ["dismiss"]  # that file is the download from before
+    assert judged(visit(told("dismiss"))) == ["dismiss"]
+    page = visit(told("keep"))  # and this one was edited since
+    assert judged(page) == ["keep"]
+    assert [row[2] for row in download(page, tmp_path)[1][1:]] == ["keep"]
+
+
+def test_verdicts_that_the_first_release_stored_are_found(visit):
+    span = {"entity": None, "start": at("2024-03-09T19:00") // 1000, "end": at("2024-03-09T22:00") // 1000}
+    stored = json.dumps([span | {"verdict": "keep", "name": "gig"}])
+    page = visit(spring(), f"""localStorage.setItem('logmark:["home","0",null]', '{stored}')""")
+    assert (judged(page), card(page, 1).locator(".name").inner_text()) == (["keep", "", ""], "gig")
+
+
+@each_screen
+def test_a_download_keeps_the_verdicts_that_meet_no_card(visit, tmp_path):
+    elsewhere = Verdict(None, at("2023-01-01T10:00"), at("2023-01-01T12:00"), "keep", "N/A")
+    page = visit(replace(spring(), verdicts=[elsewhere], command="logmark find 'a b.csv' --by who"))
+    press(card(page, 1), "Dismiss")
+    assert [row[2:] for row in download(page, tmp_path)[1][1:]] == [["keep", "N/A"], ["dismiss", ""]]
+    press(page, "Download verdicts")
+    assert page.inner_text("#command") == "logmark find 'a b.csv' --by who"
+    assert page.is_visible("#command")
+    assert not overflows(page)

@@ -61,6 +61,7 @@ def find(
         The address of a Dask scheduler, whose workers read and weigh the files.
     """
     from logmark.workflow import find as _find
+    from logmark.workflow.rerun_command import shell_words
 
     folder = out or Path(f"{_find.title_of(logs)}-landmarks")
     findings = _find.find(
@@ -81,6 +82,7 @@ def find(
     say("\n".join(findings.notes) + "\n")
     _show(findings, top or MOST_SHOWN)
     say(f"\nOpen {folder / 'report.html'} to browse; the tables and the model are beside it.")
+    say(f"To keep, dismiss and name landmarks, run: {shell_words(['logmark', 'view', str(folder)])}")
 
 
 def _show(findings: "Findings", most: int) -> None:

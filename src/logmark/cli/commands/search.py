@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from logmark.cli.output import deliver, say, show_table, when
+from logmark.cli.output import deliver, say, show_table, titled, when
 from logmark.cli.result_files import keep_as_private_as
 
 if TYPE_CHECKING:
@@ -75,8 +75,9 @@ def _explain(index: "EpisodeIndex", query: str, narrowed: bool) -> None:
 
 
 def _why(row: dict[str, Any]) -> str:
-    name = f"{row['name']}: " if row["name"] else ""
-    return f"{name}{row['reasons']}" + (f"; also {row['also']}" if row.get("also") else "")
+    also = f"; also {row['also']}" if row.get("also") else ""
+    context = f" ({row['context']})" if row["context"] else ""
+    return titled(row["reasons"], row["name"], row["own_name"]) + also + context
 
 
 def show_episodes(episodes: "pl.DataFrame", index: "EpisodeIndex") -> None:

@@ -99,9 +99,10 @@ def _reaches(verdict: Moment | Verdict, moment: Moment | Verdict) -> bool:
     judged = verdict.episode
     if judged and (_overlap(verdict, judged) > 0.5 or verdict.start == judged.start != verdict.end - DAY):
         recut = _overlap(verdict, moment) >= 0.25 or moment.start == verdict.start
-        return recut and _leading(judged.signature) == _leading(moment.signature)
+        alike = judged.type in ("", moment.type) and _leading(judged.signature) == _leading(moment.signature)
+        return recut and alike
     # A lasting change is meant by its onset.
-    return getattr(moment, "type", "") != "change" or verdict.start < moment.start + DAY
+    return moment.type != "change" or verdict.start < moment.start + DAY
 
 
 def _leading(signature: dict[str, float]) -> str | None:

@@ -110,8 +110,8 @@ class NetworkEnsemble:
         arcs, cells = np.mean([(len(each.arcs), each.n_parameters) for each in networks], axis=0)
         return float(arcs), float(cells)
 
-    def to_svg(self, day: str | int | None = None) -> str:
-        """A drawing. Of a large network it keeps the attributes nearest to the landmark nodes."""
+    def to_svg(self, day: str | int | None = None, captions: Mapping[str, str] | None = None) -> str:
+        """A drawing, with `captions` for nodes. Of a large network it keeps those nearest to the landmark."""
         network, marked = self.network(day), [LANDMARK, *(group.node for group in self.groups)]
         if len(network.nodes) > MOST_DRAWN:
             children = [child for parent, child in network.arcs if parent in marked]
@@ -119,4 +119,9 @@ class NetworkEnsemble:
             arcs = [arc for arc in network.arcs if arc[0] in kept and arc[1] in kept]
             states = network.states
             network = BayesianNetwork(arcs, {node: states[node] for node in kept})
+        if captions:
+            names = {node: captions.get(node, node) for node in network.nodes}
+            arcs = [(names[parent], names[child]) for parent, child in network.arcs]
+            network = BayesianNetwork(arcs, {names[node]: own for node, own in network.states.items()})
+            marked = [names[node] for node in marked if node in names]
         return network.to_svg([node for node in marked if node in network.parents])

@@ -143,9 +143,9 @@ def _resolve(index: EpisodeIndex, which: Which, entity: str | None) -> pl.DataFr
         if not 1 <= rank <= len(episodes):
             raise InputError(f"There is no episode number {rank}: this run has {len(episodes):,}, from 1.")
         return episodes.slice(rank - 1, 1)
-    # Those that the user judged come before those that a name spread to.
+    # Those that the user named come before those that a name spread to.
     named = episodes.filter(_entity_filter(index, entity), pl.col("name").is_not_null())
-    named = named.sort(pl.col("verdict").is_null(), maintain_order=True)
+    named = named.sort("own_name", descending=True, maintain_order=True)
     names, typed = named["name"].unique(maintain_order=True).to_list(), tokenise(text)
     if name := lookup(text, names) or next(
         (n for n in names if typed and contains_all(spellings(n), typed)), None

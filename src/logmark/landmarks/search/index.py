@@ -15,6 +15,7 @@ from logmark._core.errors import InputError
 from logmark.landmarks.explain.wording import name_and_unit
 from logmark.landmarks.results import MOST_REASONS, Moment
 from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary
+from logmark.landmarks.similarity.signs import sign_text, signs_of
 from logmark.logs.timeline import Channel
 
 if TYPE_CHECKING:
@@ -25,6 +26,13 @@ FORMAT = 1
 NOTABLE = 3.0  # the strength at which a channel can be searched for, though it is not among the reasons
 SIGN = {"channel": pl.String, "direction": pl.String, "state": pl.String, "text": pl.String}
 ADDED = ("landmark", "name", "verdict", "kind", "signs", "point", "likeness", "also")
+# Columns that logmark 0.1 did not write, with what stands in for them.
+LATER = {
+    "type": pl.lit("deviation"),
+    "repeat_of": pl.lit(None, pl.Int64),
+    "context": pl.lit(None, pl.String),
+    "own_name": pl.when(pl.col("name").is_not_null()).then(pl.col("verdict").is_not_null()),
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class EpisodeIndex:
         from logmark.landmarks.results import entity_column, moments_frame
 
         moments, schema = findings.moments, findings.model.schema
-        by = f"by_{schema.by}" if schema.by in ADDED else entity_column(schema.by)
+        by = f"by_{schema.by}" if schema.by in (*ADDED, *LATER) else entity_column(schema.by)
         titles = [None if m.kind is None else findings.kinds[m.kind].title for m in moments]
         points = Embedding.of([EpisodeSummary.of(moment) for moment in moments]).points()
         table = moments_frame(moments, by).with_columns(
@@ -49,6 +57,7 @@ class EpisodeIndex:
             pl.Series("name", [moment.name for moment in moments], pl.String),
             pl.Series("verdict", [moment.verdict for moment in moments], pl.String),
             pl.Series("kind", titles, pl.String),
+            pl.Series("own_name", [m.name_is_own if m.name else None for m in moments], pl.Boolean),
             _signs(moments, schema.channels),
             pl.Series("point", points.astype(np.float32)),
         )
@@ -70,7 +79,10 @@ class EpisodeIndex:
             about = json.loads(pl.read_parquet_metadata(data := path.read_bytes())["logmark"])
             if about["format"] <= FORMAT:
                 channels = [Channel(*each) for each in about["channels"]]
-                return cls(pl.read_parquet(data), about["step"], about["by"], channels)
+                table, by = pl.read_parquet(data), about["by"]
+                if by in LATER:
+                    table, by = table.rename({by: f"by_{by}"}), f"by_{by}"
+                return cls(_completed(table), about["step"], by, channels)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError) as error:
             raise InputError(
                 f"{path} is damaged or is not the {FILE} of a run. Give the folder that `logmark find` wrote."
@@ -87,6 +99,10 @@ class EpisodeIndex:
         return rows.drop("signs", "point")
 
 
+def _completed(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(**{name: value for name, value in LATER.items() if name not in table.columns})
+
+
 def write_episodes(findings: "Findings", path: PathLike) -> None:
     index = EpisodeIndex.of(findings)
     channels = [[channel.name, channel.kind, channel.group] for channel in index.channels]
@@ -97,10 +113,8 @@ def write_episodes(findings: "Findings", path: PathLike) -> None:
 
 def _signs(moments: list[Moment], channels: tuple[Channel, ...]) -> pl.Series:
     """What each channel of note did in each moment, with a `text` if the reasons leave it out."""
-    from logmark.landmarks.similarity.cluster_labels import sign
-
     texts = {
-        (channel.name, side): sign(channel, name_and_unit(channel)[0], side)
+        (channel.name, side): sign_text(channel, name_and_unit(channel)[0], side)
         for channel in channels
         for side in ("high", "low")
         if channel.kind not in ("category", "place")
@@ -108,12 +122,9 @@ def _signs(moments: list[Moment], channels: tuple[Channel, ...]) -> pl.Series:
     signs: list[tuple[Any, ...]] = []
     for row, moment in enumerate(moments):
         told = {
-            reason.channel.name: (
-                reason.direction,
-                reason.state,
-                reason.text if place >= MOST_REASONS else None,
-            )
-            for place, reason in enumerate(moment.clues)
+            sign.channel: (sign.side, sign.state, reason.text if place >= MOST_REASONS else None)
+            for place, (sign, reason) in enumerate(zip(signs_of(moment), moment.clues, strict=True))
+            if sign.channel
         }
         signs += [(row, name, *what) for name, what in told.items()]
         for name, strength in moment.signature.items():

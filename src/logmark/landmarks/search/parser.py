@@ -1,4 +1,7 @@
-"""The query parser: text such as "saturday evening loud" to masks over the episodes."""
+"""The query parser: text such as "saturday evening loud" to masks over the episodes.
+
+The page runs the same grammar in `search/parser.js`, on the words that `lexicon.py` gives it.
+"""
 
 import difflib
 import re
@@ -18,6 +21,7 @@ NEGATIONS = vocabulary("not no without except")
 SWITCHES = {"on": "high", "off": "low"}  # after a flag
 UNTIL = vocabulary("to until till through thru")
 MOST_WORDS = 50
+DASHED = r"(?<![\w:-])([\w:]+) ?[-\u2013] ?([\w:]+)(?![\w:-])"
 
 
 @dataclass
@@ -54,7 +58,7 @@ def _without_dashes(query: str) -> str:
         ends = [read_period(word.casefold(), beside_month=True) for word in found.groups()]
         return f"{found[1]} to {found[2]}" if span(*ends) else found[0]
 
-    return re.sub(r"(?<![\w:-])([\w:]+) ?[-\u2013] ?([\w:]+)(?![\w:-])", spelt, query)
+    return re.sub(DASHED, spelt, query)
 
 
 class _QueryParser:
@@ -105,7 +109,7 @@ class _QueryParser:
         if periods := self._periods(at):
             # "may" is a month, and perhaps also a name.
             return Term(word, self.vocabulary.exactly(word), periods), 1
-        match = self.vocabulary.word(word) if match is None else match
+        match = self.vocabulary.word(word, match)
         return None if match is None else Term(word, match), 1
 
     def _range(self, at: int) -> tuple[Term, int] | None:

@@ -7,8 +7,8 @@ from datetime import date
 
 import polars as pl
 
+from logmark._core.errors import InputError
 from logmark.landmarks.similarity.embedding import DAY_PARTS, WEEKDAYS
-from logmark.logs.parsing.datetimes import one_time
 from logmark.logs.timeline import DAY, HOUR
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -48,26 +48,42 @@ PERIODS = {
     "summer": Period("month", (6, 7, 8)),
     **dict.fromkeys(("autumn", "fall"), Period("month", (9, 10, 11))),
 }
+FORMS = {
+    "year": r"(19|20|21)\d\d",
+    "month": r"(\d{4})-(0?[1-9]|1[0-2])",
+    "yearFirst": r"(\d{4})([-/.])(\d\d?)\2(\d\d?)",
+    "yearLast": r"(\d\d?)([-/.])(\d\d?)\2(\d{4})",
+    "monthday": r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?",
+    "clock": r"(\d\d?)(?::([0-5]\d)(?::\d\d)?)?([ap]m)?",
+}
 
 
 def read_period(word: str, beside_month: bool = False) -> list[Period]:
     """What a word says about time, if anything. A bare number is a day of the month only beside a month."""
     if period := PERIODS.get(word) or PERIODS.get(word.removesuffix("s")):
         return [period]
-    if re.fullmatch(r"(19|20|21)\d\d", word):
+    if re.fullmatch(FORMS["year"], word):
         return [Period("year", (int(word),))]
-    if found := re.fullmatch(r"(\d{4})-(0?[1-9]|1[0-2])", word):
+    if found := re.fullmatch(FORMS["month"], word):
         return [Period("year", (int(found[1]),)), Period("month", (int(found[2]),))]
-    if found := re.fullmatch(r"(\d{4})-(\d\d?)-(\d\d?)", word):
-        try:
-            return [Period("date", ((date(*map(int, found.groups())) - date(1970, 1, 1)).days,))]
-        except ValueError:
-            return []
-    if re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}|\d{4}([/.])\d\d?\2\d\d?", word):
-        return [Period("date", (one_time(word)[0] // DAY,))]
-    if (found := re.fullmatch(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", word)) and (beside_month or found[2]):
+    if found := re.fullmatch(FORMS["yearFirst"], word):
+        return _date(int(found[1]), int(found[3]), int(found[4]))
+    if found := re.fullmatch(FORMS["yearLast"], word):
+        first, second, year = int(found[1]), int(found[3]), int(found[4])
+        readings = _date(year, second, first) + _date(year, first, second)
+        if len(set(readings)) > 1 and found[2] != ".":  # with dots, the day is first
+            raise InputError(f"{word!r} could have the day or the month first. Write it like 2024-01-31.")
+        return readings[:1]
+    if (found := re.fullmatch(FORMS["monthday"], word)) and (beside_month or found[2]):
         return [Period("monthday", (int(found[1]),))]
     return _time_of_day(word)
+
+
+def _date(year: int, month: int, day: int) -> list[Period]:
+    try:
+        return [Period("date", ((date(year, month, day) - date(1970, 1, 1)).days,))]
+    except ValueError:
+        return []
 
 
 def span(first: list[Period], last: list[Period]) -> Period | None:
@@ -85,7 +101,7 @@ def span(first: list[Period], last: list[Period]) -> Period | None:
 
 def _time_of_day(word: str) -> list[Period]:
     """The hour from "6pm" or "18:00", or the minute "18:25"."""
-    found = re.fullmatch(r"(\d\d?)(?::([0-5]\d)(?::\d\d)?)?([ap]m)?", word)
+    found = re.fullmatch(FORMS["clock"], word)
     if not found or not (found[2] or found[3]) or int(found[1]) > (12 if found[3] else 23):
         return []
     hour, minute = int(found[1]), int(found[2] or 0)

@@ -42,18 +42,25 @@ STATUS_WORDS = {
     "dismissed": pl.col("verdict") == "dismiss",
     "new": pl.col("reasons").str.contains("first time"),
     "named": pl.col("name").is_not_null(),
+    "repeat": pl.col("repeat_of").is_not_null(),
 }
+TYPE_WORDS = vocabulary(
+    "deviation change absence silence outage stuck variance missed combination record shape"
+)
 # Dates, times of day and decimals stay whole.
 WORD = re.compile(
     r"\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d+(?:[-/.]\d+){2}|\d+/\d+|\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|\d+[.,]\d+|[^\W_]+"
 )
+SKIPPED = r"(?<=\d) (?=[ap]m(?!\w))|['\u2019]s(?!\w)"
+BEFORE_CLOCK = r"(?<=\d)t(?=\d\d:)"
+ENDING = r"(?<=\w{3})(ies|ed|es?|(ing|y|ation)s?|s)$"
 
 
 def tokenise(text: str) -> list[str]:
     """Words without case, accents or a possessive."""
     text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    text = unicodedata.normalize("NFC", text).casefold()
-    text = re.sub(r"(?<=\d) (?=[ap]m\b)|['\u2019]s\b", "", re.sub(r"(?<=\d)t(?=\d\d:)", " ", text))
+    text = unicodedata.normalize("NFC", text).upper().casefold()
+    text = re.sub(SKIPPED, "", re.sub(BEFORE_CLOCK, " ", text))
     return WORD.findall(text) or text.split()
 
 
@@ -72,7 +79,7 @@ def token_matches(typed: str, word: str) -> bool:
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ies|ed|es?|(ing|y|ation)s?|s)$", "", word)
+    return re.sub(ENDING, "", word)
 
 
 def contains_all(words: Sequence[str], typed: Iterable[str]) -> bool:
@@ -94,27 +101,30 @@ class Vocabulary:
     """Looks up the episodes that match words. None means that this run does not know the words."""
 
     def __init__(self, index: EpisodeIndex) -> None:
-        self.episodes = episodes = index.episodes
+        self.episodes, self.by = (episodes := index.episodes), index.by
         self.signs = index.signs
         self.channels = {channel.name: spellings(channel.name) for channel in index.channels}
         self.groups = {channel.name: spellings(channel.group) for channel in index.channels}
         self.states = {
             (channel, state): spellings(state)
-            for channel, state in self.signs.select("channel", "state").drop_nulls().unique().rows()
+            for channel, state in self.signs.select("channel", "state")
+            .drop_nulls()
+            .unique(maintain_order=True)
+            .rows()
         }
         self.labels = {
             (column, value): spellings(value)
-            for column in filter(None, ("name", index.by))
-            for value in episodes[column].drop_nulls().unique()
+            for column in filter(None, ("name", "context", index.by))
+            for value in episodes[column].drop_nulls().unique(maintain_order=True)
         }
 
     def phrase(self, typed: list[str], direction: str | None = None) -> Match | None:
-        """Episodes with one channel, state, name or entity that holds all the words.
+        """Episodes with one channel, state, name, context or entity that holds all the words.
 
         Only a channel can have a `direction`, but it does not rule out a state: "heavy rain" finds "rain".
         """
         channel = pl.col("channel")
-        meant = self._synonym_directions(typed[0]) if len(typed) == 1 else {}
+        meant = self.synonym_directions(typed[0]) if len(typed) == 1 else {}
         named = [
             name for name, words in self.channels.items() if contains_all(words + self.groups[name], typed)
         ]
@@ -133,6 +143,11 @@ class Vocabulary:
         found = [self._with_sign(pl.any_horizontal(tests))] if tests else []
         if not direction:
             labels = [label for label, words in self.labels.items() if contains_all(words, typed)]
+            # "ann" is not Anne or Annabel where there is an Ann.
+            if exact := [
+                each for each in labels if each[0] == self.by and set(typed) <= set(self.labels[each])
+            ]:
+                labels = exact + [each for each in labels if each[0] != self.by]
             for column in {column for column, _ in labels}:
                 values = [value for each, value in labels if each == column]
                 found.append(Match(self.episodes[column].is_in(values).fill_null(False)))
@@ -145,15 +160,23 @@ class Vocabulary:
     def with_direction(self, direction: str) -> Match:
         return self._with_sign(pl.col("direction") == direction)
 
-    def word(self, typed: str) -> Match | None:
-        """A word that is no part of a phrase: a status such as "kept", or anything in the reasons."""
-        if (test := STATUS_WORDS.get(typed, STATUS_WORDS.get(typed.removesuffix("s")))) is not None:
-            return Match(self.episodes.select(test).to_series().fill_null(False))
-        # The 2 of "2.8" is no word.
-        found = self.episodes["reasons"].str.contains(
-            rf"(?i)(^|[^\w.,]){pl.escape_regex(typed)}[.,]?($|[^\w.,])"
-        )
-        return Match(found) if found.any() else None
+    def word(self, typed: str, phrase: Match | None) -> Match | None:
+        """A word alone: what it finds as a `phrase`, a status or a type; failing those, in the reasons."""
+        singular = typed.removesuffix("s")
+        if (test := STATUS_WORDS.get(typed, STATUS_WORDS.get(singular))) is not None:
+            return Match(self.episodes.select(test).to_series().fill_null(False)) | phrase
+        if singular in TYPE_WORDS:
+            return Match(self.episodes["type"].str.contains(singular) | self._in_reasons(singular)) | phrase
+        if phrase is None and (found := self._in_reasons(typed)).any():
+            return Match(found)
+        return phrase
+
+    def _in_reasons(self, word: str) -> pl.Series:
+        return pl.Series([word in words for words in self._reasons], dtype=pl.Boolean)
+
+    @cached_property
+    def _reasons(self) -> list[list[str]]:
+        return list(map(tokenise, self.episodes["reasons"]))
 
     @cached_property
     def own(self) -> list[str]:
@@ -172,11 +195,11 @@ class Vocabulary:
             word
             for high, low, _ in SYNONYMS
             for word in f"{high} {low}".split()
-            if self._synonym_directions(word)
+            if self.synonym_directions(word)
         ]
-        return [*self.own, *everyday, *DIRECTIONS, *STATUS_WORDS]
+        return [*self.own, *everyday, *DIRECTIONS, *STATUS_WORDS, *sorted(TYPE_WORDS)]
 
-    def _synonym_directions(self, typed: str) -> dict[str, str]:
+    def synonym_directions(self, typed: str) -> dict[str, str]:
         """By channel, the way that a word such as "cold" says it went."""
         return {
             name: "high" if typed in high.split() else "low"

@@ -3,22 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.explain.wording import name_and_unit, words
 from logmark.landmarks.results import Moment
-from logmark.landmarks.similarity.embedding import DAY_PARTS, Embedding
+from logmark.landmarks.similarity.embedding import DAY_PARTS, Embedding, EpisodeSummary
+from logmark.landmarks.similarity.signs import UNDIRECTED, Sign, sign_text, signs_of
 from logmark.logs.timeline import DAY, HOUR, Channel
 from logmark.prototypes import learn_rules
 
-MARKED = 0.3  # of a pattern: a channel that shaped the episode, whether or not it is among the reasons
+TOGETHER = 0.8  # of the members with a title's first sign, the share that must have its second
 MOST_SIGNS = 24
 LENGTHS = {"an hour": 1, "three hours": 3, "six hours": 6, "a day": 24, "a week": 168}
 OPPOSITES = {"at weekends": "on weekdays"} | {f"for over {text}": f"for {text} or less" for text in LENGTHS}
 MIXED = "Other landmarks"
+Heading = tuple[Sign, ...]
 Conditions = dict[int, bool]  # by column of `ClusterDescriber.table`: whether it must hold, or must not
 
 
@@ -35,75 +38,75 @@ def short_names(channels: Sequence[Channel]) -> dict[str, str]:
     return {full: name if uses[name] == 1 else words(full) for full, name in short.items()}
 
 
-def sign(channel: Channel, name: str, direction: str) -> str:
-    """A channel and its direction in words, such as "fewer calls". Titles and search call this a sign."""
-    high = direction == "high"
-    if direction == "rare":
-        return "an unusual place" if channel.kind == "place" else f"unusual {name}"
-    if channel.kind == "count":
-        return f"{'more' if high else 'fewer'} {name}"
-    if channel.kind == "flag":
-        return f"{name} {'on' if high else 'off'}"
-    return f"{'high' if high else 'low'} {name}"
+def shared_traits(moments: Sequence[Moment]) -> list[tuple[str, int]]:
+    """The commonest signs of some moments, then their time of day and week, each with how many have it."""
+    if not moments:
+        return []
+    describer = ClusterDescriber(moments, Embedding.of([EpisodeSummary.of(moment) for moment in moments]))
+    counts, signs = describer.table.sum(axis=0).tolist(), len(describer.signs)
+    common = sorted(range(signs), key=lambda column: -counts[column])[:3]
+    times = range(signs + len(LENGTHS), len(counts))
+    return [(describer.phrases[column], counts[column]) for column in (*common, *times)]
 
 
 class ClusterDescriber:
     """Titles and rules for clusters of `landmarks`, which are the `rows` of the embedding.
 
-    Each method takes `clusters`, the cluster of each landmark.
+    `clusters` holds the cluster of each landmark. A heading is the signs that a title names.
     """
 
-    def __init__(self, landmarks: Sequence[Moment], embedding: Embedding, rows: Array) -> None:
+    def __init__(self, landmarks: Sequence[Moment], embedding: Embedding, rows: Any = slice(None)) -> None:
         self.landmarks = landmarks
-        channels = {reason.channel.name: reason.channel for moment in landmarks for reason in moment.clues}
-        told: dict[tuple[str, str], list[int]] = {}
+        told: dict[Sign, dict[int, str | None]] = {}  # the state that each landmark had
+        channels: dict[str, Channel] = {}
         for row, moment in enumerate(landmarks):
-            for reason in moment.clues:
-                told.setdefault((reason.channel.name, reason.direction), []).append(row)
-        self.channels, short = [channels[name] for name, _ in told], short_names(list(channels.values()))
-        columns = [embedding.channels.index(name) for name, _ in told]
-        sides = [-1 if direction == "low" else 1 for _, direction in told]
-        weights = (embedding.pattern[rows][:, columns] * sides).clip(0)
-        shown = weights >= MARKED
-        for column, members in enumerate(told.values()):
-            shown[members, column] = True
-        self.weights = (weights + 0.01) * shown  # landmarks by signs
+            for sign, reason in zip(signs_of(moment), moment.clues, strict=True):
+                told.setdefault(Sign(*sign[:2]), {})[row] = sign.state
+                channels[sign.channel] = reason.channel
+        self.signs, self.states, self.channels = list(told), list(told.values()), channels
+        self.column, short = {sign: i for i, sign in enumerate(told)}, short_names(list(channels.values()))
+        self.weights = np.zeros((len(landmarks), len(told)))  # landmarks by signs; 0 where it is not shown
+        pattern = np.abs(embedding.pattern[rows])
+        for column, (sign, members) in enumerate(zip(told, map(list, self.states), strict=True)):
+            directed = sign.side not in UNDIRECTED and sign.channel in embedding.channels
+            own = pattern[members, embedding.channels.index(sign.channel)] if directed else 1
+            self.weights[members, column] = own + 0.01
         times = _times(embedding.hours[rows], embedding.middle[rows], embedding.weekend[rows])
         # What is true of each landmark: the signs, then the times.
-        self.table = np.column_stack([shown, *times.values()])
-        self.phrases = [*(sign(channels[name], short[name], side) for name, side in told), *times]
+        self.table = np.column_stack([self.weights > 0, *times.values()])
+        texts = [sign_text(channels[name], short[channels[name].name], side) for name, side, _ in told]
+        self.phrases = [*texts, *times]
 
-    def titles(self, clusters: Array) -> list[str]:
-        leading = [self._leading(members) for members in _member_masks(clusters)]
-        first = {frozenset(signs): signs for signs in reversed(leading)}  # one order for the same two signs
-        return [
-            _sentence(", ".join(self.phrases[i] + self._state(i, members) for i in first[frozenset(signs)]))
-            or MIXED
-            for signs, members in zip(leading, _member_masks(clusters), strict=True)
+    def heading(self, members: Array) -> Heading:
+        """Of the signs that most members show: the one that says most, and a second that goes with it."""
+        shown, weights = self.weights[members] > 0, self.weights[members].mean(axis=0)
+        common = np.flatnonzero(shown.mean(axis=0) > 0.5)
+        order: list[int] = common[np.argsort(-weights[common], kind="stable")].tolist()
+        second = [
+            i
+            for i in order[1:]
+            if 2 * weights[i] >= weights[order[0]] and shown[shown[:, order[0]], i].mean() >= TOGETHER
         ]
+        return tuple(self._with_state(column, members) for column in order[:1] + second[:1])
 
-    def fitting(self, clusters: Array) -> Array:
-        """Whether each landmark shows something of its group's title."""
-        fits = np.zeros(len(clusters), bool)
-        for members in _member_masks(clusters):
-            fits |= members & self.table[:, self._leading(members)].any(axis=1)
-        return fits
-
-    def named(self, clusters: Array, titles: list[str]) -> list[str]:
-        """The titles, with the user's name for each kind where most of its members carry one."""
+    def titles(self, clusters: Array, headings: list[Heading]) -> list[str]:
+        """A kind takes the user's name where most of its members carry one."""
+        titles = [_sentence(", ".join(map(self._phrase, heading))) or MIXED for heading in headings]
         names = [
-            _majority([m.name for m in compress(self.landmarks, each)]) for each in _member_masks(clusters)
+            _majority([m.name for m in compress(self.landmarks, clusters == cluster)]) if heading else None
+            for cluster, heading in enumerate(headings)
         ]
         return [
             title if not name else name if names.count(name) == 1 else f"{name}: {title}"
             for name, title in zip(names, titles, strict=True)
         ]
 
-    def rules(self, clusters: Array) -> list[str]:
-        learned, texts = self._learned(clusters) if clusters.max() else {}, []
-        for cluster, members in enumerate(_member_masks(clusters)):
+    def rules(self, clusters: Array, headings: list[Heading]) -> list[str]:
+        leading = [[self.column[Sign(*sign[:2])] for sign in heading] for heading in headings]
+        learned, texts = self._learned(clusters, leading) if len(set(clusters.tolist())) > 1 else {}, []
+        for cluster, signs in enumerate(leading):
             # A rule says first what did happen. The title's signs serve unless learned tests do better.
-            if not (signs := self._leading(members)):
+            if not signs or not (members := clusters == cluster).any():
                 texts.append("Nothing that most of them share")
                 continue
             lead, plain = {signs[0]: True}, self._pruned(dict.fromkeys(signs, True), members)
@@ -113,26 +116,21 @@ class ClusterDescriber:
             texts.append(self._rule_text(conditions) + _coverage_text(self._satisfied(conditions), members))
         return texts
 
-    def _leading(self, members: Array) -> list[int]:
-        """Of the signs that most members show: the one that says most, and a second if it is clear too."""
-        common = np.flatnonzero(self.table[members, : len(self.channels)].mean(axis=0) > 0.5)
-        weights = self.weights[members].mean(axis=0)
-        order: list[int] = common[np.argsort(-weights[common], kind="stable")[:2]].tolist()
-        return [i for i in order if 2 * weights[i] >= weights[order[0]]]
+    def _phrase(self, sign: Sign) -> str:
+        return self.phrases[self.column[Sign(*sign[:2])]] + (f" ({sign.state})" if sign.state else "")
 
-    def _state(self, column: int, members: Array) -> str:
-        channel = self.channels[column]
-        if channel.kind != "category":
-            return ""
-        clues = [reason for moment in compress(self.landmarks, members) for reason in moment.clues]
-        state = _majority([reason.state for reason in clues if reason.channel.name == channel.name])
-        return f" ({state})" if state else ""
+    def _with_state(self, column: int, members: Array) -> Sign:
+        """With the level of a category, if all the members that show the sign had the same."""
+        sign, states = (
+            self.signs[column],
+            {state for row, state in self.states[column].items() if members[row]},
+        )
+        named = len(states) == 1 and self.channels[sign.channel].kind == "category"
+        return sign._replace(state=states.pop()) if named else sign
 
-    def _learned(self, clusters: Array) -> dict[int, Conditions]:
-        signs = len(self.channels)
+    def _learned(self, clusters: Array, leading: list[list[int]]) -> dict[int, Conditions]:
         common = np.argsort(-self.weights.sum(axis=0), kind="stable")[:MOST_SIGNS].tolist()
-        leading = [i for members in _member_masks(clusters) for i in self._leading(members)]
-        used = list(dict.fromkeys([*leading, *common, *range(signs, len(self.phrases))]))
+        used = list(dict.fromkeys([*chain(*leading), *common, *range(len(self.signs), len(self.phrases))]))
         names = [self.phrases[i] for i in used]
         rules = learn_rules(
             self.table[:, used], clusters, names, max_conditions=3, one_per_class=True, categories=names
@@ -151,7 +149,7 @@ class ClusterDescriber:
         for column in list(conditions)[:0:-1]:
             without = {other: holds for other, holds in conditions.items() if other != column}
             gain = self._errors(without, members) - self._errors(conditions, members)
-            needed = 3 if column >= len(self.channels) else 1 if conditions[column] else 2
+            needed = 3 if column >= len(self.signs) else 1 if conditions[column] else 2
             conditions = conditions if gain >= max(needed, members.sum() / 20) else without
         return conditions
 
@@ -159,7 +157,7 @@ class ClusterDescriber:
         present, absent, times = [], [], []
         for column, holds in conditions.items():
             phrase = self.phrases[column]
-            if column >= len(self.channels):
+            if column >= len(self.signs):
                 times.append(phrase if holds else OPPOSITES.get(phrase, f"not {phrase}"))
             elif holds:
                 present.append(phrase)
@@ -167,10 +165,6 @@ class ClusterDescriber:
                 absent.append(phrase)
         without = [f"without {' or '.join(absent)}"] if absent else []
         return _sentence(", ".join([" and ".join(present), *times, *without]))
-
-
-def _member_masks(clusters: Array) -> list[Array]:
-    return [clusters == cluster for cluster in range(clusters.max() + 1)]
 
 
 def _majority(values: list[str | None]) -> str | None:

@@ -1,14 +1,16 @@
 """Clustering landmarks into "kinds": Ward's agglomerative method, refined by steps of k-means."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.results import Cluster, Moment
-from logmark.landmarks.similarity.cluster_labels import ClusterDescriber
+from logmark.landmarks.similarity.cluster_labels import ClusterDescriber, Heading
 from logmark.landmarks.similarity.embedding import Embedding, EpisodeSummary, similarity
 from logmark.landmarks.similarity.neighbours import LEAST_SIMILARITY, neighbours
+from logmark.landmarks.similarity.signs import Sign, signs_of
 from logmark.prototypes import nearest_prototype, split_cells
 
 MOST_CLUSTERS = 8
@@ -20,7 +22,7 @@ SAMPLE = 2000  # landmarks that are clustered, spread over the ranking
 def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     """Set each moment's `similar` and `kind`, and return the clusters of the first `count`, best first.
 
-    A weaker episode joins the nearest cluster, if it is similar enough.
+    A weaker episode joins a cluster only if it is also similar enough to it.
     """
     embedding = Embedding.of([EpisodeSummary.of(moment) for moment in moments])
     for moment, rows in zip(moments, neighbours(embedding.points()), strict=True):
@@ -31,25 +33,46 @@ def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     sample = np.arange(0, count, -(-count // SAMPLE))
     describer = ClusterDescriber([moments[row] for row in sample.tolist()], embedding, sample)
     clusters = _agglomerate(points[sample])
-    # A landmark that shows nothing of its kind's title goes with the other strays.
-    clusters = _renumbered(np.where(describer.fitting(clusters), clusters, -1))
-    # Kinds that a person would call the same are one kind.
-    while len(set(titles := describer.titles(clusters))) < len(titles):
-        clusters = _renumbered(np.array([titles.index(title) for title in titles])[clusters])
-    centres = _centres(points[sample], clusters)
-    assigned, distances = nearest_prototype(points, centres)
-    assigned[sample] = clusters
-    belongs = (similarity(distances**2) >= LEAST_SIMILARITY) | (np.arange(len(moments)) < count)
-    for row in np.flatnonzero(belongs).tolist():
-        moments[row].kind = int(assigned[row])
-    off_centre = np.linalg.norm(points[:count] - centres[assigned[:count]], axis=1).round(9)
-    found = []
-    for kind, (title, rule) in enumerate(
-        zip(describer.named(clusters, titles), describer.rules(clusters), strict=True)
-    ):
+    found = [describer.heading(clusters == cluster) for cluster in range(clusters.max() + 1)]
+    headings = list({frozenset(heading): heading for heading in found if heading}.values())
+    signs = list(map(signs_of, moments))
+    headings += _for_strays([signs[row] for row in sample.tolist()], headings)
+    # A moment is only of a kind whose title it shows. The last kind takes the others.
+    fits = np.array([[_fit(own, heading) for heading in headings] + [1e-9] for own in signs]).argmax(axis=1)
+    order = list(dict.fromkeys(fits[:count].tolist()))
+    headings = [[*headings, ()][i] for i in order]
+    assigned = np.array([order.index(fit) if fit in order else -1 for fit in fits.tolist()])
+    squared = ((points - _centres(points[:count], assigned[:count])[assigned]) ** 2).sum(axis=1).round(9)
+    for row in np.flatnonzero(assigned >= 0).tolist():
+        if row < count or (headings[assigned[row]] and similarity(squared[row]) >= LEAST_SIMILARITY):
+            moments[row].kind = int(assigned[row])
+    texts = describer.titles(assigned[sample], headings), describer.rules(assigned[sample], headings)
+    kinds = []
+    for kind, (title, rule) in enumerate(zip(*texts, strict=True)):
         members = np.flatnonzero(assigned[:count] == kind)
-        found.append(Cluster(title, rule, moments[members[off_centre[members].argmin()]].rank, len(members)))
-    return found
+        kinds.append(Cluster(title, rule, moments[members[squared[members].argmin()]].rank, len(members)))
+    return kinds
+
+
+def _fit(signs: list[Sign], heading: Heading) -> float:
+    """How much of a card a title tells, its first reason counting most. 0 unless it shows all of it."""
+    places = [
+        place
+        for wanted in heading
+        for place, sign in enumerate(signs)
+        if sign[:2] == wanted[:2] and wanted.state in (None, sign.state)
+    ]
+    if len(places) < len(heading):
+        return 0
+    return sum(1 / (1 + place) for place in places) + 0.01 * sum(bool(sign.state) for sign in heading)
+
+
+def _for_strays(landmarks: list[list[Sign]], headings: list[Heading]) -> list[Heading]:
+    """While there is room, a kind for the first reason of landmarks that no title tells well."""
+    strays = Counter(
+        Sign(*signs[0][:2]) for signs in landmarks if signs and all(_fit(signs, h) < 0.8 for h in headings)
+    )
+    return [(sign,) for sign, _ in strays.most_common(max(0, MOST_CLUSTERS - len(headings)))]
 
 
 def _agglomerate(points: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.results import Moment
+from logmark.landmarks.similarity.signs import UNDIRECTED
 from logmark.logs.timeline import DAY, HOUR
 
 # Weights beside the channels' pattern, which has length 1. In a log of one channel they decide the order.
@@ -78,6 +79,8 @@ class Embedding:
         for row, episode in enumerate(episodes):
             for name, state in episode.states.items():
                 states[row] += _hashed_vector(f"{name}\0{state}") * pattern[row, column[name]] ** 2
+            if episode.type in UNDIRECTED:
+                states[row] += _hashed_vector(episode.type)
         start, end = np.array([(e.start, e.end) for e in episodes], np.int64).reshape(-1, 2).T
         return cls(names, pattern, size, (end - start) / HOUR, start + (end - start) // 2, states)
 

@@ -36,6 +36,14 @@ class Feature:
     width: int = 1
     level: str = ""
 
+    @property
+    def caption(self) -> str:
+        """Such as "unusual wind speed over 6h"."""
+        if self.kind != "deviation":
+            return self.name.replace("_", " ")
+        span = self.name.rpartition(" dev")[2]
+        return f"unusual {self.channel.replace('_', ' ')}" + (f" over{span}" if span else "")
+
 
 # Every list of features begins with these.
 UNUSUAL, CLOCK = 0, 1

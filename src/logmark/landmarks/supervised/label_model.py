@@ -33,6 +33,7 @@ from logmark.landmarks.supervised.decoding import decode_episodes
 from logmark.landmarks.supervised.features import UNUSUAL, Feature, compute_features, mean_around
 from logmark.landmarks.supervised.stacking import Stacker, calibration_offset
 from logmark.landmarks.supervised.training_set import StepLabels, TrainingSet
+from logmark.logs.column_names import distinct
 from logmark.logs.parsing.durations import format_duration
 
 CHUNK_CELLS = 2**21  # features times steps
@@ -176,8 +177,13 @@ class LabelModel:
         """An SVG of each network in use, by title."""
         day_types = self.networks.in_use
         titles = ["other days" if day == POOLED and len(day_types) > 1 else day for day in day_types]
+        words = {feature.name: feature.caption for feature in self.base_models.features}
+        groups = self.networks.groups
+        captions = {"landmark": "landmark"} | {group.node: f"landmark by {group.name}" for group in groups}
+        captions |= {a.node: words.get(a.column, a.column) for group in groups for a in group.attributes}
+        captions = dict(zip(captions, distinct(captions.values()), strict=True))
         return {
-            title.capitalize(): self.networks.to_svg(day)
+            title.capitalize(): self.networks.to_svg(day, captions)
             for title, day in zip(titles, day_types, strict=True)
         }
 

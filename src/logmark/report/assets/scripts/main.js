@@ -1,23 +1,13 @@
 // Wiring: the views, the theme and the keys.
 
-function openView(name) {
-  for (const tab of $("tabs").children) {
-    tab.setAttribute("aria-pressed", tab.dataset.view === name);
-    $(tab.dataset.view).hidden = tab.dataset.view !== name;
-  }
-  $("who").hidden = !log.by || name === "learned";
-  drawWeeks();
-}
-
-function switchTheme() {
-  const { style } = document.documentElement;
-  const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = dark ? "light" : "dark";
+function isDark() {
+  const { colorScheme } = document.documentElement.style;
+  return colorScheme ? colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
 }
 
 function stepCard(card, offset) {
   const next = shown[card ? shown.indexOf(momentOf(card)) + offset : 0];
-  if (next && !$("peek").open) reveal(next);
+  if (next && !$("peek").open) goTo(next, "keys");
 }
 
 // By position as well as by letter, so that they work on a Korean or Cyrillic layout.
@@ -38,29 +28,35 @@ function onKey(event) {
   act();
 }
 
-function drawVerdicts() {
-  document.querySelectorAll(".card").forEach(showOpinion);
-  drawTray();
+function drawAroundCards(source) {
+  drawControls(source);
+  drawCalendar();
+  drawTimeline();
+  drawLabels();
 }
 
-for (const tab of $("tabs").children) tab.onclick = () => openView(tab.dataset.view);
-$("theme").onclick = switchTheme;
+$("theme").onclick = () => (document.documentElement.style.colorScheme = isDark() ? "light" : "dark");
 $("download").onclick = downloadVerdicts;
-$("peek").onclick = ({ target }) => (target === $("peek") || target === $("close")) && $("peek").close();
+$("done").onclick = () => ($("next").hidden = true);
 document.addEventListener("keydown", onKey);
-document.addEventListener("verdicts", drawVerdicts);
-for (const draw of [drawControls, drawCalendar, drawTimeline, drawCards, drawWeeks]) document.addEventListener("view", draw);
-// Another tab of the same log.
-addEventListener("storage", ({ key }) => {
-  if (key !== STORE) return;
-  loadVerdicts();
-  drawVerdicts();
+document.addEventListener("view", ({ detail: source }) => {
+  drawAroundCards(source);
+  drawCards();
+  drawWeeks();
 });
+document.addEventListener("verdicts", ({ detail: moment }) => {
+  rerankCards(moment, () => drawAroundCards("verdicts"));
+  writeAddress("verdicts");
+  drawTray();
+});
+addEventListener("popstate", readAddress);
 
-put($("period"), ["from", dateText(scores.start), "to", dateText(scores.end - 1)].map(unbroken).join(" "));
+put($("about-scores"), log.aboutScores);
 startControls();
 startCalendar();
 startTimeline();
-loadVerdicts();
+startCards();
+if (served) startConnection();
+else startStorage();
 drawTray();
-look({});
+readAddress();

@@ -35,7 +35,7 @@ function weekRow(channel, week) {
 }
 
 function drawWeeks() {
-  if ($("usual").hidden) return;
+  if (view.tab !== "usual") return;
   const entity = view.entity ?? entities[0] ?? null;
   put($("weeks"),
     entity !== view.entity && html("p", { class: "hint" }, `Showing ${log.by} `, html("bdi", {}, entity), ". Each has their own routine: choose another above."),

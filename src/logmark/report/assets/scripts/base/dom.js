@@ -33,3 +33,11 @@ function across(node, event) {
   const box = node.getBoundingClientRect();
   return clamp((event.clientX - box.left) / box.width, 0, 1);
 }
+
+function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob);
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));

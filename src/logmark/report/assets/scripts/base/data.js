@@ -1,4 +1,4 @@
-// The findings, as content.py packed them.
+// The findings, as payload.py packed them.
 
 const log = JSON.parse($("data").textContent);
 const scores = log.scores;
@@ -38,14 +38,32 @@ function curveChart(number) {
 }
 
 let curvesSeen = 0;
-const moments = log.moments.map(
-  ([rank, entity, start, end, peak, score, reasons, shares, kind, name, namesake, verdict, similar, clues]) => ({
-    rank, entity, start, end, peak, score, reasons, shares, kind, name, namesake, verdict, similar,
-    weak: rank > log.count,
-    clues: clues.map(([channel, state]) => ({ channel: log.channels[channel], state, curve: curvesSeen++ })),
-  }),
-);
-const byRank = new Map(moments.map((moment) => [moment.rank, moment]));
+const byId = new Map(log.moments.map(([id, entity, start, end, peak, untaught, reasons, shares, type, context, signs, route, clues]) => [id, {
+  entity, start, end, peak, untaught, reasons, shares, type, context, signs, route,
+  clues: clues.map(([channel, state]) => ({ channel: log.channels[channel], state, curve: curvesSeen++ })),
+}]));
+const served = log.revision !== null; // by `logmark view`
+
+// What verdicts change, as ranking.py packed it.
+let ranking, moments, byRank;
+
+function useRanking(next) {
+  ranking = next;
+  for (const [id, rank, score, kind, name, namesake, verdict, similar, repeatOf, repeats] of next.rows) {
+    const fields = { rank, score, kind: next.kinds[kind], name, namesake, verdict, similar, repeatOf, repeats, weak: rank > next.count };
+    if (byId.has(id)) Object.assign(byId.get(id), fields);
+  }
+  moments = [...byId.values()].sort((a, b) => a.rank - b.rank);
+  byRank = new Map(moments.map((moment) => [moment.rank, moment]));
+}
+useRanking(log.ranking);
+
+const labels = log.labels.map(([entity, start, end, ranks]) => ({ entity, start, end, ranks, met: ranks.map((rank) => byRank.get(rank)).filter(Boolean) }));
+const labelled = new Set(labels.flatMap((label) => label.met));
+
+// A lasting change can run for months under other landmarks, so the overview marks its first day.
+const markedEnd = ({ type, start, end }) => (type === "change" ? Math.min(end, start + Math.max(log.step, DAY - (start - floorTo(start, DAY)))) : end);
+
 const tracks = scores.tracks.map((track) => ({ ...track, peaks: decode(track.peaks, Uint8Array) }));
 const entities = [...new Set(tracks.map((track) => track.entity))].filter((entity) => entity !== null);
 entities.sort(new Intl.Collator("en", { numeric: true }).compare);
@@ -72,4 +90,7 @@ function peaksOf(entity, from, width, count) {
   return Array.from(found, (code) => (code ? (code - 1) / 254 : NaN));
 }
 
-const scoreText = (score) => unbroken(log.probabilities ? `${score > 0.99 ? "over 99" : Math.round(100 * score)}% chance` : `score ${score.toFixed(1)}`);
+function scoreText(score) {
+  if (!log.probabilities) return unbroken(`score ${score.toFixed(1)}`);
+  return unbroken(`${score > 0.99 ? "over 99" : score < 0.01 ? "under 1" : Math.round(100 * score)}% chance`);
+}

@@ -87,12 +87,12 @@ function valuesText(chart, channel, i) {
 }
 
 // `xs`, `ticks` and `episode` are positions from 0 to 1, and `when` names the time of a point.
-function chartFigure({ title, channel, chart, xs, ticks, when, episode, state }) {
+function chartFigure({ title, channel, chart, xs, ticks, when, episode, state, missing }) {
   const { levels } = channel, reading = html("span", { class: "reading" }), cursor = html("i", { class: "cursor", hidden: "" });
   const area = html(
     "div",
     { class: "area", role: "img", "aria-label": `${channel.name}: ${episode ? "observed and usual values" : "usual values"}` },
-    episode && html("i", { class: "episode", style: stretch(...episode) }),
+    episode && html("i", { class: missing ? "episode missing" : "episode", style: stretch(...episode) }),
     levels ? levelPlot(chart, xs, levels, state) : numberPlot(chart, xs, channel, episode),
     cursor,
   );
@@ -114,5 +114,5 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state })
 
 function channelTitle({ name, unit }) {
   const title = name.replace(/[_:]+/g, " ");
-  return unit && !folded(title).includes(folded(unit)) ? `${title} (${unit})` : title;
+  return unit && !title.toLowerCase().includes(unit.toLowerCase()) ? `${title} (${unit})` : title;
 }

@@ -10,20 +10,20 @@ const HEADROOM = 0.8; // the share of the height that the highest score takes
 const FEWEST_STEPS = 12;
 let columns = [];
 
-function zoomTo(from, to) {
+function zoomTo(from, to, source = "") {
   const [first, last] = periodOf(view.entity), length = Math.max(to - from, FEWEST_STEPS * log.step);
   const start = Math.round(clamp((from + to - length) / 2, first, last - length));
-  look({ range: length >= last - first - 1 ? null : [start, start + Math.round(length)] });
+  look({ range: length >= last - first - 1 ? null : [start, start + Math.round(length)] }, source);
 }
 
 function zoom(factor, centre = 0.5) {
   const [from, to] = visibleRange(), pivot = from + centre * (to - from);
-  zoomTo(pivot - factor * (pivot - from), pivot + factor * (to - pivot));
+  zoomTo(pivot - factor * (pivot - from), pivot + factor * (to - pivot), "zoom");
 }
 
 function pan(share) {
   const [from, to] = visibleRange();
-  zoomTo(from + share * (to - from), to + share * (to - from));
+  zoomTo(from + share * (to - from), to + share * (to - from), "zoom");
 }
 
 // The skyline of the columns that `wanted` picks.
@@ -42,18 +42,18 @@ function skyline(wanted) {
 function pins(ranked, x, width) {
   const placed = [];
   for (const moment of ranked) {
-    const at = clamp(x(moment.peak + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
+    const at = clamp(x(Math.min(moment.peak, markedEnd(moment) - log.step) + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
     if (placed.length === MOST_PINS) break;
     const free = (spot) => placed.every((other) => Math.abs(other.spot - spot) * width >= room);
     const spot = NUDGES.map((pixels) => at + pixels / width).find(free);
     if (spot !== undefined) placed.push({ moment, at, spot });
   }
-  return placed.map(({ moment, at, spot }) => {
-    const label = `${fullDate(moment.start)}: ${nameOf(moment) || moment.reasons}`;
+  return placed.sort((a, b) => a.spot - b.spot).map(({ moment, at, spot }) => {
+    const label = `${fullDate(moment.start)}: ${titleOf(moment) || moment.reasons}`;
     const height = HEADROOM * (columns[Math.min(columns.length - 1, Math.floor(at * columns.length))] || 0);
     return html("button", {
-      class: moment.weak ? "pin weak" : "pin", style: `left:${percent(spot)};bottom:${percent(height)}`, tabindex: -1,
-      title: label, "aria-label": `Rank ${moment.rank}, ${label}`, onclick: () => reveal(moment),
+      class: moment.weak ? "pin weak" : "pin", style: `left:${percent(spot)};bottom:${percent(height)}`,
+      title: label, "aria-label": `Rank ${moment.rank}, ${label}`, onclick: () => goTo(moment),
     }, `${moment.rank}`);
   });
 }
@@ -63,17 +63,16 @@ function drawTimeline() {
   if (!count) return;
   const x = (time) => (time - from) / (to - from), tones = new Uint8Array(count);
   columns = peaksOf(view.entity, from, (to - from) / count, count);
-  const ranked = [...shown].sort((a, b) => a.rank - b.rank);
-  for (const [place, moment] of [...ranked.entries()].reverse()) {
+  for (const [place, moment] of [...selected.entries()].reverse()) {
     const tone = TONES.indexOf(moment.weak ? "warm" : place < MOST_VIVID ? "hot" : "lesser");
-    tones.fill(tone, Math.max(0, Math.floor(x(moment.start) * count)), Math.ceil(x(moment.end) * count));
+    tones.fill(tone, Math.max(0, Math.floor(x(moment.start) * count)), Math.max(0, Math.ceil(x(markedEnd(moment)) * count)));
   }
   const gaps = runsOf(columns.map((peak) => (Number.isNaN(peak) ? 0 : NaN)));
   put($("timeline"),
     html("div", { class: "area" },
       gaps.map(([first, last]) => html("i", { class: "gap", style: stretch(first / count, (last + 1) / count) })),
       plot(TONES.map((name, tone) => svg("path", { class: name, d: skyline((i) => tones[i] === tone) }))),
-      pins(ranked, x, width),
+      pins(selected.filter((moment) => markedEnd(moment) > from), x, width),
       html("i", { id: "brush", hidden: "" })),
     axis(timeTicks(from, to, width / 70, log.step).map(([time, label]) => [x(time), label])));
   for (const id of ["zoom-out", "zoom-all", "earlier", "later"]) $(id).ariaDisabled = !view.range;
@@ -116,7 +115,7 @@ function startTimeline() {
     $("brush").hidden = true;
   };
   node.onpointerleave = () => showReading(null);
-  node.ondblclick = () => look({ range: null });
+  node.ondblclick = () => look(NO_DATES);
   // A plain wheel scrolls the page; a pinch arrives as a wheel with Ctrl.
   node.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey) return;
@@ -128,7 +127,7 @@ function startTimeline() {
     ["zoom-out", ["-"], () => zoom(2)],
     ["earlier", ["ArrowLeft"], () => pan(-0.5)],
     ["later", ["ArrowRight"], () => pan(0.5)],
-    ["zoom-all", ["0", "Escape"], () => look({ range: null })],
+    ["zoom-all", ["0", "Escape"], () => look(NO_DATES)],
   ];
   for (const [id, , move] of moves) $(id).onclick = move;
   node.onkeydown = (event) => {
