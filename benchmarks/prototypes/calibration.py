@@ -52,7 +52,7 @@ def base_rates():
 
 
 def class_weights():
-    (X, y), (new, truth) = (rare_outcome("strong", 0.01, 20_000, seed) for seed in (2, 3))
+    (X, y), (new, truth) = rare_outcome("strong", 0.01, 20_000, 2), rare_outcome("strong", 0.5, 100_000, 3)
     rows = [
         [
             repr(weight),

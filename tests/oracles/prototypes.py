@@ -114,18 +114,19 @@ def left_out(rows, cells, cell_labels, counts, shrinkage):
     return squared
 
 
-def calibrated(distances, labels, weights):
-    """P[class, row] of least log loss, among those in proportion to prior * distance ** -power."""
+def calibrated(distances, counts, labels, weights):
+    """P[class, row] of least log loss, among those in proportion to prior * count ** g * distance ** -b."""
     from scipy.optimize import minimize
     from scipy.special import softmax
 
     def shares(values):
-        return softmax(values[1:, None] - values[0] * np.log(distances), axis=0)
+        return softmax(values[2:, None] + values[1] * np.log(counts) - values[0] * np.log(distances), axis=0)
 
     def loss(values):
         return -np.log(shares(values)[labels, np.arange(len(labels))]) @ weights
 
-    return shares(minimize(loss, np.ones(len(distances) + 1)).x)
+    bounds = [(0, None), (0, 1), *[(None, None)] * len(distances)]
+    return shares(minimize(loss, np.ones(len(distances) + 2), bounds=bounds).x)
 
 
 def best_subset(levels, labels):

@@ -34,7 +34,8 @@ CLASSES = {
         "feature_names_in_",
     ),
     "Calibration": SavedClass(
-        "algorithms.calibration.Calibration", "offset inverse_temperature priors penalties"
+        "algorithms.calibration.Calibration",
+        "offset inverse_temperature count_power priors decision commonest",
     ),
     "Condition": SavedClass("rules.rule.Condition", "column columns name operator value"),
     "Encoding": SavedClass("preprocessing.one_hot.Encoding", "names sources categories times"),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,8 +13,9 @@ from logmark.prototypes import (
     RPAClassifier,
     RuleClassifier,
 )
-from logmark.prototypes.algorithms import calibration
-from logmark.prototypes.algorithms.calibration import HeldOut, calibrate
+from logmark.prototypes.algorithms import softmax_fit
+from logmark.prototypes.algorithms.calibration import calibrate
+from logmark.prototypes.algorithms.softmax_fit import HeldOut
 from tests.oracles import prototypes as oracle
 from tests.prototypes.samples import POINTS, blobs
 
@@ -76,15 +79,25 @@ def test_the_likeliest_class_is_explained_by_its_own_prototype(kind):
 
 @pytest.mark.parametrize("full_hessian", [200, 2])
 def test_the_fit_matches_a_general_optimiser(full_hessian, monkeypatch):
-    monkeypatch.setattr(calibration, "FULL_HESSIAN_CLASSES", full_hessian)
+    monkeypatch.setattr(softmax_fit, "FULL_HESSIAN_CLASSES", full_hessian)
     rng = np.random.default_rng(0)
-    labels = rng.choice(4, 3000, p=[0.7, 0.2, 0.08, 0.02])
-    squared = oracle.squared_distances(1.5 * np.eye(4), 1.5 * np.eye(4)[labels] + rng.normal(size=(3000, 4)))
-    weights = rng.uniform(0.5, 1.5, 3000)
-    found = calibrate(HeldOut(squared, labels, weights))
-    expected = oracle.calibrated(squared + found.offset, labels, weights)
-    assert_allclose(found.probabilities(squared), expected, atol=0.05)
-    assert_allclose(found.probabilities(squared) @ weights, np.bincount(labels, weights), rtol=0.05)
-    narrow = squared.astype(np.float32)
-    decided = found.by_likeliest().decide(narrow, np.zeros(squared.shape, np.int32))
-    assert_array_equal(decided, found.probabilities(narrow).argmax(axis=0))
+    counts, points = np.array([1500, 600, 500, 100, 40, 200, 15, 45]), 1.5 * np.eye(8)
+    cells = np.repeat(np.arange(8), counts)
+    labels, weights = cells // 2, rng.uniform(0.5, 1.5, 3000)
+    pairs = oracle.squared_distances(points, points[cells] + rng.normal(size=(3000, 8))).reshape(4, 2, -1)
+    nearest, squared = pairs.argmin(axis=1) + 2 * np.arange(4)[:, None], pairs.min(axis=1)
+    found = calibrate(HeldOut(squared, counts[nearest], labels, weights))
+    scorer = replace(found, decision="likeliest").scorer(np.arange(8) // 2, counts)
+    searched = nearest.astype(np.int32), squared.astype(np.float32)
+    expected = oracle.calibrated(squared + found.offset, counts[nearest], labels, weights)
+    assert_allclose(scorer.probabilities(*searched), expected, atol=0.05)
+    assert_allclose(scorer.probabilities(*searched) @ weights, np.bincount(labels, weights), rtol=0.05)
+    assert np.mean(scorer.decide(*searched) == expected.argmax(axis=0)) > 0.99
+
+
+@pytest.mark.parametrize("kind", [RPAClassifier, PrototypeClassifier])
+def test_each_combination_of_flags_goes_to_its_majority(kind):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(8, size=4000)
+    X, risk = cells[:, None] >> np.arange(3) & 1, np.array([0.1, 0.2, 0.8, 0.1, 0.75, 0.3, 0.2, 0.9])[cells]
+    assert_array_equal(kind().fit(X, rng.random(4000) < risk).predict(X), risk > 0.5)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.prototypes.algorithms.calibration import HeldOut
+from logmark.prototypes.algorithms.calibration import RARE
 from logmark.prototypes.algorithms.partition_averaging import Prototypes
+from logmark.prototypes.algorithms.softmax_fit import HeldOut
 from logmark.prototypes.grouping import (
     inclusion_probabilities,
     poisson_sample,
@@ -19,9 +20,7 @@ from logmark.prototypes.preprocessing.weights import Weights
 
 # Pairs of a row and a prototype that calibration may compare.
 MOST_PAIRS = 4_000_000
-# A class with less than this share of the largest is rare. The rows near its prototypes are sought among as
-# many rows as hold this many of it.
-RARE = 0.1
+# The rows near a rare class's prototypes are sought among as many rows as hold this many of it.
 RARE_ROWS = 200
 # A class's prototypes are searched in this many groups. The second nearest is taken from another group
 # than the nearest, and so is now and then the third.
@@ -82,4 +81,8 @@ def leave_one_out(
     remains, has_other = left > 1e-6 * behind, np.bincount(prototypes.labels)[labels] > 1
     moved = squared[own] * np.where(remains, behind / np.where(remains, left, 1), 1) ** 2
     squared[own] = np.where(~remains & has_other, np.inf, moved)
-    return HeldOut(squared.min(axis=1).astype(float), labels, row_weights, step)
+    closest = np.take_along_axis(nearest, squared.argmin(axis=1)[:, None], axis=1)[:, 0]
+    sizes = prototypes.counts.take(closest).astype(float)
+    is_own = remains & (closest[labels, lanes] == nearest[own])
+    sizes[labels[is_own], lanes[is_own]] = left[is_own]
+    return HeldOut(squared.min(axis=1).astype(float), sizes, labels, row_weights, step)

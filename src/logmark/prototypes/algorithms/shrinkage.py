@@ -10,9 +10,9 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms.calibration import HeldOut
 from logmark.prototypes.algorithms.held_out import calibration_sample
 from logmark.prototypes.algorithms.hyperrectangles import HIGH, LOW, BoxSearch
+from logmark.prototypes.algorithms.softmax_fit import HeldOut
 from logmark.prototypes.grouping import cell_counts, cell_means
 from logmark.prototypes.preprocessing.weights import Weights
 
@@ -68,6 +68,7 @@ class ShrunkBoxes(NamedTuple):
     def leave_one_out(self, rows: Array, labels: Array, weights: Weights, scales: Array) -> HeldOut:
         """A sample of the rows that made the boxes, each taken out of its own."""
         corners, ones = self.corners, np.ones(len(self.labels))
+        sides = (corners[HIGH] - corners[LOW]).sum(axis=1)
 
         def distance(chosen: Array, among: Array) -> Array:
             search = BoxSearch(corners[:, among], scales, ones[among])
@@ -77,14 +78,20 @@ class ShrunkBoxes(NamedTuple):
         sample, row_weights, step = calibration_sample(labels, weights, self.labels, distance)
         rows, own, counts = rows.take(sample, axis=0), self.taken_by[sample], weights.counts[sample]
         search = BoxSearch(corners, scales, ones, self.labels, len(weights.classes))
-        squared = search(rows, without=own)[1].astype(float)
+        nearest, narrow = search(rows, without=own)
+        squared, sizes = narrow.astype(float), self.counts.take(nearest).astype(float)
         place = self.labels[own], np.arange(len(sample))
         removed = np.ones(len(own)) if counts.dtype.kind == "i" else counts
         remains = self.counts[own] - removed > 1e-6 * self.counts[own]
         to_own = np.where(np.isinf(squared[place]), 0, np.inf)  # a class's only row cannot be left out
         to_own[remains] = np.square(self._gaps(rows[remains], own[remains], removed[remains])) @ scales**2
+        # Of equally near boxes, the search gives the smaller.
+        is_own = (to_own < squared[place]) | (
+            (to_own == squared[place]) & (sides[own] < sides[nearest[place]])
+        )
+        sizes[place] = np.where(is_own, self.counts[own] - removed * remains, sizes[place])
         squared[place] = np.minimum(squared[place], to_own)
-        return HeldOut(squared, labels[sample], row_weights, step)
+        return HeldOut(squared, sizes, labels[sample], row_weights, step)
 
     def _gaps(self, rows: Array, own: Array, removed: Array) -> Array:
         """How far each row lies outside its box, on each feature, had the box been made without it."""

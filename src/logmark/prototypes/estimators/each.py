@@ -13,7 +13,7 @@ from logmark.prototypes.algorithms.calibration import Calibration, calibrate
 from logmark.prototypes.algorithms.gmlvq import initial_scales
 from logmark.prototypes.algorithms.hyperrectangles import BoxSearch, Hyperrectangles
 from logmark.prototypes.algorithms.shrinkage import ShrunkBoxes
-from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, Search
+from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, PrototypeIndex, Search
 from logmark.prototypes.grouping import majority
 from logmark.prototypes.preprocessing.weights import Weights
 
@@ -53,8 +53,6 @@ class EACHClassifier(BasePrototypeClassifier):
     >>> EACHClassifier().fit([[0], [2], [7], [8]], ["low", "low", "high", "high"]).predict([[3]]).tolist()
     ['low']
     """
-
-    _predictor: tuple[BoxSearch, BoxSearch]
 
     def __init__(
         self,
@@ -111,7 +109,7 @@ class EACHClassifier(BasePrototypeClassifier):
         self.corners_, self.class_indices_ = boxes.corners.transpose(0, 2, 1), class_of[boxes.box_labels]
         self.prototype_counts_, self.metric_ = boxes.successes, boxes.weights
         self.penalties_ = boxes.uses / boxes.successes
-        self.calibration_ = Calibration(1.0, 1.0, *np.ones((2, len(self.classes_))))
+        self.calibration_ = Calibration(1.0, 1.0, 0.0, np.ones(len(self.classes_)))
 
     def _store_shrunk(
         self, boxes: ShrunkBoxes, rows: Array, labels: Array, weights: Weights, class_of: Array
@@ -126,12 +124,12 @@ class EACHClassifier(BasePrototypeClassifier):
         held = boxes.leave_one_out(rows, labels, weights, self.metric_)
         self.calibration_ = calibrate(held, cautious=True).reordered(class_of, len(self.classes_))
 
-    def _build_predictor(self) -> tuple[BoxSearch, BoxSearch]:
+    def _build_predictor(self) -> PrototypeIndex:
         boxes = self.corners_, self.metric_, self.penalties_
-        return BoxSearch(*boxes), BoxSearch(*boxes, self.class_indices_, len(self.classes_))
+        return self._index(BoxSearch(*boxes), BoxSearch(*boxes, self.class_indices_, len(self.classes_)))
 
     def _search(self, by_class: bool) -> tuple[Search, int]:
-        search = self._predictor[by_class]
+        search = self._predictor.by_class if by_class else self._predictor.overall
         return lambda rows: search(self.scaling_.apply(rows)), search.chunk
 
     @available_if(lambda self: self.shrink)  # type: ignore[untyped-decorator]

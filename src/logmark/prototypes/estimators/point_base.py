@@ -1,24 +1,18 @@
 """Classifiers whose prototypes are points: their calibration and their search."""
 
-from typing import NamedTuple
-
 from logmark._core.arrays import Array
 from logmark.prototypes.algorithms.calibration import calibrate
 from logmark.prototypes.algorithms.held_out import leave_one_out
 from logmark.prototypes.algorithms.partition_averaging import Prototypes
-from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, Search
-from logmark.prototypes.neighbours.brute import BruteForceSearch, project
+from logmark.prototypes.estimators.prototype_base import BasePrototypeClassifier, PrototypeIndex, Search
+from logmark.prototypes.neighbours.brute import project
 from logmark.prototypes.neighbours.kd_tree import KDTreeSearch
 from logmark.prototypes.preprocessing.weights import Weights
 
 
-class PrototypeIndex(NamedTuple):
-    overall: BruteForceSearch
-    by_class: BruteForceSearch
-
-
 class BasePointClassifier(BasePrototypeClassifier):
-    _predictor: PrototypeIndex
+    # Whether a prototype's count may enter the probabilities.
+    _weighs_counts = True
 
     def _store(self, prototypes: Prototypes, metric: Array, weights: Weights, class_of: Array) -> None:
         self.points_, point_labels, counts = prototypes.largest_first()
@@ -31,12 +25,14 @@ class BasePointClassifier(BasePrototypeClassifier):
         """Keep the prototypes, and fit the probabilities to the rows that made them."""
         self._store(prototypes, metric, weights, class_of)
         held = leave_one_out(examples.points, examples.labels, weights, prototypes, metric)
+        if not self._weighs_counts:
+            held.counts.fill(1)
         self.calibration_ = calibrate(held).reordered(class_of, len(self.classes_))
 
     def _build_predictor(self) -> PrototypeIndex:
         projected_points = project(self.points_, self.metric_)
         used = self._used
-        return PrototypeIndex(
+        return self._index(
             KDTreeSearch(projected_points[:, used]),
             KDTreeSearch(projected_points[:, used], self.class_indices_, len(self.classes_)),
         )

@@ -1,13 +1,13 @@
 """What classifiers that store prototypes share: showing them, and explaining a prediction by one."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
-from logmark.prototypes.algorithms.calibration import Calibration
+from logmark.prototypes.algorithms.calibration import Calibration, Scorer
 from logmark.prototypes.display.result_frames import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.neighbours.brute import project
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
 # From rows of features to nearest[group, row] and squared[group, row]: a prototype, and its distance.
 Search = Callable[[Array], tuple[Array, Array]]
+
+
+class PrototypeIndex(NamedTuple):
+    """The search among all prototypes, that in each class apart, and what turns the latter into answers."""
+
+    overall: Any
+    by_class: Any
+    scorer: Scorer
 
 
 class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]
@@ -32,6 +40,12 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     prototype_counts_: Array
     metric_: Array
     calibration_: Calibration
+    _predictor: PrototypeIndex
+
+    def _index(self, overall: Any, by_class: Any) -> PrototypeIndex:
+        return PrototypeIndex(
+            overall, by_class, self.calibration_.scorer(self.class_indices_, self.prototype_counts_)
+        )
 
     def _search(self, by_class: bool) -> tuple[Search, int]:
         """The search, in a group for each class or in one, and the rows that it should take at once."""
@@ -40,7 +54,7 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     @property
     def nearest_decides_(self) -> bool:
         """Whether the prediction is the nearest prototype's class. If not, it is the likeliest class."""
-        return self.calibration_.nearest_decides
+        return self.calibration_.decision == "nearest"
 
     def _deciding(self, X: Any) -> tuple[Array, Array]:
         """Each row's nearest prototype of the predicted class, and its distance."""
@@ -48,7 +62,7 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
         def work(rows: Array) -> Array:
             nearest, squared = search(rows)
-            place = (self.calibration_.decide(squared, nearest), np.arange(len(rows))) if by_class else 0
+            place = (self._predictor.scorer.decide(nearest, squared), np.arange(len(rows))) if by_class else 0
             return np.column_stack([nearest[place], np.sqrt(squared[place])])
 
         found = self._map(X, work, chunk)
@@ -90,7 +104,7 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         def work(rows: Array) -> Array:
             nearest, squared = search(rows)
             return (
-                self.calibration_.decide(squared, nearest)
+                self._predictor.scorer.decide(nearest, squared)
                 if by_class
                 else self.class_indices_.take(nearest[0])
             )
@@ -104,7 +118,7 @@ class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
         def work(rows: Array) -> Array:
             nearest, squared = search(rows)
-            return self.calibration_.probabilities(squared, self.calibration_.decide(squared, nearest)).T
+            return self._predictor.scorer.probabilities(nearest, squared).T
 
         return self._map(X, work, chunk)
 

@@ -60,6 +60,8 @@ class RPAClassifier(BasePointClassifier):
         self.n_jobs = n_jobs
 
     _learn = staticmethod(fit_rpa)
+    # Cells are split around each row of another class, so their counts give away a left-out row's label.
+    _weighs_counts = False
 
     def _fit(self, rows: Array, labels: Array, weights: Weights, class_of: Array) -> None:
         kept, weights = weights.without_light_rows(labels)
@@ -83,6 +85,7 @@ class IRPAClassifier(RPAClassifier):
     """
 
     _learn = staticmethod(fit_irpa)
+    _weighs_counts = True
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows, which may bring new classes and categories. The old rows are not needed.
@@ -145,6 +148,5 @@ class IRPAClassifier(RPAClassifier):
         self._store(prototypes, np.sqrt(information), weights, class_of)
         earlier = np.bincount(point_labels, counts, len(class_of)) * weights.classes
         held = leave_one_out(batch.points, labels, weights, prototypes, self.metric_)
-        old = self.calibration_
-        before = replace(old, priors=old.priors[class_of], penalties=old.penalties[class_of])
+        before = replace(self.calibration_, priors=self.calibration_.priors[class_of])
         self.calibration_ = recalibrate(before, earlier, held).reordered(class_of, len(self.classes_))

@@ -10,7 +10,9 @@ from logmark._core.persistence.registry import Record
 
 def _nearest_decides(offset: float, inverse_temperature: float, priors: Any) -> Record:
     fields = {"offset": offset, "inverse_temperature": inverse_temperature, "priors": priors}
-    return Record("prototypes.Calibration", fields | {"penalties": np.ones(len(priors))})
+    return Record(
+        "prototypes.Calibration", fields | {"count_power": 0.0, "decision": "nearest", "commonest": 0}
+    )
 
 
 def _points(record: Record) -> Record:
