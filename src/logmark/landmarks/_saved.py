@@ -33,7 +33,7 @@ CLASSES = {
         "supervised.label_model.LabelModel",
         "base_models stacker missing_group_offsets event_length notes held_out",
     ),
-    "Stacker": SavedClass("supervised.stacking.Stacker", "weights offset width threshold"),
+    "Stacker": SavedClass("supervised.stacking.Stacker", "weights finder_weight offset width threshold"),
     # The landmark network
     "Attribute": SavedClass("network.attributes.Attribute", "column node states cuts levels"),
     "AttributeGroup": SavedClass("network.attributes.AttributeGroup", "name node attributes"),

@@ -107,10 +107,14 @@ def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> I
 
 def _common(feature: Feature, evidence: Evidence, steps: Array) -> Array:
     if feature.kind == "unusual":
-        return np.log(np.maximum(evidence.score[steps] / max(evidence.usual_score, 1e-3), 0.1))
+        return log_unusualness(evidence.score[steps], evidence)
     if feature.kind == "hour":
         return np.asarray(evidence.timeline.clock[steps] % DAY / HOUR)
     return np.asarray(DAY_TYPE[weekday_of(evidence.timeline.clock[steps])])
+
+
+def log_unusualness(scores: Array, evidence: Evidence) -> Array:
+    return np.asarray(np.log(np.maximum(scores / max(evidence.usual_score, 1e-3), 0.1)))
 
 
 def mean_around(values: Array, steps: Array, width: int) -> Array:

@@ -12,11 +12,13 @@ from logmark._core.parallel import map_chunks
 from logmark._core.text import brief, counted
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import weekday_of
+from logmark.landmarks.detectors import deviation
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.network.ensemble import NetworkEnsemble
 from logmark.landmarks.network.subnetwork import SubnetworkSearch
 from logmark.landmarks.network.training import choose_split
+from logmark.landmarks.ranking.features import EpisodeFeatures
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.results import LEARNED
 from logmark.landmarks.supervised.base_models import (
@@ -31,6 +33,7 @@ from logmark.landmarks.supervised.base_models import (
 from logmark.landmarks.supervised.cross_validation import POOLED, SPLIT_WORDS, average_precision, day_folds
 from logmark.landmarks.supervised.decoding import decode_episodes
 from logmark.landmarks.supervised.features import UNUSUAL, Feature, compute_features, mean_around
+from logmark.landmarks.supervised.prior import finder_prior
 from logmark.landmarks.supervised.stacking import Stacker, calibration_offset
 from logmark.landmarks.supervised.training_set import StepLabels, TrainingSet
 from logmark.logs.column_names import distinct
@@ -100,6 +103,8 @@ class LabelModel:
 
         map_chunks(score_chunk, len(seen), max(1024, CHUNK_CELLS // len(features)), -1)
         odds[seen] = mean_around(odds, seen, self.stacker.width) + self.stacker.offset
+        if self.stacker.finder_weight:
+            odds += self.stacker.finder_weight * finder_prior(evidence)
         return odds
 
     def apply(
@@ -116,9 +121,10 @@ class LabelModel:
             episodes.append(
                 Episode(start, stop, [Candidate(LEARNED, start, stop, (), 0.0)], peak, score, stands_out)
             )
-        return probabilities, list(
-            zip(episodes, self._shares(evidence, episodes) if episodes else [], strict=True)
-        )
+        if not episodes:
+            return probabilities, []
+        _add_features(episodes, evidence)
+        return probabilities, list(zip(episodes, self._shares(evidence, episodes), strict=True))
 
     def explain(self, evidence: Evidence, episode: Episode) -> list[int]:
         """Indices of the routine's channels that add most to an episode's log-odds; at least one."""
@@ -144,7 +150,7 @@ class LabelModel:
         """(episodes, channels): the log-odds from the additive model and from the unsupervised score."""
         _, values, episode_of = self._sampled_features(evidence, episodes)
         parts = self.stacker.weights[ADDITIVE] * self.base_models.additive.contributions(values)
-        parts[UNUSUAL] += self.stacker.weights[UNSUPERVISED] * values[UNUSUAL]
+        parts[UNUSUAL] += (self.stacker.weights[UNSUPERVISED] + self.stacker.finder_weight) * values[UNUSUAL]
         means = _episode_means(parts, episode_of)
         place = {h.name: i for i, h in enumerate(evidence.residuals.baselines)}
         contributions = np.zeros((len(episodes), len(place)))
@@ -188,14 +194,23 @@ class LabelModel:
         }
 
     def summary(self) -> str:
-        weights = ", ".join(
-            f"{name} {w:.2f}" for name, w in zip(BASE_MODELS, self.stacker.weights, strict=True)
-        )
+        named = (*zip(BASE_MODELS, self.stacker.weights, strict=True), ("finder", self.stacker.finder_weight))
+        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in named)
         pooling = counted(self.stacker.width, "step")
         setting = (
             f"Weights: {weights}; pooled over {pooling}; landmarks from p = {self.stacker.threshold:.2f}."
         )
         return "\n".join([*self.notes, setting])
+
+
+def _add_features(episodes: list[Episode], evidence: Evidence) -> None:
+    """The ranker's features, by which verdicts compare episodes. No detector vouches for these ones."""
+    plain = [
+        Episode(each.start, each.stop, [Candidate(deviation.TYPE, each.start, each.stop, (), 0.0, each.peak)])
+        for each in episodes
+    ]
+    for episode, features in zip(episodes, EpisodeFeatures.of(plain, evidence).values, strict=True):
+        episode.features = features
 
 
 def _episode_means(values: Array, episode_of: Array) -> Array:
@@ -225,7 +240,9 @@ def _missing_group_offsets(
     def offset(missing: str | None) -> float:
         values = np.where(_members(training.features, missing)[:, None], np.nan, training.values)
         odds = stacker.weights @ base_models.log_odds(values, training.weekdays)
-        return calibration_offset(training.smoothed(odds, stacker.width), training)
+        return calibration_offset(
+            training.smoothed(odds, stacker.width) + stacker.finder_weight * training.prior, training
+        )
 
     groups, whole = dict.fromkeys(each.group for each in training.features if each.channel), offset(None)
     return {group: offset(group) - whole for group in groups} if 1 < len(groups) <= MOST_OFFSET_GROUPS else {}
@@ -236,8 +253,9 @@ def _members(features: Sequence[Feature], group: str | None) -> Array:
 
 
 def _held_out_metrics(training: TrainingSet, base_log_odds: Array, probabilities: Array) -> dict[str, float]:
+    alone = *base_log_odds[:UNSUPERVISED], training.prior
     scores = {"the model": probabilities} | {
-        f"{name} alone": own for name, own in zip(BASE_MODELS, base_log_odds, strict=True)
+        f"{name} alone": own for name, own in zip(BASE_MODELS, alone, strict=True)
     }
     metrics = {
         name: average_precision(training.labels, own, training.weights) for name, own in scores.items()

@@ -6,24 +6,26 @@ import numpy as np
 from scipy.special import expit
 
 from logmark._core.arrays import Array
-from logmark.landmarks.supervised.base_models import clipped_logit
+from logmark.landmarks.supervised.base_models import NETWORKS, UNSUPERVISED, clipped_logit
 from logmark.landmarks.supervised.cross_validation import average_precision
 from logmark.landmarks.supervised.training_set import TrainingSet
 
-# The normal prior on the weights, in the order of BASE_MODELS.
-PRIOR_MEAN = np.array([0.7, 0.25, 0.0])
-PRIOR_STD = np.array([0.3, 0.15, 0.7])
-UNSUPERVISED_WEIGHT = 6.0  # added to the unsupervised score's prior mean, divided by the number of events
+# The normal prior on the weights, given many events: those of BASE_MODELS, then that of the finder's score.
+PRIOR_MEAN = np.array([0.7, 0.25, 0.0, 0.0])
+PRIOR_STD = np.array([0.3, 0.15, 0.5, 0.5])
+UNSUPERVISED_WEIGHT = 6.0  # the prior mean of each of the last two, times the number of events
+HALF_TRUSTED = 5  # events, at which the networks' prior mean and every standard deviation are halved
 MARGIN = 1.02  # by which another window must win
 
 
 @dataclass(frozen=True)
 class Stacker:
-    """log-odds = offset + the moving average, over `width` steps, of the weighted base models' log-odds."""
+    """log-odds = offset + the finder's weighted log score + a moving average of the weighted base models."""
 
     weights: Array
+    finder_weight: float
     offset: float
-    width: int
+    width: int  # of the moving average, in steps
     threshold: float  # the probability from which an episode is a landmark
 
     @classmethod
@@ -32,21 +34,33 @@ class Stacker:
 
         With in-sample log-odds, give `events` as 0: the weights then keep their prior.
         """
-        prior_mean = PRIOR_MEAN + np.array([0, 0, UNSUPERVISED_WEIGHT / training.events])
-        weights = _fit_logistic(base_log_odds, training, prior_mean, PRIOR_STD, events)[:-1]
+        inputs = np.vstack([base_log_odds, training.prior])
+        fitted = _fit_logistic(inputs, training, *_weight_prior(training.events), events)
+        weights, finder_weight = fitted[:-2], float(fitted[-2])
         scores, metric = weights @ base_log_odds, -1.0
         # Smoothing helps long events and ruins short ones. The default is a quarter of the event length.
         for tried in dict.fromkeys(
             training.event_length // part | 1 for part in (4, training.event_length, 2, 1)
         ):
-            smooth = training.smoothed(scores, tried)
+            smooth = training.smoothed(scores, tried) + finder_weight * training.prior
             if (own := average_precision(training.labels, smooth, training.weights)) > MARGIN * metric:
                 best, metric, width = smooth, own, tried
-        slope, offset = _fit_logistic(best[None], training, np.ones(1), np.full(1, 0.3), events)
+        slope, offset = _fit_logistic(best[None], training, np.ones(1), np.full(1, 0.3), events).tolist()
         slope = max(slope, 0.1)
         probabilities = expit(slope * best + offset)
         threshold = _f1_threshold(training, probabilities)
-        return cls(slope * weights, float(offset), width, threshold), probabilities
+        return cls(slope * weights, slope * finder_weight, offset, width, threshold), probabilities
+
+
+def _weight_prior(events: int) -> tuple[Array, Array]:
+    """Means and standard deviations. The fewer the events, the more the finder counts, and the more firmly.
+
+    Beside a few labels, most real events pass for ordinary, and would teach that the finder is wrong.
+    """
+    trust, mean = events / (events + HALF_TRUSTED), PRIOR_MEAN.copy()
+    mean[NETWORKS] *= trust
+    mean[UNSUPERVISED:] = UNSUPERVISED_WEIGHT / events
+    return mean, trust * PRIOR_STD
 
 
 def calibration_offset(odds: Array, training: TrainingSet) -> float:

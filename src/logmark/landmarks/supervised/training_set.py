@@ -17,6 +17,7 @@ from logmark.landmarks.supervised.features import (
     compute_features,
     mean_around,
 )
+from logmark.landmarks.supervised.prior import finder_prior
 from logmark.logs.timeline import DAY
 
 StepLabels: TypeAlias = Mapping[str | None, Array]
@@ -36,6 +37,7 @@ def runs(step_labels: Array) -> tuple[Array, Array]:
 class TrainingSet:
     features: list[Feature]
     values: Array  # by feature and row
+    prior: Array  # as `finder_prior` gives it
     labels: Array
     weights: Array  # how many steps each row stands for
     days: Array  # an event belongs wholly to the day on which it starts
@@ -66,13 +68,12 @@ class TrainingSet:
         values = np.hstack(
             [compute_features(features, evidence, own - offset) for evidence, own, offset in parts]
         )
-        weekdays = weekday_of(clock[steps])
-        return cls(
-            features, values, positive[steps], weights, days, weekdays, steps, len(starts), event_length
-        )
+        prior = np.concatenate([np.append(finder_prior(each), 0) for each in evidences])[steps]
+        rows = values, prior, positive[steps], weights, days, weekday_of(clock[steps]), steps
+        return cls(features, *rows, len(starts), event_length)
 
     def take(self, rows: Array) -> "TrainingSet":
-        names = "values", "labels", "weights", "days", "weekdays", "steps"
+        names = "values", "prior", "labels", "weights", "days", "weekdays", "steps"
         return replace(self, **{name: getattr(self, name).take(rows, axis=-1) for name in names})
 
     @property

@@ -34,6 +34,13 @@ def _rarity(record: Record) -> Record:
     return Record(record.tag, record.fields | {"likeliest": record.fields["shares"].argmax(axis=2)})
 
 
+def _stacker(record: Record) -> Record:
+    """Its weights were fitted without the finder's landmarks."""
+    record.fields["finder_weight"] = 0.0
+    upgraded: Record = renamed("landmarks.Stacker", bar="threshold")(record)
+    return upgraded
+
+
 def _episode(record: Record) -> Record:
     return Record("landmarks.EpisodeSummary", record.fields | {"type": "", "features": ()})
 
@@ -82,7 +89,7 @@ UPGRADES: dict[str, Upgrade] = {
     "landmarks.Habit": _baseline,
     "landmarks.Rarity": _rarity,
     # From labels
-    "landmarks.Blend": renamed("landmarks.Stacker", bar="threshold"),
+    "landmarks.Blend": _stacker,
     "landmarks.Curves": renamed("landmarks.AdditiveProbit"),
     "landmarks.Experts": renamed("landmarks.BaseModels", curves="additive", base_odds="prior_log_odds"),
     "landmarks.LabelModel": renamed(
