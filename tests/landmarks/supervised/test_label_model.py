@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import logmark
 from logmark.landmarks.analysis import weigh
+from logmark.landmarks.ranking.features import NAMES
 from logmark.landmarks.supervised import additive_model, label_model, training_set
 from logmark.logs import read_log, simulate_phone
 from tests.landmarks.supervised.samples import START, hours, house, inside
@@ -109,14 +110,42 @@ def test_one_label_leans_on_what_is_unusual():
     assert inside(findings.landmarks.select(time="peak"), events).all()
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_few_labels_among_many_events_rank_as_well_as_none(count):
+    """Each event moves other channels, so the labelled ones say nothing of the rest."""
+    rng, time = np.random.default_rng(0), hours(120)
+    values, truth = rng.normal(size=(6, len(time))), np.zeros(len(time), bool)
+    starts = np.arange(30, len(time) - 4, 79)
+    for number, start in enumerate(starts):
+        values[number % 6, start : start + 4] += 5 * rng.choice([-1, 1])
+        truth[start : start + 4] = True
+    log = pl.DataFrame({"time": time} | dict(zip("abcdef", values, strict=True)))
+    known = pl.DataFrame({"start": time.gather(starts[:count]), "end": time.gather(starts[:count] + 4)})
+    plain, taught = (
+        average_precision_score(truth[1500:], scores_of(log, model=model)[1500:])
+        for model in (logmark.find(log[:1500], labels=labels).model for labels in (None, known))
+    )
+    assert plain > 0.7
+    assert taught > plain - 0.05
+
+
+def test_verdicts_rerank_learned_episodes_and_scores_stay_probabilities(model):
+    before = logmark.find(LATER, model=model)
+    assert {len(each.features) for each in before.moments} == {len(NAMES)}
+    kept = before.landmarks[:8].select("start", "end", verdict=pl.lit("keep"))
+    after = {each.start: each.score for each in logmark.find(LATER, model=model, feedback=kept).moments}
+    assert all(each.score <= after[each.start] <= 1 for each in before.moments)
+    assert all(each.score < after[each.start] for each in before.moments[8:16])
+
+
 def test_a_routine_event_is_learned_and_its_length_kept():
-    rng, time = np.random.default_rng(0), hours(60)
+    rng, time = np.random.default_rng(0), hours(120)
     stove = (rng.random(len(time)) < 0.4).astype(int)
     lunch = (time.dt.hour().to_numpy() == 12) & (stove == 1)
     log = pl.DataFrame({"time": time, "stove": stove, "light": rng.normal(size=len(time)), "lunch": lunch})
-    learned = logmark.find(log[:1000], labels="lunch").model
+    learned = logmark.find(log[:2000], labels="lunch").model
     findings = logmark.find(log, model=learned)
-    assert average_precision_score(lunch[1000:], findings.scores["score"][1000:]) > 0.75
+    assert average_precision_score(lunch[2000:], findings.scores["score"][2000:]) > 0.9
     assert learned.label_model.stacker.width == 1
     assert "lunch" not in [channel.name for channel in findings.model.schema.channels]
 
