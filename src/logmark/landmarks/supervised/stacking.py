@@ -13,7 +13,9 @@ from logmark.landmarks.supervised.training_set import TrainingSet
 # The normal prior on the weights, given many events: those of BASE_MODELS, then that of the finder's score.
 PRIOR_MEAN = np.array([0.7, 0.25, 0.0, 0.0])
 PRIOR_STD = np.array([0.3, 0.15, 0.5, 0.5])
-UNSUPERVISED_WEIGHT = 6.0  # the prior mean of each of the last two, times the number of events
+# The prior mean of each of the last two, times the number of events: where the finder rates no labelled
+# step among its top tenth, and where it rates them all so.
+UNSUPERVISED_WEIGHTS = (4.0, 20.0)
 HALF_TRUSTED = 5  # events, at which the networks' prior mean and every standard deviation are halved
 MARGIN = 1.02  # by which another window must win
 
@@ -35,7 +37,7 @@ class Stacker:
         With in-sample log-odds, give `events` as 0: the weights then keep their prior.
         """
         inputs = np.vstack([base_log_odds, training.prior])
-        fitted = _fit_logistic(inputs, training, *_weight_prior(training.events), events)
+        fitted = _fit_logistic(inputs, training, *_weight_prior(training), events)
         weights, finder_weight = fitted[:-2], float(fitted[-2])
         scores, metric = weights @ base_log_odds, -1.0
         # Smoothing helps long events and ruins short ones. The default is a quarter of the event length.
@@ -52,14 +54,19 @@ class Stacker:
         return cls(slope * weights, slope * finder_weight, offset, width, threshold), probabilities
 
 
-def _weight_prior(events: int) -> tuple[Array, Array]:
-    """Means and standard deviations. The fewer the events, the more the finder counts, and the more firmly.
+def _weight_prior(training: TrainingSet) -> tuple[Array, Array]:
+    """Means and standard deviations. The finder counts more the fewer the labels, and the more it sees them.
 
-    Beside a few labels, most real events pass for ordinary, and would teach that the finder is wrong.
+    Beside a few labels most real events pass for ordinary, so precision cannot judge the finder. Recall can.
     """
-    trust, mean = events / (events + HALF_TRUSTED), PRIOR_MEAN.copy()
+    ordinary, (least, most) = ~training.labels, UNSUPERVISED_WEIGHTS
+    high = np.quantile(
+        training.prior[ordinary], 0.9, weights=training.weights[ordinary], method="inverted_cdf"
+    )
+    recall = np.mean(training.prior[training.labels] > high)
+    trust, mean = training.events / (training.events + HALF_TRUSTED), PRIOR_MEAN.copy()
     mean[NETWORKS] *= trust
-    mean[UNSUPERVISED:] = UNSUPERVISED_WEIGHT / events
+    mean[UNSUPERVISED:] = (least + (most - least) * recall**2) / training.events
     return mean, trust * PRIOR_STD
 
 
