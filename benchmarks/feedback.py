@@ -1,97 +1,98 @@
-"""Learning from the verdicts of a simulated user."""
+"""Learning from the verdicts of a simulated user, and the time that a verdict takes."""
+
+from collections import defaultdict
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
-from sklearn.metrics import average_precision_score
 
 import logmark
-from benchmarks.harness import Result
-from benchmarks.workspace import DATA
+from benchmarks.harness import Result, timed
+from benchmarks.ranker.examples import FALSE, LISTED, UNCOUNTED, average_precision, in_steps, public_logs
+from benchmarks.workspace import ROOT
+from logmark.landmarks.feedback.feedback_model import FeedbackModel
+from logmark.landmarks.feedback.verdicts import Verdict, VerdictRows
+from logmark.logs import read_log
 
 TITLE = "Learning from verdicts"
 JUDGED = 20
 
 
-def _read(name):
-    (path,) = (DATA / "logs" / name).glob("*.csv.gz")
-    log = pl.read_csv(path, try_parse_dates=True, infer_schema_length=None)
-    events = pl.read_csv(str(path).replace(".csv.gz", ".events.csv"), try_parse_dates=True)
-    return log, events, "user" if "user" in log.columns else None
+def _reranked(moments, kept: dict[int, bool], schema):
+    """Copies of the moments, under verdicts on those at some places."""
+    rows = [
+        Verdict(None, moments[i].start, moments[i].end, "keep" if keep else "dismiss", None)
+        for i, keep in kept.items()
+    ]
+    copies = list(map(copy, moments))
+    FeedbackModel.fit(None, VerdictRows(rows), schema, copies)[0].apply(copies)
+    return copies
 
 
-def _known(episodes, events):
-    """Whether each episode overlaps a known event."""
-    return np.array(
-        [
-            any(
-                event.get("user") == row.get("user")
-                and event["start"] < row["end"]
-                and row["start"] < event["end"]
-                for event in events.iter_rows(named=True)
-            )
-            for row in episodes.iter_rows(named=True)
-        ]
-    )
+def _session(moments, events: np.ndarray, schema) -> tuple[list[int], list[int]]:
+    """The moments' places in the order in which the user meets them, and in the final list."""
+    kept, order = dict[int, bool](), list(range(len(moments)))
+    for _ in range(min(JUDGED, len(moments))):
+        shown = next(i for i in order if i not in kept)
+        kept[shown] = bool(events[shown] >= 0)
+        order = np.argsort([-each.score for each in _reranked(moments, kept, schema)], kind="stable").tolist()
+    return [*kept, *(i for i in order if i not in kept)], order
 
 
-def _precisions(log, events, by, share=0.5, backwards=False):
-    """Average precision before and after teaching: in the grown log, and in later data under the model."""
-    cut = pl.col("time").quantile(share, "lower")
-    cuts = log.group_by(by).agg(cut=cut) if by else log.select(cut=cut)
-
-    def part(table, column, judged):
-        table = table.join(cuts, by, maintain_order="left") if by else table.join(cuts, how="cross")
-        return table.filter((pl.col(column) < pl.col("cut")) == (judged != backwards)).drop("cut")
-
-    def precision(findings):
-        episodes = part(logmark.search(findings), "start", False)
-        return average_precision_score(_known(episodes, events), episodes["score"])
-
-    seen, rest = part(log, "time", True), part(log, "time", False)
-    first = logmark.find(seen, by=by, top=JUDGED)
-    verdicts = first.landmarks.with_columns(
-        verdict=np.where(_known(first.landmarks, events), "keep", "dismiss")
-    )
-    taught = logmark.find(seen, by=by, top=JUDGED, feedback=verdicts).model
-    return (
-        [precision(logmark.find(log, by=by, feedback=feedback)) for feedback in (None, verdicts)],
-        [precision(logmark.find(rest, by=by, model=model)) for model in (first.model, taught)],
-    )
+def _events_of(moments, timeline, spans: np.ndarray) -> np.ndarray:
+    """The event that each peak lies in, give or take a step. Nobody labelled the gaps."""
+    peaks = timeline.clock.searchsorted([each.peak for each in moments]).clip(max=len(timeline) - 1)
+    inside = (spans[:, 0] - 1 <= peaks[:, None]) & (peaks[:, None] <= spans[:, 1])
+    outside = np.where(timeline.observed[peaks], FALSE, UNCOUNTED)
+    return np.where(inside.any(axis=1), inside.argmax(axis=1), outside)
 
 
-def teaching():
-    rows, changes = [], []
-    for name in ("building", "bike", "phone"):
-        log = _read(name)
-        grown, later = _precisions(*log)
-        splits = [(0.4, False), (0.6, False), (0.4, True), (0.5, True), (0.6, True)]
-        others = [after / before - 1 for split in splits for before, after in _precisions(*log, *split)]
-        changes.append([grown[1] / grown[0] - 1, later[1] / later[0] - 1, np.mean(others), min(others)])
-        shown = [f"{change:+.0%}" for change in changes[-1]]
-        rows.append([name, *grown, shown[0], *later, *shown[1:]])
-    mean = [f"{change:+.0%}" for change in np.mean(changes, axis=0)]
+def teaching() -> Result:
+    figures = defaultdict(list)
+    for name, log, known in public_logs():
+        timeline = read_log(log).timelines[0]
+        if len(known) and len(spans := in_steps(timeline, known)):
+            findings = logmark.find(log, top=LISTED)
+            moments = findings.moments[:LISTED]
+            events = _events_of(moments, timeline, spans)
+            orders = slice(None), *_session(moments, events, findings.model.schema)
+            figures[name].append([average_precision(events[order], len(spans)) for order in orders])
+    means = {name: np.mean(own, axis=0) for name, own in figures.items()}
+    means["mean"] = np.mean(list(means.values()), axis=0)
     return Result(
         "A simulated user",
-        f"The user sees the top {JUDGED} of the first half of a log (of each person's, on the phone), keeps "
-        "those that overlap a known event and dismisses the rest. The figure is average precision over the "
-        "second half's episodes, first when the whole log is run again with `--feedback`, then when the "
-        "taught model is applied to the second half alone. With about ten known episodes in a half, one "
-        "changing places moves it by several percent, so the last columns give both ways on five other "
-        "splits: at 40% and 60%, and from the later part to the earlier. The features and the prior were "
-        "chosen on these logs.",
+        f"{JUDGED} times, the user judges the best episode not yet judged: keep if its peak lies in a known "
+        f"event, else dismiss. The figures are the average precision of {LISTED} episodes, and its gain. "
+        '"As met" leaves each judged episode at the place where it was shown, so only what a verdict does '
+        'to other episodes counts. "Final list" also counts that the judged ones move. The settings were '
+        "chosen on these logs, but for asd, cycle-bridge, interstate, jumpstarter, more-phones, nek, posts "
+        "and smart-home.",
+        ["logs", "untaught", "gain, as met", "gain, final list"],
         [
-            "log",
-            "whole log",
-            "taught",
-            "change",
-            "later data",
-            "taught",
-            "change",
-            "other splits, mean",
-            "worst",
+            [name, f"{plain:.3f}", f"{met - plain:+.3f}", f"{final - plain:+.3f}"]
+            for name, (plain, met, final) in means.items()
         ],
-        [*rows, ["mean", None, None, mean[0], None, None, mean[1], mean[2], None]],
     )
 
 
-BENCHMARKS = [teaching]
+def speed() -> Result:
+    findings = logmark.find(ROOT / "examples/airports.csv.gz", top=100)
+    span = max(each.end for each in findings.moments) - min(each.start for each in findings.moments)
+    moments = [
+        replace(each, start=each.start + lap * span, end=each.end + lap * span)
+        for lap in range(20)
+        for each in findings.moments[:100]
+    ]
+    rows = []
+    for count in 1, 20, 200:
+        kept = {i: i % 2 == 0 for i in range(count)}
+        rows.append([count, timed(lambda kept=kept: _reranked(moments, kept, findings.model.schema))[0]])
+    return Result(
+        "Reranking",
+        f"Seconds to take in the verdicts and rerank {len(moments):,} episodes: the demo's, repeated.",
+        ["verdicts", "seconds"],
+        rows,
+    )
+
+
+BENCHMARKS = [teaching, speed]

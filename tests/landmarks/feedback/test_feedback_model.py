@@ -1,11 +1,19 @@
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
 import logmark
 from logmark.landmarks.feedback.feedback_model import FeedbackModel
+from logmark.landmarks.feedback.verdicts import Verdict, VerdictRows
+from logmark.landmarks.ranking.features import NAMES
+from logmark.landmarks.ranking.ranker import log_odds_of
+from logmark.landmarks.results import LEARNED
+from logmark.landmarks.similarity.signs import signs_of
 from logmark.logs.timeline import HOUR
 from tests.landmarks.moments import SCHEMA, at, moment, said
 
@@ -77,6 +85,60 @@ def test_dismissing_alone_teaches():
     model = teach(said(*[(m, "dismiss") for m in log()[1::2]]))
     loud, cold = applied(model, [moment(18, noise=8), moment(25, heat=-8)])
     assert cold.score < loud.score
+
+
+@pytest.mark.parametrize("choice", ["keep", "dismiss"])
+def test_a_verdict_leaves_unlike_episodes_exactly_as_they_were(choice):
+    others = [moment(5, heat=8), moment(6, noise=-8), moment(7, sky="hail"), moment(8, wifi=8, noise=2)]
+    others += [replace(each, score=1.99, stands_out=False) for each in others]
+    assert applied(teach(said((log()[0], choice))), deepcopy(others)) == others
+
+
+def test_a_verdict_weighs_as_local_likelihood_says():
+    """At even odds the gradient is 1/2 and the curvature 1/4. A year later the kernel is 1/2."""
+    features = np.zeros(len(NAMES))
+    judged, twin = (replace(moment(day, noise=8), features=features) for day in (4, 368))
+    (twin,) = applied(teach(said((judged, "keep")), moments=[judged]), [twin])
+    assert log_odds_of(twin.score) == pytest.approx(8 * (1 / 4) / (1 / 1.5 + 1 / 8))
+
+
+def test_a_verdict_counts_more_near_in_time_and_for_the_same_views():
+    same, other = np.zeros(len(NAMES)), np.full(len(NAMES), 0.5)
+    judged, *later = (
+        replace(moment(day, noise=8), features=features)
+        for day, features in [(4, same), (5, same), (60, same), (61, other)]
+    )
+    soon, late, unlike = applied(teach(said((judged, "dismiss")), moments=[judged]), later)
+    assert soon.score < late.score < unlike.score < 2
+
+
+def test_it_takes_close_and_agreeing_verdicts_to_take_a_landmark_off_the_list():
+    assert applied(teach(said((log()[0], "dismiss"))), [moment(18, noise=7)])[0].stands_out
+    model = teach(said(*[(each, "dismiss") for each in log()[::2]]))
+    close, partly = applied(model, [moment(18, noise=7), moment(25, noise=8, heat=8)])
+    assert max(close.score, partly.score) < 2
+    assert (close.stands_out, partly.stands_out) == (False, True)
+
+
+def test_no_single_verdict_on_the_demo_removes_a_landmark_unlike_it():
+    findings = logmark.find(Path(__file__).parents[3] / "examples/airports.csv.gz")
+    landmarks = findings.moments[: findings.count]
+    for judged, choice in product(landmarks, ("keep", "dismiss")):
+        rows = VerdictRows([Verdict(None, judged.start, judged.end, choice, None)])
+        after = applied(teach(rows, None, landmarks, findings.model.schema), list(map(copy, landmarks)))
+        removed = [each for each in after if not each.stands_out and each.start != judged.start]
+        assert len(removed) <= (len(landmarks) / 3 if choice == "dismiss" else 0)
+        assert all(set(signs_of(each)) & set(signs_of(judged)) for each in removed)
+
+
+@pytest.mark.parametrize("score", [0.0, 0.3, 0.999, 1.0])
+def test_a_probability_stays_one(score):
+    moments = [replace(moment(day, noise=8, score=score), type=LEARNED) for day in range(1, 30)]
+    for choice, sign in ("keep", 1), ("dismiss", -1):
+        model = teach(said(*[(each, choice) for each in moments[1:]]), moments=moments)
+        (first,) = applied(model, [copy(moments[0])])
+        assert 0 <= first.score <= 1
+        assert sign * (first.score - score) > -1e-9
 
 
 def test_a_name_alone_spreads_but_moves_no_score():

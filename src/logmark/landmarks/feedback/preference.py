@@ -18,7 +18,8 @@ from logmark.landmarks.similarity.embedding import EpisodeSummary, squared_dista
 from logmark.logs.timeline import DAY
 
 LEAST_LIKENESS = 0.5  # up to which a verdict has no effect
-DECISIVE_LIKENESS = 0.8  # from which a verdict can put an episode on the list, or take it off
+# To join or leave the list, an episode needs a verdict this like it, and a correction this large.
+DECISIVE_LIKENESS, DECISIVE_SHIFT = 0.8, 0.3
 PRIOR_VARIANCE = 1.5  # of the correction, in the log-odds that the user keeps an episode
 # The log-odds of the ranker, and of a label model, that are worth one of the user's.
 TEMPERATURE, LEARNED_TEMPERATURE = 8.0, 3.0
@@ -75,8 +76,8 @@ class PreferenceModel:
         log_odds = table.log_odds + table.temperatures * shift
         scores = np.where(table.learned, expit(log_odds), score_of(log_odds))
         close = likeness >= DECISIVE_LIKENESS
-        wanted = close[:, self.kept].any(axis=1) & (shift > 0) & (log_odds > 0)
-        unwanted = close[:, ~self.kept].any(axis=1) & (shift < 0) & (log_odds < 0)
+        wanted = close[:, self.kept].any(axis=1) & (shift >= DECISIVE_SHIFT) & (log_odds > 0)
+        unwanted = close[:, ~self.kept].any(axis=1) & (shift <= -DECISIVE_SHIFT) & (log_odds < 0)
         return np.where(shift == 0, table.scores, scores), (listed & ~unwanted) | wanted
 
     def _kernel(self, table: _Table, likeness: Array) -> Array:
