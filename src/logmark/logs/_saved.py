@@ -5,7 +5,7 @@ from logmark._core.persistence.registry import SavedClass
 CLASSES = {
     "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
     "ChannelSpec": SavedClass(
-        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit rule"
+        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit rule accuracy"
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),

@@ -65,4 +65,4 @@ def finished(
     schema = grouped(log.schema, log.timelines, options, stride)
     timelines = [replace(timeline, channels=schema.channels) for timeline in log.timelines]
     sources, rows = [table.source for table in profile.tables], sum(table.rows for table in profile.tables)
-    return Log(timelines, schema, describe(timelines, schema, sources, rows, left_out, remarks))
+    return Log(timelines, schema, describe(timelines, schema, sources, rows, left_out, remarks + log.notes))

@@ -70,6 +70,7 @@ class ChannelSpec:
     entity_sampling: dict[str | None, Sampling] = field(default_factory=dict)  # where it differs
     unit: str = ""  # that the cells were written in, and that later ones are converted to
     rule: str = field(default="", compare=False)  # the name of the rule that chose its kind
+    accuracy: str | None = None  # the signal that filters a latitude's fixes
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,8 @@ def _joined(parts: list[Log], schema: Schema) -> Log:
         channels=tuple(max(same, key=lambda channel: len(channel.levels)) for same in versions),
         places=schema.places | {key: found for part in parts for key, found in part.schema.places.items()},
     )
-    return Log(sorted((t for part in parts for t in part.timelines), key=lambda t: str(t.entity)), schema, [])
+    timelines = sorted((t for part in parts for t in part.timelines), key=lambda t: str(t.entity))
+    return Log(timelines, schema, list(dict.fromkeys(note for part in parts for note in part.notes)))
 
 
 def _schema_for(schema: Schema, entities: set[str | None]) -> Schema:
@@ -209,7 +210,7 @@ def _thinned(log: _Held, stride: int) -> Log:
     """With only the values that decide the groups."""
     timelines = log.value.timelines
     thinned = [replace(t, values=t.values[:, ::stride].copy(), context=no_context()) for t in timelines]
-    return Log(thinned, log.value.schema, [])
+    return Log(thinned, log.value.schema, log.value.notes)
 
 
 def _analyse(log: _Held, model: LandmarkModel, top: int | None) -> list[Analysis]:

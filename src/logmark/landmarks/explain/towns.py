@@ -8,10 +8,11 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.logs.resample.stay_points import kilometres_from
 from logmark.logs.schema import Schema
-from logmark.logs.timeline import Timeline
+from logmark.logs.timeline import DAY, Timeline
 
 FAR = 50.0  # km from the usual place
 NEAR = 25.0  # km from a town's centre
+LIVED = 90 * DAY  # in all at one place, which makes it a home too
 LEAST_SHARE = 0.1  # of an episode's steps that have a place
 
 
@@ -57,8 +58,12 @@ class Towns:
 
     @cached_property
     def home(self) -> list[str]:
-        """The names that would give the usual place away."""
-        return [name for _, places in self.tracks for name in towns_near(places[0])[:3]]
+        """The names that would give away the usual place, or another where someone has lived."""
+        homes = []
+        for codes, places in self.tracks:
+            time = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(places)) * self.step
+            homes += [places[0], *places[1:][time[1:] >= LIVED]]
+        return [name for place in homes for name in towns_near(place)[:3]]
 
     def visited(self, start: int, end: int) -> list[str]:
         """The far towns of this time, the longest stay first."""

@@ -103,7 +103,7 @@ def types_for(schema: Schema, options: ReadOptions) -> ColumnTypes:
         if channel.kind == "category" or spec.level is not None:
             types[fold(spec.signal)] = "text"
         elif channel.kind != "flag" and spec.aggregation != "sum":
-            types |= {fold(name): "number" for name in (spec.signal, spec.longitude) if name}
+            types |= {fold(name): "number" for name in (spec.signal, spec.longitude, spec.accuracy) if name}
     for name, kind in (options.types or {}).items():
         if kind != "flag":
             types[fold(name)] = "text" if kind == "category" else "number"

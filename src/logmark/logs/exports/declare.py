@@ -3,7 +3,7 @@
 A row has a start, and spans some time if its table also gives an end or a duration. A null is no value.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -60,6 +60,11 @@ def events(name: str, which: Values = EVERY_ROW) -> DeclaredColumn:
 def duration(name: str, which: Values = EVERY_ROW) -> DeclaredColumn:
     """The share of a step that rows cover: those where `which` is true or, if it is text, each label's."""
     return DeclaredColumn(name, expression(which), Meaning("duration"))
+
+
+def complete(column: DeclaredColumn) -> DeclaredColumn:
+    """An amount, events or a duration from a record that misses nothing, so that any silence is zero."""
+    return replace(column, meaning=replace(column.meaning, hold=1000 * 365 * DAY))
 
 
 def counter(name: str, values: Values, unit: str = "") -> DeclaredColumn:

@@ -30,7 +30,17 @@ class Head:
         self.pattern = pattern
 
     def match(self, source: OpenFile | pl.DataFrame) -> OpenFile | None:
-        return source if isinstance(source, OpenFile) and re.search(self.pattern, source.head) else None
+        return source if isinstance(source, OpenFile) and re.search(self.pattern, text_head(source)) else None
+
+
+def text_head(file: OpenFile) -> bytes:
+    """The head in UTF-8, where --encoding names another encoding."""
+    try:
+        return (
+            file.head.decode(file.options.encoding, "ignore").encode() if file.options.encoding else file.head
+        )
+    except (LookupError, UnicodeError):  # reading it will say so
+        return file.head
 
 
 class SqliteTables:

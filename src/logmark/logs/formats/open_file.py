@@ -122,6 +122,10 @@ def opened(
     except InputError as error:
         raise type(error)(f"Cannot read {source}: {str(error).rstrip('.')}.") from None
     except DAMAGE as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+            raise InputError(
+                f"Cannot read {source}: a program has locked it. Close that, or give a copy."
+            ) from None
         cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).splitlines()[0]})"
         raise InputError(f"Cannot read {source}: {cause}.") from None
 

@@ -22,11 +22,18 @@ from logmark.logs.inference.new_channels import (
     place_channels,
     timings_of,
 )
-from logmark.logs.inference.related_columns import Columns, Decisions, drop_implied_labels, pair_coordinates
+from logmark.logs.inference.related_columns import (
+    FILTER,
+    Columns,
+    Decisions,
+    drop_implied_labels,
+    pair_coordinates,
+    position_accuracies,
+)
 from logmark.logs.profiles.column_profile import ColumnProfile, known_levels, known_signals
 from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.profiles.log_profile import LogProfile
-from logmark.logs.profiles.timing import event_step, slack_for
+from logmark.logs.profiles.timing import burst_step, event_step, slack_for
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema
 from logmark.logs.timeline import HOUR, Timeline
@@ -41,6 +48,7 @@ class NewColumns:
 
     decisions: Decisions  # of those that make channels, by folded name
     partners: dict[str, str]  # latitude to longitude
+    accuracies: dict[str, str]  # latitude to the name of its accuracy
     context: list[str]
     left_out: dict[str, str]  # name to reason
 
@@ -49,10 +57,12 @@ class NewColumns:
         known = known_signals(schema)
         found = {key: decide_kind(column) for key, column in columns.items() if key not in known}
         partners = pair_coordinates(columns, found)
+        accuracies = position_accuracies(columns, found, partners)
         drop_implied_labels(columns, found)
         return cls(
             {key: each for key, each in found.items() if each.kind in KINDS},
             partners,
+            accuracies,
             [columns[key].name for key, each in found.items() if each.kind == CONTEXT],
             {
                 columns[key].name: each.kind
@@ -92,7 +102,8 @@ def infer_schema(
     elif not new.decisions:
         raise checks.no_channels(left_out)
     else:
-        step = step or _step(columns, new.decisions)
+        tracks = [timing for key in new.partners for timing in timings_of(columns[key], "latitude").values()]
+        step = step or max(_step(columns, new.decisions), burst_step(tracks))
         timings = (timings_of(columns[key], each.kind).values() for key, each in new.decisions.items())
         schema = replace(schema, slack=slack_for((timing for own in timings for timing in own), step))
     schema = extend(replace(schema, step=step), columns, new, options)
@@ -144,7 +155,7 @@ def extend(schema: Schema, columns: Columns, new: NewColumns, options: ReadOptio
         specs=tuple(spec for _, spec in pairs),
         ignored=(
             *schema.ignored,
-            *(name for name, why in new.left_out.items() if why not in (CONSTANT, EMPTY)),
+            *(name for name, why in new.left_out.items() if why not in (CONSTANT, EMPTY, FILTER)),
         ),
         context=(*schema.context, *new.context),
     )
@@ -163,7 +174,8 @@ def _channels(
         own = prefix(column.name) if fold(prefix(column.name)) in others else "place"
         group = chosen_group([column.name], options.groups) or group or own
         alone = len(new.partners) == 1
-        return place_channels(column, columns[new.partners[key]], decision, schema.step, group, alone)
+        made = place_channels(column, columns[new.partners[key]], decision, schema.step, group, alone)
+        return [(channel, replace(spec, accuracy=new.accuracies.get(key))) for channel, spec in made]
     labels = counts_labels(column, decision.kind)
     if labels or decision.kind == EVENTS:
         group = group or (EVENTS if unnamed(column.name) and len(new.decisions) < 3 else column.name)

@@ -28,6 +28,11 @@ NUMBER_WORDS = vocabulary("count cnt num number")
 CODE_WORDS = vocabulary("kind type code status state mode category class id")
 SEVERITY_WORDS = vocabulary("level severity priority")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
+ACCURACY = vocabulary("accuracy hacc")
+# What else the name of a position's own accuracy may say.
+HORIZONTAL = vocabulary("horizontal h gps location position coords m meters metres")
+OTHER_AXES = vocabulary("vertical altitude speed bearing heading course")
+RECEIVER = vocabulary("vacc hdop vdop pdop")
 AXES = {"latitude": vocabulary("lat latitude"), "longitude": vocabulary("lon lng long longitude")}
 
 

@@ -2,10 +2,13 @@
 
 from logmark._core.errors import InputError
 from logmark.logs.assemble.signals import EVENTS
+from logmark.logs.column_names import words
 from logmark.logs.inference.channel_kinds import CONSTANT, EMPTY, KINDS, KindDecision
-from logmark.logs.inference.keywords import axis_of
+from logmark.logs.inference.keywords import ACCURACY, HORIZONTAL, OTHER_AXES, RECEIVER, axis_of
 from logmark.logs.profiles.column_profile import ColumnProfile
+from logmark.logs.resample.impossible_fixes import WORST_ACCURACY
 
+FILTER = "filters positions"
 Columns = dict[str, ColumnProfile]
 Decisions = dict[str, KindDecision]
 
@@ -41,6 +44,30 @@ def pair_coordinates(columns: Columns, decisions: Decisions) -> dict[str, str]:
         if kind in KINDS and ("itude" in column.name.lower() or column.order.narrow):
             decisions[key] = KindDecision("half a coordinate", "a coordinate without its partner")
     return partners
+
+
+def position_accuracies(columns: Columns, decisions: Decisions, partners: dict[str, str]) -> dict[str, str]:
+    """The name of each latitude's accuracy in metres. No measure of a fix's quality is a channel."""
+    accuracies = {}
+    for latitude in partners:
+        own = set(words(columns[latitude].name))
+        for key in list(decisions):
+            column, said = columns[key], set(words(columns[key].name))
+            if column.source != columns[latitude].source or column.given or column.cells == "text":
+                continue
+            if said & ACCURACY and said <= ACCURACY | HORIZONTAL | own:
+                decisions[key] = KindDecision("housekeeping", "the accuracy of positions")
+                # If most fixes would go, it is in another unit, or there are no better ones.
+                if latitude not in accuracies and (
+                    not column.count or column.quantile(0.5) <= WORST_ACCURACY
+                ):
+                    accuracies[latitude] = column.name
+            elif said & RECEIVER or (said & ACCURACY and said & OTHER_AXES):
+                decisions[key] = KindDecision("housekeeping", "the accuracy of positions")
+    for key in decisions:
+        if columns[key].name in accuracies.values():
+            decisions[key] = KindDecision(FILTER, "the accuracy of positions")
+    return accuracies
 
 
 def _could_be_latitude(column: ColumnProfile) -> bool:

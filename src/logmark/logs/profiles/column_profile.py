@@ -111,7 +111,7 @@ class ColumnProfile:
 
 def known_signals(schema: Schema) -> set[str]:
     """The folded names of the signals that a schema has decided on."""
-    names = [name for spec in schema.specs for name in (spec.signal, spec.longitude) if name]
+    names = [name for spec in schema.specs for name in (spec.signal, spec.longitude, spec.accuracy) if name]
     return {fold(name) for name in (*names, *schema.ignored, *schema.context)}
 
 

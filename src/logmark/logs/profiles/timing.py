@@ -11,6 +11,7 @@ from logmark.logs.resample.grid import MONTHS, Clock
 from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 EVENT_STEPS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
+BURST_STEPS = (*(n * MINUTE for n in (5, 10, 15, 20, 30)), *(n * HOUR for n in (1, 2, 3, 4, 6)))
 NO_TIMES = np.empty(0, np.int64)
 
 
@@ -25,6 +26,7 @@ class Timing:
     collisions: tuple[int, ...] = (0, 0, 0)  # rows that share a period, for each of `_slacks`
     resolution: int = 0  # the greatest common divisor of the waits
     long_waits: tuple[int, ...] = ()  # those of over eight hours
+    pause: int = 0  # the usual wait between bursts of readings, where they come in bursts
 
 
 def reading_timing(times: Array, clock: Clock, step: int, filled: Array | None = None) -> Timing:
@@ -32,7 +34,23 @@ def reading_timing(times: Array, clock: Clock, step: int, filled: Array | None =
     found = frequency(times if filled is None else times[filled])
     days = _days(times, clock, max(step, found.step if found else 0))
     collisions = _collisions(times[:20_000], found.period) if found and found.regular else (0, 0, 0)
-    return Timing(len(times), int(times[-1] - times[0]), days, found, collisions)
+    return Timing(len(times), int(times[-1] - times[0]), days, found, collisions, pause=_pause(times, found))
+
+
+def _pause(times: Array, found: Frequency | None) -> int:
+    """Readings come in bursts if they are seconds apart, yet cover under half of a log of a day or more."""
+    span = times[-1] - times[0]
+    if not found or found.period >= MINUTE or span < DAY or 2 * len(times) * found.period > span:
+        return 0
+    waits = np.diff(times)
+    return int(np.median(pauses)) if len(pauses := waits[waits > MINUTE]) else 0
+
+
+def burst_step(timings: Iterable[Timing]) -> int:
+    """For positions in bursts, a step that usually holds one. Bursts further apart are separate outings."""
+    pauses = sorted(timing.pause for timing in timings)
+    usual = pauses[len(pauses) // 2] if pauses else 0
+    return next((step for step in BURST_STEPS if step >= 0.95 * usual), BURST_STEPS[0]) if usual else 0
 
 
 def event_timing(times: Array, clock: Clock, step: int) -> Timing:

@@ -76,7 +76,7 @@ class _Steps:
     first: int
     stop: int
     indexes: dict[int, tuple[Array, Array, bool]] = field(default_factory=dict)
-    trajectories: dict[str, Trajectory] = field(default_factory=dict)
+    trajectories: dict[str, Trajectory | None] = field(default_factory=dict)
     codes: dict[str, Array] = field(default_factory=dict)
 
     def index(self, times: Array) -> tuple[Array, bool]:
@@ -115,8 +115,9 @@ class _Steps:
     ) -> tuple[Array, Array, Array | None]:
         if spec.longitude:
             if spec.signal not in self.trajectories:
-                self.trajectories[spec.signal] = Trajectory.of(signal, self.signals[fold(spec.longitude)])
+                self.trajectories[spec.signal] = Trajectory.of(self.signals, spec)
             trajectory = self.trajectories[spec.signal]
+            assert trajectory is not None
             places = self.schema.places.get((self.entity, spec.signal), NOWHERE)
             if spec.aggregation == "place":
                 return trajectory.times, trajectory.visit(places)[0], None

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.logs.assemble.signals import Signal
+from logmark.logs.assemble.signals import Signals
+from logmark.logs.column_names import fold
 from logmark.logs.parsing.cell_values import floats
+from logmark.logs.resample.impossible_fixes import WORST_ACCURACY, possible_fixes, reachable
+from logmark.logs.schema import ChannelSpec
 from logmark.logs.timeline import HOUR, MINUTE
 
 EARTH = 6371.0  # km, as all distances here
@@ -51,17 +54,41 @@ class Trajectory:
     times: Array
     degrees: Array
     points: Array
+    one_vehicle: bool = True  # false for scattered positions, such as those of earthquakes
+    impossible: int = 0  # how many fixes were dropped as such
 
     @classmethod
-    def of(cls, latitude: Signal, longitude: Signal) -> "Trajectory":
+    def of(cls, signals: Signals, spec: ChannelSpec) -> "Trajectory | None":
+        """From the signals that a channel names, without the inaccurate fixes."""
+        latitude, longitude, accuracy = (
+            signals.get(fold(name)) if name else None for name in (spec.signal, spec.longitude, spec.accuracy)
+        )
+        if latitude is None or longitude is None:
+            return None
         times, north, east = latitude.times, floats(latitude.values), floats(longitude.values)
         if not np.array_equal(times, longitude.times):
             times, left, right = np.intersect1d(times, longitude.times, return_indices=True)
             north, east = north[left], east[right]
         degrees = np.column_stack([north, east]) / (1e7 if "e7" in latitude.name.lower() else 1)
+        if accuracy is not None:
+            vague = floats(accuracy.values) > WORST_ACCURACY
+            aligned = np.array_equal(times, accuracy.times)
+            degrees[vague if aligned else np.isin(times, accuracy.times[vague])] = np.nan
+        return cls.of_fixes(times, degrees)
+
+    @classmethod
+    def of_fixes(cls, times: Array, degrees: Array) -> "Trajectory":
         # Receivers write 0, 0 when they have no fix.
         valid = (np.abs(degrees) <= (90, 360)).all(axis=1) & degrees.any(axis=1)
-        return cls(times[valid], degrees[valid], _points(degrees[valid]))
+        times, degrees = times[valid], degrees[valid]
+        kept = possible_fixes(times, points := _points(degrees))
+        if kept is None or kept.all():
+            return cls(times, degrees, points, kept is not None)
+        return cls(times[kept], degrees[kept], points[kept], impossible=int((~kept).sum()))
+
+    def length(self) -> float:
+        legs = _apart(self.points[1:], self.points[:-1])
+        return float(legs[reachable(legs, np.diff(self.times))].sum())
 
     def _since_earlier(self) -> tuple[Array, Array]:
         """Distance and time from the last fix that is a few minutes old, over which noise is no movement."""
@@ -72,6 +99,8 @@ class Trajectory:
     def speed(self) -> Array:
         distance, wait = self._since_earlier()
         speed: Array = distance * HOUR / np.maximum(wait, 1)
+        if self.one_vehicle:
+            speed[~reachable(distance, wait)] = np.nan  # the earlier fix was stale
         return speed
 
     def distance(self, places: Array) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 from logmark._core.errors import LimitError
 from logmark.logs.assemble.load import LoadedLog
 from logmark.logs.assemble.signals import Entities, Signals
-from logmark.logs.column_names import fold
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.resample.aggregate import build
 from logmark.logs.resample.grid import Grid
@@ -16,12 +15,14 @@ from logmark.logs.schema import ChannelSpec, Log, Schema
 
 MOST_STEPS = 100_000_000
 MOST_CELLS = 1_000_000_000
+IMPOSSIBLE = "Left out positions that no vehicle could reach and return from."
 
 
 def resample(loaded: LoadedLog, schema: Schema, *, consume: bool = False) -> Log:
     """The timelines, and the schema with their places. With `consume`, signals are freed as they are used."""
     entities, profile = {e: own for e, own in loaded.entities.items() if own}, loaded.profile
-    schema = with_places(schema, entities)
+    notes: list[str] = []
+    schema = with_places(schema, entities, notes)
     grids = {entity: Grid(schema.step, schema.slack, profile.clocks[entity]) for entity in entities}
     common = {id(table.source) for table in profile.tables if not table.labelled}
     spans = {}
@@ -31,10 +32,12 @@ def resample(loaded: LoadedLog, schema: Schema, *, consume: bool = False) -> Log
         spans[entity] = span(own or signals, grids[entity])
     _check_size(sum(stop - first for first, stop in spans.values()), len(schema.channels), schema.step)
     timelines = [build(e, entities[e], schema, grids[e], *spans[e], consume=consume) for e in entities]
-    return Log(timelines, schema, [])
+    return Log(timelines, schema, notes)
 
 
-def with_places(schema: Schema, entities: Entities, *, hindsight: bool = True) -> Schema:
+def with_places(
+    schema: Schema, entities: Entities, notes: list[str] | None = None, *, hindsight: bool = True
+) -> Schema:
     """The schema with the entities' new places.
 
     With `hindsight` a new entity's usual place is its most visited, and without it, its first.
@@ -42,18 +45,21 @@ def with_places(schema: Schema, entities: Entities, *, hindsight: bool = True) -
     places, channels = dict(schema.places), list(schema.channels)
     for at, spec in enumerate(schema.specs):
         if spec.aggregation == "place":
-            count = max(len(channels[at].levels), _add_places(places, spec, entities, hindsight))
+            count = max(len(channels[at].levels), _add_places(places, spec, entities, hindsight, notes))
             channels[at] = replace(channels[at], levels=tuple(f"place {n + 1}" for n in range(count)))
     return replace(schema, channels=tuple(channels), places=places)
 
 
-def _add_places(places: Places, spec: ChannelSpec, entities: Entities, hindsight: bool) -> int:
+def _add_places(
+    places: Places, spec: ChannelSpec, entities: Entities, hindsight: bool, notes: list[str] | None
+) -> int:
     """Add each entity's new places. Returns the most that any entity has."""
     most = 0
     for entity, signals in entities.items():
-        pair = [signals.get(fold(name or "")) for name in (spec.signal, spec.longitude)]
-        if pair[0] and pair[1]:
-            trajectory, known = Trajectory.of(pair[0], pair[1]), places.get((entity, spec.signal), NOWHERE)
+        if trajectory := Trajectory.of(signals, spec):
+            known = places.get((entity, spec.signal), NOWHERE)
+            if trajectory.impossible and notes is not None and IMPOSSIBLE not in notes:
+                notes.append(IMPOSSIBLE)
             places[entity, spec.signal] = found = (
                 trajectory.visit(known)[1] if len(known) or not hindsight else trajectory.places()
             )

@@ -29,7 +29,9 @@ UPGRADES: dict[str, Upgrade] = {
     "logs.LogStream": renamed(lanes="buffers", lines="format"),
     "logs.Pace": renamed("logs.Sampling"),
     "logs.Recipe": _adding(
-        renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"), rule=""
+        renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"),
+        rule="",
+        accuracy=None,
     ),
     "logs.Schema": _adding(renamed(recipes="specs"), context=()),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),
