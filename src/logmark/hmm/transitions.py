@@ -71,6 +71,19 @@ def _sample_states(cumulative: Array, state: int, uniforms: Array, path: Array) 
         state = following
 
 
+@kernel
+def _start_anywhere(old: Array, starts: Array, transition_counts: Array, start: Array) -> None:
+    """Fill `start` from the expected `starts` and one more, shared out by the steps in each state."""
+    sequences = steps = 0.0
+    for j in range(len(start)):
+        start[j] = starts[j]
+        for i in range(len(start) if old[j] > 0.0 else 0):
+            start[j] += transition_counts[i, j]
+        sequences, steps = sequences + starts[j], steps + start[j]
+    for j in range(len(start)):
+        start[j] = (starts[j] + start[j] / steps) / (sequences + 1)
+
+
 class MarkovChain:
     """`start` (states,) and `transitions` (from, to), and copies padded to `width` for SIMD kernels.
 
@@ -141,8 +154,9 @@ class MarkovChain:
             return self.start
         if "start_anywhere" not in priors:
             return _keeping_zeros(self.start, starts, priors.get("start"))
-        steps = (starts + self.counts(moves).sum(axis=0)) * (self.start > 0)
-        return reestimated(self.start, starts + steps / steps.sum())
+        start = np.empty(self.states)
+        _start_anywhere(self.start, starts.copy(), self.counts(moves).copy(), start)
+        return start
 
     def _transitions(self, counts: Array, fixed: str, priors: dict[str, Any]) -> Array:
         if "t" in fixed:

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from logmark import LogmarkWarning, hmm
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.data.heaps import find_heaps
+from logmark.hmm.data.heaps import find_heaps, tied_columns
 from tests.hmm.models import gaussian, quiet
 
 STATES = np.repeat(np.arange(100) % 2, 30)
@@ -18,7 +18,7 @@ def heaped(unit=1.0, share=0.3):
 
 
 def heaps(X):
-    return [heap.value for heap in find_heaps(X, ColumnStats.of(X))]
+    return [heap.value for heap in find_heaps(X, tied_columns(ColumnStats.of(X)))]
 
 
 def test_only_scattered_repeats_amid_other_values_are_heaps():
@@ -43,3 +43,9 @@ def test_a_state_put_on_a_heap_keeps_a_width_and_is_reported():
     model.covars_ = [[1e-4], [1], [1]]
     with pytest.warns(LogmarkWarning, match="sits on one value"):
         assert model.fit(heaped()).covars_.min() > 0.05**2
+
+
+def test_a_common_symbol_is_no_heap():
+    symbols = np.where(np.arange(600) % 3, np.random.default_rng(0).integers(40, size=600), 20)
+    assert heaps(symbols[:, None].astype(float)) == [20]
+    assert hmm.MixedHMM(2, ["categorical"], random_state=0).fit(symbols).statistics_["heaps"] == []

@@ -36,6 +36,22 @@ def test_a_fit_on_workers_gives_the_local_model(cluster):
     assert_array_equal(remote.predict(joined), local.predict(joined))
 
 
+def test_the_extensions_on_workers_give_the_local_model(cluster):
+    make = make_part()
+
+    def part(seed):
+        return make(seed).with_columns(weight=seed, shift=pl.Series(["early", f"late {seed % 2}"] * 150))
+
+    arguments = {"by": "day", "covariates": ["shift"], "min_stay": 3, "n_init": 2, "tol": 1e-7}
+    local, remote = (hmm.MixedHMM(2, {"x": "student_t"}, random_state=0, **arguments) for _ in range(2))
+    joined = pl.concat([part(seed).with_columns(pl.col("day") + 3 * seed) for seed in range(4)])
+    for call in "fit", "partial_fit":
+        getattr(local, call)(joined, sample_weight="weight")
+        getattr(remote, call)(cluster.map(part, range(4)), sample_weight="weight")
+        assert_allclose(remote.transition_coefs_, local.transition_coefs_, atol=1e-3)
+        assert remote.score(joined[300:]) == pytest.approx(local.score(joined[300:]), abs=1e-3)
+
+
 def test_the_example_in_the_manual(cluster, tmp_path):
     (code,) = re.findall(
         r"^```py\n(.*?)^```", (ROOT / "docs" / "hmm.md").read_text(), re.DOTALL | re.MULTILINE

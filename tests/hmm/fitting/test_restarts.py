@@ -71,11 +71,11 @@ FAINT = {
 }
 
 
-@pytest.mark.parametrize("name", FAINT)
-def test_long_faint_regimes_are_found(name):
+@pytest.mark.parametrize(("name", "steps"), [*((name, 20_000) for name in FAINT), ("bases", 120_000)])
+def test_long_faint_regimes_are_found(name, steps):
     model, emissions = FAINT[name]
     size = model.n_components
     for seed in 4, 5:
         truth = given(clone(model), [1 / size] * size, 0.997 * np.eye(size) + 0.003 / size, **emissions)
-        X = truth.sample(20_000, random_state=seed)[0]
+        X = truth.sample(steps, random_state=seed)[0]
         assert clone(model).set_params(random_state=seed).fit(X).score(X) > truth.fit(X).score(X) - 1

@@ -123,7 +123,8 @@ class ObservationEncoding:
         try:
             indexes = self._indexes
             coded = [indexes[i].exact[c] if i in indexes else float(c) for i, c in enumerate(cells)]
-            if np.inf not in coded and -np.inf not in coded and not self.skips_unknown:
+            may_be_unknown = self.skips_unknown and len(indexes) < len(self.symbols)
+            if np.inf not in coded and -np.inf not in coded and not may_be_unknown:
                 return np.array([coded], float)
         except (KeyError, TypeError, ValueError):
             pass  # the general reader knows what is missing and names what is wrong

@@ -21,9 +21,13 @@ class Heap(NamedTuple):
     variance: float  # of a uniform distribution over its interval
 
 
-def find_heaps(X: Array, stats: ColumnStats) -> list[Heap]:
-    tied = [i for i, repeats in enumerate(stats.repeats.tolist()) if repeats >= LEAST_REPEATS]
-    return [Heap(i, *found) for i in tied for found in _heaps_in(X[:, i])]
+def tied_columns(stats: ColumnStats) -> list[int]:
+    """The only ones that may have heaps."""
+    return [i for i, repeats in enumerate(stats.repeats.tolist()) if repeats >= LEAST_REPEATS]
+
+
+def find_heaps(X: Array, columns: list[int]) -> list[Heap]:
+    return [Heap(i, *found) for i in columns for found in _heaps_in(X[:, i])]
 
 
 def _heaps_in(column: Array) -> list[tuple[float, float]]:

@@ -13,12 +13,12 @@ from logmark.hmm.transition_regression import TransitionRegression, check_size
 from logmark.hmm.transitions import MarkovChain
 
 if TYPE_CHECKING:
-    from logmark.hmm.estimators.base import BaseHMM
+    from logmark.hmm.estimators.attributes import HMMAttributes
 
 REGRESSION_ATTRIBUTES = ("transition_coefs_", "covariate_means_", "covariate_levels_")
 
 
-def covariate_encoding(model: "BaseHMM", levels: Any) -> CovariateEncoding | None:
+def covariate_encoding(model: "HMMAttributes", levels: Any) -> CovariateEncoding | None:
     """`levels` has an entry for each covariate, or is None if all are numbers."""
     if not (columns := check_covariates(model.covariates)):
         return None
@@ -32,14 +32,16 @@ def covariate_encoding(model: "BaseHMM", levels: Any) -> CovariateEncoding | Non
     return encoding
 
 
-def stored_regression(model: "BaseHMM", covariates: CovariateEncoding) -> TransitionRegression:
+def stored_regression(model: "HMMAttributes", covariates: CovariateEncoding) -> TransitionRegression:
     values, states, size = model.__dict__, model.n_components, len(covariates.names)
     coefficients = check_array("transition_coefs_", values["transition_coefs_"], states, states, size)
     centre = check_array("covariate_means_", values.get("covariate_means_", np.zeros(size)), size)
     return TransitionRegression(coefficients - coefficients.diagonal().T[:, None], centre)
 
 
-def extended(model: "BaseHMM", chain: MarkovChain, regression: TransitionRegression | None) -> MarkovChain:
+def extended(
+    model: "HMMAttributes", chain: MarkovChain, regression: TransitionRegression | None
+) -> MarkovChain:
     """The chain with the model's minimum stay, and the regression."""
     min_stay = check_int("min_stay", model.min_stay, 1)
     if min_stay == 1 and regression is None:

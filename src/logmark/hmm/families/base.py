@@ -112,12 +112,13 @@ class Family(ABC):
     def predicted(self, probabilities: Array) -> tuple[Array, Array]:
         """The mean and variance of each column, from state probabilities along the last axis."""
         means, variances = self.moments()
-        mean, variance = probabilities @ means, np.zeros((*probabilities.shape[:-1], means.shape[1]))
-        for state, own in enumerate(
-            means
-        ):  # about the mixture's mean, so that a small variance keeps its digits
-            share = probabilities[..., state, None]
-            variance += share * np.where(share > 0, variances[state] + (own - mean) ** 2, 0)
+        mean, unbounded = probabilities @ means, np.isinf(variances)
+        variance = probabilities @ np.where(unbounded, 0, variances)
+        if unbounded.any():
+            variance[probabilities @ unbounded > 0] = np.inf
+        # About the mixture's mean, so that a small variance keeps its digits.
+        for state, own in enumerate(means):
+            variance += probabilities[..., state, None] * (own - mean) ** 2
         return mean, variance
 
     def described(self, column: int, names: Sequence[str]) -> dict[str, Array]:

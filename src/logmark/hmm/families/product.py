@@ -10,6 +10,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 from logmark.hmm.families.base import Family, MStepSettings, rows_of
 from logmark.hmm.families.categorical import Categorical
+from logmark.hmm.families.counts import CountFamily
 
 
 def _column(X: Array, i: int) -> Array:
@@ -97,6 +98,11 @@ class Product(Family):
 def categorical_columns(family: Family) -> dict[int, Categorical]:
     columns = list(family.columns.values()) if isinstance(family, Product) else [family]
     return {i: column for i, column in enumerate(columns) if isinstance(column, Categorical)}
+
+
+def is_discrete(family: Family, column: int) -> bool:
+    own = list(family.columns.values())[column] if isinstance(family, Product) else family
+    return isinstance(own, Categorical | CountFamily)
 
 
 def symbols_of(family: Family) -> dict[int, Sequence[Any]]:

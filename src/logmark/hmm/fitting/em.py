@@ -114,9 +114,10 @@ class BaumWelch:
 
     def ranked(self, runs: list[EMRun], n_iter: int) -> list[EMRun]:
         """Take each run to `n_iter` iterations or to convergence, and sort them with the best first."""
-        while active := [run for run in runs if not run.is_over(min(n_iter, self.monitor.n_iter))]:
-            outer, inner = (self.n_jobs, 1) if self.threads_by_start else (1, self.n_jobs)
-            for run in map_ordered(partial(self.step, n_jobs=inner), active, outer):
+        outer, inner = (self.n_jobs, 1) if self.threads_by_start else (None, self.n_jobs)
+        step, active, n_iter = partial(self.step, n_jobs=inner), runs, min(n_iter, self.monitor.n_iter)
+        while active := [run for run in active if not run.is_over(n_iter)]:
+            for run in map_ordered(step, active, outer):
                 self._report_progress(run)
         return sorted(runs, key=lambda run: (self.is_spurious(run), -run.score))
 

@@ -1,6 +1,6 @@
 """The steps of an estimator's `fit`: encode the data, initialise, run EM and store the best run.
 
-The estimator supplies its emissions through the hooks at the top of `BaseHMM`.
+The estimator supplies its emissions through the hooks of `HMMAttributes`.
 """
 
 import copy
@@ -20,15 +20,16 @@ from logmark.hmm.data import inputs
 from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.data.covariates import check_covariates
 from logmark.hmm.data.encoding import ObservationEncoding
-from logmark.hmm.data.heaps import Heap, find_heaps
+from logmark.hmm.data.heaps import Heap, find_heaps, tied_columns
 from logmark.hmm.data.inputs import RawSequences
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators import chains
 from logmark.hmm.estimators.arguments import check_arguments, check_prior, differs
 from logmark.hmm.families.base import Family, MStepSettings
+from logmark.hmm.families.product import is_discrete
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.em import BaumWelch, EMRun
-from logmark.hmm.fitting.memory import remembered
+from logmark.hmm.fitting.memory import FitMemory
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.fitting.restarts import RestartSearch
 from logmark.hmm.fitting.starting_chain import starting_chain
@@ -99,16 +100,18 @@ def fit_encoded(
     Returns whether the optimum is spurious; see `BaumWelch.is_spurious`.
     """
     partitions = weighed(partitions)
-    floored = not (getattr(model, "min_covar", True) or encoding.lags)
-    described = partitions.collect(_describe_partition, columns=len(encoding.names), floored=floored)
-    each_stats, heaps, sizes, sequences, labelled = zip(*described, strict=True)
+    described = partitions.collect(_describe_partition, columns=len(encoding.names))
+    each_stats, sizes, sequences, labelled = zip(*described, strict=True)
     stats, kept = ColumnStats.merged(each_stats), _kept_parameters(model)
     stats.check(encoding.names)
     family = family or _initial_family(model, stats, encoding, kept)
     partitions.collect(check_data, family=family, names=encoding.names)
     family = model._adapted(partitions, family, stats)
     chain, scales = starting_chain(model, partitions, encoding, kept, sum(sizes) / sum(sequences))
-    settings = m_step_settings(model, family, stats.variance_floor(), heaps[sizes.index(max(sizes))], scales)
+    heaps, has_floor = [], not (getattr(model, "min_covar", True) or encoding.lags)
+    if has_floor and (tied := [i for i in tied_columns(stats) if not is_discrete(family, i)]):
+        heaps = partitions.collect(_heaps, columns=tied)[sizes.index(max(sizes))]
+    settings = m_step_settings(model, family, stats.variance_floor(), heaps, scales)
     sorts = not (kept or model.left_to_right or any(labelled) or _has_priors_by_state(model.__dict__))
     emissions = any(letter in model.params for letter in model._emission_attributes)
     threads_by_start = THREAD_ROWS <= max(sizes) <= block_steps(chain, len(encoding.names))
@@ -124,9 +127,9 @@ def fit_encoded(
             run = RestartSearch(trainer, chain, family, overlay, keeps, any(labelled), rng).best(
                 model.n_init, sum(sizes)
             )
-        # Sorting first spares the E-step that `remembered` needs if the last step is a change of order.
+        # Sorting first spares the E-step that `FitMemory` needs if the last step is a change of order.
         run = trainer.finish(run.in_stable_order()).in_stable_order() if sorts else trainer.finish(run)
-        memory = remembered(trainer, run, chain)
+        memory = FitMemory(trainer, run, chain) if run.monitor.iter else None
     _warn(model, run, kept, sum(sizes) * len(encoding.names))
     if is_spurious := trainer.is_spurious(run):
         warn("A state sits on one value that recurs in the data, perhaps by rounding. Try fewer states.")
@@ -230,18 +233,13 @@ def _encode(given: RawSequences, encoding: ObservationEncoding) -> Sequences:
     return encoding.read(given)
 
 
-def _describe_partition(
-    data: Sequences, columns: int, floored: bool
-) -> tuple[ColumnStats, list[Heap], int, int, bool]:
-    """Column statistics, heaps, the numbers of steps and of sequences, and whether any states are known."""
-    stats = ColumnStats.of(data.X[:, :columns])
-    return (
-        stats,
-        find_heaps(data.X, stats) if floored else [],
-        len(data.X),
-        len(data),
-        data.allowed is not None,
-    )
+def _describe_partition(data: Sequences, columns: int) -> tuple[ColumnStats, int, int, bool]:
+    """Column statistics, the numbers of steps and of sequences, and whether any states are known."""
+    return ColumnStats.of(data.X[:, :columns]), len(data.X), len(data), data.allowed is not None
+
+
+def _heaps(data: Sequences, columns: list[int]) -> list[Heap]:
+    return find_heaps(data.X, columns)
 
 
 def _has_priors_by_state(arguments: dict[str, Any]) -> bool:

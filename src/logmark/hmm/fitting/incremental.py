@@ -21,7 +21,6 @@ from logmark.hmm.estimators.arguments import check_arguments
 from logmark.hmm.families.base import Family, MStepSettings
 from logmark.hmm.fitting import fit
 from logmark.hmm.fitting.em import BaumWelch, EMRun, SufficientStatistics
-from logmark.hmm.fitting.memory import remembered
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.fitting.weights import weighed
 from logmark.hmm.inference.blocked import Statistics, added, scaled
@@ -57,8 +56,8 @@ def update_model(model: "BaseHMM", given: Partitions, forgetting: float) -> None
         monitor = fit.new_monitor(model)
         trainer = BaumWelch(partitions, settings, monitor, emissions, model.n_jobs, False, advance, past=past)
         run = trainer.finish(_revived(trainer, parameters, memory))
-    if later := remembered(trainer, run, parameters.chain):
-        fit.store(model, run, encoding, memory | {"sums": later["sums"]})
+    if run.statistics:
+        fit.store(model, run, encoding, dict(memory, sums=run.statistics.carried(run.chain, run.family)))
 
 
 def _first_batch(model: "BaseHMM", given: Partitions) -> None:

@@ -15,6 +15,7 @@ from logmark.hmm.families.product import symbols_of
 from logmark.hmm.fitting import split_merge
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.em import BaumWelch, EMRun
+from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.initialisation import strategies
 from logmark.hmm.initialisation.exchange_clustering import MOST_ITEMS
 from logmark.hmm.initialisation.subsample import Subsampler
@@ -61,56 +62,60 @@ class RestartSearch:
 
     def best(self, count: int, rows: int) -> EMRun:
         """The likeliest of `count` starts, perhaps not yet converged. The data has `rows` steps."""
-        run = self._best_on_pilot(count, rows)
-        is_free = (
-            self._is_exchangeable and not self.keeps_transitions and "t" not in self.trainer.settings.fixed
-        )
-        if is_free and count > 1 and self.chain.states > 1 and rows >= STICKY_ROWS:
-            return self._or_sticky(run, rows)
-        return run
-
-    def _or_sticky(self, run: EMRun, rows: int) -> EMRun:
-        """The likelier of a run and its restart with long stays, which finds regimes too faint to cluster.
-
-        Stays of the root of `rows` lie midway, by ratio, between one step and all of them.
-        """
-        trainer, states = self.trainer, self.chain.states
-        trainer.ranked([run], 1)
-        if run.counts is None:
-            return run
-        overlap, family = split_merge.softened(
-            trainer.partitions, self._subsampler, run.family, run.occupancy(), self._settings, self.rng
-        )
-        if overlap < OVERLAP and not self._subsampler.embeddings:  # any symbols can be split without overlap
-            return run
-        chain = self.chain.with_probabilities(
-            self.chain.start, (1 - rows**-0.5) * np.eye(states) + rows**-0.5 / states
-        )
-        holding = replace(trainer, settings=replace(trainer.settings, fixed=trainer.settings.fixed + "st"))
-        families = [family]
-        if states > 2:  # the run may have spent its spare state on the wrong cluster
-            families.append(self._proposals(run)[0][1])
-        held = holding.ranked([holding.new_run(chain, self.overlay(f)) for f in families], HELD_ITERATIONS)
-        (sticky,) = trainer.ranked([trainer.new_run(chain, held[0].family)], TRIAL_ITERATIONS)
-        if sticky.score < run.score - STICKY_MARGIN:
-            return run
-        return trainer.ranked([run, sticky], COMPARISON_ITERATIONS)[0]
-
-    def _best_on_pilot(self, count: int, rows: int) -> EMRun:
-        share = max(PILOT_ROWS, 4000 * self.chain.states) / rows
-        if share > 0.5 or count == 1 or not self._is_exchangeable or self.keeps_transitions:
+        if count == 1 or not self._is_exchangeable or self.keeps_transitions:
             return self._best_of(count)
-        partitions = self.trainer.partitions.mapped(_subsampled_segments, share=share)
-        pilot = replace(self.trainer, partitions=partitions, threads_by_start=True, advance=lambda done: None)
-        run = replace(self, trainer=pilot)._best_of(count)
+        share = max(PILOT_ROWS, 4000 * self.chain.states) / rows
+        if share > 0.5:
+            run = self._best_of(count)
+            rival = self._sticky_rival(run, rows)
+        else:
+            partitions = self.trainer.partitions.mapped(_subsampled_segments, share=share)
+            trainer = replace(
+                self.trainer, partitions=partitions, threads_by_start=True, advance=lambda done: None
+            )
+            pilot = replace(self, trainer=trainer)
+            found = pilot._best_of(count)
+            # The pilot's segments are too short to show long regimes, but it can rule them out.
+            may_last = pilot._sticky_rival(found, rows) is not None
+            run = self._from_pilot(found, partitions)
+            rival = self._sticky_rival(run, rows) if may_last else None
+        return self.trainer.ranked([run, rival], COMPARISON_ITERATIONS)[0] if rival else run
+
+    def _from_pilot(self, run: EMRun, pilot: Partitions) -> EMRun:
         family = run.family
         if not isinstance(family, Mixture):  # what the pilot never showed must not start at zero
-            *_, emitted = partitions.total(
+            *_, emitted = pilot.total(
                 Sequences.expected_statistics, chain=run.chain, family=family, emissions=True, n_jobs=1
             )
             family = self.overlay(family.initialised(emitted, self._settings, self.rng))
         transitions = 0.999 * run.chain.transitions + 0.001 / self.chain.states
         return self.trainer.new_run(self.chain.with_probabilities(self.chain.start, transitions), family)
+
+    def _sticky_rival(self, run: EMRun, rows: int) -> EMRun | None:
+        """A restart with long stays, which finds regimes too faint to cluster; None if it cannot win.
+
+        Stays of the root of `rows` lie midway, by ratio, between one step and all of them.
+        """
+        trainer, states = self.trainer, self.chain.states
+        if states == 1 or rows < STICKY_ROWS or "t" in trainer.settings.fixed or not trainer.monitor.n_iter:
+            return None
+        trainer.ranked([run], 1)
+        overlap, family = split_merge.softened(
+            trainer.partitions, self._subsampler, run.family, run.occupancy(), self._settings, self.rng
+        )
+        if overlap < OVERLAP and not self._subsampler.embeddings:  # any symbols can be split without overlap
+            return None
+        leaving = rows**-0.5
+        chain = self.chain.with_probabilities(
+            self.chain.start, (1 - leaving) * np.eye(states) + leaving / states
+        )
+        families = [family]
+        if states > 2:  # the run may have spent its spare state on the wrong cluster
+            families.append(self._proposals(run)[0][1])
+        holding = replace(trainer, settings=replace(trainer.settings, fixed=trainer.settings.fixed + "st"))
+        held = holding.ranked([holding.new_run(chain, self.overlay(f)) for f in families], HELD_ITERATIONS)
+        (rival,) = trainer.ranked([trainer.new_run(chain, held[0].family)], TRIAL_ITERATIONS)
+        return rival if rival.score > run.score - STICKY_MARGIN else None
 
     def _best_of(self, count: int) -> EMRun:
         # Starts of one kind may lead early and end behind, so only the best of each kind are compared.

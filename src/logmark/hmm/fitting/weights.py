@@ -15,6 +15,8 @@ def weighed(partitions: Partitions, *, rescale: bool = True) -> Partitions:
     With `rescale`, weights that average less than one are raised to that: `tol` and the priors are in
     units of sequences, and would swamp weights that add up to one.
     """
+    if partitions.client is None and partitions.items[0].weights is None:
+        return partitions
     totals, counts, weighted = zip(*partitions.collect(_totals), strict=True)
     if not any(weighted):
         return partitions

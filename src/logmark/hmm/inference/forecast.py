@@ -81,15 +81,20 @@ def forecast(
     if check_int("steps", steps, 1) > most:
         raise LimitError(f"{steps:,} steps are more than the limit of {most:,} for this forecast.")
     planned = parameters.encoding.planned_covariates(covariates, steps, len(now), origin.keys)
-    states = np.empty((len(now), steps, chain.states))
+    lags = parameters.encoding.lags * len(names)
+    if len(now) * chain.substates * max(0 if planned is None else chain.substates, lags**2) > MOST_VALUES:
+        raise LimitError(f"{len(now):,} sequences are too many for one forecast of this model.")
+    states = np.empty((steps, len(now), chain.states))
     for step, matrix in enumerate(_matrices(chain, steps, planned)):
-        now = now @ matrix if matrix.ndim == 2 else (now[:, None] @ matrix)[:, 0]
-        states[:, step] = chain.merged(now)
+        now = now.dot(matrix) if planned is None else (now[:, None] @ matrix)[:, 0]
+        states[step] = chain.merged(now)
+    states = np.ascontiguousarray(states.swapaxes(0, 1))
     if isinstance(family, Autoregressive):
         mean, variance = _autoregression(family, chain, origin, _matrices(chain, steps, planned))
     else:
         mean, variance = family.predicted(states)
-    mean[..., list(symbolic)] = variance[..., list(symbolic)] = np.nan
+    for i in symbolic:
+        mean[..., i] = variance[..., i] = np.nan
     if not origin.several:
         states, mean, variance = states[0], mean[0], variance[0]
     probabilities = {names[i]: states @ column.probabilities for i, column in symbolic.items()}

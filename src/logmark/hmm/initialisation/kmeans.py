@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.hmm.inference.reductions import products
 
 ROUNDS = 8
+FEW = 16  # up to this many centres, a dense product sums their points quickest
 
 
 def distances(points: Array, weights: Array, centres: Array) -> Array:
@@ -16,7 +18,11 @@ def distances(points: Array, weights: Array, centres: Array) -> Array:
 
 def nearest(points: Array, weights: Array, centres: Array) -> Array:
     """`weights` has the shape of `points`, and is zero where a cell is missing."""
-    return np.asarray(distances(points, weights, centres).argmin(axis=0))
+    return _nearest(np.hstack([weights, weights * points]), centres)
+
+
+def _nearest(terms: Array, centres: Array) -> Array:
+    return np.asarray((terms @ np.hstack([centres**2, -2 * centres]).T).argmin(axis=1))
 
 
 def totals(labels: Array, values: Array, size: int) -> Array:
@@ -26,13 +32,14 @@ def totals(labels: Array, values: Array, size: int) -> Array:
 def cluster(points: Array, weights: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Centres, and the weight behind each of their cells."""
     centres = _seeds(points, weights, size, rng)
-    labels = np.full(len(points), -1)
+    labels, terms, members = np.full(len(points), -1), np.hstack([weights, weights * points]), np.eye(size)
     for _ in range(ROUNDS):
-        before, labels = labels, nearest(points, weights, centres)
+        before, labels = labels, _nearest(terms, centres)
         if (before == labels).all():
             break
-        masses = totals(labels, weights, size)
-        np.divide(totals(labels, weights * points, size), masses, out=centres, where=masses > 0)
+        sums = products(members.take(labels, axis=0), terms) if size <= FEW else totals(labels, terms, size)
+        masses = sums[:, : points.shape[1]]
+        np.divide(sums[:, points.shape[1] :], masses, out=centres, where=masses > 0)
     return centres, masses
 
 
