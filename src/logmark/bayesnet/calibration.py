@@ -52,8 +52,9 @@ class Calibration:
         """Calibrate posteriors[row, class] in place, given the columns' codes[node, row]."""
         posteriors += TINY
         posteriors **= self.slope
-        base = (1 - self.slope) * self.log_prior.reshape(posteriors.shape[1])
-        _reweigh(posteriors, _observed_shares(codes), base, self.offsets, np.exp(base + self.offsets))
+        classes = posteriors.shape[1]  # the kernel trusts the lengths, which may come from a file
+        base, offsets = (1 - self.slope) * self.log_prior.reshape(classes), self.offsets.reshape(classes)
+        _reweigh(posteriors, _observed_shares(codes), base, offsets, np.exp(base + offsets))
 
 
 def _observed_shares(codes: Array) -> Array:

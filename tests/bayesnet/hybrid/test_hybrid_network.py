@@ -35,6 +35,8 @@ def test_every_kind_of_frame_gives_one_answer():
     numbers = FRAME.select(pl.col(float)).to_numpy()
     net = HybridNetwork([("x0", "x1")]).fit(numbers)
     assert_allclose(net.predict(numbers, "x1"), np.polyval(np.polyfit(*numbers.T[:2], 1), numbers[:, 0]))
+    by_rows, by_columns = np.ascontiguousarray(numbers), np.asfortranarray(numbers)
+    assert_allclose(net.log_likelihood(by_rows[::-1])[::-1], net.log_likelihood(by_columns))
 
 
 def test_saving_keeps_every_bit(tmp_path):
@@ -72,6 +74,9 @@ def test_parameters_that_do_not_fit_the_arcs_are_refused():
         (lambda net: net.fit(FRAME.with_columns(c1=None)), "'c1' are empty"),
         (lambda net: net.fit(FRAME.with_columns(c1=np.inf)), "'c1' holds infinity"),
         (lambda net: net.fit(FRAME.with_columns(pl.col("c1") * 1e200)), "'c1' has values too large"),
+        (lambda net: net.log_likelihood(FRAME.with_columns(c1=-np.inf)), "'c1' holds infinity"),
+        (lambda net: net.predict(FRAME.with_columns(c1=np.inf).drop("d0"), "c3"), "'c1' holds infinity"),
+        (lambda net: net.log_likelihood({"c1": [1e200]}), "so far from the fitted"),
         (lambda net: net.predict_proba(FRAME, "c0"), "use predict"),
         (lambda net: net.predict(FRAME, "d0", return_std=True), "use predict_proba"),
         (lambda net: net.log_likelihood({"other": [1]}), "No column is a node"),

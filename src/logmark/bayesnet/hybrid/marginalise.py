@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark._core.errors import LimitError, listing
+from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.parallel import check_halt
 from logmark.bayesnet.hybrid.model import (
@@ -41,6 +41,8 @@ class Mixture(NamedTuple):
     def normalised(self) -> tuple[Array, Array]:
         """The components' posterior probabilities, and the log density of the observed cells."""
         highest = self.logs.max(axis=1, keepdims=True)
+        if not np.isfinite(highest).all():
+            raise InputError("A value is so far from the fitted ones that its density cannot be worked out.")
         weights = np.exp(self.logs - highest)
         totals = weights.sum(axis=1, keepdims=True)
         return weights / totals, (highest + np.log(totals))[:, 0]
