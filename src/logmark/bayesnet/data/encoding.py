@@ -108,10 +108,11 @@ def is_binned(column: Column) -> bool:
 def _integer_states(column: Column) -> Codes | None:
     """A numeric column's values as states, or None if they are better binned."""
     values = _numbers(column)
-    head = np.unique(values[: 2 * MAX_STATES])
-    if (head % 1 > 0).any():
+    head = values[: 2 * MAX_STATES]
+    if values.dtype.kind == "f" and (np.floor(head) < head).any():
         return None
-    if len(head) > MAX_CODES + 1:
+    narrow = len(head) and float(head.max()) - float(head.min()) < MAX_CODES  # this spares a sort
+    if not narrow and len(np.unique(head)) > MAX_CODES + 1:
         if values.dtype.kind != "f" and len(head) > MAX_STATES and len(np.unique(values)) == len(values):
             raise LimitError(
                 f"{column.name!r} has {len(values):,} distinct values, one per row, like an identifier. "
