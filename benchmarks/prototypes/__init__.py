@@ -3,7 +3,15 @@
 from benchmarks.prototypes.accuracy import batches, budget, paper, rules, selection, shuttle
 from benchmarks.prototypes.calibration import base_rates, class_weights
 from benchmarks.prototypes.held_out import held_out
-from benchmarks.prototypes.speed import condensed, fitting, interfaces, million, predict, processes
+from benchmarks.prototypes.speed import (
+    condensed,
+    fitting,
+    interfaces,
+    million,
+    predict,
+    processes,
+    weighted_levels,
+)
 from benchmarks.prototypes.unseen import unseen
 
 TITLE = "Prototype classifiers"
@@ -21,6 +29,7 @@ BENCHMARKS = [
     predict,
     interfaces,
     fitting,
+    weighted_levels,
     processes,
     million,
     condensed,

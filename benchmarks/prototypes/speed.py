@@ -262,3 +262,36 @@ def condensed():
         ["model", "seconds", "ratio", "percent stored", "% right"],
         rows,
     )
+
+
+def weighted_levels():
+    from river.tree import HoeffdingTreeClassifier
+
+    def table(rows, seed):
+        rng = np.random.default_rng(seed)
+        town, numbers = rng.integers(50, size=rows), rng.normal(size=(rows, 5))
+        y = rng.random(rows) < np.where((town % 3 == 0) & (numbers[:, 0] > -1), 0.9, 0.05)
+        frame = pl.DataFrame(numbers).with_columns(town=np.char.add("t", town.astype(str)))
+        return frame, y, rng.uniform(0.5, 2, rows)
+
+    (frame, y, weights), (new, truth, _) = table(200_000, 0), table(5000, 1)
+    dummies, new_dummies = (each.to_dummies("town").to_numpy() for each in (frame, new))
+    records = list(zip(frame.to_dicts(), y.tolist(), weights.tolist(), strict=True))
+    rules, tree = RuleClassifier().fit(frame, y, weights), DecisionTreeClassifier(max_leaf_nodes=31)
+    stream = HoeffdingTreeClassifier(nominal_attributes=["town"], leaf_prediction="mc")
+
+    def learn():
+        for row, label, weight in records:
+            stream.learn_one(row, label, w=weight)
+
+    ours = seconds(rules.fit, frame, y, weights)
+    times = ours, seconds(tree.fit, dummies, y, weights), seconds(learn)
+    found = rules.predict(new), tree.predict(new_dummies), [stream.predict_one(r) for r in new.to_dicts()]
+    names = "RuleClassifier", "scikit-learn's tree, 31 leaves", "river's Hoeffding tree"
+    return Result(
+        "Rules with weights and sets of levels",
+        "One fit to 200,000 simulated, weighted rows of five numbers and a column of 50 levels, on one "
+        "thread. The peers get their input ready-made, as 0/1 columns or dicts.",
+        ["model", "seconds", "times as long as the rules", "% right on new rows"],
+        [[n, t, t / ours, 100 * np.mean(p == truth)] for n, t, p in zip(names, times, found, strict=True)],
+    )

@@ -133,10 +133,10 @@ def train_gmlvq(
 ) -> Iterator[int]:
     """Improve `points` and `metric` in place over `visits` rows, yielding the number visited so far.
 
-    A pass visits each row `repeats` times, in about as many `batches` as keep each from 32 to 256 rows.
+    A pass visits each row `repeats` times, in about `batches` batches up to 4,096 rows and in more above.
     """
     # Each batch maps every prototype, so that many prototypes call for larger batches.
-    size = int(max(np.clip(len(rows) // batches, 32, 256), min(len(points) // 32, 2048)))
+    size = int(max(np.clip(len(rows) // batches, 32, 4096 // batches), min(len(points) // 32, 2048)))
     metric_rate = 0.2 if len(rows) >= 630 else 0.05
     # A prototype that takes many steps needs short ones, or it wanders off and never settles.
     point_rate = PROTOTYPE_RATE * min(1, math.sqrt(USUAL_STEPS * len(points) / max(visits, 1)))

@@ -81,17 +81,20 @@ def pure_cells(cube: Array, labels: Array) -> tuple[Array, Array]:
         representative = np.empty(local.max() + 1, np.intp)
         representative[local] = active
         made += len(representative)
-        mixed = (np.bincount(local, labels[active] != labels[representative][local]) > 0)[local]
-        active, local = active[mixed], local[mixed]
-        rows = cube[active]
-        varied = (np.bincount(local, (rows != cube[representative[local]]).any(axis=1)) > 0)[local]
+        mixed = np.bincount(local, labels.take(active) != labels.take(representative).take(local)) > 0
+        stays = mixed.take(local)
+        active, local = active.compress(stays), local.compress(stays)
+        rows = cube.take(active, axis=0)
+        differs = rows != cube.take(representative.take(local), axis=0)
+        varied = (np.bincount(local, np.einsum("ij->i", differs)) > 0).take(local)
         if not varied.any():
             break
-        active, rows = active[varied], rows[varied]
+        if not varied.all():
+            active, rows, local = active[varied], rows[varied], local[varied]
         rows *= 2.0**depth
         rows -= np.floor(rows)
-        local = _subdivide(local[varied], rows >= 0.5)
-    return np.unique(cells, return_inverse=True)[1], depths
+        local = _subdivide(local, rows >= 0.5)
+    return _ranks(cells), depths
 
 
 def _subdivide(cells: Array, upper: Array) -> Array:
@@ -99,5 +102,12 @@ def _subdivide(cells: Array, upper: Array) -> Array:
     for start in range(0, upper.shape[1], 32):
         bits = upper[:, start : start + 32]
         word = np.einsum("ij,j->i", bits, 1 << np.arange(bits.shape[1], dtype=np.int64))
-        cells = np.unique(cells.astype(np.int64) << 32 | word, return_inverse=True)[1]
+        cells = _ranks(cells.astype(np.int64) << bits.shape[1] | word)
     return cells
+
+
+def _ranks(keys: Array) -> Array:
+    """Each key's place among the distinct ones. A table spares the sort where the keys are small."""
+    if keys.max() > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    return np.asarray(((np.bincount(keys) > 0).cumsum() - 1).take(keys))
