@@ -110,6 +110,16 @@ def test_gives_the_local_findings(cluster, people):
     assert cluster.status == "running"
 
 
+def test_context_is_told_as_on_one_machine(cluster, tmp_path):
+    def north(_, size):
+        return np.where(abs(np.arange(size) - size // 2) < 20, 51.5, 53.8)
+
+    paths = write(tmp_path, {name: person(name, days=20, lat=north, lon=-0.12) for name in "ab"})
+    local = logmark.find(paths, by="person", top=4)
+    assert "London" in local.landmarks["context"]
+    assert_frame_equal(logmark.find(paths, by="person", top=4, scheduler=cluster).landmarks, local.landmarks)
+
+
 def test_its_model_applies_to_later_logs_here_and_there(cluster, people, tmp_path):
     paths, local = people
     logmark.find(paths, by="person", scheduler=cluster, out=tmp_path / "out")

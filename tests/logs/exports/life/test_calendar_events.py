@@ -39,11 +39,18 @@ def test_occurrences_match_the_file_through_a_clock_change(tmp_path):
     assert "Left out 1 event in the future." in log.notes
 
 
-@pytest.mark.parametrize("rule", ["FREQ=SECONDLY", "FREQ=DAILY;INTERVAL=0", "FREQ=SOMETIMES"])
+@pytest.mark.parametrize(
+    "rule", ["FREQ=SECONDLY", "FREQ=DAILY;INTERVAL=0", "FREQ=SOMETIMES", "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"]
+)
 def test_an_unsound_rule_is_left_out_and_said(rule, tmp_path):
     log = read_log(saved(tmp_path, [*EVENTS, f"DTSTART:20240305T100000Z|RRULE:{rule}"]))
     assert total(log, "appointments") == 7
     assert "1 event with no sound start or rule" in " ".join(log.notes)
+
+
+def test_a_missing_end_is_refused(tmp_path):
+    with pytest.raises(InputError, match="do not pair up"):
+        read_log(saved(tmp_path, [*EVENTS, "BEGIN:VEVENT"]))
 
 
 def test_too_many_repeats_are_refused(tmp_path):

@@ -32,6 +32,8 @@ def _entries(file: OpenFile) -> Iterator[DeclaredTable]:
         with warnings.catch_warnings(action="ignore"):
             # A fold may fall inside a character. Bytes are never taken for a path, as text may be.
             calendars = Calendar.from_ical(text.replace(b"\r\n ", b"").decode().encode(), multiple=True)
+            if {calendar.name for calendar in calendars} != {"VCALENDAR"}:
+                raise InputError("it is cut short, or its BEGIN and END lines do not pair up")
             zone = given or _main_zone(calendars)
             rows = [row for calendar in calendars for row in _occurrences(calendar, zone, file.notes)]
     except (InputError, UnicodeError):
@@ -90,15 +92,30 @@ def _rules(event: Any) -> list[Any]:
 
 
 def _is_sound(event: Any) -> bool:
-    """Whether it has a start, and repeats no more often than each hour."""
+    """Whether it has a start, and rules that can be met, at most once an hour."""
     start = _moment(event, "DTSTART")
-    return bool(start and 1600 < start.year < 2500) and all(
+    if start is None or not 1600 < start.year < 2500:
+        return False
+    return all(
         isinstance(rule, dict)
         and (frequency := rule.get("FREQ", [""])[0]) in DAYS_APART
         and rule.get("INTERVAL", [1])[0] > 0
         and (frequency != "HOURLY" or not any(key.startswith("BY") for key in rule))
+        and _ever_occurs(rule, start)
         for rule in _rules(event)
     )
+
+
+def _ever_occurs(rule: Any, start: date) -> bool:
+    """A search for 30 February ends only in the year 9999, so it starts whole 400-year cycles later."""
+    from dateutil.rrule import rrulestr
+
+    endless = type(rule)({key: part for key, part in rule.items() if key not in ("UNTIL", "COUNT")})
+    late = datetime(start.year + (9950 - start.year) // 400 * 400, start.month, start.day)
+    try:
+        return next(iter(rrulestr(endless.to_ical().decode(), dtstart=late)), None) is not None
+    except ValueError:
+        return False
 
 
 def _occurrences(calendar: Any, zone: tzinfo, notes: list[str]) -> Iterator[tuple[Any, ...]]:
@@ -112,6 +129,7 @@ def _occurrences(calendar: Any, zone: tzinfo, notes: list[str]) -> Iterator[tupl
         return
     for number, event in enumerate(events):
         event.setdefault("UID", f"no uid {number}")
+        event.subcomponents = []  # alarms, or the next events where an END is missing
     calendar.subcomponents = events
     calendar.pop("X-WR-TIMEZONE", None)
     first, last = _window(events, zone)
