@@ -88,6 +88,8 @@ def test_another_log_neither_takes_nor_destroys_them(people, tmp_path):
 
 def test_a_folder_of_the_first_release_opens_and_can_be_taught(tmp_path):
     folder = shutil.copytree(FOLDER / "format1/folder", tmp_path / "folder")
+    without_report = OpenFolder(folder).current()
+    assert "party" in render(without_report)
     (folder / "report.html").write_bytes(gzip.decompress((folder / "report.html.gz").read_bytes()))
     old, run = pl.read_parquet(folder / "episodes.parquet").sort("start", "person"), OpenFolder(folder)
     found = run.current()
@@ -101,6 +103,7 @@ def test_a_folder_of_the_first_release_opens_and_can_be_taught(tmp_path):
         curve = next(reason.curve for reason in moment.clues if reason.channel.name == "room_noise")
         inside = (curve.times >= moment.start) & (curve.times < moment.end)
         assert (curve.observed - curve.high)[inside].max() > 0
+    assert opinions(without_report) == opinions(found)
     dismissed = next(moment for moment in found.moments if moment.verdict == "dismiss")
     taught = judge(run, dismissed, name="gig")
     assert (

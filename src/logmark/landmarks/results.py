@@ -48,6 +48,7 @@ class Reason:
     state: str | None  # the level, for a category or place
     text: str
     curve: Curve  # the episode and some time on each side
+    type: str = ""  # of the detector whose sentence this is, unless it tells a plain deviation
 
 
 @dataclass

@@ -130,7 +130,7 @@ def _card_bytes(moment: Moment) -> int:
 
 
 def _curve_bytes(moment: Moment) -> int:
-    return sum(48 + 16 * len(reason.curve.times) for reason in moment.clues)
+    return sum(54 + 16 * len(reason.curve.times) for reason in moment.clues)
 
 
 def _card(
@@ -154,9 +154,9 @@ def _card(
     )
 
 
-def _reason(reason: Reason, channels: DrawnChannels) -> tuple[int, str | None]:
+def _reason(reason: Reason, channels: DrawnChannels) -> tuple[int, str | None, bool]:
     number = channels.number(reason.channel, reason.curve.observed, reason.curve.usual)
-    return number, reason.state and reason.state[:LONGEST_LEVEL]
+    return number, reason.state and reason.state[:LONGEST_LEVEL], reason.type in ("silence", "outage")
 
 
 def _curves(curves: Sequence[Curve], step: int) -> dict[str, str | int]:

@@ -19,9 +19,9 @@ def milliseconds(start: int, end: int) -> tuple[int, int]:
 
 
 def build_ranking(findings: Findings, ranks: Container[int] | None = None) -> dict[str, Any]:
-    """Of the moments with these ranks, or of all. `run` differs between runs whose ids do."""
+    """Of the moments with these ranks, or of all. `run` differs between runs whose cards do."""
     moments = in_fixed_order(findings.moments)
-    spans = repr([(m.start, m.end, m.entity) for m in moments] + [len(findings.scores)])
+    spans = repr([(m.start, m.end, m.entity, m.reasons) for m in moments] + [len(findings.scores)])
     leaders = {moment.repeat_of for moment in moments}
     return {
         "run": zlib.crc32(spans.encode()),

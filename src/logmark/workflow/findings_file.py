@@ -34,7 +34,7 @@ def write_findings(findings: Findings, path: Path) -> None:
     episodes = {
         "moments": {name: [getattr(moment, name) for moment in moments] for name in MOMENT},
         "clues": [
-            [(number(r.channel), r.direction, r.strength, r.state, r.text) for r in moment.clues]
+            [(number(r.channel), r.direction, r.strength, r.state, r.text, r.type) for r in moment.clues]
             for moment in moments
         ],
         "weeks": [(week.entity, number(week.channel)) for week in findings.weeks],
@@ -60,7 +60,10 @@ def read_findings(path: Path, model: LandmarkModel, scores: pl.DataFrame) -> Fin
         channels = [Channel(**each | {"levels": tuple(each["levels"])}) for each in episodes["channels"]]
         curves, columns = _parted("curve", arrays, CURVE), episodes["moments"]
         columns["clues"] = [
-            [Reason(channels[number], *rest, Curve(*next(curves))) for number, *rest in clues]  # type: ignore[call-arg]
+            [
+                Reason(channels[number], side, strength, state, text, Curve(*next(curves)), told_by)
+                for number, side, strength, state, text, told_by in clues
+            ]
             for clues in episodes["clues"]
         ]
         if "moment_features" in arrays:

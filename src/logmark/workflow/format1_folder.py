@@ -24,13 +24,20 @@ from logmark.logs.timeline import Channel
 
 OTHER_COORDINATES = 21  # of a point, after those of the channels
 SIZE_WEIGHT = 0.25
+NO_CHARTS = dict.fromkeys(("sizes", "bounds", "codes", "firsts", "steps"), "") | {"bytes": 1}
+# The report may have been moved away. The episodes then have words but no curves.
+NO_REPORT = {"channels": [], "weeks": [], "moments": [], "weekCharts": NO_CHARTS, "curves": NO_CHARTS}
 
 
 def read_format1(folder: Path, model: LandmarkModel, scores: pl.DataFrame) -> Findings:
     """Findings that are yet to be ranked."""
-    index, page = EpisodeIndex.open(folder), (folder / "report.html").read_text(encoding="utf-8")
+    index, report = EpisodeIndex.open(folder), folder / "report.html"
+    page = report.read_text(encoding="utf-8") if report.exists() else ""
     try:
-        data = json.loads(_between('<script id="data" type="application/json">', "</script>", page))
+        data: Any = json.loads(
+            _between('<script id="data" type="application/json">', "</script>", page) or "null"
+        )
+        data = data or NO_REPORT | {"id": [folder.resolve().name.removesuffix("-landmarks"), "", None]}
         known = {channel.name: channel for channel in model.schema.channels}
         drawn = [known[each["name"]] for each in data["channels"]]
         lines = zip(data["weeks"], _charts(data["weekCharts"], 3), strict=True)

@@ -112,7 +112,7 @@ def _with_saved_verdicts(findings: Findings, folder: Path, feedback: Any) -> Fin
     if is_file and saved.samefile(feedback):
         return findings
     title, fingerprint = identity_of(folder / FINDINGS) or (findings.title, "")
-    if title != findings.title and fingerprint != findings.fingerprint:
+    if title != findings.title and fingerprint not in (findings.fingerprint, ""):
         raise InputError(
             f"{folder} holds your verdicts on another log, {title!r}. Choose another --out; "
             f"or, if they hold for this log too, add --feedback {saved}."

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import logmark
 from logmark.landmarks.similarity.clustering import MOST_CLUSTERS, cluster_moments
 from logmark.logs import Channel
-from tests.landmarks.moments import CHANNELS, at, moment, ranked
+from tests.landmarks.moments import CHANNELS, at, findings, moment, ranked
 
 
 def test_planted_sorts_become_kinds_and_each_others_neighbours(phone):
@@ -111,6 +112,14 @@ def test_a_moment_has_no_kind_that_its_reasons_do_not_show():
     wet.signature["room_noise_db"] = weak.signature["room_noise_db"] = 12.0
     kinds = cluster_moments(ranked([*windy, wet, weak]), 6)
     assert [kinds[m.kind].title for m in (windy[0], wet, weak)] == ["High noise", *["High temperature"] * 2]
+
+
+def test_a_stuck_or_missing_channel_is_neither_high_nor_low():
+    loud, stuck = [moment(day, noise=8) for day in (4, 5)], moment(6, noise=8, heat=5)
+    stuck.type, stuck.clues = "stuck", [replace(stuck.clues[0], type="stuck")]
+    moments = ranked([*loud, stuck])
+    assert [kind.title for kind in cluster_moments(moments, 3)] == ["High noise", "Noise stuck"]
+    assert logmark.search(findings(moments), "loud")["rank"].to_list() == [1, 2]
 
 
 def test_landmarks_with_nothing_in_common_get_no_false_title():

@@ -77,6 +77,7 @@ def household():
             rng.choice(["keep", "dismiss", None, None]),
         )
         each.type = rng.choice(["deviation", "deviation", "stuck", "change", "day shape", "first time"])
+        each.clues[0] = replace(each.clues[0], type=each.type)
         each.context = rng.choice(["", "", "Lunch in New York", "Straße; ΟΔΟΣ 12", "Monday stand-up"])
         each.repeat_of = 1 if number % 9 == 8 else None
         moments.append(each)

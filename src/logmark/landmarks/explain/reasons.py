@@ -97,11 +97,11 @@ def _reason(
     index = evidence.numeric[0] if index < 0 and evidence.numeric else max(index, 0)
     channel, curve = found.channel(index), curve_around(found, index, start, stop)
     steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
+    told_by = member.type if member else ""
     if found.baselines[index].rarity and len(steps):
-        return Reason(
-            channel, "rare", abs(strength), channel.levels[rarest_level(evidence, index, steps)], text, curve
-        )
-    return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve)
+        state = channel.levels[rarest_level(evidence, index, steps)]
+        return Reason(channel, "rare", abs(strength), state, text, curve, told_by)
+    return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve, told_by)
 
 
 def _size(residuals: Array) -> float:

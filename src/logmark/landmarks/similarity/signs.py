@@ -5,7 +5,7 @@ from typing import NamedTuple
 from logmark.landmarks.results import Moment
 from logmark.logs.timeline import Channel
 
-# Episodes of these types say nothing of high and low, so their type takes the place of a direction.
+# Reasons of these types say nothing of high and low, so their type takes the place of a direction.
 UNDIRECTED = {
     "silence": "no data at all",
     "outage": "no data from {}",
@@ -23,11 +23,12 @@ class Sign(NamedTuple):
 
 def signs_of(moment: Moment) -> list[Sign]:
     """One for each clue."""
-    if moment.type in UNDIRECTED:
-        return [
-            Sign("" if moment.type == "silence" else each.channel.name, moment.type) for each in moment.clues
-        ]
-    return [Sign(reason.channel.name, reason.direction, reason.state) for reason in moment.clues]
+    return [
+        Sign("" if each.type == "silence" else each.channel.name, each.type)
+        if each.type in UNDIRECTED
+        else Sign(each.channel.name, each.direction, each.state)
+        for each in moment.clues
+    ]
 
 
 def sign_text(channel: Channel, name: str, side: str) -> str:

@@ -40,9 +40,11 @@ function curveChart(number) {
 let curvesSeen = 0;
 const byId = new Map(log.moments.map(([id, entity, start, end, peak, untaught, reasons, shares, type, context, signs, route, clues]) => [id, {
   entity, start, end, peak, untaught, reasons, shares, type, context, signs, route,
-  clues: clues.map(([channel, state]) => ({ channel: log.channels[channel], state, curve: curvesSeen++ })),
+  clues: clues.map(([channel, state, missing]) => ({ channel: log.channels[channel], state, missing, curve: curvesSeen++ })),
 }]));
 const served = log.revision !== null; // by `logmark view`
+
+const byEntity = Map.groupBy(byId.values(), (moment) => moment.entity);
 
 // What verdicts change, as ranking.py packed it.
 let ranking, moments, byRank;

@@ -34,13 +34,14 @@ function momentLink(moment) {
   return cardLink(moment, { class: "link", title: moment.reasons }, label.filter(Boolean).join(", "));
 }
 
-function clueFigure(moment, { channel, state, curve }) {
+function clueFigure(moment, { channel, state, missing, curve }) {
   const chart = curveChart(curve), { times } = chart;
+  if (Number.isNaN(chart.least)) return null;
   const from = Math.min(moment.start, ...times), to = Math.max(moment.end, Math.max(...times) + log.step);
   const x = (time) => (time - from) / (to - from);
   let latest = from; // where the clock goes back, the curve waits for it
   return chartFigure({
-    title: channelTitle(channel), channel, chart, state, missing: ["silence", "outage"].includes(moment.type),
+    title: channelTitle(channel), channel, chart, state, missing,
     xs: times.map((time) => x((latest = Math.max(latest, time)) + log.step / 2)),
     ticks: timeTicks(from, to, 5, log.step).map(([time, label]) => [x(time), label]),
     when: (i) => instantText(times[i], log.step),
@@ -134,7 +135,8 @@ function storyOf(moment) {
     tagsOf(moment),
     moment.type !== "silence" && sharesBar(moment.shares),
     repeatsOf(moment),
-    similar.length && html("p", { class: "similar" }, "Similar ", similar.map(momentLink)));
+    similar.length && html("p", { class: "similar" }, "Similar ", similar.map(momentLink)),
+    moment.route.length && routeFigure(moment.route));
 }
 
 function toolsOf(moment) {
@@ -146,8 +148,8 @@ function toolsOf(moment) {
 }
 
 function makeCard(moment) {
-  const figures = [...(moment.route.length ? [routeFigure(moment.route)] : []), ...moment.clues.map((clue) => clueFigure(moment, clue))];
-  const curves = html("div", { class: "curves" }, figures.length ? figures : html("p", { class: "hint" }, "To keep this page small, only the best moments have curves."));
+  const figures = moment.clues.map((clue) => clueFigure(moment, clue)).filter(Boolean);
+  const curves = html("div", { class: "curves" }, figures.length ? figures : html("p", { class: "hint" }, "This page holds no curves for this moment."));
   const card = html("article", { tabindex: -1 }, html("div"), curves, actions(moment), toolsOf(moment));
   momentOfCard.set(card, moment);
   return updateCard(card);

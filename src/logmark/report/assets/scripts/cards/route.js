@@ -1,6 +1,6 @@
 // A sketch of a route: its stops in order, north up, with a scale and no map.
 
-const SKETCH = { width: 320, height: 150, margin: 26 };
+const SKETCH = { width: 320, height: 150, margin: 30 };
 
 function distanceText(km) {
   return km < 1 ? `${Math.round(1000 * km)} m` : `${km.toLocaleString("en")} km`;
@@ -26,7 +26,7 @@ function routeFigure(route) {
       svg("title", {}, order),
       svg("path", { class: "leg", d: legs.join("") }),
       places.map(({ x, y }, i) => svg("circle", { class: i ? "stop" : "stop first", cx: x, cy: y, r: 3.5 })),
-      captioned.map(({ name, x, y }) => svg("text", { x, y: y - 8, "text-anchor": "middle" }, name)),
+      captioned.map(({ name, x, y }) => svg("text", { x, y: y > height / 2 ? y + 15 : y - 8, "text-anchor": "middle" }, name)),
       svg("path", { class: "ruler", d: `M2 ${height - 8}v4h${km * scale}v-4` }),
       svg("text", { x: km * scale + 7, y: height - 3 }, distanceText(km)),
       svg("text", { x: width - 2, y: height - 3, "text-anchor": "end" }, "north ↑")));

@@ -22,7 +22,7 @@ function receive(answer, moment) {
     if (answer.run !== ranking.run) return unsent.size || sending ? undefined : location.reload();
     revision = answer.revision;
     useRanking(answer);
-  } else if (!moment) return drawTray();
+  } else if (!moment) return $("advice").querySelector("b") || trouble ? drawTray() : undefined;
   announce("verdicts", moment);
 }
 

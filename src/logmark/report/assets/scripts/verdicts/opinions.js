@@ -15,7 +15,7 @@ function overlap(a, b) {
 // A lasting change is meant by its onset, and not by what happens under it.
 function momentAt(span) {
   let best = null, fit = 0;
-  for (const moment of moments) {
+  for (const moment of byEntity.get(span.entity) ?? []) {
     const shared = overlap(span, moment);
     const lasting = moment.type === "change" || span.type === "change";
     if (shared > fit && (!lasting || shared > 0.5 || Math.abs(span.start - moment.start) < DAY)) [best, fit] = [moment, shared];
