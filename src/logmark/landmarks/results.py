@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_REASONS = 3
 LEARNED = "learned"  # the type of an episode that is like the labels; its score is a probability
+LOG_SILENCE = "log silence"  # the type of a reason that tells of the whole log, and not of its channel
 TIME = pl.Datetime("us")
 COLUMNS = ("rank", "start", "end", "peak", "score", "reasons", "time")
 PARTS_OF_DAY = {
@@ -162,8 +163,15 @@ class Findings:
 
     def repeats_of(self, moment: Moment) -> str:
         """How often a landmark happened, itself included, such as "17 nights like this"; empty if once."""
-        group = [moment, *(each for each in self.moments[: self.count] if each.repeat_of == moment.rank)]
+        group = [moment, *self._repeats.get(moment.rank, ())]
         return f"{len(group)} {_occasions(group)} like this" if len(group) > 1 else ""
+
+    @cached_property
+    def _repeats(self) -> dict[int | None, list[Moment]]:
+        groups: dict[int | None, list[Moment]] = {}
+        for each in self.moments[: self.count]:
+            groups.setdefault(each.repeat_of, []).append(each)
+        return groups
 
 
 def _occasions(moments: Sequence[Moment]) -> str:

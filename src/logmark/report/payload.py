@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.ranking.ranker import THRESHOLD
-from logmark.landmarks.results import Curve, Findings, Moment, Reason, UsualWeek, entity_column
+from logmark.landmarks.results import LOG_SILENCE, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.landmarks.search.index import EpisodeIndex
 from logmark.landmarks.search.lexicon import NumberedSign, build_lexicon
 from logmark.logs.timeline import Channel
@@ -156,7 +156,7 @@ def _card(
 
 def _reason(reason: Reason, channels: DrawnChannels) -> tuple[int, str | None, bool]:
     number = channels.number(reason.channel, reason.curve.observed, reason.curve.usual)
-    return number, reason.state and reason.state[:LONGEST_LEVEL], reason.type in ("silence", "outage")
+    return number, reason.state and reason.state[:LONGEST_LEVEL], reason.type in ("silence", LOG_SILENCE)
 
 
 def _curves(curves: Sequence[Curve], step: int) -> dict[str, str | int]:

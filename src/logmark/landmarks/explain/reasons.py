@@ -11,7 +11,7 @@ from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.curves import curve_around
 from logmark.landmarks.explain.sentences import against_routine, rarest_level
 from logmark.landmarks.ranking.merge import Episode
-from logmark.landmarks.results import Moment, Reason
+from logmark.landmarks.results import LOG_SILENCE, Moment, Reason
 
 MOST_REASONS = 4
 WEAKEST = 2.0  # z-score of a channel that is named only for its deviation
@@ -94,10 +94,10 @@ def _reason(
         if member
         else against_routine(evidence, index, start, stop)
     )
+    told_by = LOG_SILENCE if index < 0 else member.type if member else ""
     index = evidence.numeric[0] if index < 0 and evidence.numeric else max(index, 0)
     channel, curve = found.channel(index), curve_around(found, index, start, stop)
     steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
-    told_by = member.type if member else ""
     if found.baselines[index].rarity and len(steps):
         state = channel.levels[rarest_level(evidence, index, steps)]
         return Reason(channel, "rare", abs(strength), state, text, curve, told_by)

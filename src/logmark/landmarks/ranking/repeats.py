@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
 from logmark.landmarks.results import Moment
 
 FEWEST = 3  # landmarks in a group; two are as quickly read as folded
@@ -32,4 +30,4 @@ def mark_repeats(landmarks: Sequence[Moment]) -> None:
 
 def _is_like(one: Moment, other: Moment) -> bool:
     pairs = [(one.end - one.start, other.end - other.start), (one.size, other.size)]
-    return bool(np.all([max(pair) <= FACTOR * min(pair) for pair in pairs]))
+    return all(max(pair) <= FACTOR * min(pair) for pair in pairs)

@@ -16,6 +16,7 @@ from logmark.prototypes import nearest_prototype, split_cells
 MOST_CLUSTERS = 8
 INITIAL_CLUSTERS = 32
 MERGE_SIMILARITY = 0.75  # of two centres, from which their clusters are merged
+TOLD_WELL = 0.8  # the fit of a title that has a card's first reason, or its next two
 SAMPLE = 2000  # landmarks that are clustered, spread over the ranking
 
 
@@ -35,10 +36,11 @@ def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     clusters = _agglomerate(points[sample])
     found = [describer.heading(clusters == cluster) for cluster in range(clusters.max() + 1)]
     headings = list({frozenset(heading): heading for heading in found if heading}.values())
-    signs = list(map(signs_of, moments))
+    signs = [tuple(signs_of(moment)) for moment in moments]
     headings += _for_strays([signs[row] for row in sample.tolist()], headings)
     # A moment is only of a kind whose title it shows. The last kind takes the others.
-    fits = np.array([[_fit(own, heading) for heading in headings] + [1e-9] for own in signs]).argmax(axis=1)
+    best = {own: np.argmax([*(_fit(own, heading) for heading in headings), 1e-9]) for own in set(signs)}
+    fits = np.array([best[own] for own in signs])
     order = list(dict.fromkeys(fits[:count].tolist()))
     headings = [[*headings, ()][i] for i in order]
     assigned = np.array([order.index(fit) if fit in order else -1 for fit in fits.tolist()])
@@ -54,7 +56,7 @@ def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     return kinds
 
 
-def _fit(signs: list[Sign], heading: Heading) -> float:
+def _fit(signs: Sequence[Sign], heading: Heading) -> float:
     """How much of a card a title tells, its first reason counting most. 0 unless it shows all of it."""
     places = [
         place
@@ -67,11 +69,12 @@ def _fit(signs: list[Sign], heading: Heading) -> float:
     return sum(1 / (1 + place) for place in places) + 0.01 * sum(bool(sign.state) for sign in heading)
 
 
-def _for_strays(landmarks: list[list[Sign]], headings: list[Heading]) -> list[Heading]:
+def _for_strays(landmarks: list[tuple[Sign, ...]], headings: list[Heading]) -> list[Heading]:
     """While there is room, a kind for the first reason of landmarks that no title tells well."""
-    strays = Counter(
-        Sign(*signs[0][:2]) for signs in landmarks if signs and all(_fit(signs, h) < 0.8 for h in headings)
-    )
+    strays: Counter[Sign] = Counter()
+    for signs, number in Counter(landmarks).items():
+        if signs and all(_fit(signs, heading) < TOLD_WELL for heading in headings):
+            strays[Sign(*signs[0][:2])] += number
     return [(sign,) for sign, _ in strays.most_common(max(0, MOST_CLUSTERS - len(headings)))]
 
 

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from logmark.landmarks.results import Moment
+from logmark.landmarks.results import LOG_SILENCE, Moment
 from logmark.logs.timeline import Channel
 
 # Reasons of these types say nothing of high and low, so their type takes the place of a direction.
 UNDIRECTED = {
-    "silence": "no data at all",
-    "outage": "no data from {}",
+    LOG_SILENCE: "no data at all",
+    "silence": "no data from {}",
     "stuck": "{} stuck",
     "variance": "unusual variation in {}",
     "day shape": "an unusual day for {}",
@@ -24,7 +24,7 @@ class Sign(NamedTuple):
 def signs_of(moment: Moment) -> list[Sign]:
     """One for each clue."""
     return [
-        Sign("" if each.type == "silence" else each.channel.name, each.type)
+        Sign("" if each.type == LOG_SILENCE else each.channel.name, each.type)
         if each.type in UNDIRECTED
         else Sign(each.channel.name, each.direction, each.state)
         for each in moment.clues

@@ -4,14 +4,14 @@ const MOST_SIMILAR = 3;
 // The types that a plain deviation is not: a tag, and what it means.
 const TYPES = {
   change: ["Lasting change", "The routine moved to a new level, and stayed there"],
-  absence: ["Absence", "Something that usually happens did not"],
-  silence: ["Silence", "The whole log has no data"],
-  outage: ["Outage", "A channel has no data while the others go on"],
+  absence: ["Absence", "A channel stayed near its lowest for days"],
+  silence: ["Silence", "No data came, where it usually does"],
+  outage: ["Outage", "A channel dropped to zero, at hours when it never is"],
   stuck: ["Stuck", "A reading did not move, though it usually does"],
   variance: ["Unusual variation", "A channel varied much more, or less, than it usually does"],
   missed: ["Missed", "A regular event did not come"],
   "first time": ["First time", "This had not been seen before"],
-  combination: ["Odd combination", "Each value is ordinary, but they seldom come together"],
+  combination: ["Odd combination", "Each state is common, but they do not otherwise come together"],
   record: ["Record", "The highest or lowest so far"],
   "day shape": ["Unusual day", "The day did not follow its usual course"],
 };

@@ -66,14 +66,17 @@ function numberPlot(chart, xs, channel, episode) {
   ];
 }
 
+// Where a point's own stretch begins.
+const edge = (xs, i) => (i === 0 ? 0 : i === xs.length ? 1 : (xs[i - 1] + xs[i]) / 2);
+const gapsOf = (chart, xs) => runsOf(chart.observed.map((value) => (Number.isNaN(value) ? 0 : NaN))).map(([first, last]) => [edge(xs, first), edge(xs, last + 1)]);
+
 // A category as ribbons of its levels: what was observed, above what is usual.
 function levelPlot(chart, xs, levels, state) {
-  const edge = (i) => (i === 0 ? 0 : i === xs.length ? 1 : (xs[i - 1] + xs[i]) / 2);
   const ribbon = (label, values) => {
     const codes = values.map(Math.round);
     const runs = runsOf(codes).map(([first, last]) => {
       const name = levels[codes[first]], tone = name === state ? "rare" : `tone-${codes[first] % COLOURS}`;
-      return html("span", { class: tone, style: stretch(edge(first), edge(last + 1)), title: name }, html("bdi", {}, name));
+      return html("span", { class: tone, style: stretch(edge(xs, first), edge(xs, last + 1)), title: name }, html("bdi", {}, name));
     });
     return html("div", { class: "ribbon" }, html("small", {}, label), runs);
   };
@@ -92,7 +95,8 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state, m
   const area = html(
     "div",
     { class: "area", role: "img", "aria-label": `${channel.name}: ${episode ? "observed and usual values" : "usual values"}` },
-    episode && html("i", { class: missing ? "episode missing" : "episode", style: stretch(...episode) }),
+    episode && html("i", { class: "episode", style: stretch(...episode) }),
+    missing && gapsOf(chart, xs).map((gap) => html("i", { class: "missing", style: stretch(...gap) })),
     levels ? levelPlot(chart, xs, levels, state) : numberPlot(chart, xs, channel, episode),
     cursor,
   );

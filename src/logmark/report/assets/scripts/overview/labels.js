@@ -14,8 +14,8 @@ function drawLabels() {
   const isFound = ({ met, ranks }) => (met.length ? met.some((moment) => !moment.weak) : ranks[0] <= log.ranking.count);
   const missed = labels.filter((label) => !isFound(label)), finds = landmarksOf(moments).filter((moment) => !labelled.has(moment));
   put($("recall"),
-    `The landmarks hold ${labels.length - missed.length} of your ${counted(labels.length, "label")}, and ${counted(finds.length, "new find")}. `,
-    "The cards say which is which.");
+    `The landmarks hold ${labels.length - missed.length} of your ${counted(labels.length, "label")}, and ${finds.length ? counted(finds.length, "new find") : "nothing new"}.`,
+    finds.length && " The cards say which is which.");
   $("missed").hidden = !missed.length;
   put($("missed").lastElementChild, missed.slice(0, MOST_MISSED).map(missedItem), missed.length > MOST_MISSED && html("li", {}, `and ${missed.length - MOST_MISSED} more`));
 }
