@@ -164,7 +164,8 @@ class DictPlan:
         self.spellings = [boolean_spellings(pair) if pair else {} for pair in pairs]
         if any(pairs):
             self.texts = _respelling(self.texts, self.spellings)
-        self.address, self.width, _ = descriptor(self.layout)
+        self._packing = np.array([*descriptor(self.layout)[:2], self.count], np.int64)
+        self.address = descriptor(self._packing)[0]  # of its PACKING
         self.pack = struct.Struct(f"{self.count}d").pack
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
@@ -179,7 +180,8 @@ class DictPlan:
     def level(self, row: Mapping[Any, Any], cell: int) -> str | None:
         if cell < self.count:
             return None
-        text = level_text(row[self.keys[cell]])
+        text = row[self.keys[cell]]
+        text = text if type(text) is str else level_text(text)
         return self.spellings[cell - self.count].get(text, text)
 
 

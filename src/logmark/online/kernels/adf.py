@@ -28,13 +28,10 @@ def normal_cdf(t: float) -> float:
 
 @subroutine
 def normal_quantile(p: float) -> float:
-    """The inverse of `normal_cdf`, by Newton's method on the logarithm of the smaller tail."""
-    tail = max(min(p, 1.0 - p), 1e-300)
-    t = -math.sqrt(-2.0 * math.log(2.0 * tail))
-    for _ in range(4):
-        cdf = normal_cdf(t)
-        t -= math.log(cdf / tail) / corrections(t, cdf)[0]
-    return t if p < 0.5 else -t
+    """The inverse of `normal_cdf`, to within 4.5e-4 (Abramowitz and Stegun, 26.2.23)."""
+    t = math.sqrt(-2.0 * math.log(max(min(p, 1.0 - p), 1e-300)))
+    t -= (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+    return -t if p < 0.5 else t
 
 
 @subroutine

@@ -43,23 +43,20 @@ def count_label(bias: Any, y: float, weight: float) -> None:
 
 
 @subroutine
-def _prior_score(terms: Any, count: int) -> float:
+def count_prior_score(terms: Any, count: int, counters: Any) -> None:
     total = 0.0
     for i in range(count):
         total += terms[i].x * floats_at(terms[i].address)[PRIOR_MU]
-    return total
-
-
-@subroutine
-def count_prior_score(terms: Any, count: int, counters: Any) -> None:
-    gap = _prior_score(terms, count) - counters.prior_score
-    counters.prior_score += gap / min(counters.rows, RECENT_ROWS)
+    counters.prior_score += (total - counters.prior_score) / min(counters.rows, RECENT_ROWS)
 
 
 @subroutine
 def decayed_share(idle: float, rate: float) -> float:
     """The epsilon of exponential decay over a time, which is infinite if it began before the clock did."""
-    return -math.expm1(-idle * rate) if 0.0 < idle < math.inf else 0.0
+    if not 0.0 < idle < math.inf:
+        return 0.0
+    z = idle * rate  # most are so small that four terms of the series are exact to 1e-10, and much quicker
+    return z * (1.0 - z * (1 / 2 - z * (1 / 6 - z * (1 / 24)))) if z < 0.01 else -math.expm1(-z)
 
 
 @subroutine
@@ -107,7 +104,7 @@ def pause(
     weights' too. One row only estimates the right shift, so its square adds to the bias's variance.
     """
     lanes = hyperparameters.shape[1]
-    old_mu, old_sigma2, mu, sigma2, prior_sigma2 = 0.0, 0.0, 0.0, 0.0, 0.0
+    old_mu = old_sigma2 = mu = sigma2 = prior_mu = prior_sigma2 = 0.0
     for i in range(count):
         x, record, mean = terms[i].x, floats_at(terms[i].address), BELIEFS + member
         own_prior = record[PRIOR_SHARE] * hyperparameters[PRIOR_VARIANCE, 0]
@@ -115,12 +112,12 @@ def pause(
         belief = forget(record[mean], record[mean + lanes], record[PRIOR_MU], own_prior, decay)
         record[mean], record[mean + lanes] = belief
         mu, sigma2 = mu + x * belief[0], sigma2 + x * x * belief[1]
-        prior_sigma2 += x * x * own_prior
+        prior_mu, prior_sigma2 = prior_mu + x * record[PRIOR_MU], prior_sigma2 + x * x * own_prior
     current.sigma2 = widened(bias.sigma2, options.bias_sigma2, decay)
     kept = 1.0 - _lost_share(bias.sigma2, current.sigma2, options.bias_sigma2)
     kept *= 1.0 - decay * _lost_share(old_sigma2, sigma2, prior_sigma2)
 
-    offset = _prior_score(terms, count) - usual_prior_score
+    offset = prior_mu - usual_prior_score
     if not probit:
         current.mu = kept * (old_mu + bias.mu) + (1.0 - kept) * (bias.label_mean + offset) - mu
         return

@@ -30,6 +30,9 @@ EXAMPLE = _struct(floats="y weight time probability mu sigma2")
 # A step of a schedule is a row number times four, plus these.
 PREDICT, LEARN = 1, 2
 
+# How to read a packed row: the address of its layout, its cells, and how many of them are numbers.
+PACKING = _struct("layout width numbers")
+
 # --- Terms
 
 # An active weight of a row, and its value x. `slot` is its row in the weight table, or -1, and `address`
@@ -85,7 +88,7 @@ COUNTERS = _struct("weights rows cells indicators", "clock prior_score")
 # The base rate counts as `base_weight` labels whose mean is `base_mean`. The last of each kind belongs to one
 # call: the member to trace, and the probability on each side of a regression's interval.
 OPTIONS = _struct(
-    "max_weights self_scaling traced",
+    "max_weights self_scaling row_horizon traced",
     "beta2 bias_sigma2 base_quantile base_mean base_weight decay_rate tail",
 )
 

@@ -173,13 +173,15 @@ def run(
                 mu, sigma2 = score[at.MU, member], score[at.SIGMA2, member]
                 gradient, curvature = factors(y, mu, sigma2, options.beta2, likelihood, example.weight)
                 score[at.GRADIENT, member], score[at.CURVATURE, member] = gradient, curvature
-                pace = forgetting.pace(bias[member], y, counters.rows)
+                if mixture is None or member == 0:  # a mixture's members share their labels
+                    pace = forgetting.pace(bias[member], y, counters.rows)
                 walk = pace * hyperparameters[at.BIAS_WALK, member]
             if regression is not None:
                 walk = gaussian.observe(errors, example, score, current_bias[0], counters.rows)
                 walk = walk if hyperparameters[at.EPSILON, 0] > 0.0 else 0.0
             score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
-            forgetting.count_label(bias[member], y, example.weight)
+            if mixture is None:  # a mixture has no clock, and so no use for these
+                forgetting.count_label(bias[member], y, example.weight)
             update.update_bias(score, member, bias[member], current_bias[member], options, walk)
         if mixture is not None:
             averaging.average(shares, probabilities)
@@ -192,7 +194,7 @@ def run(
         if options.self_scaling:
             table.rescale_priors(prior_index, priors, terms, count, hyperparameters, _share(width, counters))
         counters.rows, counters.cells, counters.clock = counters.rows + 1, counters.cells + width, now
-        if rate > 0.0:
+        if rate > 0.0 and len(priors):
             forgetting.count_prior_score(terms, count, counters)
         if new or rate > 0.0:
             counters.weights = table.store(index, records, origins, counters.weights, room, terms, count, row)

@@ -15,15 +15,12 @@ _CELL_WORDS, _EXAMPLE_WORDS = at.CELL.itemsize // 8, at.EXAMPLE.itemsize // 8
 @kernel
 def run_row(
     model_address: int,
-    layout_address: int,
-    width: int,
+    packing_address: int,
     payload: bytes,
-    numbers: int,
     separator: int,
     y: float,
     weight: float,
     time: float,
-    horizon: int,
     mixture: bool | None,
     classes: bool | None,
     regression: bool | None,
@@ -32,13 +29,15 @@ def run_row(
 
     With a weight of 0, return P(+1) or a regression's mean instead.
     """
+    model, packing = struct_at(model_address, at.MODEL), struct_at(packing_address, at.PACKING)
+    width, horizon = packing.width, struct_at(model.options, at.OPTIONS).row_horizon
     work = np.empty(width + 1 + _EXAMPLE_WORDS, np.int64)
     cells = array_at(address_of(work), np.int64, width, 1)
     schedule = array_at(address_of(work) + 8 * width, np.int64, 1)
     address, no_starts = address_of(schedule) + 8, array_at(address_of(work), np.int64, 0)
-    if not read_cells(address_of(payload), len(payload), numbers, separator, cells):
+    if not read_cells(address_of(payload), len(payload), packing.numbers, separator, cells):
         return UNREADABLE
-    example, layout = struct_at(address, at.EXAMPLE), array_at(layout_address, np.int64, width, _CELL_WORDS)
+    example, layout = struct_at(address, at.EXAMPLE), array_at(packing.layout, np.int64, width, _CELL_WORDS)
     example.y, example.weight, example.time = y, weight, time
     schedule[0] = at.LEARN if weight else at.PREDICT
     no_trace, resumed = len(no_starts), len(no_starts) > 0  # Numba would compile `run` again for constants
@@ -48,7 +47,7 @@ def run_row(
     )  # fmt: skip
     if done == 0:
         return NO_ROOM
-    counters = struct_at(struct_at(model_address, at.MODEL).counters, at.COUNTERS)
+    counters = struct_at(model.counters, at.COUNTERS)
     answer: float = counters.weights if weight else example.probability if regression is None else example.mu
     keep_alive(work)
     return answer

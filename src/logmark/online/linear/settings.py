@@ -52,7 +52,6 @@ class LinearSettings:
             raise InputError("half_life and time, the name of the column of times, go together.")
         self.time = None if time is None else _names("time", [time])[0]
         self.delay = check_int("delay", delay)
-        self.horizon = horizon_for(1, self.delay)  # that of a single row
         self.raw = check_choice("numeric", numeric, ("encode", "raw")) == "raw"
         self.categorical = frozenset(_names("categorical", () if categorical is None else categorical))
         self.crosses = _crosses(crosses or ())
@@ -65,6 +64,7 @@ class LinearSettings:
         options["beta2"] = check_float("beta", beta, 1e-6, 1e6) ** 2
         options["bias_sigma2"] = check_variance("bias_variance", bias_variance)
         options["base_quantile"], options["decay_rate"] = ndtri(rate), self.decay_rate
+        options["row_horizon"] = horizon_for(1, self.delay)
         options["base_mean"], options["base_weight"] = 2 * rate - 1, 0.5 / min(rate, 1 - rate)
         keys, given = _priors(priors or {}, members[0][at.PRIOR_VARIANCE])
         subjects = _names("priors", [key[0] if isinstance(key, tuple) else key for key in priors or ()])

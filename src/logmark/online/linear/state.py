@@ -187,9 +187,8 @@ class LinearState:
         plan = (
             plan or (type(row) is dict and self.reader.plans.get(tuple(row))) or self.reader.plan(row, False)
         )
-        model, count, horizon = self._address, plan.count, self.settings.horizon
-        mixture, classes, regression = self._variant
-        numbers = plan.packed_numbers(row) if count else b""
+        model, (mixture, classes, regression) = self._address, self._variant
+        numbers = plan.packed_numbers(row) if plan.count else b""
         time = self.reader.time(row) if self.timed else math.nan
         texts = plan.texts(row)
         try:
@@ -197,39 +196,11 @@ class LinearState:
         except (TypeError, UnicodeEncodeError):
             pass
         else:
-            answer = run_row(
-                model,
-                plan.address,
-                plan.width,
-                payload,
-                count,
-                0,
-                y,
-                weight,
-                time,
-                horizon,
-                mixture,
-                classes,
-                regression,
-            )
+            answer = run_row(model, plan.address, payload, 0, y, weight, time, mixture, classes, regression)
             if answer != UNREADABLE:
                 return answer
         payload = numbers + joined(texts)
-        return run_row(
-            model,
-            plan.address,
-            plan.width,
-            payload,
-            count,
-            0xFF,
-            y,
-            weight,
-            time,
-            horizon,
-            mixture,
-            classes,
-            regression,
-        )
+        return run_row(model, plan.address, payload, 0xFF, y, weight, time, mixture, classes, regression)
 
     def learn_one(self, row: Mapping[Any, Any], y: float, weight: float) -> None:
         known, rows = len(self.registry.names), self._rows.item()
