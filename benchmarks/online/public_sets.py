@@ -6,11 +6,12 @@ import polars as pl
 from benchmarks.workspace import DATA
 
 # The defaults were chosen on these. The others were kept aside until then.
-DEVELOPED_ON = {"bike", "beijing", "approval", "chicks", "diabetes", "satimage", "glass", "segment"}
+DEVELOPED_ON = {"bike", "beijing", "approval", "chicks", "diabetes", "interstate", "grid"}
+DEVELOPED_ON |= {"satimage", "glass", "segment"}
 REGRESSION_CREDITS = (
     "Fanaee-T and Gama (bike); Liang et al. (beijing); FiveThirtyEight (approval) and Crowder and Hand "
     "(chicks), from river; Efron et al. (diabetes), from scikit-learn; Minnesota DOT and Hogue (interstate); "
-    "AEMO (grid); CPCB India (delhi); RAND (visits) and Fair (affairs), from statsmodels"
+    "AEMO (grid); CPCB India (delhi, chennai); RAND (visits) and Fair (affairs), from statsmodels"
 )
 CLASS_CREDITS = (
     "from UCI, Srinivasan (satimage), German (glass), Slate (letter), Catlett (shuttle), Forina (wine) and "
@@ -69,6 +70,7 @@ REGRESSION = {
     "interstate": lambda: _log("interstate/i94.csv.gz", "vehicles"),
     "grid": lambda: _log("grid/victoria.csv.gz", "demand_mw"),
     "delhi": lambda: _log("fireworks/delhi.csv.gz", "pm2_5", "hour"),
+    "chennai": lambda: _log("fireworks/chennai.csv.gz", "pm2_5", "hour"),
     "visits": lambda: _statsmodels("randhie", "mdvis"),
     "affairs": lambda: _statsmodels("fair", "affairs"),
 }

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 import logmark
 from benchmarks.online.public_sets import REGRESSION
@@ -24,7 +25,11 @@ def test_streams_match_the_oracle():
     rows = [{ad: 1} | oracle.numeric_features("size", sizes[i], sizes[:i]) for i, ad in enumerate(ads)]
     means, spreads, errors = oracle.regression(1.5, 0.02, rows, y)
     model = OnlineRegressor(0.02, prior_variance=3)
-    predictions, ends = model.progressive_interval({"ad": ads, "size": sizes}, y, level=0.6)
+    predictions = [0.0]
+    for ad, size, target, next_ad, next_size in zip(ads, sizes, y, ads[1:], sizes[1:], strict=False):
+        model.learn_one({"ad": ad, "size": size}, target)
+        predictions.append(model.predict(batch := [{"ad": next_ad, "size": next_size}] * 4)[0])
+    ends = model.predict_interval(batch, 0.6)
     assert_allclose(predictions, means, atol=1e-10)
     assert_allclose((ends[-1] - means[-1]) / spreads[-1], np.quantile(errors[:-1], [0.2, 0.8]), atol=0.05)
 
@@ -72,6 +77,24 @@ def test_a_shift_is_soon_followed_and_an_outlier_is_no_shift():
     shifted = OnlineRegressor().progressive_predict(X, y + 50 * (np.arange(4000) >= 3000))
     assert abs(shifted[3020:] - 50).mean() < 0.5
     assert abs(OnlineRegressor().progressive_predict(X, y + 50 * (np.arange(4000) == 3000))[3001:]).max() < 1
+
+
+def test_correlated_errors_help_the_next_row_and_do_not_harm_rows_far_ahead():
+    rng = np.random.default_rng(0)
+    X, noise = (
+        rng.normal(size=(20_000, 2)),
+        lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.normal(size=20_000)),
+    )
+    y = X[:, 0] + noise
+    prompt, late = (progressive_validation(OnlineRegressor(), X, y, delay) for delay in (0, 200))
+    assert prompt.rmse < 0.53  # the best possible are 0.44 and 1
+    assert late.rmse < 1.1
+    assert (prompt.coverage, late.coverage) == pytest.approx((0.9, 0.9), abs=0.03)
+
+
+def test_with_independent_errors_a_row_gets_one_answer_in_any_call(numbers):
+    model = OnlineRegressor().fit(*numbers)
+    assert model.predict_one(numbers[0].row(0, named=True)) == model.predict(numbers[0])[0]
 
 
 def test_units_change_nothing(numbers):

@@ -89,8 +89,9 @@ def one_vs_rest(variance, epsilon, rows, labels):
 
 
 def regression(variance, epsilon, rows, targets):
-    """Each row's prediction, the size that its error is expected to have, and the standardised errors."""
+    """Each row's prediction for far ahead, the expected size of its error, and the standardised errors."""
     model, scale, trend, answers, errors = Probit(variance, epsilon), 0.0, 0.0, [], []
+    squares = [0.0]
     for number, (row, y) in enumerate(zip(rows, targets, strict=True)):
         mean, spread = model.score(row)
         answers.append((mean, scale * np.sqrt(spread)))
@@ -101,8 +102,10 @@ def regression(variance, epsilon, rows, targets):
             continue
         if scale:
             errors.append(error / scale)
-            trend = 0.8 * trend + 0.2 * np.clip(errors[-1], -3, 3)
-            walk = max(trend**2 - np.pi / 2 - model.beliefs["bias"][1], 0)
+            limit = max(9 * np.mean(squares), np.pi / 2)
+            trend = 0.8 * trend + 0.2 * np.clip(errors[-1], *np.sqrt(limit * 2 / np.pi) * np.array([-3, 3]))
+            squares.append(trend**2)
+            walk = max(trend**2 - limit - model.beliefs["bias"][1], 0)
         scale += (abs(error) - scale) / min((number + 2) / 3, 500)
         model.update(row, (y - mean) / spread, 1 / spread, walk)
     return *np.transpose(answers), np.array(errors)

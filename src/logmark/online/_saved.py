@@ -22,7 +22,7 @@ CLASSES = {
     "LinearState": SavedClass(
         "linear.state.LinearState",
         "weights registry raw timed rows cells clock prior_score bias_means bias_variances label_means "
-        "label_weights recent_label_means log_likelihoods errors",
+        "label_weights recent_label_means log_likelihoods errors serial",
         fitted="bias_snapshot_means late_log_likelihoods",  # of a mixture
     ),
     "WeightTable": SavedClass(

@@ -27,7 +27,7 @@ class OnlineRegressor(RegressorMixin, InspectableLearner):  # type: ignore[misc]
     Parameters
     ----------
     epsilon : the share of the way back to its prior that a weight moves each time it is used. Unless it
-        is 0, the bias also follows a run of errors to one side.
+        is 0, the bias also follows a shift, and correlated errors correct the very next prediction.
     prior_variance : the prior variance of a row's mean, as a multiple of the noise's variance.
     priors : {column: (mean, variance)} or {(column, level): (mean, variance)}. A mean is in the target's
         unit, and a variance is a multiple of the noise's.
@@ -89,7 +89,7 @@ class OnlineRegressor(RegressorMixin, InspectableLearner):  # type: ignore[misc]
         return answers.fields[0], np.asarray(answers.table)
 
     def predict(self, X: Any) -> Array:
-        """The mean of each row's target."""
+        """The mean of each row's target. Up to three rows count as the very next ones of the stream."""
         return self._predict(X, "mu")[0]  # type: ignore[no-any-return]
 
     @exclusive

@@ -72,9 +72,13 @@ PRIOR = _struct(floats="mu share")
 # `label_weight`, and over the recent ones.
 BIAS_BELIEF = _struct(floats="mu sigma2 snapshot_mu label_mean label_weight recent_mean")
 
-# A regression's errors are a row of floats: their mean size and the weight behind it, their recent signed
-# mean, and a histogram with its total count.
-ERROR_SCALE, ERROR_WEIGHT, ERROR_TREND, ERROR_COUNT, HISTOGRAM = range(5)
+# A regression's `errors` are [horizon, field]: those of predictions for rows far ahead, and for the next row.
+# The fields are their mean size and the weight behind it, and a histogram with its total count.
+FAR, NEXT = range(2)
+ERROR_SCALE, ERROR_WEIGHT, ERROR_COUNT, HISTOGRAM = range(4)
+
+# Moving averages of a regression's errors, and their running moments.
+SERIAL = _struct(floats="trend trend_square recent recent_size recent_square square product")
 
 # Members are the last axis of the next two, so that one vector holds a quantity for them all.
 # `hyperparameters` is [setting, member].
@@ -96,6 +100,6 @@ OPTIONS = _struct(
 # a few cells, so a model passes only this.
 ARRAYS = (
     "index records origins columns sketches counters bias log_likelihoods late_log_likelihoods errors "
-    "options hyperparameters prior_index priors crosses answers"
+    "serial options hyperparameters prior_index priors crosses answers"
 )
 MODEL = _struct(" ".join(f"{name} {name}_rows {name}_width" for name in ARRAYS.split()))

@@ -11,7 +11,7 @@ from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_a
 from logmark.online.features.expansion import add_crosses, add_indicators, expand, update_columns
 from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
-from logmark.online.kernels import forgetting, gaussian, one_vs_rest, update
+from logmark.online.kernels import forgetting, gaussian, one_vs_rest, serial_errors, update
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import records as at
@@ -43,8 +43,8 @@ def run(
     kernel stops at a row whose new weights do not fit, and returns the steps done and the room it needs,
     which is NEW_CLASS if it needs a member instead. A `resumed` call takes its first row as it comes.
     Unless `trace_address` is 0 it gets one member's TRACED_TERMs, and their number is returned in place of
-    the room. A mixture answers as for `horizon`. The model's `answers`, [row, column], get the probabilities
-    of more than two classes, or the ends of a regression's intervals.
+    the room. A mixture or a regression answers as for `horizon`. The model's `answers`, [row, column], get
+    the probabilities of more than two classes, or the ends of a regression's intervals.
 
     At most one of the last three is True. Numba compiles no branch for those that are None.
     """
@@ -66,7 +66,8 @@ def run(
     hyperparameters = array_at(model.hyperparameters, np.float64, model.hyperparameters_rows, lanes)
     prompt = array_at(model.log_likelihoods, np.float64, timescales, model.log_likelihoods_width)
     late = array_at(model.late_log_likelihoods, np.float64, model.late_log_likelihoods_rows, members)
-    errors = array_at(model.errors, np.float64, model.errors_rows)
+    errors = array_at(model.errors, np.float64, model.errors_rows, model.errors_width)
+    serial = struct_at(model.serial, at.SERIAL)
     answers = array_at(model.answers, np.float64, model.answers_rows, model.answers_width)
     layout = array_at(address_of(layout_table), at.CELL, len(layout_table))
     examples = array_at(examples_address, at.EXAMPLE, len(starts) - 1 if len(starts) else cells.shape[1])
@@ -142,6 +143,9 @@ def run(
                 update.set_tail(score, member, options.beta2)
         if mixture is not None:
             averaging.posterior_shares(prompt, shares)
+        drifts, correction = hyperparameters[at.EPSILON, 0] > 0.0, 0.0
+        if regression is not None and drifts:
+            correction = (1.0 - decay) * serial_errors.next_error(serial, counters.rows)
 
         if schedule[step] & at.PREDICT:
             example.mu, example.sigma2 = score[at.MU, 0], score[at.SIGMA2, 0]
@@ -153,8 +157,11 @@ def run(
                 example.probability = averaging.predict(shares, late, horizon, counters.rows, probabilities)
             if classes is not None:
                 one_vs_rest.normalise(probabilities, members, row_of(answers, row))
-            if regression is not None and len(answers):
-                gaussian.interval(errors, example, options, row_of(answers, row))
+            if regression is not None:
+                example.mu += correction if horizon < 0 else 0.0
+                if len(answers):
+                    own = row_of(errors, at.NEXT if horizon < 0 else at.FAR)
+                    gaussian.interval(own, example, options, row_of(answers, row))
         if trace_address:
             traced = _trace(trace_address, traced, row, terms, count, current_bias, options.traced, lanes)
         if not schedule[step] & at.LEARN:
@@ -177,8 +184,10 @@ def run(
                     pace = forgetting.pace(bias[member], y, counters.rows)
                 walk = pace * hyperparameters[at.BIAS_WALK, member]
             if regression is not None:
-                walk = gaussian.observe(errors, example, score, current_bias[0], counters.rows)
-                walk = walk if hyperparameters[at.EPSILON, 0] > 0.0 else 0.0
+                walk = gaussian.observe(
+                    errors, serial, example, score, current_bias[0], counters.rows, correction
+                )
+                walk = walk if drifts else 0.0
             score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
             if mixture is None:  # a mixture has no clock, and so no use for these
                 forgetting.count_label(bias[member], y, example.weight)

@@ -14,7 +14,7 @@ from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import joined
 from logmark.online.features.readers import Block, DictPlan, DictRows, RowReader
 from logmark.online.kernels import records as at
-from logmark.online.kernels.gaussian import BINS, SD_PER_MEAN_ERROR, no_errors
+from logmark.online.kernels.gaussian import FIELDS, SD_PER_MEAN_ERROR, no_errors
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS
 from logmark.online.kernels.row_loop import run
 from logmark.online.kernels.single_row import NO_ROOM, UNREADABLE, run_row
@@ -52,6 +52,7 @@ class LinearState:
         self.counters["clock"] = -np.inf
         self._rows, self._size = self.counters["rows"], self.counters["weights"]  # views, quick to read
         self.bias, self.mixture = np.zeros(members, at.BIAS_BELIEF), self.weights.lanes == at.N_MEMBERS
+        self.serial = np.zeros(at.SERIAL.itemsize // 8)
         mixed = members if self.mixture else 1
         self.log_likelihoods = np.zeros((len(DISCOUNTS), mixed + 1))
         self.late_log_likelihoods = np.zeros((len(HORIZONS), mixed))
@@ -76,14 +77,8 @@ class LinearState:
     def _learned_arrays(self) -> tuple[Array, ...]:
         """What learning changes, beside the weights."""
         columns = self.registry.columns, self.registry.sketches
-        return (
-            *columns,
-            self.counters,
-            self.bias,
-            self.log_likelihoods,
-            self.late_log_likelihoods,
-            self.errors,
-        )
+        mixing = self.log_likelihoods, self.late_log_likelihoods
+        return *columns, self.counters, self.bias, *mixing, self.errors, self.serial
 
     def describe_arrays(self) -> None:
         """Fill the kernel's MODEL, in the order of its ARRAYS. Call it after any of them was replaced."""
@@ -123,7 +118,7 @@ class LinearState:
     @property
     def unit(self) -> float:
         """The standard deviation that a variance of 1 stands for: in a regression, that of the noise."""
-        return SD_PER_MEAN_ERROR * self.errors.item(at.ERROR_SCALE) if len(self.errors) else 1.0
+        return SD_PER_MEAN_ERROR * self.errors.item(at.FAR, at.ERROR_SCALE) if len(self.errors) else 1.0
 
     def retract(self, columns: int) -> None:
         """Forget the columns that a failed call brought."""
@@ -247,7 +242,7 @@ class LinearState:
             "bias_snapshot_means": self.bias["snapshot_mu"].copy(),
             "late_log_likelihoods": self.late_log_likelihoods,
         }
-        whole = "weights", "registry", "raw", "timed", "log_likelihoods", "errors"
+        whole = "weights", "registry", "raw", "timed", "log_likelihoods", "errors", "serial"
         return {
             **{name: getattr(self, name) for name in whole},
             **{name: self.counters[name].item() for name in SAVED_COUNTERS},
@@ -257,13 +252,17 @@ class LinearState:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.weights, self.registry = state["weights"], state["registry"]
-        self.raw, self.timed, self.errors = state["raw"], state["timed"], np.array(state["errors"], float)
+        self.raw, self.timed, self.errors = (
+            state["raw"],
+            state["timed"],
+            np.array(state["errors"], float, order="C"),
+        )
         members = len(state["bias_means"])
         if (
             not 0 <= state["rows"] < 2**53
             or (state["bias_variances"] < 0).any()
             or (state["label_weights"] < 0).any()
-            or ((self.errors.shape, members) != ((at.HISTOGRAM + BINS,), 1) and self.errors.shape != (0,))
+            or ((self.errors.shape, members) != ((2, FIELDS), 1) and self.errors.shape != (0,))
             or (not len(self.errors) and (abs(state["recent_label_means"]) > 1).any())
         ):  # fmt: skip
             raise ValueError("The rows, variances or statistics of the labels are impossible.")
@@ -274,6 +273,7 @@ class LinearState:
             self.counters[name] = state[name]
         for name, field in SAVED_BIAS.items():
             self.bias[field] = state[name]
+        self.serial[:] = state["serial"]
         self.log_likelihoods[:] = state["log_likelihoods"].reshape(self.log_likelihoods.shape)
         if self.mixture:
             self.bias["snapshot_mu"] = state["bias_snapshot_means"]

@@ -38,7 +38,7 @@ def _linear_state(engine: Record) -> Record:
     fields = _with_booleans(engine).fields
     members = len(fields.pop("bias_prior_means"))
     fields |= {name: np.zeros(members) for name in ("label_means", "label_weights", "recent_label_means")}
-    fields |= {"prior_score": 0.0, "errors": np.empty(0)}
+    fields |= {"prior_score": 0.0, "errors": np.empty(0), "serial": np.zeros(7)}
     return renamed("online.LinearState", schema="registry")(engine)  # type: ignore[no-any-return]
 
 
