@@ -1,5 +1,6 @@
 """iCalendar (RFC 5545): each occurrence of each event, up to the time when the calendar was exported."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -30,8 +31,7 @@ def _entries(file: OpenFile) -> Iterator[DeclaredTable]:
     text, given = b"".join(file.blocks()), file.options.tz and ZoneInfo(zone_named(file.options.tz))
     try:
         with warnings.catch_warnings(action="ignore"):
-            # A fold may fall inside a character. Bytes are never taken for a path, as text may be.
-            calendars = Calendar.from_ical(text.replace(b"\r\n ", b"").decode().encode(), multiple=True)
+            calendars = Calendar.from_ical(_unfolded(text), multiple=True)
             if {calendar.name for calendar in calendars} != {"VCALENDAR"}:
                 raise InputError("it is cut short, or its BEGIN and END lines do not pair up")
             zone = given or _main_zone(calendars)
@@ -52,6 +52,12 @@ def _entries(file: OpenFile) -> Iterator[DeclaredTable]:
     start = start if zone is UTC else pl.col("start").dt.convert_time_zone(str(zone))
     length = (pl.col("end") - pl.col("start")).dt.total_microseconds()
     yield DeclaredTable("calendar", frame, columns, start=start, duration=length, utc=True)
+
+
+def _unfolded(text: bytes) -> bytes:
+    """Whole lines of UTF-8, as a fold may split a character. The parser may take a str for a path."""
+    lines = re.sub(rb"\r?\n[ \t]", b"", text).splitlines()
+    return b"\r\n".join(map(bytes.rstrip, lines)).decode().encode()
 
 
 def _main_zone(calendars: list[Any]) -> tzinfo:

@@ -42,9 +42,11 @@ def _text_rows(file: OpenFile) -> Iterator[DeclaredTable]:
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=";" if headed else ","))[headed:]
     except csv.Error as error:
         raise InputError(f"it is not valid CSV ({error})") from None
-    if short := [at for at, row in enumerate(rows, 1 + headed) if 0 < len(row) < 4]:
+    date = 4 if text.startswith("Artist;Album;AlbumId;") else 3
+    rows = [row for row in rows if "".join(row).strip()]
+    if short := [at for at, row in enumerate(rows, 1 + headed) if len(row) <= date]:
         raise InputError(f"row {short[0]:,} lacks its artist, album, track or date")
-    cells = [(row[0], row[-2], row[-1] or None) for row in rows if row]
+    cells = [(row[0], row[date - 1], row[date].strip() or None) for row in rows]
     yield from _scrobbles(
         pl.DataFrame(cells, dict.fromkeys(("artist", "track", "date"), pl.String), orient="row")
     )
