@@ -99,7 +99,7 @@ def test_the_report_gets_metrics_and_drawings(model):
     metrics = {label: float(metric) for label, metric in model.label_model.held_out}
     assert metrics["Average precision, the model"] > metrics["Average precision, unusualness alone"]
     for drawing in model.label_model.drawings().values():
-        assert "landmark_room" in "".join(ElementTree.fromstring(drawing).itertext())
+        assert "landmark by room" in "".join(ElementTree.fromstring(drawing).itertext())
 
 
 def test_one_label_leans_on_what_is_unusual():
