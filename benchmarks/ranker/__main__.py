@@ -13,8 +13,8 @@ from logmark.landmarks.ranking.ranker import WEIGHTS, Ranker
 def write(ranker: Ranker) -> None:
     stored = {
         "features": dict(zip(NAMES, ranker.weights.round(3).tolist(), strict=True)),
-        "detectors": dict(zip(TYPES, ranker.offsets.round(3).tolist(), strict=True)),
-        "slope": round(ranker.slope, 3),
+        "enough significance": dict(zip(TYPES, np.expm1(ranker.thresholds).round(2).tolist(), strict=True)),
+        "slopes": ranker.slopes.round(3).tolist(),
     }
     WEIGHTS.write_text(json.dumps(stored, indent=1) + "\n")
 

@@ -16,12 +16,18 @@ from logmark.landmarks.ranking.features import EVIDENCE, NAMES, TYPES
 from logmark.landmarks.ranking.ranker import Ranker
 
 # What each term weighs beside the ranking, and the ridge penalty.
-F1, PLANTED, BACKGROUND, NOISE, RIDGE = 0.5, 2.0, 0.005, 3.0, 0.001
+F1, PLANTED, BACKGROUND, NOISE, RIDGE = 1.0, 0.5, 0.005, 3.0, 0.0007
 # Of the weight of other noise: an extreme step, or a day's whim, cannot always be told from an event.
-LENIENCE = {"heavy-tailed": 0.03, "phone": 0.2}
+LENIENCE = {"heavy-tailed": 0.03, "phone": 0.5}
+SIMULATED = 2.0  # an event planted in noise is surely a landmark, and surely the only one
+EVEN = 0.5  # the ridge draws every view toward this weight, since a few chosen views do not carry over
 RIVALS = 20  # of the false episodes of a simulated log, the best so many take part
-UNIT = 3.0  # log-odds per unit of the intercept and the detectors' weights, which evens out the curvature
-START = Ranker(np.array([0.4] * len(EVIDENCE) + [0, -10.0]), np.full(len(TYPES), -4.0), 2.0)
+UNIT = 3.0  # log-odds per unit of the intercept, which evens out the curvature
+# Real logs' labels leave out many plain events, so the fit may not ask more significance of them than this.
+ENOUGH = dict.fromkeys(TYPES, 10.0) | {"deviation": 100.0, "margin": 3.0}
+START = Ranker(
+    np.array([EVEN] * len(EVIDENCE) + [0, -12.0]), np.log1p(list(ENOUGH.values())) / 1.5, np.array([3.0, 1.0])
+)
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,11 @@ class Rows:
 
 def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
     """Which episodes are suppressed, and where their peaks lie, depends on the weights; hence the rounds."""
-    bounds = (
-        [(0 if name in EVIDENCE else None, None) for name in NAMES]
-        + [(None, None)] * len(TYPES)
-        + [(0, None)]
-    )
-    units = np.array([1.0] * (len(NAMES) - 1) + [UNIT] * (len(TYPES) + 2))
-    ridge = np.array([RIDGE] * (len(NAMES) - 1) + [0] + [RIDGE / 10] * (len(TYPES) + 1))
+    bounds = [(0 if name in EVIDENCE else None, None) for name in NAMES]
+    bounds += [(np.log1p(1.5), np.log1p(ENOUGH[name])) for name in TYPES] + [(1, 8), (0.75, 8)]
+    units = np.array([UNIT if name == "intercept" else 1 for name in NAMES] + [1] * (len(TYPES) + 2))
+    ridge = np.array([RIDGE * (name != "intercept") for name in NAMES] + [0] * (len(TYPES) + 2))
+    prior = np.array([EVEN * (name in EVIDENCE) for name in NAMES] + [0] * (len(TYPES) + 2))
     for _ in range(rounds):
         terms = [
             _public(examples.public, ranker),
@@ -68,9 +72,9 @@ def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
         def objective(scaled, terms=terms):
             parts = [_through(_ranker(scaled * units), *term) for term in terms]
             loss, gradient = (sum(each) for each in zip(*parts, strict=True))
-            return loss + ridge @ scaled**2, gradient * units + 2 * ridge * scaled
+            return loss + ridge @ (scaled - prior) ** 2, gradient * units + 2 * ridge * (scaled - prior)
 
-        start = np.concatenate([ranker.weights, ranker.offsets, [ranker.slope]]) / units
+        start = np.concatenate([ranker.weights, ranker.thresholds, ranker.slopes]) / units
         ranker = _ranker(
             minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 100}).x * units
         )
@@ -78,7 +82,7 @@ def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
 
 
 def _ranker(parameters: np.ndarray) -> Ranker:
-    return Ranker(parameters[: len(NAMES)], parameters[len(NAMES) : -1], float(parameters[-1]))
+    return Ranker(parameters[: len(NAMES)], parameters[len(NAMES) : -2], parameters[-2:])
 
 
 def _through(ranker: Ranker, rows: Rows, loss) -> tuple[float, np.ndarray]:
@@ -87,19 +91,22 @@ def _through(ranker: Ranker, rows: Rows, loss) -> tuple[float, np.ndarray]:
     shares = softmax(terms, axis=1)
     value, slopes = loss(terms.max(axis=1) - np.log(shares.max(axis=1)))
     shares *= slopes[:, None]
-    slope = np.sum(shares[:, 1:] * np.log1p(rows.significances.clip(0)))
-    return value, np.concatenate([shares[:, 0] @ rows.values, shares[:, 1:].sum(axis=0), [slope]])
+    excess = np.log1p(rows.significances.clip(0)) - ranker.thresholds
+    by_threshold = -np.sum(shares[:, 1:] * np.where(excess > 0, ranker.slopes[1], ranker.slopes[0]), axis=0)
+    by_slope = [np.sum(shares[:, 1:] * side) for side in (excess.clip(max=0), excess.clip(0))]
+    return value, np.concatenate([shares[:, 0] @ rows.values, by_threshold, by_slope])
 
 
 def _public(examples: list[Example], ranker: Ranker):
     chosen = []
     for each in examples:
-        ranked, row = (
-            each.ranked(ranker)[:LISTED],
-            {id(own.members): i for i, own in enumerate(each.episodes)},
-        )
+        ranked = each.ranked(ranker)[:LISTED]
+        row = {own.tobytes(): i for i, own in enumerate(each.features.values)}
         chosen.append(
-            (np.array([row[id(own.members)] for own in ranked]), each.events_at([own.peak for own in ranked]))
+            (
+                np.array([row[own.features.tobytes()] for own in ranked]),
+                each.events_at([own.peak for own in ranked]),
+            )
         )
     rows, groups = Rows.of(examples, chosen), [each.group for each in examples]
     weight = np.array([1 / groups.count(name) for name in groups]) / len(set(groups))
@@ -140,16 +147,17 @@ def _planted(examples: list[Example], ranker: Ranker):
         rows = np.union1d(_best(each, ranker), np.flatnonzero(events >= 0))
         chosen.append((rows, events[rows]))
     rows = Rows.of(examples, chosen)
+    simulated = np.array([each.group.endswith("simulated") for each in examples])[rows.example]
     wanted = (
         PLANTED
+        * np.where(simulated, SIMULATED, 1)
         * (rows.event >= 0)
         / np.array([len(each.events) for each in examples])[rows.example]
         / len(examples)
     )
     # A real background has events of its own, but a simulated one has none.
-    certain = np.array([1 if each.group.endswith("simulated") else BACKGROUND for each in examples])
     apart = np.concatenate([each.apart(own) for each, (own, _) in zip(examples, chosen, strict=True)])
-    unwanted = certain[rows.example] * apart / len(examples)
+    unwanted = np.where(simulated, 1, BACKGROUND) * apart / len(examples)
 
     def loss(log_odds):
         """The logarithm of the logistic loss, so that a few hopeless events do not rule."""
@@ -159,10 +167,11 @@ def _planted(examples: list[Example], ranker: Ranker):
     return rows, loss
 
 
-def _noise(examples: list[Example], ranker: Ranker):
+def _noise(every: list[Example], ranker: Ranker):
+    examples = [each for each in every if not ranker.is_quiet(each.features)]
     rows = Rows.of(examples, [(best := _best(each, ranker), np.full(len(best), FALSE)) for each in examples])
     weight = np.array([LENIENCE.get(each.group, 1) for each in examples])[rows.example]
-    return rows, lambda log_odds: _listed(log_odds, NOISE * weight / len(examples))
+    return rows, lambda log_odds: _listed(log_odds, NOISE * weight / len(every))
 
 
 def _listed(log_odds: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -201,12 +201,41 @@ def planted(background: Timeline, rng: np.random.Generator) -> Iterator[tuple[st
 def raised(background: Timeline, rng: np.random.Generator, *, brief: bool) -> tuple[Timeline, list]:
     """A dozen steps or more, moved by 5 to 8 standard deviations of the noise; or up to three, by 8 to 14."""
     timeline = replace(background, values=background.values.copy())
-    plot, week = Plot(timeline, timeline.values[0], rng), 7 * DAY // timeline.step
+    plot, scale = Plot(timeline, timeline.values[0], rng), _noise_scale(timeline)
     at = plot.stretch(int(rng.integers(1, 4)) if brief else max(12, plot.steps(2, 6)))
-    scale = np.std(plot.values[week:] - plot.values[:-week]) / np.sqrt(2)
     side = 1 if timeline.channels[0].kind == "count" else rng.choice([-1, 1])
     plot.values[at] += side * np.ceil(scale * (rng.uniform(8, 14) if brief else rng.uniform(5, 8)))
     return timeline, [(at.start, at.stop)]
+
+
+def repeated(background: Timeline, rng: np.random.Generator) -> tuple[Timeline, list]:
+    """Three to six times, a few steps raised by 12 to 30 standard deviations of the noise."""
+    timeline = replace(background, values=background.values.copy())
+    values, count, length = timeline.values[0], int(rng.integers(3, 7)), int(rng.integers(3, 10))
+    starts = np.linspace(0.1, 0.9, count) * len(values) + rng.uniform(0, len(values) / 30, count)
+    events, height = (
+        [(int(at), int(at) + length) for at in starts],
+        np.ceil(rng.uniform(12, 30) * _noise_scale(background)),
+    )
+    for start, stop in events:
+        values[start:stop] += height
+    return timeline, events
+
+
+def _noise_scale(timeline: Timeline) -> float:
+    week = 7 * DAY // timeline.step
+    return float(np.std(timeline.values[0, week:] - timeline.values[0, :-week]) / np.sqrt(2))
+
+
+def with_states(background: Timeline, rng: np.random.Generator) -> Timeline:
+    """With three categories that change at random, each by itself."""
+    steps, levels = len(background), ("a", "b", "c", "d")
+    codes = [
+        rng.choice(4, steps, p=rng.dirichlet([2] * 4) * 0.8 + 0.05).repeat(rng.integers(1, 12))[:steps]
+        for _ in range(3)
+    ]
+    channels = (*background.channels, *(Channel(f"state {i}", "category", "all", levels) for i in range(3)))
+    return replace(background, channels=channels, values=np.vstack([background.values, codes]))
 
 
 def phone_log(days: int, step: int, landmarks: int, seed: int) -> tuple[Timeline, pl.DataFrame]:

@@ -7,9 +7,19 @@ import numpy as np
 
 from benchmarks.ranker.examples import Example, average_precision, f1, in_steps, public_timelines
 from benchmarks.ranker.loss import Examples, fit
-from benchmarks.ranker.planting import NOISES, SHAPES, background_of, noise_log, phone_log, planted, raised
+from benchmarks.ranker.planting import (
+    NOISES,
+    SHAPES,
+    background_of,
+    noise_log,
+    phone_log,
+    planted,
+    raised,
+    repeated,
+    with_states,
+)
 from logmark.landmarks.ranking.ranker import Ranker
-from logmark.logs.timeline import MINUTE
+from logmark.logs.timeline import DAY, MINUTE
 
 SAME_SOURCE = {"jumpstarter": "asd", "more-phones": "phone"}  # these are held out together
 NOISE_LOGS, BACKGROUNDS = 70, 3  # of each kind of noise; of each public set
@@ -29,6 +39,10 @@ def gather(seed: int = 0) -> Examples:
                 plain.append(Example.of("raised in simulated", *raised(timeline, rng, brief=False)))
             if number < 3 * len(SHAPES) and kind in NOISES[:3]:
                 plain.append(Example.of("brief in simulated", *raised(timeline, rng, brief=True)))
+            if number < len(SHAPES) and timeline.step < DAY:
+                plain.append(Example.of("repeats in simulated", *repeated(timeline, rng)))
+            if number < 4 * len(SHAPES) and kind == "normal":
+                noise.append(Example.of("states", with_states(timeline, rng)))
             if number < len(SHAPES) and kind in ("normal", "Poisson"):
                 backgrounds["simulated"].append(timeline)
     for number, (days, minutes) in enumerate([(28, 5), (28, 1), (90, 15), (14, 5), (180, 60)] * 2, 1000):

@@ -131,6 +131,7 @@ SUBJECTS = {
     "LandmarkModel": (landmark_model, None),
     "LandmarkModel-labels": (partial(landmark_model, labels=True), None),
     "LandmarkModel-feedback": (partial(landmark_model, feedback=True), None),
+    "LandmarkModel-calibrated": (landmark_model, None),
     "Watcher": (watcher, None),
 }
 

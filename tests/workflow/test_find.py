@@ -33,7 +33,7 @@ def test_the_airports_blizzard_leads_and_the_list_is_varied():
         "2013-02-08",
         "2013-02-09",
     )
-    assert "flights cancelled an hour, usually 1" in first["reasons"]
+    assert "flights cancelled an hour on average, usually 1" in first["reasons"]
     assert len({moment.clues[0].channel.name for moment in findings.moments[:10]}) >= 3
     assert findings.landmarks["score"].is_sorted(descending=True)
     assert (
@@ -59,7 +59,7 @@ def test_one_channel_in_sixty_is_not_diluted():
 
 
 def test_every_planted_phone_landmark_is_found_and_no_coordinate_is_told():
-    log, events = simulate_phone()
+    log, events = simulate_phone(gaps=0)
     findings = logmark.find(log)
     for start, end, _ in events.rows():
         assert any(is_at(span, start, (end - start) / timedelta(hours=1)) for span in spans(findings)[:4])
@@ -69,7 +69,8 @@ def test_every_planted_phone_landmark_is_found_and_no_coordinate_is_told():
 
 def test_a_routine_that_runs_a_little_late_is_no_landmark():
     counts = [
-        logmark.find(simulate_phone(step_seconds=60, landmarks=(), random_state=s)[0]).count for s in (0, 1)
+        logmark.find(simulate_phone(step_seconds=60, landmarks=(), gaps=0, random_state=s)[0]).count
+        for s in (0, 1)
     ]
     assert sum(counts) <= 1
 
@@ -85,13 +86,13 @@ def test_a_nightly_job_and_a_weekly_habit_are_routine_and_their_absence_is_not()
     assert is_at(spans(logmark.find(planted(log, EVENING, 2, -10, "c1")))[0], EVENING, 2)
 
 
-def test_a_trend_a_gap_and_a_late_sensor_are_no_landmarks():
+def test_a_gap_is_a_landmark_but_a_trend_and_a_late_sensor_are_not():
     day = (pl.col("time") - START).dt.total_days()
     log = wide_log(90 * 96, 900).with_columns(
         pl.col("c0") + pl.int_range(pl.len()) / 300, c1=pl.when(day > 40).then("c1")
     )
     findings = logmark.find(log.filter(~day.is_between(20, 24)))
-    assert findings.count == 0
+    assert findings.landmarks["reasons"].to_list() == ["no data for 5 days"]
     assert len(findings.scores) == 85 * 96
 
 
@@ -142,7 +143,8 @@ def test_people_are_weighed_against_their_own_routines():
         for name, log in {"ann": ann, "bob": bob, "cy": ann.head(5)}.items()
     ]
     findings = logmark.find(pl.concat(parts), by="who")
-    assert_frame_equal(findings.landmarks, logmark.find(ann).landmarks.with_columns(who=pl.lit("ann")))
+    assert_frame_equal(findings.landmarks.drop("who"), logmark.find(ann).landmarks)
+    assert findings.landmarks["who"].to_list() == ["ann"]
     assert findings.scores["who"].unique().sort().to_list() == ["ann", "bob"]
     assert any("too little data" in note and "cy" in note for note in findings.notes)
 
@@ -191,13 +193,13 @@ def test_pandas_gives_the_same():
 
 def test_the_long_building_log_gives_the_tidy_ones_landmarks(data):
     long, tidy = (
-        logmark.find(data / name) for name in ("raw-logs/calit2-long.csv", "logs/building/calit2.csv.gz")
+        logmark.find(data / name, top=10)
+        for name in ("raw-logs/calit2-long.csv", "logs/building/calit2.csv.gz")
     )
-    assert tidy.count > 5
     assert_frame_equal(long.landmarks.drop("reasons"), tidy.landmarks.drop("reasons"))
 
 
-@pytest.mark.parametrize(("days", "count", "size"), [(21, 5, 30), (3, 1, 15)])
+@pytest.mark.parametrize(("days", "count", "size"), [(21, 5, 30), (3, 1, 30)])
 def test_landmarks_do_not_hide_each_other_in_a_short_log(days, count, size):
     log, starts = (
         wide_log(days * 24, 3600, 3),

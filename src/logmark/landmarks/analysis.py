@@ -10,6 +10,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import rows_of
+from logmark.landmarks.baseline.simulation import simulated_before
 from logmark.landmarks.detectors import change
 from logmark.landmarks.evidence import Evidence, Routine
 from logmark.landmarks.explain.context import caption, texts_of
@@ -46,10 +47,20 @@ def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:
     if routine := model.routines.get(timeline.entity):
         if all(np.isnan(timeline.values[row]).all() for row in rows_of(timeline, routine.baselines)):
             return None
-        return Evidence.against(routine, timeline, model.direction)
+        return Evidence.against(calibrated(routine, timeline), timeline, model.direction)
     return (
         Evidence.fit(timeline, model.direction) if timeline.observed.sum() >= settings.FEWEST_STEPS else None
     )
+
+
+def calibrated(routine: Routine, timeline: Timeline) -> Routine:
+    """A routine that does not know how far a log strays from it learns that from the timeline, if that has
+    a week of data. Otherwise it learns it here, from a simulation."""
+    if routine.calibrations or timeline.observed.sum() * timeline.step >= settings.SHORTEST_REGIME:
+        return routine
+    evidence = Evidence.against(routine, simulated_before(timeline, routine.baselines), "both")
+    find_episodes(evidence, 0)
+    return evidence.routine
 
 
 def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analysis:
@@ -72,7 +83,7 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
     )
     table = table if evidence.steps == len(timeline) else table.filter(timeline.observed)
     # What a model lacked is not worth keeping from a log too short to learn from.
-    short = len(timeline) * timeline.step < settings.SHORTEST_ROUTINE
+    short = evidence.steps * timeline.step < settings.SHORTEST_REGIME
     routine = model.routines.get(timeline.entity, evidence.routine) if short else evidence.routine
     return Analysis(
         timeline.entity, _opening(timeline), routine, moments, table, usual_weeks(evidence.residuals)

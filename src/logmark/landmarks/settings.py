@@ -26,6 +26,8 @@ VARIANCE_RATIO = 2.5  # of step-to-step changes against the usual ones, in a noi
 LONGEST_JOB = 6 * HOUR  # a longer rise in the routine is no job or peak that could be missed
 
 # Ranking
+PLAIN = 4.0  # the significance from which a candidate takes in the shorter ones that it covers
+QUIET = 1.5  # a log with no deviation this significant lists nothing, unless another detector is sure
 SAME_EVENT = HOUR  # episodes this near are one, as are those within half the length of the longer
 CANDIDATES = 400  # of one detector, that are ranked although chance could have made them
 MOST_CANDIDATES = 2000  # of one detector, for one entity

@@ -34,7 +34,7 @@ def test_find_prints_and_writes(log, command, tmp_path):
     folder = tmp_path / "home-landmarks"
     assert {path.name for path in folder.iterdir()} == FILES
     lines = (folder / "landmarks.csv").read_text().splitlines()
-    assert lines[0] == "rank,start,end,peak,score,reasons"
+    assert lines[0] == "rank,start,end,peak,score,reasons,type,repeat_of,context"
     assert lines[1].startswith("1,2023-01-10T18:00:00,2023-01-10T21:00:00,")
     assert pl.read_csv(folder / "scores.csv").shape == (14 * 48, 2)
     assert (folder / "model.logmark").stat().st_mode & 0o077 == 0
@@ -44,7 +44,7 @@ def test_find_prints_and_writes(log, command, tmp_path):
 def test_a_quiet_log_says_so(command, tmp_path):
     wide_log(14 * 48, 1800).write_csv(tmp_path / "quiet.csv")
     assert "No landmarks" in command("find", tmp_path / "quiet.csv", "--out", tmp_path / "out")
-    assert pl.read_csv(tmp_path / "out" / "landmarks.csv").shape == (0, 6)
+    assert pl.read_csv(tmp_path / "out" / "landmarks.csv").shape == (0, 9)
 
 
 def test_options_reach_the_reader(log, command):
@@ -81,7 +81,7 @@ def test_a_second_run_replaces_only_its_own_files_and_a_failed_one_nothing(
         ("missing.csv", "missing.csv"),
         ("empty.csv", "empty"),
         ("timeless.csv", "--time"),
-        ("home.csv --end 2023-01-02", "Too little data"),
+        ("home.csv --end 2023-01-02T03:00", "Too little data"),
         ("home.csv --step 1us", "--step"),
         ("home.csv --top 0", "--top"),
         ("home.csv --min-duration soon", "soon"),

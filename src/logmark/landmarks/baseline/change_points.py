@@ -7,10 +7,10 @@ log. Short windows show that a change is abrupt, and long ones that it lasts.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
+from logmark.landmarks.baseline.robust import filled, window_medians
 from logmark.logs.timeline import DAY
 
 FEWEST_BLOCKS = 5  # in a window, for its median to outvote two outliers
@@ -49,9 +49,9 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
 
 def _medians_around(values: Array, width: int) -> tuple[Array, Array]:
     """For each position, the median of the odd `width` values before it, and of as many from it on."""
-    head, tail = np.median(values[: width // 2]), np.median(values[-(width // 2) :])
+    head, tail = np.sort([values[: width // 2], values[-(width // 2) :]])[:, width // 4]
     padded = np.concatenate([np.full(width, head), values, np.full(width, tail)])
-    medians = median_filter(padded, width)[width // 2 :]
+    medians = window_medians(padded, width)
     return medians[: len(values)], medians[width : width + len(values)]
 
 
@@ -72,5 +72,5 @@ def _strongest_apart(found: list[ChangePoint], means: Array, apart: int) -> list
 
 def locate(values: Array, before: float, after: float) -> int:
     """The split of some values that best fits the two levels, by the least absolute deviations."""
-    nearer_after = np.nan_to_num(np.clip((values - (before + after) / 2) / (after - before), -0.5, 0.5))
+    nearer_after = filled(np.clip((values - (before + after) / 2) / (after - before), -0.5, 0.5))
     return int(np.argmin(np.append(0, np.cumsum(nearer_after))))

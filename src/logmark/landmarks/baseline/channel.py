@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.errors import LimitError
@@ -13,7 +12,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.monthly import fit_monthly, monthly_effect
 from logmark.landmarks.baseline.rarity import Rarity
-from logmark.landmarks.baseline.robust import robust_scale
+from logmark.landmarks.baseline.robust import circular_range, robust_scale
 from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_scales
 from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, fit_trend, level_window
 from logmark.landmarks.baseline.yearly import weekly_levels
@@ -87,10 +86,7 @@ class ChannelBaseline:
     @cached_property
     def leeway(self) -> Array:
         """By side (low, high) and slot: the residual of a routine that only runs a little early or late."""
-        width = 2 * (settings.LATE * len(self.profile) // (7 * DAY)) + 1
-        lowest, highest = (
-            each(self.profile, width, mode="wrap") for each in (minimum_filter1d, maximum_filter1d)
-        )
+        lowest, highest = circular_range(self.profile, settings.LATE * len(self.profile) // (7 * DAY))
         # The profile is a mean over early and late days, so one day goes further. Gentle slopes get none.
         return np.asarray(1.5 * np.maximum([self.profile - lowest, highest - self.profile], 1) - 1.5)
 

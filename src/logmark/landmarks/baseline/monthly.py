@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.calendar import Calendar
-from logmark.landmarks.baseline.robust import median, robust_scale
+from logmark.landmarks.baseline.robust import filled, median, robust_scale
 from logmark.logs.timeline import DAY
 
 FEWEST_MONTHS = 3
@@ -36,11 +36,9 @@ def fit_monthly(residuals: Callable[[Array], Array], calendar: Calendar) -> dict
     days = np.arange(len(calendar.dates))[-MOST_DAYS:]
     cells, members = residuals(days), days_of_the_month(calendar.dates[days])
     parts = np.arange(0, calendar.per_day, -(-calendar.per_day // PARTS))
-    totals, counts = (
-        np.add.reduceat(each, parts, axis=1) for each in (np.nan_to_num(cells), ~np.isnan(cells) * 1)
-    )
+    totals, counts = (np.add.reduceat(each, parts, axis=1) for each in (filled(cells), ~np.isnan(cells) * 1))
     chosen = _select(ratio(totals, counts, np.nan), dict(members))
-    return {name: np.nan_to_num(median(cells[members[name]])) for name in chosen}
+    return {name: filled(median(cells[members[name]])) for name in chosen}
 
 
 def _select(means: Array, members: dict[str, Array]) -> list[str]:

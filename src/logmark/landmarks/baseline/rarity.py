@@ -6,6 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import DAY_TYPE, Calendar
+from logmark.landmarks.baseline.robust import filled
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Rarity:
         at_all = np.maximum(np.append(self.level_days, 0) / self.days, floor)
         now = np.maximum(np.pad(self.shares, ((0, 0), (0, 0), (0, 1))), floor)
         table = -np.log(at_all * now) / 2
-        level = np.minimum(np.nan_to_num(codes), len(self.level_days)).astype(np.int64)
+        level = np.minimum(filled(codes), len(self.level_days)).astype(np.int64)
         kind, hour = DAY_TYPE[calendar.slot // calendar.per_day], _hours(calendar.slot, calendar.per_day)
         return np.where(~np.isnan(codes), table[kind, hour, level], np.nan)
 

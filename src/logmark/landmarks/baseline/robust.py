@@ -28,11 +28,11 @@ def robust_scale(residuals: Array) -> float:
 
 def plain_scale(values: Array, least: Array | float) -> Array:
     """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
-    sizes = np.sort(np.abs(values), axis=-1)
-    count = np.maximum(np.sum(~np.isnan(sizes), axis=-1, keepdims=True), 1)
-    usual = np.take_along_axis(sizes, (0.95 * (count - 1)).astype(np.int64), axis=-1) / 2
-    capped = np.minimum(np.nan_to_num(sizes), 30 * np.fmax(usual, np.asarray(least)[..., None]))
-    return np.asarray(np.maximum(np.sqrt(np.sum(capped * capped, axis=-1) / count[..., 0]), least))
+    sizes, least = np.abs(values), np.asarray(least, values.dtype)
+    usual = np.maximum(sorted_quantiles(sizes[..., ::3], np.array([0.95]))[0] / 2, least)
+    count = np.maximum(np.sum(~np.isnan(sizes), axis=-1), 1)
+    capped = np.minimum(np.fmax(sizes, 0, out=sizes), 30 * usual[..., None], out=sizes)
+    return np.asarray(np.maximum(np.sqrt(np.vecdot(capped, capped) / count), least), values.dtype)
 
 
 def piece_means(values: Array, edges: Array) -> Array:
@@ -58,4 +58,43 @@ def sorted_quantiles(values: Array, shares: Array) -> Array:
     """Along the last axis, skipping NaN, with the shares as the first axis; 0 without a value."""
     ranks = (shares * np.maximum(np.sum(~np.isnan(values), axis=-1, keepdims=True) - 1, 0)).astype(np.int64)
     found = np.take_along_axis(np.sort(values, axis=-1), ranks, axis=-1)
-    return np.asarray(np.moveaxis(np.nan_to_num(found), -1, 0))
+    return np.asarray(np.moveaxis(filled(found), -1, 0))
+
+
+def filled(values: Array, fill: float = 0.0) -> Array:
+    """With `fill` in place of NaN. Several times faster than `nan_to_num`."""
+    return np.where(np.isnan(values), fill, values)
+
+
+def circular_range(values: Array, reach: int) -> Array:
+    """The lowest and the highest value within `reach` of each position, around a circle."""
+    shifted = values.take(np.arange(len(values)) + np.arange(-reach, reach + 1)[:, None], mode="wrap")
+    return np.array([shifted.min(axis=0), shifted.max(axis=0)])
+
+
+def window_medians(values: Array, width: int) -> Array:
+    """The median of every `width` values in a row; `width` is odd, and no value is NaN.
+
+    SciPy has this, but importing it would add a tenth to the time of a whole command.
+    """
+    assert 0 < width <= len(values)
+    return _window_medians(for_kernel(values), np.sort(for_kernel(values[:width])))
+
+
+@kernel
+def _window_medians(values: Array, window: Array) -> Array:
+    """`window` starts as the first values, sorted. Each new value takes the oldest one's place and sinks."""
+    width = len(window)
+    medians = np.empty(len(values) - width + 1)
+    for first in range(len(medians)):
+        medians[first] = window[width // 2]
+        if first + width < len(values):
+            old, new, at = values[first], values[first + width], 0
+            for held in window:
+                at += held < old
+            while at + 1 < width and window[at + 1] < new:
+                window[at], at = window[at + 1], at + 1
+            while at and window[at - 1] > new:
+                window[at], at = window[at - 1], at - 1
+            window[at] = new
+    return medians

@@ -4,7 +4,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.calendar import DAY_TYPE
-from logmark.landmarks.baseline.robust import median, robust_scale
+from logmark.landmarks.baseline.robust import filled, median, robust_scale
 from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
@@ -76,7 +76,7 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
 def _weekday_median(days: Array, limit: Array) -> Array:
     """The median of one weekday's residuals, where most weeks would otherwise be clipped as outliers."""
     beyond = np.maximum((days > limit).sum(axis=0), (days < -limit).sum(axis=0))
-    return np.where(beyond >= np.maximum(2, 2 / 3 * (~np.isnan(days)).sum(axis=0)), median(days), 0)
+    return np.where(beyond >= np.maximum(2, 0.7 * (~np.isnan(days)).sum(axis=0)), median(days), 0)
 
 
 def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> Array:
@@ -106,7 +106,7 @@ def slot_scales(residuals: Array, weekdays: Array) -> Array:
     # A landmark must not widen the scale that it is measured by.
     local = np.fmin(local, np.fmax(caps, _usual_most(local))[kinds], where=~np.isnan(local), out=local)
     member = (kinds == np.arange(2)[:, None]).astype(float)
-    days, total = member @ (~np.isnan(local)), member @ np.nan_to_num(local)
+    days, total = member @ (~np.isnan(local)), member @ filled(local)
     overall = total.sum() / max(days.sum(), 1)
     return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
 

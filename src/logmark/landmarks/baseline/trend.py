@@ -12,7 +12,7 @@ from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.change_points import ChangePoint, find_change_points, locate
-from logmark.landmarks.baseline.robust import median
+from logmark.landmarks.baseline.robust import filled, median
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 15, 29  # days in the running median
 PAST = 17  # days in the median that looks only backwards; it holds still through a holiday week
@@ -163,7 +163,7 @@ def follow_past(table: Array, noise: float, full_day: float) -> tuple[Array, Arr
     gain = median(np.append(_daily_gains(sums, noise), np.nan)[days], axis=1).clip(*GAINS)
     gain[(days == len(full)).any(axis=1)] = 1
     level = np.append(sums.x / sums.n, np.nan)[days] - gain[:, None] * np.append(sums.p / sums.n, 0)[days]
-    return np.nan_to_num(median(level, axis=1)), gain
+    return filled(median(level, axis=1)), gain
 
 
 def _daily_gains(sums: Sums, noise: float) -> Array:

@@ -27,7 +27,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
         floor, usual = evidence.calibration(f"{name}, range", partial(_range, own, per_day))
         states = np.where(np.isnan(own), UNKNOWN, own < floor + NEAR * (usual - floor)).astype(np.uint8)
         for run in long_runs(
-            evidence, name, states.repeat(np.diff(blocks)), max(1.5, DAY / 8 / step), len(evidence.numeric)
+            evidence, name, states, 1.0 if per_day > 1 else 1.5, len(evidence.numeric), blocks
         ):
             first, last = blocks.searchsorted([run.start, run.stop])
             if (run.stop - run.start) * step >= settings.SHORTEST_ABSENCE and _is_absence(
@@ -42,10 +42,10 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 
 def _is_absence(means: Array, first: int, last: int, per_day: int, floor: float, usual: float) -> bool:
-    """Unlike the trough of a season or of the weather, it is abrupt, and either flat or near zero."""
-    around = np.append(means[max(0, first - per_day) : first], means[last : last + per_day])
+    """Unlike the trough of a season or of the weather, it starts abruptly, and is flat or near zero."""
+    before = means[max(0, first - per_day) : first]
     flat = np.nanstd(means[first:last]) < (usual - floor) / 20
-    return bool(np.nansum(around - (floor + usual) / 2) > 0 and (flat or 0 <= floor < usual / 2))
+    return bool(np.nansum(before - (floor + usual) / 2) > 0 and (flat or 0 <= floor < usual / 2))
 
 
 def _range(means: Array, per_day: int) -> Array:

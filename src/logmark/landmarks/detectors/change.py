@@ -26,11 +26,10 @@ def _changes(evidence: Evidence, index: int) -> list[Candidate]:
             continue
         returned = np.flatnonzero((levels[piece:] - change.before) / size < 0.5)
         stop = int(trend.edges[piece + returned[0]] if len(returned) else trend.edges[-1])
-        undone.add(stop)
-        if stop > change.at and not is_seasonal(
-            int(evidence.timeline.clock[change.at] // DAY), size, baseline.yearly
-        ):
-            significance = change.z - settings.CHANGE_Z - np.log(len(evidence.numeric))
+        significance = float(change.z - settings.CHANGE_Z - np.log(len(evidence.numeric)))
+        date = int(evidence.timeline.clock[change.at] // DAY)
+        if stop > change.at and significance > 0 and not is_seasonal(date, size, baseline.yearly):
+            undone.add(stop)
             candidates.append(
                 Candidate(
                     TYPE,
@@ -43,7 +42,7 @@ def _changes(evidence: Evidence, index: int) -> list[Candidate]:
                     alone=True,
                 )
             )
-    return [each for each in candidates if each.significance > 0]
+    return candidates
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
@@ -52,9 +51,11 @@ def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     regimes = found.trends[index].regimes
     own = min(range(1, len(regimes)), key=lambda each: abs(regimes[each][0] - start))
     (first, start), (_, last) = regimes[own - 1 : own + 1]
-    before = np.nanmean(found.observed(index)[max(first, start - reach) : start])
-    after = np.nanmean(found.observed(index)[start : min(last, start + reach)])
-    now, earlier = amounts_of(found.channel(index), float(after), float(before), timeline.step)
+    values = found.observed(index)
+    before, after = (part[~np.isnan(part)] for part in (values[first:start], values[start:last]))
+    now, earlier = amounts_of(
+        found.channel(index), after[:reach].mean(), before[-reach:].mean(), timeline.step
+    )
     when = f"since {date_of(timeline.clock[start])}"
     if candidate.stop < len(timeline):
         when = f"from {date_of(timeline.clock[start])} to {date_of(timeline.clock[candidate.stop - 1])}"

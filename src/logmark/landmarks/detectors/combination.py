@@ -7,6 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
+from logmark.landmarks.baseline.robust import filled
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import state_of
@@ -31,7 +32,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
         surprisal = evidence.calibration(name, lambda: _surprisal(pair, days))  # noqa: B023
         significances = surprisal[pair] - np.log(len(pairs) * max(int(np.count_nonzero(surprisal)), 1))
         candidates += [
-            Candidate(TYPE, int(edges[run]), int(edges[run + 1]), (a, b), float(own))
+            Candidate(TYPE, int(edges[run]), int(edges[run + 1]), (a,), float(own), detail=b, alone=True)
             for run, own in zip(stays, significances, strict=True)
             if own > 0
         ]
@@ -40,22 +41,22 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 def _codes(evidence: Evidence, index: int) -> Array:
     """Per step, the level, or -1. A flag is on or off."""
-    codes = np.nan_to_num(evidence.residuals.observed(index).round(), nan=-1)
+    codes = filled(evidence.residuals.observed(index).round(), -1)
     return np.where(codes < MOST_LEVELS, codes, -1).astype(np.int16)
 
 
 def _surprisal(pairs: Array, days: Array) -> Array:
-    """Per pair of levels seen on one day at most: its Poisson surprisal under independence, halved."""
+    """Per pair of levels seen on one day at most: a third of its Poisson surprisal, as days are alike."""
     seen = np.unique(days * MOST_LEVELS**2 + pairs) % MOST_LEVELS**2
     table = np.bincount(seen, minlength=MOST_LEVELS**2).reshape(MOST_LEVELS, -1)
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
-    return np.where(table <= 1, (expected - np.log1p(expected)) / 2, 0).ravel()
+    return np.where(table <= 1, (expected - np.log1p(expected)) / 3, 0).ravel()
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     found = evidence.residuals
     own, other = (
         state_of(found.channel(each), found.observed(each)[candidate.start])
-        for each in sorted(candidate.channels[:2], key=lambda each: each != index)
+        for each in (index, int(candidate.detail))
     )
-    return f"{own} together with {other}, as on no other day" if index == candidate.channels[0] else own
+    return f"{own} together with {other}, as on no other day"

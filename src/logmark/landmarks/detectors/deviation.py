@@ -1,7 +1,8 @@
 """Above or below the routine, for one step or for weeks: the peaks of the multiscale scan statistic."""
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
@@ -11,11 +12,13 @@ from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
 from logmark.landmarks.scoring.extents import grow_windows
-from logmark.landmarks.scoring.extremes import Gumbel, block_length, block_maxima
+from logmark.landmarks.scoring.extremes import BLOCKS, Gumbel, block_length, block_maxima, declustered
 from logmark.landmarks.scoring.scan_statistic import window_sums
 from logmark.logs.timeline import DAY
 
 TYPE = "deviation"
+THIN = 8  # sums of so many despiked steps have thin tails
+MARGIN = 2.0  # significance given up where a tail is less well known: per unit of g, and for half the blocks
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -44,21 +47,26 @@ def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
     each = null.significance(
         np.log1p(bends * sums) / bends, evidence.steps, evidence.allowed.sum() * len(widths) / 2
     )
+    blocks = evidence.calibration("steps", lambda: evidence.steps) / null.block
+    each -= MARGIN * (bends + np.clip(BLOCKS / blocks - 1, 0, 2))
     return np.asarray(np.where(evidence.allowed, each, -100).max(axis=(1, 2)))
 
 
 def _fit_bends(evidence: Evidence) -> Array:
     """By width, side and channel, Tukey's g in the transform log(1 + g x) / g that thins a tail.
 
-    It grows with how much further the 97th percentile lies than a normal tail would put it, and with how
-    few values there are to tell. Long sums of despiked steps have thin tails.
+    It grows with how much further the usual highest of some values lies than a normal tail would put
+    it, with the skew of the middle values, and with how few values there are to tell.
     """
     values = evidence.sample[0][:, :: len(evidence.sample[2]) // 20_011 + 1]
-    centre, *quantiles = sorted_quantiles(values, np.array([0.5, 0.2, 0.8, 0.03, 0.97]))
-    near, far = np.abs(np.array(quantiles) - centre).reshape(2, 2, -1)
-    excess = np.log((far + 1e-3) / (near + 1e-3) / (ndtri(0.97) / ndtri(0.8)))
-    bends = np.clip(3 * excess + 3 / np.sqrt(evidence.steps), 0.05, 1.5)
-    return np.asarray(bends * np.interp(evidence.scan.widths, [2, 4, 8], [1, 0.3, 1e-6])[:, None, None])
+    centre, low, high = sorted_quantiles(values, np.array([0.5, 0.2, 0.8]))
+    length = int(np.clip(min(values.shape[1] // 8, DAY // evidence.timeline.step), 8, 24))
+    maxima = block_maxima(np.array([centre[:, None] - values, values - centre[:, None]]), length)
+    far, near = sorted_quantiles(maxima, np.array([0.5]))[0].clip(0), np.array([centre - low, high - centre])
+    normal = NormalDist().inv_cdf(0.5 ** (1 / length)) / NormalDist().inv_cdf(0.8)
+    excess, skew = np.log((far + 1e-3) / (near + 1e-3) / normal), np.log((near + 1e-3) / (near[::-1] + 1e-3))
+    bends = np.clip(np.maximum(3 * excess, 2 * skew) + 2 / np.sqrt(evidence.steps), 0.05, 1.5)
+    return np.asarray(bends * np.interp(evidence.scan.widths, [2, 4, THIN], [1, 0.3, 1e-6])[:, None, None])
 
 
 def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
@@ -72,11 +80,15 @@ def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
     levels = window_sums(values * factor, despiked * factor, widths)
     for width, bend, (sums, apart) in zip(widths, bends, levels, strict=True):
         length = -(-max(day, 2 * width) // apart)
-        maxima = block_maxima(np.array([-sums, sums]), length).clip(0)
+        maxima = block_maxima(
+            declustered(np.array([-sums, sums]), width // apart * (width >= THIN)), length
+        ).clip(0)
         typical = sorted_quantiles(maxima, np.array([0.5]))[0]
         # A scale from two dozen blocks is rough. It is no less than normal noise would have at that height.
         normal = np.log1p(bend * typical) / bend / (2 * np.log(max(length * apart / width, 6)))
         least = np.maximum(normal, np.maximum(0.3 * np.sqrt(width), 0.4 * unit) / (1 + bend * typical))
+        if width > THIN and (shorter := widths[len(fits) - 1]) >= THIN:  # fewer blocks, and no less spread
+            least = np.maximum(least, fits[-1].scale * (width / shorter) ** 0.4)
         fits.append(Gumbel.fit(np.log1p(bend[..., None] * maxima) / bend[..., None], length * apart, least))
     return Gumbel(
         *(np.array([getattr(each, name) for each in fits]) for name in ("location", "scale", "block"))
@@ -98,18 +110,21 @@ def _extreme_sums(
         start, length = starts[k], stops[k] - starts[k]
         running = np.zeros(length + 1)
         for c in range(len(values)):
-            low = high = 0.0
+            least, most = np.inf, -np.inf
             for t in range(length):
                 factor, own, calm = factors[c, slot[start + t]], values[c, start + t], despiked[c, start + t]
+                own = factor * own if own == own else 0.0
                 running[t + 1] = running[t] + (factor * calm if calm == calm else 0.0)
-                if own == own:
-                    low, high = min(low, factor * own), max(high, factor * own)
-            out[k, 0, 0, c], out[k, 0, 1, c] = -low, high
+                least, most = min(least, own), max(most, own)
+            out[k, 0, 0, c], out[k, 0, 1, c] = max(-least, 0), max(most, 0)
             for w in range(1, len(widths)):
                 width, low, high = min(widths[w], length), 0.0, 0.0
+                if widths[w - 1] >= length:
+                    # Three high steps in a row are more than a heavy tail gives: they count as a long sum.
+                    if length >= 3 and widths[w - 1] < THIN:
+                        out[k, w, 0, c], out[k, w, 1, c] = max(-most, 0) * length, max(least, 0) * length
+                    break
                 for t in range(length - width, -1, -(width // 8 + 1)):
                     total = running[t + width] - running[t]
                     low, high = min(low, total), max(high, total)
                 out[k, w, 0, c], out[k, w, 1, c] = -low, high
-                if width == length:
-                    break

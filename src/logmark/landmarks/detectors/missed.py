@@ -1,11 +1,11 @@
 """Something that did not happen: a short rise of the routine, such as a nightly job or a morning peak."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
+from logmark.landmarks.baseline.robust import circular_range, window_medians
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import amounts_of, name_of, time_of
@@ -26,7 +26,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
 def _rises(profile: Array) -> Array:
     """Per slot, how far a short peak of the weekly profile stands above its running median; else 0."""
     reach = settings.LONGEST_JOB * len(profile) // (7 * DAY)
-    excess = profile - median_filter(profile, 2 * reach + 1, mode="wrap")
+    excess = profile - window_medians(np.pad(profile, reach, "wrap"), 2 * reach + 1)
     return np.where(excess > max(TALL, 0.3 * excess.max()), excess, 0)
 
 
@@ -35,7 +35,7 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
     if not (rises := _rises(baseline.profile)).any():
         return []
     # A rise that comes a little early or late has still come.
-    nearby = maximum_filter1d(rises, 2 * (settings.LATE * len(rises) // (7 * DAY)) + 1, mode="wrap") > 0
+    nearby = circular_range(rises, settings.LATE * len(rises) // (7 * DAY))[1] > 0
     steps = np.flatnonzero(nearby.take(found.calendar.slot) & ~np.isnan(found.values[index]))
     if not len(steps):
         return []

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.explain.wording import amounts_of, name_of
+from logmark.landmarks.explain.sentences import against_routine
 
 TYPE = "record"
+MARGIN = 2.0  # times as far from the median as any other stretch
 TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
 
 
@@ -21,29 +24,41 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 
 def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
-    """The stretch around the extreme that stays beyond half of it, against the extreme of all other steps."""
     values, baseline = evidence.residuals.observed(index), evidence.residuals.baselines[index]
-    heights = np.nan_to_num(values - baseline.origin if side > 0 else baseline.origin - values, copy=False)
-    peak = int(heights.argmax())
-    if not heights[peak] > 0:
+    start, stop, peak, height, others = _extreme_stretch(for_kernel(values), baseline.origin, float(side))
+    if not height:
         return None
-    outside = heights <= heights[peak] / 2
-    start = peak - int(outside[:peak][::-1].argmax()) if outside[:peak].any() else 0
-    stop = peak + int(outside[peak:].argmax()) if outside[peak:].any() else len(heights)
-    others = max(heights[:start].max(initial=0), heights[stop:].max(initial=0))
     known = side * (baseline.bounds[side > 0] - baseline.origin)  # the extreme of the routine's own log
-    others = max(others, known if known != heights[peak] else 0)
+    others = max(others, known if known != height else 0)
     rest = max(others, baseline.noise * max(3, baseline.resolution))
     # Under a power-law tail, the logarithm of the ratio of the two largest values is exponential.
-    significance = float(np.log(heights[peak] / rest) / TAIL - np.log(len(evidence.numeric)))
-    if heights[peak] <= 2 * rest or significance <= 0:
+    significance = float(np.log(height / rest) / TAIL - np.log(len(evidence.numeric)))
+    if height <= MARGIN * rest or significance <= 0:
         return None
-    return Candidate(TYPE, start, stop, (index,), significance, peak, baseline.origin + side * others)
+    return Candidate(TYPE, start, stop, (index,), significance, peak, side=side)
+
+
+@kernel
+def _extreme_stretch(values: Array, origin: float, side: float) -> tuple[int, int, int, float, float]:
+    """The start, stop, peak and height of the run around the extreme that keeps its margin over all the rest,
+    and the height of the rest."""
+    peak, height, others = 0, 0.0, 0.0
+    for t in range(len(values)):
+        if side * (values[t] - origin) > height:
+            peak, height = t, side * (values[t] - origin)
+    start, stop = peak, peak + 1
+    while start and MARGIN * side * (values[start - 1] - origin) > height:
+        start -= 1
+    while stop < len(values) and MARGIN * side * (values[stop] - origin) > height:
+        stop += 1
+    for t in range(len(values)):
+        if side * (values[t] - origin) > others and not start <= t < stop:
+            others = side * (values[t] - origin)
+            if MARGIN * others > height:
+                break
+    return start, stop, peak, height, others
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
-    channel, values = evidence.residuals.channel(index), evidence.residuals.observed(index)
-    peak = float(values[candidate.peak])
-    now, before = amounts_of(channel, peak, candidate.detail, evidence.timeline.step)
-    which, beyond = ("highest", "above") if peak > candidate.detail else ("lowest", "below")
-    return f"{name_of(channel)} reached {now}, the {which} so far; otherwise never {beyond} {before}"
+    which = "highest" if candidate.side > 0 else "lowest"
+    return f"{against_routine(evidence, index, candidate.start, candidate.stop)} (the {which} so far)"

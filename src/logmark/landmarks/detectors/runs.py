@@ -16,6 +16,7 @@ from logmark.landmarks.scoring.extremes import Gumbel, block_length
 from logmark.logs.timeline import DAY
 
 NO, YES, UNKNOWN = 0, 1, 2  # an unknown step neither counts toward a run nor ends it
+SAMPLED = 17  # of a long log, every so many states tell what is usual; a prime, to keep step with no cycle
 
 
 class Run(NamedTuple):
@@ -24,49 +25,48 @@ class Run(NamedTuple):
     significance: float
 
 
-def long_runs(evidence: Evidence, name: str, states: Array, least_scale: float, tests: int) -> list[Run]:
-    """The runs of YES, one state for each step, that are longer than chance makes any in such a log.
+def long_runs(
+    evidence: Evidence, name: str, states: Array, least_scale: float, tests: int, edges: Array | None = None
+) -> list[Run]:
+    """The runs of YES that are longer than chance makes any in such a log.
 
-    `name` keys the calibration. `least_scale` is in steps. `tests` counts the channels that are searched.
+    There is a state for each step, or for each piece between `edges`; `least_scale` counts those.
+    `name` keys the calibration, and `tests` counts the channels that are searched.
     """
     calendar, states = evidence.residuals.calendar, for_kernel(states, np.uint8)
-    rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, calendar.slot, calendar.per_day))
-    starts, stops, lengths = _runs(states, calendar.slot, for_kernel(_by_slot(rarity, calendar.per_day)))
+    slots = calendar.slot if edges is None else calendar.slot[edges[:-1]]
+    size = len(calendar.slot) / len(states)  # steps in a piece
+    rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, slots, calendar.per_day))
+    searched = states if YES in states else states[:0]
+    starts, stops, lengths = _runs(searched, slots, for_kernel(size * _by_slot(rarity, calendar.per_day)))
 
     def fit_null() -> Gumbel:
-        block = block_length(len(states), DAY / calendar.step)
+        block = block_length(len(states), DAY / calendar.step / size)
         known = np.logical_or.reduceat(states == NO, np.arange(0, len(states), block))
         maxima = np.where(known, 0, np.nan)
         np.fmax.at(maxima, starts // block, lengths)
-        return Gumbel.fit(maxima, block, least_scale)
+        return Gumbel.fit(maxima, block * size, least_scale * size)
 
-    significances = evidence.calibration(name, fit_null).significance(lengths, len(states), tests)
+    significances = evidence.calibration(name, fit_null).significance(lengths, len(calendar.slot), tests)
+    starts, stops = (starts, stops) if edges is None else (edges[starts], edges[stops])
     return [
         Run(int(starts[i]), int(stops[i]), float(significances[i])) for i in np.flatnonzero(significances > 0)
     ]
 
 
-def _rarity(states: Array, slot: Array, per_day: int) -> Array:
-    """By type of day and hour, the share of steps at which the condition does not hold."""
-    if not (states == YES).any():
-        return np.ones((2, min(per_day, 24)), np.float32)
-    hours, cells = min(per_day, 24), _by_slot(np.arange(2 * min(per_day, 24)).reshape(2, -1), per_day)
-    counts = _count(states, slot, cells, 2 * hours).reshape(2, hours, 3)
+def _rarity(states: Array, slots: Array, per_day: int) -> Array:
+    """By type of day and hour, the share of states in which the condition does not hold."""
+    hours, every = min(per_day, 24), SAMPLED if len(states) > SAMPLED * 10_000 else 1
+    cells = _by_slot(np.arange(2 * hours).reshape(2, -1), per_day)[slots[::every]]
+    counts = np.bincount(3 * cells + states[::every], minlength=6 * hours).reshape(2, hours, 3)
     known, no = counts[..., NO] + counts[..., YES], counts[..., NO]
-    any_day, prior = (no.sum(axis=0) + 1e-3) / (known.sum(axis=0) + 1e-3), per_day / hours
+    # Each type of day is drawn toward both together, by about one day's worth.
+    any_day, prior = (no.sum(axis=0) + 1e-3) / (known.sum(axis=0) + 1e-3), max(1, known.max() / 20)
     return np.asarray((no + prior * any_day) / (known + prior), np.float32)
 
 
 def _by_slot(table: Array, per_day: int) -> Array:
     return np.asarray(table[DAY_TYPE][:, np.arange(per_day) * table.shape[1] // per_day].ravel())
-
-
-@kernel
-def _count(states: Array, slot: Array, cells: Array, size: int) -> Array:
-    counts = np.zeros((size, 3))
-    for t in range(len(states)):
-        counts[cells[slot[t]], states[t]] += 1
-    return counts
 
 
 @kernel

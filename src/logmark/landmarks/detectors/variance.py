@@ -9,7 +9,7 @@ from logmark._core.arrays import Array
 from logmark.hmm.inference import viterbi
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
-from logmark.landmarks.baseline.robust import median, piece_means
+from logmark.landmarks.baseline.robust import filled, median, piece_means, window_medians
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import lasting, name_of
@@ -39,21 +39,24 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     sizes = np.log(piece_means(changes[None], edges)[0])
     hours = evidence.timeline.clock[edges[:-1]] % DAY // (3 * HOUR)
     usual = evidence.calibration(f"{name}, hours", lambda: _usual(sizes, hours))[hours]
-    ratios = np.nan_to_num(sizes - usual)
-    sides = (ratios > np.log(settings.VARIANCE_RATIO)) * 1 - (ratios < -np.log(settings.VARIANCE_RATIO))
+    ratios = window_medians(np.pad(filled(sizes - usual), 1), 3)
+    # A spell goes on while it keeps half its ratio, in logarithms, but must have all of it on average.
+    half = np.log(settings.VARIANCE_RATIO) / 2
+    sides = (ratios > half) * 1 - (ratios < -half)
     runs = run_edges(sides)
     totals = np.add.reduceat(ratios * sides, runs[:-1])
+    totals[totals < 2 * half * np.diff(runs)] = 0
     null = evidence.calibration(name, lambda: _fit_null(totals, runs, block, evidence.timeline.step))
     significances = null.significance(totals, len(changes), len(evidence.numeric))
     candidates = []
     for run in np.flatnonzero((significances > 0) & (np.diff(runs) >= SHORTEST)):
         first, last = runs[run : run + 2]
         factor, around = float(np.exp(ratios[first:last].mean())), slice(max(first - 2, 0), last + 2)
-        low, high = edges[around.start], edges[min(around.stop, len(sizes))]
+        low, high = int(edges[around.start]), int(edges[min(around.stop, len(sizes))])
         start, stop = _ends(changes[low:high] / np.exp(usual[around]).repeat(block)[: high - low], factor)
         # A channel that is higher is noisier too, and one that is lower is calmer; those are deviations.
         around_it = found.despiked[index, max(0, low + 2 * start - stop) : low + 2 * stop - start]
-        own = np.nan_to_num(found.despiked[index, low + start : low + stop] - np.nanmedian(around_it))
+        own = filled(found.despiked[index, low + start : low + stop] - np.nanmedian(around_it))
         centred = abs(own.mean()) < (np.abs(own).mean() / 2 if factor > 1 else 2)
         if centred and stop - start >= (SHORTEST - 1) * block:
             candidates.append(
@@ -73,7 +76,7 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
 
 def _usual(sizes: Array, hours: Array) -> Array:
     """The median for each eighth of the day."""
-    return np.nan_to_num(median(np.where(hours == np.arange(8)[:, None], sizes, np.nan), axis=1))
+    return filled(median(np.where(hours == np.arange(8)[:, None], sizes, np.nan), axis=1))
 
 
 def _fit_null(totals: Array, runs: Array, block: int, step: int) -> Gumbel:
@@ -86,7 +89,7 @@ def _fit_null(totals: Array, runs: Array, block: int, step: int) -> Gumbel:
 def _ends(changes: Array, factor: float) -> tuple[int, int]:
     """Viterbi's path, for changes that are exponential with a mean of 1 outside and `factor` inside."""
     table = np.zeros((len(changes) + 2, 3))  # with a step before and a step after
-    table[1:-1, 1] = np.nan_to_num(changes * (1 - 1 / factor) - np.log(factor)).clip(-3, 3)
+    table[1:-1, 1] = filled(changes * (1 - 1 / factor) - np.log(factor)).clip(-3, 3)
     table[-1, :2] = -np.inf
     inside = np.flatnonzero(viterbi(START, TRANSITIONS, table)[1][1:-1] == 1)
     return int(inside[0]), int(inside[-1]) + 1

@@ -14,7 +14,7 @@ from logmark.landmarks.scoring import views
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
 TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
-EVIDENCE = (*views.NAMES, "significance", "shortfall", "relative significance", "eventful log")
+EVIDENCE = (*views.NAMES, "significance", "shortfall", "eventful log")
 NAMES = (*EVIDENCE, "channels", "intercept")
 
 
@@ -33,19 +33,18 @@ class EpisodeFeatures:
         distinct, places = np.unique(steps, return_inverse=True)
         step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
         best, own = significances.max(axis=1), significances[:, TYPES.index(deviation.TYPE)]
-        second, fifth = (
+        second, tenth = (
             max(_kth(own, k), evidence.calibration(f"significance {k}", partial(_kth, own, k)))
-            for k in (2, 5)
+            for k in (2, 10)
         )
-        # The margin is how far a deviation stands above the log's other deviations, and above chance.
-        significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)]) - max(fifth, 0)
+        # The margin is how far a deviation stands above chance, and well above the log's tenth best.
+        significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)] - 0.6) - 3 * max(
+            tenth, 0
+        )
         others = (
             np.tanh((best - 1) / 3),
             best.clip(-10, 0) / 3,
-            np.log1p(significances[:, -1].clip(0)) / 2,
-            np.tanh(
-                (second - 2) / 3
-            ),  # one event shows nothing about a log, but two show that it is no plain noise
+            np.tanh((second - 2) / 3),  # one event shows nothing about a log; two show that it is no noise
             np.log(len(evidence.residuals.baselines)) / 2,
             1.0,
         )

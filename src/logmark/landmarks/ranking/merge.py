@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.robust import filled
 from logmark.landmarks.detectors import DETECTORS, change, day_shape, deviation, variance
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
@@ -39,7 +41,7 @@ class Episode:
 def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     """From the longest down, each candidate joins the first episode that accounts for it, or starts one.
 
-    Those that chance could have made come last, so that they take in none of the others.
+    The faint ones come last, so that none takes in a plain event or borrows its score.
     """
     deviations = [each for each in candidates if each.type == deviation.TYPE and each.significance > 0]
     kept = [
@@ -49,7 +51,14 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     ]
     episodes: list[Episode] = []
     starts, stops = np.zeros((2, len(kept)), np.int64)
-    for each in sorted(kept, key=lambda each: (1, 0) if each.significance <= 0 else (0, -each.length)):
+    for each in sorted(
+        kept,
+        key=lambda each: (
+            each.significance <= 0,
+            each.significance < settings.PLAIN,
+            -each.length * (each.significance > 0),
+        ),
+    ):
         near = np.flatnonzero((starts < each.stop) & (stops > each.start))
         if home := next((episodes[i] for i in near if _accounts_for(episodes[i], each, evidence)), None):
             home.members.append(each)
@@ -63,16 +72,25 @@ def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) ->
     shared = min(episode.stop, candidate.stop) - max(episode.start, candidate.start)
     if shared >= max(episode.length, candidate.length) / 2:
         return True
+    lead = episode.members[0]
+    if 0 < candidate.significance < settings.PLAIN <= lead.significance and shared >= episode.length / 2:
+        return True
     if shared < candidate.length / 2:
         return False
-    if candidate.type not in (deviation.TYPE, *SPELLS):
-        # What has a name of its own is lost only in an event that is plainer still.
-        if episode.type == change.TYPE or candidate.significance > episode.members[0].significance:
-            return candidate.type == episode.type == change.TYPE and _at_onset(episode, candidate, evidence)
-    elif episode.type == change.TYPE:  # what happens later under the new level is news of its own
-        return _at_onset(episode, candidate, evidence)
-    own = {index for member in episode.members for index in member.channels}
-    return not own or episode.type in (deviation.TYPE, day_shape.TYPE) or bool(own & set(candidate.channels))
+    if episode.type == change.TYPE:  # what happens later under the new level is news of its own
+        return candidate.type in (deviation.TYPE, change.TYPE, *SPELLS) and _at_onset(
+            episode, candidate, evidence
+        )
+    if episode.type == deviation.TYPE:
+        return True
+    # What has a name of its own is lost only in an event that is plainer still.
+    if candidate.type not in (deviation.TYPE, *SPELLS) and candidate.significance > lead.significance:
+        return False
+    own = {index for member in episode.members if member.type != deviation.TYPE for index in member.channels}
+    brief = (
+        episode.type != variance.TYPE and episode.length * evidence.timeline.step <= settings.LONGEST_WINDOW
+    )
+    return not own or brief or episode.type == day_shape.TYPE or bool(own & set(candidate.channels))
 
 
 def _led(episode: Episode) -> Episode:
@@ -80,7 +98,12 @@ def _led(episode: Episode) -> Episode:
 
     def order(member: Candidate) -> tuple[bool, bool, int, float]:
         minor = member.length + 1 < MOSTLY * episode.length
-        return member.significance <= 0, minor, PRECEDENCE[member.type], -member.significance
+        return (
+            member.significance <= 0,
+            minor or member.length > 2 * episode.length,
+            PRECEDENCE[member.type],
+            -member.significance,
+        )
 
     members = sorted(episode.members, key=order)
     return Episode(members[0].start, members[0].stop, members)
@@ -92,12 +115,14 @@ def _at_onset(episode: Episode, candidate: Candidate, evidence: Evidence) -> boo
 
 
 def _is_one_deviation(spell: Candidate, deviations: list[Candidate], evidence: Evidence) -> bool:
-    """Whether one deviation holds most of a spell's squared residuals, and all on one side."""
-    values = np.nan_to_num(evidence.residuals.values[spell.channels[0], spell.start : spell.stop]).astype(
-        float
-    )
+    """Whether one deviation holds most of a spell's squared residuals, all on one side; or whether the
+    spell is a side effect of a far plainer one in other channels."""
+    values = filled(evidence.residuals.values[spell.channels[0], spell.start : spell.stop]).astype(float)
     for each in deviations:
         if each.start < spell.stop and each.stop > spell.start:
+            elsewhere = spell.type == variance.TYPE and spell.channels[0] not in each.channels
+            if elsewhere and each.significance > 3 * spell.significance and 8 * each.length > spell.length:
+                return True
             own = values[max(each.start - spell.start, 0) : each.stop - spell.start]
             if own @ own > MOSTLY * (values @ values) and abs(own.sum()) > MOSTLY * np.abs(own).sum():
                 return (

@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.robust import filled
+from logmark.landmarks.detectors import deviation
 from logmark.landmarks.ranking.features import NAMES, TYPES, EpisodeFeatures
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -22,33 +25,42 @@ SOFTNESS = 4.0  # log-odds per doubling of a low score
 @dataclass(frozen=True)
 class Ranker:
     weights: Array  # by `NAMES`
-    offsets: Array  # by `TYPES`
-    slope: float  # of each detector's score, on the logarithm of its significance
+    thresholds: Array  # by `TYPES`: log(1 + the significance that is enough by itself)
+    slopes: Array  # of each detector's score on that logarithm: below the threshold, and above it
 
     def terms(self, values: Array, significances: Array) -> Array:
         """Episodes by scores: that of the features, and then each detector's."""
-        own = self.offsets + self.slope * np.log1p(significances.clip(0))
+        excess = np.log1p(significances.clip(0)) - self.thresholds
+        own = excess * np.where(excess > 0, self.slopes[1], self.slopes[0])
         return np.column_stack([values @ self.weights, np.where(significances > 0, own, -np.inf)])
 
+    def is_quiet(self, features: EpisodeFeatures) -> bool:
+        """Whether chance could have made all that a log holds."""
+        best = features.significances.max(axis=0)
+        return bool(
+            best[TYPES.index(deviation.TYPE)] < settings.QUIET and (best <= np.expm1(self.thresholds)).all()
+        )
+
     def log_odds(self, features: EpisodeFeatures) -> Array:
-        return np.asarray(np.logaddexp.reduce(self.terms(features.values, features.significances), axis=1))
+        """In a quiet log they keep their order, but stay below even odds."""
+        log_odds = np.logaddexp.reduce(self.terms(features.values, features.significances), axis=1)
+        return np.asarray(-np.logaddexp(0, -log_odds) - 1e-3 if self.is_quiet(features) else log_odds)
 
     def peaks(self, features: EpisodeFeatures) -> Array:
         """Per episode, the telling step that the views rate highest."""
-        ratings = np.nan_to_num(
-            features.step_views @ self.weights[: features.step_views.shape[2]], nan=-np.inf
-        )
+        ratings = filled(features.step_views @ self.weights[: features.step_views.shape[2]], -np.inf)
         return np.asarray(features.steps[np.arange(len(ratings)), ratings.argmax(axis=1)])
 
 
 @cache
 def default_ranker() -> Ranker:
     stored = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    weights, offsets = (
-        [stored["features"][name] for name in NAMES],
-        [stored["detectors"][name] for name in TYPES],
+    weights = [stored["features"][name] for name in NAMES]
+    return Ranker(
+        np.array(weights),
+        np.log1p([stored["enough significance"][name] for name in TYPES]),
+        np.array(stored["slopes"]),
     )
-    return Ranker(np.array(weights), np.array(offsets), stored["slope"])
 
 
 def score_of(log_odds: Array | float) -> Array:

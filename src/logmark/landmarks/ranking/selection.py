@@ -9,21 +9,18 @@ from logmark._core.jit.decorators import kernel
 from logmark._core.parallel import map_ordered
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import jobs_for
-from logmark.landmarks.detectors import DETECTORS, deviation, missed, outage, record, variance
+from logmark.landmarks.detectors import DETECTORS, deviation, first_time, missed, outage, record, variance
+from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.features import EpisodeFeatures
-from logmark.landmarks.ranking.merge import Episode, merge
+from logmark.landmarks.ranking.merge import MOSTLY, Episode, merge
 from logmark.landmarks.ranking.ranker import Ranker, default_ranker, score_of
 
 # How sure a detector is of an episode's ends. Those not named here know exactly.
 EXACT, SHARP, VAGUE = range(3)
-ENDS = {
-    missed.TYPE: SHARP,
-    outage.TYPE: SHARP,
-    deviation.TYPE: VAGUE,
-    record.TYPE: VAGUE,
-    variance.TYPE: VAGUE,
-}
+DROPPED = -1
+ENDS = dict.fromkeys([first_time.TYPE, missed.TYPE, outage.TYPE], SHARP)
+ENDS |= dict.fromkeys([deviation.TYPE, record.TYPE, variance.TYPE], VAGUE)
 
 
 def find_episodes(evidence: Evidence, wanted: int, shortest: int = 1) -> list[Episode]:
@@ -59,45 +56,66 @@ def rank(episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, rea
     """Copies of the episodes with their scores, best first, less those that belong to a better one."""
     log_odds, peaks = ranker.log_odds(features), ranker.peaks(features).tolist()
     starts, stops = np.array([(each.start, each.stop) for each in episodes]).T.copy()
-    ends = np.array([ENDS.get(each.type, EXACT) for each in episodes])
-    # A piece that is only chance, beside a big event, shares that event's windows and so its score.
-    strength = np.where(features.significances.max(axis=1) > 0, log_odds, np.minimum(log_odds, 0))
-    kept = _suppress(np.argsort(-log_odds, kind="stable"), strength, ends, reach, starts, stops)
-    scores = score_of(log_odds).tolist()
+    ends, order = (
+        np.array([ENDS.get(each.type, EXACT) for each in episodes]),
+        np.argsort(-log_odds, kind="stable"),
+    )
+    homes = _suppress(order, log_odds, features.significances.max(axis=1), ends, reach, starts, stops)
+    scores, ranked = score_of(log_odds).tolist(), {}
+    for i, home in zip(order.tolist(), homes[order].tolist(), strict=True):
+        if home == i:
+            members, stands_out = list(episodes[i].members), bool(log_odds[i] > 0)
+            ranked[i] = Episode(
+                int(starts[i]), int(stops[i]), members, peaks[i], scores[i], stands_out, features.values[i]
+            )
+        elif home != DROPPED:
+            ranked[home].members += episodes[i].members
     return [
-        replace(
-            episodes[i],
-            start=int(starts[i]),
-            stop=int(stops[i]),
-            peak=peaks[i],
-            score=scores[i],
-            stands_out=bool(log_odds[i] > 0),
-            features=features.values[i],
-        )
-        for i in kept.tolist()
+        each if len(each.members) == len(episodes[i].members) else _retold(each) for i, each in ranked.items()
     ]
 
 
+def _retold(episode: Episode) -> Episode:
+    """An episode joined from pieces is told by a piece that covers most of it, or else as a deviation."""
+
+    def order(member: Candidate) -> tuple[bool, bool]:
+        covers = member.length >= MOSTLY * episode.length
+        return not covers, not covers and member.type != deviation.TYPE
+
+    return replace(episode, members=sorted(episode.members, key=order))
+
+
 @kernel
-def _suppress(order: Array, log_odds: Array, ends: Array, reach: int, starts: Array, stops: Array) -> Array:
-    """Non-maximum suppression. A piece near a better episode is dropped; a strong one extends it."""
-    kept, count = np.empty(len(order), np.int64), 0
+def _suppress(
+    order: Array, log_odds: Array, significances: Array, ends: Array, reach: int, starts: Array, stops: Array
+) -> Array:
+    """Non-maximum suppression: a piece near a better episode is dropped or, if it is strong, extends it.
+
+    For each episode, it returns the one that it is now part of, or `DROPPED`.
+    """
+    homes, kept, count = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0
     for own in order:
-        alone = True
+        homes[own] = own
         for place in range(count if ends[own] != EXACT else 0):
             other = kept[place]
             gap = max(starts[other] - stops[own], starts[own] - stops[other])
             length, better = stops[own] - starts[own], stops[other] - starts[other]
             if ends[other] == EXACT or (ends[other] == SHARP and length > better):
                 continue
-            if gap <= max(reach, max(length, better) // 2):
-                if log_odds[own] > max(0.0, log_odds[other] / 2):
+            # Only something vague may lie further off, and two sharp ones are two events.
+            vague = max(length * (ends[own] == VAGUE), better * (ends[other] == VAGUE))
+            if vague and gap <= max(reach, vague // 2):
+                # A piece that is only chance, beside a big event, borrows that event's score.
+                strong = (
+                    log_odds[own] > max(0.0, log_odds[other] / 2) or significances[own] > significances[other]
+                )
+                homes[own] = other if strong and significances[own] > 0 and ends[other] == VAGUE else DROPPED
+                if homes[own] == other:
                     starts[other], stops[other] = (
                         min(starts[other], starts[own]),
                         max(stops[other], stops[own]),
                     )
-                alone = False
                 break
-        if alone:
+        if homes[own] == own:
             kept[count], count = own, count + 1
-    return kept[:count]
+    return homes

@@ -7,6 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges
 from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.baseline.robust import filled
 
 RIDGE = 0.3  # squared scales, added to each mean squared error
 
@@ -34,7 +35,7 @@ class DailyShapes:
         )
         means = found.means(edges)
         gains = [trend.gain[trend.piece_of(edges[:-1])] for trend in found.trends]
-        residuals[:, cell] = np.nan_to_num(means)
+        residuals[:, cell] = filled(means)
         seen[:, cell] = ~np.isnan(means) * weights[:, part_of[calendar.slot[edges[:-1]]]] * gains
         shape = len(residuals), -1, parts
         return cls(residuals.reshape(shape), seen.reshape(shape), profiles.reshape(shape), calendar.weekdays)

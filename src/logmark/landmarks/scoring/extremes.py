@@ -1,7 +1,7 @@
 """The one null model: Gumbel's law, fitted to the largest value of a statistic in each block of a log.
 
 Block maxima assume nothing about memory, skew or daily habits, since they measure what ordinary days really
-reach. The fit uses the middle order statistics alone, so landmarks in up to a quarter of the blocks leave
+reach. The fit uses the middle order statistics alone, so landmarks in up to a third of the blocks leave
 it alone. Fitted to logarithms it is Frechet's law, which covers power-law tails.
 """
 
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks.baseline.robust import filled
 
 BLOCKS = 24  # at least, where the log allows
 SHORTEST_BLOCK = 5  # values
-MIDDLE = (0.15, 0.75)
+MIDDLE, LOWER = (0.15, 0.75), (0.1, 0.6)  # of the order statistics
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,15 @@ class Gumbel:
         """By least squares on a probability plot of the last axis. NaN is skipped."""
         ordered = np.sort(maxima, axis=-1).astype(float)
         count = np.maximum(np.sum(~np.isnan(ordered), axis=-1, keepdims=True), 1)
-        shares = (np.arange(ordered.shape[-1]) + 0.5) / count
-        used = (shares >= MIDDLE[0]) & (shares <= MIDDLE[1])
-        weights = used / np.maximum(used.sum(axis=-1, keepdims=True), 1)
-        quantiles, ordered = -np.log(-np.log(shares.clip(*MIDDLE))), np.nan_to_num(ordered)
-        centred = quantiles - np.vecdot(weights, quantiles)[..., None]
-        slope = np.vecdot(weights * centred, ordered) / np.maximum(
-            np.vecdot(weights * centred, centred), 1e-9
-        )
-        location = np.vecdot(weights, ordered - slope[..., None] * quantiles)
+        shares, ordered = (np.arange(ordered.shape[-1]) + 0.5) / count, filled(ordered)
+        middle, lower = (_line(ordered, shares, *each) for each in (MIDDLE, LOWER))
+        # Where landmarks are so many that they reach the middle, the line through it is far too steep.
+        least = np.maximum(lower[1], least_scale)
+        location, scale = np.where(middle[1] > 2 * least, [lower[0], 2 * least], middle)
         return cls(
-            np.asarray(location), np.asarray(np.maximum(slope, least_scale)), np.full(location.shape, block)
+            np.asarray(location),
+            np.asarray(np.maximum(scale, least_scale)),
+            np.full(np.shape(location), block),
         )
 
     def significance(self, value: Array | float, steps: int, tests: float = 1, at: Any = ...) -> Array:
@@ -52,6 +51,15 @@ class Gumbel:
         return np.asarray((value - self.location[at]) / self.scale[at] - np.log(blocks * tests))
 
 
+def _line(ordered: Array, shares: Array, low: float, high: float) -> Array:
+    """Intercept and slope of some of the order statistics on Gumbel's quantiles."""
+    used, quantiles = (shares >= low) & (shares <= high), -np.log(-np.log(shares.clip(low, high)))
+    weights = used / np.maximum(used.sum(axis=-1, keepdims=True), 1)
+    centred = quantiles - np.vecdot(weights, quantiles)[..., None]
+    slope = np.vecdot(weights * centred, ordered) / np.maximum(np.vecdot(weights * centred, centred), 1e-9)
+    return np.array([np.vecdot(weights, ordered - slope[..., None] * quantiles), slope])
+
+
 def block_length(values: int, per_day: float) -> int:
     """A day, or less in a short log, or more where a day holds few values."""
     return max(min(round(per_day), values // BLOCKS), min(SHORTEST_BLOCK, values // 8), 1)
@@ -60,3 +68,13 @@ def block_length(values: int, per_day: float) -> int:
 def block_maxima(values: Array, length: int) -> Array:
     """Along the last axis. NaN is skipped, and stays only for a block without a value."""
     return np.asarray(np.fmax.reduceat(values, np.arange(0, values.shape[-1], length), axis=-1))
+
+
+def declustered(values: Array, reach: int) -> Array:
+    """NaN for each value with a higher one within `reach` along the last axis, so that an excursion that
+    lies across two blocks counts in only one."""
+    peaks = values.copy()
+    for lag in range(1, reach + 1):
+        np.putmask(peaks[..., lag:], values[..., :-lag] >= values[..., lag:], np.nan)
+        np.putmask(peaks[..., :-lag], values[..., lag:] > values[..., :-lag], np.nan)
+    return peaks

@@ -10,7 +10,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark._core.parallel import map_chunks
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.robust import plain_scale
+from logmark.landmarks.baseline.robust import filled, plain_scale
 from logmark.logs.timeline import HOUR
 
 MOST_STEPS = 2**14  # in a window
@@ -57,7 +57,7 @@ def window_sums(values: Array, despiked: Array, widths: Array) -> Iterator[tuple
     """For each width: channels by whole windows, NaN where much is missing; and the steps between windows."""
 
     def summed(level: Level) -> Array:
-        blocks, count = np.nan_to_num(level.blocks), level.blocks.shape[1] - level.span + 1
+        blocks, count = filled(level.blocks), level.blocks.shape[1] - level.span + 1
         return np.asarray(sum(blocks[:, lag : lag + count] for lag in range(level.span)))
 
     present = (~np.isnan(values)).astype(np.float32)
@@ -128,7 +128,7 @@ def whitening_of(z: Array) -> Array:
 def _calibrate(sums: Array, width: int) -> tuple[Array, Array, Array]:
     # The level absorbs part of long sums in a short log, so their scale needs a floor.
     scales = plain_scale(sums, 0.5 * np.sqrt(width))
-    z = np.nan_to_num(np.clip(sums / scales[:, None], -6, 6))
+    z = filled(np.clip(sums / scales[:, None], -6, 6))
     count = np.maximum(np.sum(~np.isnan(sums), axis=1), 1)
     variance = np.maximum((z * z).sum(axis=1) / count, 1e-6)
     skew = np.clip((z * z * z).sum(axis=1) / count / variance**1.5, -1, 1)

@@ -10,13 +10,13 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.baseline.robust import plain_scale, sorted_quantiles
+from logmark.landmarks.baseline.robust import filled, plain_scale, sorted_quantiles
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.nearest_states import ReferenceStates
 from logmark.landmarks.scoring.scan_statistic import whitening_of
 from logmark.landmarks.scoring.window_statistics import WindowStatistics, window_statistics
 
-SAMPLE = 3001  # steps on which the views are calibrated
+SAMPLE = 2003  # steps on which the views are calibrated
 SCALES = ("step", "short", "long")
 WINDOW_VIEWS = (
     "routine",
@@ -62,7 +62,7 @@ class Views:
         centres[CENTRED] = sorted_quantiles(signals[CENTRED], np.array([0.5]))[0]
         floor = np.where(np.arange(len(signals)) == MEAN, 0.5, 0.05)[:, None, None] / np.sqrt(widths)[:, None]
         scales = plain_scale(signals - centres[..., None], floor).astype(np.float32)
-        z = np.nan_to_num((signals - centres[..., None]) / scales[..., None])
+        z = filled((signals - centres[..., None]) / scales[..., None])
         low, high = np.maximum(sorted_quantiles(z[MEAN], np.array([0.005, 0.995])) ** 2, 0.0025)
         own = widths, centres, scales, high / (high + low), whitening_of(z[MEAN]), days.size().mean(axis=1)
         states = ReferenceStates.fit(z[VALUE, STATE_WIDTHS], found.timeline.clock[steps])
@@ -74,7 +74,7 @@ class Views:
     def at(self, found: Residuals, days: DailyShapes, steps: Array, allowed: Array) -> Array:
         """Views by steps: 0 is usual, and 0.7 about the 97th percentile. `allowed` is by side and channel."""
         signals = _signals(found, window_statistics(found, self.widths, steps), steps)
-        z = np.nan_to_num((signals - self.centres[..., None]) / self.scales[..., None])
+        z = filled((signals - self.centres[..., None]) / self.scales[..., None])
         standard = (self._raw(found, days, z, steps, allowed) - self.medians[:, None]) / self.spans[:, None]
         return np.asarray(np.sign(standard) * np.log1p(np.abs(standard)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark._core.parallel import map_ordered
-from logmark.landmarks.baseline.residuals import Residuals, jobs_for
+from logmark.landmarks.baseline.residuals import MANY_STEPS, Residuals, jobs_for
 
 NEIGHBOURS = 5  # windows on each side, in the running median
 LARGEST = 1e6  # in scales; running sums would lose their precision past it
@@ -31,11 +31,34 @@ def window_statistics(residuals: Residuals, widths: Array, steps: Array) -> Wind
         for_kernel(steps, np.int64),
     )
 
+    # In a long log, windows are placed only to the nearest block of the shortest one's width.
+    unit = int(widths[1]) if len(residuals.timeline) > MANY_STEPS else 1
+    around = (steps[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1)).ravel()
+    outside, middles = (
+        (around < 0) | (around >= len(residuals.timeline)),
+        np.arange(NEIGHBOURS, len(around), 2 * NEIGHBOURS + 1),
+    )
+
+    def gathered(values: Array) -> Array:
+        return np.where(outside, np.nan, values.take(around, mode="clip"))
+
     def fill(index: int) -> None:
         baseline, own = residuals.baselines[index], residuals.values[index]
         values = for_kernel(own if baseline.rarity else residuals.observed(index))
         units = (0.0, 1.0) if baseline.rarity else (baseline.origin, 1 / baseline.noise)
-        _statistics(own, residuals.despiked[index], values, *units, widths, steps, *out[index])
+        despiked, (mean, local, shift, jitter, value) = residuals.despiked[index], out[index]
+        running = _running_sums(despiked, values, *units, unit)
+        for w, width in enumerate(widths.tolist()):
+            if width > 1:
+                _statistics(
+                    running, width // unit, steps // unit, mean[w], local[w], shift[w], jitter[w], value[w]
+                )
+                continue
+            # Single steps are read from a copy of their surroundings, laid end to end.
+            near = _running_sums(gathered(despiked), gathered(values), *units, 1)
+            _statistics(near, 1, middles, mean[w], local[w], shift[w], jitter[w], value[w])
+            local[w] += own[steps] - mean[w]
+            mean[w] = own[steps]
 
     list(map_ordered(fill, range(len(out)), jobs_for(residuals.timeline)))
     return WindowStatistics(*out.transpose(1, 2, 0, 3))
@@ -46,63 +69,54 @@ COUNT, RESIDUAL, CHANGE, VALUE = range(4)  # columns of the running sums
 
 @kernel
 def _statistics(
-    raw: Array,  # steps
-    despiked: Array,  # steps
-    values: Array,  # steps
-    origin: float,
-    factor: float,
-    widths: Array,
-    steps: Array,
-    mean: Array,  # this and the rest: widths by chosen steps
+    running: Array,  # blocks + 1 by the columns above
+    width: int,  # in blocks
+    places: Array,  # the chosen blocks; the other arrays have a value for each
+    mean: Array,
     local: Array,
     shift: Array,
     jitter: Array,
     value: Array,
 ) -> None:
-    running = _running_sums(despiked, values, origin, factor)
     around = np.empty(2 * NEIGHBOURS + 1)
-    for w in range(len(widths)):
-        width = widths[w]
-        for i in range(len(steps)):
-            step, first, held = steps[i], steps[i] - width // 2, 0
-            own = raw[step] if width == 1 else _mean(running, RESIDUAL, first, width)
-            for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
-                other = _mean(running, RESIDUAL, first + offset * width, width)
-                if other == other:  # an insertion sort
-                    at, held = held, held + 1
-                    while at and around[at - 1] > other:
-                        around[at], at = around[at - 1], at - 1
-                    around[at] = other
-            mean[w, i], local[w, i] = own, own - around[held // 2] if held else np.nan
-            shift[w, i] = _mean(running, RESIDUAL, step, width) - _mean(
-                running, RESIDUAL, step - width, width
-            )
-            jitter[w, i], value[w, i] = (
-                _mean(running, CHANGE, first, width),
-                _mean(running, VALUE, first, width),
-            )
+    for i in range(len(places)):
+        place, first, held = places[i], places[i] - width // 2, 0
+        for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
+            other = _mean(running, RESIDUAL, first + offset * width, width)
+            if other == other:  # an insertion sort
+                at, held = held, held + 1
+                while at and around[at - 1] > other:
+                    around[at], at = around[at - 1], at - 1
+                around[at] = other
+        mean[i] = _mean(running, RESIDUAL, first, width)
+        local[i] = mean[i] - around[held // 2] if held else np.nan
+        shift[i] = _mean(running, RESIDUAL, place, width) - _mean(running, RESIDUAL, place - width, width)
+        jitter[i], value[i] = _mean(running, CHANGE, first, width), _mean(running, VALUE, first, width)
 
 
 @kernel
-def _running_sums(despiked: Array, values: Array, origin: float, factor: float) -> Array:
-    running = np.empty((len(despiked) + 1, 4))
+def _running_sums(despiked: Array, values: Array, origin: float, factor: float, unit: int) -> Array:
+    """The totals before each block of `unit` steps, and after the last. A full block counts one."""
+    running = np.empty(((len(despiked) + unit - 1) // unit + 1, 4))
     count = residual = change = value = previous = 0.0
-    for t in range(len(despiked) + 1):
-        running[t, COUNT], running[t, RESIDUAL], running[t, CHANGE], running[t, VALUE] = (
-            count,
-            residual,
-            change,
-            value,
+    for block in range(len(running)):
+        row = running[block]
+        row[COUNT], row[RESIDUAL], row[CHANGE], row[VALUE] = (
+            count / unit,
+            residual / unit,
+            change / unit,
+            value / unit,
         )
-        if t < len(despiked) and despiked[t] == despiked[t]:
-            now = min(max(np.float64(despiked[t]), -LARGEST), LARGEST)
-            change += abs(now - previous) if count else 0.0
-            value += min(max((values[t] - origin) * factor, -LARGEST), LARGEST)
-            count, residual, previous = count + 1, residual + now, now
+        for t in range(block * unit, min((block + 1) * unit, len(despiked))):
+            if despiked[t] == despiked[t]:
+                now = min(max(np.float64(despiked[t]), -LARGEST), LARGEST)
+                change += abs(now - previous) if count else 0.0
+                value += min(max((values[t] - origin) * factor, -LARGEST), LARGEST)
+                count, residual, previous = count + 1, residual + now, now
     return running
 
 
-@kernel(inline=True)
+@kernel
 def _mean(running: Array, column: int, first: int, width: int) -> float:
     last = len(running) - 1
     start, stop = min(max(first, 0), last), min(max(first + width, 0), last)

@@ -1,0 +1,72 @@
+"""The baseline's kernels against slow, obvious code and against SciPy."""
+
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+from logmark.landmarks.baseline import robust
+from logmark.landmarks.baseline.change_points import find_change_points, locate
+from logmark.landmarks.baseline.trend import piece_sums
+from logmark.logs.timeline import HOUR
+
+
+@pytest.fixture(params=range(5))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def ragged(rng, *shape):
+    return np.where(rng.random(shape) < 0.2, np.nan, rng.standard_t(2, shape)).astype(np.float32)
+
+
+@pytest.mark.parametrize("width", [1, 5, 31])
+def test_window_medians_agree_with_scipy(rng, width):
+    values = rng.integers(10, size=100) * 1.0
+    expected = ndimage.median_filter(values, width)[width // 2 : len(values) - width // 2]
+    assert_array_equal(robust.window_medians(values, width), expected)
+
+
+def test_the_circular_range_agrees_with_scipy(rng):
+    values = rng.normal(size=50)
+    expected = [each(values, 7, mode="wrap") for each in (ndimage.minimum_filter, ndimage.maximum_filter)]
+    assert_array_equal(robust.circular_range(values, 3), expected)
+
+
+def test_summaries_skip_missing_values(rng):
+    values, edges = ragged(rng, 3, 200), np.array([0, 1, 50, 51, 200])
+    with warnings.catch_warnings(action="ignore"):
+        means = [np.nanmean(part, axis=1) for part in np.split(values, edges[1:-1], axis=1)]
+    assert_allclose(robust.piece_means(values, edges).T, means, 1e-4, 1e-6)
+    assert_allclose(robust.median(values, axis=1), np.nanmedian(values, axis=1))
+    shares = np.array([0.1, 0.97])
+    assert_array_equal(
+        robust.sorted_quantiles(values, shares), np.nanquantile(values, shares, 1, method="lower")
+    )
+
+
+def test_piece_sums_draw_in_spikes(rng):
+    values, profile = ragged(rng, 100), rng.normal(size=10).astype(np.float32)
+    slot, edges = np.arange(100, dtype=np.uint16) % 10, np.array([0, 30, 31, 100])
+    residuals, expected = values - profile[slot], np.zeros((3, 5))
+    for t in np.flatnonzero(~np.isnan(values)):
+        near = [residuals[i] for i in (t - 1, t + 1) if 0 <= i < 100 and not np.isnan(residuals[i])]
+        p = profile[slot[t]]
+        x = p + (np.clip(residuals[t], min(near) - 1, max(near) + 1) if near else residuals[t])
+        expected[edges.searchsorted(t, "right") - 1] += [1, x, p, x * p, p * p]
+    assert_allclose(piece_sums(values, profile, slot, edges, 1.0), expected, 1e-4, 1e-4)
+
+
+def test_a_split_has_the_least_absolute_deviations(rng):
+    values = rng.normal(size=40) + 1.5 * (np.arange(40) >= 25)
+    costs = [np.abs(values[:k]).sum() + np.abs(values[k:] - 1.5).sum() for k in range(41)]
+    assert locate(values, 0, 1.5) == np.argmin(costs)
+
+
+def test_change_points_are_abrupt_and_lasting(rng):
+    block, noise = np.arange(800), rng.normal(size=800)
+    assert [each.at for each in find_change_points(noise + 6 * (block >= 500), 3 * HOUR, 0.1)] == [500]
+    for other in block / 20, 6 * (abs(block - 400) < 12):
+        assert find_change_points(noise + other, 3 * HOUR, 0.1) == []
