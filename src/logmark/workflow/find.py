@@ -18,6 +18,7 @@ from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
 from logmark.landmarks.results import Findings, Moment
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
+from logmark.logs.reading_progress import reporting_to
 from logmark.workflow.output_folder import check_folder, is_private, write_folder
 from logmark.workflow.rerun_command import rerun_command
 
@@ -74,7 +75,8 @@ def find(
         check_folder(Path(out), [log, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
         if scheduler is None:
-            read = read_log(log, options, start.schema if start.routines else None)
+            with reporting_to(lambda share: advance(int(25 * share))):
+                read = read_log(log, options, start.schema if start.routines else None)
             advance(30)
             start, analyses, notes = analyse_log(
                 read, start, labels, top, lambda x: advance(30 + int(55 * x))

@@ -25,7 +25,7 @@ def read_declared(
 ) -> SourceTable:
     """Evaluate a table's expressions. Without `notes`, rows with no readable time go unremarked."""
     frame, known = table.frame, known_source(schema, export, (), table.name)
-    given = {"start": table.start, "end": table.end, "duration": table.duration}
+    given = {"start": table.start, "end": table.end, "duration": table.duration, "offset": table.offset}
     times = {name: expression(values) for name, values in given.items() if values is not None}
     names = distinct(column.name for column in table.columns)
     values = {name: column.values for name, column in zip(names, table.columns, strict=True)}
@@ -74,6 +74,8 @@ def _with_span(rows: Rows, dated_by_end: bool, utc: bool) -> Rows:
         lengths = rows.frame["duration"].cast(pl.Int64, strict=False).fill_null(0).to_numpy()
         lengths = np.where((lengths < 0) | (lengths > LONGEST_INTERVAL), 0, lengths)
         rows = replace(rows, times=rows.times - lengths * dated_by_end, lengths=lengths)
+    if "offset" in rows.frame.columns:
+        rows = replace(rows, offsets=rows.frame["offset"].cast(pl.Int64).fill_null(NO_OFFSET).to_numpy())
     if utc:
         stated = np.full(len(rows), NO_OFFSET) if rows.offsets is None else rows.offsets
         rows = replace(rows, offsets=np.where(stated == NO_OFFSET, 0, stated))

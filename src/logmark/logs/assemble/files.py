@@ -149,6 +149,12 @@ class FileLoader:
                 f"Only some files of {tables[0].source.name} have the column {self.options.by!r}."
             )
         meanings = {name: meaning for table in tables for name, meaning in table.meanings.items()}
+        for name, meaning in (pair for table in tables for pair in table.meanings.items()):
+            if meaning.unit and meanings[name].unit not in ("", meaning.unit):
+                raise InputError(
+                    f"Some files give {name} in {meaning.unit} and others in {meanings[name].unit}. "
+                    "Export them again in one unit."
+                )
         table = replace(
             tables[0],
             source=replace(tables[0].source, declared=tuple(meanings)),

@@ -29,6 +29,7 @@ class DeclaredTable:
     duration: Values | None = None  # microseconds
     time_format: str | None = None  # as for --time-format
     utc: bool = False  # whether times that name no offset are in UTC, rather than on the local clock
+    offset: Values | None = None  # microseconds by which the clock of each row's times is ahead of UTC
     step: int = 0  # the one that suits it, in microseconds
     group: str = ""  # of its channels; by default, its name
     priority: int = 0  # rows are left out where a table of the same name and a higher priority has the time

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import ZipInfo
 
 from logmark.logs.column_names import distinct
 
@@ -29,6 +30,12 @@ def named_inputs(source: Any) -> dict[str, Any]:
     """A path, a frame or a list of them, as files and frames by name."""
     inputs = list(map(as_input, source if isinstance(source, list | tuple) else [source]))
     return dict(zip(_names(inputs), inputs, strict=True))
+
+
+def without_attachments(files: list[ZipInfo]) -> list[ZipInfo]:
+    """Of Apple Health's archive only the records, whose file is named in the phone's language."""
+    records = r"(.*/)?apple_health_export/[^/]+(?<!_cda)\.xml"
+    return [file for file in files if re.fullmatch(records, file.filename)] or files
 
 
 def _names(inputs: list[Any]) -> list[str]:

@@ -19,7 +19,7 @@ from typing import IO, Any
 import polars as pl
 
 from logmark._core.errors import InputError
-from logmark.logs.formats.containers import InputFile
+from logmark.logs.formats.containers import InputFile, without_attachments
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
@@ -49,8 +49,11 @@ class OpenFile:
         self.options, self.cell_types, self.notes, self._stack = options, cell_types, notes, stack
         self.format: Any = None  # once it is recognised
         self._enter(open(self.path, "rb", buffering=0))  # noqa: SIM115
+        self._extent = self.stream, os.fstat(self.stream.fileno()).st_size
         if member := source.member or (self.head.startswith(ZIP) and _only_member(self.path)):
-            self._enter(stack.enter_context(zipfile.ZipFile(self.path)).open(member))
+            archive = stack.enter_context(zipfile.ZipFile(self.path))
+            self._enter(archive.open(member))
+            self._extent = self.stream, archive.getinfo(member).file_size
         if packed := self.head.startswith(GZIP):
             self._enter(gzip.GzipFile(fileobj=self.stream))
         self._packed = bool(member or packed)
@@ -58,6 +61,12 @@ class OpenFile:
     def _enter(self, raw: Any) -> None:
         self.stream = self._stack.enter_context(io.BufferedReader(raw, HEAD_BYTES))
         self.head: bytes = self.stream.peek(HEAD_BYTES)  # the first bytes, unzipped but not decoded
+
+    @property
+    def share_read(self) -> float:
+        """From 0 to 1. That of a pipe stays 0."""
+        stream, size = self._extent
+        return min(stream.tell() / size, 1) if size and stream.seekable() else 0
 
     @property
     def local_path(self) -> str:
@@ -136,6 +145,7 @@ def _only_member(path: str) -> str:
         files = [f for f in archive.infolist() if not f.is_dir() and not f.filename.startswith("__MACOSX")]
     if any(file.filename.startswith(("xl/", "mimetype")) for file in files):
         return ""
+    files = without_attachments(files)
     if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
         raise InputError("only a plain archive of one file can be read. Unzip it first")
     return files[0].filename

@@ -1,0 +1,1 @@
+"""Exports of phones, watches, rings and glucose monitors."""
