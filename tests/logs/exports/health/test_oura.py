@@ -1,0 +1,27 @@
+"""Made-up trends of an Oura ring."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from logmark.logs import read_log
+from tests.logs.exports.checks import by_step, channel, total
+
+DAYS = [datetime(2022, 1, 1) + timedelta(at) for at in range(40)]
+
+
+def test_a_night_has_the_exports_date_and_a_day_without_one_stays(tmp_path):
+    rows = ["date,Sleep Score,Total Sleep Duration,Bedtime Start,Bedtime End,Steps,Restfulness Score,Coffee"]
+    for at, day in enumerate(DAYS):
+        bed, up = (f"{day + timedelta(hours=hours + at % 3):%FT%T}+02:00" for hours in (-1, 7))
+        night = "None,None,None,None" if at == 5 else f"{70 + at % 9},{25200 + 900 * (at % 2)},{bed},{up}"
+        rows.append(f"{day:%F},{night},{'None' if at == 9 else 7000 + at},{60 + at % 7},{at % 5 / 2}")
+    (tmp_path / "oura.csv").write_text("\n".join(rows))
+    log = read_log(tmp_path / "oura.csv")
+    names = {each.name for each in log.schema.channels}
+    assert names == {"sleep score", "sleep", "bedtime", "wake time", "steps", "Coffee"}
+    assert by_step(log, "steps") == {day: 7000 + at for at, day in enumerate(DAYS) if at != 9}
+    assert np.isnan([channel(log, "steps")[9], channel(log, "sleep")[5]]).all()
+    assert channel(log, "bedtime")[:3].tolist() == [23, 24, 25]
+    assert total(log, "sleep") == pytest.approx(39 * 7 + 19 / 4)
