@@ -1,0 +1,33 @@
+"""Made-up lists of activities from Garmin Connect."""
+
+from datetime import datetime
+
+import pytest
+
+from logmark.logs import read_log
+from logmark.logs.timeline import DAY
+from tests.logs.exports.checks import by_step, channel, texts, total
+
+ENGLISH = "Activity Type,Date,Favorite,Title,Distance,Calories,Time,Avg HR,Max HR,Training Stress Score®"
+GERMAN = "Aktivitätstyp,Datum,Favorit,Titel,Distanz,Kalorien,Zeit,Ø Herzfrequenz,Max,Training Stress Score®"
+ROWS = """
+Running,2023-03-20 09:00:00,true,"Long run","30.25","2,100","03:00:00","150","170","0.0"
+Pool Swim,2023-03-04 18:00:00,false,"Swim","1,500","300","00:30:00","--","--","0.0"
+Running,2023-03-04 07:00:00,false,"Short run","1.50","100","00:08:30.0","140","160","0.0"
+Yoga,2023-01-02 07:00:00,false,"","--","50","45:00","0","0","0.0"
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [ENGLISH + ROWS, GERMAN + ROWS.replace("30.25", "30,25").replace("2,1", "2.1").replace("1,5", "1.5")],
+)
+def test_activities_add_up_by_the_day(tmp_path, text):
+    (tmp_path / "Activities.csv").write_text(text, encoding="utf-8")
+    log = read_log(tmp_path / "Activities.csv")
+    assert log.schema.step == DAY
+    assert by_step(log, "running distance") == {datetime(2023, 3, 4): 1.5, datetime(2023, 3, 20): 30.25}
+    names = ("pool swim distance", "exercise", "exercise energy", "exercise heart rate")
+    assert [total(log, name) for name in names] == [1500, 263.5, 2550, 290]
+    assert channel(log, "exercise")[30] == 0
+    assert texts(log) == ["Yoga", "Short run", "Swim", "Long run"]
