@@ -56,6 +56,7 @@ class OpenFile:
             self._extent = self.stream, archive.getinfo(member).file_size
         if packed := self.head.startswith(GZIP):
             self._enter(gzip.GzipFile(fileobj=self.stream))
+        self.name = os.path.basename(member or self.path)
         self._packed = bool(member or packed)
 
     def _enter(self, raw: Any) -> None:
