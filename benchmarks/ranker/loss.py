@@ -16,7 +16,7 @@ from logmark.landmarks.ranking.features import EVIDENCE, NAMES, TYPES
 from logmark.landmarks.ranking.ranker import Ranker
 
 # What each term weighs beside the ranking, and the ridge penalty.
-F1, PLANTED, BACKGROUND, NOISE, RIDGE = 1.0, 0.5, 0.005, 3.0, 0.0007
+F1, PLANTED, BACKGROUND, NOISE, RIDGE = 1.0, 0.3, 0.005, 3.0, 0.0007
 # Of the weight of other noise: an extreme step, or a day's whim, cannot always be told from an event.
 LENIENCE = {"heavy-tailed": 0.03, "phone": 0.5}
 SIMULATED = 2.0  # an event planted in noise is surely a landmark, and surely the only one

@@ -22,7 +22,7 @@ KNEE = 9.0  # squared z-scores grow as a logarithm past this, so that no one cha
 SHORTEST_STAY = 30 * MINUTE  # at a new place or level, to count as more than passing by
 SHORTEST_ABSENCE = 2 * DAY
 RUN_SCALE = 10 * MINUTE  # the least scale of the lengths of silent or stuck runs
-VARIANCE_RATIO = 2.5  # of step-to-step changes against the usual ones, in a noisy or calm spell
+NOISY, CALM = 3.0, 6.0  # times larger, or smaller, than usual: the changes from step to step in a spell
 LONGEST_JOB = 6 * HOUR  # a longer rise in the routine is no job or peak that could be missed
 
 # Ranking

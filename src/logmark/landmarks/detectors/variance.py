@@ -40,12 +40,12 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     hours = evidence.timeline.clock[edges[:-1]] % DAY // (3 * HOUR)
     usual = evidence.calibration(f"{name}, hours", lambda: _usual(sizes, hours))[hours]
     ratios = window_medians(np.pad(filled(sizes - usual), 1), 3)
-    # A spell goes on while it keeps half its ratio, in logarithms, but must have all of it on average.
-    half = np.log(settings.VARIANCE_RATIO) / 2
+    # A spell goes on while it keeps the root of the ratio, but must reach the whole on average.
+    half = np.log(settings.NOISY) / 2
     sides = (ratios > half) * 1 - (ratios < -half)
     runs = run_edges(sides)
     totals = np.add.reduceat(ratios * sides, runs[:-1])
-    totals[totals < 2 * half * np.diff(runs)] = 0
+    totals[totals < np.log(np.where(sides[runs[:-1]] > 0, settings.NOISY, settings.CALM)) * np.diff(runs)] = 0
     null = evidence.calibration(name, lambda: _fit_null(totals, runs, block, evidence.timeline.step))
     significances = null.significance(totals, len(changes), len(evidence.numeric))
     candidates = []

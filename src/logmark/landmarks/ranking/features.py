@@ -12,6 +12,7 @@ from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.scoring import views
 
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
+MANY = 14  # deviations; a log with so many of some significance is simply restless
 TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
 EVIDENCE = (*views.NAMES, "significance", "shortfall", "eventful log")
@@ -33,13 +34,13 @@ class EpisodeFeatures:
         distinct, places = np.unique(steps, return_inverse=True)
         step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
         best, own = significances.max(axis=1), significances[:, TYPES.index(deviation.TYPE)]
-        second, tenth = (
+        second, ordinary = (
             max(_kth(own, k), evidence.calibration(f"significance {k}", partial(_kth, own, k)))
-            for k in (2, 10)
+            for k in (2, MANY)
         )
-        # The margin is how far a deviation stands above chance, and well above the log's tenth best.
+        # The margin is how far a deviation stands above chance, and well above what the log has many of.
         significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)] - 0.6) - 3 * max(
-            tenth, 0
+            ordinary, 0
         )
         others = (
             np.tanh((best - 1) / 3),
