@@ -365,11 +365,6 @@ def test_a_programs_own_log(saved, pattern, counted):
     np.testing.assert_allclose(np.hstack([chunk.values for chunk in chunks]), log.timelines[0].values)
 
 
-def test_syslog_without_a_year_says_so(saved):
-    with pytest.raises(InputError, match="no year"):
-        read_log(saved(*rows("{:%b %d %H:%M:%S} box cron[12]: took {} s")))
-
-
 def test_transactions_are_events_whatever_the_balance_does():
     random = np.random.default_rng(0)
     amounts = -random.lognormal(3, 1, 700).round(2)

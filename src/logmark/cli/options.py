@@ -69,6 +69,8 @@ class LogOptions(TableOptions):
     """The time column. Repeat it for a date and an hour."""
     time_format: str | None = None
     """dayfirst, monthfirst, s, ms, us, ns, serial, or a pattern such as %d.%m.%Y %H:%M."""
+    year: int | None = None
+    """The year in which each syslog file starts, if its lines have none."""
     tz: str | None = None
     """The time zone whose clock the routine follows, such as Europe/Paris."""
     step: str | None = None

@@ -13,6 +13,8 @@ class ReadOptions:
     """The time column, or several: a date and an hour, or a start and an end."""
     time_format: str | None = None
     """A strptime pattern, or one of dayfirst, monthfirst, yearfirst, s, ms, us, ns and serial."""
+    year: int | None = None
+    """The year in which each syslog file starts, if its lines have none. Default: by the file's date."""
     tz: str | None = None
     """The time zone whose clock the routine follows, such as Europe/Paris."""
     step: str | None = None

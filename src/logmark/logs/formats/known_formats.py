@@ -11,6 +11,7 @@ from logmark.logs.formats.lines.access_log import AccessLog
 from logmark.logs.formats.lines.json_lines import JsonLines
 from logmark.logs.formats.lines.logfmt import Logfmt
 from logmark.logs.formats.lines.message_log import MessageLog
+from logmark.logs.formats.lines.syslog import Syslog
 from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.formats.tabular.excel import Workbook
@@ -24,6 +25,7 @@ FORMATS: tuple[type[Format], ...] = (
     JsonDocument,
     JsonLines,
     AccessLog,
+    Syslog,
     Logfmt,
     MessageLog,
     DelimitedText,  # takes any text

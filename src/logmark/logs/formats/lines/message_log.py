@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from logmark._core.errors import InputError
 from logmark.logs.formats.format_protocol import (
     LineFormat,
     ParsedBlock,
@@ -35,11 +34,6 @@ class MessageLog(LineFormat):
         lines = [line[:2000] for line in head if line.strip()]
         if not lines or "\t" in lines[0]:
             return None
-        if re.match(r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S+ \S+: ", lines[0]):
-            raise InputError(
-                f"its times, such as {lines[0][:15]!r}, have no year, and weekdays depend on it. "
-                "Export it with full dates, as journalctl -o short-iso does"
-            )
         return cls() if re.match(rf"{ENTRY}|\s|-- ", lines[0]) and _are_messages(lines) else None
 
     @classmethod
