@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 KERNEL_TESTS := tests/core/jit/bounds_check.py tests/hmm/inference tests/hmm/families tests/bayesnet/inference \
-	tests/bayesnet/structure tests/online/kernels tests/online/features tests/prototypes/algorithms tests/prototypes/neighbours
+	tests/bayesnet/structure tests/online/kernels tests/online/features tests/prototypes/algorithms tests/prototypes/neighbours \
+	tests/landmarks/baseline tests/landmarks/scoring tests/landmarks/detectors
 
 .PHONY: demo test bounds lint bench
 

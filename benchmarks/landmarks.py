@@ -2,111 +2,106 @@
 
 import sys
 import tempfile
+from collections import defaultdict
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.metrics import average_precision_score
+from scipy.signal import find_peaks
 
 import logmark
 from benchmarks import usual_way
 from benchmarks.harness import Result, run_process, timed
+from benchmarks.ranker.examples import FALSE, average_precision, public_timelines
+from benchmarks.ranker.training import figures, gather, held_out_figures
 from benchmarks.simulated import NOISES, START, planted, wide_log
-from benchmarks.workspace import DATA, ROOT
-from logmark.logs import simulate_phone
+from benchmarks.workspace import ROOT
+from logmark.landmarks.ranking.ranker import default_ranker
+from logmark.logs import Timeline, simulate_phone
 
 TITLE = "Finding landmarks"
-SETS = ("building", "taxi", "bike", "phone", "metrics")
-SEEDS = range(100, 110)
+SEEDS = range(100, 120)
 FIND = (sys.executable, "-m", "logmark", "find")
 
 
 def known_events() -> Result:
-    figures = pd.DataFrame(
-        {"set": name, **row}
-        for name in SETS
-        for path in sorted((DATA / "logs" / name).glob("*.csv.gz"))
-        for row in _judge(path)
-    )
-    rows = []
-    for method, own in figures.groupby("method", sort=False):
-        precision = own.groupby("set").precision.mean()[list(SETS)]
-        rows.append(
-            [
-                method,
-                *(f"{p:.3f}" for p in [*precision, precision.mean()]),
-                f"{own.found.sum()} of {own.events.sum()}",
-            ]
+    examples, peers = _examples(), defaultdict(list)
+    for (_, timeline, _), example in zip(public_timelines(), examples.public, strict=True):
+        log = _as_frame(timeline)
+        ranked = [_peaks(method(log), timeline, example.reach) for method in usual_way.METHODS.values()]
+        peers[example.group].append(
+            [average_precision(example.events_at(own), len(example.events)) for own in ranked]
         )
+    fitted, held_out = figures(examples.public, default_ranker()), held_out_figures(examples)
+    table = {name: [*fitted[name], *held_out[name], *np.mean(own, axis=0)] for name, own in peers.items()}
+    table["**mean**"] = np.mean(list(table.values()), axis=0)
     return Result(
         "Known events in real logs",
-        "Average precision of the per-step score, and the events that hold the peak of one of a log's first"
-        " K episodes, K being its number of events. The baselines are smoothed over two hours. These logs "
-        "also guided the defaults, so expect less on others. [Data sets](data.md) has their sources.",
-        ["method", *SETS, "mean", "events found"],
-        rows,
+        "An episode finds an event if its peak lies in it. AP is the average precision of a log's first 200 "
+        "episodes, and F1 is that of the landmarks listed unasked. The ranker was fitted on these sets; under "
+        "'held out' it was fitted again without the set, or any from the same source. The detectors and "
+        "their settings were designed with all the sets in view, so expect less on other logs. "
+        "[Data sets](data.md) has their sources.",
+        ["set", "AP", "F1", "held out: AP", "F1", *(f"{name}: AP" for name in usual_way.METHODS)],
+        [
+            [name, *(f"{value:.2f}" if name in peers else f"{value:.3f}" for value in own)]
+            for name, own in table.items()
+        ],
     )
 
 
-def _judge(path: Path) -> list[dict]:
-    def read(file: Path, *times: str) -> pd.DataFrame:
-        table = pd.read_csv(file, parse_dates=list(times))
-        return table if "user" in table else table.assign(user="")
+_examples = cache(gather)
 
-    log = read(path, "time").sort_values(["user", "time"], ignore_index=True)
-    events = read(path.with_name(path.name.replace(".csv.gz", ".events.csv")), "start", "end")
-    step = log.time.diff().median()
 
-    def within(table: pd.DataFrame, early: timedelta, ends: str) -> np.ndarray:
-        pairs = zip(events.user, events.start - early, events.end, strict=True)
-        return np.array(
-            [(table.user == user) & table.time.between(start, end, ends) for user, start, end in pairs]
-        )
-
-    parts = [usual_way.scores(own.drop(columns="user").set_index("time")) for _, own in log.groupby("user")]
-    results = {
-        name: (score.to_numpy(), _peaks(log, score.to_numpy())) for name, score in pd.concat(parts).items()
+def _as_frame(timeline: Timeline) -> pd.DataFrame:
+    columns = {
+        channel.name: pd.Categorical(values) if channel.levels else values
+        for channel, values in zip(timeline.channels, timeline.values, strict=True)
     }
-    findings = logmark.find(path, by="user" if log.user.any() else None, top=200)
-    ours, peaks = (
-        pd.DataFrame(frame.to_dict(as_series=False)) for frame in (findings.scores, findings.landmarks)
-    )
-    ours, peaks = (table if "user" in table else table.assign(user="") for table in (ours, peaks))
-    steps = pd.merge_asof(
-        log.sort_values("time").reset_index(), ours.sort_values("time"), on="time", by="user"
-    )
-    results["logmark"] = steps.sort_values("index").score.fillna(0).to_numpy(), peaks.assign(time=peaks.peak)
-    truth = within(log, timedelta(0), "left").any(axis=0)
-    return [
-        {
-            "method": method,
-            "precision": average_precision_score(truth, score),
-            "found": within(best.head(len(events)), step, "both").any(axis=1).sum(),
-            "events": len(events),
-        }
-        for method, (score, best) in results.items()
-    ]
+    return pd.DataFrame(columns, pd.DatetimeIndex(timeline.clock.astype("M8[us]")))[timeline.observed]
 
 
-def _peaks(log: pd.DataFrame, score: np.ndarray) -> pd.DataFrame:
-    """The forty highest rows that are more than twelve hours apart."""
-    left, best = log[["user", "time"]].iloc[np.argsort(-score, kind="stable")], []
-    while len(left) and len(best) < 40:
-        best.append(top := left.iloc[0])
-        left = left[(left.user != top.user) | ((left.time - top.time).abs() > timedelta(hours=12))]
-    return pd.DataFrame(best)
+def _peaks(scores: pd.Series, timeline: Timeline, reach: int) -> np.ndarray:
+    """The steps of a score's most prominent peaks."""
+    peaks, found = find_peaks(scores.to_numpy(), distance=3 * reach, prominence=0)
+    return np.flatnonzero(timeline.observed)[peaks[np.argsort(-found["prominences"], kind="stable")]]
+
+
+def plain_events() -> Result:
+    found = defaultdict(list)
+    for each in _examples().planted:
+        listed = [own for own in each.ranked(default_ranker()) if own.stands_out]
+        kind, _, background = each.group.partition(" in ")
+        if background not in ("simulated", "a phone"):
+            found[kind].append(
+                [len(set(each.events_matching(listed)) - {FALSE}) / len(each.events), len(listed)]
+            )
+    return Result(
+        "Plain events planted in real logs",
+        "Simulated events, each alone in a few weeks of a real log. One is found if a landmark that is listed "
+        "unasked overlaps it by 0.4 of their union. The ranker was fitted on these too.",
+        ["event", "logs", "found", "landmarks listed, median"],
+        [
+            [
+                kind.replace("_", " "),
+                len(own),
+                *(
+                    float(f(part))
+                    for f, part in zip((np.mean, np.median), zip(*own, strict=True), strict=True)
+                ),
+            ]
+            for kind, own in found.items()
+        ],
+    )
 
 
 def simulated() -> Result:
     rows = []
     for noise in NOISES:
-        quiet = [
-            sum(not logmark.find(wide_log(days * 288, noise=noise, seed=s)).count for s in SEEDS)
-            for days in (30, 365)
-        ]
+        quiet = [_quiet(wide_log(days * 288, noise=noise, seed=s) for s in SEEDS) for days in (30, 365)]
         hits = 0
         for seed in SEEDS:
             start = START + timedelta(minutes=5 * int(np.random.default_rng(seed).integers(300, 364 * 288)))
@@ -114,21 +109,25 @@ def simulated() -> Result:
                 planted(wide_log(365 * 288, noise=noise, seed=seed), start, column=f"c{seed % 6}"), start
             )
         rows.append([f"six channels, {noise} noise", *quiet, hits])
-    phones = (simulate_phone(365, landmarks=["new place"], random_state=seed) for seed in SEEDS)
+    phones = (simulate_phone(365, landmarks=["new place"], gaps=0, random_state=seed) for seed in SEEDS)
     quiet = [
-        sum(not logmark.find(simulate_phone(d, landmarks=(), random_state=s)[0]).count for s in SEEDS)
-        for d in (30, 365)
+        _quiet(simulate_phone(d, landmarks=(), gaps=0, random_state=s)[0] for s in SEEDS) for d in (30, 365)
     ]
     rows.append(["phone", *quiet, sum(_first_is(log, events["start"][0]) for log, events in phones)])
     return Result(
         "Simulated logs",
-        "Seeds out of ten, with steps of five minutes and no options. The planted landmark is three hours "
+        "Seeds out of twenty, with steps of five minutes and no options. The planted landmark is three hours "
         "at six deviations in one channel of a year, or for the phone an evening at a new place. It must "
         "come first, with its start and end right to half an hour. The noise is normal, first-order "
         "autoregressive at 0.9, Poisson, Student's t with three degrees of freedom, or log-normal.",
-        ["log", "a month: no landmark", "a year: no landmark", "planted landmark first"],
+        ["log", "a month: no landmark (mean listed)", "a year", "planted landmark first"],
         rows,
     )
+
+
+def _quiet(logs) -> str:
+    counts = [logmark.find(log).count for log in logs]
+    return f"{counts.count(0)} ({np.mean(counts):.2f})"
 
 
 def _first_is(log: pl.DataFrame, start) -> bool:
@@ -183,4 +182,4 @@ def frames() -> Result:
     )
 
 
-BENCHMARKS = [known_events, simulated, command, frames]
+BENCHMARKS = [known_events, plain_events, simulated, command, frames]

@@ -14,7 +14,7 @@ CLASSES = {
         "prior equivalent_sample_size bins memory_limit "
         "nodes arcs variables declared takes_all_columns tables counts written",
     ),
-    "Calibration": SavedClass("calibration.Calibration", "log_prior slope offsets"),
+    "Calibration": SavedClass("calibration.TemperatureScaling", "log_prior slope offsets"),
     "HybridNetwork": SavedClass(
         "hybrid.hybrid_network.HybridNetwork",
         "given_arcs continuous discrete",

@@ -24,7 +24,7 @@ MAX_STEPS, TOLERANCE = 50, 0.01
 
 
 @dataclass(frozen=True)
-class Calibration:
+class TemperatureScaling:
     """logit[class] = log_prior[class] + slope * evidence[class] + observed share * offsets[class].
 
     Offsets shrink with the share of a row's cells that are observed, so an empty row gets the prior.
@@ -74,7 +74,9 @@ def _reweigh(posteriors: Array, observed: Array, base: Array, offsets: Array, if
             posteriors[row, label] *= 1 / total
 
 
-def fit_calibration(network: PackedNetwork, totals: Array, codes: Array, n_jobs: int | None) -> Calibration:
+def fit_calibration(
+    network: PackedNetwork, totals: Array, codes: Array, n_jobs: int | None
+) -> TemperatureScaling:
     """For a network that was fitted on codes[node, row], with the class last.
 
     `totals` has the cases, real and imaginary, behind each row of each table.
@@ -95,7 +97,7 @@ def fit_calibration(network: PackedNetwork, totals: Array, codes: Array, n_jobs:
     evidence -= evidence[labels[rows], np.arange(len(rows))]  # so the true class adds nothing to the gradient
     observed = _observed_shares(codes[:-1].take(rows, axis=1))
     best = _Likelihood(log_prior, evidence, labels[rows], observed, weights).maximise()
-    return Calibration(log_prior, float(best[0]), best[1:])
+    return TemperatureScaling(log_prior, float(best[0]), best[1:])
 
 
 def _leave_one_out_shifts(network: PackedNetwork, totals: Array, codes: Array) -> Array:

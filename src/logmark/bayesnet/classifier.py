@@ -11,7 +11,7 @@ from logmark._core.estimators import fitted_columns, read_labels, remember_colum
 from logmark._core.frames.columns import as_table
 from logmark._core.validation import check_choice, generator
 from logmark.bayesnet.bayesian_network import BayesianNetwork
-from logmark.bayesnet.calibration import Calibration, fit_calibration
+from logmark.bayesnet.calibration import TemperatureScaling, fit_calibration
 from logmark.bayesnet.dag import Arc
 from logmark.bayesnet.data.encoding import DEFAULT_BINS, Bins, discover_all, encode_all
 from logmark.bayesnet.data.variables import Variable, declared
@@ -85,7 +85,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
             estimator = network._learner().fit_coded(variables, codes, self.n_jobs)
             self.network_ = network
-            self._calibration: Calibration | None = None
+            self._calibration: TemperatureScaling | None = None
             if self._calibrates and len(self.classes_) > 1:
                 totals = estimator.row_totals(network._definition.counts.values())
                 self._calibration = fit_calibration(network._definition.packed(), totals, codes, self.n_jobs)

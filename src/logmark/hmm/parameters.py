@@ -10,7 +10,7 @@ from logmark._core.errors import InputError
 from logmark.hmm.data.encoding import ObservationEncoding, bounds_of, stacked
 from logmark.hmm.data.inputs import RawSequences
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family
+from logmark.hmm.families.family import Family
 from logmark.hmm.transitions import MarkovChain
 
 LAZY_ROWS = 50_000

@@ -28,7 +28,7 @@ CLASSES = {
     "BaseModels": SavedClass(
         "supervised.base_models.BaseModels", "features additive networks prior_log_odds"
     ),
-    "Feature": SavedClass("supervised.features.Feature", "name kind channel group width level"),
+    "Feature": SavedClass("supervised.step_features.Feature", "name kind channel group width level"),
     "LabelModel": SavedClass(
         "supervised.label_model.LabelModel",
         "base_models stacker missing_group_offsets event_length notes held_out",

@@ -13,8 +13,8 @@ from logmark.online.features.quantile_sketch import LARGEST
 from logmark.online.features.targets import read_targets
 from logmark.online.linear import batches
 from logmark.online.linear.inspection import InspectableLearner
+from logmark.online.linear.kernel_settings import LinearSettings, single_member
 from logmark.online.linear.learner import MOST_WEIGHT, Targets, exclusive
-from logmark.online.linear.settings import LinearSettings, single_member
 from logmark.online.linear.state import LinearState
 
 

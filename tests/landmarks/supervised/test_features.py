@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from logmark.landmarks.supervised.features import mean_around
+from logmark.landmarks.supervised.step_features import mean_around
 from tests.oracles import supervised as oracle
 
 seeds = st.integers(0, 10**6)

@@ -13,19 +13,19 @@ from logmark._core.jit.decorators import kernel, subroutine
 from logmark.bayesnet.hybrid.model import INTERCEPT, INVERSE_DEVIATION, LOG_CONSTANT, SLOPES, Gaussians
 
 
-class Residuals(NamedTuple):
+class NodeResiduals(NamedTuple):
     """Scratch for one node at a time."""
 
     run: Array  # [row]: where its regression begins in `Gaussians.parameters`
     residual: Array  # [row]: its value less its mean
 
 
-def empty_residuals(rows: int) -> Residuals:
-    return Residuals(np.empty(rows, np.uint32), np.empty(rows))
+def empty_residuals(rows: int) -> NodeResiduals:
+    return NodeResiduals(np.empty(rows, np.uint32), np.empty(rows))
 
 
 @subroutine
-def _find_residuals(nodes: Gaussians, node: int, codes: Array, values: Array, out: Residuals) -> bool:
+def _find_residuals(nodes: Gaussians, node: int, codes: Array, values: Array, out: NodeResiduals) -> bool:
     """Fill `out`. Returns whether the rows' regressions can differ."""
     (run, residual), parameters, start = out, nodes.parameters, nodes.start[node]
     varies = nodes.discrete_start[node + 1] > nodes.discrete_start[node]
@@ -48,7 +48,7 @@ def _find_residuals(nodes: Gaussians, node: int, codes: Array, values: Array, ou
 
 @kernel(allocates=False)
 def add_log_densities(
-    nodes: Gaussians, chosen: Array, codes: Array, values: Array, scratch: Residuals, logs: Array
+    nodes: Gaussians, chosen: Array, codes: Array, values: Array, scratch: NodeResiduals, logs: Array
 ) -> None:
     """Add to logs[row] the log density of each chosen node given its parents."""
     run, residual = scratch
@@ -68,7 +68,7 @@ def add_information(
     chosen: Array,
     codes: Array,
     values: Array,
-    scratch: Residuals,
+    scratch: NodeResiduals,
     precision: Array,
     shift: Array,
 ) -> None:
@@ -92,7 +92,7 @@ def add_information(
 
 
 @kernel(allocates=False)
-def draw_values(nodes: Gaussians, chosen: Array, codes: Array, values: Array, scratch: Residuals) -> None:
+def draw_values(nodes: Gaussians, chosen: Array, codes: Array, values: Array, scratch: NodeResiduals) -> None:
     """Ancestral sampling: turn standard normal values of the chosen nodes, parents first, into draws."""
     run, residual = scratch
     inverses = nodes.parameters[INVERSE_DEVIATION:]

@@ -31,7 +31,7 @@ MAX_COMPONENTS = 1 << 20
 WORK_PER_CALL = 1 << 20
 
 
-class Mixture(NamedTuple):
+class EnumeratedMixture(NamedTuple):
     """A component per combination of the enumerated nodes' states, of which the last varies fastest."""
 
     logs: Array  # [row, component]: the log density of the observed cells and the component
@@ -60,7 +60,7 @@ class Elimination(NamedTuple):
 
 def mixtures(
     model: CLGModel, codes: Array, values: Array, target: int | None = None
-) -> Iterator[tuple[Array, Mixture]]:
+) -> Iterator[tuple[Array, EnumeratedMixture]]:
     """Groups of rows, and their mixtures. A discrete target, unobserved, is the last node enumerated."""
     first, count = len(codes), len(values)
     relevant, enumerated = _what_matters(model, codes, values, target)
@@ -83,7 +83,7 @@ def mixtures(
         step = max(WORK_PER_CALL // (components * (count + 1)), 1)
         for rows in (group[start : start + step] for start in range(0, len(group), step)):
             check_halt()
-            mixture = Mixture(*np.zeros((3, len(rows), components)))
+            mixture = EnumeratedMixture(*np.zeros((3, len(rows), components)))
             if query:
                 answer = query.answer(codes.take(rows, axis=1))
                 with np.errstate(divide="ignore"):
@@ -136,7 +136,7 @@ def _integrate(
     relevant: Array,
     rows: Array,
     scratch: Elimination,
-    out: Mixture,
+    out: EnumeratedMixture,
 ) -> None:
     """Add each component's log density of the observed values to `out`, with the last unknown's moments."""
     states, place, matrix, _, _ = scratch

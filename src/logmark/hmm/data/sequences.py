@@ -7,7 +7,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.hmm.extended_chain import ExtendedChain
-from logmark.hmm.families.base import Family
+from logmark.hmm.families.family import Family
 from logmark.hmm.inference.backtracking import sample_paths
 from logmark.hmm.inference.blocked import ForwardPass, ImpossibleSequenceError, Statistics
 from logmark.hmm.inference.passes import EStep, LogFiltering, PathSampling, PerStepPass

@@ -12,7 +12,7 @@ from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import gather
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators import chains
-from logmark.hmm.estimators.attributes import HMMAttributes, UnfittedError
+from logmark.hmm.estimators.checked_attributes import HMMAttributes, UnfittedError
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.fit import fit_model
 from logmark.hmm.fitting.incremental import update_model

@@ -13,7 +13,7 @@ from logmark.hmm.transition_regression import TransitionRegression, check_size
 from logmark.hmm.transitions import MarkovChain
 
 if TYPE_CHECKING:
-    from logmark.hmm.estimators.attributes import HMMAttributes
+    from logmark.hmm.estimators.checked_attributes import HMMAttributes
 
 REGRESSION_ATTRIBUTES = ("transition_coefs_", "covariate_means_", "covariate_levels_")
 

@@ -15,9 +15,9 @@ from logmark._core.progress import Progress, tracking
 from logmark.hmm.data.inputs import gather
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators.arguments import check_arguments
-from logmark.hmm.estimators.attributes import UnfittedError
 from logmark.hmm.estimators.base import BaseHMM
-from logmark.hmm.estimators.gaussian import GaussianHMM
+from logmark.hmm.estimators.checked_attributes import UnfittedError
+from logmark.hmm.estimators.gaussian_hmm import GaussianHMM
 from logmark.hmm.fitting.fit import encode_data, fit_encoded
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.summary import counted

@@ -12,7 +12,7 @@ from logmark.hmm.estimators import covariances
 from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL, check_prior, differs
 from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.estimators.covariances import by_component, flattened
-from logmark.hmm.families.base import Family
+from logmark.hmm.families.family import Family
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.probabilities import check_probabilities
 

@@ -15,8 +15,8 @@ from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.families.cholesky import whitened
+from logmark.hmm.families.family import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.families.full_gaussian import cross_products, floored
 
 

@@ -12,8 +12,8 @@ from logmark._core.errors import InputError, LimitError
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.families.base import Family, MStepSettings, draw_rows, rows_of
 from logmark.hmm.families.counts import first_invalid_count
+from logmark.hmm.families.family import Family, MStepSettings, draw_rows, rows_of
 from logmark.hmm.probabilities import check_probabilities, reestimated
 
 MOST_CELLS = 2**26  # states times symbols

@@ -13,8 +13,8 @@ from logmark._core.errors import InputError
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.families.cholesky import cholesky, whitened
+from logmark.hmm.families.family import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.probabilities import check_array
 
 # The kernels transpose a strip of rows, so that the lanes of a vector are steps.

@@ -14,7 +14,7 @@ from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings, rows_of
+from logmark.hmm.families.family import NEGLIGIBLE, Family, MStepSettings, rows_of
 from logmark.hmm.probabilities import check_array
 
 FULL_VECTOR = (0,) * LANES

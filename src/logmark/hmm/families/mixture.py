@@ -12,7 +12,7 @@ from logmark._core.arrays import Array
 from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.simd import LANES
-from logmark.hmm.families.base import Family, MStepSettings, draw_rows, rows_of
+from logmark.hmm.families.family import Family, MStepSettings, draw_rows, rows_of
 from logmark.hmm.families.full_gaussian import FullGaussian
 from logmark.hmm.families.gaussian import Gaussian
 from logmark.hmm.inference.reductions import products

@@ -9,8 +9,8 @@ from scipy.special import betaln, digamma, zeta
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, MStepSettings
 from logmark.hmm.families.counts import CountFamily
+from logmark.hmm.families.family import NEGLIGIBLE, MStepSettings
 from logmark.hmm.families.univariate import Univariate, newton_step
 
 LEAST_MEAN, LEAST_SIZE = 1e-12, 1e-4

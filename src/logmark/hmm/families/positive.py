@@ -10,7 +10,7 @@ from scipy.special import digamma, gammaln, zeta
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, MStepSettings
+from logmark.hmm.families.family import NEGLIGIBLE, MStepSettings
 from logmark.hmm.families.gaussian import Gaussian
 from logmark.hmm.families.univariate import ExponentialFamily, Univariate, refuse_first
 

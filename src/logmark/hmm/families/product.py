@@ -8,9 +8,9 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
-from logmark.hmm.families.base import Family, MStepSettings, rows_of
 from logmark.hmm.families.categorical import Categorical
 from logmark.hmm.families.counts import CountFamily
+from logmark.hmm.families.family import Family, MStepSettings, rows_of
 
 
 def _column(X: Array, i: int) -> Array:

@@ -9,7 +9,7 @@ from scipy.special import betaln, digamma, zeta
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, MStepSettings
+from logmark.hmm.families.family import NEGLIGIBLE, MStepSettings
 from logmark.hmm.families.univariate import Univariate, newton_step
 
 LEAST_DEGREES, MOST_DEGREES = 1.0, 1000.0  # from the Cauchy distribution to nearly the normal

@@ -9,7 +9,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark._core.errors import InputError
-from logmark.hmm.families.base import NEGLIGIBLE, Family
+from logmark.hmm.families.family import NEGLIGIBLE, Family
 from logmark.hmm.inference.reductions import products
 from logmark.hmm.probabilities import check_array
 

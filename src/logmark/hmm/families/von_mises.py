@@ -9,7 +9,7 @@ from scipy.special import i0e, i1e
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
-from logmark.hmm.families.base import NEGLIGIBLE, MStepSettings
+from logmark.hmm.families.family import NEGLIGIBLE, MStepSettings
 from logmark.hmm.families.univariate import ExponentialFamily, refuse_first
 
 MOST_ANGLE = 6.3  # a whole turn, rounded up; more is probably in degrees

@@ -11,7 +11,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.parallel import map_ordered
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family, MStepSettings
+from logmark.hmm.families.family import Family, MStepSettings
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.inference.blocked import Statistics, added

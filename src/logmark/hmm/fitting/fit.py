@@ -25,15 +25,15 @@ from logmark.hmm.data.inputs import RawSequences
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators import chains
 from logmark.hmm.estimators.arguments import check_arguments, check_prior, differs
-from logmark.hmm.families.base import Family, MStepSettings
+from logmark.hmm.families.family import Family, MStepSettings
 from logmark.hmm.families.product import is_discrete
 from logmark.hmm.fitting.convergence import ConvergenceMonitor
 from logmark.hmm.fitting.em import BaumWelch, EMRun
 from logmark.hmm.fitting.memory import FitMemory
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.fitting.restarts import RestartSearch
+from logmark.hmm.fitting.sequence_weights import weighed
 from logmark.hmm.fitting.starting_chain import starting_chain
-from logmark.hmm.fitting.weights import weighed
 from logmark.hmm.inference.blocked import block_steps
 
 if TYPE_CHECKING:

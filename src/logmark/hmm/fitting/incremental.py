@@ -18,11 +18,11 @@ from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.data.heaps import Heap
 from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators.arguments import check_arguments
-from logmark.hmm.families.base import Family, MStepSettings
+from logmark.hmm.families.family import Family, MStepSettings
 from logmark.hmm.fitting import fit
 from logmark.hmm.fitting.em import BaumWelch, EMRun, SufficientStatistics
 from logmark.hmm.fitting.partitions import Partitions
-from logmark.hmm.fitting.weights import weighed
+from logmark.hmm.fitting.sequence_weights import weighed
 from logmark.hmm.inference.blocked import Statistics, added, scaled
 from logmark.hmm.parameters import HMMParameters
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family, MStepSettings
 from logmark.hmm.families.categorical import Categorical
+from logmark.hmm.families.family import Family, MStepSettings
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.families.product import symbols_of
 from logmark.hmm.fitting import split_merge

@@ -10,7 +10,7 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings
+from logmark.hmm.families.family import NEGLIGIBLE, Family, MStepSettings
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.inference.blocked import Statistics
 from logmark.hmm.initialisation.strategies import InitialGuess

@@ -12,8 +12,8 @@ import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import NEGLIGIBLE, Family, MStepSettings
 from logmark.hmm.families.categorical import Categorical
+from logmark.hmm.families.family import NEGLIGIBLE, Family, MStepSettings
 from logmark.hmm.families.mixture import Mixture
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.inference.blocked import Statistics

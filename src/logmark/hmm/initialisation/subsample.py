@@ -9,7 +9,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.hmm.data.column_stats import ColumnStats
 from logmark.hmm.data.sequences import Sequences
-from logmark.hmm.families.base import Family
+from logmark.hmm.families.family import Family
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.inference.blocked import Statistics
 from logmark.hmm.initialisation import kmeans

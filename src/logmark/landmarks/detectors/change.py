@@ -6,7 +6,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.yearly import is_seasonal
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.explain.wording import amounts_of, date_of, name_of
+from logmark.landmarks.explain.wording import amounts_of, date_of, subject_of
 from logmark.logs.timeline import DAY
 
 TYPE = "change"
@@ -59,4 +59,4 @@ def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     when = f"since {date_of(timeline.clock[start])}"
     if candidate.stop < len(timeline):
         when = f"from {date_of(timeline.clock[start])} to {date_of(timeline.clock[candidate.stop - 1])}"
-    return f"{name_of(found.channel(index))} about {now} {when}, before that {earlier}"
+    return f"{subject_of(found.channel(index))} about {now} {when}, before that {earlier}"

@@ -19,7 +19,7 @@ NO, YES, UNKNOWN = 0, 1, 2  # an unknown step neither counts toward a run nor en
 SAMPLED = 17  # of a long log, every so many states tell what is usual; a prime, to keep step with no cycle
 
 
-class Run(NamedTuple):
+class LongRun(NamedTuple):
     start: int
     stop: int
     significance: float
@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
 def long_runs(
     evidence: Evidence, name: str, states: Array, least_scale: float, tests: int, edges: Array | None = None
-) -> list[Run]:
+) -> list[LongRun]:
     """The runs of YES that are longer than chance makes any in such a log.
 
     There is a state for each step, or for each piece between `edges`; `least_scale` counts those.
@@ -50,7 +50,8 @@ def long_runs(
     significances = evidence.calibration(name, fit_null).significance(lengths, len(calendar.slot), tests)
     starts, stops = (starts, stops) if edges is None else (edges[starts], edges[stops])
     return [
-        Run(int(starts[i]), int(stops[i]), float(significances[i])) for i in np.flatnonzero(significances > 0)
+        LongRun(int(starts[i]), int(stops[i]), float(significances[i]))
+        for i in np.flatnonzero(significances > 0)
     ]
 
 

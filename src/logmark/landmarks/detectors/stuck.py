@@ -6,7 +6,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.detectors.runs import UNKNOWN, YES, long_runs
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.explain.wording import amount, lasting, name_of
+from logmark.landmarks.explain.wording import amount, lasting, name_of, state_of
 
 TYPE = "stuck"
 
@@ -30,6 +30,8 @@ def propose(evidence: Evidence) -> list[Candidate]:
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     channel, step = evidence.residuals.channel(index), evidence.timeline.step
     value = np.nanmedian(evidence.residuals.observed(index)[candidate.start : candidate.stop])
+    if channel.kind == "flag":
+        return f"{state_of(channel, value)} without a break for {lasting(candidate.length * step)}"
     return (
         f"{name_of(channel)} stuck at {amount(channel, value, step)} for {lasting(candidate.length * step)}"
     )

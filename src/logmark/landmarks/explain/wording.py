@@ -83,11 +83,16 @@ def name_of(channel: Channel) -> str:
     return name_and_unit(channel)[0] if channel.kind == "measurement" else words(channel.name)
 
 
+def subject_of(channel: Channel) -> str:
+    """The name as it stands before an amount. That of a flag is the share of the time that it was on."""
+    return name_of(channel) + " on" * (channel.kind == "flag")
+
+
 def amounts_of(channel: Channel, first: float, second: float, step: int) -> tuple[str, str]:
     """Two of a channel's values; the first has the unit."""
     if channel.kind == "flag":
         one, other = amounts(100 * first, 100 * second, whole=True)
-        return f"on {one}% of the time", f"{other}%"
+        return f"{one}% of the time", f"{other}%"
     one, other = amounts(first, second, whole=channel.kind == "count")
     if channel.kind == "count":
         return f"{one}{f' {channel.unit}' if channel.unit else ''} {_rate(step)}", other
@@ -109,7 +114,7 @@ def about_number(channel: Channel, observed: float, usual: float, step: int, how
         now, before = amounts(observed, usual, whole=True)
         return f"{now} {words(channel.name)} {_rate(step)}{how}, usually {before}"
     now, before = amounts_of(channel, observed, usual, step)
-    return f"{name_of(channel)} {now}{'' if channel.kind == 'flag' else how}, usually {before}"
+    return f"{subject_of(channel)} {now}{'' if channel.kind == 'flag' else how}, usually {before}"
 
 
 def state_of(channel: Channel, code: float) -> str:

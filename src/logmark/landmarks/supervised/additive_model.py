@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks.supervised.cross_validation import stratified_subsample
-from logmark.landmarks.supervised.features import CLOCK
+from logmark.landmarks.supervised.step_features import CLOCK
 from logmark.landmarks.supervised.training_set import TrainingSet
 
 PERCENTILES = np.array([0.5, 3, 20, 50, 80, 90, 97, 99.5])

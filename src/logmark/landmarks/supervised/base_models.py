@@ -13,7 +13,7 @@ from logmark.landmarks.network.noisy_or import noisy_or
 from logmark.landmarks.network.subnetwork import SubnetworkSearch
 from logmark.landmarks.network.training import EncodedRows, fit_ensemble
 from logmark.landmarks.supervised.additive_model import AdditiveProbit
-from logmark.landmarks.supervised.features import CLOCK, COMMON, UNUSUAL, Feature
+from logmark.landmarks.supervised.step_features import CLOCK, COMMON, UNUSUAL, Feature
 from logmark.landmarks.supervised.training_set import TrainingSet
 
 BASE_MODELS = ("probit", "networks", "unusualness")

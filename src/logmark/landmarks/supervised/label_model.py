@@ -32,9 +32,9 @@ from logmark.landmarks.supervised.base_models import (
 )
 from logmark.landmarks.supervised.cross_validation import POOLED, SPLIT_WORDS, average_precision, day_folds
 from logmark.landmarks.supervised.decoding import decode_episodes
-from logmark.landmarks.supervised.features import UNUSUAL, Feature, compute_features, mean_around
 from logmark.landmarks.supervised.prior import finder_prior
 from logmark.landmarks.supervised.stacking import Stacker, calibration_offset
+from logmark.landmarks.supervised.step_features import UNUSUAL, Feature, compute_features, mean_around
 from logmark.landmarks.supervised.training_set import StepLabels, TrainingSet
 from logmark.logs.column_names import distinct
 from logmark.logs.parsing.durations import format_duration

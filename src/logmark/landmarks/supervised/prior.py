@@ -4,7 +4,7 @@ from logmark._core.arrays import Array
 from logmark.landmarks.analysis import step_scores
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.selection import find_episodes
-from logmark.landmarks.supervised.features import log_unusualness
+from logmark.landmarks.supervised.step_features import log_unusualness
 
 
 def finder_prior(evidence: Evidence) -> Array:

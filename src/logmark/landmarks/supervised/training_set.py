@@ -10,14 +10,14 @@ from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.supervised.cross_validation import stratified_subsample
-from logmark.landmarks.supervised.features import (
+from logmark.landmarks.supervised.prior import finder_prior
+from logmark.landmarks.supervised.step_features import (
     COMMON,
     Feature,
     candidate_features,
     compute_features,
     mean_around,
 )
-from logmark.landmarks.supervised.prior import finder_prior
 from logmark.logs.timeline import DAY
 
 StepLabels: TypeAlias = Mapping[str | None, Array]

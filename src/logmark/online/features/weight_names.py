@@ -8,7 +8,7 @@ from logmark._core.arrays import Array
 from logmark.online.features.hashing import column_seed
 from logmark.online.features.readers import Block
 from logmark.online.kernels import records as at
-from logmark.online.linear.settings import cross_name
+from logmark.online.linear.kernel_settings import cross_name
 
 BIAS_NAME = "(bias)"
 

@@ -11,10 +11,11 @@ from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_a
 from logmark.online.features.expansion import add_crosses, add_indicators, expand, update_columns
 from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
-from logmark.online.kernels import forgetting, gaussian, one_vs_rest, serial_errors, update
+from logmark.online.kernels import forgetting, one_vs_rest, serial_errors, update
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import records as at
+from logmark.online.kernels import regression_update as gaussian
 from logmark.online.kernels.adf import factors
 
 NEW_CLASS = -1

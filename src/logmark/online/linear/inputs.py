@@ -10,7 +10,7 @@ from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.frames.columns import Column, as_table
 from logmark.online.features.cells import checked_row, is_row
 from logmark.online.features.readers import ColumnRows, DictRows, RowSource, SparseRows
-from logmark.online.linear.settings import LinearSettings
+from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.state import LinearState
 
 MOST_FILLED_CELLS = 250_000_000

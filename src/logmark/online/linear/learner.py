@@ -18,7 +18,7 @@ from logmark._core.validation import check_float, check_int
 from logmark.online.features.readers import RowSource
 from logmark.online.linear import batches
 from logmark.online.linear.inputs import read_rows
-from logmark.online.linear.settings import LinearSettings
+from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.state import LinearState
 
 MOST_WEIGHT = 1e12

@@ -14,14 +14,14 @@ from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import joined
 from logmark.online.features.readers import Block, DictPlan, DictRows, RowReader
 from logmark.online.kernels import records as at
-from logmark.online.kernels.gaussian import FIELDS, SD_PER_MEAN_ERROR, no_errors
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS
+from logmark.online.kernels.regression_update import FIELDS, SD_PER_MEAN_ERROR, no_errors
 from logmark.online.kernels.row_loop import run
 from logmark.online.kernels.single_row import NO_ROOM, UNREADABLE, run_row
 from logmark.online.linear import batches
 from logmark.online.linear.eviction import WeightBeliefs
+from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.schedule import interrupts_held
-from logmark.online.linear.settings import LinearSettings
 from logmark.online.linear.weight_table import WeightTable, beliefs_of
 
 KEPT_AT_CAP = 0.75

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from logmark.online.kernels.model_averaging import LATE_PRIOR, posterior_shares
+from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.learner import exclusive
-from logmark.online.linear.settings import LinearSettings
 from logmark.online.probit.base import ProbitBase
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from logmark._core.errors import InputError
 from logmark._core.validation import check_int, generator
 from logmark.online.linear import batches
 from logmark.online.linear.inspection import InspectableLearner, critical_value
+from logmark.online.linear.kernel_settings import LinearSettings, single_member
 from logmark.online.linear.learner import exclusive
-from logmark.online.linear.settings import LinearSettings, single_member
 from logmark.online.probit.base import ProbitBase
 
 

@@ -46,7 +46,7 @@ class Calibration:
         priors = np.bincount(places, self.priors, count)
         return replace(self, priors=priors, commonest=int(places[self.commonest]))
 
-    def scorer(self, labels: Array, counts: Array) -> "Scorer":
+    def scorer(self, labels: Array, counts: Array) -> "PrototypeOdds":
         """For the prototypes of these classes and counts."""
         priors, penalties = (
             self.priors[labels] * (counts / counts.max()) ** self.count_power,
@@ -56,7 +56,7 @@ class Calibration:
             penalties = np.maximum(priors / priors.max(), 1e-60) ** (-1 / self.inverse_temperature)
         elif self.decision == "commonest":
             penalties[labels != self.commonest] = np.inf
-        return Scorer(self.offset, self.inverse_temperature, priors, penalties)
+        return PrototypeOdds(self.offset, self.inverse_temperature, priors, penalties)
 
 
 @kernel
@@ -84,7 +84,7 @@ def _decide(
             decided[i] = label if better else rival_label
 
 
-class Scorer(NamedTuple):
+class PrototypeOdds(NamedTuple):
     """A calibration laid out by prototype: its prior, and the factor on its distance when deciding.
 
     The methods take a search's results by class: int32 nearest[class, row] and float32 squared[class, row].

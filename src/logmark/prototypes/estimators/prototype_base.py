@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
-from logmark.prototypes.algorithms.calibration import Calibration, Scorer
+from logmark.prototypes.algorithms.calibration import Calibration, PrototypeOdds
 from logmark.prototypes.display.result_frames import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
 from logmark.prototypes.neighbours.brute import project
@@ -25,7 +25,7 @@ class PrototypeIndex(NamedTuple):
 
     overall: Any
     by_class: Any
-    scorer: Scorer
+    scorer: PrototypeOdds
 
 
 class BasePrototypeClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableClassifier):  # type: ignore[misc]

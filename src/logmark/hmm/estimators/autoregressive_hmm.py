@@ -14,7 +14,7 @@ from logmark.hmm.data.sequences import Sequences
 from logmark.hmm.estimators.arguments import N_INIT, N_ITER, TOL
 from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.families.autoregressive import Autoregressive
-from logmark.hmm.families.base import Family, MStepSettings
+from logmark.hmm.families.family import Family, MStepSettings
 from logmark.hmm.families.full_gaussian import check_covariances
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.inference.blocked import Statistics

@@ -17,7 +17,7 @@ from logmark.hmm.data.covariates import check_covariates
 from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import ObservedColumns
 from logmark.hmm.estimators import chains
-from logmark.hmm.families.base import Family
+from logmark.hmm.families.family import Family
 from logmark.hmm.families.product import symbols_of
 from logmark.hmm.fitting.partitions import Partitions
 from logmark.hmm.parameters import HMMParameters

@@ -17,7 +17,7 @@ from logmark.hmm.estimators.arguments import check_arguments
 from logmark.hmm.estimators.base import BaseHMM
 from logmark.hmm.fitting.fit import encode_data, fit_encoded
 from logmark.hmm.fitting.partitions import Partitions
-from logmark.hmm.fitting.weights import weighed
+from logmark.hmm.fitting.sequence_weights import weighed
 
 MANY_SEQUENCES = 20
 TIE_MARGIN = (
