@@ -41,8 +41,8 @@ def known_events() -> Result:
     return Result(
         "Known events in real logs",
         "An episode finds an event if its peak lies in it. AP is the average precision of a log's first 200 "
-        "episodes, and F1 is that of the landmarks listed unasked. The ranker was fitted on these sets; under "
-        "'held out' it was fitted again without the set, or any from the same source. The detectors and "
+        "episodes, and F1 is that of the landmarks listed unasked. The ranker was fitted on these sets. "
+        "Under 'held out' it was fitted again without the set, or any of the same source. The detectors and "
         "their settings were designed with all the sets in view, so expect less on other logs. "
         "[Data sets](data.md) has their sources.",
         ["set", "AP", "F1", "held out: AP", "F1", *(f"{name}: AP" for name in usual_way.METHODS)],
@@ -81,7 +81,7 @@ def plain_events() -> Result:
             )
     return Result(
         "Plain events planted in real logs",
-        "Simulated events, each alone in a few weeks of a real log. One is found if a landmark that is listed "
+        "Simulated events, each alone in a few weeks of a real log. One is found if a landmark listed "
         "unasked overlaps it by 0.4 of their union. The ranker was fitted on these too.",
         ["event", "logs", "found", "landmarks listed, median"],
         [

@@ -60,8 +60,8 @@ def _range(means: Array, per_day: int) -> Array:
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     found, step = evidence.residuals, evidence.timeline.step
     values, inside = found.observed(index), slice(candidate.start, candidate.stop)
-    others = np.delete(values, inside)
-    usual = found.baselines[index].origin if np.isnan(others).all() else np.nanmean(others)
+    earlier = values[: candidate.start]
+    usual = earlier[~np.isnan(earlier)][-2 * candidate.length :].mean()
     now, before = amounts_of(found.channel(index), float(np.nanmean(values[inside])), usual, step)
-    duration = lasting(candidate.length * step)
-    return f"{name_of(found.channel(index))} at its lowest for {duration}: {now} on average, usually {before}"
+    name, duration = name_of(found.channel(index)), lasting(candidate.length * step)
+    return f"{name} at its lowest for {duration}: {now} on average, before that {before}"
