@@ -45,7 +45,7 @@ class TableOptions:
     encoding: str | None = None
     """The file's text encoding, such as cp1252 or utf-16. Default: UTF-8."""
     sheet: str | None = None
-    """The sheet of an Excel file."""
+    """The sheet of an Excel file, or the table of a SQLite database."""
     na: Repeated = ()
     """A value that means missing, such as -999. May be repeated."""
 
@@ -85,6 +85,8 @@ class LogOptions(TableOptions):
     """COLUMN=KIND: measurement, count, total, flag, category, latitude or longitude. May be repeated."""
     ignore: Repeated = ()
     """Columns to leave out: a name, a comma list or a glob. May be repeated."""
+    database_table: Annotated[str | None, Parameter(name="--table")] = None
+    """The table or view of a SQLite database."""
     start: str | None = None
     """Leave out rows before this time."""
     end: str | None = None
@@ -93,6 +95,7 @@ class LogOptions(TableOptions):
     def keywords(self) -> dict[str, Any]:
         """As the fields of `ReadOptions`."""
         given = asdict(self)
+        given["table"] = given.pop("database_table")
         groups: dict[str, list[str]] = {}
         for name, glob in (pair(text, "--group", "NAME=GLOB") for text in given.pop("group")):
             groups.setdefault(name, []).append(glob)

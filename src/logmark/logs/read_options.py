@@ -37,6 +37,8 @@ class ReadOptions:
     """The text encoding. Default: UTF-8."""
     sheet: str | None = None
     """The sheet of a workbook. Default: the largest."""
+    table: str | None = None
+    """The table or view of a SQLite database. Default: the table with the most rows."""
     start: str | date | None = None
     """Leave out rows before this time."""
     end: str | date | None = None

@@ -55,7 +55,8 @@ class SqliteTables:
         if not isinstance(source, OpenFile) or not source.head.startswith(SQLITE):
             return None
         present = {name for (name,) in source.database.execute("SELECT name FROM sqlite_master")}
-        return source.database if self.names <= present else None
+        named = lookup(source.options.table or "", list(map(str, present)))  # that table is wanted as it is
+        return source.database if self.names <= present and not named else None
 
 
 class JsonPaths:

@@ -16,10 +16,12 @@ from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.formats.tabular.excel import Workbook
 from logmark.logs.formats.tabular.parquet import Parquet
+from logmark.logs.formats.tabular.sqlite import SqliteTable
 
 # The first that recognises a file reads it. Binary formats come first, since the others decode its head.
 FORMATS: tuple[type[Format], ...] = (
     Parquet,
+    SqliteTable,
     Workbook,
     XmlDocument,
     JsonDocument,
