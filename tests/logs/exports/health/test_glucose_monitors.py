@@ -71,6 +71,12 @@ def test_dexcom_keeps_values_beyond_the_sensors_range(tmp_path, separator):
     assert [total(log, name) for name in names] == [300, 3.5, 12, 30]
 
 
+def test_columns_may_be_in_any_order(tmp_path):
+    path = dexcom(tmp_path / "clarity.csv")
+    path.write_text("\n".join(",".join(line.split(",")[::-1]) for line in path.read_text().splitlines()))
+    assert channel(read_log(path), "glucose").tolist() == [*LEVELS, 40, 400]
+
+
 def test_naming_a_column_reads_it_as_a_plain_table(tmp_path):
     log = read_log(libre(tmp_path / "libre.csv"), ReadOptions(time="Device Timestamp"))
     assert not log.schema.sources[0].table

@@ -8,12 +8,13 @@ from logmark._core.errors import InputError, LimitError
 from logmark.logs.column_names import lookup
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.health.text_table import TextTable, seconds
+from logmark.logs.exports.health.text_table import TextTable, header_with, seconds
 from logmark.logs.timeline import DAY, SECOND
 
 # Other languages have these first columns in the same order.
 FIRST = ("Activity Type", "Date", "Favorite", "Title", "Distance", "Calories", "Time", "Avg HR", "Max HR")
-CELL = r'[^,;\t"\n]{1,40}'
+NEEDED = ("Activity Type", "Date", "Title", "Distance", "Time")
+CELL = r'[^\s,;"]+(?:[ \xa0][^\s,;"]+)*'  # no space at its ends, or a padded table would take ages to match
 FOREIGN = (
     rf"(?:{CELL}(,)){{8}}.*Training Stress Score®.*\n"
     rf"\"?{CELL}(,)\d{{4}}-\d\d-\d\d \d\d:\d\d:\d\d(,)(?:true|false)(,)"
@@ -23,9 +24,7 @@ MOST_SPORTS = 200
 
 def _activities(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     frame = frame.rename({found: name for name in FIRST if (found := lookup(name, frame.columns))})
-    if missing := [
-        name for name in ("Activity Type", "Date", "Title", "Distance", "Time") if name not in frame
-    ]:
+    if missing := [name for name in NEEDED if name not in frame]:
         raise InputError(f"it has no column {missing[0]!r}")
     time, distance = seconds("Time"), _number("Distance").replace(0, None)
     columns = [
@@ -54,15 +53,12 @@ def _translated(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
 
 def _number(name: str) -> pl.Expr:
     """No value has three decimals, so a mark before three digits separates thousands, in any locale."""
-    plain = pl.col(name).str.replace_all(r"[.,\s'](\d{3})", "${1}")
+    plain = pl.col(name).str.replace_all(r"[.,\s'](\d{3})\b", "${1}")
     return plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
+ENGLISH = header_with(*(rf"{name}[\" ]*(?:[,;\t]|$)" for name in NEEDED), "(?:Avg HR|Favorite|Best Lap)")
 EXPORTS = (
-    Export(
-        "Garmin",
-        TextTable(r"Activity Type(,)Date(,)(?:Favorite(,))?Title(,)Distance(,)(?:Calories(,))?Time\b"),
-        _activities,
-    ),
+    Export("Garmin", TextTable(ENGLISH), _activities),
     Export("Garmin", TextTable(FOREIGN), _translated),
 )

@@ -8,7 +8,7 @@ from logmark._core.errors import InputError
 from logmark.logs.exports import declare
 from logmark.logs.exports.declare import DeclaredColumn
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.health.text_table import TextTable, decimal, named, seconds
+from logmark.logs.exports.health.text_table import TextTable, decimal, header_with, named, seconds
 from logmark.logs.timeline import MINUTE
 
 LIBRE_AMOUNTS = (
@@ -55,14 +55,14 @@ def _libre(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
 def _dexcom(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     """The rows with no time hold the wearer's name and the thresholds of alerts."""
     time, glucose = _column(frame, "Timestamp", "times"), _column(frame, "Glucose Value", "glucose")
-    event, unit = pl.col(_column(frame, "Event Type", "events")), _unit(glucose)
+    event, unit = pl.col(_column(frame, "Event Type", "events")).str.to_lowercase(), _unit(glucose)
     subtype = pl.coalesce(*named(frame, "Event Subtype"), pl.lit(""))
     word, (low, high) = pl.coalesce(glucose, subtype).str.to_lowercase(), DEXCOM_RANGE[unit]
     level = pl.when(word == "low").then(low).when(word == "high").then(high).otherwise(decimal(glucose))
     columns = [
-        declare.measurement("glucose", pl.when(event == "EGV").then(level), unit),
-        declare.reading("finger-prick glucose", pl.when(event == "Calibration").then(level), unit),
-        declare.context("note", pl.when(event == "Health").then(subtype)),
+        declare.measurement("glucose", pl.when(event == "egv").then(level), unit),
+        declare.reading("finger-prick glucose", pl.when(event == "calibration").then(level), unit),
+        declare.context("note", pl.when(event == "health").then(subtype)),
     ]
     for each in named(frame, "Insulin Value")[:1]:
         long = subtype.str.contains("(?i)long")
@@ -73,12 +73,11 @@ def _dexcom(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     ]
     for each in named(frame, "Duration")[:1]:
         columns.append(
-            declare.amount("exercise", pl.when(event == "Exercise").then(seconds(each) / 60), "min")
+            declare.amount("exercise", pl.when(event == "exercise").then(seconds(each) / 60), "min")
         )
     yield from _tables(frame.drop_nulls(time), time, columns, 5 * MINUTE)
 
 
-EXPORTS = (
-    Export("Libre", TextTable(r".{0,99}(?:Device|Meter) Timestamp(,)Record Type(,)Historic Glucose"), _libre),
-    Export("Dexcom", TextTable(r".{0,20}Timestamp \(YYYY-MM-DD.hh:mm:ss\)(,)Event Type"), _dexcom),
-)
+LIBRE = header_with("(?:Device|Meter) Timestamp", "Record Type", "Historic Glucose")
+DEXCOM = header_with(r"Timestamp \(YYYY", "Event Type", "Glucose Value")
+EXPORTS = (Export("Libre", TextTable(LIBRE), _libre), Export("Dexcom", TextTable(DEXCOM), _dexcom))

@@ -38,6 +38,11 @@ class TextTable:
         return _table(lines[found.string.count("\n", 0, found.start()) :], found[1])
 
 
+def header_with(*names: str) -> str:
+    """The pattern of a header with columns that start like these, in any order."""
+    return "".join(rf"(?=(?:.{{0,999}}[,;\t][\" ]{{0,3}})?{name})" for name in names) + r"[^,;\t\n]*(,)"
+
+
 def _table(lines: list[str], separator: str) -> pl.DataFrame:
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
