@@ -60,6 +60,43 @@ def reading_logs() -> Result:
     )
 
 
+def write_apple_health(path: Path, megabytes: int) -> None:
+    """A record of about 400 bytes every 40 seconds, of four types, a third of them from a phone."""
+    kinds = pl.Series(["HeartRate", "ActiveEnergyBurned", "StepCount", "DistanceWalkingRunning"])
+    record = (
+        ' <Record type="HKQuantityTypeIdentifier{}" sourceName="My {}" sourceVersion="10.1" '
+        'device="&lt;&lt;HKDevice: 0x282e3a260&gt;, name:A device, manufacturer:Apple Inc., model:A model, '
+        'hardware:Hardware6,1, software:10.1&gt;" unit="count" creationDate="{}" startDate="{}" endDate="{}" '
+        'value="{}"/>'
+    )
+    with path.open("wb") as file:
+        file.write(b'<HealthData locale="en_GB">\n')
+        for first in range(0, megabytes * 2650, 26_500):
+            at = pl.int_range(first, first + 26_500, eager=True)
+            start, end = (
+                pl.from_epoch(1_500_000_000 + 40 * at + s).dt.strftime("%F %T +0100") for s in (0, 200)
+            )
+            source = pl.Series(["iPhone", "Watch", "Watch"])[at % 3]
+            lines = pl.select(pl.format(record, kinds[at % 4], source, end, start, end, at % 97))
+            lines.write_csv(file, include_header=False, quote_style="never")
+        file.write(b"</HealthData>\n")
+
+
+def reading_apple_health() -> Result:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "export.xml"
+        for megabytes in (100, 2000):
+            write_apple_health(path, megabytes)
+            rows.append([path.stat().st_size // 10**6, *run_process([sys.executable, "-c", READ_LOG, path])])
+    return Result(
+        "Apple Health",
+        "From a simulated export.xml to a timeline, in a fresh process, imports included.",
+        ["file, MB", "seconds", "memory, MB"],
+        rows,
+    )
+
+
 def reading_tables() -> Result:
     import pandas as pd
 
@@ -124,4 +161,4 @@ def published_logs() -> Result:
     )
 
 
-BENCHMARKS = [reading_tables, streaming, published_logs, reading_logs]
+BENCHMARKS = [reading_tables, streaming, published_logs, reading_logs, reading_apple_health]
