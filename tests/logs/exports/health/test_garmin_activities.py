@@ -34,6 +34,9 @@ def test_activities_add_up_by_the_day(tmp_path, text):
 
 
 def test_a_plain_table_padded_with_spaces_is_not_taken_for_a_list(tmp_path):
-    rows = [["date", *"abcdefghij"], *([f"2023-01-{day}", *[str(day % 7)] * 10] for day in range(10, 30))]
+    rows = [
+        ["date", *"abcdefghij"],
+        *([f"2023-01-{day}", *[str(day * day % 23)] * 10] for day in range(10, 30)),
+    ]
     (tmp_path / "padded.csv").write_text("\n".join("   ,   ".join(row) for row in rows))
     assert not read_log(tmp_path / "padded.csv").schema.sources[0].table
