@@ -56,6 +56,7 @@ def read_declared(
             for name, column in zip(names, table.columns, strict=True)
         },
         tuple(name for name in columns if name not in used),
+        table.one_per_time,
     )
 
 

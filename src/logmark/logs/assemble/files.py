@@ -191,7 +191,10 @@ def _filtered(table: SourceTable, kept: Array) -> SourceTable:
 def _not_repeated(table: SourceTable, file: Array) -> Array:
     """The rows that no earlier file has. Exports made on different days overlap."""
     rows = table.rows
-    columns = [pl.Series(rows.times), *(c for c in rows.frame if not c.dtype.is_nested())]
+    columns = [
+        pl.Series(rows.times),
+        *(c for c in rows.frame if not (c.dtype.is_nested() or table.one_per_time)),
+    ]
     columns += [] if table.labels is None else [table.labels]
     content = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)]).hash_rows()
     hashes = pl.DataFrame({"file": file, "content": content})

@@ -28,6 +28,7 @@ class SourceTable:
     known: SourceSpec | None  # what the schema says about it
     meanings: dict[str, Meaning] = field(default_factory=dict)  # by column, in an export
     housekeeping: tuple[str, ...] = ()
+    one_per_time: bool = False
 
 
 def common_name(names: list[str]) -> str:

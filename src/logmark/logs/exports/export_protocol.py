@@ -32,6 +32,7 @@ class DeclaredTable:
     offset: Values | None = None  # microseconds by which the clock of each row's times is ahead of UTC
     step: int = 0  # the one that suits it, in microseconds
     group: str = ""  # of its channels; by default, its name
+    one_per_time: bool = False  # where files give one time different values, only the first file counts
     priority: int = 0  # rows are left out where a table of the same name and a higher priority has the time
 
 

@@ -1,0 +1,1 @@
+"""What homes and their meters record."""
