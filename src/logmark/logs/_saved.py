@@ -5,7 +5,8 @@ from logmark._core.persistence.registry import SavedClass
 CLASSES = {
     "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
     "ChannelSpec": SavedClass(
-        "schema.ChannelSpec", "signal aggregation sampling level longitude entity_sampling unit rule accuracy"
+        "schema.ChannelSpec",
+        "signal aggregation sampling level longitude entity_sampling unit rule accuracy drop_outs",
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),

@@ -20,9 +20,16 @@ Aggregation: TypeAlias = Literal[
     "amount",  # the same, where a row that spans steps is shared among them
     "state",  # the mean or the commonest level, weighted by how long each value stood
     "cover",  # the share of the step inside intervals, of one level or of any
+    "north",  # the mean cosine of a direction in degrees
+    "east",  # its mean sine
     "place",
     "distance",
     "movement",
+]
+DropOuts: TypeAlias = Literal[
+    "single",  # one low reading between two sound ones is no reset
+    "returning",  # nor are several, if the total comes back to its level
+    "missing",  # and the total is never reset, so a fall to zero is no reading
 ]
 BY_FILE = "file"
 
@@ -71,6 +78,7 @@ class ChannelSpec:
     unit: str = ""  # that the cells were written in, and that later ones are converted to
     rule: str = field(default="", compare=False)  # the name of the rule that chose its kind
     accuracy: str | None = None  # the signal that filters a latitude's fixes
+    drop_outs: DropOuts = "returning"  # of a running total
 
 
 @dataclass(frozen=True)

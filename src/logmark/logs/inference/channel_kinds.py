@@ -15,8 +15,9 @@ from logmark.logs.profiles.column_profile import GIVEN_KINDS, ColumnProfile
 
 MARK = "mark"  # a flag that is off where it is blank
 CONTEXT = "context"
-# Kinds that make channels. `exports.declare` describes the last four.
-KINDS = (*GIVEN_KINDS, MARK, EVENTS, "amount", "duration", "reading", "state")
+ANGLE = "angle"
+# Kinds that make channels. `exports.declare` describes amounts, durations, readings and states.
+KINDS = (*GIVEN_KINDS, MARK, EVENTS, "amount", "duration", "reading", "state", ANGLE)
 # Any other outcome is a reason to leave a column out, which the notes show.
 CONSTANT, EMPTY, IDENTIFIER, CALENDAR, TEXT = "constant", "empty", "id or row number", "calendar", "free text"
 MOST_LEVELS = 100
@@ -102,6 +103,27 @@ def _comes_near_zero(column: ColumnProfile) -> bool:
     return column.quantile(0.02) <= max(1, 0.25 * column.quantile(0.5)) and column.high != 100
 
 
+def _is_named_total(column: ColumnProfile) -> bool:
+    rises = column.order.mostly_rises and not column.order.rises_evenly
+    return rises and column.low >= 0 and _says(column, keywords.TOTAL_WORDS)
+
+
+def _is_angle(column: ColumnProfile) -> bool:
+    """Whether it is named like a direction, and comes near both ends of a circle of degrees."""
+    named = _says(column, keywords.DIRECTION_WORDS) or {"wind", "deg"} <= set(words(column.name))
+    circle = column.low >= -180 and column.high <= 360 and 300 <= column.high - column.low <= 360
+    return named and circle and not _says(column, keywords.DERIVED_WORDS)
+
+
+def _is_irregular_amount(column: ColumnProfile) -> bool:
+    """Rows on a clock are not summed, since a missing one would look like a fall."""
+    if column.meaning or _says(column, keywords.MEASURE_WORDS | keywords.LEVEL_WORDS):
+        return False
+    found = [each.frequency for each in (column.timings | column.value_timings).values() if each.frequency]
+    irregular = column.of_events or 2 * sum(each.regular for each in found) < len(found)
+    return irregular and _says(column, keywords.SUMMED_WORDS)
+
+
 def _declared(column: ColumnProfile) -> str:
     return (column.meaning and column.meaning.kind) or ""
 
@@ -131,13 +153,16 @@ RULES = (
     KindRule("a few different texts", lambda c: c.cells == "text", "category"),
     # Numbers.
     KindRule("restates the time", lambda c: c.order.restates_time, CALENDAR),
+    KindRule("only rises, and is named like a total", _is_named_total, "total"),
     KindRule("0 and 1, named like a count",
              lambda c: is_flag(c) and (_is_plural(c) or _says(c, keywords.NUMBER_WORDS)), "count"),
     KindRule("0 and 1", is_flag, "flag"),
     KindRule("counts rows or seconds", lambda c: c.order.rises_evenly or _numbers_rows(c), IDENTIFIER),
     KindRule("a few whole numbers, named like a code", _is_code, "category"),
     KindRule("whole numbers, named like an id", _is_id, IDENTIFIER),
+    KindRule("degrees all round, named like a direction", _is_angle, ANGLE),
     KindRule("only rises, but for resets", lambda c: c.low >= 0 and c.order.accumulates, "total"),
+    KindRule("irregular rows, named like an amount", _is_irregular_amount, "amount"),
     KindRule("fractions or negative numbers", lambda c: not c.whole or c.low < 0, "measurement"),
     KindRule("named as a number of things", lambda c: _says(c, keywords.NUMBER_WORDS), "count"),
     KindRule("named like a measurement", lambda c: _says(c, keywords.MEASURE_WORDS), "measurement"),

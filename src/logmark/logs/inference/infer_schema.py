@@ -12,10 +12,11 @@ from logmark.logs.column_names import distinct, fold, fold_value, unnamed
 from logmark.logs.inference import channel_groups as groups
 from logmark.logs.inference import checks
 from logmark.logs.inference.channel_groups import chosen_group, prefix
-from logmark.logs.inference.channel_kinds import CONSTANT, CONTEXT, EMPTY, KINDS, decide_kind
+from logmark.logs.inference.channel_kinds import ANGLE, CONSTANT, CONTEXT, EMPTY, KINDS, decide_kind
 from logmark.logs.inference.new_channels import (
     KIND_OF,
     Made,
+    angle_channels,
     channel_of,
     counts_labels,
     label_channel,
@@ -182,7 +183,7 @@ def _channels(
     channel, spec = channel_of(column, decision, schema.step, group)
     if labels:
         return [label_channel(level, group, spec) for level in _levels(column, (), MOST_TALLIES)]
-    return [(channel, spec)]
+    return angle_channels(channel, spec) if decision.kind == ANGLE else [(channel, spec)]
 
 
 def _levels(column: ColumnProfile, known: tuple[str, ...], most: int) -> tuple[str, ...]:

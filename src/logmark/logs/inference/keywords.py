@@ -25,6 +25,15 @@ COUNT_WORDS = vocabulary(
     "event click order sale hit view message"
 )
 NUMBER_WORDS = vocabulary("count cnt num number")
+TOTAL_WORDS = vocabulary("total counter cumulative odometer")
+# What adds up over rows, unlike a number of people in a room.
+SUMMED_WORDS = vocabulary(
+    "amount qty quantity step sale revenue cost paid spent calorie kcal kwh wh visit ride trip call request "
+    "click order hit view"
+)
+# Words that make such a name a level or a rate.
+LEVEL_WORDS = vocabulary("per balance remaining left open active pending queue queued stock length limit")
+DIRECTION_WORDS = vocabulary("direction dir winddir heading bearing azimuth course yaw angle")
 CODE_WORDS = vocabulary("kind type code status state mode category class id")
 SEVERITY_WORDS = vocabulary("level severity priority")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")

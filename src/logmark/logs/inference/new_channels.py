@@ -5,12 +5,12 @@ from typing import Any
 
 from logmark.logs.assemble.signals import EVENTS
 from logmark.logs.column_names import says, unnamed
-from logmark.logs.inference.channel_kinds import MARK, KindDecision, is_flag
+from logmark.logs.inference.channel_kinds import ANGLE, MARK, KindDecision, is_flag
 from logmark.logs.inference.keywords import COUNT_WORDS, axis_of
 from logmark.logs.profiles.column_profile import ColumnProfile
 from logmark.logs.profiles.timing import Timing, longest_quiet
 from logmark.logs.schema import Aggregation, ChannelSpec, Sampling
-from logmark.logs.timeline import DAY, Channel, Kind
+from logmark.logs.timeline import DAY, HOUR, Channel, Kind
 
 Made = tuple[Channel, ChannelSpec]
 # The kind of channel that an aggregation gives, where it has another name.
@@ -21,7 +21,10 @@ KIND_OF: dict[str, Kind] = {
     "amount": "count",
     "cover": "flag",
     "mark": "flag",
+    "north": "measurement",
 }
+# A reading that would stand for more steps than this, and for this long, counts once instead.
+SPARSE_STEPS, SPARSE_TIME = 12, 6 * HOUR
 
 
 def timings_of(column: ColumnProfile, kind: str) -> dict[str | None, Timing]:
@@ -35,8 +38,19 @@ def channel_of(column: ColumnProfile, decision: KindDecision, step: int, group: 
     kind: Any = KIND_OF.get(aggregation, aggregation)
     if aggregation == "state":
         kind = "flag" if is_flag(column) else "category" if column.cells == "text" else "measurement"
+    elif aggregation == "amount" and column.low < 0 and not column.meaning:
+        kind = "measurement"
     channel = Channel(column.name, kind, group, unit=column.meaning.unit if column.meaning else "")
-    return channel, _spec(column, decision, aggregation, step)
+    spec = _spec(column, decision, aggregation, step)
+    return channel, replace(spec, drop_outs="missing") if column.order.only_drops_out else spec
+
+
+def angle_channels(channel: Channel, spec: ChannelSpec) -> list[Made]:
+    """A direction as the two components of a unit vector, in which 359 degrees is beside 1."""
+    return [
+        (replace(channel, name=f"{channel.name} north", unit=""), spec),
+        (replace(channel, name=f"{channel.name} east", unit=""), replace(spec, aggregation="east")),
+    ]
 
 
 def counts_labels(column: ColumnProfile, kind: str) -> bool:
@@ -78,6 +92,8 @@ def _aggregation(column: ColumnProfile, kind: str) -> Aggregation:
     spans = column.source.shape == "interval" or (column.meaning and column.meaning.kind == "duration")
     if kind == "duration" or kind == EVENTS or counts_labels(column, kind):
         return "cover" if kind == "duration" or spans else "tally"
+    if kind == ANGLE:
+        return "north"
     if kind == "reading":
         return "measurement"
     if column.of_events and kind != "amount":
@@ -99,6 +115,9 @@ def _spec(column: ColumnProfile, decision: KindDecision, aggregation: Aggregatio
     for entity, timing in timings.items():
         if found := timing.frequency:
             own[entity] = found.sampling(step) if hold is None else Sampling(found.period, hold)
+            sparse = own[entity].hold > max(SPARSE_STEPS * step, SPARSE_TIME)
+            if sparse and hold is None and aggregation in ("measurement", "north"):
+                own[entity] = Sampling(found.period)
             # A state that is logged when it changes lasts until the next change.
             # Every other wait may be a sensor's fixed timeout, hence the high bound on regularity.
             logged = column.source.shape == "long" and aggregation in ("flag", "category")

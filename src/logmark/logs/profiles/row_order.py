@@ -1,7 +1,7 @@
 """What a column's values show when they are taken in order, or beside their times and other columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from logmark.logs.column_names import fold
 from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, axis_of, ends_with
 from logmark.logs.parsing.cell_values import floats
 from logmark.logs.resample.grid import Clock
+from logmark.logs.resample.totals import drop_outs, is_reset
 from logmark.logs.timeline import DAY, HOUR
 
 HEAD = 5000
@@ -24,7 +25,9 @@ class RowOrder:
     restates_time: bool = False
     rises_evenly: bool = False
     never_repeats: bool = False
-    accumulates: bool = False
+    mostly_rises: bool = False  # but for resets
+    accumulates: bool = False  # and often enough to tell without its name
+    only_drops_out: bool = False  # it seems to be reset, but comes back each time
     within_latitudes: bool = False
     narrow: bool = False  # as little spread as a coordinate has
     implied_by: tuple[str, ...] = ()  # the other labels of its events that determine it
@@ -40,13 +43,13 @@ def row_order(signal: Signal, clock: Clock, siblings: Iterable[Signal]) -> RowOr
     values, wall = values[known], (times + clock.offset(times))[known]
     whole = bool((values == np.round(values)).all())
     degrees = floats(signal.values.drop_nulls().head(HEAD)) if axis_of(signal.name) else None
-    return RowOrder(
+    return replace(
+        _as_total(signal.values),
         restates_time=_restates_calendar(values, wall) if whole else _restates_clock(values, wall),
         rises_evenly=_rises_evenly(values, wall, whole),
         never_repeats=whole
         and len(values) > 0
         and np.ptp(values) >= len(values) - 1 == len(np.unique(values)) - 1,
-        accumulates=_accumulates(signal.values),
         # A few values past 90 are marks for "no fix".
         within_latitudes=degrees is not None and len(np.unique(degrees[np.abs(degrees) > 90])) <= 3,
         narrow=degrees is not None and _narrow(degrees[~np.isnan(degrees)]),
@@ -75,18 +78,25 @@ def _restates_clock(hours: Array, wall: Array) -> bool:
     )
 
 
-def _accumulates(column: pl.Series) -> bool:
-    """Whether it only ever rises, but for resets."""
+def _as_total(column: pl.Series) -> RowOrder:
+    """The evidence that it is a running total."""
     for size in (2000, 500_000):
         values = floats(column.head(size))
         values = values[~np.isnan(values)]
         change = np.diff(values)
-        rises, falls = np.sum(change > 0), change < 0
-        resets = np.sum(values[1:][falls] <= 0.5 * values[:-1][falls])
-        if falls.sum() > 0.3 * rises + 5:
-            return False
-    return bool(
-        rises >= 8 and falls.sum() <= 0.25 * rises and falls.sum() - resets <= 0.002 * rises + 0.1 * resets
+        rises, falls = np.sum(change > 0), np.sum(change < 0)
+        if falls > 0.3 * rises + 5:
+            return RowOrder()
+    reset = is_reset(values[:-1], values[1:])
+    resets, returns = reset.sum(), reset[drop_outs(values)[0]].sum()
+    dips = falls - resets
+    mostly_rises = rises > 0 and falls <= 0.25 * rises and dips <= 0.002 * rises + 0.1 * resets
+    # Nothing that is counted comes at one exact rate, so in a steady ramp the dips are the news.
+    ramp = dips and np.mean(np.isclose(change, np.median(change), rtol=0.01) & (change > 0)) > 0.95
+    return RowOrder(
+        mostly_rises=bool(mostly_rises and not ramp),
+        accumulates=bool(mostly_rises and not ramp and rises >= 8),
+        only_drops_out=bool(0 < returns == resets),
     )
 
 

@@ -16,6 +16,7 @@ from logmark.logs.resample.context import context_of
 from logmark.logs.resample.grid import Grid
 from logmark.logs.resample.intervals import covered, pieces, shared_out
 from logmark.logs.resample.stay_points import NOWHERE, Trajectory
+from logmark.logs.resample.totals import rises
 from logmark.logs.schema import ChannelSpec, Sampling, Schema
 from logmark.logs.timeline import DAY, Channel, Timeline
 
@@ -127,7 +128,10 @@ class _Steps:
                 None,
             )
         if spec.aggregation == "total":
-            return _rises(signal.times, floats(signal.values), self.grid.step)
+            return rises(signal.times, floats(signal.values), self.grid.step, spec.drop_outs)
+        if spec.aggregation in ("north", "east"):
+            component = np.cos if spec.aggregation == "north" else np.sin
+            return signal.times, component(np.radians(floats(signal.values))), None
         if spec.aggregation == "category":
             return signal.times, level_codes(signal.values, channel.levels), None
         return signal.times, {"flag": flags, "mark": marks}.get(spec.aggregation, floats)(signal.values), None
@@ -251,19 +255,3 @@ def _commonest(out: Array, index: Array, codes: Array, weights: Array | None = N
     pairs = pairs[np.lexsort((counts, pairs // size))]
     winners = pairs[np.append(np.diff(pairs // size) > 0, True)]
     out[winners // size] = winners % size
-
-
-def _rises(times: Array, totals: Array, step: int) -> tuple[Array, Array, Array]:
-    """A running total's rise in a step's time, at each row, and how long it rose for."""
-    known = ~np.isnan(totals)
-    times, totals = times[known], totals[known]
-    first = np.diff(times, prepend=times[:1] - 1) > 0
-    times, totals = times[first], totals[first]
-    rises, waits = np.diff(totals), np.diff(times)
-    # After a reset the total is itself the rise. A small fall is a correction, of unknown meaning.
-    reset = (rises < 0) & (totals[1:] <= 0.5 * totals[:-1])
-    rises = np.where(reset, totals[1:], np.where(rises < 0, np.nan, rises))
-    # One reading of zero between two sound ones was no reset.
-    rebound = np.flatnonzero(reset[:-1] & (totals[2:] >= totals[:-2]))
-    rises[rebound + 1] = totals[rebound + 2] - totals[rebound]
-    return times[1:], rises * (step / waits), waits / step

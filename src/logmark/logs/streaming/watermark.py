@@ -78,6 +78,10 @@ class EntityBuffer:
                     past.to_numpy().astype(np.int64),
                     np.arange(max(0, recent - least.get(key, 1)), len(signal.times)),
                 ]
+                if signal.values.dtype.is_numeric():  # a total's level before it dropped out
+                    earlier = signal.values.head(recent)
+                    for latest in earlier.drop_nulls().tail(1):
+                        kept.append((earlier != latest).arg_true().tail(1).to_numpy().astype(np.int64))
                 if signal.lengths is not None:
                     ends = signal.times + signal.lengths
                     kept.append(np.flatnonzero(ends >= min(since, ends.max())))

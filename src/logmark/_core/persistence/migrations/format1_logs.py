@@ -32,6 +32,7 @@ UPGRADES: dict[str, Upgrade] = {
         renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"),
         rule="",
         accuracy=None,
+        drop_outs="single",
     ),
     "logs.Schema": _adding(renamed(recipes="specs"), context=()),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),

@@ -1,0 +1,45 @@
+"""Running totals: their rises, through resets and drop-outs."""
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.logs.schema import DropOuts
+
+
+def is_reset(before: Array, after: Array) -> Array:
+    reset: Array = (after < before) & (after <= 0.5 * before)
+    return reset
+
+
+def drop_outs(totals: Array) -> tuple[Array, Array]:
+    """The last reading before, and the first after, each time that a total falls, sticks and comes back.
+
+    A total that was reset may pass a small old level in one reading. So after more than three low
+    readings, only a return to just above the old level counts.
+    """
+    moves = np.flatnonzero(np.diff(totals))
+    before, after = moves[:-1], moves[1:] + 1
+    old, low, new = totals[before], totals[before + 1], totals[after]
+    plausible = (after - before <= 4) | ~is_reset(old, low) | ((new > old) & (new < 1.25 * old))
+    back = (low < old) & (new >= old) & plausible
+    return before[back], after[back]
+
+
+def rises(times: Array, totals: Array, step: int, handling: DropOuts) -> tuple[Array, Array, Array]:
+    """A running total's rise in a step's time, at each row, and how long it rose for."""
+    known = ~np.isnan(totals)
+    if handling == "missing":
+        known &= (totals != 0) | ~np.logical_or.accumulate(totals > 0)
+    times, totals = times[known], totals[known]
+    first = np.diff(times, prepend=times[:1] - 1) > 0
+    times, totals = times[first], totals[first]
+    change, waits = np.diff(totals), np.diff(times)
+    # After a reset the total is itself the rise. A small fall is a correction, of unknown meaning.
+    reset = is_reset(totals[:-1], totals[1:])
+    change = np.where(reset, totals[1:], np.where(change < 0, np.nan, change))
+    before, after = drop_outs(totals)
+    if handling == "single":
+        single = reset[before] & (after - before == 2)
+        before, after = before[single], after[single]
+    change[after - 1] = totals[after] - totals[before]
+    return times[1:], change * (step / waits), waits / step

@@ -1,0 +1,37 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from logmark.logs import ReadOptions, read_log
+from tests.logs import samples
+
+HOURLY = ReadOptions(step="1h")
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize(("name", "low"), [("steps", 0), ("amount", -50)])
+def test_irregular_rows_of_amounts_are_summed(name, low, labelled):
+    amounts = pl.Series(name, np.random.default_rng(1).integers(low, 500, 1500))
+    frame = samples.events().with_columns(amounts)
+    found = samples.values(read_log(frame if labelled else frame.drop("what"), HOURLY), name)
+    hours = frame["time"].dt.epoch("s").to_numpy() // 3600
+    np.testing.assert_allclose(found, np.bincount(hours - hours[0], amounts))
+
+
+def test_irregular_levels_are_not_summed():
+    frame = samples.events().select("time", open_orders=np.random.default_rng(1).normal(50, 1, 1500))
+    assert np.nanmax(samples.values(read_log(frame, HOURLY), "open_orders")) < 60
+
+
+def test_a_sparse_reading_counts_once():
+    weights = np.full(1500, np.nan)
+    weights[::100] = np.random.default_rng(0).normal(70, 1, 15)
+    frame = samples.wide().with_columns(weight=pl.Series(weights, nan_to_null=True))
+    np.testing.assert_array_equal(samples.values(read_log(frame), "weight"), weights)
+
+
+def test_directions_either_side_of_north_average_to_north():
+    frame = pl.DataFrame({"time": samples.clock(120), "heading": [350, 10] * 60})
+    log = read_log(frame, HOURLY)
+    np.testing.assert_allclose(samples.values(log, "heading north"), np.cos(np.radians(10)))
+    np.testing.assert_allclose(samples.values(log, "heading east"), 0, atol=1e-12)
