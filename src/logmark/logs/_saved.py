@@ -18,7 +18,8 @@ CLASSES = {
     ),
     "Sampling": SavedClass("schema.Sampling", "period hold"),
     "Schema": SavedClass(
-        "schema.Schema", "step by channels specs sources zone slack ignore ignored na context clocks places"
+        "schema.Schema",
+        "step by channels specs sources zone slack ignore ignored na context clocks places infers_clock",
     ),
     "SourceSpec": SavedClass(
         "schema.SourceSpec", "name columns time shape keys values shared table declared"

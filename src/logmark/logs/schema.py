@@ -102,6 +102,7 @@ class Schema:
     clocks: dict[str | None, Clock] = field(default_factory=dict)  # by entity, where times carry offsets
     # By entity and latitude signal: rows of latitude, longitude and since when it is known; the usual first.
     places: dict[tuple[str | None, str], Array] = field(default_factory=dict, repr=False, compare=False)
+    infers_clock: bool = True  # whether local times that skip or repeat an hour are read as daylight saving
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from logmark.logs.inference.table_shape import adapted_shape, find_shape
 from logmark.logs.parsing.column_types import ColumnTypes, without
 from logmark.logs.parsing.datetimes import is_bare_date, one_time
 from logmark.logs.read_options import ReadOptions
+from logmark.logs.resample.clock_changes import inferred_clock
 from logmark.logs.resample.grid import NO_OFFSET, Clock
 from logmark.logs.schema import SourceSpec
 from logmark.logs.timeline import DAY
@@ -26,11 +27,12 @@ EntitySignals = dict[str | None, list[Signal]]
 
 
 def on_clocks(
-    tables: list[SourceTable], zone: str | None, options: ReadOptions, remarks: list[str]
+    tables: list[SourceTable], zone: str | None, options: ReadOptions, remarks: list[str], infer: bool
 ) -> tuple[list[EntityRows], Clocks, list[int]]:
     """Each table's rows by entity, in order, on that entity's clock, within --start and --end.
 
     Also the clocks, and the first and last wall time of the rows before they were cut, if there are any.
+    With `infer`, local times that name no zone may show where their clock changed.
     """
     parts = [by_entity(table.rows, table.labels) for table in tables]
     clocks: Clocks = {}
@@ -40,6 +42,14 @@ def on_clocks(
             if not any(clocks.setdefault(entity, Clock(zone)).offsets) and rows.offsets is not None:
                 clocks[entity] = Clock(zone)
                 rows.teach(clocks[entity])
+    if infer and not zone and (None not in clocks or len(clocks) == 1):  # a shared table has no one clock
+        for entity in clocks:
+            own = [part[entity] for part in parts if entity in part]
+            if all(rows.offsets is None for rows in own) and (
+                found := inferred_clock([r.times for r in own])
+            ):
+                clocks[entity] = found
+                remarks.append("The times skip or repeat an hour, which was read as daylight saving.")
     order = next((table.source.time.order for table in tables), None)
     strays, edges = 0, list[int]()
     for part in parts:
@@ -66,7 +76,7 @@ def _bound(rows: Rows, clock: Clock, options: ReadOptions, order: str | None, en
     except InputError as error:
         raise InputError(f"{'--end' if end else '--start'}: {error}") from None
     written += DAY if end and is_bare_date(value) else 0
-    stated = offset not in (None, NO_OFFSET) and (clock.zone or clock.offsets)
+    stated = offset not in (None, NO_OFFSET) and (clock.zone or clock.knows_utc)
     instant = written - (offset or 0) if stated else clock.instants(np.array([written]))[0]
     return int(np.searchsorted(rows.times, instant))
 

@@ -58,7 +58,7 @@ def load_log(
     for table in tables if cell_types.na != start.na else ():
         table.rows = replace(table.rows, frame=cell_types.without_sentinels(table.rows.frame))
     zone = known.zone or next((table.zone for table in tables if table.zone), None)
-    parts, clocks, extent = on_clocks(tables, zone, options, remarks)
+    parts, clocks, extent = on_clocks(tables, zone, options, remarks, start.infers_clock)
     sources, signals = to_signals(tables, parts, options, cell_types, remarks)
     entities = {
         entity: {key: signal for key, signal in own.items() if not matches(signal.name, options.ignore)}

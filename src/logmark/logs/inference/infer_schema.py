@@ -90,7 +90,7 @@ def infer_schema(
         _retyped(start, columns),
         zone=profile.zone,
         na=profile.na,
-        clocks={entity: clock for entity, clock in profile.clocks.items() if clock.offsets},
+        clocks={entity: clock for entity, clock in profile.clocks.items() if clock.knows_utc},
         sources=(*start.sources, *(table.source for table in profile.tables if not table.known)),
     )
     new = NewColumns.among(columns, schema)

@@ -36,6 +36,11 @@ class Clock:
     changes: list[int] = field(default_factory=list)  # when each offset began
     offsets: list[int] = field(default_factory=list)
 
+    @property
+    def knows_utc(self) -> bool:
+        """Whether rows have stated their offsets."""
+        return bool(self.offsets)
+
     def learn(self, instants: Array, offsets: Array) -> None:
         """Follow the offsets of rows that are in order."""
         if self.zone or not len(instants):

@@ -34,6 +34,6 @@ UPGRADES: dict[str, Upgrade] = {
         accuracy=None,
         drop_outs="single",
     ),
-    "logs.Schema": _adding(renamed(recipes="specs"), context=()),
+    "logs.Schema": _adding(renamed(recipes="specs"), context=(), infers_clock=False),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),
 }
