@@ -1,5 +1,10 @@
 """pandas, Polars and Arrow frames as plain Polars frames."""
 
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -8,6 +13,35 @@ from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
 from logmark.logs.parsing.column_types import plain
 
+UNCHECKED_ZONES = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_ENVIRONMENT = threading.RLock()
+
+
+@contextmanager
+def any_zone() -> Iterator[None]:
+    """Let Polars load the zones that Arrow allows and it does not know. `from_frame` then replaces them."""
+    with _ENVIRONMENT:
+        ours = UNCHECKED_ZONES not in os.environ
+        os.environ.setdefault(UNCHECKED_ZONES, "1")
+        try:
+            yield
+        finally:
+            if ours:
+                del os.environ[UNCHECKED_ZONES]
+
+
+def _known_zone(column: pl.Series) -> pl.Series:
+    """Times in a zone such as +05:30 as text with that offset, and dateutil's zones by their usual names."""
+    dtype = column.dtype
+    if not isinstance(dtype, pl.Datetime) or not re.match(r"[-+]|dateutil/", zone := dtype.time_zone or ""):
+        return column
+    utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))
+    if found := re.fullmatch(r"([-+])(\d\d):?(\d\d)", zone):
+        return (
+            utc.dt.offset_by(f"{found[1].strip('+')}{found[2]}h{found[3]}m").dt.to_string("%FT%T%.f") + zone
+        )
+    return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(re.sub(r"^dateutil/(.*zoneinfo/)?", "", zone))
+
 
 def from_frame(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
@@ -15,9 +49,11 @@ def from_frame(frame: Any) -> pl.DataFrame:
     elif hasattr(frame, "iloc"):
         frame = _from_pandas(frame.to_frame() if frame.ndim == 1 else frame)
     elif hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.DataFrame):
-        frame = pl.DataFrame(frame)
+        with any_zone():
+            frame = pl.DataFrame(frame)
     if not isinstance(frame, pl.DataFrame):
         raise InputError(f"Expected a path or a pandas or Polars frame, not a {type(frame).__name__}.")
+    frame = pl.DataFrame([_known_zone(column) for column in frame])
     return plain(frame.rename(dict(zip(frame.columns, distinct(frame.columns), strict=True))))
 
 
@@ -43,7 +79,7 @@ def _series(column: Any) -> pl.Series:
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
         zone = getattr(column.dtype, "tz", None)
-        if zone is None or hasattr(zone, "key") or hasattr(zone, "zone"):
+        if zone is None or re.fullmatch(r"UTC|\w+/[\w/+-]+", str(zone)):  # other zones go as text
             naive = column if zone is None else column.dt.tz_convert(None)
             times = pl.Series(naive.to_numpy("datetime64[us]"))
             return (

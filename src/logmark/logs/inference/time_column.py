@@ -10,7 +10,7 @@ from logmark._core.errors import InputError, listing
 from logmark._core.text import vocabulary
 from logmark.logs.column_names import fold, lookup, require, says, unnamed, words
 from logmark.logs.parsing.column_types import mostly, sample
-from logmark.logs.parsing.datetimes import EPOCHS, ORDERS, Times, from_column, time_of_day
+from logmark.logs.parsing.datetimes import DAY_ZERO, EPOCHS, ORDERS, Times, from_column, time_of_day
 from logmark.logs.schema import TimeColumns
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
 
@@ -67,9 +67,11 @@ def _dated(column: pl.Series, format: str | None) -> pl.Series | None:
 def is_clock(column: pl.Series) -> bool:
     cells = sample(column, 60)
     if cells.dtype == pl.Datetime:  # a workbook's time of day
-        return len(cells) > 0 and bool((cells.dt.year() < 1901).all())
+        return len(cells) > 0 and bool(
+            ((cells.dt.year() < 1901) | cells.cast(pl.String).str.contains(DAY_ZERO)).all()
+        )
     return cells.dtype in (pl.Time, pl.Duration) or mostly(
-        cells, r"(?i)^(1899-12-3\d )?\d\d?([:h]\d\d|(\.\d\d)? ?[ap]m$)"
+        cells, rf"(?i)^({DAY_ZERO} )?\d\d?([:h]\d\d|(\.\d\d)? ?[ap]m$)"
     )
 
 

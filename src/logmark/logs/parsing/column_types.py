@@ -22,7 +22,11 @@ PREFIXES = {"": 1, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 SYMBOL = r"^[$€£¥₩]\s*|\s*(?:[$€£¥₩%]|°[CF]?)$"
 # A unit follows a blank. Only well-known ones may touch the number, since "2a" and "5more" are categories.
-UNIT = r"\d( [^\d\s][^\s]{0,5}|[kKMG]i?B|[km]?(?:g|m|s|l|W|Wh|V)|lbs?|cm|mi|min|h|bpm|hPa|ppm|k?cal|[kK])$"
+UNIT = (
+    r"\d( [^\d\s][^\s]{0,5}|[kKMG]i?B|[km]?(?:g|m|s|l|W|Wh|V)|[nu\x{3bc}]s"
+    r"|lbs?|cm|mi|min|h|bpm|hPa|ppm|k?cal|[kK])$"
+)
+GO_DURATION = r"^(?:(\d+)h)?(\d+)m(\d+(?:\.\d+)?)s$"  # 1h2m3.5s
 # Units that a dashboard or a person switches between within one column. They are compared after NFKC.
 SCALES: list[dict[str, float]] = [
     {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9},
@@ -118,6 +122,7 @@ def _written_numbers(text: pl.Series, decimal: str, unit: str) -> pl.Series:
     group = "," if decimal == "." else r"\."
     text = text.str.normalize("NFKC").str.replace(r"^[\x{2212}\x{2013}]", "-")
     scale = next((scale for scale in SCALES if unit in scale), {unit: 1})
+    text = _in_seconds(text, decimal) if "s" in scale else text
     units = text.str.extract(UNIT)
     factors = {name: size / scale[unit] for name, size in scale.items()}
     if not unit and len(rare := units.drop_nulls().unique()) == 1:  # typed beside a few of the numbers
@@ -133,6 +138,15 @@ def _written_numbers(text: pl.Series, decimal: str, unit: str) -> pl.Series:
         1
     )
     return (-numbers).zip_with(negative, numbers)
+
+
+def _in_seconds(text: pl.Series, decimal: str) -> pl.Series:
+    """With Go's 1m30.5s written as 90.5s."""
+    hours, minutes, seconds = (
+        text.str.extract_groups(GO_DURATION).struct.unnest().cast(pl.Float64, strict=False)
+    )
+    total = (hours.fill_null(0) * 3600 + minutes * 60 + seconds).cast(pl.String)
+    return (total.str.replace(".", decimal, literal=True) + "s").fill_null(text).alias(text.name)
 
 
 def mostly(column: pl.Series, pattern: str, share: float = 0.5) -> bool:

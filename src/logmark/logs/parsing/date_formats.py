@@ -16,6 +16,9 @@ DATES = {
     rf"({MONTH})[-/ .]+(\d\d?)(?:st|nd|rd|th)?[-/ ,]+(\d{{4}})": "bdY",
     rf"(\d{{4}})[-/ ]({MONTH})[-/ ](\d\d?)": "Ybd",
     rf"({MONTH}) +(\d\d?) +(\d\d):(\d\d):(\d\d) (\d{{4}})": "bdHMSY",
+    r"(\d{4})-?W(\d\d)-?([1-7])": "GVu",
+    r"(\d{4})-?(\d{3})(?=T)": "Yj",  # without a time, it could be an invoice's number
+    r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\.\d+)": "YmdHMSf",
     r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ -]?(\d\d)(\d\d)?(\d\d)?)?(?![\d.:])": "YmdHMS",
 }
 TIME = r"(?:[\sT,_:.日일-]|at)*(?:(\d\d?)(?:[:.h-](\d\d)(?:[:.-](\d\d)([.,]\d+)?)?)?\s*([ap]m)?)?"

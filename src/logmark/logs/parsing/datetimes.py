@@ -16,6 +16,7 @@ ORDERS = ("dayfirst", "monthfirst", "yearfirst")
 EPOCHS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001}
 DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
 SERIAL_1970 = 25_569
+DAY_ZERO = r"(?:1899-12-3\d|1904-01-01)"  # the date that a workbook gives to a time of day
 EARLIEST, LATEST = -135_000 * DAY, 200_000 * DAY  # the years 1600 and 2517
 OFFSET = r"(?i)\s*(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?(?: UTC)?)(?:\[[\w/+-]+\]| \(.*\))?$"
 CLOCK = (
@@ -114,7 +115,7 @@ def _order(text: pl.Series, known: str | None, steady: bool) -> str | None:
 
 def split_offset(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     """Text without its offset from UTC, and that offset."""
-    clock = r"(?::\d\d(?:[.,]\d+)?|T\d{4,6}|(?i:[ap]m))"
+    clock = r"(?::\d\d(?:[.,]\d+)?|T\d{4,6}(?:[.,]\d+)?|(?i:[ap]m))"
     if not text.str.contains(clock + OFFSET).any():
         return text, None
     suffix = text.str.extract(clock + OFFSET)
@@ -143,7 +144,7 @@ def from_text(text: pl.Series, format: str | None, known: str | None, steady: bo
     written, offset = _guessed(text, order_known or ORDERS[0]), None
     if written.null_count() > text.null_count():
         # Only now pay for offsets, odd spaces, decimal commas, "p.m.", 24:00 and epoch numbers.
-        text, offset = split_offset(text)
+        text, offset = split_offset(text.str.replace(r"(T\d\d)(Z|[-+]\d\d:\d\d)$", "${1}:00${2}"))
         written = _guessed(text, order_known or ORDERS[0])
     if written.null_count() > text.null_count():
         text = respelled(text, text.filter(written.is_null()))
@@ -172,7 +173,10 @@ def from_numbers(numbers: pl.Series, format: str | None) -> Times | None:
         # As epoch seconds, 2024013118 would be in 2034, and few of its neighbours would look like dates.
         digits = mostly(texts(sample(numbers)), DIGITS, 0.9)
         if digits or "%" in (format or ""):
-            return from_text(numbers.cast(pl.Int64, strict=False).cast(pl.String), format, None, False)
+            text = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+            if "%" in (format or ""):
+                return from_text(text, format, None, False)
+            return Times(_guessed(text, ORDERS[0]))
         units = [name for name, size in EPOCHS.items() if 3e14 < typical * size < 4.2e15]
         unit = "serial" if 20_000 < typical < 75_000 else next(iter(units), None)
     if unit is None:
@@ -211,7 +215,7 @@ def time_of_day(column: pl.Series, unit: int = HOUR) -> Times:
         return Times(column.cast(pl.Duration("us")).to_physical())
     if column.dtype == pl.String and not sample(column).str.contains(r"^\d+$").all():
         text, offset = split_offset(column)
-        parts = text.str.normalize("NFKC").str.replace(r"^1899-12-3\d ", "").str.extract_groups(CLOCK)
+        parts = text.str.normalize("NFKC").str.replace(f"^{DAY_ZERO} ", "").str.extract_groups(CLOCK)
         hour, minute, second, half = parts.struct.unnest()
         hours = hour.cast(pl.Int64, strict=False)
         hours = (hours % 12 + 12 * (half.str.to_lowercase() == "p").cast(pl.Int64)).fill_null(hours)

@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 
-from logmark.logs.formats.dataframes import from_frame
+from logmark.logs.formats.dataframes import any_zone, from_frame
 from logmark.logs.formats.format_protocol import Format
 from logmark.logs.formats.open_file import OpenFile
 
@@ -18,6 +18,10 @@ class Parquet(Format):
         return cls() if file.head.startswith(b"PAR1") else None
 
     def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
-        scan = pl.scan_parquet(file.local_path, glob=False)
-        for start in range(0, max(1, scan.select(pl.len()).collect().item()), BATCH_ROWS):
-            yield from_frame(scan.slice(start, BATCH_ROWS).collect())
+        with any_zone():
+            scan = pl.scan_parquet(file.local_path, glob=False)
+            rows = scan.select(pl.len()).collect().item()
+        for start in range(0, max(1, rows), BATCH_ROWS):
+            with any_zone():
+                batch = from_frame(scan.slice(start, BATCH_ROWS).collect())
+            yield batch
