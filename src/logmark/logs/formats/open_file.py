@@ -1,7 +1,6 @@
 """An open file, unzipped and decoded, with the views of it that formats and exports recognise and read."""
 
 import codecs
-import gzip
 import io
 import json
 import os
@@ -19,7 +18,9 @@ from typing import IO, Any
 import polars as pl
 
 from logmark._core.errors import InputError
+from logmark._core.parallel import prefetch
 from logmark.logs.formats.containers import InputFile, without_attachments
+from logmark.logs.formats.limits import BoundedGzip, check_member
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
@@ -52,10 +53,11 @@ class OpenFile:
         self._extent = self.stream, os.fstat(self.stream.fileno()).st_size
         if member := source.member or (self.head.startswith(ZIP) and _only_member(self.path)):
             archive = stack.enter_context(zipfile.ZipFile(self.path))
+            check_member(archive.getinfo(member))
             self._enter(archive.open(member))
             self._extent = self.stream, archive.getinfo(member).file_size
         if packed := self.head.startswith(GZIP):
-            self._enter(gzip.GzipFile(fileobj=self.stream))
+            self._enter(BoundedGzip(self.stream))
         self.name = os.path.basename(member or self.path)
         self._packed = bool(member or packed)
 
@@ -78,7 +80,9 @@ class OpenFile:
 
     @cached_property
     def _blocks(self) -> Iterator[bytes]:
-        return _prefetched(_blocks(self.stream, self.options.encoding), self._stack)
+        """The next block is read and unzipped while this one is parsed."""
+        pool = self._stack.enter_context(ThreadPoolExecutor(1))
+        return prefetch(_blocks(self.stream, self.options.encoding), pool)
 
     @cached_property
     def first_block(self) -> bytes:
@@ -150,15 +154,6 @@ def _only_member(path: str) -> str:
     if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
         raise InputError("only a plain archive of one file can be read. Unzip it first")
     return files[0].filename
-
-
-def _prefetched(blocks: Iterator[bytes], stack: ExitStack) -> Iterator[bytes]:
-    """The next block is read and unzipped while this one is parsed."""
-    pool = stack.enter_context(ThreadPoolExecutor(1))
-    coming = pool.submit(next, blocks, b"")
-    while block := coming.result():
-        coming = pool.submit(next, blocks, b"")
-        yield block
 
 
 def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:

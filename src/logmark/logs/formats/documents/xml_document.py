@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, LimitError
 from logmark.logs.formats.flatten import from_records
 from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.limits import MOST_DEPTH
 from logmark.logs.formats.open_file import OpenFile
 
 
@@ -28,9 +29,19 @@ def _table(data: bytes) -> pl.DataFrame:
         root = ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(encoding="utf-8"))
     except ElementTree.ParseError as error:
         raise InputError(f"it is not valid XML ({error})") from None
+    _check_depth(root)
+    firsts = {element.tag: element for element in reversed(list(root.iter()))}
     counts = Counter(element.tag for element in root.iter())
-    tag = max(counts, key=lambda tag: (counts[tag] - 1) * len(_fields(next(root.iter(tag)))))
+    tag = max(counts, key=lambda tag: (counts[tag] - 1) * len(_fields(firsts[tag])))
     return from_records([_fields(element) for element in root.iter(tag)])
+
+
+def _check_depth(root: ElementTree.Element) -> None:
+    level = [root]
+    for _ in range(MOST_DEPTH):
+        level = [child for element in level for child in element]
+    if level:
+        raise LimitError(f"its elements are nested over {MOST_DEPTH} deep, which is the limit")
 
 
 def _fields(element: ElementTree.Element) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from logmark.logs.formats.format_protocol import (
     Problems,
     opening,
 )
+from logmark.logs.formats.limits import MOST_DEPTH, check_table
 from logmark.logs.parsing.column_types import ColumnTypes, plain, texts
 from logmark.logs.read_options import ReadOptions
 
@@ -32,7 +33,7 @@ class JsonLines(LineFormat):
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         try:
-            parsed = ParsedBlock(_polars_json(block))
+            parsed = _by_line(block) if _is_deep(block) else ParsedBlock(_polars_json(block))
         except pl.exceptions.PolarsError:
             parsed = _by_line(block)
         parsed.frame = _one_spelling(plain(parsed.frame))
@@ -53,13 +54,33 @@ def _by_line(block: bytes) -> ParsedBlock:
     return ParsedBlock(from_records(list(records.values())), problems, np.fromiter(records, np.int64))
 
 
+def _is_deep(block: bytes) -> bool:
+    """Whether a line may nest too deeply for Polars. Brackets in text count too, which only costs time."""
+    if block.count(b"{") + block.count(b"[") - block.count(b"}\n{") <= MOST_DEPTH:
+        return False
+    data = np.frombuffer(block, np.uint8)
+    folded = data | 32  # square brackets as curly ones
+    marks = data[(folded == ord("{")) | (folded == ord("}")) | (data == ord("\n"))] | 32
+    depth = np.cumsum((marks == ord("{")).astype(np.int8) - (marks == ord("}")))
+    starts = np.append(0, np.flatnonzero(marks == ord("\n") | 32))
+    return bool((np.maximum.reduceat(depth, starts) - depth[starts]).max() >= MOST_DEPTH)
+
+
+def _check_keys(block: bytes) -> None:
+    if len(block) > 1 << 16:
+        keys = pl.Series([block]).cast(pl.String).str.extract_all(r'"[^"\\]*"\s*:')[0]
+        check_table(block.count(b"\n"), keys.n_unique(), len(keys))
+
+
 def _polars_json(block: bytes) -> pl.DataFrame:
     """Types from the first lines halve the time, and serve if every key in the block ends up in a cell."""
+    _check_keys(block[: re.match(rb"(?:.*\n?){100}", block).end()])  # type: ignore[union-attr]
     with suppress(pl.exceptions.PolarsError):
         frame = pl.read_ndjson(block, infer_schema_length=100)
         unread = block.count(b'":') - sum(column.count() for column in frame)
         if not unread or unread == block.count(b'":null') + block.count(b'": null'):
             return frame
+    _check_keys(block)
     return pl.read_ndjson(block, infer_schema_length=None)
 
 

@@ -15,6 +15,7 @@ from logmark._core.errors import InputError, LimitError
 from logmark._core.text import vocabulary
 from logmark.logs.column_names import fold, says, unnamed
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
+from logmark.logs.formats.limits import MOST_COLUMNS
 from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.formats.tabular.csv_dialect import (
     DATE,
@@ -28,7 +29,6 @@ from logmark.logs.formats.tabular.csv_dialect import (
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
 
-MOST_COLUMNS = 20_000
 LONGEST_ROW = 50  # lines
 PROSE = vocabulary("note comment remark message msg description")
 NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}

@@ -1,14 +1,17 @@
 """Excel and OpenDocument workbooks."""
 
 import logging
+import re
+import zipfile
 from collections.abc import Iterator
-from typing import Self
+from typing import IO, Self
 
 import polars as pl
 
-from logmark._core.errors import InputError, unknown
+from logmark._core.errors import InputError, LimitError, unknown
 from logmark.logs.column_names import lookup
 from logmark.logs.formats.format_protocol import Format
+from logmark.logs.formats.limits import MOST_EMPTY_CELLS, check_member
 from logmark.logs.formats.open_file import ZIP, OpenFile
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES, find_header
 from logmark.logs.formats.tabular.delimited import blank_rows
@@ -25,8 +28,40 @@ class Workbook(Format):
         return cls() if file.head.startswith((OLD_EXCEL, ZIP)) else None
 
     def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        if file.head.startswith(ZIP):
+            _check_size(file.local_path)
         frame = _sheet(file.local_path, file.options.sheet, file.notes)
         yield frame.filter(~blank_rows(frame))
+
+
+def _check_size(path: str) -> None:
+    """A sheet is loaded as a full rectangle, however few of its cells are filled."""
+    with zipfile.ZipFile(path) as book:
+        for member in book.infolist():
+            check_member(member)
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename) and not member.flag_bits & 1:
+                with book.open(member) as sheet:
+                    _check_cells(sheet, MOST_EMPTY_CELLS + member.file_size // 10)
+
+
+def _check_cells(sheet: IO[bytes], most: int) -> None:
+    def cells(column: bytes, row: int) -> int:
+        return row * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(column)))
+
+    text, column, row = sheet.read(1 << 20), b"A", 0
+    stated = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', text)
+    if stated and cells(stated[1], int(stated[2])) <= most:
+        return
+    while text:  # the stated size includes cells that have only a style, and these cost nothing
+        if found := re.findall(rb'[<:]c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', text):
+            column = max({column, *(own for own, _ in found)}, key=lambda own: (len(own), own))
+            row = max(row, int(found[-1][1]))
+        text = text[-200:] + more if (more := sheet.read(1 << 20)) else b""
+    if cells(column, row) > most:
+        raise LimitError(
+            f"a sheet reaches column {column.decode()} and row {row}, and the limit is "
+            f"{MOST_EMPTY_CELLS:,} empty cells. Delete the stray cells, or save the table as CSV"
+        )
 
 
 def _sheet(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:
