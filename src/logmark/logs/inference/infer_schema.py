@@ -34,7 +34,7 @@ from logmark.logs.inference.related_columns import (
 from logmark.logs.profiles.column_profile import ColumnProfile, known_levels, known_signals
 from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.profiles.log_profile import LogProfile
-from logmark.logs.profiles.timing import burst_step, event_step, slack_for
+from logmark.logs.profiles.timing import affordable_step, burst_step, event_step, slack_for
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema
 from logmark.logs.timeline import HOUR, Timeline
@@ -104,8 +104,8 @@ def infer_schema(
         raise checks.no_channels(left_out)
     else:
         tracks = [timing for key in new.partners for timing in timings_of(columns[key], "latitude").values()]
-        step = step or max(_step(columns, new.decisions), burst_step(tracks))
-        timings = (timings_of(columns[key], each.kind).values() for key, each in new.decisions.items())
+        timings = [timings_of(columns[key], each.kind).values() for key, each in new.decisions.items()]
+        step = step or affordable_step(max(_step(columns, new.decisions), burst_step(tracks)), timings)
         schema = replace(schema, slack=slack_for((timing for own in timings for timing in own), step))
     schema = extend(replace(schema, step=step), columns, new, options)
     specs = tuple(replace(spec, unit=profile.units.get(fold(spec.signal), "")) for spec in schema.specs)

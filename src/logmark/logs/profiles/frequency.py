@@ -85,7 +85,7 @@ def frequency(times: Array) -> Frequency | None:
         # Rows on a clock with many missing, or rows at any time.
         unit = int(np.gcd.reduce(between))
         if np.mean(between == unit) < 0.35:
-            step = step_for(next((step for step in ROUND_STEPS if step >= most), most))
+            step = next((step for step in ROUND_STEPS if step >= most), DAY)
             return Frequency(
                 max(1, int(between[between <= longest].mean())), steadiness, False, step, int(longest)
             )

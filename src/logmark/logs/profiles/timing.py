@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.logs.profiles.frequency import Frequency, frequency, spaces, step_for
+from logmark.logs.profiles.frequency import ROUND_STEPS, Frequency, frequency, spaces, step_for
 from logmark.logs.resample.grid import MONTHS, Clock
 from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 EVENT_STEPS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
 BURST_STEPS = (*(n * MINUTE for n in (5, 10, 15, 20, 30)), *(n * HOUR for n in (1, 2, 3, 4, 6)))
+FEW_STEPS = 300_000  # a log may have this many steps however few rows it has
 NO_TIMES = np.empty(0, np.int64)
 
 
@@ -51,6 +52,15 @@ def burst_step(timings: Iterable[Timing]) -> int:
     pauses = sorted(timing.pause for timing in timings)
     usual = pauses[len(pauses) // 2] if pauses else 0
     return next((step for step in BURST_STEPS if step >= 0.95 * usual), BURST_STEPS[0]) if usual else 0
+
+
+def affordable_step(step: int, signals: Iterable[Collection[Timing]]) -> int:
+    """A longer step where nine in ten would be empty, so that memory follows the rows and not the span."""
+    sizes = [(sum(each.rows for each in own), sum(each.span for each in own)) for own in signals]
+    rows, span = map(max, zip(*sizes, strict=True))
+    if span <= step * max(10 * rows, FEW_STEPS):
+        return step
+    return next((longer for longer in ROUND_STEPS if span <= longer * max(rows, FEW_STEPS)), max(step, DAY))
 
 
 def event_timing(times: Array, clock: Clock, step: int) -> Timing:

@@ -1,0 +1,23 @@
+import numpy as np
+import polars as pl
+
+from logmark.logs import read_log
+from logmark.logs.timeline import DAY, MINUTE, SECOND
+from tests.logs import samples
+
+
+def step_of(seconds):
+    values = np.random.default_rng(0).normal(size=len(seconds))
+    return read_log(pl.DataFrame({"time": samples.at(seconds), "x": values})).schema.step
+
+
+def test_a_year_of_short_recordings_gets_few_steps():
+    assert step_of((np.arange(52)[:, None] * 7 * 86_400 + np.arange(100)).ravel()) == 2 * MINUTE
+
+
+def test_two_recordings_in_a_day_keep_their_step():
+    assert step_of(np.r_[:300, 40_000:40_300]) == SECOND
+
+
+def test_a_list_of_runs_gets_days():
+    assert step_of(np.random.default_rng(0).exponential(8 * 86_400, 60).cumsum().round()) == DAY
