@@ -35,3 +35,14 @@ def test_directions_either_side_of_north_average_to_north():
     log = read_log(frame, HOURLY)
     np.testing.assert_allclose(samples.values(log, "heading north"), np.cos(np.radians(10)))
     np.testing.assert_allclose(samples.values(log, "heading east"), 0, atol=1e-12)
+
+
+def test_rows_days_apart_count_once_and_days_without_an_amount_are_zero():
+    random = np.random.default_rng(0)
+    time = samples.at((random.exponential(3 * 86_400, 100) + 86_400).cumsum().round())
+    frame = pl.DataFrame({"time": time, "pace": random.normal(size=100).cumsum()})
+    assert np.isfinite(samples.values(read_log(frame), "pace")).sum() == 100
+    calories = random.integers(200, 900, 100)
+    assert (
+        samples.values(read_log(frame.select("time", calories=calories)), "calories").sum() == calories.sum()
+    )

@@ -1,4 +1,4 @@
-"""Limits on what a small file may turn into. They are checked first, since Polars and calamine would abort."""
+"""Limits on what a small file may turn into. They come first, since Polars and calamine would abort."""
 
 import gzip
 import io

@@ -23,7 +23,7 @@ KIND_OF: dict[str, Kind] = {
     "mark": "flag",
     "north": "measurement",
 }
-# A reading that would stand for more steps than this, and for this long, counts once instead.
+# A reading counts once if it would stand for longer than this: in time and, if it is regular, in steps.
 SPARSE_STEPS, SPARSE_TIME = 12, 6 * HOUR
 
 
@@ -115,7 +115,7 @@ def _spec(column: ColumnProfile, decision: KindDecision, aggregation: Aggregatio
     for entity, timing in timings.items():
         if found := timing.frequency:
             own[entity] = found.sampling(step) if hold is None else Sampling(found.period, hold)
-            sparse = own[entity].hold > max(SPARSE_STEPS * step, SPARSE_TIME)
+            sparse = own[entity].hold > max(SPARSE_STEPS * step * found.regular, SPARSE_TIME)
             if sparse and hold is None and aggregation in ("measurement", "north"):
                 own[entity] = Sampling(found.period)
             # A state that is logged when it changes lasts until the next change.

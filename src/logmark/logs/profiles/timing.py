@@ -35,7 +35,16 @@ def reading_timing(times: Array, clock: Clock, step: int, filled: Array | None =
     found = frequency(times if filled is None else times[filled])
     days = _days(times, clock, max(step, found.step if found else 0))
     collisions = _collisions(times[:20_000], found.period) if found and found.regular else (0, 0, 0)
-    return Timing(len(times), int(times[-1] - times[0]), days, found, collisions, pause=_pause(times, found))
+    long_waits = _long_waits(times) if found and not found.regular else ()  # the rows may be amounts
+    span = int(times[-1] - times[0])
+    return Timing(
+        len(times), span, days, found, collisions, long_waits=long_waits, pause=_pause(times, found)
+    )
+
+
+def _long_waits(times: Array) -> tuple[int, ...]:
+    waits = np.diff(times)
+    return tuple(waits[waits > DAY // 3].tolist())
 
 
 def _pause(times: Array, found: Frequency | None) -> int:
@@ -64,13 +73,12 @@ def affordable_step(step: int, signals: Iterable[Collection[Timing]]) -> int:
 
 
 def event_timing(times: Array, clock: Clock, step: int) -> Timing:
-    waits = np.diff(times)
     return Timing(
         len(times),
         int(times[-1] - times[0]),
         _days(times, clock, step),
         resolution=int(np.gcd.reduce(spaces(times))),
-        long_waits=tuple(waits[waits > DAY // 3].tolist()),
+        long_waits=_long_waits(times),
     )
 
 
