@@ -1,5 +1,6 @@
 """The files that the user's paths stand for, each under a name of its own."""
 
+import glob
 import os
 import re
 from dataclasses import dataclass
@@ -28,8 +29,16 @@ def as_input(source: Any) -> Any:
 
 def named_inputs(source: Any) -> dict[str, Any]:
     """A path, a frame or a list of them, as files and frames by name."""
-    inputs = list(map(as_input, source if isinstance(source, list | tuple) else [source]))
+    given = map(as_input, source if isinstance(source, list | tuple) else [source])
+    inputs = [found for each in given for found in _expanded(each)]
     return dict(zip(_names(inputs), inputs, strict=True))
+
+
+def _expanded(source: Any) -> list[Any]:
+    """The files that a glob matches, since Windows' shells pass it on as typed."""
+    if not isinstance(source, InputFile) or os.path.lexists(path := os.path.expanduser(source.path)):
+        return [source]
+    return [InputFile(found) for found in sorted(glob.glob(path, recursive=True))] or [source]
 
 
 def without_attachments(files: list[ZipInfo]) -> list[ZipInfo]:
