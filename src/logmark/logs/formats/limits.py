@@ -49,8 +49,9 @@ class BoundedGzip(io.RawIOBase):
     """A gzip stream that refuses to expand past the limit. Its size is not stated in advance."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._packed: Any = _Counted(file)
-        self._file, self._size = gzip.GzipFile(fileobj=self._packed, mode="rb"), 0
+        packed: Any = _Counted(file)
+        self._packed, self._size = packed, 0
+        self._file = gzip.GzipFile(fileobj=packed, mode="rb")
 
     def readable(self) -> bool:
         return True
