@@ -6,7 +6,8 @@ CLASSES = {
     "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
     "ChannelSpec": SavedClass(
         "schema.ChannelSpec",
-        "signal aggregation sampling level longitude entity_sampling unit rule accuracy drop_outs",
+        "signal aggregation sampling level longitude entity_sampling unit rule accuracy drop_outs "
+        "lowest_angle",
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),

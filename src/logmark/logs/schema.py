@@ -20,6 +20,7 @@ Aggregation: TypeAlias = Literal[
     "amount",  # the same, where a row that spans steps is shared among them
     "state",  # the mean or the commonest level, weighted by how long each value stood
     "cover",  # the share of the step inside intervals, of one level or of any
+    "angle",  # the mean of degrees, each taken in the turn that starts at `lowest_angle`
     "north",  # the mean cosine of a direction in degrees
     "east",  # its mean sine
     "place",
@@ -79,6 +80,7 @@ class ChannelSpec:
     rule: str = field(default="", compare=False)  # the name of the rule that chose its kind
     accuracy: str | None = None  # the signal that filters a latitude's fixes
     drop_outs: DropOuts = "returning"  # of a running total
+    lowest_angle: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,15 @@ def test_a_sparse_reading_counts_once():
 
 
 def test_directions_either_side_of_north_average_to_north():
-    frame = pl.DataFrame({"time": samples.clock(120), "heading": [350, 10] * 60})
-    log = read_log(frame, HOURLY)
-    np.testing.assert_allclose(samples.values(log, "heading north"), np.cos(np.radians(10)))
-    np.testing.assert_allclose(samples.values(log, "heading east"), 0, atol=1e-12)
+    frame = pl.DataFrame({"time": samples.clock(120), "heading": [350, 10, 350, 350, 10, 350] * 20})
+    np.testing.assert_allclose(samples.values(read_log(frame, HOURLY), "heading"), 360 - 10 / 3)
+
+
+def test_directions_all_round_become_two_components():
+    degrees = np.random.default_rng(0).uniform(0, 360, 120)
+    log = read_log(pl.DataFrame({"time": samples.clock(120), "heading": degrees}), HOURLY)
+    found = samples.values(log, "heading north") + 1j * samples.values(log, "heading east")
+    np.testing.assert_allclose(found, np.exp(1j * np.radians(degrees)).reshape(-1, 6).mean(axis=1))
 
 
 def test_rows_days_apart_count_once_and_days_without_an_amount_are_zero():

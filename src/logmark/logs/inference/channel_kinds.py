@@ -110,9 +110,8 @@ def _is_named_total(column: ColumnProfile) -> bool:
 
 def _is_angle(column: ColumnProfile) -> bool:
     """Whether it is named like a direction, and comes near both ends of a circle of degrees."""
-    named = _says(column, keywords.DIRECTION_WORDS) or {"wind", "deg"} <= set(words(column.name))
     circle = column.low >= -180 and column.high <= 360 and 300 <= column.high - column.low <= 360
-    return named and circle and not _says(column, keywords.DERIVED_WORDS)
+    return circle and keywords.names_direction(column.name)
 
 
 def _is_irregular_amount(column: ColumnProfile) -> bool:

@@ -183,7 +183,9 @@ def _channels(
     channel, spec = channel_of(column, decision, schema.step, group)
     if labels:
         return [label_channel(level, group, spec) for level in _levels(column, (), MOST_TALLIES)]
-    return angle_channels(channel, spec) if decision.kind == ANGLE else [(channel, spec)]
+    if decision.kind == ANGLE:
+        return angle_channels(channel, spec, column.order.unused_direction)
+    return [(channel, spec)]
 
 
 def _levels(column: ColumnProfile, known: tuple[str, ...], most: int) -> tuple[str, ...]:

@@ -54,6 +54,11 @@ def axis_of(name: str) -> tuple[str, str] | None:
     return None
 
 
+def names_direction(name: str) -> bool:
+    named = says(name, DIRECTION_WORDS) or {"wind", "deg"} <= set(words(name))
+    return named and not says(name, DERIVED_WORDS)
+
+
 def ends_with(name: str, known: frozenset[str]) -> bool:
     """Whether a name's last word is a known one."""
     return not known.isdisjoint(words(name)[-1:])

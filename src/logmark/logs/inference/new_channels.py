@@ -45,8 +45,10 @@ def channel_of(column: ColumnProfile, decision: KindDecision, step: int, group: 
     return channel, replace(spec, drop_outs="missing") if column.order.only_drops_out else spec
 
 
-def angle_channels(channel: Channel, spec: ChannelSpec) -> list[Made]:
-    """A direction as the two components of a unit vector, in which 359 degrees is beside 1."""
+def angle_channels(channel: Channel, spec: ChannelSpec, unused: float | None) -> list[Made]:
+    """Degrees on a circle that is cut where none fall, or else the two components of a unit vector."""
+    if unused is not None:
+        return [(channel, replace(spec, aggregation="angle", lowest_angle=unused))]
     return [
         (replace(channel, name=f"{channel.name} north", unit=""), spec),
         (replace(channel, name=f"{channel.name} east", unit=""), replace(spec, aggregation="east")),

@@ -9,7 +9,7 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark.logs.assemble.signals import Signal
 from logmark.logs.column_names import fold
-from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, axis_of, ends_with
+from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, axis_of, ends_with, names_direction
 from logmark.logs.parsing.cell_values import floats
 from logmark.logs.resample.grid import Clock
 from logmark.logs.resample.totals import drop_outs, is_reset
@@ -28,6 +28,7 @@ class RowOrder:
     mostly_rises: bool = False  # but for resets
     accumulates: bool = False  # and often enough to tell without its name
     only_drops_out: bool = False  # it seems to be reset, but comes back each time
+    unused_direction: float | None = None  # in degrees, if it is named like a direction and avoids some
     within_latitudes: bool = False
     narrow: bool = False  # as little spread as a coordinate has
     implied_by: tuple[str, ...] = ()  # the other labels of its events that determine it
@@ -53,6 +54,7 @@ def row_order(signal: Signal, clock: Clock, siblings: Iterable[Signal]) -> RowOr
         # A few values past 90 are marks for "no fix".
         within_latitudes=degrees is not None and len(np.unique(degrees[np.abs(degrees) > 90])) <= 3,
         narrow=degrees is not None and _narrow(degrees[~np.isnan(degrees)]),
+        unused_direction=_unused_direction(floats(signal.values)) if names_direction(signal.name) else None,
         implied_by=implied_by,
     )
 
@@ -112,6 +114,17 @@ def _rises_evenly(values: Array, wall: Array, whole: bool) -> bool:
             if even > 0.999 - 2 / max(len(change), 100):
                 return True
     return False
+
+
+def _unused_direction(degrees: Array) -> float | None:
+    """The middle of the widest empty arc, if that is a sixth of the circle, in the turn below the median."""
+    degrees = degrees[~np.isnan(degrees)]
+    if not len(degrees):
+        return None
+    seen = np.unique(np.round(degrees) % 360)
+    arcs = np.diff(seen, append=seen[0] + 360)
+    middle, usual = seen[arcs.argmax()] + arcs.max() / 2, np.quantile(degrees, 0.5, method="lower")
+    return float(usual - (usual - middle) % 360) if arcs.max() >= 60 else None
 
 
 def _narrow(numbers: Array) -> bool:

@@ -129,6 +129,8 @@ class _Steps:
             )
         if spec.aggregation == "total":
             return rises(signal.times, floats(signal.values), self.grid.step, spec.drop_outs)
+        if spec.aggregation == "angle":
+            return signal.times, (floats(signal.values) - spec.lowest_angle) % 360 + spec.lowest_angle, None
         if spec.aggregation in ("north", "east"):
             component = np.cos if spec.aggregation == "north" else np.sin
             return signal.times, component(np.radians(floats(signal.values))), None

@@ -33,6 +33,7 @@ UPGRADES: dict[str, Upgrade] = {
         rule="",
         accuracy=None,
         drop_outs="single",
+        lowest_angle=0.0,
     ),
     "logs.Schema": _adding(renamed(recipes="specs"), context=(), infers_clock=False),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),
