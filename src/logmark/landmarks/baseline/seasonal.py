@@ -34,7 +34,8 @@ def rough_profile(cells: Array, weekdays: Array, learnable: bool) -> tuple[Array
         return np.zeros((7, cells.shape[1])), robust_scale(centred)
     ranges = np.fmax.reduce(cells, axis=1) - np.fmin.reduce(cells, axis=1)
     lively = ranges >= 0.1 * np.quantile(ranges, 0.75)
-    lively = lively if np.mean(lively[1:] == lively[:-1]) > 0.9 else np.ones(len(cells), bool)
+    if 10 * np.sum(lively[1:] != lively[:-1]) >= len(cells) - 1:  # weekends, or a channel that seldom moves
+        lively[:] = True
     profile = _median_profile(centred[lively], weekdays[lively])
     return profile, robust_scale((centred - profile[weekdays])[lively])
 

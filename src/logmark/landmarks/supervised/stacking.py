@@ -14,8 +14,8 @@ from logmark.landmarks.supervised.training_set import TrainingSet
 PRIOR_MEAN = np.array([0.7, 0.25, 0.0, 0.0])
 PRIOR_STD = np.array([0.3, 0.15, 0.5, 0.5])
 # The prior mean of each of the last two, times the number of events: where the finder rates no labelled
-# step among its top tenth, and where it rates them all so.
-UNSUPERVISED_WEIGHTS = (4.0, 20.0)
+# step among its top tenth, and where it rates them all so. Past a few events it falls faster still.
+UNSUPERVISED_WEIGHTS, FEW = (4.0, 20.0), 3
 HALF_TRUSTED = 5  # events, at which the networks' prior mean and every standard deviation are halved
 MARGIN = 1.02  # by which another window must win
 
@@ -67,6 +67,7 @@ def _weight_prior(training: TrainingSet) -> tuple[Array, Array]:
     trust, mean = training.events / (training.events + HALF_TRUSTED), PRIOR_MEAN.copy()
     mean[NETWORKS] *= trust
     mean[UNSUPERVISED:] = (least + (most - least) * recall**2) / training.events
+    mean[UNSUPERVISED:] *= np.sqrt(min(1, FEW / training.events))
     return mean, trust * PRIOR_STD
 
 
