@@ -5,11 +5,13 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
+import polars as pl
+
 import logmark
 from benchmarks.harness import Result, run_process, timed
 from benchmarks.simulated import START, planted, wide_log
 from benchmarks.workspace import DATA, ROOT
-from logmark.landmarks import Watcher
+from logmark.landmarks import LandmarkModel, Watcher
 
 TITLE = "Watching"
 
@@ -39,21 +41,22 @@ def agreement() -> Result:
 
 def speed() -> Result:
     rows = []
-    cases = [
-        (10**6, 60, 6, "normal"),
-        (10**6, 60, 20, "heavy-tailed"),
-        (10**6, 300, 6, "Poisson"),
-        (3 * 10**6, 10, 6, "normal"),
+    cases = [  # steps, their seconds, channels, noise, landmarks, and whether the model is from labels
+        (10**6, 60, 6, "normal", 49, False),
+        (10**6, 60, 20, "heavy-tailed", 49, False),
+        (10**6, 300, 6, "Poisson", 49, False),
+        (3 * 10**6, 10, 6, "normal", 49, False),
+        (10**6, 60, 6, "normal", 700, False),
+        (10**6, 60, 6, "normal", 49, True),
     ]
     with tempfile.TemporaryDirectory() as scratch:
         path, model, state = (Path(scratch, name) for name in ("log.csv", "model", "state"))
-        for steps, seconds, channels, noise in cases:
-            log = wide_log(steps, seconds, channels, noise, seed=9)
-            logmark.save(logmark.find(log.head(42 * 86_400 // seconds)).model, model)
-            for part in range(1, 50):
-                log = planted(
-                    log, START + timedelta(seconds=seconds * (steps * part // 50)), column=f"c{part % 6}"
-                )
+        for steps, seconds, channels, noise, landmarks, labelled in cases:
+            log, learned = wide_log(steps, seconds, channels, noise, seed=9), 42 * 86_400 // seconds
+            logmark.save(_model(log.head(learned), labelled), model)
+            for part in range(1, landmarks + 1):
+                start = START + timedelta(seconds=seconds * (steps * part // (landmarks + 1)))
+                log = planted(log, start, column=f"c{part % 6}")
             log.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
             lines = log.head(2000).write_csv().splitlines()
             watcher, rest = Watcher(logmark.load(model)), iter(lines[1000:])
@@ -62,22 +65,23 @@ def speed() -> Result:
             state.unlink(missing_ok=True)
             words = ["watch", path, "--model", model, "--no-follow", "--checkpoint", state]
             took, memory = run_process([sys.executable, "-m", "logmark", *words])
-            rows.append(
-                [
-                    f"{steps:,} rows of {seconds} s, {channels} channels, {noise}",
-                    steps / took,
-                    memory,
-                    1000 * one,
-                ]
-            )
+            name = f"{steps:,} rows of {seconds} s, {channels} channels, {noise}, {landmarks} landmarks"
+            rows.append([name + ", labels" * labelled, steps / took, memory, 1000 * one])
     return Result(
         "Speed",
-        "The whole command on a simulated CSV file with 49 planted landmarks, with checkpoints, and "
-        "`Watcher.feed` of one line. Each landmark takes some tens of milliseconds, so a log dense with "
-        "them is slower by the row.",
+        "The whole command on a simulated CSV file with planted landmarks, with checkpoints, and "
+        "`Watcher.feed` of one line.",
         ["log", "rows a second", "peak MB", "one line, ms"],
         rows,
     )
+
+
+def _model(log: pl.DataFrame, labelled: bool) -> LandmarkModel:
+    starts = [START + timedelta(days=day, hours=18) for day in range(3, 42, 5)] * labelled
+    for start in starts:
+        log = planted(log, start)
+    labels = pl.DataFrame({"start": starts, "end": [start + timedelta(hours=3) for start in starts]})
+    return logmark.find(log, labels=labels if labelled else None).model
 
 
 BENCHMARKS = [agreement, speed]

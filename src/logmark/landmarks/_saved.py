@@ -8,7 +8,7 @@ CLASSES = {
         "schema direction min_duration routines label_model feedback",
     ),
     # Baselines and scoring
-    "Routine": SavedClass("evidence.Routine", "baselines calibrations"),
+    "Routine": SavedClass("evidence.Routine", "baselines calibrations last_steps"),
     "ChannelBaseline": SavedClass(
         "baseline.channel.ChannelBaseline",
         "name rarity bounds window full_day origin noise resolution profile scales monthly yearly "
@@ -52,12 +52,18 @@ CLASSES = {
     "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts"),
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
     # Checkpoints
-    "Alarm": SavedClass("watch.tracker.Alarm", "id start stop"),
+    "Alarm": SavedClass("watch.alarms.Alarm", "id start stop rows fields looked"),
+    "Alarms": SavedClass("watch.alarms.Alarms", "told_until open"),
     "EntityState": SavedClass(
-        "watch.entity.EntityState", "history running tracker learning_from next_fit next_look"
+        "watch.entity.EntityState",
+        "history running learning alarms novelties tests waited patience remembered",
     ),
-    "History": SavedClass("watch.history.History", "store first end"),
+    "History": SavedClass("watch.history.History", "store first end shift"),
+    "Learning": SavedClass("watch.learning.Learning", "began due learned since"),
+    "Novelties": SavedClass("watch.trailing.novelty.Novelties", "seen told"),
+    "Records": SavedClass("watch.trailing.records.Records", "floors peaks excursions means recent"),
+    "RunLengths": SavedClass("watch.trailing.run_lengths.RunLengths", "limits weights runs longest last"),
     "RunningRoutine": SavedClass("watch.levels.RunningRoutine", "routine summed levels"),
-    "Tracker": SavedClass("watch.tracker.Tracker", "told_until alarms"),
-    "Watcher": SavedClass("watch.watcher.Watcher", "model stream entities position"),
+    "TrailingTests": SavedClass("watch.trailing.flags.TrailingTests", "sensitivity records runs"),
+    "Watcher": SavedClass("watch.watcher.Watcher", "model sensitivity stream entities position opening"),
 }

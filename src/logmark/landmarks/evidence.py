@@ -14,10 +14,11 @@ from logmark.landmarks.baseline.residuals import Residuals, fit_baselines
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.scan_statistic import MultiscaleScan, Scanned, step_scores, window_widths
 from logmark.landmarks.scoring.views import Views
-from logmark.logs.timeline import Timeline
+from logmark.logs.timeline import Timeline, no_context
 
 Direction: TypeAlias = Literal["both", "high", "low"]
 Fitted = TypeVar("Fitted")
+LAST_STEPS = 4096
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Routine:
 
     baselines: list[ChannelBaseline]
     calibrations: dict[str, Any] = field(default_factory=dict)  # by the name given to `Evidence.calibration`
+    last_steps: Timeline | None = None  # of its log; `watch` learns from them what has happened before
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Evidence:
     residuals: Residuals
     direction: Direction
     calibrations: dict[str, Any]  # the routine's, and those fitted since
+    met: frozenset[tuple[str, int]] = (
+        frozenset()
+    )  # by channel and code: new levels that came before these steps
 
     @classmethod
     def fit(cls, timeline: Timeline, direction: Direction) -> "Evidence | None":
@@ -62,7 +67,16 @@ class Evidence:
 
     @property
     def routine(self) -> Routine:
-        return Routine(self.residuals.baselines, self.calibrations)
+        own, last = self.timeline, slice(-min(LAST_STEPS, len(self.timeline)), None)
+        steps = replace(
+            own,
+            first=own.first + len(own) + last.start,
+            clock=own.clock[last].copy(),
+            observed=own.observed[last].copy(),
+            values=own.values[:, last].clip(-1e38, 1e38).astype(np.float32),
+            context=no_context(),
+        )
+        return Routine(self.residuals.baselines, self.calibrations, steps)
 
     @property
     def timeline(self) -> Timeline:

@@ -11,7 +11,9 @@ CLASSES = {
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),
-    "EntityBuffer": SavedClass("streaming.watermark.EntityBuffer", "clock next newest signals"),
+    "EntityBuffer": SavedClass(
+        "streaming.watermark.EntityBuffer", "clock next newest signals", optional="leapt"
+    ),
     "LogStream": SavedClass(
         "streaming.log_stream.LogStream",
         "schema entity count time=_time format=_format source=_source decimal=_decimal waiting=_waiting "

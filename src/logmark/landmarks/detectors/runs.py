@@ -38,7 +38,7 @@ def long_runs(
     size = len(calendar.slot) / len(states)  # steps in a piece
     rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, slots, calendar.per_day))
     searched = states if YES in states else states[:0]
-    starts, stops, lengths = _runs(searched, slots, for_kernel(size * _by_slot(rarity, calendar.per_day)))
+    starts, stops, lengths = _runs(searched, slots, for_kernel(size * by_slot(rarity, calendar.per_day)))
 
     def fit_null() -> Gumbel:
         block = block_length(len(states), DAY / calendar.step / size)
@@ -58,7 +58,7 @@ def long_runs(
 def _rarity(states: Array, slots: Array, per_day: int) -> Array:
     """By type of day and hour, the share of states in which the condition does not hold."""
     hours, every = min(per_day, 24), SAMPLED if len(states) > SAMPLED * 10_000 else 1
-    cells = _by_slot(np.arange(2 * hours).reshape(2, -1), per_day)[slots[::every]]
+    cells = by_slot(np.arange(2 * hours).reshape(2, -1), per_day)[slots[::every]]
     counts = np.bincount(3 * cells + states[::every], minlength=6 * hours).reshape(2, hours, 3)
     known, no = counts[..., NO] + counts[..., YES], counts[..., NO]
     # Each type of day is drawn toward both together, by about one day's worth.
@@ -66,7 +66,7 @@ def _rarity(states: Array, slots: Array, per_day: int) -> Array:
     return np.asarray((no + prior * any_day) / (known + prior), np.float32)
 
 
-def _by_slot(table: Array, per_day: int) -> Array:
+def by_slot(table: Array, per_day: int) -> Array:
     return np.asarray(table[DAY_TYPE][:, np.arange(per_day) * table.shape[1] // per_day].ravel())
 
 

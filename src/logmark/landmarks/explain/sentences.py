@@ -46,6 +46,7 @@ def _about_level(evidence: Evidence, index: int, steps: Array) -> str:
         days <= max(1, rarity.days / 4) and timeline.clock[steps[0]] // DAY == rarity.first_dates[level]
     )
     # It may have begun a little before the episode did.
+    new &= (channel.name, level) not in evidence.met
     first = new and not (codes[: max(0, steps[0] - max(1, HOUR // timeline.step))] == level).any()
     likeliest = int(np.bincount(rarity.usual(found.calendar.slot[steps], found.calendar.per_day)).argmax())
     return about_level(channel, channel.levels[level], channel.levels[likeliest], first, days, rarity.days)

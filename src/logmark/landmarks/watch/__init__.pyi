@@ -1,2 +1,2 @@
-from .tail import watch as watch
+from .follow import watch as watch
 from .watcher import Watcher as Watcher

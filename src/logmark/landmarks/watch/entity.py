@@ -1,26 +1,32 @@
-"""One entity of a stream: when to look at its recent steps, and when to learn its routine again.
+"""One entity of a stream: its steps go through the trailing tests, whose flags bring looks.
 
 Every decision falls on a step that the data alone fixes, so it makes no difference how rows were batched.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from logmark._core.arrays import Array
+from logmark._core.text import brief
 from logmark.landmarks import settings
 from logmark.landmarks.evidence import Evidence, Routine
-from logmark.landmarks.landmark_model import LandmarkModel
-from logmark.landmarks.ranking.selection import find_episodes
-from logmark.landmarks.watch.history import History, slice_steps
+from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm, Alarms, Setup
+from logmark.landmarks.watch.events import Event, id_of
+from logmark.landmarks.watch.history import History, slice_steps, with_channels
+from logmark.landmarks.watch.learning import Learning
 from logmark.landmarks.watch.levels import RunningRoutine
-from logmark.landmarks.watch.tracker import Event, Tracker, id_of
-from logmark.logs.timeline import DAY, Timeline
+from logmark.landmarks.watch.tracker import Tracker
+from logmark.landmarks.watch.trailing.flags import Flag, TrailingTests, in_order
+from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
+from logmark.logs.streaming.watermark import NEVER
+from logmark.logs.timeline import DAY, MINUTE, Timeline
 
 PIECE = 2**15  # steps taken at once
-KEPT_DAYS, MOST_KEPT = 56, 2**18  # days, and steps
-LOOK_DAYS = 10
-FAR = 4.0  # scales
+CHANGED = 2.0  # the mean squared residual of a channel that has changed along with the leading one
+PACE = 15 * MINUTE  # at which a model from labels is asked
 
 
 @dataclass
@@ -29,85 +35,181 @@ class EntityState:
 
     history: History
     running: RunningRoutine | None  # None until a new entity has been fitted once
-    tracker: Tracker
-    learning_from: int
-    next_fit: int | None
-    next_look: int = 0
+    learning: Learning
+    alarms: Alarms
+    novelties: Novelties = field(default_factory=Novelties)
+    tests: TrailingTests | None = None  # None until they have been run over the history
+    waited: int = 0  # steps that the wall clock has found silent
+    patience: int = 0  # the most of those after which rows then came, only late
+    remembered: int = NEVER  # the trailing tests learn nothing from steps before this
 
     @classmethod
     def begin(cls, chunk: Timeline, routine: Routine | None) -> "EntityState":
-        running = RunningRoutine(routine, chunk.first) if routine else None
-        state = cls(History.before(chunk), running, Tracker(chunk.first), chunk.first, None)
-        state.next_fit = None if routine else chunk.first + 3 * state.day
+        history, running = History.before(chunk), RunningRoutine(routine, chunk.first) if routine else None
+        return cls(history, running, Learning.begin(history, routine), Alarms(chunk.first, []))
+
+    def after_leap(self, chunk: Timeline) -> "EntityState":
+        """A state with the same routine, for steps that do not follow these."""
+        state = EntityState.begin(chunk, self.running.routine if self.running else None)
+        state.learning.learned, state.history.shift = self.learning.learned, self.history.shift
+        state.novelties.seen = dict.fromkeys(self.novelties.seen, chunk.first - 1)
         return state
 
-    @property
-    def day(self) -> int:
-        """Steps in a day, or eight where they are long."""
-        return max(8, DAY // self.history.step)
-
-    def push(self, chunk: Timeline, model: LandmarkModel) -> Iterator[Event]:
+    def push(self, chunk: Timeline, setup: Setup) -> Iterator[Event]:
         history = self.history
+        if chunk.observed[1 : 1 + self.waited].any():
+            self.patience = max(self.patience, self.waited)
+        self.waited = 0
         for now in range(chunk.first, chunk.first + len(chunk), PIECE):
             history.extend(slice_steps(chunk, now, now + PIECE))
             while now < history.end:
-                stop = min(history.end, self.next_fit or history.end, (now // self.day + 1) * self.day)
-                yield from self._advance(now, stop, model)
-                if (now := stop) == self.next_fit:
-                    self._fit(now, model)
-                elif now % self.day == 0:
-                    yield from self._changes(now, model)
-            history.first = max(history.first, history.end - self._kept)
+                stop = min(history.end, self.learning.due)
+                now = (yield from self._advance(now, stop, setup)) if self.running and now < stop else stop
+                if now == self.learning.due:
+                    self._learn(now, setup)
+            history.first = max(history.first, history.end - history.kept)
 
-    def finish(self, model: LandmarkModel) -> Iterator[Event]:
-        """Close what is open."""
-        if self.running and self.history.end > self.history.first:
-            self.running.follow(self.history, self.history.end)
-            yield from self._look(self.history.end, model, last=True)
+    def wait(self, steps: int, setup: Setup, pending: int = 1) -> Iterator[Event]:
+        """Open a silence if so many steps without data make one. They follow the `pending` steps."""
+        steps = min(steps, self.history.kept // 2)
+        if steps <= 1.05 * self.waited or not (self.running and self.tests):
+            return
+        self.waited, end = steps, self.history.end
+        if steps <= 2 * self.patience or any(WHOLE_LOG in each.rows for each in self.alarms.open):
+            return
+        history = self.history.with_silence(pending, steps)
+        running = self.running.followed(self.history, end)
+        if deepcopy(self.tests.runs).scan(running.residuals(history.between(end, history.end)))[1][-1, -1]:
+            tracker = Tracker(setup, history, running, self.alarms, self.novelties)
+            yield from tracker.flagged(Flag(history.end, "run", [WHOLE_LOG], steps))
+
+    def finish(self, setup: Setup, silent: int = 0) -> Iterator[Event]:
+        """Close what is open, after so many steps in which only other entities had data."""
+        self.waited = 0
+        yield from self.wait(silent, setup, pending=0)
+        for alarm in list(self.alarms.open):
+            if alarm.start >= self.history.end:
+                self.alarms.open.remove(alarm)
+                yield Event("close", alarm.id, alarm.stop, alarm.fields)
+            else:
+                yield from self._tracker(setup, self.history.end).review(alarm, self.history.end, last=True)
+
+    def _tracker(self, setup: Setup, stop: int) -> Tracker:
+        assert self.running
+        self.running = self.running.followed(self.history, stop)
+        return Tracker(setup, self.history, self.running, self.alarms, self.novelties)
+
+    def _advance(self, start: int, stop: int, setup: Setup) -> Generator[Event, None, int]:
+        """Take the steps start..stop, and return how far it came, which is less after a change."""
+        assert self.running
+        before, tracker, now = self.running, self._tracker(setup, stop), start
+        flags, busy = self._scan(start, stop, setup)
+        while flags or now < stop:
+            if flags and flags[-1].now == now:
+                events = list(tracker.flagged(flags.pop()))
+            else:
+                now, due = self._pass(now, flags[-1].now if flags else stop, busy, start)
+                events = [event for alarm in due for event in self._review(tracker, alarm, now)]
+            yield from events
+            if any(event.what == "change" for event in events):
+                self.running, self.learning.due = before.followed(self.history, now), now
+                return now
+        return stop
+
+    def _pass(self, now: int, until: int, busy: dict[int, Array], start: int) -> tuple[int, list[Alarm]]:
+        """Go on to a step, or to the first at which a landmark is due. `busy` begins at `start`."""
+        alarms = self.alarms.open
+        steps = [now + np.flatnonzero(busy[each.rows[0]][now - start : until - start]) for each in alarms]
+        leads = [each.rows[0] for each in alarms]  # a channel is busy with the oldest of its landmarks
+        steps = [own[: None if leads.index(leads[at]) == at else 0] for at, own in enumerate(steps)]
+        dues = [max(self._due(each, own), now + 1) for each, own in zip(alarms, steps, strict=True)]
+        until = min([until, *dues])
+        for alarm, own in zip(alarms, steps, strict=True):
+            alarm.stop = int((own[own < until] + 1).max(initial=alarm.stop))
+        return until, [each for each, due in zip(alarms, dues, strict=True) if due == until]
+
+    def _scan(self, start: int, stop: int, setup: Setup) -> tuple[list[Flag], dict[int, Array]]:
+        """The flags, last first, and by row whether something is going on at each step."""
+        assert self.running
+        model, timeline = setup.model, self.history.between(start, stop)
+        found = self.running.residuals(timeline)
+        if self.tests is None or self.tests.sensitivity != setup.sensitivity:
+            self.tests = self._trained_tests(
+                Evidence(found, model.direction, self.running.calibrations(timeline.step)), setup
+            )
+        named = model.feedback and any(each.name for each in model.feedback.verdicts)
+        flags, busy = self.tests.scan(found, repeats=bool(model.label_model or named))
+        counted = setup.new_levels
+        firsts = self.novelties.scan(timeline, found.baselines, counted)
+        flags += [Flag(at + 1, "novelty", [row], code) for at, row, code in firsts]
+        busy = {row: timeline.values[row] > 0 for row in counted} | busy
+        return in_order(flags + self._label_flags(start, stop, setup))[::-1], busy
+
+    def _trained_tests(self, evidence: Evidence, setup: Setup) -> TrailingTests:
+        """They learn what has happened before from the end of the model's log, and then from the history."""
+        assert self.running
+        tests, timeline = TrailingTests.of(evidence, setup.sensitivity), evidence.timeline
+        past = self.history.between(max(self.remembered, timeline.first - self.history.kept), timeline.first)
+        routine = setup.model.routines.get(timeline.entity)
+        if routine and routine.last_steps and 2 * past.observed.sum() < self.history.kept:
+            last = routine.last_steps
+            earlier = slice_steps(last, last.first, max(last.first, past.first))
+            if len(earlier):
+                tests.scan(self.running.residuals(with_channels(earlier, timeline.channels)))
+                tests.runs.interrupt()
+        if len(past):
+            tests.scan(self.running.residuals(past))
+        return tests
+
+    def _label_flags(self, start: int, stop: int, setup: Setup) -> list[Flag]:
+        pace, taught = max(1, PACE // self.history.step), setup.model.label_model
+        if not (taught and self.running and len(steps := np.arange(-(-start // pace) * pace, stop, pace))):
+            return []
+        from logmark.landmarks.watch.trailing.labels import likely
+
+        timeline = self.history.between(start - self.history.day, stop)
+        steps = steps[timeline.observed[steps - timeline.first]]
+        evidence = Evidence(self.running.residuals(timeline), setup.model.direction, {})
+        flagged = steps[likely(taught, evidence, steps - timeline.first)] if len(steps) else steps
+        return [Flag(at + 1, "label", [], pace) for at in flagged.tolist()]
 
     @property
-    def _kept(self) -> int:
-        return min(KEPT_DAYS * self.day, MOST_KEPT)
+    def _longest(self) -> int:
+        return settings.SHORTEST_REGIME // DAY * self.history.day
 
-    def _advance(self, start: int, stop: int, model: LandmarkModel) -> Iterator[Event]:
-        if self.running is None:
-            return
-        self.running.follow(self.history, stop)
-        far = (np.abs(self.running.residuals(self.history.between(start, stop)).values) > FAR).any(axis=0)
-        steps = np.arange(start, stop) + 1
-        for now in steps[far | (steps % (self.day // 2) == 0)].tolist():
-            if now >= self.next_look:
-                yield from self._look(now, model)
-                self.next_look = now + (self.day // 8 if self.tracker.alarms else 0)
+    def _due(self, alarm: Alarm, busy: Array) -> int:
+        due = alarm.due(busy, self.history.step)
+        return due if alarm.is_fault else min(due, alarm.start + self._longest)
 
-    def _look(self, now: int, model: LandmarkModel, last: bool = False) -> Iterator[Event]:
-        assert self.running
-        timeline = self.history.between(now - min(LOOK_DAYS * self.day, self._kept), now)
-        if timeline.observed.sum() >= settings.FEWEST_STEPS:
-            calibrations = dict(self.running.routine.calibrations)
-            evidence = Evidence(self.running.residuals(timeline), model.direction, calibrations)
-            yield from self.tracker.look(evidence, model, last)
-
-    def _changes(self, now: int, model: LandmarkModel) -> Iterator[Event]:
+    def _review(self, tracker: Tracker, alarm: Alarm, now: int) -> Iterator[Event]:
         """A landmark that outlasts the shortest regime is a change, from which the routine is learned."""
-        longest = settings.SHORTEST_REGIME // DAY * self.day
-        for alarm in [each for each in self.tracker.alarms if each.stop - each.start >= longest][:1]:
-            for event in self._look(now, model, last=True):
-                yield event
-                if event.id == alarm.id:
-                    names = [reason.channel.name for reason in event.body.clues]
-                    yield Event(
-                        "change", id_of("change", event.body.entity, alarm.start), (event.body.start, names)
-                    )
-            self.learning_from = alarm.start
-            self._fit(now, model)
+        if alarm not in self.alarms.open:
+            return
+        lasting = not alarm.is_fault and now >= alarm.start + self._longest
+        yield from tracker.review(alarm, now, last=lasting)
+        if lasting and now < alarm.closes_at(alarm.stop, self.history.step):
+            for other in [each for each in self.alarms.open if each.rows[0] == alarm.rows[0]]:
+                yield from tracker.review(other, now, last=True)
+            found = tracker.running.residuals(self.history.between(alarm.start, now))
+            sizes = dict(zip(found.rows, np.nan_to_num(found.despiked**2).mean(axis=1), strict=True))
+            rows = [row for row in alarm.rows if row == alarm.rows[0] or sizes.get(row, 0) > CHANGED]
+            names = [found.timeline.channels[row].name for row in rows]
+            self.learning.restart(names, alarm.start)
+            message = f"The routine of {brief(names)} has changed; it is being learned anew."
+            fields = {"start": alarm.fields["start"], "channels": names, "message": message}
+            yield Event("change", id_of("change", self.history.store.entity, alarm.start), now, fields)
 
-    def _fit(self, now: int, model: LandmarkModel) -> None:
-        timeline = self.history.between(max(self.learning_from, now - self._kept), now)
-        enough = timeline.observed.sum() >= settings.FEWEST_STEPS
-        if enough and (evidence := Evidence.fit(timeline, model.direction)):
-            find_episodes(evidence, 1)  # fits the calibrations
+    def _learn(self, now: int, setup: Setup) -> None:
+        self.learning.postpone(self.history, now)
+        self.tests = None  # so that they forget what has left the history
+        if self.running and self.learning.is_current(self.history, now, self.running):
+            return
+        channels, seen = self.history.store.channels, self.novelties.seen
+        if self.running is None:  # what came before the first routine is no news
+            firsts = self.novelties.scan(self.history.between(self.history.first, now), [], setup.new_levels)
+            seen |= {(row, code): at for at, row, code in firsts}
+        since = {channels[row].name: seen.get((row, COUNTED), now) for row in setup.new_levels}
+        routine = self.running.routine if self.running else None
+        if evidence := self.learning.refit(self.history, now, routine, setup.model.direction, since):
+            self.alarms.told_until = self.alarms.told_until if self.running else now
             self.running = RunningRoutine.fitted(evidence)
-            if not self.tracker.alarms:
-                self.tracker.told_until = now
-        self.next_fit = now + min(now - self.learning_from, self._kept)

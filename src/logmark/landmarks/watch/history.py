@@ -5,15 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from logmark.logs.timeline import Timeline
+from logmark.logs.timeline import DAY, Channel, Timeline, no_context
 
 ARRAYS = ("clock", "observed", "values")
+KEPT_DAYS, MOST_KEPT = 91, 2**17  # days, and steps
 
 
 def slice_steps(timeline: Timeline, start: int, stop: int) -> Timeline:
     """The steps start..stop, counted like `timeline.first`."""
     steps = slice(start - timeline.first, stop - timeline.first)
     return replace(timeline, first=start, **{name: getattr(timeline, name)[..., steps] for name in ARRAYS})
+
+
+def with_channels(timeline: Timeline, channels: tuple[Channel, ...]) -> Timeline:
+    """With empty rows for the channels that have been added since."""
+    values = np.full((len(channels), len(timeline)), np.nan)
+    values[: len(timeline.values)] = timeline.values
+    return replace(timeline, channels=channels, values=values)
 
 
 @dataclass
@@ -23,14 +31,29 @@ class History:
     store: Timeline
     first: int
     end: int
+    shift: int = 0  # added to the clock, so that it follows a routine that daylight saving has moved
 
     @classmethod
     def before(cls, chunk: Timeline) -> "History":
-        return cls(slice_steps(chunk, chunk.first, chunk.first), chunk.first, chunk.first)
+        return cls(
+            replace(slice_steps(chunk, chunk.first, chunk.first), context=no_context()),
+            chunk.first,
+            chunk.first,
+        )
 
     @property
     def step(self) -> int:
         return self.store.step
+
+    @property
+    def day(self) -> int:
+        """Steps in a day, or eight where they are long."""
+        return max(8, DAY // self.step)
+
+    @property
+    def kept(self) -> int:
+        """How many steps back anything may reach."""
+        return min(KEPT_DAYS * self.day, MOST_KEPT)
 
     def between(self, start: int, stop: int) -> Timeline:
         return slice_steps(self.store, max(start, self.first), stop)
@@ -44,8 +67,24 @@ class History:
                 held, clock=np.zeros(size, np.int64), observed=np.zeros(size, bool), values=values
             )
             self._write(held)
-        self._write(chunk)
+        self._write(replace(chunk, clock=chunk.clock + self.shift))
         self.store, self.end = replace(self.store, channels=chunk.channels), stop
+
+    def move_clock(self, start: int, shift: int) -> None:
+        self.between(start, self.end).clock[:] += shift
+        self.shift += shift
+
+    def with_silence(self, pending: int, steps: int) -> "History":
+        """A copy that repeats the last step `pending` times, and then has steps without data."""
+        held, count = self.between(self.end - self.day - 2 * steps, self.end), pending + steps
+        values = np.full((len(held.values), count), np.nan)
+        values[:, :pending] = held.values[:, -1:]
+        clock, copy = held.clock[-1] + self.step * np.arange(1, count + 1), History.before(held)
+        copy.extend(held)
+        copy.extend(
+            replace(held, first=self.end, clock=clock, observed=np.arange(count) < pending, values=values)
+        )
+        return replace(copy, shift=self.shift)
 
     def _write(self, part: Timeline) -> None:
         into = slice_steps(self.store, part.first, part.first + len(part))

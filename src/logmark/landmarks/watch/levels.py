@@ -1,6 +1,7 @@
 """A routine that follows a stream: each day's level and gain come from the days before it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.residuals import Residuals, fill_residuals, rows_of
 from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, follow_past, piece_sums
+from logmark.landmarks.detectors import silence
 from logmark.landmarks.evidence import Evidence, Routine
+from logmark.landmarks.scoring.extremes import Gumbel
 from logmark.landmarks.watch.history import History
 from logmark.logs.timeline import DAY, Timeline
 
+GAP_SCALE = 1.5  # steps
 NO_SUMS = np.zeros((1, len(Sums._fields)))
 
 
-@dataclass
+@dataclass(frozen=True)
 class RunningRoutine:
     """The baselines' recent sums cover the stream's days before the step `summed`."""
 
@@ -41,16 +45,19 @@ class RunningRoutine:
             dict(zip(calendar.dates.tolist(), table.T, strict=True)),
         )
 
-    def follow(self, history: History, stop: int) -> None:
-        """Find the levels of the days that have begun before a step."""
+    def followed(self, history: History, stop: int) -> "RunningRoutine":
+        """With the levels of the days that have begun before a step."""
         timeline = history.between(self.summed, stop)
         first, last = (timeline.clock[[0, -1]] // DAY).tolist()
         if first == last and last in self.levels:
-            return
-        calendar, baselines, levels = Calendar.of(timeline.clock, timeline.step), [], []
+            return self
+        # The step before is a neighbour that despiking needs.
+        whole, baselines, levels = history.between(self.summed - 1, stop), [], []
+        calendar, around = (Calendar.of(each.clock, each.step) for each in (timeline, whole))
+        edges = calendar.edges + len(whole) - len(timeline)
         for each, row in zip(self.routine.baselines, rows_of(timeline, self.routine.baselines), strict=True):
-            standard = each.standardised(timeline.values[row], calendar)
-            sums = piece_sums(standard, each.profile, calendar.slot, calendar.edges, settings.SPIKE)[:-1]
+            standard = each.standardised(whole.values[row], around)
+            sums = piece_sums(standard, each.profile, around.slot, edges, settings.SPIKE)[:-1]
             table = np.vstack([each.recent_sums, sums])
             level, gain = follow_past(np.vstack([table, NO_SUMS]), 1.0, each.full_day)
             levels.append([level[len(each.recent_sums) :], gain[len(each.recent_sums) :]])
@@ -59,9 +66,20 @@ class RunningRoutine:
             baselines.append(replace(each, recent_dates=dates[kept], recent_sums=table[kept]))
         oldest = history.store.clock[history.first - history.store.first] // DAY
         new = dict(zip(calendar.dates.tolist(), np.array(levels).T, strict=True))
-        self.levels = {date: own for date, own in (new | self.levels).items() if date >= oldest}
-        self.routine = replace(self.routine, baselines=baselines)
-        self.summed = timeline.first + int(calendar.edges[-2])
+        return RunningRoutine(
+            replace(self.routine, baselines=baselines),
+            timeline.first + int(calendar.edges[-2]),
+            {date: own for date, own in (new | self.levels).items() if date >= oldest},
+        )
+
+    def calibrations(self, step: int) -> dict[str, Any]:
+        """A copy, in which a log that never has gaps is silent after some steps, however short those are."""
+        known = dict(self.routine.calibrations)
+        for name, null in known.items():
+            if name.startswith(silence.TYPE) and isinstance(null, Gumbel) and null.location < 1:
+                least = null.scale <= settings.RUN_SCALE / step
+                known[name] = replace(null, scale=np.minimum(null.scale, GAP_SCALE)) if least else null
+        return known
 
     def residuals(self, timeline: Timeline) -> Residuals:
         """Of some steps that have been followed."""

@@ -1,81 +1,171 @@
 """The streaming detector: lines of a log in, events out."""
 
-from collections.abc import Iterable
+import math
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
-from logmark._core.text import brief, counted
+from logmark._core.atomic import PathLike
+from logmark._core.errors import InputError
+from logmark._core.text import counted
 from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.watch.alarms import Setup
 from logmark.landmarks.watch.entity import EntityState
-from logmark.landmarks.watch.tracker import Event
-from logmark.logs.parsing.datetimes import as_datetime
+from logmark.landmarks.watch.episodes import SENSITIVITY
+from logmark.landmarks.watch.events import Event, EventDict, skipped
+from logmark.landmarks.watch.history import slice_steps
+from logmark.landmarks.watch.sources import START, Position
+from logmark.logs.profiles.frequency import checked_step
+from logmark.logs.read import DEFAULTS, read_log
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.schema import BY_FILE
+from logmark.logs.schema import BY_FILE, Schema
 from logmark.logs.streaming.log_stream import LogStream
-from logmark.logs.timeline import Timeline
+from logmark.logs.timeline import DAY, SECOND, Timeline
 
-EventDict = dict[str, Any]
+FEWEST_LINES, MOST_LINES = 32, 2**16  # from which a stream without a model is understood
+UNREADABLE = 1024  # lines after which it is refused
 
 
 class Watcher:
-    """Applies a model of `find` to rows as they come, in constant memory, using only the past.
+    """Finds landmarks in rows as they come, in constant memory, using only the past.
 
-    `feed` and `close` return events, each a dict that is ready for JSON. `event` is "open" or "close" for
-    a landmark, "change" for a changed routine, or "skipped" for a line that was malformed or late.
-    Save it with `logmark.save` between feeds to go on later. `entity` names the person, for a model
-    that was fitted with `by="file"`.
+    It starts from a model of `find`, or without one learns from the first rows. `sensitivity` is the number
+    of false alarms a week that each entity may be expected to raise at most. `entity` names the person,
+    for a model that was fitted with `by="file"`.
+
+    `feed`, `wait` and `close` return events, each a dict that is ready for JSON. `event` is "open" or "close"
+    for a landmark, "change" for a changed routine, or "skipped" for a line that was malformed or late.
+    Save it with `logmark.save` between feeds to go on later.
     """
 
     def __init__(
-        self, model: LandmarkModel, options: ReadOptions | None = None, *, entity: str | None = None
+        self,
+        model: LandmarkModel | None = None,
+        options: ReadOptions | None = None,
+        *,
+        entity: str | None = None,
+        sensitivity: float = SENSITIVITY,
     ) -> None:
-        self.model = model
-        self.stream = LogStream(
-            model.schema, options or ReadOptions(), entity=entity if model.schema.by == BY_FILE else None
-        )
+        if not 0 < sensitivity < math.inf:
+            raise InputError(f"--sensitivity is a number of false alarms a week, above 0, not {sensitivity}.")
+        options = options or ReadOptions()
+        if model and options.step and checked_step(options.step) != model.schema.step:
+            raise InputError("--step cannot differ from the model's. Leave out one of the two.")
+        self.model, self.sensitivity = model or LandmarkModel(Schema(0)), sensitivity
+        by_file = (options.by or self.model.schema.by) == BY_FILE
+        self.stream = LogStream(self.model.schema, options, entity=entity if by_file else None)
         self.entities: dict[str | None, EntityState] = {}
-        self.position: tuple[int, str] = (0, "")  # bytes read from a file, and a digest of its beginning
+        self.position: Position = START  # in the file that `watch` reads
+        # Without a model: the options and the lines so far, until they show what the columns are.
+        self.opening: tuple[dict[str, Any], list[str]] | None = None if model else (_plain(options), [])
 
     def feed(self, lines: list[str]) -> list[EventDict]:
-        """Take lines of CSV, header first, or of JSON Lines."""
-        return self._process(*self.stream.feed(lines))
+        """Take lines of CSV, header first, of JSON Lines, or of a program's or a web server's log."""
+        return self._process(*self.stream.feed(lines)) if self._is_begun(lines := list(lines)) else []
+
+    def wait(self, seconds: float) -> list[EventDict]:
+        """Say that no line has come for so long, by the wall clock. A silence opens if that is unusual."""
+        steps = int(seconds * SECOND // max(self.model.schema.step, 1)) - 1
+        return self._events(
+            (name, state.wait(steps + self._lag(state), self._setup)) for name, state in self.entities.items()
+        )
+
+    def read(self, path: PathLike, options: ReadOptions = DEFAULTS) -> list[EventDict]:
+        """Take a whole file in any format that `find` reads, less the steps that were taken before."""
+        log = read_log(path, options, None if self.opening else self.stream.schema)
+        if self.opening:
+            self.model, self.opening = LandmarkModel(log.schema), None
+        self.stream.schema, ends = (
+            log.schema,
+            {name: each.history.end for name, each in self.entities.items()},
+        )
+        chunks = [
+            slice_steps(t, max(t.first, ends.get(t.entity, t.first)), t.first + len(t)) for t in log.timelines
+        ]
+        return self._process([chunk for chunk in chunks if len(chunk)], [])
 
     def close(self) -> list[EventDict]:
-        """End the stream: score its last steps, and close the landmarks that are open."""
-        events = self._process(*self.stream.close())
-        for entity, state in self.entities.items():
-            events += self._events(entity, state.finish(self.model))
-        return events
+        """End the stream: take its last steps, and close the landmarks that are open."""
+        events = (
+            self._process(*self.stream.feed(lines))
+            if self.opening and self._is_begun(lines := list[str](), True)
+            else []
+        )
+        events += self._process(*self.stream.close())
+        return events + self._events(
+            (name, state.finish(self._setup, self._lag(state))) for name, state in self.entities.items()
+        )
 
     def summary(self) -> str:
         return f"Watcher after {counted(self.stream.count, 'line')}, of a {self.model.summary()}"
 
+    @property
+    def _setup(self) -> Setup:
+        return Setup(self.model, self.stream.schema, self.sensitivity)
+
+    def _lag(self, state: EntityState) -> int:
+        """The steps by which an entity is behind the newest."""
+        return max(each.history.end for each in self.entities.values()) - state.history.end
+
+    def _is_begun(self, lines: list[str], last: bool = False) -> bool:
+        """Whether the columns are understood. When they come to be, `lines` gains all that were held back."""
+        if self.opening is None:
+            return True
+        given, held = self.opening
+        before, options = len(held), ReadOptions(**given)
+        held += lines
+        counts = [
+            2**power
+            for power in range(MOST_LINES.bit_length())
+            if max(before + 1, FEWEST_LINES) <= 2**power <= len(held)
+        ]
+        for count in counts + [len(held)] * (last and any(held)):
+            if schema := _schema_of(held[:count], options, last or count == MOST_LINES):
+                self.model, self.opening = LandmarkModel(schema), None
+                self.stream = LogStream(schema, options, entity=self.stream.entity)
+                lines[:] = held
+                return True
+        return False
+
     def _process(self, chunks: list[Timeline], problems: list[str]) -> list[EventDict]:
-        events: list[EventDict] = [{"event": "skipped", "message": problem} for problem in problems]
-        for chunk in chunks:
-            entity, state = chunk.entity, self.entities.get(chunk.entity)
-            if state is None:
-                state = EntityState.begin(chunk, self.model.routines.get(entity))
-            elif state.history.end != chunk.first:  # after a very long gap
-                events += self._events(entity, state.finish(self.model))
-                state = EntityState.begin(chunk, state.running.routine if state.running else None)
-            self.entities[entity] = state
-            events += self._events(entity, state.push(chunk, self.model))
-        return events
+        return skipped(problems) + self._events((chunk.entity, self._push(chunk)) for chunk in chunks)
 
-    def _events(self, entity: str | None, raised: Iterable[Event]) -> list[EventDict]:
-        events = []
-        for what, key, body in raised:
-            event: EventDict = {"event": what, "id": key} | ({} if entity is None else {"entity": entity})
-            if what == "change":
-                message = f"The routine of {brief(body[1])} has changed; it is being learned anew."
-                event |= {"start": _iso(body[0]), "channels": body[1], "message": message}
-            else:
-                event |= {"start": _iso(body.start), "end": _iso(body.end) if what == "close" else None}
-                event |= {"peak": _iso(body.peak), "score": round(body.score, 4), "reasons": body.reasons}
-                event |= {"name": body.name} if body.name else {}
-            events.append(event)
-        return events
+    def _push(self, chunk: Timeline) -> Iterable[Event]:
+        state, setup = self.entities.get(chunk.entity), self._setup
+        if state is None:
+            state = EntityState.begin(chunk, self.model.routines.get(chunk.entity))
+        elif state.history.end != chunk.first:
+            yield from state.finish(setup, chunk.first - state.history.end)
+            state = state.after_leap(chunk)
+        self.entities[chunk.entity] = state
+        yield from state.push(chunk, setup)
+
+    def _events(self, raised: Iterable[tuple[str | None, Iterable[Event]]]) -> list[EventDict]:
+        """In order of time, while each entity's keep their own order."""
+        events, latest = [], dict[str | None, int]()
+        for entity, own in raised:
+            for event in own:
+                latest[entity] = max(latest.get(entity, event.step), event.step)
+                events.append((latest[entity], entity or "", event.as_dict(entity)))
+        return [event for *_, event in sorted(events, key=lambda each: each[:2])]
 
 
-def _iso(time: int) -> str:
-    return as_datetime(time).isoformat()
+def _plain(options: ReadOptions) -> dict[str, Any]:
+    given = asdict(replace(options, start=None, end=None))
+    return {name: dict(value) if isinstance(value, Mapping) else value for name, value in given.items()}
+
+
+def _schema_of(lines: list[str], options: ReadOptions, last: bool) -> Schema | None:
+    """As `find` would read these lines; None if they cover less than a day and more may come."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stream")
+        path.write_text("".join(line.rstrip("\r\n") + "\n" for line in lines), "utf-8", "replace")
+        try:
+            log = read_log(path, replace(options, encoding=None))
+        except InputError as error:
+            if last or len(lines) >= UNREADABLE:
+                raise type(error)(str(error).replace(str(path), "the stream")) from None
+            return None
+    return log.schema if last or max(map(len, log.timelines)) * log.schema.step >= DAY else None

@@ -42,7 +42,13 @@ from logmark.logs.resample.aggregate import build
 from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.resample.timelines import span, with_places
 from logmark.logs.schema import BY_FILE, Schema, SourceSpec
-from logmark.logs.streaming.stream_lines import NumberedLines, find_format, grouped_rows, parse_rows
+from logmark.logs.streaming.stream_lines import (
+    NumberedLines,
+    find_format,
+    grouped_rows,
+    other_header,
+    parse_rows,
+)
 from logmark.logs.streaming.watermark import EntityBuffer
 from logmark.logs.timeline import Timeline
 
@@ -88,7 +94,7 @@ class LogStream:
         vars(self).update(state, _format=saved and LINE_FORMATS[saved[0]](**saved[1]))
 
     @property
-    def _options(self) -> ReadOptions:
+    def options(self) -> ReadOptions:
         return ReadOptions(
             time=self._time[0], time_format=self._time[1], by=self.schema.by, na=self.schema.na
         )
@@ -99,13 +105,32 @@ class LogStream:
             [*(text for _, text in self._waiting), *(line.strip("\r\n\ufeff") for line in new)],
         )
         if self._format is None:
-            if (found := find_format(lines.texts, self.schema, self._options, closing)) is None:
+            if (found := find_format(lines.texts, self.schema, self.options, closing)) is None:
                 self._waiting, self.count = lines.pairs(), self.count + len(new)
                 return [], []
             self._format, lines = found[0], lines[found[1] :]
-        lines, unfinished = grouped_rows(self._format, lines, closing)
-        cell_types = replace(types_for(self.schema, self._options), decimal=self._decimal)
-        frame, origin, problems = parse_rows(self._format, lines.texts, cell_types)
+        self.count += len(new)
+        timelines, messages = list[Timeline](), list[str]()
+        while (header := other_header(self._format, lines.texts, self.schema, self.options)) is not None:
+            chunks, told = self._read(self._format, lines[: header[0]], final=True)
+            timelines, messages = timelines + chunks, messages + told
+            self._format, lines = header[1], lines[header[0] + 1 :]
+            if self._source and set(map(fold, header[1].dialect.names)) - set(
+                map(fold, self._source.columns)
+            ):
+                self._source = None
+        chunks, told = self._read(self._format, lines, closing)
+        if closing:
+            chunks += [chunk for entity in self._buffers for chunk in self._give(entity, None)]
+        return _joined(timelines + chunks, self.schema), messages + told
+
+    def _read(
+        self, format: LineFormat, lines: NumberedLines, final: bool
+    ) -> tuple[list[Timeline], list[str]]:
+        """Unless the lines are `final`, those that later ones must complete or confirm are left waiting."""
+        lines, unfinished = grouped_rows(format, lines, final)
+        cell_types = replace(types_for(self.schema, self.options), decimal=self._decimal)
+        frame, origin, problems = parse_rows(format, lines.texts, cell_types)
         remarks: list[str] = []
         waiting: list[int] = []
         timelines: list[Timeline] = []
@@ -114,15 +139,12 @@ class LogStream:
         if table := self._table(frame, origin, problems):
             for entity, rows in self._by_entity(table, problems).items():
                 own = replace(table, rows=rows)
-                timelines += self._take(entity, own, cell_types, closing, waiting, problems, remarks)
-        if closing:
-            timelines += [chunk for entity in self._buffers for chunk in self._give(entity, None)]
+                timelines += self._take(entity, own, cell_types, final, waiting, problems, remarks)
         self._waiting = [
             (lines.numbers[at], lines.texts[at]) for at in sorted(set(waiting))
         ] + unfinished.pairs()
-        self.count += len(new)
         messages = [f"Skipped line {lines.numbers[at]}: {why}." for at, why in sorted(problems)]
-        return _joined(timelines, self.schema), messages + list(dict.fromkeys(remarks))
+        return timelines, messages + list(dict.fromkeys(remarks))
 
     def _table(self, frame: pl.DataFrame, origin: Array, problems: Problems) -> SourceTable | None:
         """The rows that have a time. Their `origin` is their line's position."""
@@ -164,7 +186,7 @@ class LogStream:
             raise InputError(f"A {export} export cannot be read line by line. Use logmark find.")
         if not tables:
             return None
-        table = read_declared(export, tables[0], self._options, self.schema, None)
+        table = read_declared(export, tables[0], self.options, self.schema, None)
         unread = np.setdiff1d(tables[0].frame[LINE], table.rows.origin)  # type: ignore[arg-type]
         problems += [(at, "it has no readable time") for at in unread]
         return replace(table, source=table.known or table.source) if len(table.rows) else None
@@ -177,7 +199,7 @@ class LogStream:
         plain = next(source for source in self.schema.sources if not source.table)
         known = known_source(self.schema, self.entity or "", frame.columns) or plain
         spec = replace(
-            time_columns(frame, known, self._options), order=format if format in ORDERS else known.time.order
+            time_columns(frame, known, self.options), order=format if format in ORDERS else known.time.order
         )
         source = SourceSpec(known.name, (*frame.columns, *absent), spec)
         rest = [name for name in source.columns if name not in (*spec.start, *spec.end, by)]
@@ -217,15 +239,17 @@ class LogStream:
         good = np.delete(np.arange(stop), list(skipped))
         if not len(good):
             return []
-        leaps = (
-            np.diff(index[good], prepend=index[good[0]] if buffer.next is None else buffer.next) > MOST_FILLED
-        )
-        timelines = []
-        for at, part in enumerate(np.split(good, np.flatnonzero(leaps))):
+        moves = np.diff(index[good], prepend=index[good[0]] if buffer.next is None else buffer.next)
+        leaps, timelines = np.flatnonzero((moves > MOST_FILLED) | (moves < 0)), []
+        for at, part in enumerate(np.split(good, leaps)):
             if at:
                 timelines += self._give(entity, None)
                 buffer.next = None
-                remarks.append(f"The clock leapt by over {MOST_FILLED:,} steps, which are not filled in.")
+                if moves[leaps[at - 1]] < 0:
+                    buffer.signals, buffer.clock = {}, Clock(self.schema.zone)
+                    remarks.append("The clock has come back, so the times of the rows before were wrong.")
+                else:
+                    remarks.append(f"The clock leapt by over {MOST_FILLED:,} steps, which are not filled in.")
             if len(part):
                 rows.take(part).teach(buffer.clock)
                 taken = placed.take(part).in_order()

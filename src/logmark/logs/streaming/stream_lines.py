@@ -10,7 +10,8 @@ from logmark._core.errors import InputError, listing
 from logmark.logs.column_names import fold
 from logmark.logs.formats.format_protocol import LineFormat, Problems
 from logmark.logs.formats.known_formats import LINE_FORMATS
-from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
+from logmark.logs.formats.tabular.csv_dialect import DATE, HEAD_LINES
+from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema
@@ -37,8 +38,7 @@ def find_format(
     lines: list[str], schema: Schema, options: ReadOptions, final: bool
 ) -> tuple[LineFormat, int] | None:
     """The format, and how many lines come before the data; or None if more lines are needed to tell."""
-    expected = {fold(name) for source in schema.sources for name in source.columns}
-    expected |= {fold(spec.signal) for spec in schema.specs}
+    expected = _expected(schema)
     filled = [at for at, line in enumerate(lines[: MOST_PREAMBLE + HEAD_LINES]) if line.strip()]
     for at in (at for at in filled if at < MOST_PREAMBLE):
         for each in LINE_FORMATS.values():
@@ -48,6 +48,27 @@ def find_format(
         names = listing(name for source in schema.sources for name in source.columns)
         raise InputError(f"The lines are not JSON and do not begin with a header like the model's: {names}.")
     return None
+
+
+def other_header(
+    format: LineFormat, lines: list[str], schema: Schema, options: ReadOptions
+) -> tuple[int, DelimitedText] | None:
+    """The first line that is a header with other columns, or with them in another order, and its format."""
+    if not (isinstance(format, DelimitedText) and format.header_lines):
+        return None
+    times = {name.lower() for source in schema.sources for name in source.time.start}
+    block = "\n".join(lines).lower()
+    for at, line in enumerate(lines if any(name in block for name in times) else ()):
+        if any(name in line.lower() for name in times) and not DATE.search(line):
+            found = DelimitedText.from_stream([line], options, _expected(schema))
+            if found and found.header_lines and found.dialect.names != format.dialect.names:
+                return at, found
+    return None
+
+
+def _expected(schema: Schema) -> set[str]:
+    names = [name for source in schema.sources for name in source.columns]
+    return set(map(fold, [*names, *(spec.signal for spec in schema.specs)]))
 
 
 def grouped_rows(

@@ -15,6 +15,10 @@ from logmark.logs.timeline import DAY, HOUR
 
 # The lines that must follow a leap of the clock before it is believed.
 CONFIRMING_ROWS = 20
+REMOTE = (
+    30 * DAY
+)  # a shorter leap is believed after an hour of steps, so that the return of data is soon told
+NEVER = -(2**62)
 # A running total looks two readings back, and a held value one more.
 PAST_READINGS = 4
 LATE, STRAY = "its step is already complete", "its time is far ahead of the lines after it"
@@ -28,6 +32,8 @@ class EntityBuffer:
     next: int | None = None  # the first step that is not yet given out, where the newest row lies
     newest: int | None = None  # that row's instant
     signals: Signals = field(default_factory=dict)
+    # The steps that the last far leap passed over. Rows that go on there show that the leap was a mistake.
+    leapt: tuple[int, int] | None = None
 
     def on_clock(self, rows: Rows, clock: Clock, one_row_a_time: bool) -> Rows:
         """As `Rows.on_clock`, but the first pass of the hour that comes twice may lie in earlier lines."""
@@ -43,27 +49,51 @@ class EntityBuffer:
     def sift(self, index: Array, step: int, closing: bool) -> tuple[dict[int, str], int]:
         """The rows to skip and why, and the first row that must wait for later ones to confirm its time."""
         skipped: dict[int, str] = {}
-        latest, steps = self.next, index.tolist()
+        latest, steps, day = self.next, index.tolist(), max(100, DAY // step)
         for at, own in enumerate(steps):
             if latest is not None and own <= latest + 2:
-                if own < latest:
-                    skipped[at] = LATE
-                else:
+                if own >= latest:
                     latest = own
+                elif (
+                    returned := self._has_returned(steps[at : at + CONFIRMING_ROWS], latest, day)
+                ) is None and not closing:
+                    return skipped, at
+                elif returned:
+                    latest, self.leapt = own, None
+                else:
+                    skipped[at] = LATE
                 continue
-            far = latest is not None and own - latest > max(100, DAY // step)
-            needed = CONFIRMING_ROWS if far else 2 if latest is None else 1
+            far = latest is not None and own - latest > day
+            remote = far and latest is not None and (own - latest) * step > REMOTE
+            needed = CONFIRMING_ROWS if remote else min(max(3, HOUR // step), CONFIRMING_ROWS)
+            needed = needed if far else 2 if latest is None else 1
             after = steps[at + 1 : at + 1 + needed]
             back = sum(other < own - 1 and (latest is None or other >= latest) for other in after)
             if back >= (2 if latest is None else 1):
                 skipped[at] = STRAY
             elif len(after) < needed and not closing and not (latest is None and after and not back):
                 return skipped, at
-            elif far and not after and latest is not None and (own - latest) * step > 30 * DAY:
+            elif remote and not after:
                 skipped[at] = "its time is far ahead of the others"
             else:
+                if far or latest is None:
+                    self.leapt = NEVER if latest is None else latest, own
                 latest = own
         return skipped, len(steps)
+
+    def _has_returned(self, steps: list[int], latest: int, day: int) -> bool | None:
+        """Whether these late rows go on where the clock leapt from; None if it takes more to tell.
+
+        The first rows of a stream may be the wrong ones too, until they have covered a day.
+        """
+        if self.leapt is None:
+            return False
+        low, high = self.leapt
+        if low == NEVER and latest - high > day:
+            return False
+        if not all(low <= each < high - (30 * day if low == NEVER else day // 2) for each in steps):
+            return False
+        return True if len(steps) == CONFIRMING_ROWS else None
 
     def add(self, key: str, signal: Signal) -> None:
         self.signals[key] = self.signals[key].followed_by(signal) if key in self.signals else signal

@@ -27,7 +27,7 @@ def _baseline(record: Record) -> Record:
 
 def _routine(record: Record) -> Record:
     """How far a log usually strays is measured anew, on the next log, in the present finder's terms."""
-    return Record(record.tag, {"baselines": record.fields["habits"], "calibrations": {}})
+    return Record(record.tag, {"baselines": record.fields["habits"], "calibrations": {}, "last_steps": None})
 
 
 def _rarity(record: Record) -> Record:
@@ -61,26 +61,56 @@ def _model(record: Record) -> Record:
 
 
 def _entity_state(record: Record) -> Record:
-    """The recent steps, the routine and the open landmark go on. When to look next is worked out anew."""
-    old, lookout = record.fields, record.fields["lookout"].fields
-    timeline = old["recent"].fields["timeline"]
-    first, days = timeline.fields["first"], timeline.fields["clock"] // (86_400 * 10**6)
-    end, today = first + len(days), first + int(days.searchsorted(days[-1])) if len(days) else first
-    running = {"routine": old["routine"], "summed": today, "levels": {}}
-    told = max(first, lookout["closed"], lookout["since"])
-    spans = [lookout["open"]] if lookout["open"] else []
-    alarms = [Record("landmarks.Alarm", {"id": lookout["id"], "start": a, "stop": b}) for a, b in spans]
-    return Record(
-        "landmarks.EntityState",
-        {
-            "history": Record("landmarks.History", {"store": timeline, "first": first, "end": end}),
-            "running": Record("landmarks.RunningRoutine", running) if old["routine"] else None,
-            "tracker": Record("landmarks.Tracker", {"told_until": told, "alarms": alarms}),
-            "learning_from": old["learning_from"] if old["lessons"] else first,
-            "next_fit": old["lessons"][0] if old["lessons"] else None,
-            "next_look": end,
-        },
+    """The recent steps, the routine, the levels met and the open landmark go on."""
+    old, lookout, recent = record.fields, record.fields["lookout"].fields, record.fields["recent"].fields
+    timeline = recent["timeline"].fields
+    first, days = timeline["first"], timeline["clock"] // (86_400 * 10**6)
+    end, today = first + len(days), first + (int(days.searchsorted(days[-1])) if len(days) else 0)
+    names = [channel.fields["name"] for channel in timeline["channels"]]
+    baselines = [each.fields for each in old["routine"].fields["baselines"]] if old["routine"] else []
+    learned = {each["name"]: int(len(each["recent_dates"]) * each["full_day"]) for each in baselines}
+    since = dict.fromkeys(old["learning"], old["learning_from"]) if old["lessons"] else {}
+    alarms = [
+        _part(
+            "Alarm",
+            id=lookout["id"],
+            start=start,
+            stop=stop,
+            rows=[names.index(baselines[0]["name"])],
+            fields={},
+            looked=end,
+        )
+        for start, stop in filter(None, [lookout["open"]])
+    ]
+    met = {(names.index(name), code): first - 1 for name, codes in recent["met"].items() for code in codes}
+    return _part(
+        "EntityState",
+        history=_part("History", store=recent["timeline"], first=first, end=end, shift=0),
+        running=old["routine"] and _part("RunningRoutine", routine=old["routine"], summed=today, levels={}),
+        learning=_part(
+            "Learning",
+            began=first,
+            due=[*old["lessons"], end][0],
+            learned=learned | dict.fromkeys(since, 0),
+            since=since,
+        ),
+        alarms=_part("Alarms", told_until=max(first, lookout["closed"], lookout["since"]), open=alarms),
+        novelties=_part("Novelties", seen=met, told={}),
+        tests=None,
+        waited=0,
+        patience=0,
+        remembered=end,  # repeats count from the upgrade on
     )
+
+
+def _watcher(record: Record) -> Record:
+    old = record.fields
+    added = {"sensitivity": 0.1, "position": (*old["position"], ""), "opening": None}
+    return _part("Watcher", model=old["model"], stream=old["stream"], entities=old["tracks"], **added)
+
+
+def _part(name: str, /, **fields: object) -> Record:
+    return Record(f"landmarks.{name}", fields)
 
 
 UPGRADES: dict[str, Upgrade] = {
@@ -105,5 +135,5 @@ UPGRADES: dict[str, Upgrade] = {
     "landmarks.Verdict": renamed(seen="episode"),
     # Checkpoints
     "landmarks.Track": _entity_state,
-    "landmarks.Watcher": renamed(tracks="entities"),
+    "landmarks.Watcher": _watcher,
 }

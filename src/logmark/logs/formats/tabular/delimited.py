@@ -25,6 +25,7 @@ from logmark.logs.formats.tabular.csv_dialect import (
     regular,
     second_table,
     sniff,
+    split,
 )
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
@@ -55,6 +56,10 @@ class DelimitedText(LineFormat):
             alone = sniff(head[:1])
         except InputError:
             return None
+        for mark in ",;\t|":  # a column's name may hold another separator
+            names = tuple(cell for row in split(head[:1], mark)[0] for cell in row)
+            if len(expected & set(map(fold, names))) > max(1, len(expected & set(map(fold, alone.names)))):
+                alone = Dialect(mark, names, skip=1)
         known = expected & set(map(fold, alone.names))
         least = min(2, len(expected)) - (len(alone.names) == 2 and bool(alone.skip))
         if len(known) < max(1, least) or (alone.skip and all(map(unnamed, known))):

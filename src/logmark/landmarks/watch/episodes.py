@@ -1,0 +1,57 @@
+"""One look at a stream: the episodes that the finder sees at the end of the recent steps."""
+
+import numpy as np
+
+from logmark.landmarks.detectors import DETECTORS, variance
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.ranking.features import EpisodeFeatures
+from logmark.landmarks.ranking.merge import Episode, merge
+from logmark.landmarks.ranking.ranker import default_ranker, score_of
+from logmark.landmarks.ranking.selection import rank, reach_of
+from logmark.landmarks.scoring.extremes import BLOCKS, block_length
+from logmark.landmarks.watch.alarms import FAULTS
+from logmark.logs.timeline import DAY
+
+SENSITIVITY = 0.1  # false alarms a week; at this, the ranker's threshold is that of `find`
+SHARP = 4  # steps
+
+
+def episodes_since(
+    evidence: Evidence, since: int, until: int, shortest: int, sensitivity: float
+) -> list[Episode]:
+    """Those that are strongest after the step `since` and last beyond the step `until`, best first.
+
+    One stands out if the ranker says so, or if chance makes fewer like it in a week than its share of the
+    `sensitivity`. A deviation that has just begun has passed a test by records too, and gets all of it.
+    """
+    for level in evidence.scanned:  # earlier peaks of the scan need not be grown
+        level.energy[: since // level.size] = level.largest[: since // level.size] = 0
+    candidates = [
+        each
+        for detector in DETECTORS.values()
+        for each in detector.propose(evidence)
+        if each.stop > until and each.length >= shortest and not _is_calm(each)
+    ]
+    if not (episodes := merge(candidates, evidence)):
+        return []
+    ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
+    score = float(score_of(np.log(SENSITIVITY / sensitivity)))
+    significance = -np.log(sensitivity * _weeks(evidence))
+    for each in ranked:
+        sharp = each.type not in FAULTS and each.length <= SHARP
+        least = significance + (0 if sharp else np.log(len(DETECTORS)))
+        each.stands_out = each.score > score or any(own.significance > least for own in each.members)
+    return ranked
+
+
+def _is_calm(candidate: Candidate) -> bool:
+    """A calm spell is no alarm, short of being stuck."""
+    return candidate.type == variance.TYPE and candidate.detail < 1
+
+
+def _weeks(evidence: Evidence) -> float:
+    """The length of the log that a significance refers to."""
+    per_day = DAY / evidence.timeline.step
+    block = block_length(evidence.calibration("steps", lambda: evidence.steps), per_day)
+    return max(evidence.steps, BLOCKS * block) / per_day / 7

@@ -1,0 +1,57 @@
+"""The trailing tests together: the steps at which to look, and those at which something is still going on."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from logmark._core.arrays import Array
+from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.watch.alarms import WHOLE_LOG
+from logmark.landmarks.watch.trailing.records import NEWS, REPEAT, UNCOMMON, Records
+from logmark.landmarks.watch.trailing.run_lengths import RunLengths
+
+Test = Literal["novelty", "run", "record", "uncommon", "repeat", "label"]
+ORDER: tuple[Test, ...] = ("novelty", "run", "record", "uncommon", "repeat", "label")  # within a step
+
+
+class Flag(NamedTuple):
+    now: int  # the step after the one that was flagged, counted like `Timeline.first`
+    test: Test
+    rows: list[int]  # channels of the timeline
+    reach: int  # how many steps the test looked back; for a novelty, its code
+
+
+@dataclass
+class TrailingTests:
+    sensitivity: float
+    records: Records
+    runs: RunLengths
+
+    @classmethod
+    def of(cls, evidence: Evidence, sensitivity: float) -> "TrailingTests":
+        return cls(sensitivity, Records.of(evidence, sensitivity), RunLengths.of(evidence, sensitivity))
+
+    def scan(self, found: Residuals, repeats: bool = False) -> tuple[list[Flag], dict[int, Array]]:
+        """The flags of the next steps, and by row whether something is going on at each."""
+        (grades, widths, far), (runs, busy) = self.records.scan(found), self.runs.scan(found)
+        busy[:-1] |= far
+        rows, flags = np.array([*found.rows, WHOLE_LOG]), []
+        tables: dict[Test, Array] = {
+            "run": runs > 0,
+            "record": grades == NEWS,
+            "uncommon": grades == UNCOMMON,
+        }
+        if repeats:
+            tables["repeat"] = grades == REPEAT
+        for test, flagged in tables.items():
+            for at in np.flatnonzero(flagged.any(axis=0)).tolist():
+                own = np.flatnonzero(flagged[:, at])
+                reach = int((runs if test == "run" else widths)[own, at].max())
+                flags.append(Flag(found.timeline.first + at + 1, test, rows[own].tolist(), reach))
+        return flags, dict(zip(rows.tolist(), busy, strict=True))
+
+
+def in_order(flags: list[Flag]) -> list[Flag]:
+    return sorted(flags, key=lambda flag: (flag.now, ORDER.index(flag.test)))

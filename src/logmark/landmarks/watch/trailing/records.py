@@ -1,0 +1,149 @@
+"""A trailing test by records: a channel is flagged when a moving average passes its earlier peaks.
+
+It costs a few operations a step, and so spares the detectors nearly all steps. It is also how watching
+learns from repeats: a peak is news if it is a record, or if hardly any earlier one came near it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.baseline.trend import winsorised
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.scoring.scan_statistic import window_widths
+from logmark.logs.timeline import DAY
+
+REPEATS = 3  # peaks that are remembered
+RECORD = 1.15  # times the highest of them is news,
+RARE = 2.0  # and so is this many times the lowest
+RISE = 1.2  # by which an excursion must grow to be flagged again
+CALM = 4  # steps far below its peak, after which an excursion is over
+WINDOWS = 64  # a wide average counts once it has seen as many windows as it is wide, or so many
+YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
+SLOWER = 2  # jitter is measured against its own average this many widths on
+RESIDUAL, VALUE, JITTER = range(3)  # what is averaged; jitter is the absolute change of the residual
+REPEAT, UNCOMMON, NEWS = 1, 2, 3  # grades of a flag; an uncommon peak passes the lowest of those remembered
+PEAK, FLAGGED, QUIET = range(3)  # of an excursion: its height, that when last flagged, and its calm steps
+
+
+@dataclass
+class Records:
+    """The statistics are channels by widths by kinds by sides (low, high). Widths are powers of four."""
+
+    floors: Array  # by statistic: what normal noise passes as often as the sensitivity allows
+    peaks: Array  # by statistic: the highest of past excursions, in rising order
+    excursions: Array  # by statistic: the one under way
+    means: Array  # channels by widths by kinds: exponential moving averages
+    recent: Array  # by channel: the last two residuals, the last two values, and how many there have been
+
+    @classmethod
+    def of(cls, evidence: Evidence, sensitivity: float) -> "Records":
+        baselines, step = evidence.residuals.baselines, evidence.timeline.step
+        widths = 4 ** np.arange(int(np.log2(window_widths(step, 2**30)[-1])) // 2 + 1)
+        scales = np.tile(1 / np.sqrt(widths), (len(baselines), 1))
+        z = -ndtri(min(sensitivity * step / (7 * DAY) / (2 * len(baselines)), 0.01))
+        floors = np.tile(z * scales[:, :, None, None], (1, 1, 3, 2))
+        if scan := evidence.calibrations.get("scan"):
+            own = np.array([scan.scale_at(width) / width for width in widths]).T
+            floors[:, :, :JITTER] = z * np.maximum(scales, own)[:, :, None, None]
+        # A routine from few days fits those days better than it will the next.
+        youth = min(DAY / step / evidence.calibrations.get("steps", np.inf), 0.5)
+        floors[:, 2:] *= 1 + YOUTH * youth
+        floors[:, :, VALUE] += np.array([[-b.profile.min(), b.profile.max()] for b in baselines])[:, None]
+        floors[:, :, :JITTER] += np.where(evidence.allowed.T, 0, np.inf)[:, None, None]
+        floors[:, : 1 if evidence.direction == "both" else None, JITTER] = np.inf
+        floors[[bool(each.rarity) for each in baselines], :, VALUE:] = np.inf
+        means = np.zeros((len(baselines), len(widths) + SLOWER, 3))
+        peaks, excursions = np.zeros((*floors.shape, REPEATS)), np.zeros((*floors.shape, 3))
+        return cls(floors, peaks, excursions, means, np.zeros((len(baselines), 5)))
+
+    def scan(self, found: Residuals) -> tuple[Array, Array, Array]:
+        """Channels by steps: a flag's grade or 0, its width, and whether a short average is far out."""
+        grade, reach, busy = (np.zeros(found.values.shape, kind) for kind in (np.uint8, np.int32, bool))
+        for index, each in enumerate(found.baselines):
+            residuals = found.values[index] * each.unflooring.astype(np.float32).take(found.calendar.slot)
+            values = for_kernel((found.observed(index) - each.origin) / each.noise)
+            _scan(residuals, values, *(own[index] for own in (*vars(self).values(), grade, reach, busy)))
+        return grade, reach, busy
+
+
+@kernel(allocates=False)
+def _scan(
+    residuals: Array,  # steps
+    values: Array,  # steps
+    floors: Array,  # this and the next four: one channel's part of `Records`
+    peaks: Array,
+    excursions: Array,
+    means: Array,
+    recent: Array,
+    grade: Array,  # steps
+    reach: Array,  # steps
+    busy: Array,  # steps
+) -> None:
+    for t in range(len(values)):
+        if residuals[t] != residuals[t]:
+            continue
+        _update(means, recent, np.float64(residuals[t]), values[t])
+        for w in range(len(floors)):
+            width = 1 << 2 * w
+            for kind in range(3):
+                mean = means[w, kind] - means[w + SLOWER, kind] if kind == JITTER else means[w, kind]
+                for side in range(2):
+                    height, floor = mean if side else -mean, floors[w, kind, side]
+                    if (height < floor and not excursions[w, kind, side, PEAK]) or recent[4] < width:
+                        continue
+                    own = excursions[w, kind, side]
+                    news = _follow(own, peaks[w, kind, side], height, floor)
+                    busy[t] |= w <= 1 and kind == RESIDUAL and height > max(floor, own[PEAK] / 2)
+                    news = news if w <= 2 or recent[4] >= WINDOWS * width else min(news, REPEAT)
+                    news = REPEAT if news == UNCOMMON and kind != RESIDUAL else news
+                    if news and news >= grade[t]:
+                        grade[t], reach[t] = news, width
+
+
+@kernel(inline=True)
+def _update(means: Array, recent: Array, residual: float, value: float) -> None:
+    """Longer averages take each step once the next has come, despiked as the detectors have it."""
+    if not recent[4]:
+        recent[0], recent[1], recent[2], recent[3] = residual, residual, value, value
+    recent[4] += 1
+    calm_residual = winsorised(recent[0], recent[1], residual, settings.SPIKE)  # type: ignore[arg-type]
+    calm_value = winsorised(recent[2], recent[3], value, settings.SPIKE)  # type: ignore[arg-type]
+    change = min(abs(residual - recent[1]), abs(residual - recent[0]) + settings.SPIKE)
+    recent[0], recent[1], recent[2], recent[3] = recent[1], residual, recent[3], value
+    means[0, RESIDUAL], means[0, VALUE] = residual, value
+    for w in range(1, len(means)):
+        rate = 1 / min(((1 << 2 * w) + 1) / 2, recent[4])
+        means[w, RESIDUAL] += rate * (calm_residual - means[w, RESIDUAL])
+        means[w, VALUE] += rate * (calm_value - means[w, VALUE])
+        means[w, JITTER] += rate * (change - means[w, JITTER])
+
+
+@kernel(inline=True)
+def _follow(excursion: Array, peaks: Array, height: float, floor: float) -> int:
+    """Take one step of an excursion. Returns its grade if it has risen, or become news, and else 0."""
+    if height < max(floor, excursion[PEAK] / 2) / 2:
+        excursion[QUIET] += 1
+        if excursion[QUIET] >= CALM:
+            remember(peaks, excursion[PEAK])
+            excursion[PEAK] = excursion[FLAGGED] = excursion[QUIET] = 0
+        return 0
+    excursion[PEAK], excursion[QUIET] = max(excursion[PEAK], height), 0
+    limit = max(floor, min(RECORD * peaks[-1], RARE * max(peaks[0], floor)))
+    if height > max(floor, RISE * excursion[FLAGGED]) or height > limit >= excursion[FLAGGED]:
+        excursion[FLAGGED] = height
+        return NEWS if height > limit else UNCOMMON if height > RECORD * max(peaks[0], floor) else REPEAT
+    return 0
+
+
+@kernel(inline=True)
+def remember(highest: Array, height: float) -> None:
+    """Put a height in place of the lowest, if it is higher, and keep the rising order."""
+    highest[0] = max(highest[0], height)
+    for at in range(1, len(highest)):
+        highest[at - 1], highest[at] = min(highest[at - 1], highest[at]), max(highest[at - 1], highest[at])
