@@ -13,8 +13,9 @@ from logmark.landmarks.scoring.extremes import BLOCKS, block_length
 from logmark.landmarks.watch.alarms import FAULTS
 from logmark.logs.timeline import DAY
 
-SENSITIVITY = 0.1  # false alarms a week; at this, the ranker's threshold is that of `find`
-SHARP = 4  # steps
+SENSITIVITY = 0.1  # false alarms a week, by default
+SHARP = 16  # steps; a shorter episode has just begun
+UNSEEN = 4.0  # log-odds granted to an episode that has just begun, and asked of one that crept up
 
 
 def episodes_since(
@@ -22,8 +23,9 @@ def episodes_since(
 ) -> list[Episode]:
     """Those that are strongest after the step `since` and last beyond the step `until`, best first.
 
-    One stands out if the ranker says so, or if chance makes fewer like it in a week than its share of the
-    `sensitivity`. A deviation that has just begun has passed a test by records too, and gets all of it.
+    One stands out by the ranker's odds, or if chance makes fewer like it in a week than its detector's share
+    of the `sensitivity`. A sharp one needs less of both: it has passed a test by records, and most of its
+    evidence is still to come.
     """
     for level in evidence.scanned:  # earlier peaks of the scan need not be grown
         level.energy[: since // level.size] = level.largest[: since // level.size] = 0
@@ -36,12 +38,17 @@ def episodes_since(
     if not (episodes := merge(candidates, evidence)):
         return []
     ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
-    score = float(score_of(np.log(SENSITIVITY / sensitivity)))
-    significance = -np.log(sensitivity * _weeks(evidence))
+    shift, significance = np.log(SENSITIVITY / sensitivity), -np.log(sensitivity * _weeks(evidence))
     for each in ranked:
-        sharp = each.type not in FAULTS and each.length <= SHARP
-        least = significance + (0 if sharp else np.log(len(DETECTORS)))
-        each.stands_out = each.score > score or any(own.significance > least for own in each.members)
+        sharp = (
+            each.type not in FAULTS
+            and each.length <= SHARP
+            and each.members[0].channels[0] in evidence.numeric
+        )
+        odds, least = (-UNSEEN, 0) if sharp else (UNSEEN, np.log(len(DETECTORS)))
+        each.stands_out = bool(each.score > score_of(shift + odds)) or any(
+            own.significance > significance + least for own in each.members
+        )
     return ranked
 
 

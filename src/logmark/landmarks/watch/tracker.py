@@ -27,7 +27,7 @@ from logmark.logs.timeline import HOUR
 ONSET = 3 * HOUR  # whatever else departs from the routine this soon after a landmark began is part of it
 FEWEST_SEEN = 256  # steps in a look
 WORSE = 1.5  # times as far out as an open landmark has been is a landmark of its own
-STRIKING = 2 * THRESHOLD  # the score that an episode needs if there have been one or two like it
+STRIKING = 4 * THRESHOLD  # the score that an episode needs if there have been one or two like it
 LAG = 3  # steps; an episode that ended earlier is not what was flagged
 
 
