@@ -41,7 +41,7 @@ class EntityState:
     tests: TrailingTests | None = None  # None until they have been run over the history
     waited: int = 0  # steps that the wall clock has found silent
     patience: int = 0  # the most of those after which rows then came, only late
-    remembered: int = NEVER  # the trailing tests learn nothing from steps before this
+    remembered: int = NEVER  # peaks of numeric channels before this step are not remembered
 
     @classmethod
     def begin(cls, chunk: Timeline, routine: Routine | None) -> "EntityState":
@@ -149,7 +149,7 @@ class EntityState:
         """They learn what has happened before from the end of the model's log, and then from the history."""
         assert self.running
         tests, timeline = TrailingTests.of(evidence, setup.sensitivity), evidence.timeline
-        past = self.history.between(max(self.remembered, timeline.first - self.history.kept), timeline.first)
+        past = self.history.between(timeline.first - self.history.kept, timeline.first)
         routine = setup.model.routines.get(timeline.entity)
         if routine and routine.last_steps and 2 * past.observed.sum() < self.history.kept:
             last = routine.last_steps
@@ -158,7 +158,9 @@ class EntityState:
                 tests.scan(self.running.residuals(with_channels(earlier, timeline.channels)))
                 tests.runs.interrupt()
         if len(past):
-            tests.scan(self.running.residuals(past))
+            found = self.running.residuals(past)
+            found.values[evidence.numeric, : max(0, self.remembered - past.first)] = np.nan
+            tests.scan(found)
         return tests
 
     def _label_flags(self, start: int, stop: int, setup: Setup) -> list[Flag]:

@@ -15,6 +15,7 @@ from logmark.logs.timeline import DAY
 
 SENSITIVITY = 0.1  # false alarms a week, by default
 SHARP = 16  # steps; a shorter episode has just begun
+LEAST_Z = 3.0
 UNSEEN = 4.0  # log-odds granted to an episode that has just begun, and asked of one that crept up
 
 
@@ -40,16 +41,20 @@ def episodes_since(
     ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
     shift, significance = np.log(SENSITIVITY / sensitivity), -np.log(sensitivity * _weeks(evidence))
     for each in ranked:
-        sharp = (
-            each.type not in FAULTS
-            and each.length <= SHARP
-            and each.members[0].channels[0] in evidence.numeric
-        )
+        sharp = _is_sharp(evidence, each)
         odds, least = (-UNSEEN, 0) if sharp else (UNSEEN, np.log(len(DETECTORS)))
         each.stands_out = bool(each.score > score_of(shift + odds)) or any(
             own.significance > significance + least for own in each.members
         )
     return ranked
+
+
+def _is_sharp(evidence: Evidence, episode: Episode) -> bool:
+    """Whether it has just begun, in a numeric channel, and is more than the noise beside a flag."""
+    if episode.type in FAULTS or episode.length > SHARP:
+        return False
+    lead = episode.members[0].channels[0]
+    return lead in evidence.numeric and abs(evidence.strengths(episode.start, episode.stop)[lead]) > LEAST_Z
 
 
 def _is_calm(candidate: Candidate) -> bool:
