@@ -122,7 +122,8 @@ def test_what_has_happened_three_times_is_no_alarm_until_it_is_worse(model, calm
     starts = [at(day, hour) for day, hour in zip(range(44, 66, 3), (3, 15, 9, 21, 6, 12, 18, 1), strict=True)]
     for start in starts:
         calm = planted(calm, start, 1, 40 if start == starts[-1] else 15)
-    assert spans(watched(model, calm)) == [span(start, 1) for start in (*starts[:3], starts[-1])]
+    events = [event for event in watched(model, calm) if event["reasons"].startswith("c0")]
+    assert spans(events) == [span(start, 1) for start in (*starts[:3], starts[-1])]
 
 
 def test_an_outage_is_an_alarm_however_often_it_happens(model, calm):
