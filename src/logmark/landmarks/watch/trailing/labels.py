@@ -10,8 +10,8 @@ from scipy.special import logit
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import weekday_of
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.supervised.features import Feature, compute_features, mean_around
 from logmark.landmarks.supervised.label_model import LabelModel
+from logmark.landmarks.supervised.step_features import Feature, compute_features, mean_around
 
 NEARLY = 1.0  # log-odds below the threshold
 
