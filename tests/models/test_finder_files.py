@@ -153,4 +153,6 @@ def test_the_command_resumes_a_checkpoint(command, tmp_path):
 def test_a_watcher_goes_on_and_reports_the_later_parties():
     watcher = logmark.load(FOLDER / "Watcher.logmark")
     events = watcher.feed(inputs("log").write_csv().splitlines()[285:]) + watcher.close()
-    assert [party_at(None, e["start"]) for e in events if e["event"] == "close"] == OWN_PARTIES[2:]
+    closed = [party_at(None, e["start"]) for e in events if e["event"] == "close"]
+    assert list(filter(None, closed)) == OWN_PARTIES[2:]
+    assert closed.count(None) <= 1  # it knows no earlier peaks yet, so chance may raise one

@@ -20,13 +20,13 @@ UNSEEN = 4.0  # log-odds granted to an episode that has just begun, and asked of
 
 
 def episodes_since(
-    evidence: Evidence, since: int, until: int, shortest: int, sensitivity: float, records: bool
+    evidence: Evidence, since: int, until: int, shortest: int, sensitivity: float
 ) -> list[Episode]:
     """Those that are strongest after the step `since` and last beyond the step `until`, best first.
 
     One stands out by the ranker's odds, or if chance makes fewer like it in a week than its detector's share
     of the `sensitivity`. A sharp one needs less of both: it has passed a test by records, and most of its
-    evidence is still to come. `records` is false where that test began without earlier peaks.
+    evidence is still to come.
     """
     for level in evidence.scanned:  # earlier peaks of the scan need not be grown
         level.energy[: since // level.size] = level.largest[: since // level.size] = 0
@@ -42,7 +42,7 @@ def episodes_since(
     shift, significance = np.log(SENSITIVITY / sensitivity), -np.log(sensitivity * _weeks(evidence))
     for each in ranked:
         sharp = _is_sharp(evidence, each)
-        odds, least = (-UNSEEN * records, 0) if sharp else (UNSEEN, np.log(len(DETECTORS)))
+        odds, least = (-UNSEEN, 0) if sharp else (UNSEEN, np.log(len(DETECTORS)))
         each.stands_out = bool(each.score > score_of(shift + odds)) or any(
             own.significance > significance + least for own in each.members
         )

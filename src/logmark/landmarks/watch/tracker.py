@@ -145,9 +145,7 @@ class Tracker:
                 for each, _ in model.label_model.apply(evidence, 1, model.min_steps)[1]
                 if each.stop > since
             ]
-        routine = model.routines.get(evidence.timeline.entity)
-        records = routine is None or routine.last_steps is not None
-        return episodes_since(evidence, since, until, model.min_steps, self.setup.sensitivity, records)
+        return episodes_since(evidence, since, until, model.min_steps, self.setup.sensitivity)
 
     def _episode_of(self, alarm: Alarm, evidence: Evidence) -> Episode | None:
         """The best episode where an open landmark lies, without the channels of the others."""
