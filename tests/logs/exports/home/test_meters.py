@@ -76,3 +76,10 @@ def test_green_button_totals_by_meter_with_repeated_blocks(tmp_path):
 def test_a_day_that_another_file_revises_counts_once(tmp_path):
     revised = nem12(tmp_path, "300,20240102," + "1000," * 48 + "A").rename(tmp_path / "a.csv")
     np.testing.assert_allclose(channel(read_log([revised, nem12(tmp_path)]), USED)[48:96], 1)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_nem12_as_a_spreadsheet_saves_it(tmp_path, separator):
+    path = nem12(tmp_path, "300,20240107," + "0.5," * 48 + "A", header="My meter")
+    path.write_text(path.read_text().replace(",", separator).replace(".", ","))
+    assert total(read_log(path), USED) == pytest.approx((VALUES.sum() + 24) / 1000)

@@ -70,7 +70,7 @@ def _streams(file: OpenFile) -> dict[_Stream, Days]:
     lines = (line for block in file.blocks() for line in block.decode().splitlines())
     for number, line in enumerate(lines, 1):
         try:
-            cells = [cell.strip() for cell in next(csv.reader([line.replace(";", ",")]))] or [""]
+            cells = _cells(line)
             if cells[0] == "200":
                 unit, scale = _unit(cells[7])
                 stream, size = _Stream(cells[1], cells[4].upper(), unit), 1440 // int(cells[8])
@@ -83,6 +83,12 @@ def _streams(file: OpenFile) -> dict[_Stream, Days]:
             wanted = f"a date and {size} readings" if line.lstrip('" ').startswith("300") else "its fields"
             raise InputError(f"line {number:,} does not have {wanted}, as NEM12 requires") from None
     return streams
+
+
+def _cells(line: str) -> list[str]:
+    """A spreadsheet may have saved it with semicolons or tabs, and then with decimal commas."""
+    separator = next((mark for mark in ";\t" if mark in line[:6]), ",")
+    return [cell.strip().replace(",", ".") for cell in next(csv.reader([line], delimiter=separator))] or [""]
 
 
 def _unit(written: str) -> tuple[str, float]:
@@ -102,5 +108,5 @@ def _day(cells: list[str], size: int) -> tuple[int, Array]:
 
 
 # Some distributors leave out the 100 record.
-START = rb'\A\W*(?:100\W+NEM12\b|200[",;]+\w+[",;].*\s+"?300[",;]+\d{8}[",;])'
+START = rb'(?m)^[^\w\n]*(?:100\W+NEM12\b|200[",;\t]+\w+[",;\t].*\s+"?300[",;\t]+20\d{6}[",;\t])'
 EXPORTS = (Export("NEM12", Head(START), _meters),)
