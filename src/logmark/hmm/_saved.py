@@ -20,24 +20,26 @@ def _estimator(path: str, arguments: str, learned: str) -> SavedClass:
 
 CLASSES = {
     "AutoregressiveHMM": _estimator(
-        "autoregressive.AutoregressiveHMM",
+        "autoregressive_hmm.AutoregressiveHMM",
         "order covariance_type min_covar",
         "intercepts_ coefs_ covars_ centre_",
     ),
     "CategoricalHMM": _estimator(
-        "categorical.CategoricalHMM",
+        "categorical_hmm.CategoricalHMM",
         "emissionprob_prior n_features implementation handle_unknown",
         "emissionprob_ symbols_ unseen_symbols_",
     ),
-    "GaussianHMM": _estimator("gaussian.GaussianHMM", _GAUSSIAN, "means_ covars_"),
+    "GaussianHMM": _estimator("gaussian_hmm.GaussianHMM", _GAUSSIAN, "means_ covars_"),
     "GMMHMM": _estimator("gmm.GMMHMM", f"{_GAUSSIAN} n_mix weights_prior", "means_ covars_ weights_"),
     "MixedHMM": _estimator(
         "mixed.MixedHMM", "families emissionprob_prior min_covar handle_unknown", "emissions_"
     ),
     "MultinomialHMM": _estimator(
-        "counts.MultinomialHMM", "n_trials implementation", "emissionprob_ n_trials_"
+        "count_hmms.MultinomialHMM", "n_trials implementation", "emissionprob_ n_trials_"
     ),
-    "PoissonHMM": _estimator("counts.PoissonHMM", "lambdas_prior lambdas_weight implementation", "lambdas_"),
+    "PoissonHMM": _estimator(
+        "count_hmms.PoissonHMM", "lambdas_prior lambdas_weight implementation", "lambdas_"
+    ),
     "HMMClassifier": SavedClass(
         "estimators.classifier.HMMClassifier",
         "estimator by random_state n_jobs progress",

@@ -18,9 +18,9 @@ from logmark.bayesnet.data.encoding import encode_all
 from logmark.bayesnet.data.variables import Variable
 from logmark.bayesnet.definition import by_node, check_some_nodes, node_columns
 from logmark.bayesnet.hybrid import posteriors
-from logmark.bayesnet.hybrid.learning import HybridCases, compile_kernels, fit_parameters
 from logmark.bayesnet.hybrid.mixed_rows import MixedRows, floats, training_rows
 from logmark.bayesnet.hybrid.model import CLGModel
+from logmark.bayesnet.hybrid.stochastic_em import HybridCases, compile_kernels, fit_parameters
 from logmark.bayesnet.inference.queries import Evidence, check_sample_size, read_interventions
 from logmark.bayesnet.network_graph import NetworkGraph
 from logmark.bayesnet.structure.cases import case_weights

@@ -12,7 +12,7 @@ from logmark.logs.assemble.signals import Signal, Signals
 from logmark.logs.column_names import fold, fold_value
 from logmark.logs.parsing.cell_values import flags, floats, marks
 from logmark.logs.parsing.column_types import texts
-from logmark.logs.resample.context import context_of
+from logmark.logs.resample.context_rows import context_of
 from logmark.logs.resample.grid import Grid
 from logmark.logs.resample.intervals import covered, pieces, shared_out
 from logmark.logs.resample.stay_points import NOWHERE, Trajectory

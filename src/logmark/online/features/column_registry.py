@@ -17,7 +17,7 @@ from logmark.online.features.quantile_sketch import (
     SKETCH_SIZE,
     VARIANCE,
 )
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 
 MOST_COLUMNS = 200_000
 KINDS = ("numeric", "raw", "text")

@@ -14,7 +14,7 @@ from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import row_of
 from logmark.online.features.hashing import MISSING, mix
 from logmark.online.features.quantile_sketch import LARGEST, observe, rank, z_score
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 
 # A column gets a missing indicator once it has been in this many rows, and in half of all rows.
 # Where missing is the rule the bias stands for it, and a row costs only what it holds.

@@ -29,7 +29,7 @@ from logmark.online.features.cells import (
 )
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import level_text, of_texts, positional_seeds
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.linear.kernel_settings import LinearSettings
 
 DENSE = np.empty(0, np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.online.features.hashing import column_seed
 from logmark.online.features.readers import Block
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.linear.kernel_settings import cross_name
 
 BIAS_NAME = "(bias)"

@@ -8,7 +8,7 @@ from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import floats_at, row_of
 from logmark.online.kernels.adf import normal_quantile
 from logmark.online.kernels.hash_table import record_address
-from logmark.online.kernels.records import BELIEFS, LAST_USED, PRIOR_MU, PRIOR_SHARE, PRIOR_VARIANCE
+from logmark.online.kernels.record_types import BELIEFS, LAST_USED, PRIOR_MU, PRIOR_SHARE, PRIOR_VARIANCE
 
 RECENT_ROWS = 1000
 # A rate is known to about 1 / sqrt(n) from n rare labels, however many rows lie between them. So where a

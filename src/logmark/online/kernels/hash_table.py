@@ -12,7 +12,7 @@ from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, floats_at, prefetch_line, row_of
 from logmark.online.features.hashing import GOLDEN
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 
 AHEAD = 10  # rows
 SCALE_GAIN = 0.1

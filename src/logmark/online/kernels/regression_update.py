@@ -18,7 +18,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import row_of
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.serial_errors import note_error, unexplained_trend
 
 BINS = 256  # of equal width in error / (1 + |error|), from -1 to 1

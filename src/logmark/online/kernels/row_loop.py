@@ -14,7 +14,7 @@ from logmark.online.features.quantile_sketch import SKETCH_SIZE
 from logmark.online.kernels import forgetting, one_vs_rest, serial_errors, update
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels import regression_update as gaussian
 from logmark.online.kernels.adf import factors
 

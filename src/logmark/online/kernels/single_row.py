@@ -5,7 +5,7 @@ import numpy as np
 from logmark._core.jit.decorators import kernel
 from logmark._core.jit.intrinsics import address_of, array_at, keep_alive, struct_at
 from logmark.online.features.hashing import read_cells
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.row_loop import run
 
 NO_ROOM, UNREADABLE = -np.inf, np.inf

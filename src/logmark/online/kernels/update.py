@@ -14,7 +14,7 @@ from logmark._core.jit.intrinsics import address_of, floats_at, struct_at
 from logmark._core.jit.simd import load_row, store_row
 from logmark.online.kernels.adf import normal_cdf, posterior
 from logmark.online.kernels.forgetting import forget, widened
-from logmark.online.kernels.records import (
+from logmark.online.kernels.record_types import (
     CURVATURE,
     FORGOTTEN,
     GRADIENT,

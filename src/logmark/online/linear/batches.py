@@ -10,7 +10,7 @@ from logmark._core.arrays import Array
 from logmark._core.jit.intrinsics import descriptor
 from logmark._core.parallel import prefetch
 from logmark.online.features.readers import Block, RowSource
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.model_averaging import horizon_for
 from logmark.online.kernels.row_loop import NEW_CLASS
 from logmark.online.linear.schedule import interrupts_held, learning_schedule

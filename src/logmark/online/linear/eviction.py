@@ -3,7 +3,7 @@
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.forgetting import forget
 from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.weight_table import beliefs_of

@@ -13,7 +13,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.validation import check_choice, check_float, check_int
 from logmark.online.features.hashing import column_seed, of_texts
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.model_averaging import horizon_for
 from logmark.online.linear.weight_table import hash_index
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.online.kernels.records import LEARN, PREDICT
+from logmark.online.kernels.record_types import LEARN, PREDICT
 
 
 def learning_schedule(start: int, stop: int, delay: int | None, last: bool) -> Array:

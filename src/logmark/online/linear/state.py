@@ -13,7 +13,7 @@ from logmark._core.jit.intrinsics import descriptor
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.hashing import joined
 from logmark.online.features.readers import Block, DictPlan, DictRows, RowReader
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS
 from logmark.online.kernels.regression_update import FIELDS, SD_PER_MEAN_ERROR, no_errors
 from logmark.online.kernels.row_loop import run

@@ -8,9 +8,9 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.intrinsics import descriptor
-from logmark.online.kernels import records as at
+from logmark.online.kernels import record_types as at
 from logmark.online.kernels.hash_table import insert_all
-from logmark.online.kernels.records import N_MEMBERS
+from logmark.online.kernels.record_types import N_MEMBERS
 
 FIRST_ROOM = 2047
 MIXTURE_WIDTH = at.BELIEFS + 3 * N_MEMBERS  # even, unlike that of any other record
