@@ -133,6 +133,7 @@ SUBJECTS = {
     "LandmarkModel-feedback": (partial(landmark_model, feedback=True), None),
     "LandmarkModel-calibrated": (landmark_model, None),
     "Watcher": (watcher, None),
+    "Watcher-learning": (watcher, None),
 }
 
 
