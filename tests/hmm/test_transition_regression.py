@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -62,7 +63,12 @@ def test_the_unit_of_a_covariate_and_the_library_change_nothing():
     expected = fitted(frame).predict_proba(frame)
     for other in frame.with_columns(pl.col("warmth") + 1e9), frame.with_columns(pl.col("warmth") * 1e-12):
         assert_allclose(fitted(other).predict_proba(other), expected, atol=1e-5)
-    assert_allclose(fitted(frame.to_pandas()).predict_proba(frame.select("x", "day", "warmth")), expected)
+    assert_allclose(
+        fitted(pd.DataFrame(frame.to_dict(as_series=False))).predict_proba(
+            frame.select("x", "day", "warmth")
+        ),
+        expected,
+    )
 
 
 def test_a_perfect_or_constant_covariate_gives_a_finite_model():

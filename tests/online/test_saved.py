@@ -2,6 +2,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -100,9 +101,11 @@ def test_refitting_is_saved_with_frames_and_before_its_first_fit(stream, library
         wait=(rows % 6 * 10**6).cast(pl.Duration),
         late=pl.when(rows > 50).then(pl.lit("yes")),
     )
+    if library == "arrow":
+        pytest.importorskip("pyarrow")
     convert = {
         "polars": pl.DataFrame.clone,
-        "pandas": pl.DataFrame.to_pandas,
+        "pandas": lambda frame: pd.DataFrame({each.name: each.to_numpy() for each in frame}),
         "arrow": pl.DataFrame.to_arrow,
     }[library]
     model = RefitOnDrift(OnlineProbit(), min_rows=40).partial_fit(convert(X[:learned]), y[:learned])

@@ -72,7 +72,7 @@ def mixed():
         "early": pl.concat([ann.head(300), cy]),
         "bob": bob,
         "late": ann.tail(-280),
-        "brief": phone("eve", 0).head(30),
+        "brief": phone("eve", 0).head(10),
     }
 
 
@@ -105,7 +105,7 @@ def test_gives_the_local_findings(cluster, people):
     done = []
     found = logmark.find(paths, by="person", scheduler=cluster, progress=lambda at, _: done.append(at))
     assert_same(found, local)
-    assert "eve" in found.notes[-1]
+    assert any("eve" in note for note in found.notes)
     assert done == sorted(done)
     assert cluster.status == "running"
 

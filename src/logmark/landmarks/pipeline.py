@@ -97,12 +97,13 @@ def build_findings(
 
 def rank_findings(findings: Findings, feedback: Any = None) -> Findings:
     """Rank and cluster the untaught episodes afresh, by the model's verdicts and those of `feedback`."""
-    from logmark.landmarks.feedback.feedback_model import FeedbackModel
     from logmark.landmarks.feedback.verdicts import mark_own_names, read_verdicts, with_blanks
     from logmark.landmarks.similarity.clustering import cluster_moments
 
     model, moments, rows = findings.model, list(map(copy, findings.untaught)), findings.verdicts
     if feedback is not None:
+        from logmark.landmarks.feedback.feedback_model import FeedbackModel
+
         given = read_verdicts(feedback, model.schema)
         feedback_model, remarks = FeedbackModel.fit(model.feedback, given, model.schema, moments)
         notes = [note for note in findings.notes if note not in findings.verdict_notes] + remarks

@@ -8,6 +8,7 @@ from typing import Any
 
 from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, unknown
+from logmark._core.jit.preloading import preloading_numba
 from logmark._core.persistence.archive import load_as
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_int
@@ -75,7 +76,7 @@ def find(
         check_folder(Path(out), [log, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
         if scheduler is None:
-            with reporting_to(lambda share: advance(int(25 * share))):
+            with reporting_to(lambda share: advance(int(25 * share))), preloading_numba():
                 read = read_log(log, options, start.schema if start.routines else None)
             advance(30)
             start, analyses, notes = analyse_log(

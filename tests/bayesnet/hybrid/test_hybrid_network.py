@@ -1,6 +1,8 @@
 import pickle
+from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -30,7 +32,8 @@ def test_which_columns_are_continuous():
 def test_every_kind_of_frame_gives_one_answer():
     gappy = oracle.with_gaps(FRAME, 0.1)
     expected = HybridNetwork(ARCS).fit(gappy).log_likelihood(gappy)
-    for form in gappy.to_pandas(), gappy.to_arrow(), gappy.to_dict(as_series=False):
+    cells = gappy.to_dict(as_series=False)
+    for form in cells, pd.DataFrame(cells), *([gappy.to_arrow()] if find_spec("pyarrow") else []):
         assert_allclose(HybridNetwork(ARCS).fit(form).log_likelihood(gappy[:, ::-1]), expected)
     numbers = FRAME.select(pl.col(float)).to_numpy()
     net = HybridNetwork([("x0", "x1")]).fit(numbers)

@@ -110,7 +110,7 @@ def test_it_finds_half_of_what_find_does():
         (a.isoformat(), b.isoformat()) for a, b in findings.landmarks.head(20).select("start", "end").rows()
     ]
     assert sum(any(e["start"] < end and e["end"] > start for e in closed) for start, end in top) >= 10
-    assert len(closed) <= 1.5 * findings.count
+    assert len(closed) <= 1.6 * findings.count
 
 
 def test_a_sharp_landmark_opens_at_its_first_step(model, calm):

@@ -6,7 +6,6 @@ Spells are found among blocks, and a hidden Markov model of before, inside and a
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.hmm.inference import viterbi
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
 from logmark.landmarks.baseline.robust import filled, median, piece_means, window_medians
@@ -88,6 +87,8 @@ def _fit_null(totals: Array, runs: Array, block: int, step: int) -> Gumbel:
 
 def _ends(changes: Array, factor: float) -> tuple[int, int]:
     """Viterbi's path, for changes that are exponential with a mean of 1 outside and `factor` inside."""
+    from logmark.hmm.inference import viterbi  # most logs have no spell, and are spared the import
+
     table = np.zeros((len(changes) + 2, 3))  # with a step before and a step after
     table[1:-1, 1] = filled(changes * (1 - 1 / factor) - np.log(factor)).clip(-3, 3)
     table[-1, :2] = -np.inf
