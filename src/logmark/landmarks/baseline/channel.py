@@ -181,8 +181,9 @@ def _fit_week(values: Array, calendar: Calendar) -> _Week:
 
 def _fit_monthly(values: Array, calendar: Calendar, trend: Trend, week: Array) -> dict[str, Array]:
     def residuals(days: Array) -> Array:
-        cells, steps = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
-        return np.asarray(cells - trend.expected(steps, week[calendar.weekdays[days]]))
+        cells, _ = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
+        middles = (calendar.edges[days] + calendar.edges[days + 1]) // 2
+        return np.asarray(cells - trend.expected(middles[:, None], week[calendar.weekdays[days]]))
 
     return fit_monthly(residuals, calendar)
 

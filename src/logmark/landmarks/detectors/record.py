@@ -10,6 +10,7 @@ from logmark.landmarks.explain.sentences import against_routine
 
 TYPE = "record"
 MARGIN = 2.0  # times as far from the median as any other stretch
+TILE = 1024
 TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
 
 
@@ -43,9 +44,13 @@ def _extreme_stretch(values: Array, origin: float, side: float) -> tuple[int, in
     """The start, stop, peak and height of the run around the extreme that keeps its margin over all the rest,
     and the height of the rest."""
     peak, height, others = 0, 0.0, 0.0
-    for t in range(len(values)):
-        if side * (values[t] - origin) > height:
-            peak, height = t, side * (values[t] - origin)
+    for first in range(0, len(values), TILE):
+        tile, higher = values[first : first + TILE], 0
+        for t in range(len(tile)):  # this loop vectorises, and spares most tiles the next
+            higher += side * (tile[t] - origin) > height
+        for t in range(len(tile) if higher else 0):
+            if side * (tile[t] - origin) > height:
+                peak, height = first + t, side * (tile[t] - origin)
     start, stop = peak, peak + 1
     while start and MARGIN * side * (values[start - 1] - origin) > height:
         start -= 1

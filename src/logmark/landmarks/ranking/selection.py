@@ -36,9 +36,12 @@ def propose(evidence: Evidence, wanted: int = 0, shortest: int = 1) -> list[Epis
     """Every detector's candidates, merged. Of those that chance could make, only the first are kept."""
     most = max(settings.CANDIDATES, 2 * wanted)
     candidates = []
-    for own in map_ordered(
-        lambda each: each.propose(evidence), list(DETECTORS.values()), jobs_for(evidence.timeline)
-    ):
+    # The scan for deviations takes longest, so it starts first.
+    detectors = sorted(DETECTORS.values(), key=lambda each: each.TYPE != deviation.TYPE)
+    proposals = map_ordered(
+        lambda each: (each.TYPE, each.propose(evidence)), detectors, jobs_for(evidence.timeline)
+    )
+    for own in map(dict(proposals).__getitem__, DETECTORS):
         long_enough = (each for each in own if each.length >= shortest)
         candidates += [
             each for place, each in enumerate(long_enough) if place < most or each.significance > 0
