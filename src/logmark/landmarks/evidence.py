@@ -1,6 +1,6 @@
 """An entity's routine, and the evidence of a timeline against it: what every detector works from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -40,6 +40,7 @@ class Evidence:
     met: frozenset[tuple[str, int]] = (
         frozenset()
     )  # by channel and code: new levels that came before these steps
+    only: frozenset[int] | None = None  # the baselines that detectors of one channel search, if not all
 
     @classmethod
     def fit(cls, timeline: Timeline, direction: Direction) -> "Evidence | None":
@@ -91,6 +92,11 @@ class Evidence:
     def numeric(self) -> list[int]:
         """The baselines that are not of a category or place."""
         return [index for index, each in enumerate(self.residuals.baselines) if not each.rarity]
+
+    def searched(self, indices: Iterable[int] | None = None) -> list[int]:
+        """Those of some baselines, by default the numeric ones, that a detector is to go through."""
+        own = self.numeric if indices is None else indices
+        return [index for index in own if self.only is None or index in self.only]
 
     @cached_property
     def allowed(self) -> Array:

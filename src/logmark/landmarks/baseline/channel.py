@@ -9,10 +9,10 @@ from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.errors import LimitError
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.calendar import Calendar, run_edges
 from logmark.landmarks.baseline.monthly import fit_monthly, monthly_effect
 from logmark.landmarks.baseline.rarity import Rarity
-from logmark.landmarks.baseline.robust import circular_range, robust_scale
+from logmark.landmarks.baseline.robust import circular_range, robust_scale, window_medians
 from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_scales
 from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, fit_trend, level_window
 from logmark.landmarks.baseline.yearly import weekly_levels
@@ -89,6 +89,25 @@ class ChannelBaseline:
         lowest, highest = circular_range(self.profile, settings.LATE * len(self.profile) // (7 * DAY))
         # The profile is a mean over early and late days, so one day goes further. Gentle slopes get none.
         return np.asarray(1.5 * np.maximum([self.profile - lowest, highest - self.profile], 1) - 1.5)
+
+    @cached_property
+    def excess(self) -> Array:
+        """Per slot, the profile less its median over the hours around."""
+        reach = settings.LONGEST_JOB * len(self.profile) // (7 * DAY)
+        return np.asarray(self.profile - window_medians(np.pad(self.profile, reach, "wrap"), 2 * reach + 1))
+
+    @cached_property
+    def explained(self) -> float:
+        """The variance of the profile."""
+        return float(self.profile.var())
+
+    @cached_property
+    def hourly(self) -> Array:
+        """The profile and one over the floored scales, as means by hour; by slot where those are longer."""
+        per_day = len(self.profile) // 7
+        edges = run_edges(np.arange(7 * per_day) * min(24, per_day) // per_day)
+        sums = np.add.reduceat([self.profile, 1 / self.floored_scales], edges[:-1], axis=1)
+        return np.asarray(sums / np.diff(edges))
 
     def standardised(self, values: Array, calendar: Calendar) -> Array:
         """The values in this baseline's units, less the monthly cycles, as float32."""

@@ -19,9 +19,11 @@ NEAR = 0.25  # of the way from a channel's floor to its ordinary day
 
 def propose(evidence: Evidence) -> list[Candidate]:
     found, step, candidates = evidence.residuals, evidence.timeline.step, []
+    if evidence.direction == "high" or len(evidence.timeline) * step < settings.SHORTEST_ABSENCE:
+        return []
     blocks = found.calendar.blocks
     means = piece_means(evidence.timeline.values, blocks)
-    for index in evidence.numeric if evidence.direction != "high" else ():
+    for index in evidence.searched():
         own, name = means[found.rows[index]], f"{TYPE} of {found.baselines[index].name}"
         per_day = max(1, round(DAY * len(own) / step / blocks[-1]))
         floor, usual = evidence.calibration(f"{name}, range", partial(_range, own, per_day))

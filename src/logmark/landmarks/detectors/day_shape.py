@@ -25,7 +25,8 @@ OTHER_TYPE, OWN = 0.0, np.inf  # as `detail`, in place of a delay
 def propose(evidence: Evidence) -> list[Candidate]:
     days = evidence.days
     parts = days.profiles.shape[2]
-    used = [index for index in evidence.numeric if days.profiles[index].var() > 0.5]
+    varied = days.profiles.var(axis=(1, 2)) > 0.5
+    used = [index for index in evidence.numeric if varied[index]]
     if evidence.direction != "both" or parts < FEWEST_PARTS or not used:
         return []
     days = days.only(used)
@@ -35,6 +36,8 @@ def propose(evidence: Evidence) -> list[Candidate]:
     )
     significances = null.significance(sizes.T, len(evidence.timeline), len(used)).T
     unusual = np.flatnonzero(significances.max(axis=0) > 0)
+    if not len(unusual):
+        return []
     days, significances = days.on(unusual), significances[:, unusual]
     delays = np.arange(1 - parts // 2, parts // 2 + 1)
     templates = [days.delayed(delay) if delay else days.other_day_type() for delay in delays]

@@ -5,7 +5,7 @@ import numpy as np
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
-from logmark.landmarks.baseline.robust import circular_range, window_medians
+from logmark.landmarks.baseline.robust import circular_range
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import amounts_of, name_of, time_of
@@ -20,19 +20,17 @@ FEWEST = 7  # rises, to know that they are to be expected
 def propose(evidence: Evidence) -> list[Candidate]:
     if evidence.direction == "high" or evidence.timeline.step > settings.LONGEST_JOB / 2:
         return []
-    return [each for index in evidence.numeric for each in _missed(evidence, index)]
+    return [each for index in evidence.searched() for each in _missed(evidence, index)]
 
 
-def _rises(profile: Array) -> Array:
+def _rises(excess: Array) -> Array:
     """Per slot, how far a short peak of the weekly profile stands above its running median; else 0."""
-    reach = settings.LONGEST_JOB * len(profile) // (7 * DAY)
-    excess = profile - window_medians(np.pad(profile, reach, "wrap"), 2 * reach + 1)
     return np.where(excess > max(TALL, 0.3 * excess.max()), excess, 0)
 
 
 def _missed(evidence: Evidence, index: int) -> list[Candidate]:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
-    if not (rises := _rises(baseline.profile)).any():
+    if not (rises := _rises(baseline.excess)).any():
         return []
     # A rise that comes a little early or late has still come.
     nearby = circular_range(rises, settings.LATE * len(rises) // (7 * DAY))[1] > 0

@@ -15,7 +15,7 @@ BUSY = 3.0  # scales between zero and the expected value
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
-    indices = evidence.numeric if evidence.direction != "high" else []
+    indices = evidence.searched() if evidence.direction != "high" else []
     return [each for index in indices for each in _outages(evidence, index)][: settings.MOST_CANDIDATES]
 
 

@@ -17,7 +17,7 @@ TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually ge
 def propose(evidence: Evidence) -> list[Candidate]:
     found = [
         _record(evidence, index, side)
-        for index in evidence.numeric
+        for index in evidence.searched()
         for side in (-1, 1)
         if evidence.allowed[int(side > 0), index]
     ]

@@ -34,6 +34,8 @@ def long_runs(
     `name` keys the calibration, and `tests` counts the channels that are searched.
     """
     calendar, states = evidence.residuals.calendar, for_kernel(states, np.uint8)
+    if name in evidence.calibrations and YES not in states:
+        return []
     slots = calendar.slot if edges is None else calendar.slot[edges[:-1]]
     size = len(calendar.slot) / len(states)  # steps in a piece
     rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, slots, calendar.per_day))

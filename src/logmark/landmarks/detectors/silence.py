@@ -21,7 +21,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
         Candidate(TYPE, run.start, run.stop, (), run.significance, (run.start + run.stop) // 2, alone=True)
         for run in long_runs(evidence, TYPE, ~observed, least, 1)
     ]
-    for index in range(count if count > 1 else 0):
+    for index in evidence.searched(range(count if count > 1 else 0)):
         states, name = _missing(found.values[index], observed), f"{TYPE} of {found.baselines[index].name}"
         runs = long_runs(evidence, name, states, least, count)
         candidates += [

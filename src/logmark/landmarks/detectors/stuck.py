@@ -13,7 +13,7 @@ TYPE = "stuck"
 
 def propose(evidence: Evidence) -> list[Candidate]:
     found, candidates = evidence.residuals, []
-    for index in evidence.numeric if evidence.direction == "both" else ():
+    for index in evidence.searched() if evidence.direction == "both" else ():
         values, missing = found.observed(index), np.isnan(found.values[index])
         states = np.append(np.uint8(UNKNOWN), values[1:] == values[:-1])
         states[1:][missing[1:] | missing[:-1]] = UNKNOWN

@@ -27,7 +27,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
     block = evidence.calibration(f"{TYPE}, block", lambda: max(6, min(HOUR // step, steps // 200)))
     if evidence.direction != "both" or steps < SHORTEST * block:
         return []
-    return [each for index in evidence.numeric for each in _spells(evidence, index, block)]
+    return [each for index in evidence.searched() for each in _spells(evidence, index, block)]
 
 
 def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:

@@ -1,10 +1,11 @@
 """Whole days beside the routine, hour by hour: how far off each is, and what fits it better."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from logmark._core.arrays import Array, ratio
+from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges
 from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.baseline.robust import filled
@@ -28,11 +29,7 @@ class DailyShapes:
         edges = np.union1d(run_edges(part_of.take(calendar.slot)), calendar.edges)
         cell = calendar.day_of(edges[:-1]) * parts + part_of[calendar.slot[edges[:-1]]] % parts
         residuals, seen = np.zeros((2, len(found.values), len(calendar.dates) * parts), np.float32)
-        weekly = [[each.profile, 1 / each.floored_scales] for each in found.baselines]
-        starts = run_edges(part_of)
-        profiles, weights = (np.add.reduceat(weekly, starts[:-1], axis=2) / np.diff(starts)).transpose(
-            1, 0, 2
-        )
+        profiles, weights = np.array([each.hourly for each in found.baselines]).transpose(1, 0, 2)
         means = found.means(edges)
         gains = [trend.gain[trend.piece_of(edges[:-1])] for trend in found.trends]
         residuals[:, cell] = filled(means)
@@ -70,5 +67,8 @@ class DailyShapes:
         )
 
     def _mean(self, values: Array) -> Array:
-        count = np.maximum(np.count_nonzero(self.residuals, axis=2), values.shape[2] / 2)
-        return ratio(values.sum(axis=2), count)
+        return np.asarray(values.sum(axis=2) / self._counts)
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.asarray(np.maximum(np.count_nonzero(self.residuals, axis=2), self.residuals.shape[2] / 2))

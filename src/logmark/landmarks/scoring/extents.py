@@ -38,7 +38,8 @@ def _peaks(evidence: "Evidence", most: int) -> tuple[Array, Array]:
     found = []
     for index, level in enumerate(evidence.scanned):
         # The pooled energy would dilute an event in one of many channels.
-        height = np.pad(np.sqrt(level.energy) + level.largest / 3, 1)
+        height: Array = np.zeros(len(level.energy) + 2, np.float32)
+        height[1:-1] = np.sqrt(level.energy) + level.largest / 3
         ends = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:]))
         if len(ends) > most:
             ends = np.sort(ends[np.argpartition(-height[ends + 1], most)[:most]])

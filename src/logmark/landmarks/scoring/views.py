@@ -81,7 +81,7 @@ class Views:
     def _raw(self, found: Residuals, days: DailyShapes, z: Array, steps: Array, allowed: Array) -> Array:
         if not allowed.all():
             z[SIGNED] *= np.where(z[SIGNED] > 0, allowed[1, :, None], allowed[0, :, None])
-        explained = np.array([each.profile.var() for each in found.baselines], np.float32)
+        explained = np.array([each.explained for each in found.baselines], np.float32)
         rhythm, even = explained / (1 + explained) + 0.02, np.ones(len(explained), np.float32)
         heavy = z[MEAN] * np.where(z[MEAN] > 0, self.high_share[..., None], 1 - self.high_share[..., None])
         pooled = [
@@ -97,7 +97,7 @@ class Views:
             pool(np.maximum(z[JITTER], 0), even),
             pool(z[LOG_JITTER], even),
         ]
-        windows = [part.mean(axis=0) for view in pooled for part in (view[:1], view[1:4], view[4:])]
+        windows = (np.add.reduceat(pooled, [0, 1, 4], axis=1) / [[1], [3], [3]]).reshape(-1, len(steps))
         distances = self.states.distances(z[VALUE, STATE_WIDTHS], found.timeline.clock[steps])
         size = pool(days.size() / np.maximum(self.day_sizes, 1e-3)[:, None], rhythm)
         swapped = days.improvement(days.other_day_type()).clip(0).mean(axis=0)

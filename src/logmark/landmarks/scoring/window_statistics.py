@@ -33,38 +33,49 @@ def window_statistics(residuals: Residuals, widths: Array, steps: Array) -> Wind
 
     # In a long log, windows are placed only to the nearest block of the shortest one's width.
     unit = int(widths[1]) if len(residuals.timeline) > MANY_STEPS else 1
-    around = (steps[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1)).ravel()
-    outside, middles = (
-        (around < 0) | (around >= len(residuals.timeline)),
-        np.arange(NEIGHBOURS, len(around), 2 * NEIGHBOURS + 1),
-    )
-
-    def gathered(values: Array) -> Array:
-        return np.where(outside, np.nan, values.take(around, mode="clip"))
 
     def fill(index: int) -> None:
         baseline, own = residuals.baselines[index], residuals.values[index]
         values = for_kernel(own if baseline.rarity else residuals.observed(index))
         units = (0.0, 1.0) if baseline.rarity else (baseline.origin, 1 / baseline.noise)
-        despiked, (mean, local, shift, jitter, value) = residuals.despiked[index], out[index]
-        running = _running_sums(despiked, values, *units, unit)
-        for w, width in enumerate(widths.tolist()):
-            if width > 1:
-                _statistics(
-                    running, width // unit, steps // unit, mean[w], local[w], shift[w], jitter[w], value[w]
-                )
-                continue
-            # Single steps are read from a copy of their surroundings, laid end to end.
-            near = _running_sums(gathered(despiked), gathered(values), *units, 1)
-            _statistics(near, 1, middles, mean[w], local[w], shift[w], jitter[w], value[w])
-            local[w] += own[steps] - mean[w]
-            mean[w] = own[steps]
+        _fill(own, residuals.despiked[index], values, *units, unit, widths, steps, out[index])
 
     list(map_ordered(fill, range(len(out)), jobs_for(residuals.timeline)))
     return WindowStatistics(*out.transpose(1, 2, 0, 3))
 
 
 COUNT, RESIDUAL, CHANGE, VALUE = range(4)  # columns of the running sums
+
+
+@kernel
+def _fill(
+    residuals: Array,  # this and the next two: one channel's steps
+    despiked: Array,
+    values: Array,
+    origin: float,
+    factor: float,
+    unit: int,
+    widths: Array,
+    steps: Array,
+    out: Array,  # statistics by widths by chosen steps
+) -> None:
+    running, span = _running_sums(despiked, values, origin, factor, unit), 2 * NEIGHBOURS + 1
+    # Single steps are read from a copy of their surroundings, laid end to end.
+    near_despiked, near_values = np.empty(span * len(steps), np.float32), np.empty(span * len(steps))
+    places, middles = np.empty(len(steps), np.int64), np.empty(len(steps), np.int64)
+    for i in range(len(steps)):
+        places[i], middles[i] = steps[i] // unit, i * span + NEIGHBOURS
+        for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
+            at, inside = steps[i] + offset, 0 <= steps[i] + offset < len(values)
+            near_despiked[middles[i] + offset] = despiked[at] if inside else np.nan
+            near_values[middles[i] + offset] = values[at] if inside else np.nan
+    near = _running_sums(near_despiked, near_values, origin, factor, np.int64(1))  # type: ignore[arg-type]
+    for w in range(len(widths)):
+        sums, width, chosen = (running, widths[w] // unit, places) if widths[w] > 1 else (near, 1, middles)
+        _statistics(sums, width, chosen, out[0, w], out[1, w], out[2, w], out[3, w], out[4, w])
+        for i in range(len(steps) if widths[w] == 1 else 0):
+            out[1, w, i] += residuals[steps[i]] - out[0, w, i]
+            out[0, w, i] = residuals[steps[i]]
 
 
 @kernel
