@@ -112,6 +112,8 @@ for pattern in [
     ),
     *(
         "%d/%b/%Y:%T +0100",
+        "%F %T CEST+0200",
+        "%F %T +0200 CEST",
         "%Y%m%dT%H%M%SZ",
         "%a, %d %b %Y %T GMT",
         "%F %T,%3f",

@@ -38,7 +38,7 @@ def describe(
     steps = sum(map(len, timelines))
     gaps = steps - sum(int(timeline.observed.sum()) for timeline in timelines)
     kinds = Counter(
-        "running total" if r.aggregation == "total" else c.kind
+        "running total" if r.aggregation.endswith("total") else c.kind
         for c, r in zip(schema.channels, schema.specs, strict=True)
     )
     groups = [

@@ -11,7 +11,8 @@ Shape: TypeAlias = Literal["wide", "long", "event", "interval"]
 Aggregation: TypeAlias = Literal[
     "measurement",  # the mean of a step's rows
     "count",  # their mean, times the rows that a step usually holds
-    "total",  # the rise of a running total
+    "total",  # the rise of a running total, up to the step's rows
+    "irregular total",  # its rise between the step's edges, interpolated
     "flag",
     "mark",  # a flag that is off where it is blank
     "category",  # the commonest level

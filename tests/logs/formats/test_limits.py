@@ -6,19 +6,27 @@ import pytest
 import xlsxwriter
 
 from logmark._core.errors import LimitError
-from logmark.logs import read_table
+from logmark.logs import LogStream, read_log, read_table
 from logmark.logs.formats import limits
+from tests.logs import samples
+
+DEEP = '{"n":1,"x":' + '{"a":' * 500 + "1" + "}" * 501
 
 
-def test_deep_json_lines_keep_their_other_fields(tmp_path):
-    (tmp_path / "log").write_text(('{"n":1,"x":' + '{"a":' * 500 + "1" + "}" * 501 + "\n") * 3)
-    assert read_table(tmp_path / "log").to_dict(as_series=False) == {"n": [1, 1, 1]}
+def test_a_stream_skips_a_deep_line():
+    lines = samples.wide(50).write_ndjson().splitlines()
+    stream = LogStream(read_log(samples.wide(50)).schema)
+    assert samples.run(stream, [*lines[:9], DEEP, *lines[9:]])[1] == [
+        "Skipped line 10: its fields are nested over 64 deep, which is the limit."
+    ]
 
 
 RECORDS = [{"n": 1, f"field {at}": 1} for at in range(8000)]
 TEXTS = {
     "lines": "\n".join(map(json.dumps, RECORDS)),
     "one wide line": (json.dumps(dict.fromkeys(map(str, range(21_000)), 1)) + "\n") * 2,
+    "deep lines": f"{DEEP}\n" * 3,
+    "deep document": f"[{DEEP}]",
     "document": json.dumps(RECORDS),
     "wide xml": '<?xml version="1.0"?><a>' + "".join(f'<b c{at}="1"/>' for at in range(8000)) + "</a>",
     "deep xml": '<?xml version="1.0"?>' + "<a>" * 5000 + "1" + "</a>" * 5000,

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from logmark.logs.column_names import distinct
-from logmark.logs.formats.limits import MOST_DEPTH, check_table
+from logmark.logs.formats.limits import check_depth, check_table
 from logmark.logs.parsing.column_types import POINT
 
 
@@ -22,12 +22,13 @@ def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
 
 
 def _flat(record: dict[str, Any], prefix: str, depth: int = 1) -> dict[str, str | None]:
+    check_depth(depth)
     found: dict[str, str | None] = {}
     for key, value in record.items():
         if (prefix + key).endswith(POINT) and isinstance(value, list):
             value = dict(zip(("longitude", "latitude"), value, strict=False))
         if isinstance(value, dict):
-            found |= _flat(value, f"{prefix}{key}.", depth + 1) if depth < MOST_DEPTH else {}
+            found |= _flat(value, f"{prefix}{key}.", depth + 1)
         else:
             found[prefix + key] = value if value is None or isinstance(value, str) else json.dumps(value)
     return found

@@ -25,6 +25,11 @@ def check_member(member: zipfile.ZipInfo) -> None:
     check_expansion(member.compress_size, member.file_size)
 
 
+def check_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise LimitError(f"its fields are nested over {MOST_DEPTH} deep, which is the limit")
+
+
 def check_table(rows: int, columns: int, filled: int) -> None:
     """Records with fields of their own make a table that is nearly all empty."""
     empty = rows * columns - filled

@@ -36,7 +36,7 @@ from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.profiles.log_profile import LogProfile
 from logmark.logs.profiles.timing import affordable_step, burst_step, event_step, slack_for
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.schema import Schema
+from logmark.logs.schema import Sampling, Schema
 from logmark.logs.timeline import HOUR, Timeline
 
 MOST_LEVELS = 1000
@@ -206,9 +206,12 @@ def _retyped(schema: Schema, columns: Columns) -> Schema:
     plain = ("measurement", "count", "total", "flag", "category")
     for at, spec in enumerate(schema.specs):
         kind: Any = given.get(fold(spec.signal))
-        if kind in plain and spec.aggregation in plain and kind != spec.aggregation:
+        old = spec.aggregation.removeprefix("irregular ")
+        if kind in plain and old in plain and kind != old:
             channels[at] = replace(channels[at], kind=KIND_OF.get(kind, kind), levels=())
             specs[at] = replace(spec, aggregation=kind)
+            if old != spec.aggregation:  # its hold was the longest silence
+                specs[at] = replace(specs[at], sampling=Sampling(spec.sampling.period))
     ignored = tuple(name for name in schema.ignored if not given.get(fold(name)))
     return replace(schema, channels=tuple(channels), specs=tuple(specs), ignored=ignored)
 

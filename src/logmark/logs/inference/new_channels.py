@@ -16,6 +16,7 @@ Made = tuple[Channel, ChannelSpec]
 # The kind of channel that an aggregation gives, where it has another name.
 KIND_OF: dict[str, Kind] = {
     "total": "count",
+    "irregular total": "count",
     "tally": "count",
     "sum": "count",
     "amount": "count",
@@ -96,6 +97,10 @@ def _aggregation(column: ColumnProfile, kind: str) -> Aggregation:
         return "cover" if kind == "duration" or spans else "tally"
     if kind == ANGLE:
         return "north"
+    if kind == "total":
+        found = [each.frequency for each in timings_of(column, kind).values() if each.frequency]
+        steady = not column.of_events and 2 * sum(each.steady for each in found) >= len(found)
+        return "total" if steady else "irregular total"
     if kind == "reading":
         return "measurement"
     if column.of_events and kind != "amount":
@@ -113,6 +118,10 @@ def _spec(column: ColumnProfile, decision: KindDecision, aggregation: Aggregatio
     if aggregation in ("tally", "sum", "amount", "cover"):
         quiet = longest_quiet(timings.values(), step) if hold is None else hold
         return ChannelSpec(column.name, aggregation, Sampling(step, quiet), rule=decision.rule)
+    if aggregation == "irregular total":
+        periods = [timing.span // max(1, timing.rows - 1) for timing in timings.values()]
+        sampling = Sampling(max(step, *periods), longest_quiet(timings.values(), step))
+        return ChannelSpec(column.name, aggregation, sampling, rule=decision.rule)
     own = {}
     for entity, timing in timings.items():
         if found := timing.frequency:

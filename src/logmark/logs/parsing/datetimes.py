@@ -18,7 +18,8 @@ DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
 SERIAL_1970 = 25_569
 DAY_ZERO = r"(?:1899-12-3\d|1904-01-01)"  # the date that a workbook gives to a time of day
 EARLIEST, LATEST = -135_000 * DAY, 200_000 * DAY  # the years 1600 and 2517
-OFFSET = r"(?i)\s*(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?(?: UTC)?)(?:\[[\w/+-]+\]| \(.*\))?$"
+ZONE = r"(?:UTC|[A-Z]{2,4}T)"  # beside an offset, as in CEST+0200 or Go's +0200 CEST
+OFFSET = rf"(?i)\s*(Z|UTC|GMT|(?:{ZONE} ?)?[-+]\d\d?(?::?\d\d)?(?: {ZONE})?)(?:\[[\w/+-]+\]| \(.*\))?$"
 CLOCK = (
     r"(?i)^(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?"
     r"(?: ?[-\x{2013}] ?\d\d?:\d\d.*)?$"  # of a range, its start

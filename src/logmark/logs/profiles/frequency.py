@@ -66,6 +66,10 @@ class Frequency:
     def regular(self) -> bool:
         return self.regularity >= 0.5
 
+    @property
+    def steady(self) -> bool:
+        return self.regularity >= 0.9
+
     def sampling(self, step: int) -> Sampling:
         if not self.regular:
             return Sampling(self.period, self.longest if self.step > step else 0)

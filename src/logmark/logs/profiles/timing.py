@@ -35,7 +35,7 @@ def reading_timing(times: Array, clock: Clock, step: int, filled: Array | None =
     found = frequency(times if filled is None else times[filled])
     days = _days(times, clock, max(step, found.step if found else 0))
     collisions = _collisions(times[:20_000], found.period) if found and found.regular else (0, 0, 0)
-    long_waits = _long_waits(times) if found and not found.regular else ()  # the rows may be amounts
+    long_waits = _long_waits(times) if found and not found.steady else ()  # for amounts and totals
     span = int(times[-1] - times[0])
     return Timing(
         len(times), span, days, found, collisions, long_waits=long_waits, pause=_pause(times, found)

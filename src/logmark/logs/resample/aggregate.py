@@ -16,7 +16,7 @@ from logmark.logs.resample.context_rows import context_of
 from logmark.logs.resample.grid import Grid
 from logmark.logs.resample.intervals import covered, pieces, shared_out
 from logmark.logs.resample.stay_points import NOWHERE, Trajectory
-from logmark.logs.resample.totals import rises
+from logmark.logs.resample.totals import rises, rises_by_step
 from logmark.logs.schema import ChannelSpec, Sampling, Schema
 from logmark.logs.timeline import DAY, Channel, Timeline
 
@@ -97,6 +97,9 @@ class _Steps:
             out[:] = np.nan
         elif spec.aggregation in ("tally", "sum", "amount", "cover"):
             self._events(out, signal, spec, sampling.hold)
+        elif spec.aggregation == "irregular total":
+            times, change = rises(signal.times, floats(signal.values), spec.drop_outs)
+            out[:] = rises_by_step(times, change, self.grid.starts(self.first, self.stop + 1), sampling.hold)
         elif spec.aggregation == "measurement" and not sampling.hold and self.index(signal.times)[1]:
             floats(signal.values, out)
         elif spec.aggregation == "state" or (
@@ -128,7 +131,9 @@ class _Steps:
                 None,
             )
         if spec.aggregation == "total":
-            return rises(signal.times, floats(signal.values), self.grid.step, spec.drop_outs)
+            times, change = rises(signal.times, floats(signal.values), spec.drop_outs)
+            waits = np.diff(times)
+            return times[1:], change * (self.grid.step / waits), waits / self.grid.step
         if spec.aggregation == "angle":
             return signal.times, (floats(signal.values) - spec.lowest_angle) % 360 + spec.lowest_angle, None
         if spec.aggregation in ("north", "east"):

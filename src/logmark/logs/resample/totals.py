@@ -3,6 +3,7 @@
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.logs.resample.intervals import covered, shared_out
 from logmark.logs.schema import DropOuts
 
 
@@ -25,15 +26,15 @@ def drop_outs(totals: Array) -> tuple[Array, Array]:
     return before[back], after[back]
 
 
-def rises(times: Array, totals: Array, step: int, handling: DropOuts) -> tuple[Array, Array, Array]:
-    """A running total's rise in a step's time, at each row, and how long it rose for."""
+def rises(times: Array, totals: Array, handling: DropOuts) -> tuple[Array, Array]:
+    """The times of a running total's readings, and its rise from each to the next."""
     known = ~np.isnan(totals)
     if handling == "missing":
         known &= (totals != 0) | ~np.logical_or.accumulate(totals > 0)
     times, totals = times[known], totals[known]
     first = np.diff(times, prepend=times[:1] - 1) > 0
     times, totals = times[first], totals[first]
-    change, waits = np.diff(totals), np.diff(times)
+    change = np.diff(totals)
     # After a reset the total is itself the rise. A small fall is a correction, of unknown meaning.
     reset = is_reset(totals[:-1], totals[1:])
     change = np.where(reset, totals[1:], np.where(change < 0, np.nan, change))
@@ -42,4 +43,15 @@ def rises(times: Array, totals: Array, step: int, handling: DropOuts) -> tuple[A
         single = reset[before] & (after - before == 2)
         before, after = before[single], after[single]
     change[after - 1] = totals[after] - totals[before]
-    return times[1:], change * (step / waits), waits / step
+    return times, change
+
+
+def rises_by_step(times: Array, change: Array, edges: Array, longest: int) -> Array:
+    """The rise in each step, by linear interpolation between readings at most `longest` apart.
+
+    A step that they cover only in part is missing, since it would look like a fall.
+    """
+    known = ~np.isnan(change) & (np.diff(times) <= longest)
+    starts, ends = times[:-1][known], times[1:][known]
+    whole = np.diff(covered(starts, ends, edges)) == np.diff(edges)
+    return np.where(whole, shared_out(starts, ends, change[known], edges), np.nan)

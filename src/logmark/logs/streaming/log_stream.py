@@ -296,7 +296,7 @@ class LogStream:
         grid = Grid(schema.step, schema.slack, buffer.clock)
         if buffer.next is None or not buffer.signals:
             return []
-        stop = span(buffer.signals, grid)[1] if stop is None else stop
+        stop = span(buffer.signals, grid)[1] if stop is None else buffer.settled(stop, schema.specs, grid)
         if stop <= buffer.next:
             return []
         timeline = build(entity, buffer.signals, schema, grid, buffer.next, stop)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError, listing
+from logmark._core.errors import InputError, LimitError, listing
 from logmark.logs.column_names import fold
-from logmark.logs.formats.format_protocol import LineFormat, Problems
+from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
 from logmark.logs.formats.known_formats import LINE_FORMATS
 from logmark.logs.formats.tabular.csv_dialect import DATE, HEAD_LINES
 from logmark.logs.formats.tabular.delimited import DelimitedText
@@ -94,7 +94,10 @@ def parse_rows(
     if not texts:
         return pl.DataFrame(), np.empty(0, np.int64), []
     block = "\n".join([*texts, ""]).encode(errors="replace")
-    parsed = format.parse(block, cell_types)
+    try:
+        parsed = format.parse(block, cell_types)
+    except LimitError as error:  # one line must not end a stream
+        parsed = ParsedBlock(pl.DataFrame(), [(0, str(error))])
     if parsed.lines is None and len(parsed.frame) == len(texts):
         return parsed.frame, np.arange(len(texts)), parsed.problems
     if parsed.lines is None and len(texts) > 1:  # halve the texts to find those that give no row

@@ -1,5 +1,6 @@
 """One entity of a stream: which rows are in time, and the few that later steps still need."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +10,12 @@ import polars as pl
 from logmark._core.arrays import Array
 from logmark.logs.assemble.rows import Rows
 from logmark.logs.assemble.signals import Signal, Signals
-from logmark.logs.resample.grid import Clock
+from logmark.logs.column_names import fold
+from logmark.logs.parsing.cell_values import floats
+from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.resample.stay_points import STAY
+from logmark.logs.resample.totals import rises
+from logmark.logs.schema import ChannelSpec
 from logmark.logs.timeline import DAY, HOUR
 
 # The lines that must follow a leap of the clock before it is believed.
@@ -21,6 +26,7 @@ REMOTE = (
 NEVER = -(2**62)
 # A running total looks two readings back, and a held value one more.
 PAST_READINGS = 4
+AWAITED_PERIODS = 10
 LATE, STRAY = "its step is already complete", "its time is far ahead of the lines after it"
 
 
@@ -29,8 +35,8 @@ class EntityBuffer:
     """The rows that an entity's open steps need. `next` is its watermark: earlier rows are late."""
 
     clock: Clock
-    next: int | None = None  # the first step that is not yet given out, where the newest row lies
-    newest: int | None = None  # that row's instant
+    next: int | None = None  # the first step that is not yet given out
+    newest: int | None = None  # the newest row's instant
     signals: Signals = field(default_factory=dict)
     # The steps that the last far leap passed over. Rows that go on there show that the leap was a mistake.
     leapt: tuple[int, int] | None = None
@@ -94,6 +100,15 @@ class EntityBuffer:
         if not all(low <= each < high - (30 * day if low == NEVER else day // 2) for each in steps):
             return False
         return True if len(steps) == CONFIRMING_ROWS else None
+
+    def settled(self, stop: int, specs: Iterable[ChannelSpec], grid: Grid) -> int:
+        """`stop`, or an earlier step that waits for the next reading of a running total, if one is due."""
+        for spec in specs:
+            if spec.aggregation == "irregular total" and (signal := self.signals.get(fold(spec.signal))):
+                last = rises(signal.times, floats(signal.values), spec.drop_outs)[0][-1:]
+                if len(last) and (self.newest or 0) - last[0] <= AWAITED_PERIODS * spec.sampling.period:
+                    stop = min(stop, int(grid.index(last - grid.early)[0]))
+        return stop
 
     def add(self, key: str, signal: Signal) -> None:
         self.signals[key] = self.signals[key].followed_by(signal) if key in self.signals else signal

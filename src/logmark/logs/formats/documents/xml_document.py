@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from logmark._core.errors import InputError, LimitError
+from logmark._core.errors import InputError
 from logmark.logs.formats.flatten import from_records
 from logmark.logs.formats.format_protocol import Format, opening
-from logmark.logs.formats.limits import MOST_DEPTH
+from logmark.logs.formats.limits import check_depth
 from logmark.logs.formats.open_file import OpenFile
 
 
@@ -37,11 +37,9 @@ def _table(data: bytes) -> pl.DataFrame:
 
 
 def _check_depth(root: ElementTree.Element) -> None:
-    level = [root]
-    for _ in range(MOST_DEPTH):
-        level = [child for element in level for child in element]
-    if level:
-        raise LimitError(f"its elements are nested over {MOST_DEPTH} deep, which is the limit")
+    level, depth = [root], 1
+    while level := [child for element in level for child in element]:
+        check_depth(depth := depth + 1)
 
 
 def _fields(element: ElementTree.Element) -> dict[str, Any]:
