@@ -64,9 +64,8 @@ def teaching() -> Result:
         f"{JUDGED} times, the user judges the best episode not yet judged: keep if its peak lies in a known "
         f"event, else dismiss. The figures are the average precision of {LISTED} episodes, and its gain. "
         '"As met" leaves each judged episode at the place where it was shown, so only what a verdict does '
-        'to other episodes counts. "Final list" also counts that the judged ones move. The settings were '
-        "chosen on these logs, but for asd, cycle-bridge, interstate, jumpstarter, more-phones, nek, posts "
-        "and smart-home.",
+        'to other episodes counts. "Final list" also counts that the judged ones move. The kernel was '
+        "chosen on every second set, from the first, and then checked on the others.",
         ["logs", "untaught", "gain, as met", "gain, final list"],
         [
             [name, f"{plain:.3f}", f"{met - plain:+.3f}", f"{final - plain:+.3f}"]

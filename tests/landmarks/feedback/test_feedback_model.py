@@ -13,7 +13,6 @@ from logmark.landmarks.feedback.verdicts import Verdict, VerdictRows
 from logmark.landmarks.ranking.features import NAMES
 from logmark.landmarks.ranking.ranker import log_odds_of
 from logmark.landmarks.results import LEARNED
-from logmark.landmarks.similarity.signs import signs_of
 from logmark.logs.timeline import HOUR
 from tests.landmarks.moments import SCHEMA, at, moment, said
 
@@ -95,21 +94,28 @@ def test_a_verdict_leaves_unlike_episodes_exactly_as_they_were(choice):
 
 
 def test_a_verdict_weighs_as_local_likelihood_says():
-    """At even odds the gradient is 1/2 and the curvature 1/4. A year later the kernel is 1/2."""
+    """At even odds the gradient is 1/2 and the curvature 1/4. Half a year later the kernel is 1/2."""
     features = np.zeros(len(NAMES))
-    judged, twin = (replace(moment(day, noise=8), features=features) for day in (4, 368))
+    judged, twin = (replace(moment(day, noise=8), features=features) for day in (4, 186))
     (twin,) = applied(teach(said((judged, "keep")), moments=[judged]), [twin])
-    assert log_odds_of(twin.score) == pytest.approx(8 * (1 / 4) / (1 / 1.5 + 1 / 8))
+    assert log_odds_of(twin.score) == pytest.approx(10 * (1 / 4) / (1 / 2 + 1 / 8), rel=0.01)
 
 
-def test_a_verdict_counts_more_near_in_time_and_for_the_same_views():
-    same, other = np.zeros(len(NAMES)), np.full(len(NAMES), 0.5)
+def test_a_verdict_counts_more_in_its_season_and_for_views_of_the_same_profile():
+    same, stronger, other = np.zeros(len(NAMES)), np.ones(len(NAMES)), np.arange(len(NAMES)) % 2.0
     judged, *later = (
         replace(moment(day, noise=8), features=features)
-        for day, features in [(4, same), (5, same), (60, same), (61, other)]
+        for day, features in [(4, same), (5, same), (369, stronger), (60, same), (61, other)]
     )
-    soon, late, unlike = applied(teach(said((judged, "dismiss")), moments=[judged]), later)
-    assert soon.score < late.score < unlike.score < 2
+    soon, next_year, late, unlike = applied(teach(said((judged, "dismiss")), moments=[judged]), later)
+    assert next_year.score == pytest.approx(soon.score, rel=0.05)
+    assert next_year.score < late.score < unlike.score < 2
+
+
+def test_a_verdict_with_the_features_of_another_ranker_still_teaches():
+    judged = replace(moment(4, noise=8), features=np.zeros(5))
+    later = replace(moment(5, noise=8), features=np.zeros(len(NAMES)))
+    assert applied(teach(said((judged, "keep")), moments=[judged]), [later])[0].score > 2
 
 
 def test_it_takes_close_and_agreeing_verdicts_to_take_a_landmark_off_the_list():
@@ -120,15 +126,14 @@ def test_it_takes_close_and_agreeing_verdicts_to_take_a_landmark_off_the_list():
     assert (close.stands_out, partly.stands_out) == (False, True)
 
 
-def test_no_single_verdict_on_the_demo_removes_a_landmark_unlike_it():
+def test_no_single_verdict_on_the_demo_adds_or_removes_another_landmark():
     findings = logmark.find(Path(__file__).parents[3] / "examples/airports.csv.gz")
-    landmarks = findings.moments[: findings.count]
-    for judged, choice in product(landmarks, ("keep", "dismiss")):
+    episodes = findings.moments
+    for judged, choice in product(episodes[: findings.count], ("keep", "dismiss")):
         rows = VerdictRows([Verdict(None, judged.start, judged.end, choice, None)])
-        after = applied(teach(rows, None, landmarks, findings.model.schema), list(map(copy, landmarks)))
-        removed = [each for each in after if not each.stands_out and each.start != judged.start]
-        assert len(removed) <= (len(landmarks) / 3 if choice == "dismiss" else 0)
-        assert all(set(signs_of(each)) & set(signs_of(judged)) for each in removed)
+        after = applied(teach(rows, None, episodes, findings.model.schema), list(map(copy, episodes)))
+        changed = [old for old, new in zip(episodes, after, strict=True) if old.stands_out != new.stands_out]
+        assert changed == ([judged] if choice == "dismiss" else [])
 
 
 @pytest.mark.parametrize("score", [0.0, 0.3, 0.999, 1.0])

@@ -11,21 +11,23 @@ import numpy as np
 from scipy.special import expit, logit
 
 from logmark._core.arrays import Array
+from logmark.landmarks.ranking.features import NAMES
 from logmark.landmarks.ranking.ranker import log_odds_of, score_of
 from logmark.landmarks.results import LEARNED
 from logmark.landmarks.scoring import views
 from logmark.landmarks.similarity.embedding import EpisodeSummary, squared_distances
 from logmark.logs.timeline import DAY
 
-LEAST_LIKENESS = 0.5  # up to which a verdict has no effect
-# To join or leave the list, an episode needs a verdict this like it, and a correction this large.
-DECISIVE_LIKENESS, DECISIVE_SHIFT = 0.8, 0.3
-PRIOR_VARIANCE = 1.5  # of the correction, in the log-odds that the user keeps an episode
+LEAST_LIKENESS = 0.25  # up to which a verdict has no effect
+# To join or leave the list, an episode needs this many verdicts that agree and are this like it.
+DECISIVE_VERDICTS, DECISIVE_LIKENESS = 2, 0.8
+PRIOR_VARIANCE = 2.0  # of the correction, in the log-odds that the user keeps an episode
 # The log-odds of the ranker, and of a label model, that are worth one of the user's.
-TEMPERATURE, LEARNED_TEMPERATURE = 8.0, 3.0
-VIEW_SCALE = 12.0  # the squared distance between views at which the kernel has fallen by a factor of e
-USUAL_VIEW_DISTANCE = 6.0  # stands in where an episode has no views
-TIME_SCALE = 4 * DAY  # a verdict counts up to three times as much at its own time as long after
+TEMPERATURE, LEARNED_TEMPERATURE = 10.0, 3.0
+VIEW_SCALE = 4.0  # the squared distance between profiles at which the kernel has fallen by a factor of e
+USUAL_VIEW_DISTANCE = 2.0  # stands in where an episode has no views
+YEAR = 365.25 * DAY
+SEASON_SCALE = 30 * DAY  # a verdict counts three times as much at its own time of year as far from it
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,19 @@ class _Table:
 
     scores: Array
     learned: Array  # whether the score is a probability
-    views: Array  # NaN if unknown
+    profiles: Array  # the views less their mean: how it stood out, whatever its strength. NaN if unknown
     times: Array
 
     @classmethod
     def of(cls, episodes: Sequence[EpisodeSummary]) -> "_Table":
         count = len(views.NAMES)
-        rows = [each.features[:count] or (np.nan,) * count for each in episodes]
+        # A verdict that was stored under a ranker with other features still teaches by its likeness.
+        known = [e.features[:count] if len(e.features) == len(NAMES) else (np.nan,) * count for e in episodes]
+        rows = np.array(known, float).reshape(-1, count)
         return cls(
             np.array([each.score for each in episodes], float),
             np.array([each.type == LEARNED for each in episodes], bool),
-            np.array(rows, float).reshape(-1, count),
+            rows - rows.mean(axis=1, keepdims=True),
             np.array([(each.start + each.end) / 2 for each in episodes]),
         )
 
@@ -76,13 +80,14 @@ class PreferenceModel:
         log_odds = table.log_odds + table.temperatures * shift
         scores = np.where(table.learned, expit(log_odds), score_of(log_odds))
         close = likeness >= DECISIVE_LIKENESS
-        wanted = close[:, self.kept].any(axis=1) & (shift >= DECISIVE_SHIFT) & (log_odds > 0)
-        unwanted = close[:, ~self.kept].any(axis=1) & (shift <= -DECISIVE_SHIFT) & (log_odds < 0)
+        wanted = (close[:, self.kept].sum(axis=1) >= DECISIVE_VERDICTS) & (shift > 0) & (log_odds > 0)
+        unwanted = (close[:, ~self.kept].sum(axis=1) >= DECISIVE_VERDICTS) & (shift < 0) & (log_odds < 0)
         return np.where(shift == 0, table.scores, scores), (listed & ~unwanted) | wanted
 
     def _kernel(self, table: _Table, likeness: Array) -> Array:
-        """Episodes by judged episodes: alike in what they did, in how they stood out, and near in time."""
-        alike = ((likeness - LEAST_LIKENESS) / (1 - LEAST_LIKENESS)).clip(0)
-        distances = np.nan_to_num(squared_distances(table.views, self.judged.views), nan=USUAL_VIEW_DISTANCE)
-        near = 0.5 + np.exp(-np.abs(table.times[:, None] - self.judged.times) / TIME_SCALE)
-        return np.asarray(alike * np.exp(-distances / VIEW_SCALE) * near)
+        """Episodes by judged episodes: alike in what they did, in how they stood out, and in season."""
+        distances = squared_distances(table.profiles, self.judged.profiles)
+        same_way = np.exp(-np.nan_to_num(distances, nan=USUAL_VIEW_DISTANCE) / VIEW_SCALE)
+        apart = np.abs((table.times[:, None] - self.judged.times + YEAR / 2) % YEAR - YEAR / 2)
+        season = 0.5 + np.exp(-apart / SEASON_SCALE)
+        return np.where(likeness > LEAST_LIKENESS, likeness * same_way * season, 0)
