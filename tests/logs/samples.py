@@ -7,6 +7,7 @@ import polars as pl
 
 import logmark
 from logmark.logs import ReadOptions
+from logmark.logs.assemble.inputs import gather
 from logmark.logs.read import starting_point
 from logmark.workflow import distributed
 
@@ -122,6 +123,6 @@ class Inline:
         """The log with thinned timelines, and each entity's whole timeline."""
         start, options = starting_point(None, ReadOptions(**{"by": "person"} | options))
         logs, _, whole = distributed._read(
-            self, distributed._checked(paths, options, None), options, start, id
+            self, distributed._checked(gather(paths, options, start), options, None), options, start, id
         )
         return whole, {t.entity: t for log in logs for t in log.value.timelines}

@@ -55,3 +55,10 @@ def test_a_locked_output_is_named_and_the_next_run_clears_strays(log, tmp_path, 
     (out / ".report.html.0123abcd.tmp").touch()
     logmark.find(log, out=out)
     assert set(out.iterdir()) == set(before)
+
+
+def test_one_private_file_makes_a_folder_private(log, tmp_path, monkeypatch):
+    (tmp_path / "b.csv").write_text(log.read_text())
+    monkeypatch.setattr(output_folder, "is_public", lambda path: Path(path) != log)
+    logmark.find(tmp_path, out=tmp_path / "out")
+    assert readable(tmp_path / "out") == set()

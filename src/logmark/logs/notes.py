@@ -26,10 +26,12 @@ def describe(
     timelines: list[Timeline],
     schema: Schema,
     sources: list[SourceSpec],
-    rows: int,
+    size: tuple[int, int],
     left_out: dict[str, str],
     remarks: list[str],
 ) -> list[str]:
+    """`size` is the number of rows, and of files if logmark looked for them."""
+    rows = counted(size[0], "row") + (f" in {counted(size[1], 'file')}" if size[1] else "")
     shapes = [_shape(s) if s.table or len(sources) == 1 else f"{s.name} ({_shape(s)})" for s in sources]
     shapes = list(dict.fromkeys(shapes))
     people = f" for {len(timelines):,} by {schema.by}" if schema.by else ""
@@ -45,7 +47,7 @@ def describe(
         f"{group} ({size})" for group, size in Counter(channel.group for channel in schema.channels).items()
     ]
     notes = [
-        f"Read {counted(rows, 'row')}{people}: {'; '.join(shapes[:4])}{'; ...' if len(shapes) > 4 else ''}.",
+        f"Read {rows}{people}: {'; '.join(shapes[:8])}{'; ...' if len(shapes) > 8 else ''}.",
         f"{counted(steps, 'step')} of {format_duration(schema.step)} "
         f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
         + (f" in {schema.zone}" if schema.zone else "")

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from logmark._core.errors import InputError
 from logmark._core.text import several
+from logmark.logs.assemble.inputs import Inputs, gather
 from logmark.logs.assemble.load import load_log
-from logmark.logs.formats.containers import named_inputs
 from logmark.logs.inference.infer_schema import grouped, infer_schema
 from logmark.logs.inference.time_column import check_format
 from logmark.logs.notes import describe
+from logmark.logs.passed_over import notes_on
 from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.profiles.log_profile import LogProfile
 from logmark.logs.read_options import ReadOptions
@@ -22,18 +22,19 @@ DEFAULTS = ReadOptions()
 
 
 def read_log(source: Any, options: ReadOptions = DEFAULTS, schema: Schema | None = None) -> Log:
-    """Read a path, a pandas or Polars frame, or a list of them, onto a regular clock.
+    """Read a file, folder, zip archive, glob or frame, or a list of them, onto a regular clock.
 
     It works out the time column, the shape, the step, and each channel's kind and group; `options`
     corrects it. With the `schema` of an earlier reading it decides none of that again: the same channels
     come first, with the same level codes, and whatever is new is appended.
     """
     start, options = starting_point(schema, options)
-    if not (inputs := named_inputs(source)):
-        raise InputError("No log was given.")
-    loaded = load_log(inputs, options, start)
+    inputs = gather(source, options, start)
+    loaded = load_log(inputs.named, options, start)
     schema, left_out, remarks = infer_schema(loaded.profile, start, options)
-    return finished(resample(loaded, schema, consume=True), loaded.profile, options, left_out, remarks)
+    return finished(
+        resample(loaded, schema, consume=True), inputs, loaded.profile, options, left_out, remarks
+    )
 
 
 def starting_point(schema: Schema | None, options: ReadOptions) -> tuple[Schema, ReadOptions]:
@@ -55,6 +56,7 @@ def starting_point(schema: Schema | None, options: ReadOptions) -> tuple[Schema,
 
 def finished(
     log: Log,
+    inputs: Inputs,
     profile: LogProfile,
     options: ReadOptions,
     left_out: dict[str, str],
@@ -65,4 +67,6 @@ def finished(
     schema = grouped(log.schema, log.timelines, options, stride)
     timelines = [replace(timeline, channels=schema.channels) for timeline in log.timelines]
     sources, rows = [table.source for table in profile.tables], sum(table.rows for table in profile.tables)
-    return Log(timelines, schema, describe(timelines, schema, sources, rows, left_out, remarks + log.notes))
+    files = len(inputs.named) - len(set(profile.passed_over)) if inputs.expanded else 0
+    notes = describe(timelines, schema, sources, (rows, files), left_out, remarks + log.notes)
+    return Log(timelines, schema, notes + notes_on([*inputs.passed_over, *profile.passed_over]))

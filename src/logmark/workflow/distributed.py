@@ -18,8 +18,9 @@ from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, notes_on_entities, too_little_data
+from logmark.logs.assemble.inputs import Inputs, gather
 from logmark.logs.assemble.load import load_log
-from logmark.logs.formats.containers import InputFile, named_inputs
+from logmark.logs.formats.containers import InputFile
 from logmark.logs.inference.infer_schema import group_stride, infer_schema
 from logmark.logs.profiles.agreement import agree, follows, merged
 from logmark.logs.profiles.log_profile import Agreement, LogProfile
@@ -45,7 +46,7 @@ def analyse_on_cluster(
 ) -> tuple[LandmarkModel, list[Analysis], list[str]]:
     """What `read_log` and `analyse_log` give on one machine. `scheduler` is an address or a client."""
     start, options = starting_point(model.schema if model.routines else None, options)
-    files = _checked(log, options, labels)
+    files = _checked(gather(log, options, start), options, labels)
     with _connected(scheduler) as workers:
         logs, parts, whole = _read(workers, files, options, start, advance)
         model = replace(model, schema=whole.schema)
@@ -62,11 +63,9 @@ def analyse_on_cluster(
     return model, list(filter(None, in_order)), whole.notes + notes_on_entities(whole, model, in_order)
 
 
-def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, InputFile]:
-    """Each file's full path, by its name. What is wrong here is refused before anything is sent."""
-    if not (files := named_inputs(log)):
-        raise InputError("No log was given.")
-    if not all(isinstance(file, InputFile) for file in files.values()):
+def _checked(inputs: Inputs, options: ReadOptions, labels: Any) -> Inputs:
+    """With each file's full path. What is wrong here is refused before anything is sent."""
+    if len(inputs.files) < len(inputs.named):
         raise InputError("With a scheduler, give the paths of files that the workers can read, not frames.")
     if not options.by:
         raise InputError(
@@ -76,12 +75,13 @@ def _checked(log: Any, options: ReadOptions, labels: Any) -> dict[str, InputFile
         raise InputError(
             "--labels cannot be used with --scheduler. Learn on one machine, then apply that with --model."
         )
-    return {name: replace(f, path=os.path.abspath(os.path.expanduser(f.path))) for name, f in files.items()}
+    files = [replace(file, path=os.path.abspath(os.path.expanduser(file.path))) for file in inputs.files]
+    return replace(inputs, named=dict(zip(inputs.named, files, strict=True)))
 
 
 def _read(
     workers: "_Workers",
-    files: dict[str, InputFile],
+    files: Inputs,
     options: ReadOptions,
     start: Schema,
     advance: Callable[[float], None],
@@ -90,7 +90,7 @@ def _read(
 
     Returns futures of the batches' logs, a thinned copy of each, and the whole that those make.
     """
-    named, bare = list(files.items()), replace(start, places={}, clocks={})
+    named, bare = list(files.named.items()), replace(start, places={}, clocks={})
 
     def load(batch: list[int], agreed: Agreement | None) -> tuple[Any, Any]:
         loaded = workers.submit(_load, dict(named[at] for at in batch), options, bare, agreed)
@@ -114,7 +114,7 @@ def _read(
     steps = workers.results([workers.submit(_steps, log) for log in logs], lambda s: advance(0.4 + 0.1 * s))
     stride = group_stride(sum(steps))
     parts = workers.results([workers.submit(_thinned, log, stride) for log in logs], lambda _: None)
-    return logs, parts, finished(_joined(parts, schema), profile, options, left_out, remarks, stride=1)
+    return logs, parts, finished(_joined(parts, schema), files, profile, options, left_out, remarks, stride=1)
 
 
 def _batches(files: list[LogProfile]) -> list[list[int]]:

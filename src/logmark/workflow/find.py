@@ -1,6 +1,5 @@
 """`logmark.find`: the whole workflow, from a log to findings and their files."""
 
-import os
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -19,6 +18,8 @@ from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.pipeline import analyse_log, build_findings, too_little_data
 from logmark.landmarks.results import Findings, Moment
 from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, read_log
+from logmark.logs.assemble.file_names import title_of
+from logmark.logs.assemble.inputs import gather
 from logmark.logs.reading_progress import reporting_to
 from logmark.workflow.output_folder import check_folder, is_private, write_folder
 from logmark.workflow.rerun_command import rerun_command
@@ -41,7 +42,7 @@ def find(
     progress: Progress = False,
     **reading: Any,
 ) -> Findings:
-    """Find the landmarks of a log: a path, a pandas or Polars frame, or a list of them.
+    """Find the landmarks of a log: a file, folder, zip archive or glob, a frame, or a list of them.
 
     Parameters
     ----------
@@ -72,12 +73,13 @@ def find(
     top = None if top is None else check_int("--top", top, 1)
     start = _starting_model(model, options, direction, min_duration)
     holidays = None if country is None else holidays_of(country)
+    inputs = gather(log, options, start.schema if start.routines else Schema(0), [labels, feedback])
     if out is not None:
-        check_folder(Path(out), [log, labels, feedback])
+        check_folder(Path(out), [*inputs.opened, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
         if scheduler is None:
             with reporting_to(lambda share: advance(int(25 * share))), preloading_numba():
-                read = read_log(log, options, start.schema if start.routines else None)
+                read = read_log(inputs, options, start.schema if start.routines else None)
             advance(30)
             start, analyses, notes = analyse_log(
                 read, start, labels, top, lambda x: advance(30 + int(55 * x))
@@ -88,7 +90,7 @@ def find(
             from logmark.workflow.distributed import analyse_on_cluster
 
             start, analyses, notes = analyse_on_cluster(
-                log, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
+                inputs, options, start, labels, top, scheduler, lambda x: advance(int(85 * x))
             )
         if redact:
             analyses = _each_moment(analyses, lambda moment: replace(moment, context=""))
@@ -98,21 +100,13 @@ def find(
         findings = build_findings(title_of(log), start, analyses, notes, feedback, top)
         findings = replace(findings, command=command)
         if out is not None:
-            findings = write_folder(findings, Path(out), feedback, private=is_private(log))
+            findings = write_folder(findings, Path(out), feedback, private=is_private(inputs))
         advance(100)
     return findings
 
 
 def _each_moment(analyses: list[Analysis], change: Callable[[Moment], Moment]) -> list[Analysis]:
     return [replace(analysis, moments=list(map(change, analysis.moments))) for analysis in analyses]
-
-
-def title_of(log: Any) -> str:
-    """The first file's name without its endings."""
-    first = log[0] if isinstance(log, list | tuple) and log else log
-    if not isinstance(first, str | os.PathLike):
-        return "log"
-    return Path(Path(first).name.removesuffix(".gz")).stem
 
 
 def _starting_model(

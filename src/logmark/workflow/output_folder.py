@@ -18,7 +18,7 @@ from logmark.landmarks.feedback.verdicts import write_verdicts
 from logmark.landmarks.pipeline import rank_findings
 from logmark.landmarks.results import Findings
 from logmark.landmarks.search.index import write_episodes
-from logmark.logs.formats.containers import InputFile, named_inputs
+from logmark.logs.assemble.inputs import Inputs
 from logmark.report import render
 from logmark.workflow.findings_file import FINDINGS, identity_of, write_findings
 
@@ -41,8 +41,7 @@ def check_folder(folder: Path, inputs: list[Any]) -> None:
         raise InputError(
             f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another with --out."
         )
-    given = [each for item in inputs for each in (item if isinstance(item, list | tuple) else [item])]
-    paths = {os.path.realpath(each) for each in given if isinstance(each, str | os.PathLike)}
+    paths = {os.path.realpath(each) for each in inputs if isinstance(each, str | os.PathLike)}
     for name in WRITERS:
         if (folder / name).is_dir() or os.path.realpath(folder / name) in paths:
             raise InputError(
@@ -55,10 +54,9 @@ def lock_of(folder: Path) -> BaseFileLock:
     return FileLock(folder / ".lock")
 
 
-def is_private(log: Any) -> bool:
+def is_private(inputs: Inputs) -> bool:
     """Unless anyone can read all of a log's files, what is made from it is for its owner only."""
-    files = named_inputs(log).values()
-    return not all(isinstance(file, InputFile) and is_public(file.path) for file in files)
+    return len(inputs.files) < len(inputs.named) or not all(map(is_public, inputs.opened))
 
 
 def is_private_folder(folder: Path) -> bool:

@@ -34,7 +34,7 @@ def evaluate(
     Parameters
     ----------
     logs
-        CSV, TSV, Parquet, JSON Lines or Excel files. Several are stacked, or joined on time.
+        Files, folders, zip archives or globs. Several are stacked, or joined on time.
     labels
         The known landmarks: a file of intervals or instants, or a column of the log.
     out
@@ -50,7 +50,7 @@ def evaluate(
     """
     from logmark._core.atomic import replacing
     from logmark.landmarks.evaluation import study as evaluation
-    from logmark.workflow.find import title_of
+    from logmark.logs.assemble.file_names import title_of
 
     chart = chart or Path(f"{title_of(logs)}-evaluation.svg")
     if chart.suffix.lower() != ".svg":

@@ -38,7 +38,7 @@ def find(
     Parameters
     ----------
     logs
-        CSV, TSV, Parquet, JSON Lines or Excel files. Several are stacked, or joined on time.
+        Files, folders, zip archives or globs. Several are stacked, or joined on time.
     out
         The folder to write. Default: the log's name with -landmarks.
     top
@@ -60,10 +60,12 @@ def find(
     scheduler
         The address of a Dask scheduler, whose workers read and weigh the files.
     """
+    from logmark.logs.assemble.file_names import title_of
+    from logmark.logs.formats.containers import RESULTS_ENDING
     from logmark.workflow import find as _find
     from logmark.workflow.rerun_command import shell_words
 
-    folder = out or Path(f"{_find.title_of(logs)}-landmarks")
+    folder = out or Path(title_of(logs) + RESULTS_ENDING)
     findings = _find.find(
         logs,
         labels=labels,

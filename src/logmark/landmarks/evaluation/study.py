@@ -21,7 +21,8 @@ from logmark.landmarks.evaluation.splits import Fold, WeeklySplitter
 from logmark.landmarks.settings import FEWEST_STEPS, SHORTEST_ROUTINE
 from logmark.landmarks.supervised.cross_validation import SPLITS, WEEKDAYS
 from logmark.landmarks.supervised.step_labels import read_step_labels
-from logmark.logs import ReadOptions, read_log
+from logmark.logs import ReadOptions, Schema, read_log
+from logmark.logs.assemble.inputs import gather
 from logmark.logs.timeline import DAY
 
 COSTS = ("learn_seconds", "apply_seconds", "arcs", "parameters")
@@ -116,7 +117,9 @@ def _read(source: Any, labels: Any, reading: dict[str, Any]) -> tuple[WeeklySpli
     known = [each.name for each in fields(ReadOptions)]
     for name in reading.keys() - known:
         raise unknown("option", name, known)
-    log, step_labels = read_step_labels(labels, read_log(source, ReadOptions(**reading)))
+    options = ReadOptions(**reading)
+    inputs = gather(source, options, Schema(0), [labels])
+    log, step_labels = read_step_labels(labels, read_log(inputs, options))
     labelled = [each for each in log.timelines if (step_labels[each.entity] & each.observed).any()]
     others = sorted(map(str, step_labels.keys() - {each.entity for each in labelled}))
     notes = log.notes + [f"Left out, having no labels: {brief(others)}."] * bool(others)

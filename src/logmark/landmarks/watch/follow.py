@@ -18,7 +18,8 @@ from logmark.landmarks.watch.episodes import SENSITIVITY
 from logmark.landmarks.watch.events import EventDict, skipped
 from logmark.landmarks.watch.sources import Batch, file_batches, pipe_batches
 from logmark.landmarks.watch.watcher import Watcher
-from logmark.logs.formats.containers import InputFile, named_inputs
+from logmark.logs.assemble.file_names import stem
+from logmark.logs.formats.containers import InputFile
 from logmark.logs.formats.format_protocol import LineFormat
 from logmark.logs.formats.known_formats import format_of
 from logmark.logs.formats.open_file import ZIP, opened
@@ -46,7 +47,7 @@ def watch(
     """
     options, path = ReadOptions(**reading), Path(source) if isinstance(source, str | os.PathLike) else None
     path = path and path.expanduser()
-    name = next(iter(named_inputs(path))) if path else None
+    name = stem(path.name) if path else None
     watcher = _resumed(model, options, name, sensitivity, checkpoint)
     with ExitStack() as stack:
         notifiers = []

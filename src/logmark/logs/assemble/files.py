@@ -1,22 +1,23 @@
 """Files as tables: stacked where their columns agree, and otherwise a source each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
-from logmark._core.errors import InputError
+from logmark._core.errors import InputError, LimitError
 from logmark._core.text import counted, several
 from logmark.logs.assemble.declared_tables import read_declared
-from logmark.logs.assemble.rows import Rows, stack_rows, timed
+from logmark.logs.assemble.file_names import common_name
+from logmark.logs.assemble.overlaps import devices, filtered, not_repeated, not_superseded
+from logmark.logs.assemble.rows import stack_rows, timed
 from logmark.logs.assemble.source_tables import (
     SourceTable,
     check_unread,
-    common_name,
     known_source,
     split_labels,
     stackable,
@@ -29,20 +30,26 @@ from logmark.logs.exports.known_exports import declared_tables, exports_for
 from logmark.logs.formats.containers import InputFile
 from logmark.logs.formats.dataframes import from_frame
 from logmark.logs.formats.known_formats import raw_batches
-from logmark.logs.formats.open_file import opened
+from logmark.logs.formats.open_file import EmptyFile, opened
+from logmark.logs.formats.unpacking import Unpacker
 from logmark.logs.inference.time_column import unfolded
 from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.parsing.datetimes import AmbiguousDates
+from logmark.logs.passed_over import UNDATED, UNREADABLE, PassedOver
 from logmark.logs.read_options import ReadOptions
+from logmark.logs.reading_progress import reading_part
 from logmark.logs.schema import BY_FILE, Schema, SourceSpec
 from logmark.logs.table_reader import in_own_pages, no_rows, stack, typed_table
+
+FEWEST_ROWS = 10  # of a table that was found beside a longer one
 
 
 @dataclass
 class FileLoader:
-    """Collects files with `add`, and gives their `tables`.
+    """Reads files and frames as tables.
 
-    `schema` has the sources that files may match. `many` says whether the log has several files, and with
-    `pad` each table gets all the columns of its known source.
+    `schema` has the sources that files may match. `many` says whether the log has several files, and `part`
+    whether others are read elsewhere. With `pad` each table gets all the columns of its known source.
     """
 
     options: ReadOptions
@@ -50,16 +57,66 @@ class FileLoader:
     cell_types: ColumnTypes
     notes: list[str]
     many: bool
+    part: bool = False
     pad: bool = False
+    passed_over: list[PassedOver] = field(default_factory=list)
+    _found: dict[str, InputFile] = field(default_factory=dict)
+    _errors: list[tuple[int, InputError]] = field(default_factory=list)  # with the size of their files
+    _unpacker: Unpacker = field(default_factory=Unpacker)
     _plain: list[dict[str, pl.DataFrame]] = field(default_factory=list)  # stacks of frames by file name
     # By export and table name: each part's file name, priority and rows.
     _declared: dict[tuple[str, str], list[tuple[str, int, SourceTable]]] = field(default_factory=dict)
 
-    def add(self, name: str, source: Any) -> None:
+    def read(self, inputs: dict[str, Any]) -> list[SourceTable]:
+        """A file that was found rather than named is passed over if it is no log, unless none is one."""
+        self._found = {n: each for n, each in inputs.items() if isinstance(each, InputFile) and each.found_as}
+        shares = np.array([1 + getattr(each, "size", 0) for each in inputs.values()], float)
+        shares /= shares.sum()
+        with closing(self._unpacker):
+            for name, start, share in zip(inputs, shares.cumsum() - shares, shares, strict=True):
+                with reading_part(start, share), self._passing_over([name], UNREADABLE):
+                    try:
+                        self._add(name, inputs[name])
+                    except EmptyFile:
+                        if not self.many:
+                            raise
+                        self._add_nothing(name, inputs[name])
+        return self._tables()
+
+    def _tables(self) -> list[SourceTable]:
+        tables = []
+        declared = [self._declared_table(parts) for parts in self._declared.values()]
+        sizes = [sum(map(len, files.values())) for files in self._plain]
+        for files, size in zip(self._plain, sizes, strict=True):
+            if size < FEWEST_ROWS and (declared or size < max(sizes)) and files.keys() <= self._found.keys():
+                self._pass_over(list(files), UNDATED)
+                continue
+            with self._passing_over(list(files), UNDATED):
+                tables += self._plain_tables(files)
+        if self._errors and not (tables or declared or self.part):
+            raise max(self._errors, key=lambda each: each[0])[1]
+        return tables + declared
+
+    @contextmanager
+    def _passing_over(self, names: list[str], reason: str) -> Iterator[None]:
+        remarks = len(self.notes)
+        try:
+            yield
+        except InputError as error:
+            if isinstance(error, LimitError | AmbiguousDates) or not self._found.keys() >= set(names):
+                raise
+            del self.notes[remarks:]
+            self._errors.append((sum(self._found[name].size for name in names), type(error)(str(error))))
+            self._pass_over(names, reason)
+
+    def _pass_over(self, names: list[str], reason: str) -> None:
+        self.passed_over += [PassedOver(reason, self._found[name].found_as) for name in names]
+
+    def _add(self, name: str, source: Any) -> None:
         """Read a file or frame: as an export if one recognises it, and otherwise as a plain table."""
         cell_types, exports = replace(self.cell_types), exports_for(self.schema)
         if isinstance(source, InputFile):
-            with opened(source, self.options, cell_types, self.notes) as file:
+            with opened(source, self.options, cell_types, self.notes, self._unpacker) as file:
                 if found := declared_tables(file, exports):
                     return self._add_export(name, source, *found)
                 frame = typed_table(map(in_own_pages, raw_batches(file)), cell_types, self.notes)
@@ -78,21 +135,24 @@ class FileLoader:
             raise type(error)(f"Cannot read {name}: {str(error).rstrip('.')}.") from None
         return self._add_plain(name, unfolded(frame))
 
-    def tables(self) -> list[SourceTable]:
-        plain = [table for files in self._plain for table in self._plain_tables(files)]
-        return plain + [self._declared_table(parts) for parts in self._declared.values()]
-
     def _add_nothing(self, name: str, source: Any) -> None:
         if not self.many:
             raise no_rows(source)
-        self.notes.append(f"{name} has no rows.")
+        if name in self._found:
+            self._pass_over([name], UNDATED)
+        else:
+            self.notes.append(f"{name} has no rows.")
 
     def _add_export(self, name: str, source: Any, export: str, tables: Iterable[DeclaredTable]) -> None:
-        empty = True
-        for table in (table for table in tables if len(table.frame)):
-            empty, read = False, read_declared(export, table, self.options, self.schema, self.notes)
-            self._declared.setdefault((export, table.name), []).append((name, table.priority, read))
-        if empty:
+        """All of a file's tables, or on an error none."""
+        read = [
+            (table.name, table.priority, read_declared(export, table, self.options, self.schema, self.notes))
+            for table in tables
+            if len(table.frame)
+        ]
+        for table_name, priority, table in read:
+            self._declared.setdefault((export, table_name), []).append((name, priority, table))
+        if not read:
             self._add_nothing(name, source)
 
     def _add_plain(self, name: str, frame: pl.DataFrame) -> None:
@@ -117,7 +177,7 @@ class FileLoader:
             rows, spec, zone = timed(frame, spec)
             check_unread(frame[spec.start[0]], rows, self.notes)
         except InputError as error:
-            raise InputError(f"{names[0]}: {error}" if self.many else str(error)) from None
+            raise type(error)(f"{names[0]}: {error}" if self.many or self._found else str(error)) from None
         source = SourceSpec(common_name(names), tuple(frame.columns), spec)
         table = SourceTable(source, *split_labels(rows, options.by), zone, known)
         if len(names) == 1 and not options.by:
@@ -127,17 +187,17 @@ class FileLoader:
         table = self._labelled(table, names, file)
         if len(names) == 1:
             return [table]
-        new = _not_repeated(table, file)
-        if table.labels is not None or new.mean() <= 0.8 or not _side_by_side(table.rows, file, len(names)):
-            return [_filtered(table, new)]
+        new = not_repeated(table, file)
+        if table.labels is not None or not (apart := devices(table.rows, file, names, new)):
+            return [filtered(table, new)]
         return [
             replace(
-                _filtered(table, file == at),
+                filtered(table, own),
                 source=replace(source, name=name),
                 known=known_source(self.schema, name, source.columns),
             )
-            for at, name in enumerate(names)
-            if (file == at).any()
+            for name, own in apart.items()
+            if own.any()
         ]
 
     def _declared_table(self, parts: list[tuple[str, int, SourceTable]]) -> SourceTable:
@@ -163,13 +223,14 @@ class FileLoader:
             meanings=meanings,
             housekeeping=tuple(dict.fromkeys(name for table in tables for name in table.housekeeping)),
         )
-        file = np.repeat([names.index(name) for name, *_ in parts], sizes)
+        places = {name: at for at, name in enumerate(names)}
+        file = np.repeat([places[name] for name, *_ in parts], sizes)
         table = self._labelled(table, names, file)
         priorities = np.repeat([priority for _, priority, _ in parts], sizes)
         if len(np.unique(priorities)) > 1:
-            kept = _not_superseded(table, priorities)
-            table, file = _filtered(table, kept), file[kept]
-        return _filtered(table, _not_repeated(table, file)) if len(names) > 1 else table
+            kept = not_superseded(table, priorities)
+            table, file = filtered(table, kept), file[kept]
+        return filtered(table, not_repeated(table, file)) if len(names) > 1 else table
 
     def _labelled(self, table: SourceTable, names: list[str], file: Array) -> SourceTable:
         if table.labels is None and self.options.by == BY_FILE:
@@ -181,56 +242,3 @@ class FileLoader:
 
 def _respelled(names: tuple[str, ...], frame: pl.DataFrame) -> tuple[str, ...]:
     return tuple(lookup(name, frame.columns) or name for name in names)
-
-
-def _filtered(table: SourceTable, kept: Array) -> SourceTable:
-    labels = None if table.labels is None else table.labels.filter(kept)
-    return replace(table, rows=table.rows.take(kept), labels=labels)
-
-
-def _not_repeated(table: SourceTable, file: Array) -> Array:
-    """The rows that no earlier file has. Exports made on different days overlap."""
-    rows = table.rows
-    columns = [
-        pl.Series(rows.times),
-        *(c for c in rows.frame if not (c.dtype.is_nested() or table.one_per_time)),
-    ]
-    columns += [] if table.labels is None else [table.labels]
-    content = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)]).hash_rows()
-    hashes = pl.DataFrame({"file": file, "content": content})
-    return hashes.select(pl.col("file") == pl.col("file").min().over("content")).to_series().to_numpy()
-
-
-def _not_superseded(table: SourceTable, priorities: Array) -> Array:
-    """The rows whose middle lies outside the time from the first to the last row of each higher priority."""
-    starts, lengths = table.rows.times, table.rows.lengths
-    rows = pl.DataFrame({"start": starts, "end": starts if lengths is None else starts + lengths})
-    rows = rows.with_columns(priority=priorities, entity=0 if table.labels is None else table.labels)
-    covered = pl.lit(False)
-    for level in np.unique(priorities)[1:].tolist():
-        own = pl.col("priority") == level
-        first, last = pl.col("start").filter(own).min(), pl.col("end").filter(own).max()
-        inside = ((pl.col("start") + pl.col("end")) // 2).is_between(
-            first.over("entity"), last.over("entity")
-        )
-        covered |= (pl.col("priority") < level) & inside.fill_null(False)
-    return rows.select(~covered).to_series().to_numpy()
-
-
-def _side_by_side(rows: Rows, file: Array, files: int) -> bool:
-    """Whether files cover the same time and no column tells them apart, so that they are separate devices."""
-    times = [rows.times[file == at] for at in range(files)]
-    spans = sorted(tuple(np.quantile(own, [0.02, 0.98], method="nearest")) for own in times if len(own))
-    overlap = sum(max(0, min(a[1], b[1]) - b[0]) for a, b in pairwise(spans))
-    return overlap > 0.5 * sum(last - first for first, last in spans[1:]) and not _labelled_by_file(
-        rows, file
-    )
-
-
-def _labelled_by_file(rows: Rows, file: Array) -> bool:
-    """Whether a column already tells the files apart, as in a long log saved one channel to a file."""
-    files = len(np.unique(file))
-    pairs = (
-        pl.DataFrame({"file": file, "label": column}) for column in rows.frame if column.dtype == pl.String
-    )
-    return any(pair.n_unique() == pair["label"].n_unique() == files for pair in pairs)

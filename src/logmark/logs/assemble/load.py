@@ -45,10 +45,8 @@ def load_log(
         cell_types.units |= agreed.units
         cell_types.types |= dict.fromkeys(agreed.text, "text")
     pad = agreed is not None and not start.channels
-    loader = FileLoader(options, known, cell_types, remarks, part or len(inputs) > 1, pad)
-    for name, source in inputs.items():
-        loader.add(name, source)
-    tables = loader.tables()
+    loader = FileLoader(options, known, cell_types, remarks, part or len(inputs) > 1, part, pad)
+    tables, passed_over = loader.read(inputs), tuple(loader.passed_over)
     del loader  # it holds the frames
     if agreed:
         tables.sort(key=lambda table: known.sources.index(table.known) if table.known else len(known.sources))
@@ -74,6 +72,7 @@ def load_log(
         units=cell_types.units,
         extent=tuple(extent),
         remarks=tuple(remarks),
+        passed_over=passed_over,
     )
     return LoadedLog(entities, profile)
 

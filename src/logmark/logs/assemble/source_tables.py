@@ -1,6 +1,5 @@
 """A table with its times and entities read, and how it is matched to what a schema already knows."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,6 +7,7 @@ import polars as pl
 
 from logmark._core.errors import InputError, listing
 from logmark._core.text import counted, several
+from logmark.logs.assemble.file_names import common_start
 from logmark.logs.assemble.rows import Rows
 from logmark.logs.column_names import fold, lookup
 from logmark.logs.exports.declare import Meaning
@@ -31,15 +31,6 @@ class SourceTable:
     one_per_time: bool = False
 
 
-def common_name(names: list[str]) -> str:
-    """What stacked files are called: `phone` for `phone_1` and `phone_2`."""
-    return (_common_start(names).rstrip("0123456789-_. ") if len(names) > 1 else "") or names[0]
-
-
-def _common_start(names: list[str]) -> str:
-    return os.path.commonprefix(names)  # noqa: RUF071
-
-
 def _agreement(columns: Sequence[str], others: Sequence[str]) -> float:
     """The share of columns in common, apart from the time, which all have."""
     left, right = set(map(fold, columns)), set(map(fold, others))
@@ -54,7 +45,7 @@ def known_source(schema: Schema, name: str, columns: Sequence[str], table: str =
     """The schema's source that is most like this one. `table` is its name within an export."""
 
     def similarity(source: SourceSpec) -> tuple[float, int]:
-        return _agreement(source.columns, columns), len(_common_start([source.name, name]))
+        return _agreement(source.columns, columns), len(common_start([source.name, name]))
 
     sources = [source for source in schema.sources if source.table == table]
     if table or not sources:

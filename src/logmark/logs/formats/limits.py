@@ -1,20 +1,21 @@
 """Limits on what a small file may turn into. They come first, since Polars and calamine would abort."""
 
-import gzip
-import io
+import os
 import zipfile
-from typing import IO, Any
+from typing import IO
 
 from logmark._core.errors import LimitError
 
 MOST_COLUMNS = 20_000
 MOST_EMPTY_CELLS = 30_000_000
 MOST_DEPTH = 64
+# In the folders and archives of one log: files of any kind, and those that may be logs.
+MOST_ENTRIES, MOST_LOGS = 300_000, 50_000
 # An archive may expand this many times, or to this size.
 MOST_EXPANSION, ANY_EXPANSION = 200, 1 << 28
 
 
-def check_expansion(packed: int, size: int) -> None:
+def check_expansion(packed: float, size: int) -> None:
     if size > max(ANY_EXPANSION, MOST_EXPANSION * packed):
         raise LimitError(
             f"it expands over {MOST_EXPANSION} times, which is the limit. If that is expected, unzip it first"
@@ -23,6 +24,30 @@ def check_expansion(packed: int, size: int) -> None:
 
 def check_member(member: zipfile.ZipInfo) -> None:
     check_expansion(member.compress_size, member.file_size)
+
+
+def check_entries(count: int) -> None:
+    if count > MOST_ENTRIES:
+        raise LimitError(
+            f"There are over {MOST_ENTRIES:,} files to look through, which is the limit. "
+            "Name the folders that hold the logs; unzip an archive first."
+        )
+
+
+def check_stated_entries(archive: IO[bytes]) -> None:
+    """Before a zip archive is listed. One of over 65,535 members counts them in its ZIP64 end record."""
+    archive.seek(max(0, archive.seek(0, os.SEEK_END) - (1 << 17)))
+    tail = archive.read()
+    if (locator := tail.rfind(b"PK\x06\x07")) >= 56 and tail.startswith(b"PK\x06\x06", locator - 56):
+        check_entries(int.from_bytes(tail[locator - 24 : locator - 16], "little"))
+
+
+def check_logs(count: int) -> None:
+    if count > MOST_LOGS:
+        raise LimitError(
+            f"There are {count:,} files that may be logs, and the limit is {MOST_LOGS:,}. "
+            "Name fewer with a glob, such as 'logs/2024-*', or join them first."
+        )
 
 
 def check_depth(depth: int) -> None:
@@ -38,31 +63,3 @@ def check_table(rows: int, columns: int, filled: int) -> None:
             f"its records have {columns:,} different fields; the limits are {MOST_COLUMNS:,} columns and "
             f"{MOST_EMPTY_CELLS:,} empty cells. Write a field's name as a value, as in a long log"
         )
-
-
-class _Counted:
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.count = file, 0
-
-    def read(self, size: int = -1) -> bytes:
-        data = self.file.read(size)
-        self.count += len(data)
-        return data
-
-
-class BoundedGzip(io.RawIOBase):
-    """A gzip stream that refuses to expand past the limit. Its size is not stated in advance."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        packed: Any = _Counted(file)
-        self._packed, self._size = packed, 0
-        self._file = gzip.GzipFile(fileobj=packed, mode="rb")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(buffer)
-        self._size += count
-        check_expansion(self._packed.count, self._size)
-        return count

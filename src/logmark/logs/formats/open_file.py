@@ -10,7 +10,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,16 +20,20 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark._core.parallel import prefetch
-from logmark.logs.formats.containers import InputFile, without_attachments
-from logmark.logs.formats.limits import BoundedGzip, check_member
+from logmark.logs.formats.containers import ZIP_DAMAGE, InputFile, archived_files
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
+from logmark.logs.formats.unpacking import BoundedGzip, Unpacker, open_member
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
 
 HEAD_BYTES = 1 << 16
 FIRST_BLOCK, BLOCK = 1 << 20, 8 << 20
 ZIP, GZIP, SQLITE = b"PK\x03\x04", b"\x1f\x8b", b"SQLite format 3\0"
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, sqlite3.Error, pl.exceptions.PolarsError)
+DAMAGE = (*ZIP_DAMAGE, EOFError, zlib.error, sqlite3.Error, pl.exceptions.PolarsError)
+
+
+class EmptyFile(InputError):
+    """No error in one of several files, such as a log that was just rotated."""
 
 
 class OpenFile:
@@ -45,20 +50,24 @@ class OpenFile:
         cell_types: ColumnTypes,
         notes: list[str],
         stack: ExitStack,
+        unpacker: Unpacker,
     ) -> None:
         self.path = os.path.expanduser(source.path)
         self.options, self.cell_types, self.notes, self._stack = options, cell_types, notes, stack
         self.format: Any = None  # once it is recognised
         self._enter(open(self.path, "rb", buffering=0))  # noqa: SIM115
         self._extent = self.stream, os.fstat(self.stream.fileno()).st_size
-        if member := source.member or (self.head.startswith(ZIP) and _only_member(self.path)):
-            archive = stack.enter_context(zipfile.ZipFile(self.path))
-            check_member(archive.getinfo(member))
-            self._enter(archive.open(member))
-            self._extent = self.stream, archive.getinfo(member).file_size
+        self._member, weight = None, 1.0
+        if self.head.startswith(ZIP):
+            archive = unpacker.archive(self.path)
+            self._member = archive.getinfo(source.member) if source.member else _only_member(archive)
+        if member := self._member:
+            self._enter(open_member(archive, member))
+            self._extent = self.stream, member.file_size
+            weight = member.compress_size / max(1, member.file_size)
         if packed := self.head.startswith(GZIP):
-            self._enter(BoundedGzip(self.stream))
-        self.name = os.path.basename(member or self.path)
+            self._enter(BoundedGzip(self.stream, unpacker, weight))
+        self.name = os.path.basename(member.filename if member else self.path)
         self._packed = bool(member or packed)
 
     def _enter(self, raw: Any) -> None:
@@ -72,11 +81,17 @@ class OpenFile:
         return min(stream.tell() / size, 1) if size and stream.seekable() else 0
 
     @property
-    def local_path(self) -> str:
-        """The path, for a library that opens the file itself."""
-        if self._packed:
-            raise InputError("this format cannot be read inside an archive. Unzip it first")
-        return os.path.abspath(self.path)
+    def modified(self) -> datetime:
+        """When the file was last changed, on the local clock."""
+        with suppress(ValueError):
+            if self._member:
+                return datetime(*self._member.date_time)
+        return datetime.fromtimestamp(os.path.getmtime(self.path))
+
+    @cached_property
+    def whole(self) -> str | bytes:
+        """For a library that needs all of the file: its path or, if it is packed, its bytes."""
+        return self.stream.read() if self._packed else os.path.abspath(self.path)
 
     @cached_property
     def _blocks(self) -> Iterator[bytes]:
@@ -102,7 +117,7 @@ class OpenFile:
         if lines[0].count("\0") > 1:
             raise UnicodeError
         if not self.first_block.strip():
-            raise InputError("it is empty")
+            raise EmptyFile("it is empty")
         return lines
 
     @cached_property
@@ -116,18 +131,28 @@ class OpenFile:
     @cached_property
     def database(self) -> sqlite3.Connection:
         """The file as a SQLite database, read-only."""
-        address = f"{Path(self.local_path).as_uri()}?mode=ro"
-        return self._stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+        address = f"{Path(self.whole).as_uri()}?mode=ro" if isinstance(self.whole, str) else ":memory:"
+        database = self._stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+        if isinstance(self.whole, bytes):
+            content = bytearray(self.whole)
+            content[18:20] = b"\1\1"  # a database in memory cannot have a write-ahead log
+            database.deserialize(content)
+        return database
 
 
 @contextmanager
 def opened(
-    source: InputFile, options: ReadOptions, cell_types: ColumnTypes, notes: list[str]
+    source: InputFile,
+    options: ReadOptions,
+    cell_types: ColumnTypes,
+    notes: list[str],
+    unpacker: Unpacker | None = None,
 ) -> Iterator[OpenFile]:
     """Open a file. Whatever goes wrong while it is read becomes an `InputError` that names it."""
     try:
         with ExitStack() as stack:
-            yield OpenFile(source, options, cell_types, notes, stack)
+            unpacker = unpacker or stack.enter_context(closing(Unpacker()))
+            yield OpenFile(source, options, cell_types, notes, stack, unpacker)
     except UnicodeError:
         raise InputError(
             f"Cannot read {source}: it is not {options.encoding or 'UTF-8'} text. "
@@ -144,16 +169,11 @@ def opened(
         raise InputError(f"Cannot read {source}: {cause}.") from None
 
 
-def _only_member(path: str) -> str:
+def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:
     """The one file in a zip archive, or nothing if the archive is a workbook."""
-    with zipfile.ZipFile(path) as archive:
-        files = [f for f in archive.infolist() if not f.is_dir() and not f.filename.startswith("__MACOSX")]
-    if any(file.filename.startswith(("xl/", "mimetype")) for file in files):
-        return ""
-    files = without_attachments(files)
-    if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
-        raise InputError("only a plain archive of one file can be read. Unzip it first")
-    return files[0].filename
+    if len(files := archived_files(archive)) > 1:
+        raise InputError(f"it holds {len(files):,} files, and one is needed here. Unzip it first")
+    return files[0] if files else None
 
 
 def _blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:

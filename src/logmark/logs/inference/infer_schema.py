@@ -104,9 +104,11 @@ def infer_schema(
         raise checks.no_channels(left_out)
     else:
         tracks = [timing for key in new.partners for timing in timings_of(columns[key], "latitude").values()]
-        timings = [timings_of(columns[key], each.kind).values() for key, each in new.decisions.items()]
+        timings = [timings_of(columns[key], each.kind) for key, each in new.decisions.items()]
         step = step or affordable_step(max(_step(columns, new.decisions), burst_step(tracks)), timings)
-        schema = replace(schema, slack=slack_for((timing for own in timings for timing in own), step))
+        schema = replace(
+            schema, slack=slack_for((timing for own in timings for timing in own.values()), step)
+        )
     schema = extend(replace(schema, step=step), columns, new, options)
     specs = tuple(replace(spec, unit=profile.units.get(fold(spec.signal), "")) for spec in schema.specs)
     return replace(schema, specs=specs), left_out, remarks

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from logmark._core.errors import InputError
 from logmark.logs.assemble.entities import shared_signals
-from logmark.logs.assemble.source_tables import common_name, known_source, stackable
+from logmark.logs.assemble.file_names import common_name
+from logmark.logs.assemble.source_tables import known_source, stackable
 from logmark.logs.column_names import fold
 from logmark.logs.inference.checks import check_names
 from logmark.logs.profiles.log_profile import Agreement, LogProfile, TableProfile

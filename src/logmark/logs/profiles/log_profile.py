@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from logmark.logs.passed_over import PassedOver
 from logmark.logs.profiles.column_profile import ColumnProfile
 from logmark.logs.resample.grid import Clock
 from logmark.logs.schema import Schema, SourceSpec
@@ -43,10 +44,10 @@ class LogProfile:
     zone: str | None
     na: tuple[str, ...]
     units: dict[str, str]  # that cells were written in, by folded name
-    extent: tuple[
-        int, ...
-    ]  # the first and last wall time, even outside --start and --end; empty without rows
+    # The first and last wall time, even outside --start and --end; empty without rows.
+    extent: tuple[int, ...]
     remarks: tuple[str, ...]
+    passed_over: tuple[PassedOver, ...]
 
     @classmethod
     def merge(cls, parts: Sequence["LogProfile"]) -> "LogProfile":
@@ -70,6 +71,7 @@ class LogProfile:
             units={key: unit for part in reversed(parts) for key, unit in part.units.items()},
             extent=(min(times), max(times)) if times else (),
             remarks=_union(part.remarks for part in parts),
+            passed_over=tuple(each for part in parts for each in part.passed_over),
         )
 
 

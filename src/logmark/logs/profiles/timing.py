@@ -1,6 +1,6 @@
 """When each entity's rows come, in a few numbers, and the step, slack and sampling that follow from them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ class Timing:
     """The times of one entity's rows. Readings have a `frequency`, and events the last two fields."""
 
     rows: int
+    first: int
     span: int
     days: Array  # the local days of the first rows, where the step may be longer than a day
     frequency: Frequency | None = None
@@ -38,7 +39,14 @@ def reading_timing(times: Array, clock: Clock, step: int, filled: Array | None =
     long_waits = _long_waits(times) if found and not found.steady else ()  # for amounts and totals
     span = int(times[-1] - times[0])
     return Timing(
-        len(times), span, days, found, collisions, long_waits=long_waits, pause=_pause(times, found)
+        len(times),
+        int(times[0]),
+        span,
+        days,
+        found,
+        collisions,
+        long_waits=long_waits,
+        pause=_pause(times, found),
     )
 
 
@@ -63,10 +71,13 @@ def burst_step(timings: Iterable[Timing]) -> int:
     return next((step for step in BURST_STEPS if step >= 0.95 * usual), BURST_STEPS[0]) if usual else 0
 
 
-def affordable_step(step: int, signals: Iterable[Collection[Timing]]) -> int:
+def affordable_step(step: int, signals: Collection[Mapping[str | None, Timing]]) -> int:
     """A longer step where nine in ten would be empty, so that memory follows the rows and not the span."""
-    sizes = [(sum(each.rows for each in own), sum(each.span for each in own)) for own in signals]
-    rows, span = map(max, zip(*sizes, strict=True))
+    edges: dict[str | None, list[int]] = {}
+    for entity, timing in (pair for own in signals for pair in own.items()):
+        edges.setdefault(entity, []).extend((timing.first, timing.first + timing.span))
+    rows = max(sum(each.rows for each in own.values()) for own in signals)
+    span = sum(max(own) - min(own) for own in edges.values())
     if span <= step * max(10 * rows, FEW_STEPS):
         return step
     return next((longer for longer in ROUND_STEPS if span <= longer * max(rows, FEW_STEPS)), max(step, DAY))
@@ -75,6 +86,7 @@ def affordable_step(step: int, signals: Iterable[Collection[Timing]]) -> int:
 def event_timing(times: Array, clock: Clock, step: int) -> Timing:
     return Timing(
         len(times),
+        int(times[0]),
         int(times[-1] - times[0]),
         _days(times, clock, step),
         resolution=int(np.gcd.reduce(spaces(times))),

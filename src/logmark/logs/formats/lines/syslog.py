@@ -1,7 +1,6 @@
 """A server's messages: syslog (RFC 3164 and RFC 5424), journalctl's text, and Apache's error log."""
 
 import calendar
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -104,11 +103,11 @@ class Syslog(LineFormat):
         self.year = 5000  # until the last line is known
         frame = pl.concat(super().read(file))
         years, rest = frame["time"].str.head(4).cast(pl.Int64, strict=False), frame["time"].str.slice(4)
-        years += _latest_year(rest[-1], datetime.fromtimestamp(os.path.getmtime(file.path))) - self.year
+        years += _latest_year(rest[-1], file.modified) - self.year
         if len(leap := years.filter(rest.str.starts_with("-02-29"))):
             years -= next(back for back in range(9) if calendar.isleap(leap[-1] - back))
         file.notes.append(
-            f"The lines of {os.path.basename(file.path)} have no year. Going by the file's date, they start "
+            f"The lines of {file.name} have no year. Going by the file's date, they start "
             f"in {years[0]}. Weekdays depend on it, so give --year if that is wrong."
         )
         yield frame.with_columns(time=years.cast(pl.String) + rest)

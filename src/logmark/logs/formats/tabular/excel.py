@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import io
 import logging
 import re
 import zipfile
@@ -29,14 +30,14 @@ class Workbook(Format):
 
     def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
         if file.head.startswith(ZIP):
-            _check_size(file.local_path)
-        frame = _sheet(file.local_path, file.options.sheet, file.notes)
+            _check_size(file.whole)
+        frame = _sheet(file.whole, file.options.sheet, file.notes)
         yield frame.filter(~blank_rows(frame))
 
 
-def _check_size(path: str) -> None:
+def _check_size(source: str | bytes) -> None:
     """A sheet is loaded as a full rectangle, however few of its cells are filled."""
-    with zipfile.ZipFile(path) as book:
+    with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as book:
         for member in book.infolist():
             check_member(member)
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename) and not member.flag_bits & 1:
@@ -64,11 +65,11 @@ def _check_cells(sheet: IO[bytes], most: int) -> None:
         )
 
 
-def _sheet(path: str, sheet: str | None, notes: list[str]) -> pl.DataFrame:
+def _sheet(source: str | bytes, sheet: str | None, notes: list[str]) -> pl.DataFrame:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(path)
+        book = fastexcel.read_excel(source)
         names = book.sheet_names
         if sheet is not None:
             chosen = lookup(str(sheet), names)

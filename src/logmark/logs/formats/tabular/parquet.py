@@ -19,7 +19,7 @@ class Parquet(Format):
 
     def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
         with any_zone():
-            scan = pl.scan_parquet(file.local_path, glob=False)
+            scan = pl.scan_parquet(file.whole, glob=False)
             rows = scan.select(pl.len()).collect().item()
         for start in range(0, max(1, rows), BATCH_ROWS):
             with any_zone():
