@@ -1,17 +1,19 @@
 """The tables that exports declare, as rows with times."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError
+from logmark._core.text import counted
 from logmark.logs.assemble.rows import LONGEST_INTERVAL, Rows, timed
 from logmark.logs.assemble.source_tables import SourceTable, check_unread, known_source, split_labels
 from logmark.logs.column_names import distinct, lookup
 from logmark.logs.exports.declare import expression
 from logmark.logs.exports.export_protocol import DeclaredTable
-from logmark.logs.parsing.datetimes import ORDERS
+from logmark.logs.parsing.datetimes import ORDERS, as_datetime
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.grid import NO_OFFSET
 from logmark.logs.schema import Schema, SourceSpec, TimeColumns
@@ -42,6 +44,8 @@ def read_declared(
         check_unread(evaluated[first], rows, notes)
     assert rows.origin is not None
     rows = replace(_with_span(rows, first == "end", table.utc), frame=_evaluate(frame, values)[rows.origin])
+    if notes is not None:
+        notes += _unread_numbers(rows, names)
     if LINE in frame.columns:
         rows = replace(rows, origin=frame[LINE].to_numpy()[rows.origin])
     columns = tuple(name for name in frame.columns if name != LINE)
@@ -68,6 +72,15 @@ def _evaluate(frame: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFr
         raise InputError(
             f"its columns are not as this export has them ({str(error).splitlines()[0]})"
         ) from None
+
+
+def _unread_numbers(rows: Rows, names: list[str]) -> Iterator[str]:
+    for column in (rows.frame[name] for name in names if rows.frame[name].dtype.is_float()):
+        if len(unread := column.is_nan().arg_true()):
+            yield (
+                f"{counted(len(unread), 'value')} of {column.name!r} read as missing: "
+                f"that of {as_datetime(rows.times[unread[0]]):%Y-%m-%d %H:%M} is not a number."
+            )
 
 
 def _with_span(rows: Rows, dated_by_end: bool, utc: bool) -> Rows:

@@ -1,9 +1,11 @@
 """What an export can say about a column. Each function takes a plain name and a Polars expression.
 
 A row has a start, and spans some time if its table also gives an end or a duration. A null is no value.
+A NaN is a number that could not be read: the notes say so, and an amount's step is then missing.
 """
 
 from dataclasses import dataclass, replace
+from math import nan
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -16,6 +18,7 @@ DeclaredKind: TypeAlias = Literal[
     "latitude", "longitude", "context",
 ]  # fmt: skip
 EVERY_ROW = pl.lit(True)
+BLANK = r"(?i)^\s*(?:-*|none|null|nan|n/?a)\s*$"
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,16 @@ def expression(values: Values) -> pl.Expr:
     return pl.col(values) if isinstance(values, str) else values
 
 
+def number(cells: Values, parsed: pl.Expr | None = None) -> pl.Expr:
+    """Written numbers, or what they are `parsed` to: null for a blank, and NaN for any other that fails."""
+    text = expression(cells).cast(pl.String)
+    parsed = text.str.strip_chars().cast(pl.Float64, strict=False) if parsed is None else parsed
+    return pl.when(~text.str.contains(BLANK)).then(pl.when(parsed.is_finite()).then(parsed).otherwise(nan))
+
+
 def _numbers(values: Values) -> pl.Expr:
-    return expression(values).cast(pl.Float64, strict=False)
+    """Strict, so that text which has not been through `number` is never lost in silence."""
+    return expression(values).cast(pl.Float64)
 
 
 def amount(name: str, values: Values, unit: str = "", *, gaps: bool = False) -> DeclaredColumn:

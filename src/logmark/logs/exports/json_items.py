@@ -4,9 +4,11 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from math import nan
 from typing import Any
 
 from logmark._core.errors import InputError, LimitError
+from logmark.logs.exports.declare import BLANK
 from logmark.logs.formats.open_file import OpenFile
 
 LONGEST_ITEM = 64 << 20  # characters
@@ -55,6 +57,12 @@ def number_at(node: Any, *path: str) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if abs(number) < 1e18 else None
+
+
+def value_at(node: Any, *path: str) -> float | None:
+    """The same for a channel's value: as with `declare.number`, what is written but unreadable is NaN."""
+    number, found = number_at(node, *path), field(node, *path)
+    return nan if number is None and not re.match(BLANK, str(found)) else number
 
 
 class _Text:

@@ -213,6 +213,9 @@ class _Steps:
         if spec.aggregation == "amount":
             edges = self.grid.starts(self.first, self.stop + 1) - self.grid.early
             out[:] = shared_out(starts, ends, _amounts(signal.values), edges)
+            if signal.meaning and signal.values.dtype.is_float() and signal.values.is_nan().any():
+                unread = signal.values.is_nan().fill_null(False).to_numpy()  # which is not zero
+                out[shared_out(starts[unread], ends[unread], np.ones(unread.sum()), edges) > 0] = np.nan
         elif spec.aggregation == "cover":
             edges, chosen = self.grid.starts(self.first, self.stop + 1), self._chosen(signal, spec)
             out[:] = np.diff(covered(starts[chosen], ends[chosen], edges)) / np.maximum(np.diff(edges), 1)

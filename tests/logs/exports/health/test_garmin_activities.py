@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from logmark.logs import read_log
@@ -31,6 +32,15 @@ def test_activities_add_up_by_the_day(tmp_path, text):
     assert [total(log, name) for name in names] == [1500, 263.5, 2550, 290]
     assert channel(log, "exercise")[30] == 0
     assert texts(log) == ["Yoga", "Short run", "Swim", "Long run"]
+
+
+def test_an_unreadable_distance_is_no_day_of_rest(tmp_path):
+    (tmp_path / "Activities.csv").write_text(ENGLISH + ROWS.replace("30.25", "3o.25"), encoding="utf-8")
+    log = read_log(tmp_path / "Activities.csv")
+    assert np.isnan(channel(log, "running distance")[-1])
+    assert [note for note in log.notes if "not a number" in note] == [
+        "1 value of 'running distance' read as missing: that of 2023-03-20 09:00 is not a number."
+    ]
 
 
 def test_a_plain_table_padded_with_spaces_is_not_taken_for_a_list(tmp_path):

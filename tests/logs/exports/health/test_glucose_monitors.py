@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
 from logmark.logs import ReadOptions, read_log
@@ -69,6 +70,47 @@ def test_dexcom_keeps_values_beyond_the_sensors_range(tmp_path, separator):
     assert channel(log, "glucose").tolist() == [*LEVELS, 40, 400]
     names = ("finger-prick glucose", "rapid insulin", "long-acting insulin", "exercise")
     assert [total(log, name) for name in names] == [300, 3.5, 12, 30]
+
+
+def test_dexcom_in_german(tmp_path):
+    header = (
+        "Index;Zeitstempel (JJJJ-MM-TTThh:mm:ss);Ereignisart;Unterart;Info;Gerät;ID;Glukosewert (mg/dL);"
+        "Insulinwert (E);Kohlenh.-Wert (Gramm);Dauer (hh:mm:ss);Transmitter-ID"
+    )
+    cells = [f"EGV;;;;;{level};;;;" for level in [*LEVELS, "Niedrig"]] + ["Insulin;Lang wirkend;;;;;7,5;;;"]
+    rows = [
+        f"1;{START + timedelta(minutes=5 * at):%Y-%m-%dT%H:%M:%S};{rest}" for at, rest in enumerate(cells)
+    ]
+    (path := tmp_path / "c.csv").write_text(
+        "\n".join([header, "1;;Vorname;;A;;;;;;;", *rows, rows[-1]]), "utf-8"
+    )
+    log = read_log(path)
+    assert channel(log, "glucose")[:401].tolist() == [*LEVELS, 40]
+    assert {each.name for each in log.schema.channels} == {"glucose", "long-acting insulin"}
+
+
+def test_libre_in_any_language(tmp_path):
+    header = "Gerät,Nummer,Zeit,Typ,Verlauf mmol/L,Scan mmol/L,a,Insulin,b,Gramm,c,d,e,f,g mmol/L,h mmol/L,i"
+    rows = [
+        f'FreeStyle,A1,{START + timedelta(minutes=15 * at):%d-%m-%Y %H:%M},0,"{level // 10},{level % 10}",,,'
+        f"{4 if at % 100 == 0 else ''},,,,,,,,,"
+        for at, level in enumerate(LEVELS)
+    ]
+    (path := tmp_path / "l.csv").write_text("\n".join(["Glukose-Werte,Erstellt am", header, *rows]), "utf-8")
+    log = read_log(path)
+    assert [total(log, "glucose"), total(log, "rapid insulin")] == pytest.approx([sum(LEVELS) / 10, 16])
+    assert [each.unit for each in log.schema.channels] == ["mmol/L", "units"]
+
+
+def test_an_unreadable_number_is_missing_and_told(tmp_path):
+    path = libre(tmp_path / "libre.csv")
+    path.write_text(path.read_text().replace("4,,,2,", "4,,,2..5,").replace(",0,97,", ",0,9?,"))
+    log = read_log(path)
+    assert np.isnan(channel(log, "rapid insulin")[4])
+    assert (
+        "1 value of 'rapid insulin' read as missing: that of 2024-02-01 01:04 is not a number." in log.notes
+    )
+    assert any(note.startswith("10 values of 'glucose'") for note in log.notes)
 
 
 def test_columns_may_be_in_any_order(tmp_path):

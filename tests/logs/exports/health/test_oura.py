@@ -25,3 +25,23 @@ def test_a_night_has_the_exports_date_and_a_day_without_one_stays(tmp_path):
     assert np.isnan([channel(log, "steps")[9], channel(log, "sleep")[5]]).all()
     assert channel(log, "bedtime")[:3].tolist() == [23, 24, 25]
     assert total(log, "sleep") == pytest.approx(39 * 7 + 19 / 4)
+
+
+def test_the_account_export_gives_each_days_longest_sleep_and_its_scores(tmp_path):
+    tables = {
+        "sleepmodel": ["day;bedtime_start;total_sleep_duration;average_hrv;period"],
+        "dailysleep": ["contributors;day;score;timestamp"],
+        "dailyactivity": ["contributors;day;score;steps;timestamp"],
+    }
+    for at, day in enumerate(DAYS):
+        for hours, seconds in ((14, 900), (at % 2 - 1, 25200 + 900 * (at % 2))):
+            start = day + timedelta(hours=hours)
+            tables["sleepmodel"].append(f"{day:%F};{start:%FT%T}.000+02:00;{seconds};{40 + at};{at % 3}")
+        tables["dailysleep"].append(f"{{}};{day:%F};{70 + at % 2};{day:%FT%T}")
+        tables["dailyactivity"].append(f"{{}};{day:%F};{80 + at % 2};{7000 + at};{day:%FT%T}")
+    for name, rows in tables.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(rows))
+    log = read_log(sorted(tmp_path.iterdir()))
+    totals = {"sleep": 285, "bedtime": 940, "sleep score": 2820, "activity score": 3220, "steps": 280_780}
+    assert {name: total(log, name) for name in totals} == pytest.approx(totals)
+    assert len(log.schema.channels) == 6

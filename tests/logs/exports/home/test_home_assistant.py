@@ -16,15 +16,17 @@ STATES = {
     "sensor.hall_temperature": [(900 * n, 20 + n % 4) for n in range(400)] + [(360_000, "unavailable")],
     "sensor.energy": [(900 * n, 100 + n + n // 7) for n in range(400)],
     "binary_sensor.door": [(7200 * n + s, on) for n in range(50) for s, on in ((0, "on"), (1800, "off"))],
+    "sensor.phone_last_notification": [(3600 * n, f"private {n % 3}") for n in range(100)],
+    "sensor.car_latitude": [(3600 * n, 48.85 + n % 3) for n in range(100)],
     "input_text.note": [(3600 * n, f"private {n % 3}") for n in range(100)],
 }
 TABLES = """
 CREATE TABLE states_meta (metadata_id INTEGER PRIMARY KEY, entity_id);
 CREATE TABLE states (state TEXT, last_updated_ts REAL, metadata_id, attributes_id);
 CREATE TABLE state_attributes (attributes_id INTEGER PRIMARY KEY, shared_attrs);
-CREATE TABLE statistics_meta (id INTEGER PRIMARY KEY, statistic_id);
-CREATE TABLE statistics (id INTEGER PRIMARY KEY, metadata_id, start_ts REAL, mean REAL, state REAL);
-INSERT INTO statistics_meta VALUES (7, 'sensor.hall_temperature'), (8, 'sensor.energy');
+CREATE TABLE statistics_meta (id INTEGER PRIMARY KEY, statistic_id, unit_of_measurement);
+CREATE TABLE statistics (id INTEGER PRIMARY KEY, metadata_id, start_ts REAL, mean REAL, state REAL, sum REAL);
+INSERT INTO statistics_meta VALUES (7, 'sensor.hall_temperature', '°C'), (8, 'sensor.energy', 'kWh');
 """
 
 
@@ -42,7 +44,7 @@ def recorder(tmp_path):
 
 
 def check(log):
-    assert {each.name for each in log.schema.channels} == STATES.keys() - {"input_text.note"}
+    assert {each.name for each in log.schema.channels} == set(list(STATES)[:3])
     assert total(log, "sensor.energy") == pytest.approx(399 + 399 // 7)
     np.testing.assert_allclose(channel(log, "sensor.hall_temperature")[:100], 21.5)
     np.testing.assert_allclose(channel(log, "binary_sensor.door")[:98], [0.5, 0] * 49)
@@ -67,10 +69,20 @@ def test_statistics_stand_in_for_purged_states(recorder):
     with closing(sqlite3.connect(recorder)) as database, database:
         for hour in range(-48, 50):
             rows = [(7, START + 3600 * hour, 15, None), (8, START + 3600 * hour, None, 101 + hour)]
-            database.executemany("INSERT INTO statistics VALUES (NULL, ?, ?, ?, ?)", rows)
+            database.executemany("INSERT INTO statistics VALUES (NULL, ?, ?, ?, ?, 0)", rows)
     log = read_log(recorder, HOURLY)
     np.testing.assert_allclose(channel(log, "sensor.hall_temperature")[:148], [15] * 48 + [21.5] * 100)
     assert total(log, "sensor.energy") == pytest.approx(47 + 399 + 399 // 7)
+
+
+def test_a_suppliers_statistics_need_no_states(recorder):
+    with closing(sqlite3.connect(recorder)) as database, database:
+        database.execute("INSERT INTO statistics_meta VALUES (9, 'supplier:gas', 'm³')")
+        rows = [(START + 3600 * hour, hour % 2, 2 * hour + hour % 2) for hour in range(51)]
+        database.executemany("INSERT INTO statistics VALUES (NULL, 9, ?, NULL, ?, ?)", rows)
+    log = read_log(recorder, HOURLY)
+    assert total(log, "supplier:gas") == pytest.approx(100)
+    assert log.schema.channels[-1].unit == "m³"
 
 
 def test_a_named_table_is_read_as_it_is(recorder):
@@ -78,10 +90,10 @@ def test_a_named_table_is_read_as_it_is(recorder):
     assert "Home Assistant" not in read_log(recorder, options).notes[0]
 
 
-def test_a_meter_keeps_its_total_through_nights_a_dropout_and_a_reset(tmp_path):
+def test_a_meter_keeps_its_total_through_nights_dropouts_and_a_reset(tmp_path):
     rng = np.random.default_rng(0)
     seconds = [day * 86_400 + s for day in range(4) for s in np.sort(rng.choice(28_800, 100, replace=False))]
-    levels = [*range(1000, 1050), 0, *range(1051, 1200), *range(1, 201)]
+    levels = [*range(1000, 1050), 0, *range(1051, 1100), 900, *range(1101, 1200), *range(1, 201)]
     lines = [
         f"sensor.solar,{level},{datetime.fromtimestamp(START + int(second), UTC):%Y-%m-%dT%H:%M:%S}Z"
         for second, level in zip(seconds, levels, strict=True)

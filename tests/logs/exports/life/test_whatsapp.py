@@ -34,6 +34,11 @@ HEADERS = {
     "Finnish": lambda t: f"{t.day}.{t.month}.{t.year} klo {t:%H.%M} - ",
     "Chinese": lambda t: f"{t.year}/{t.month}/{t.day} {clock(t, '上午', '下午', '{2}{0}:{1:%M}')} - ",
     "Korean": lambda t: f"{t.year}. {t.month}. {t.day}. {clock(t, '오전', '오후', '{2} {0}:{1:%M}')} - ",
+    "Korean, in words": lambda t: f"{t:%Y년 %m월 %d일} {clock(t, '오전', '오후', '{2} {0}:{1:%M}')} - ",
+    "Vietnamese": lambda t: f"{t:%H:%M, %d/%m/%Y} - ",
+    "Quebec": lambda t: f"{t:%Y-%m-%d %H h %M} - ",
+    "Bulgarian": lambda t: f"{t.day}.{t:%m.%y} \u0433., {t:%H:%M} ч. - ",
+    "Burmese digits": lambda t: f"{t:%d/%m/%Y %H:%M} - ".translate({48 + n: 0x1040 + n for n in range(10)}),
     "Arabic": lambda t: f"{t:%d}\u200f/{t:%m}\u200f/{t:%Y}\u060c {clock(t, 'ص', 'م')} - ".translate(ARABIC),
 }
 
@@ -52,6 +57,36 @@ def test_messages_match_the_file_and_no_body_or_number_is_kept(locale, tmp_path)
     assert by_step(log, "messages") == Counter(time.replace(minute=0, second=0) for time in TIMES)
     assert set(texts(log)) == {"Ana", "Bo"}
     assert "secret" not in repr((log.schema, log.notes))
+
+
+UNREADABLE = {
+    "a month's name": lambda t: f"{t:%d} sty {t:%Y, %H:%M} - ",
+    "no year": lambda t: f"{t:%b %d, %H:%M} - ",
+    "Thai years": lambda t: f"{t:%d/%m}/66 {t:%H:%M} - ",
+    "Persian years": lambda t: f"1401/{t:%m/%d, %H:%M} - ",
+    "unknown words for AM and PM": lambda t: f"{t:%d/%m/%Y}, {clock(t, 'vm.', 'nm.')} - ",
+}
+
+
+@pytest.mark.parametrize("locale", UNREADABLE)
+def test_a_chat_with_unknown_times_is_refused_without_a_word_of_it(locale, tmp_path):
+    with pytest.raises(InputError, match="export it again") as error:
+        read_log(saved(tmp_path, UNREADABLE[locale]))
+    assert "secret" not in str(error.value)
+
+
+def test_a_file_that_whatsapp_named_never_goes_to_another_reader(tmp_path):
+    path = saved(tmp_path, lambda t: f"{t:%Y-%m-%d %H:%M:%S} | ").rename(
+        tmp_path / "WhatsApp-Chat mit Bo.txt"
+    )
+    with pytest.raises(InputError, match="export it again"):
+        read_log(path)
+
+
+def test_a_chat_may_start_in_the_middle_of_a_message(tmp_path):
+    path = saved(tmp_path, HEADERS["Android"])
+    path.write_text("the end of a secret\n" + path.read_text("utf-8"), "utf-8")
+    assert total(read_log(path), "messages") == 72
 
 
 def test_words_add_up_over_lines_and_senders_can_be_told_apart(tmp_path):

@@ -37,3 +37,9 @@ def test_a_series_keeps_its_name_whatever_else_a_file_holds(tmp_path):
     log = read_log([first, answer(tmp_path / "2.json", (one, LOAD), start=1709510400 + 60_000)])
     np.testing.assert_allclose(channel(log, 'load{host="a", job="j"}'), LOAD * 2, rtol=1e-5)
     assert np.isfinite(channel(log, 'load{host="b", job="j"}')).sum() == 198
+
+
+def test_the_result_alone_is_read_alike(tmp_path):
+    path = answer(tmp_path / "q.json", ({"__name__": "load", "job": "a"}, LOAD))
+    path.write_text(json.dumps(json.loads(path.read_text())["data"]["result"], indent=1))
+    np.testing.assert_allclose(channel(read_log(path), 'load{job="a"}'), LOAD, rtol=1e-5)

@@ -14,6 +14,8 @@ from tests.logs.exports.checks import texts, total
 
 LAYOUTS = {
     "classic": "{t:%b} {t.day:2} {t:%H:%M:%S} box sshd[{n}]: {said}",
+    "no host": "{t:%b %d %H:%M:%S} sshd[{n}]: {said}",
+    "macOS": "{t:%b %d %H:%M:%S} box sshd[{n}] <Notice>: {said}",
     "iso": "{t:%Y-%m-%dT%H:%M:%S}+0100 box sshd[{n}]: {said}\n    and a second line",
     "full": "{t:%a %Y-%m-%d %H:%M:%S} CET box sshd[{n}]: {said}",
     "rfc5424": '<{pri}>1 {t:%Y-%m-%dT%H:%M:%S}.003Z box sshd {n} - [a@1 b="c\\"] d"][e@1] {said}',
@@ -93,6 +95,30 @@ def test_a_binary_message_in_the_journal_still_counts(tmp_path):
 
 def test_apaches_codes_are_counted(tmp_path):
     path = written(tmp_path, "apache")
-    path.write_text(path.read_text().replace("timed", "AH01075: timed"))
+    path.write_text(path.read_text().replace("timed", "(111)Refused: [client ::1:80] AH01075: timed"))
     log = read_log(path)
-    assert total(log, "code AH01075") == texts(log).count("AH01075: timed out after # ms") == 60
+    assert total(log, "code AH01075") == texts(log).count("AH01075: (#)Refused: timed out after # ms") == 60
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("UTC", 9), ("+04", 5), ("JST", 0)])
+def test_the_journals_zone_counts_where_it_is_no_abbreviation(tmp_path, zone, hour):
+    path = written(tmp_path, "full")
+    path.write_text(path.read_text().replace("CET", zone))
+    log = read_log(path, ReadOptions(tz="Asia/Tokyo", step="1h"))
+    assert as_datetime(log.timelines[0].clock[0]) == datetime(2023, 12, 25, hour)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n\t"MESSAGE" : "a",\n\t"__REALTIME_TIMESTAMP" : "1700000000000000"\n}\n',
+        "__CURSOR=s=1f;i=1\nMESSAGE=a\n\n",
+        f"Sat 2025-06-14 17:16:01.000000 CEST [s={'e' * 32};i=1]\n    MESSAGE=a\n",
+        "1749914161.000000 box sshd[1]: a\n",
+        "[    0.001000] box kernel: a\n",
+    ],
+)
+def test_journalctls_other_formats_are_told_one_that_works(tmp_path, text):
+    (tmp_path / "journal.log").write_text(text * 3)
+    with pytest.raises(InputError, match="journalctl -o json"):
+        read_log(tmp_path / "journal.log")

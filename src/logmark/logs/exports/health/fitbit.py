@@ -6,15 +6,18 @@ daily values are on the wearer's clock.
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
 import polars as pl
 
+from logmark._core.arrays import Array
+from logmark._core.text import counted
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.json_items import json_items, list_at, number_at, text_at
+from logmark.logs.exports.json_items import json_items, list_at, number_at, text_at, value_at
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
+from logmark.logs.resample.intervals import covered
 from logmark.logs.timeline import DAY, HOUR, SECOND
 
 NAME, CLOCK = "Fitbit", "%m/%d/%y %H:%M:%S"
@@ -35,7 +38,7 @@ class NamedSeries(Head):
 
 
 def _series(file: OpenFile, *path: str) -> pl.DataFrame:
-    rows = [(text_at(item, "dateTime"), number_at(item, "value", *path)) for _, item in json_items(file)]
+    rows = [(text_at(item, "dateTime"), value_at(item, "value", *path)) for _, item in json_items(file)]
     return pl.DataFrame(rows, {"dateTime": pl.String, "value": pl.Float64}, orient="row")
 
 
@@ -57,31 +60,48 @@ def _distance(file: OpenFile) -> Iterator[DeclaredTable]:
 def _heart_rate(file: OpenFile) -> Iterator[DeclaredTable]:
     """The mean of each minute, since years of readings a few seconds apart would fill the memory."""
     minute = pl.col("dateTime").str.replace(r":\d\d$", ":00")
-    frame = _series(file, "bpm").filter(pl.col("value") > 0).group_by(minute, maintain_order=True).mean()
+    frame = _series(file, "bpm").filter(pl.col("value") != 0).group_by(minute, maintain_order=True).mean()
     yield _minutes(frame, declare.reading("heart rate", "value", "bpm"), "heart")
 
 
 def _resting_heart_rate(file: OpenFile) -> Iterator[DeclaredTable]:
     """Each file is filled up to a year with zeros."""
-    frame = _series(file, "value").filter(pl.col("value") > 0)
+    frame = _series(file, "value").filter(pl.col("value") != 0)
     columns = [declare.reading("resting heart rate", "value", "bpm")]
     yield DeclaredTable("days", frame, columns, start="dateTime", time_format=CLOCK, step=DAY, group="heart")
 
 
 def _sleep(file: OpenFile) -> Iterator[DeclaredTable]:
-    rows = [_stage(stage) for _, night in json_items(file) for stage in list_at(night, "levels", "data")]
-    frame = pl.DataFrame(
-        rows, {"dateTime": pl.String, "level": pl.String, "seconds": pl.Float64}, orient="row"
-    )
-    columns = [declare.duration(name, pl.col("level").is_in(levels)) for name, levels in STAGES.items()]
-    columns.append(declare.duration("in bed"))
-    yield DeclaredTable(
-        "sleep", frame, columns, start="dateTime", duration=pl.col("seconds") * SECOND, step=HOUR
-    )
+    """Wakes of up to three minutes are in `shortData`, and overlie the stages."""
+    rows = [
+        (text_at(stage, "dateTime"), number_at(stage, "seconds"), level or text_at(stage, "level"))
+        for _, night in json_items(file)
+        for key, level in (("data", None), ("shortData", "short wake"))
+        for stage in list_at(night, "levels", key)
+    ]
+    stages = pl.DataFrame(rows, {"start": pl.String, "seconds": pl.Float64, "level": pl.String}, orient="row")
+    start = pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    stages = stages.with_columns(start.dt.epoch()).drop_nulls().filter(pl.col("seconds").is_between(0, 1e5))
+    if unread := len(rows) - len(stages):
+        file.notes.append(f"Left out {counted(unread, 'sleep stage')} with no readable time or length.")
+    frame = _pieces(stages.sort("start"))
+    columns = [declare.duration(name, name) for name in (*STAGES, "in bed")]
+    yield DeclaredTable("sleep", frame, columns, start="start", duration="length", step=HOUR)
 
 
-def _stage(stage: Any) -> tuple[str | None, str | None, float | None]:
-    return text_at(stage, "dateTime"), text_at(stage, "level"), number_at(stage, "seconds")
+def _pieces(stages: pl.DataFrame) -> pl.DataFrame:
+    """The time in bed, cut wherever a stage or a wake starts or ends."""
+    starts = stages["start"].to_numpy()
+    ends = starts + (stages["seconds"] * SECOND).cast(pl.Int64).to_numpy()
+    cuts = np.union1d(starts, ends)
+
+    def inside(which: pl.Series) -> Array:
+        return np.diff(covered(starts[which.to_numpy()], ends[which.to_numpy()], cuts)) > 0
+
+    short = stages["level"] == "short wake"
+    pieces = {name: inside(stages["level"].is_in(levels)) & ~inside(short) for name, levels in STAGES.items()}
+    pieces |= {"in bed": inside(~short), "start": cuts[:-1].view("datetime64[us]"), "length": np.diff(cuts)}
+    return pl.DataFrame(pieces).filter("in bed")
 
 
 EXPORTS = (

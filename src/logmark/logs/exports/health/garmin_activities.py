@@ -54,7 +54,7 @@ def _translated(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
 def _number(name: str) -> pl.Expr:
     """No value has three decimals, so a mark before three digits separates thousands, in any locale."""
     plain = pl.col(name).str.replace_all(r"[.,\s'](\d{3})\b", "${1}")
-    return plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return declare.number(plain.str.replace(",", ".", literal=True))
 
 
 ENGLISH = header_with(*(rf"{name}[\" ]*(?:[,;\t]|$)" for name in NEEDED), "(?:Avg HR|Favorite|Best Lap)")

@@ -1,4 +1,7 @@
-"""Oura's daily trends, as CSV. A night belongs to the export's own date, which is the day that it ends on."""
+"""Oura's daily trends, and the tables of its account export, whose columns are named as in its API.
+
+A night belongs to the export's own date, which is the day that it ends on.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,24 +21,24 @@ READINGS = {
     "activity_score": ("activity score", "", 1),
     "readiness_score": ("readiness score", "", 1),
     "total_sleep_(duration|time)": ("sleep", "h", 3600),
-    "total_bedtime": ("time in bed", "h", 3600),
+    "total_bedtime|time_in_bed": ("time in bed", "h", 3600),
     "awake_time": ("awake in bed", "min", 60),
     "rem_sleep_(duration|time)": ("REM sleep", "h", 3600),
     "light_sleep_(duration|time)": ("light sleep", "h", 3600),
     "deep_sleep_(duration|time)": ("deep sleep", "h", 3600),
-    "sleep_latency": ("time to fall asleep", "min", 60),
-    "sleep_efficiency": ("sleep efficiency", "%", 1),
+    "(sleep_)?latency": ("time to fall asleep", "min", 60),
+    "(sleep_)?efficiency": ("sleep efficiency", "%", 1),
     "restless_sleep": ("restless sleep", "", 1),
-    "average_resting_heart_rate": ("resting heart rate", "bpm", 1),
-    "lowest_resting_heart_rate": ("lowest heart rate", "bpm", 1),
+    "average_(resting_)?heart_rate": ("resting heart rate", "bpm", 1),
+    "lowest_(resting_)?heart_rate": ("lowest heart rate", "bpm", 1),
     "average_hrv": ("heart rate variability", "ms", 1),
-    r"temperature_deviation_\(°c\)": ("temperature deviation", "°C", 1),
-    "respiratory_rate": ("respiratory rate", "per min", 1),
+    r"temperature_deviation(_\(°c\))?": ("temperature deviation", "°C", 1),
+    "respiratory_rate|average_breath": ("respiratory rate", "per min", 1),
 }
 AMOUNTS = {
     "steps": ("steps", "", 1),
-    "activity_burn": ("active energy", "kcal", 1),
-    "inactive_time": ("inactive time", "h", 3600),
+    "activity_burn|active_calories": ("active energy", "kcal", 1),
+    "inactive_time|sedentary_time": ("inactive time", "h", 3600),
     "low_activity_time": ("light activity", "min", 60),
     "medium_activity_time": ("moderate activity", "min", 60),
     "high_activity_time": ("hard activity", "min", 60),
@@ -49,12 +52,34 @@ HOUSEKEEPING = (
 
 
 def _days(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
-    columns = [column for name in frame.columns if (column := _declared(name))]
+    """Columns that the user added are kept."""
+    columns = [
+        _declared(name) or declare.guessed(name, name)
+        for name in frame.columns
+        if _declared(name) or not re.fullmatch(HOUSEKEEPING, fold(name))
+    ]
     yield DeclaredTable("days", frame, columns, start="date", step=DAY, group="ring")
 
 
+def _account_table(name: str, frame: pl.DataFrame) -> Iterator[DeclaredTable]:
+    columns = [column for each in frame.columns if (column := _declared(each))]
+    yield DeclaredTable(name, frame, columns, start="day", step=DAY, group="ring")
+
+
+def _nights(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
+    """Naps have rows of their own, so each day's longest sleep counts."""
+    longest = declare.number("total_sleep_duration").fill_null(-1).rank("ordinal", descending=True) == 1
+    return _account_table("nights", frame.filter(longest.over("day")))
+
+
+def _scores(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
+    kinds = {"steps": "activity", "temperature_deviation": "readiness"}
+    kind = next((kind for column, kind in kinds.items() if column in frame.columns), "sleep")
+    return _account_table(kind, frame.rename({"score": f"{kind} score"}))
+
+
 def _declared(column: str) -> DeclaredColumn | None:
-    key, numbers = fold(column), pl.col(column).cast(pl.Float64, strict=False)
+    key, numbers = fold(column), declare.number(column)
     for pattern, (name, unit, divisor) in (READINGS | AMOUNTS).items():
         if re.fullmatch(pattern, key):
             if pattern in AMOUNTS:
@@ -62,7 +87,7 @@ def _declared(column: str) -> DeclaredColumn | None:
             return declare.reading(name, numbers / divisor, unit)
     if key in CLOCKS:
         return declare.reading(CLOCKS[key], _hours(column, evening=key == "bedtime_start"), "h")
-    return None if re.fullmatch(HOUSEKEEPING, key) else declare.guessed(column, column)
+    return None
 
 
 def _hours(column: str, evening: bool) -> pl.Expr:
@@ -71,11 +96,13 @@ def _hours(column: str, evening: bool) -> pl.Expr:
     hours = (
         clock.field("1").cast(pl.Float64, strict=False) + clock.field("2").cast(pl.Float64, strict=False) / 60
     )
-    return (hours + 12) % 24 + 12 if evening else hours
+    return declare.number(column, (hours + 12) % 24 + 12 if evening else hours)
 
 
 EXPORTS = (
     Export("Oura", TableColumns("date", "Bedtime Start", "Bedtime End", "Sleep Score"), _days),
     Export("Oura", TableColumns("date", "Total Sleep Duration", "Average Resting Heart Rate"), _days),
     Export("Oura", TableColumns("date", "Activity Burn", "Activity Score"), _days),
+    Export("Oura", TableColumns("day", "bedtime_start", "total_sleep_duration", "average_hrv"), _nights),
+    Export("Oura", TableColumns("day", "score", "contributors", "timestamp"), _scores),
 )

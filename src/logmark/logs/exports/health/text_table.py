@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+from collections.abc import Mapping
 from typing import ClassVar
 
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
 from logmark.logs.column_names import distinct
+from logmark.logs.exports.declare import number
 from logmark.logs.exports.signatures import text_head
 from logmark.logs.formats.open_file import OpenFile
 
@@ -64,9 +66,15 @@ def named(frame: pl.DataFrame, pattern: str) -> list[str]:
     return [name for name in frame.columns if re.match(pattern, name, re.IGNORECASE)]
 
 
+def translated(frame: pl.DataFrame, english: Mapping[int, str]) -> pl.DataFrame:
+    """A table in another language, with the English name in front of the columns at these positions."""
+    names = {at: f"{name} {frame.columns[at]}" for at, name in english.items() if at < frame.width}
+    return frame.select(pl.nth(at).alias(name) for at, name in names.items())
+
+
 def decimal(name: str) -> pl.Expr:
     """Numbers below a thousand, with a decimal point or comma."""
-    return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return number(pl.col(name).str.replace(",", ".", literal=True))
 
 
 def seconds(name: str) -> pl.Expr:
@@ -75,4 +83,4 @@ def seconds(name: str) -> pl.Expr:
         pl.col(name).str.replace(",", ".").str.extract_groups(r"^(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)$").struct
     )
     hours, minutes, rest = (parts.field(at).cast(pl.Float64, strict=False) for at in "123")
-    return 3600 * hours.fill_null(0) + 60 * minutes + rest
+    return number(name, 3600 * hours.fill_null(0) + 60 * minutes + rest)

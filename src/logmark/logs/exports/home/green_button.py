@@ -10,7 +10,7 @@ from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.json_items import number_at
+from logmark.logs.exports.json_items import number_at, value_at
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
 
@@ -123,7 +123,7 @@ def _entry(element: ElementTree.Element) -> _Entry:
         element.find(".//{*}MeterReading") is not None,
         None if type is None else {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in type},
         [
-            tuple(number_at(reading.findtext(path)) for path in FIELDS)
+            tuple(value_at(reading.findtext(path)) for path in FIELDS)
             for reading in element.iterfind(".//{*}IntervalReading")
         ],
     )

@@ -18,8 +18,7 @@ TITLES = ("trackName", "episodeName", "master_metadata_track_name", "episode_nam
 
 def _plays(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     extended = "ms_played" in frame.columns
-    milliseconds = pl.col("ms_played" if extended else "msPlayed").cast(pl.Float64, strict=False)
-    milliseconds = milliseconds.clip(lower_bound=0)
+    milliseconds = declare.number("ms_played" if extended else "msPlayed").clip(lower_bound=0)
     yield DeclaredTable(
         "music",
         frame,

@@ -20,7 +20,7 @@ def _fixes(file: OpenFile) -> Iterator[DeclaredTable]:
     yield DeclaredTable(
         "place",
         cells.struct.unnest().drop("zero", "days"),
-        declare.position("latitude", "longitude"),
+        declare.position(declare.number("latitude"), declare.number("longitude")),
         start=pl.col("date").fill_null("?") + " " + pl.col("time").fill_null("?"),
         time_format="%Y-%m-%d %H:%M:%S",
         utc=True,

@@ -109,7 +109,7 @@ def _add_takeout(history: _History, item: Any) -> None:
         position = degrees_e7(place) or degrees_e7(visit, "centerLatE7", "centerLngE7")
         history.visit(start, end, position, _name(place))
     elif journey:
-        metres = js.number_at(journey, "distance") or js.number_at(journey, "waypointPath", "distanceMeters")
+        metres = js.value_at(journey, "distance") or js.value_at(journey, "waypointPath", "distanceMeters")
         history.journey(start, end, js.text_at(journey, "activityType"), metres)
         history.point(start, degrees_e7(js.field(journey, "startLocation")))
         history.point(end, degrees_e7(js.field(journey, "endLocation")))
@@ -135,7 +135,7 @@ def _add_segment(history: _History, item: Any) -> None:
             history.visit(start, end, degrees_in(js.field(visit, "topCandidate", "placeLocation")))
     elif journey := js.field(item, "activity"):
         kind = js.text_at(journey, "topCandidate", "type")
-        history.journey(start, end, kind, js.number_at(journey, "distanceMeters"))
+        history.journey(start, end, kind, js.value_at(journey, "distanceMeters"))
         history.point(start, degrees_in(js.field(journey, "start")))
         history.point(end, degrees_in(js.field(journey, "end")))
     for point in js.list_at(item, "timelinePath"):

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
-from logmark._core.text import counted
+from logmark._core.text import counted, vocabulary
 from logmark.logs.exports import declare
+from logmark.logs.exports.declare import DeclaredColumn
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
@@ -27,22 +28,10 @@ READINGS = {
     "wtemp": ("water temperature", "°C"),
 }
 # The receiver's own state, and what `movement` already says.
-HOUSEKEEPING = {"fix", "sat", "hdop", "vdop", "pdop", "magvar", "geoidheight", "ageofdgpsdata", "dgpsid"}
-HOUSEKEEPING |= {"course", "bearing", "speed", "distance", "hacc", "vacc", "accuracy", "src", "sym"}
-HOUSEKEEPING |= {
-    "name",
-    "cmt",
-    "desc",
-    "type",
-    "text",
-    "url",
-    "urlname",
-    "lat",
-    "lon",
-    "time",
-    "segment",
-    "track",
-}
+HOUSEKEEPING = vocabulary(
+    "fix sat hdop vdop pdop magvar geoidheight ageofdgpsdata dgpsid course bearing speed distance hacc vacc "
+    "accuracy src sym name cmt desc type text url urlname lat lon time segment track"
+)
 
 
 class _Points:
@@ -105,19 +94,19 @@ def _tracks(file: OpenFile) -> Iterator[DeclaredTable]:
         raise InputError(f"it is not valid XML ({error})") from None
     points.flush()
     every = pl.concat(points.parts, how="diagonal")
-    frame = every.drop_nulls("time").with_columns(pl.col("lat", "lon").str.strip_chars())
+    frame = every.drop_nulls("time").with_columns(lat=declare.number("lat"), lon=declare.number("lon"))
     if frame.is_empty():
         raise InputError("it has no track points with times; a planned route or a list of places is no log")
     if untimed := len(every) - len(frame):
         file.notes.append(f"Left out {counted(untimed, 'track point')} with no time.")
-    readings = {
-        READINGS.get(name, (name, None)): name for name in reversed(frame.columns) if name not in HOUSEKEEPING
-    }
-    columns = [
-        declare.measurement(name, column, unit or "") for (name, unit), column in reversed(readings.items())
-    ]
+    columns: dict[str, DeclaredColumn] = {}
+    for field in (name for name in frame.columns if name not in HOUSEKEEPING):
+        name, unit = READINGS.get(field, (field, ""))
+        if frame[field].cast(pl.Float64, strict=False).count():  # an app's extension may hold words
+            columns.setdefault(name, declare.measurement(name, declare.number(field), unit))
     fixes = frame.drop("track", "segment")
-    yield DeclaredTable("place", fixes, [*declare.position("lat", "lon"), *columns], start="time", utc=True)
+    declared = [*declare.position("lat", "lon"), *columns.values()]
+    yield DeclaredTable("place", fixes, declared, start="time", utc=True)
     yield _summaries(frame, points.names)
 
 
@@ -125,7 +114,7 @@ def _summaries(points: pl.DataFrame, names: dict[str, str]) -> DeclaredTable:
     """A row for each segment of a track: its span, its length and the track's name."""
     times = from_text(points["time"], "yearfirst", None, False)
     instants = times.written - (0 if times.offset is None else times.offset.fill_null(0))
-    points = points.with_columns(pl.col("lat", "lon").cast(pl.Float64, strict=False), instant=instants)
+    points = points.with_columns(instant=instants)
     rows = []
     for own in points.drop_nulls("instant").sort("instant", maintain_order=True).partition_by("segment"):
         at = own["instant"].to_numpy()

@@ -13,13 +13,13 @@ from logmark.logs.assemble.signals import MOST_CHANNELS
 from logmark.logs.column_names import fold
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.json_items import field, list_at, number_at, text_at
+from logmark.logs.exports.json_items import field, list_at, number_at, text_at, value_at
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
 
 
 def _series(file: OpenFile) -> Iterator[DeclaredTable]:
-    result = list_at(file.document, "data", "result")
+    result = list_at(file.document) or list_at(file.document, "data", "result")
     if len(result) > MOST_CHANNELS:
         raise LimitError(
             f"it has {len(result):,} series, and the limit is {MOST_CHANNELS:,}. Query fewer, as with sum by"
@@ -32,7 +32,7 @@ def _series(file: OpenFile) -> Iterator[DeclaredTable]:
         if spellings[fold(name)] > 1:  # channels' names are compared without case, and labels with it
             name += f" {zlib.crc32(name.encode()):08x}"
         samples = [
-            (number_at(pair[0]), number_at(pair[1]))
+            (number_at(pair[0]), None if pair[1] in ("+Inf", "-Inf") else value_at(pair[1]))
             for pair in list_at(each, "values")
             if isinstance(pair, list) and len(pair) == 2
         ]
@@ -50,4 +50,10 @@ def _selector(series: Any) -> str:
     return (text_at(labels, "__name__") or "value") + (f"{{{pairs}}}" if pairs else "")
 
 
-EXPORTS = (Export("Prometheus", Head(rb'\A\W*\{[^\[]*"resultType"\s*:\s*"matrix"'), _series),)
+EXPORTS = (
+    Export("Prometheus", Head(rb'\A\W*\{[^\[]*"resultType"\s*:\s*"matrix"'), _series),
+    # The result alone, as promtool and the client libraries write it.
+    Export(
+        "Prometheus", Head(rb'(?s)\A[^\w{]*\[\s*\{\s*"metric"\s*:\s*\{.{0,9999}?\}\s*,\s*"values"'), _series
+    ),
+)

@@ -5,13 +5,16 @@ The journal's fields are in systemd.journal-fields(7).
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NoReturn
 
 import polars as pl
 
+from logmark._core.errors import InputError
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.signatures import TableColumns
+from logmark.logs.exports.signatures import Head, TableColumns
 from logmark.logs.formats.lines.syslog import Syslog, severity, template
+from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.parsing.column_types import texts
 
 NAME = "system log"
@@ -25,10 +28,6 @@ def _table(frame: pl.DataFrame) -> DeclaredTable:
         declare.context("template", "template"),
     ]
     return DeclaredTable("messages", frame, columns, start="time")
-
-
-def _lines(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
-    yield _table(frame)
 
 
 def _journal(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
@@ -45,7 +44,17 @@ def _journal(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     yield replace(_table(frame), time_format="us")
 
 
+def _refuse(_: OpenFile) -> NoReturn:
+    raise InputError("this format of journalctl is not read. Save the journal with journalctl -o json")
+
+
+# json-pretty, export, verbose, and short-unix or short-monotonic.
+OTHER_FORMATS = (
+    rb'\A(?:-- .*\n)?(?:\{\r?\n\t"\w+" : (?s:.*?)"__REALTIME_TIMESTAMP"|__CURSOR=s=|.{20,50} \[s=\w{32};'
+    rb"|(?:\d{10}\.\d{6}|\[ *\d+\.\d{6}\]) \S+ [^\s\[:]+(?:\[\d+\])?: )"
+)
 EXPORTS = (
-    Export(NAME, TableColumns(*Syslog.event_columns), _lines),
+    Export(NAME, Head(OTHER_FORMATS), _refuse),
+    Export(NAME, TableColumns(*Syslog.event_columns), lambda frame: [_table(frame)]),
     Export(NAME, TableColumns("__REALTIME_TIMESTAMP", "MESSAGE"), _journal),
 )

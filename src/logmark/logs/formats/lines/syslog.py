@@ -25,28 +25,31 @@ DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 ISO = rf"(?P<time>{DATE}T{CLOCK}(?:Z|[-+][0-9]{{2}}:?[0-9]{{2}})?)"
 NO_YEAR = rf"(?P<month>{'|'.join(MONTHS)}) +(?P<day>[0-9]{{1,2}}) (?P<clock>{CLOCK})"
 PRIORITY = r"(?:<(?P<priority>[0-9]{1,3})>)"
-TAGGED = r" (?P<host>\S+) *(?:(?P<program>[^\s\[:]+)(?:\[[^\]]*\])?:(?: |$))?(?P<message>.*)"
+HOST = r" (?:(?P<host>\S*[^\s:])(?: |$))? *"
+TAG = r"(?P<program>[^\s\[:]+)(?:\[[^\]]*\](?: <\w+>| \([^)]*\))?)?:(?: |$)"  # macOS adds to the process id
+TAGGED = rf"{HOST}(?:{TAG})?(?P<message>.*)"
 STRUCTURED_DATA = r'(?:-|(?:\[(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])+)'
 LAYOUTS = {
-    "rfc5424": rf"^{PRIORITY}1 {ISO} (?P<host>\S+) (?P<program>\S+) \S+ \S+ "
+    "rfc5424": rf"^(?:[0-9]+ )?{PRIORITY}1 {ISO} (?P<host>\S+) (?P<program>\S+) \S+ \S+ "
     rf"{STRUCTURED_DATA}?(?P<message>.*)",
     "classic": rf"^{PRIORITY}?{NO_YEAR}{TAGGED}",
     "iso": rf"^{PRIORITY}?{ISO}{TAGGED}",
-    "full": rf"^\w{{3}} (?P<time>{DATE} {CLOCK}) \S+{TAGGED}",
+    "full": rf"^\w{{3}} (?P<time>{DATE} {CLOCK}) (?:(?P<zone>UTC|[-+][0-9]+)|\S+){TAGGED}",
     "apache": rf"^\[\w{{3}} {NO_YEAR} (?P<year>[0-9]{{4}})\] "
     r"\[(?:(?P<program>[\w-]*):)?(?P<level>[a-z]+)\d?\]"
     r"(?: \[(?:pid|client|remote) \S+?(?: \d+)?\])*(?P<message>.*)",
 }
 # Tables and programs' own logs start with a time too, but go on with no host and program.
 PROGRAM = rf"\d\S* (?:[A-Z]+ )?(?!(?i:{LEVEL}) )[A-Za-z0-9][\w.-]* (?:[^\s\[:]+\[\d+\]|kernel):"
-PARTS = ("time", "year", "month", "priority", "host", "program", "level")
+PARTS = ("time", "zone", "year", "month", "priority", "host", "program", "level")
 
 
 def template(message: pl.Expr) -> pl.Expr:
-    """A message with # for each word that has a digit, but for the codes of Apache's messages."""
+    """A message with # for each word that has a digit. Apache's code, which may follow a cause, leads."""
     message = message.str.strip_chars(" \t\r\ufeff").str.head(500)
-    code = message.str.extract(r"^(AH\d{5}: )").fill_null("")
-    words = message.str.strip_prefix(code).str.replace_all(r"[\w.-]*\d[\w.-]*(?::[\w.-]*\d[\w.-]*)*", "#")
+    code = message.str.extract(r"\b(AH\d{5}: )").fill_null("")
+    words = message.str.replace(r"(?:\[(?:client|remote) \S+\] )?\bAH\d{5}: ", "")
+    words = words.str.replace_all(r"[\w.-]*\d[\w.-]*(?::[\w.-]*\d[\w.-]*)*", "#")
     return (code + words.str.replace_all(r"\s+", " ")).str.head(100).replace("", None)
 
 
@@ -120,8 +123,9 @@ class Syslog(LineFormat):
         unread = ~entries & lines.str.contains(rf"^[^\s-].{{0,30}}{CLOCK}")
         frame = frame.with_columns(pl.lit(None, pl.String).alias(n) for n in PARTS if n not in frame.columns)
         frame = frame.filter(entries)
+        written = pl.concat_str("time", "zone", separator=" ", ignore_nulls=True)
         rows = frame.select(
-            time=self._times(frame) if self.layout in ("classic", "apache") and len(frame) else "time",
+            time=self._times(frame) if self.layout in ("classic", "apache") and len(frame) else written,
             host=pl.col("host").replace("-", None),
             program=pl.col("program").replace(["-", ""], None),
             level=pl.coalesce(pl.col("level").replace(SHORT), severity(pl.col("priority"))),
