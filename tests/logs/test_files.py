@@ -31,6 +31,14 @@ def inserted(at, *lines):
     return "\n".join([*rows[:at], *lines, *rows[at:]])
 
 
+def joined(at, columns, between=""):
+    return csv(FRAME[:at]) + between + csv(FRAME[at:].select(columns))
+
+
+def element(row):
+    return "<row " + " ".join(f'{name}="{value}"' for name, value in row.items()) + "/>\n"
+
+
 def grouped(mark, **options):
     people = pl.Series("room_people", [f"{n:,}".replace(",", mark) for n in FRAME["room_people"]])
     return csv(FRAME.with_columns(people), **options)
@@ -66,6 +74,13 @@ TEXTS = {
     "blank rows": lambda: inserted(700, "", "   ", ",,,,"),
     "blank first row": lambda: inserted(1, ""),
     "header again": lambda: inserted(700, csv().splitlines()[0]),
+    "header in another order": lambda: joined(700, FRAME.columns[::-1]),
+    "header in another order, soon": lambda: joined(20, FRAME.columns[::-1]),
+    "two columns swapped": lambda: joined(700, ["time", "room_people", "room_temp", "door", "mode"], "\n"),
+    "xml": lambda: "<log>" + "".join(element(row) for row in FRAME.to_dicts()) + "</log>",
+    "half an emoji": lambda: json.dumps(
+        [row | {"\ud83d": "\ud83d"} for row in FRAME.to_dicts()], default=str
+    ),
     "total": lambda: csv() + "Total,7000,1800000,,\n",
     "fence": lambda: f"```csv\n{csv()}```\n",
     "row numbers": lambda: csv(FRAME.with_row_index("")),
@@ -130,6 +145,19 @@ def test_text(way, tmp_path):
     path.write_bytes(TEXTS[way]().encode())
     samples.assert_same(read_log(path), LOG)
     samples.assert_same(read_log(path, schema=LOG.schema), LOG)
+
+
+@pytest.mark.parametrize("at", [3, 700])
+@pytest.mark.parametrize("columns", [["time", "door"], ["time", "new", *FRAME.columns[1:]]])
+def test_a_later_header_with_other_columns(at, columns, tmp_path, monkeypatch):
+    monkeypatch.setattr(open_file, "FIRST_BLOCK", 20_000)
+    parts = [
+        FRAME[:at],
+        FRAME[at:1200].with_columns(new=pl.col("room_temp") * 2).select(columns),
+        FRAME[1200:],
+    ]
+    (tmp_path / "log").write_text("".join(map(csv, parts)))
+    samples.assert_same(read_log(tmp_path / "log"), read_log(pl.concat(parts, how="diagonal")))
 
 
 def workbook(path):
@@ -268,8 +296,9 @@ def test_batches_keep_their_types_and_a_late_fraction(form, tmp_path, monkeypatc
         (gzip.compress(csv().encode())[:500], "damaged"),
         (np.random.default_rng(0).bytes(5000), "--encoding"),
         (b"[{", "not valid JSON"),
+        (b'[{"n":' + b"9" * 5000 + b"}]", "not valid JSON"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_files(content, cause, tmp_path):
     (tmp_path / "bad.csv").write_bytes(content)

@@ -152,7 +152,7 @@ def test_zip_archives(tmp_path):
     with zipfile.ZipFile(tmp_path / "log.zip", "a") as archive:
         archive.writestr("other.csv", "a,b")
     with pytest.raises(InputError, match="Unzip"):
-        read_log(tmp_path / "log.zip")
+        read_table(tmp_path / "log.zip")
 
 
 TEXT_TIMES = list(map(str, HOURS))

@@ -27,6 +27,7 @@ TEXTS = {
     "one wide line": (json.dumps(dict.fromkeys(map(str, range(21_000)), 1)) + "\n") * 2,
     "deep lines": f"{DEEP}\n" * 3,
     "deep document": f"[{DEEP}]",
+    "deep lists": "".join('{"a":' + "[" * n + "]" * n + "}\n" for n in range(850, 1000)),
     "document": json.dumps(RECORDS),
     "wide xml": '<?xml version="1.0"?><a>' + "".join(f'<b c{at}="1"/>' for at in range(8000)) + "</a>",
     "deep xml": '<?xml version="1.0"?>' + "<a>" * 5000 + "1" + "</a>" * 5000,

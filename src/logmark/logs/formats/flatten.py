@@ -6,23 +6,39 @@ from typing import Any
 import polars as pl
 
 from logmark.logs.column_names import distinct
-from logmark.logs.formats.limits import check_depth, check_table
+from logmark.logs.formats.limits import MOST_DEPTH, check_table, too_deep
 from logmark.logs.parsing.column_types import POINT
 
 
 def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
     """Objects of any mix of types, as columns of text."""
-    flat = [_flat(record, "") for record in records]
+    try:
+        flat = [_flat(record, "") for record in records]
+    except RecursionError:
+        raise too_deep() from None
     names = list(dict.fromkeys(name for record in flat for name in record))
     check_table(len(flat), len(names), sum(map(len, flat)))
     return pl.DataFrame(
-        pl.Series(name, [record.get(key) for record in flat], pl.String)
-        for name, key in zip(distinct(names), names, strict=True)
+        _column(name, [record.get(key) for record in flat])
+        for name, key in zip(distinct(map(_whole, names)), names, strict=True)
     )
 
 
+def _column(name: str, cells: list[str | None]) -> pl.Series:
+    try:
+        return pl.Series(name, cells, pl.String)
+    except UnicodeError:
+        return pl.Series(name, [cell and _whole(cell) for cell in cells], pl.String)
+
+
+def _whole(text: str) -> str:
+    """JSON may spell half a surrogate pair, where an app has cut a text inside an emoji."""
+    return text.encode(errors="replace").decode()
+
+
 def _flat(record: dict[str, Any], prefix: str, depth: int = 1) -> dict[str, str | None]:
-    check_depth(depth)
+    if depth > MOST_DEPTH:
+        raise too_deep()
     found: dict[str, str | None] = {}
     for key, value in record.items():
         if (prefix + key).endswith(POINT) and isinstance(value, list):

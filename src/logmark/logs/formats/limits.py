@@ -9,6 +9,7 @@ from logmark._core.errors import LimitError
 MOST_COLUMNS = 20_000
 MOST_EMPTY_CELLS = 30_000_000
 MOST_DEPTH = 64
+MOST_NODES = 10_000_000
 # In the folders and archives of one log: files of any kind, and those that may be logs.
 MOST_ENTRIES, MOST_LOGS = 300_000, 50_000
 # An archive may expand this many times, or to this size.
@@ -29,7 +30,7 @@ def check_member(member: zipfile.ZipInfo) -> None:
 def check_entries(count: int) -> None:
     if count > MOST_ENTRIES:
         raise LimitError(
-            f"There are over {MOST_ENTRIES:,} files to look through, which is the limit. "
+            f"The log has over {MOST_ENTRIES:,} files to look through, which is the limit. "
             "Name the folders that hold the logs; unzip an archive first."
         )
 
@@ -50,9 +51,17 @@ def check_logs(count: int) -> None:
         )
 
 
-def check_depth(depth: int) -> None:
-    if depth > MOST_DEPTH:
-        raise LimitError(f"its fields are nested over {MOST_DEPTH} deep, which is the limit")
+def too_deep() -> LimitError:
+    return LimitError(f"its fields are nested over {MOST_DEPTH} deep, which is the limit")
+
+
+def check_nodes(count: int) -> None:
+    """A document that is no export is held whole, at about a hundred bytes for each of these."""
+    if count > MOST_NODES:
+        raise LimitError(
+            f"it has over {MOST_NODES:,} objects, lists or elements, which is the limit for one document. "
+            "Save it as CSV or JSON Lines"
+        )
 
 
 def check_table(rows: int, columns: int, filled: int) -> None:

@@ -20,7 +20,8 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark._core.parallel import prefetch
-from logmark.logs.formats.containers import ZIP_DAMAGE, InputFile, archived_files
+from logmark.logs.formats.containers import ARCHIVES, NO_LOGS, ZIP_DAMAGE, InputFile, archived_files, ending
+from logmark.logs.formats.limits import check_nodes, too_deep
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES
 from logmark.logs.formats.unpacking import BoundedGzip, Unpacker, open_member
 from logmark.logs.parsing.column_types import ColumnTypes
@@ -123,9 +124,13 @@ class OpenFile:
     @cached_property
     def document(self) -> Any:
         """The whole file as JSON."""
+        text = b"".join(self.blocks()).decode()
+        check_nodes(text.count("{") + text.count("["))
         try:
-            return json.loads(b"".join(self.blocks()).decode())
-        except (json.JSONDecodeError, RecursionError) as error:
+            return json.loads(text)
+        except RecursionError:
+            raise too_deep() from None
+        except ValueError as error:
             raise InputError(f"it is not valid JSON ({error})") from None
 
     @cached_property
@@ -154,10 +159,7 @@ def opened(
             unpacker = unpacker or stack.enter_context(closing(Unpacker()))
             yield OpenFile(source, options, cell_types, notes, stack, unpacker)
     except UnicodeError:
-        raise InputError(
-            f"Cannot read {source}: it is not {options.encoding or 'UTF-8'} text. "
-            "Name its encoding with --encoding, such as cp1252 or utf-16."
-        ) from None
+        raise InputError(f"Cannot read {source}: {_why_no_text(source, options.encoding)}.") from None
     except InputError as error:
         raise type(error)(f"Cannot read {source}: {str(error).rstrip('.')}.") from None
     except DAMAGE as error:
@@ -167,6 +169,17 @@ def opened(
             ) from None
         cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).splitlines()[0]})"
         raise InputError(f"Cannot read {source}: {cause}.") from None
+
+
+def _why_no_text(source: InputFile, encoding: str | None) -> str:
+    kind = ending(source.member or source.path)
+    if kind in ARCHIVES - {"zip"}:
+        return "only zip and gzip archives are read. Unpack it first"
+    if kind in NO_LOGS:
+        return f"a .{kind} file is no log. Give a table, such as CSV, or an export"
+    return (
+        f"it is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as cp1252 or utf-16"
+    )
 
 
 def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
 from logmark.logs.formats.flatten import from_records
 from logmark.logs.formats.format_protocol import Format, opening
+from logmark.logs.formats.limits import too_deep
 from logmark.logs.formats.open_file import OpenFile
 
 Records = list[dict[str, Any]]
@@ -25,9 +25,10 @@ class JsonDocument(Format):
     def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
         document = file.document
         try:
-            yield from_records(max(_tables(document), key=len, default=[document] if document else []))
-        except RecursionError as error:
-            raise InputError(f"it is not valid JSON ({error})") from None
+            records = max(_tables(document), key=len, default=[document] if document else [])
+        except RecursionError:
+            raise too_deep() from None
+        yield from_records(records)
 
 
 def _is_one_object(head: list[str]) -> bool:
@@ -59,7 +60,7 @@ def _is_column(part: Any) -> bool:
 
 
 def _prometheus(series: Records) -> Records:
-    """The answer to a range query, as a long log whose channels are named by the labels that differ."""
+    """The answer to a range query as a plain table, which is how the models of 0.1.0 know it."""
     try:
         labels = [dict(each["metric"]) for each in series]
         names = [

@@ -98,26 +98,8 @@ def sniff(lines: list[str]) -> Dialect:
     return Dialect(separator, names, unused, starts[first], joined)
 
 
-def second_table(block: bytes) -> int:
-    """Where a table of dated rows gives way to a blank line and another header, or 0."""
-    for found in re.finditer(
-        rb"\n[,;\t\r ]*\n(?:[^\n,;\t]*[,;\t\r]*\n){0,2}([^\n]*[,;\t][^\n]*)\n([^\n]*)", block
-    ):
-        header, below = (part.decode(errors="replace") for part in found.groups())
-        cells = [cell.strip('" \r') for cell in re.split("[,;\t]", header)]
-        if (
-            sum(map(bool, cells)) > 1
-            and all(_sort(cell) == "text" for cell in cells if cell)
-            and DATE.search(below)
-        ):
-            above = block[: found.start()].rsplit(b"\n", 10)[1:]
-            dated = len(above) == 10 and all(DATE.search(line.decode(errors="replace")) for line in above)
-            if dated and found[1].strip() not in block[: found.start()]:
-                return found.start() + 1
-    return 0
-
-
-def _sort(cell: str) -> str:
+def cell_sort(cell: str) -> str:
+    """Whether it is a "date", a "number", "text", or nothing."""
     cell = unicodedata.normalize("NFKC", cell)
     if cell in MISSING or NOTHING.match(cell):
         return ""
@@ -129,7 +111,7 @@ def _sort(cell: str) -> str:
 
 
 def _is_data(row: list[str], sorts: list[str]) -> bool:
-    pairs = [(usual, _sort(cell)) for usual, cell in zip(sorts, row, strict=False) if usual != "text"]
+    pairs = [(usual, cell_sort(cell)) for usual, cell in zip(sorts, row, strict=False) if usual != "text"]
     dates = [found for usual, found in pairs if usual == "date" and found]
     if dates:
         return "date" in dates or ("number" in dates and all(found != "text" for _, found in pairs))
@@ -143,10 +125,10 @@ def _repeats_words(row: list[str], sorts: list[str], columns: list[tuple[str, ..
     return (
         len(row) == len(sorts)
         and any(
-            _sort(cell) == "number" if sort == "number" else cell and below.count(cell) > 2
+            cell_sort(cell) == "number" if sort == "number" else cell and below.count(cell) > 2
             for cell, sort, below in cells
         )
-        and any(_sort(cell) == "text" for cell in row)
+        and any(cell_sort(cell) == "text" for cell in row)
     )
 
 
@@ -170,12 +152,13 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
     body = [rows[at] for at in filled[len(filled) // 2 :][:40]]
     columns = list(zip_longest(*body, fillvalue=""))[:width]
     sorts = [
-        (Counter(filter(None, map(_sort, cells))).most_common(1) or [("text", 0)])[0][0] for cells in columns
+        (Counter(filter(None, map(cell_sort, cells))).most_common(1) or [("text", 0)])[0][0]
+        for cells in columns
     ]
 
     def is_detail(at: int, below: int) -> bool:
         """Whether a row such as "Exported on, 2024-01-31" stands right above the only header."""
-        named = [_sort(cell) == "text" for cell in rows[below]]
+        named = [cell_sort(cell) == "text" for cell in rows[below]]
         return "date" in sorts and len(named) == width > 1 and all(named) and rows[below] not in rows[:at]
 
     following = dict(pairwise(filled))
@@ -198,7 +181,7 @@ def find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]
     start = at + 1
     for below in filled[filled.index(at) + 1 :]:  # a row of units, but no row of data with holes in it
         typed_cells = [cell for cell, sort in zip(rows[below], sorts, strict=False) if sort != "text"]
-        if first is None or below >= first or not any(_sort(cell) == "text" for cell in typed_cells):
+        if first is None or below >= first or not any(cell_sort(cell) == "text" for cell in typed_cells):
             start = below
             break
     data = [rows[position] for position in filled if position >= start]
@@ -213,7 +196,7 @@ def _header_row(rows: list[list[str]], above: list[int], typed: bool) -> int:
     if not typed:
         return next(at for at in above if fullness(at) >= max(min(2, most), 0.75 * most))
     full = [at for at in above if fullness(at) == most]
-    named = [at for at in full if any(_sort(cell) == "text" for cell in rows[at])] or full
+    named = [at for at in full if any(cell_sort(cell) == "text" for cell in rows[at])] or full
 
     def unit_like(at: int) -> bool:
         return sum(bool(UNIT.fullmatch(cell)) for cell in rows[at]) * 2 >= len(rows[at])

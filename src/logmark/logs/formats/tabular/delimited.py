@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -23,10 +23,10 @@ from logmark.logs.formats.tabular.csv_dialect import (
     RUNS,
     Dialect,
     regular,
-    second_table,
     sniff,
     split,
 )
+from logmark.logs.formats.tabular.later_headers import first_dialect, next_header, second_table
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
 
@@ -44,7 +44,7 @@ class DelimitedText(LineFormat):
 
     @classmethod
     def from_head(cls, head: list[str], options: ReadOptions) -> Self:
-        dialect = sniff(head)
+        dialect = first_dialect(head)
         if len(dialect.names) > MOST_COLUMNS:
             raise LimitError(f"it has {len(dialect.names):,} columns, and the limit is {MOST_COLUMNS:,}")
         return cls(dialect)
@@ -64,7 +64,7 @@ class DelimitedText(LineFormat):
         least = min(2, len(expected)) - (len(alone.names) == 2 and bool(alone.skip))
         if len(known) < max(1, least) or (alone.skip and all(map(unnamed, known))):
             return None
-        dialect = sniff(head)
+        dialect = first_dialect(head)
         return cls(dialect if known <= set(map(fold, dialect.names)) else alone)
 
     @classmethod
@@ -81,7 +81,23 @@ class DelimitedText(LineFormat):
         if cut := second_table(file.first_block):
             lines = file.first_block.count(b"\n", 0, cut)
             file.notes.append(f"Read only the first table; another follows line {lines:,}.")
-        return self._batches([file.first_block[:cut]] if cut else file.blocks(), file)
+        blocks = [file.first_block[:cut]] if cut else file.blocks()
+        return self._batches(self._by_header(blocks) if self.header_lines else blocks, file)
+
+    def _by_header(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """The blocks, cut at each header with other columns. The dialect is that of the latest block."""
+        above = self.header_lines
+        for block in blocks:
+            start, data = 0, 0
+            for _ in range(above):
+                data = block.find(b"\n", data) + 1
+            while found := next_header(block, data, self.dialect):
+                if found[0] > start:
+                    yield block[start : found[0]]
+                start = data = found[1]
+                self.dialect, self.native = found[2], []
+            above = 0
+            yield block[start:]
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         dialect = self.dialect
