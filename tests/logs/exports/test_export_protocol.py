@@ -16,7 +16,7 @@ from logmark._core.errors import InputError
 from logmark.logs import LogStream, ReadOptions, read_log
 from logmark.logs.exports import declare, known_exports
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.signatures import Head, JsonPaths, SqliteTables, TableColumns
+from logmark.logs.exports.signatures import Head, SqliteTables, TableColumns
 from logmark.logs.timeline import HOUR, MINUTE
 from tests.logs import samples
 
@@ -83,7 +83,6 @@ def test_counters_positions_and_guesses(register):
             declare.counter("water", "m", "l"),
             *declare.position("lat", "lon"),
             declare.measurement("pulse", "p"),
-            declare.category("zone", "p"),
             declare.guessed("calls", "p"),
         ]
         yield DeclaredTable("phone", frame, columns, start="time")
@@ -94,7 +93,6 @@ def test_counters_positions_and_guesses(register):
         ("water", "count", "l"),
         ("place", "place", ""),
         ("pulse", "measurement", ""),
-        ("zone", "category", ""),
         ("calls", "count", ""),
     ]
     assert set(samples.values(log, "water")[1:]) == {3}
@@ -109,7 +107,7 @@ def three_exports(register, tmp_path):
 
     register("A", Head(rb"^GYM1\n"), lambda file: declared("a")(pl.read_csv(file.stream.read(), skip_rows=1)))
     register("B", SqliteTables("sets"), lambda db: declared("b")(pl.read_database("SELECT * FROM sets", db)))
-    register("C", JsonPaths("log/sets/*/what"), lambda root: declared("a")(pl.DataFrame(root["log"]["sets"])))
+    register("C", Head(rb'"sets"'), lambda file: declared("a")(pl.DataFrame(file.document["log"]["sets"])))
     paths = [tmp_path / name for name in ("one", "two #1.db", "three")]
     paths[0].write_text("GYM1\n" + ROWS.with_columns(pl.col("at") + "+02:00").write_csv())
     with closing(sqlite3.connect(paths[1])) as database, database:

@@ -14,7 +14,7 @@ from logmark.logs.timeline import DAY
 
 Values: TypeAlias = str | pl.Expr  # a column's name, or an expression over the table's frame
 DeclaredKind: TypeAlias = Literal[
-    "amount", "events", "duration", "total", "reading", "measurement", "state", "category",
+    "amount", "events", "duration", "total", "reading", "measurement", "state",
     "latitude", "longitude", "context",
 ]  # fmt: skip
 EVERY_ROW = pl.lit(True)
@@ -99,11 +99,6 @@ def state(name: str, values: Values, unit: str = "", *, lasts: int = 7 * DAY) ->
     It stands until the next row, or for `lasts` microseconds at most. A null ends it.
     """
     return DeclaredColumn(name, expression(values), Meaning("state", unit, lasts))
-
-
-def category(name: str, values: Values) -> DeclaredColumn:
-    """A label from a regular sensor. Its channel is each step's commonest."""
-    return DeclaredColumn(name, expression(values), Meaning("category"))
 
 
 def position(latitude: Values, longitude: Values) -> tuple[DeclaredColumn, DeclaredColumn]:

@@ -2,13 +2,11 @@
 
 import re
 import sqlite3
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 import polars as pl
 
 from logmark.logs.column_names import lookup
-from logmark.logs.formats.documents.json_document import JsonDocument
-from logmark.logs.formats.known_formats import format_of
 from logmark.logs.formats.open_file import SQLITE, OpenFile
 
 Content_co = TypeVar("Content_co", covariant=True)
@@ -59,30 +57,13 @@ class SqliteTables:
         return source.database if self.names <= present and not named else None
 
 
-class JsonPaths:
-    """A JSON document that has all these paths, such as "visits/*/place", where * is any item of a list.
-
-    The export gets the parsed document. For one too large to parse whole, use `Head`.
-    """
-
-    order: ClassVar[int] = 2
-
-    def __init__(self, *paths: str) -> None:
-        self.paths = [path.split("/") for path in paths]
-
-    def match(self, source: OpenFile | pl.DataFrame) -> Any:
-        if not isinstance(source, OpenFile) or not isinstance(format_of(source), JsonDocument):
-            return None
-        return source.document if all(_has(source.document, path) for path in self.paths) else None
-
-
 class TableColumns:
     """A table in any format, or a frame, that has all these columns. A stream's lines can match too.
 
     The export gets the table, typed as by `read_table`, with these columns spelled as here.
     """
 
-    order: ClassVar[int] = 3
+    order: ClassVar[int] = 2
 
     def __init__(self, *names: str) -> None:
         self.names = names
@@ -96,11 +77,3 @@ class TableColumns:
                 return None
             spellings[found] = name
         return source.rename(spellings)
-
-
-def _has(node: Any, path: list[str]) -> bool:
-    if not path:
-        return True
-    if path[0] == "*":
-        return isinstance(node, list) and any(_has(item, path[1:]) for item in node)
-    return isinstance(node, dict) and path[0] in node and _has(node[path[0]], path[1:])

@@ -27,6 +27,7 @@ FILES = {
     "uts": "uts,utc_time,artist,album,track\n"
     + "".join(f'{s},{written(s)},"A, B",X,Song\n' for s in [*SECONDS, 1]),
     "bare": '"A, B",X,Song,\n' + "".join(f'"A, B",,Song,{written(s)}\n' for s in [*SECONDS, *[0] * 9]),
+    "bare, from a spreadsheet": "".join(f'A, B;"X";Song;"{written(s)}";\r\n' for s in [*SECONDS, 0]),
     "stats": "Artist;Album;AlbumId;Track;Date#me\n"
     + "".join(f'"A, B";"X";"";"Song";"{s}000"\n' for s in SECONDS),
     "stats json": json.dumps(

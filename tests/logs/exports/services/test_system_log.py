@@ -15,6 +15,7 @@ from tests.logs.exports.checks import texts, total
 LAYOUTS = {
     "classic": "{t:%b} {t.day:2} {t:%H:%M:%S} box sshd[{n}]: {said}",
     "no host": "{t:%b %d %H:%M:%S} sshd[{n}]: {said}",
+    "in colour": "{t:%b %d %H:%M:%S} box sshd[{n}]: \x1b[1;32m{said}\x1b[0m",
     "macOS": "{t:%b %d %H:%M:%S} box sshd[{n}] <Notice>: {said}",
     "iso": "{t:%Y-%m-%dT%H:%M:%S}+0100 box sshd[{n}]: {said}\n    and a second line",
     "full": "{t:%a %Y-%m-%d %H:%M:%S} CET box sshd[{n}]: {said}",
@@ -84,6 +85,13 @@ def test_a_model_of_a_programs_own_log_keeps_its_channels(tmp_path):
     path.write_text(path.read_text().replace("sshd", "INFO sshd"))
     schema = read_log(path).schema
     assert total(read_log(written(tmp_path, "iso"), schema=schema), "events") == 600
+
+
+def test_colours_in_a_programs_own_log_are_dropped(tmp_path):
+    said = ("ERROR\x1b[0m it failed", "INFO\x1b[0m all is well", "INFO\x1b[0m done")
+    lines = [f"\x1b[2m2024-01-01 {n // 3:02}:{n % 7}0:00 \x1b[31m{said[n % 3]}" for n in range(60)]
+    (tmp_path / "app.log").write_text("\n".join(lines).replace(":60:", ":59:"))
+    assert total(read_log(tmp_path / "app.log"), "message it failed") == 20
 
 
 def test_a_binary_message_in_the_journal_still_counts(tmp_path):

@@ -109,5 +109,5 @@ EXPORTS = (
     Export(NAME, NamedSeries("distance"), _distance),
     Export(NAME, Head(SERIES + rb'\{\s*"bpm"'), _heart_rate),
     Export(NAME, NamedSeries("resting_heart_rate"), _resting_heart_rate),
-    Export(NAME, Head(rb'\A[^\w{]*\[\s*\{\s*"logId"[^{}]{0,99}"dateOfSleep"[^{}]{0,999}"levels"'), _sleep),
+    Export(NAME, Head(rb'\A[^\w{]*\[\s*\{[^{}]{0,999}"dateOfSleep"[^{}]{0,999}"levels"'), _sleep),
 )

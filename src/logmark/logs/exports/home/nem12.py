@@ -15,12 +15,12 @@ from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
-from logmark.logs.timeline import HOUR
+from logmark.logs.timeline import HOUR, MINUTE
 
-MINUTE = HOUR // 60
 FLOWS = {"E": "electricity used", "B": "electricity exported", "Q": "reactive energy", "K": "reactive energy"}
 ENERGY = {"wh": "kWh", "varh": "kvarh", "vah": "kVAh"}
 PREFIXES = {"": 1e-3, "k": 1.0, "m": 1e3}  # to kilo; M is mega
+OTHER_RECORDS = ("100", "400", "500", "900")
 NOT_MEASURED = ("N", "E")  # null data, and forward estimates
 
 
@@ -79,6 +79,8 @@ def _streams(file: OpenFile) -> dict[_Stream, Days]:
                 streams.setdefault(stream, {})[day] = values = values * scale  # a later one corrects
             elif cells[0] == "400" and cells[3].startswith(NOT_MEASURED):
                 values[int(cells[1]) - 1 : int(cells[2])] = np.nan
+            elif cells[0][:1].isdigit() and cells[0] not in OTHER_RECORDS:
+                raise ValueError
         except (ValueError, IndexError, ZeroDivisionError, csv.Error):
             wanted = f"a date and {size} readings" if line.lstrip('" ').startswith("300") else "its fields"
             raise InputError(f"line {number:,} does not have {wanted}, as NEM12 requires") from None

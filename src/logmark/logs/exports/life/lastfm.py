@@ -5,6 +5,7 @@ https://www.last.fm/api/show/user.getRecentTracks
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +20,13 @@ from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.timeline import HOUR
 
 NAME = "Last.fm"
-FIELD = rb'(?:"(?:[^"\n]|"")*"|[^,"\n]*),'
+# A row with no header: three cells and a date, with the separator of the tool or of a spreadsheet.
+CELL = r'(?:"(?:[^"\n]|"")*+"|(?:(?!\1)[^"\n])*+)'
+ROW = (
+    r'(?=.*([,;\t])[ "]*\d\d [A-Z][a-z]{2} \d{4},? \d\d:\d\d"?\1?\r?\n)'
+    rf'(?: ?{CELL}\1){{3}}[ "]*\d\d [A-Z][a-z]{{2}} \d{{4}}'
+)
+FIRST_ROW = rf'\A(?:.*[,;\t]"*\r?\n)?{ROW}'  # after the track that is playing now, which has no date
 UNDATED = r"^(\d{1,8}(\.0)?|1970-.*|.* Jan 1970.*)$"  # imported plays, whose date Last.fm does not know
 
 
@@ -38,8 +45,11 @@ def _text_rows(file: OpenFile) -> Iterator[DeclaredTable]:
     """Artist, album, track and date with no header, or lastfmstats' five columns with semicolons."""
     text = b"".join(file.blocks()).decode()
     headed = text.startswith("Artist;")
+    separator = found[1] if not headed and (found := re.match(FIRST_ROW, text)) else ";"
     try:
-        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=";" if headed else ","))[headed:]
+        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))[
+            headed:
+        ]
     except csv.Error as error:
         raise InputError(f"it is not valid CSV ({error})") from None
     date = 4 if text.startswith("Artist;Album;AlbumId;") else 3
@@ -74,9 +84,7 @@ EXPORTS = (
     Export(NAME, TableColumns("uts", "artist", "track"), _scrobbles),
     Export(NAME, TableColumns("utc_time", "artist", "track"), _scrobbles),
     Export(NAME, TableColumns("date", "artist", "album", "track"), _scrobbles),
-    Export(
-        NAME, Head(rb"\A(.*,\r?\n)?(" + FIELD + rb"){3}\d\d [A-Z][a-z]{2} \d{4},? \d\d:\d\d\r?\n"), _text_rows
-    ),
+    Export(NAME, Head(FIRST_ROW.encode()), _text_rows),
     Export(NAME, Head(rb"\A\W*Artist;Album;(AlbumId;)?Track;Date#"), _text_rows),
     Export(NAME, Head(rb'(?s)\A\W*[\[{](?=.*"mbid"\s*:).*"date"\s*:\s*\{[^{}]{0,99}"uts"'), _api_pages),
 )

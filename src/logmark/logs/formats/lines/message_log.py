@@ -21,6 +21,7 @@ TIME = (
     r"|\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)? \d{4}"
 )
 LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARNING|WARN|ERROR|SEVERE|CRITICAL|FATAL"
+COLOUR = r"\x1b\[[0-9;]*m"  # what a program writes for a terminal
 ENTRY = rf"^(?:\[?(?:{LEVEL})\]?[ :]+)?\[?(?P<time>{TIME})\]?:? (?P<message>.*)"
 
 
@@ -31,18 +32,19 @@ class MessageLog(LineFormat):
 
     @classmethod
     def from_head(cls, head: list[str], options: ReadOptions) -> Self | None:
-        lines = [line[:2000] for line in head if line.strip()]
+        lines = [re.sub(COLOUR, "", line[:2000]) for line in head if line.strip()]
         if not lines or "\t" in lines[0]:
             return None
         return cls() if re.match(rf"{ENTRY}|\s|-- ", lines[0]) and _are_messages(lines) else None
 
     @classmethod
     def from_stream(cls, head: list[str], options: ReadOptions, expected: set[str]) -> Self | None:
-        return cls() if expected >= set(cls.event_columns) and re.match(ENTRY, head[0]) else None
+        entry = re.match(ENTRY, re.sub(COLOUR, "", head[0]))
+        return cls() if entry and expected >= set(cls.event_columns) else None
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         """A row for each line that starts an entry. A traceback's lines give none."""
-        lines = stripped_lines(block)
+        lines = stripped_lines(block).str.replace_all(COLOUR, "")
         frame = lines.str.extract_groups(ENTRY).struct.unnest()
         # Without its level and numbers, a message is one of a few templates.
         message = pl.col("message").str.replace(rf"\[(?i:{LEVEL}) *\]|\b({LEVEL})\b:?( - )?", "")

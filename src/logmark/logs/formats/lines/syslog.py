@@ -12,7 +12,7 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock
-from logmark.logs.formats.lines.message_log import LEVEL, MessageLog
+from logmark.logs.formats.lines.message_log import COLOUR, LEVEL, MessageLog
 from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
@@ -46,7 +46,7 @@ PARTS = ("time", "zone", "year", "month", "priority", "host", "program", "level"
 
 def template(message: pl.Expr) -> pl.Expr:
     """A message with # for each word that has a digit. Apache's code, which may follow a cause, leads."""
-    message = message.str.strip_chars(" \t\r\ufeff").str.head(500)
+    message = message.str.strip_chars(" \t\r\ufeff").str.head(500).str.replace_all(COLOUR, "")
     code = message.str.extract(r"\b(AH\d{5}: )").fill_null("")
     words = message.str.replace(r"(?:\[(?:client|remote) \S+\] )?\bAH\d{5}: ", "")
     words = words.str.replace_all(r"[\w.-]*\d[\w.-]*(?::[\w.-]*\d[\w.-]*)*", "#")
