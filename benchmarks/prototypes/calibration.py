@@ -1,9 +1,12 @@
 """Rare outcomes, noisy labels and weights, on simulated data."""
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.harness import Result
+from logmark.bayesnet import BayesNetClassifier
+from logmark.online import AdaptiveProbit, OnlineProbit, RefitOnDrift
 from logmark.prototypes import (
     EACHClassifier,
     IRPAClassifier,
@@ -33,20 +36,24 @@ def rare_outcome(signal, rate, rows, seed):
 
 
 def base_rates():
-    table = []
+    table, others = [], (BayesNetClassifier, OnlineProbit, AdaptiveProbit)
+    fits = {name: kind().fit for name, kind in (KINDS | {kind.__name__: kind for kind in others}).items()}
+    fits["RefitOnDrift"] = lambda X, y: RefitOnDrift(LogisticRegression(tol=1e-8)).partial_fit(X, y)
     for one_in in RATES:
-        rows, ratios = int(np.clip(50 * one_in, 4000, 200_000)), {name: [] for name in KINDS}
+        rows, ratios = int(np.clip(50 * one_in, 4000, 200_000)), {name: [] for name in fits}
         for seed, signal in enumerate(["a flag", *SHIFTS], start=one_in):
             X, y = rare_outcome(signal, 1 / one_in, rows, seed)
             new = rare_outcome(signal, 1 / one_in, rows, seed + 10)[0]
-            for name, kind in KINDS.items():
-                ratios[name].append(kind().fit(X, y).predict_proba(new)[:, 1].mean() * one_in)
+            for name, fit in fits.items():
+                ratios[name].append(fit(X, y).predict_proba(new)[:, 1].mean() * one_in)
         table.append([f"1 in {one_in:,}", rows, *(f"{min(r):.2f} to {max(r):.2f}" for r in ratios.values())])
     return Result(
         "Probabilities of rare outcomes",
         "The mean predicted probability on new rows, over the true rate; 1 is right. Each cell is the range "
-        "over four simulated tables: no signal, a weak one, a strong one, and a yes-or-no risk factor.",
-        ["rate", "rows", *KINDS],
+        "over four simulated tables: no signal, a weak one, a strong one, and a yes-or-no risk factor. The "
+        "other engines' classifiers are here too; `RefitOnDrift` learns the rows as a stream, around "
+        "scikit-learn's logistic regression.",
+        ["rate", "rows", *fits],
         table,
     )
 

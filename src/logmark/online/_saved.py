@@ -46,6 +46,6 @@ CLASSES = {
         "estimator window min_rows monitor",
         fitted="estimator_ monitor_ classes_ n_features_in_ n_fits_ recent=_recent fitted_on=_fitted_on "
         "since=_since",
-        optional="feature_names_in_",
+        optional="feature_names_in_ tallies=_tallies",
     ),
 }

@@ -9,11 +9,10 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+import logmark
 from benchmarks.online.data import changing
-from logmark.online import (
-    RefitOnDrift,
-    progressive_validation,
-)
+from benchmarks.prototypes.calibration import rare_outcome
+from logmark.online import DriftMonitor, OnlineProbit, RefitOnDrift, progressive_validation
 
 
 def test_refitting_recovers_from_a_change_that_a_fixed_model_does_not():
@@ -53,3 +52,22 @@ def test_refitting_takes_text_frames_many_classes_and_no_probabilities(frame):
     model = RefitOnDrift(pipeline).partial_fit(X, y)
     assert not hasattr(model, "predict_proba")
     assert model.score(X[1500:], y[1500:]) == 1
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.02, 0.002, 0.0005])
+def test_a_rate_too_low_for_the_window_is_learned_from_the_whole_stream(rate):
+    X, y = rare_outcome("weak", rate, int(np.clip(30 / rate, 2000, None)), 0)
+    monitor = DriftMonitor(step=100)
+    model = RefitOnDrift(LogisticRegression(tol=1e-8), window=500, monitor=monitor).partial_fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(rate, rel=0.2)
+
+
+def test_the_correction_for_a_rare_class_is_the_same_in_any_batches_and_is_saved(tmp_path):
+    X, y = rare_outcome("strong", 0.01, 2030, 0)
+    whole, pieces = (RefitOnDrift(OnlineProbit(), window=300) for _ in range(2))
+    whole.partial_fit(X, y)
+    for rows in np.array_split(np.arange(len(y)), 7):
+        logmark.save(pieces.partial_fit(X[rows], y[rows], [False, True]), tmp_path / "model")
+        pieces = logmark.load(tmp_path / "model")
+    assert_array_equal(pieces.predict_proba(X), whole.predict_proba(X))
+    assert not np.allclose(whole.predict_proba(X), whole.estimator_.predict_proba(X))

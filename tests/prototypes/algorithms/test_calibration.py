@@ -101,3 +101,17 @@ def test_each_combination_of_flags_goes_to_its_majority(kind):
     cells = rng.integers(8, size=4000)
     X, risk = cells[:, None] >> np.arange(3) & 1, np.array([0.1, 0.2, 0.8, 0.1, 0.75, 0.3, 0.2, 0.9])[cells]
     assert_array_equal(kind().fit(X, rng.random(4000) < risk).predict(X), risk > 0.5)
+
+
+@pytest.mark.parametrize("kind", [IRPAClassifier, RPAClassifier, lambda: PrototypeClassifier(40, passes=2)])
+def test_tiny_classes_that_lie_far_out_are_predicted_at_their_own_rates(kind):
+    def table(seed):
+        rng, y = np.random.default_rng(seed), np.repeat(np.arange(4), [18_000, 1500, 12, 12])
+        X = rng.normal(size=(len(y), 2)) + np.outer(y == 1, [5, 0])
+        X[y > 1, 1] = np.where(y[y > 1] == 2, 1, -1) * rng.uniform(500, 3000, 24)
+        X[:40, 1] = rng.uniform(-60, 60, 40)  # the common class has wild values too, but smaller ones
+        return X, y
+
+    model, (X, y) = kind().fit(*table(0)), table(1)
+    assert_array_equal(model.predict(X[y > 1]), y[y > 1])
+    assert_allclose(model.predict_proba(X).sum(axis=0), np.bincount(y), rtol=0.25)

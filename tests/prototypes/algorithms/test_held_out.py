@@ -23,7 +23,10 @@ def test_the_sample_measures_a_thin_tail_near_a_rare_class():
     rng = np.random.default_rng(0)
     labels, distances = 1 * (np.arange(300_000) < 30), rng.random(300_000)
     sample, weights, _ = calibration_sample(
-        labels, Weights(np.ones_like(labels), np.ones(2)), np.arange(2), lambda rows, _: distances[rows]
+        labels,
+        Weights(np.ones_like(labels), np.ones(2)),
+        np.arange(2),
+        lambda rows, _: (0 * rows, distances[rows]),
     )
     assert len(sample) < 2500
     assert_allclose(np.bincount(labels[sample], weights), [299_970, 30])

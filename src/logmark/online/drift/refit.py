@@ -21,6 +21,11 @@ from logmark.online.drift.stored_rows import as_plain, like
 from logmark.online.features import class_labels as labels
 from logmark.online.progressive import log_losses
 
+# A classifier fitted on fewer rows of some class knows that class's rate to worse than a tenth.
+FEW_ROWS = 100
+# Rows of each class: in the fit; with those since, as of the monitor's last step; and as of now.
+FITTED, AT_STEP, NOW = range(3)
+
 
 def _gives_probabilities(model: "RefitOnDrift") -> bool:
     return hasattr(model.estimator, "predict_proba")
@@ -30,7 +35,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Refits a scikit-learn classifier on recent rows when its inputs move or its loss rises.
 
     Use it for a model that cannot learn online, such as a forest. After an alarm it trains on the rows
-    since the change, and again each time their number has doubled, until they fill the window.
+    since the change, and again each time their number has doubled, until they fill the window. If
+    those hold few of some class, the probabilities follow the classes' rates since the fit.
 
     Parameters
     ----------
@@ -45,6 +51,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     n_fits_ : how many times the classifier has been fitted.
     """
 
+    _tallies: Array | None = None  # [FITTED to NOW, class of `estimator_`], if it saw few of one
+
     def __init__(
         self, estimator: Any, *, window: int = 5000, min_rows: int = 200, monitor: DriftMonitor | None = None
     ) -> None:
@@ -58,8 +66,8 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with unchanged_on_failure(self):
             rows, y = self._accept(X, y, None, fresh=True)
             self._keep(rows[-self.window :], y[-self.window :])
-            self.estimator_ = clone(self.estimator).fit(_native(rows), y)
-            self.n_fits_, self._fitted_on, self._since = 1, len(y), len(y)
+            self._since = len(y)
+            self._refit(rows, y)
             self.monitor_.update(_native(rows))
         return self
 
@@ -79,7 +87,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self._proba(self._rows(X))
+        return self._corrected(self._proba(self._rows(X)))
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -106,11 +114,10 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_int("window", self.window, check_int("min_rows", self.min_rows, 2))
         if fresh:
             remember_columns(self, as_table(X))
-            self.estimator_ = None
+            self.estimator_: Any = None
             self._recent: list[tuple[Any, Array]] = []
-            self.n_fits_ = self._fitted_on = self._since = (
-                0  # rows since the change: at the last fit, and now
-            )
+            self.n_fits_, self._tallies = 0, None
+            self._fitted_on = self._since = 0  # rows since the change: at the last fit, and now
         self.monitor_: DriftMonitor = copy.deepcopy(
             (self.monitor or DriftMonitor()) if fresh else self.monitor_
         )
@@ -135,7 +142,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 proba = self._proba(rows[start:stop])
                 if delay is not None and asked < len(y):
                     ahead = self._proba(rows[asked : stop + delay]) if delay else proba
-                    answers.append(ahead)
+                    answers.append(self._corrected(ahead))
                     asked += len(ahead)
                 self._learn(rows[start:stop], y[start:stop], proba)
         proba = np.concatenate(answers)
@@ -156,24 +163,43 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         proba: Array = self.estimator_.predict_proba(_native(rows))
         return np.asarray(proba @ (self.estimator_.classes_[:, None] == self.classes_))
 
+    def _corrected(self, proba: Array) -> Array:
+        """For a shift of the priors. The monitor gets the plain ones, or each correction would alarm it."""
+        if self._tallies is None:
+            return proba
+        growth = self._tallies[AT_STEP] / self._tallies[FITTED]
+        odds = proba * (growth @ (self.estimator_.classes_[:, None] == self.classes_))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
     def _learn(self, rows: Any, y: Array, proba: Array) -> None:
         losses = log_losses(proba[y[:, None] == self.classes_]) if self.n_fits_ else None
         self._keep(rows, y)
         self._since += len(y)
         for alarm in self.monitor_.update(_native(rows), losses):
             self._since, self._fitted_on = self.monitor_.n_rows_seen_ - alarm.start, 0
+        at_step = self.monitor_.n_rows_seen_ % self.monitor_.step == 0
+        if self._tallies is not None:
+            now = self._tallies[NOW] + self._class_rows(y)
+            self._tallies = np.array([self._tallies[FITTED], now if at_step else self._tallies[AT_STEP], now])
         held = sum(len(part) for _, part in self._recent)
         due = self._fitted_on < self.window and self._since >= min(2 * self._fitted_on, self.window)
-        due = due and held >= self.min_rows and self.monitor_.n_rows_seen_ % self.monitor_.step == 0
-        if not due:
+        if not (due and at_step and held >= self.min_rows):
             return
         parts, y_parts = zip(*self._recent, strict=True)
         count = min(max(self._since, self.min_rows), self.window)
         rows = (np.concatenate(parts) if isinstance(rows, np.ndarray) else nw.concat(parts))[-count:]
         y = np.concatenate(y_parts)[-count:]
         if (y != y[0]).any():
-            self.estimator_ = clone(self.estimator).fit(_native(rows), y)
-            self.n_fits_, self._fitted_on = self.n_fits_ + 1, max(self._since, 1)
+            self._refit(rows, y)
+
+    def _refit(self, rows: Any, y: Array) -> None:
+        self.estimator_ = clone(self.estimator).fit(_native(rows), y)
+        self.n_fits_, self._fitted_on = self.n_fits_ + 1, max(self._since, 1)
+        counts = np.maximum(self._class_rows(y), 1)  # a classifier may list a class that it has not seen
+        self._tallies = np.tile(counts, (3, 1)) if counts.min() < FEW_ROWS else None
+
+    def _class_rows(self, y: Array) -> Array:
+        return np.asarray((y[:, None] == self.estimator_.classes_).sum(axis=0))
 
     def _keep(self, rows: Any, y: Array) -> None:
         recent = [

@@ -12,11 +12,10 @@ from logmark.prototypes.algorithms.softmax_fit import POWERS, HeldOut, log_loss,
 
 # The offsets tried, as multiples of the mean squared distance to the nearest prototype.
 OFFSETS = (0.3, 3, 0.03)
-# The nearest prototype decides unless that moves a class's mean probability by this share of itself,
-# by half its standard error, and by one row.
-TOLERATED_BIAS = 0.05
-# Nor does it if it misses this share of a rare class: one with less than RARE of the largest's rows.
-TOLERATED_MISSES = 0.1
+# The nearest prototype decides unless that moves a class's mean probability by this share of itself
+# and by its standard error, or misses this share of a rare class and one row more.
+TOLERATED = 0.1
+# A rare class has less than this share of the largest's rows.
 RARE = 0.1
 # With fewer rows on which it differs from the commonest class, a model cannot be shown to be no better.
 LEAST_DISAGREEMENT = 10
@@ -191,8 +190,7 @@ def _with_decision(found: Calibration, held: HeldOut, sizes: Array, cautious: bo
     priors = found.priors[:, None] * (counts / counts.max()) ** found.count_power
     plain = _odds(squared, found.offset, found.inverse_temperature, priors)
     plain /= plain.sum(axis=0)
-    # Rows that a sample missed could each move a mean by half the weight of a sampled one.
-    tolerance = np.maximum(TOLERATED_BIAS * sizes, np.maximum(sizes**0.5 / 2, 1)) - (step - 1) / 2
+    tolerance = np.maximum(TOLERATED * sizes, sizes**0.5)
 
     def is_unbiased(decided: Array) -> bool:
         return bool((np.abs((_raised(plain.copy(), decided) - plain) @ weights) <= tolerance).all())
@@ -207,7 +205,7 @@ def _with_decision(found: Calibration, held: HeldOut, sizes: Array, cautious: bo
     better, error = gain(likeliest := plain.argmax(axis=0), decided)
     # Training clears other rows from around a rare class's prototypes, which hides the bias.
     missed = np.bincount(labels, weights * (decided != labels), len(sizes))
-    overlaps = ((sizes < RARE * sizes.max()) & (missed > TOLERATED_MISSES * sizes)).any()
+    overlaps = ((sizes < RARE * sizes.max()) & (missed > TOLERATED * sizes + 1)).any()
     if overlaps or better > (0 if cautious else error) or not is_unbiased(decided):
         found, decided = replace(found, decision="likeliest"), likeliest
     if cautious:

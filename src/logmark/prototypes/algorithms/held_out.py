@@ -1,7 +1,7 @@
 """The rows that probabilities are calibrated on, and their leave-one-out distances to each class."""
 
-import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,33 +20,54 @@ from logmark.prototypes.preprocessing.weights import Weights
 
 # Pairs of a row and a prototype that calibration may compare.
 MOST_PAIRS = 4_000_000
+# Rows times classes in the largest sample.
+MOST_CELLS = 100_000
 # The rows near a rare class's prototypes are sought among as many rows as hold this many of it.
 RARE_ROWS = 200
 # A class's prototypes are searched in this many groups. The second nearest is taken from another group
 # than the nearest, and so is now and then the third.
 GROUPS = 16
 
+# By row: its nearest prototype, and the squared distance to that.
+Found = tuple[Array, Array]
+
+
+def in_chunks(search: Any, rows: Array, chosen: Array, metric: Array | None = None) -> Found:
+    """A search of one group, over any number of chosen rows."""
+    parts = (rows.take(chosen[i : i + search.chunk], axis=0) for i in range(0, len(chosen), search.chunk))
+    nearest, squared = zip(*(search(p if metric is None else project(p, metric)) for p in parts), strict=True)
+    return np.hstack(nearest)[0], np.hstack(squared)[0]
+
 
 def calibration_sample(
-    labels: Array, weights: Weights, point_labels: Array, distance: Callable[[Array, Array], Array]
+    labels: Array,
+    weights: Weights,
+    point_labels: Array,
+    search: Callable[[Array, Array], Found],
+    affordable: int = 0,
 ) -> tuple[Array, Array, float]:
     """Importance sampling: some rows, weights that sum to each class's total, and the sparsest step.
 
     Most of a rare class's probability lies on the few rows near its prototypes, which an even sample would
-    miss. So rows are also drawn in inverse proportion to their rank by `distance(rows, prototypes)`.
+    miss. So rows are also drawn in inverse proportion to their rank by distance, among those nearest to the
+    same rare class. `search(rows, prototypes)` takes indices of both. With a rare class the sample grows to
+    the `affordable` rows, since a fit of many small prototypes spreads its probability unevenly.
     """
     size = int(np.clip(MOST_PAIRS // len(point_labels), 200, 2000))
+    sizes = np.bincount(labels, weights.counts, len(weights.classes))
+    if len(rare := np.flatnonzero((sizes < RARE * sizes.max())[point_labels])):
+        size = max(size, min(affordable, MOST_CELLS // len(sizes)))
     if len(labels) <= size:
         return np.arange(len(labels)), weights.of_rows(labels), 1.0
-    sizes = np.bincount(labels, weights.counts, len(weights.classes))
-    rare = np.flatnonzero((sizes < RARE * sizes.max())[point_labels])
     if len(rare):
         rate = sizes[sizes > 0].min() / sizes.sum()
         wanted = min(RARE_ROWS / rate, RARE_ROWS * len(labels) / len(rare))
         pool, counts = stratified_sample(labels, int(max(wanted, size)), weights.counts)
         chances = inclusion_probabilities(labels[pool], size // 2, counts)
-        ranks = np.arange(1, len(pool) + 1)
-        chances[np.argsort(distance(pool, rare), kind="stable")] += size / 2 / math.log(len(pool)) / ranks
+        nearest, squared = search(pool, rare)
+        order = np.argsort(squared, kind="stable")
+        nearness = 1 / (1 + rank_in_class(point_labels[rare][nearest[order]]))
+        chances[order] += size / 2 * nearness / nearness.sum()
         chosen = poisson_sample(chances, draw=1)
         sample, counts = pool[chosen], counts[chosen] / np.minimum(chances[chosen], 1)
     else:
@@ -56,17 +77,17 @@ def calibration_sample(
 
 
 def leave_one_out(
-    rows: Array, labels: Array, weights: Weights, prototypes: Prototypes, metric: Array
+    rows: Array, labels: Array, weights: Weights, prototypes: Prototypes, metric: Array, affordable: int = 0
 ) -> HeldOut:
     """A sample of the rows that made the prototypes, each taken out of the nearest one of its class."""
     points = project(prototypes.points, metric)
 
-    def distance(chosen: Array, among: Array) -> Array:
-        search = BruteForceSearch(points[among])
-        parts = np.array_split(chosen, -(-len(chosen) // search.chunk))
-        return np.concatenate([search(project(rows.take(part, axis=0), metric))[1][0] for part in parts])
+    def search_among(chosen: Array, among: Array) -> Found:
+        return in_chunks(BruteForceSearch(points[among]), rows, chosen, metric)
 
-    sample, row_weights, step = calibration_sample(labels, weights, prototypes.labels, distance)
+    sample, row_weights, step = calibration_sample(
+        labels, weights, prototypes.labels, search_among, affordable
+    )
     labels, counts, lanes = labels[sample], weights.counts[sample], np.arange(len(sample))
     classes, ranks = len(weights.classes), rank_in_class(prototypes.labels)
     groups = min(GROUPS, int(ranks.max()) + 1, max(2, 4 * GROUPS // classes))

@@ -200,7 +200,9 @@ def _refined(kept: Prototypes, examples: Prototypes, class_weights: Array, scale
     sample, counts = stratified_sample(examples.labels, SAMPLE_ROWS, examples.counts)
     rows, labels, _ = members = examples.take(sample)._replace(counts=counts)
     kept, cells = assign_to_prototypes(kept.points, kept.labels, members, scales)
-    rows = rows.clip(-LINEAR, LINEAR)  # a wild value must not drag a prototype away
+    # One wild value must not drag a prototype away. A class may consist of them, so the bounds go with it.
+    own = kept.points.take(cells, axis=0)
+    rows = rows.clip(own - LINEAR, own + LINEAR)
     points = cell_means(rows, cells, counts)
     repeats = repeats_per_pass(labels, Weights(counts, class_weights))
     steps = train_gmlvq(

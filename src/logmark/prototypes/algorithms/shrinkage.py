@@ -10,7 +10,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms.held_out import calibration_sample
+from logmark.prototypes.algorithms.held_out import Found, calibration_sample, in_chunks
 from logmark.prototypes.algorithms.hyperrectangles import HIGH, LOW, BoxSearch
 from logmark.prototypes.algorithms.softmax_fit import HeldOut
 from logmark.prototypes.grouping import cell_counts, cell_means
@@ -70,12 +70,10 @@ class ShrunkBoxes(NamedTuple):
         corners, ones = self.corners, np.ones(len(self.labels))
         sides = (corners[HIGH] - corners[LOW]).sum(axis=1)
 
-        def distance(chosen: Array, among: Array) -> Array:
-            search = BoxSearch(corners[:, among], scales, ones[among])
-            parts = np.array_split(chosen, -(-len(chosen) // search.chunk))
-            return np.concatenate([search(rows.take(part, axis=0))[1][0] for part in parts])
+        def search_among(chosen: Array, among: Array) -> Found:
+            return in_chunks(BoxSearch(corners[:, among], scales, ones[among]), rows, chosen)
 
-        sample, row_weights, step = calibration_sample(labels, weights, self.labels, distance)
+        sample, row_weights, step = calibration_sample(labels, weights, self.labels, search_among)
         rows, own, counts = rows.take(sample, axis=0), self.taken_by[sample], weights.counts[sample]
         search = BoxSearch(corners, scales, ones, self.labels, len(weights.classes))
         nearest, narrow = search(rows, without=own)

@@ -33,6 +33,8 @@ MOST_FULL_METRIC_FEATURES = 2000
 USUAL_WORK = 2e12
 # Multiplications of one pass over all rows, past which a fit is refused.
 MOST_WORK = 2e13
+# Calibration may take one row for so many that refinement visits, which adds a few percent to a fit.
+VISITS_PER_HELD_ROW = 30
 
 thread_pools = cache(ThreadpoolController)
 
@@ -132,7 +134,9 @@ class PrototypeClassifier(BasePointClassifier):
             )
             examples = Prototypes(rows, labels, weights.counts)
             prototypes = assign_to_prototypes(points[kept], point_labels[kept], examples, metric, nearest)[0]
-            self._store_calibrated(prototypes, metric, examples, weights, class_of)
+            self._store_calibrated(
+                prototypes, metric, examples, weights, class_of, visits // VISITS_PER_HELD_ROW
+            )
 
     def _count(self, rows: int, weights: Weights) -> int:
         if self.budget is None:

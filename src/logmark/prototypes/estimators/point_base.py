@@ -20,11 +20,17 @@ class BasePointClassifier(BasePrototypeClassifier):
         self.prototype_counts_ = weights.as_given(counts)
 
     def _store_calibrated(
-        self, prototypes: Prototypes, metric: Array, examples: Prototypes, weights: Weights, class_of: Array
+        self,
+        prototypes: Prototypes,
+        metric: Array,
+        examples: Prototypes,
+        weights: Weights,
+        class_of: Array,
+        affordable: int = 0,
     ) -> None:
-        """Keep the prototypes, and fit the probabilities to the rows that made them."""
+        """Keep the prototypes, and fit the probabilities to the rows that made them, or to a sample."""
         self._store(prototypes, metric, weights, class_of)
-        held = leave_one_out(examples.points, examples.labels, weights, prototypes, metric)
+        held = leave_one_out(examples.points, examples.labels, weights, prototypes, metric, affordable)
         if not self._weighs_counts:
             held.counts.fill(1)
         self.calibration_ = calibrate(held).reordered(class_of, len(self.classes_))
