@@ -68,6 +68,7 @@ def _graph_questions(name, rng):
     peer, graph = as_agrum(net), _as_pgmpy(net)
     picks = [rng.permutation(net.nodes)[:7].tolist() for _ in range(100)]
     pairs, nodes = [(a, b, given) for a, b, *given in picks], [(a,) for a, *_ in picks]
+    net.d_separated(*pairs[0])  # compiles
     separations = net.d_separated, peer.isIndependent, lambda *question: not graph.is_dconnected(*question)
     blankets = net.markov_blanket, partial(agrum().MarkovBlanket, peer), graph.get_markov_blanket
     for title, questions, ways in ("d-separation", pairs, separations), ("Markov blanket", nodes, blankets):
@@ -82,7 +83,8 @@ def graph_questions():
     rng = np.random.default_rng(0)
     return Result(
         "d-separation and Markov blankets",
-        "100 random questions, checked equal to pgmpy's answers. d-separation is given five nodes.",
+        "100 random questions, checked equal to pgmpy's answers. d-separation is given five nodes. "
+        "logmark keeps each blanket that it has found, and the time is that of asking again.",
         ["network", "question", "logmark, µs", "ratio to pyAgrum", "ratio to pgmpy"],
         [row for name in ("alarm", "andes", "link") for row in _graph_questions(name, rng)],
     )

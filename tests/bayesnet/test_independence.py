@@ -42,10 +42,23 @@ def test_no_tables_are_needed_and_bad_questions_are_named():
     net = BayesianNetwork(TRUTH)
     assert net.d_separated("a", "b")
     assert not net.d_separated("a", "b", given="e")
+    assert not net.d_separated(["a", "a"], "b", iter(["e", "e"]))
+    assert not net.d_separated("a", "b", ["e", "e"])
+    net.markov_blanket("a").clear()  # the caller's own list
+    assert net.markov_blanket("a")
     for question, message in (
         (("a", "z"), "Unknown node 'z'"),
         (("a", "b", "a"), "share 'a'"),
+        (("a", "a"), "share 'a'"),
+        (("a", "b", ["z"]), "Unknown node 'z'"),
         (([], "a"), "side"),
     ):
         with pytest.raises(InputError, match=message):
             net.d_separated(*question)
+
+
+def test_a_long_chain_whose_nodes_are_numbers():
+    net = BayesianNetwork([(node, node + 1) for node in range(600)])
+    assert not net.d_separated(255, 512, [0, 600])
+    assert net.d_separated("255", "512", ["511"])
+    assert net.markov_blanket(256) == ["255", "257"]

@@ -59,6 +59,7 @@ class Dag:
             raise LimitError(f"The network has {len(self.parents):,} nodes, and the limit is {MAX_NODES:,}.")
         self.names = list(self.parents)
         self.index = index = {name: node for node, name in enumerate(self.parents)}
+        self.blankets: dict[str, list[str]] = {}  # the Markov blankets that have been asked for
         self.order = [index[name] for name in topological_order(self.parents)]
         self.families = [[index[name] for name in (*own, child)] for child, own in self.parents.items()]
 
@@ -79,6 +80,11 @@ class Dag:
             for own in (family[:-1], below)
         ]
         return np.array([*accumulate(map(len, lists), initial=len(lists) + 1), *chain(*lists)], np.int64)
+
+    @cached_property
+    def packed_numbers(self) -> dict[str, bytes]:
+        """By name, a node's number as two bytes, the low one first."""
+        return {name: node.to_bytes(2, "little") for name, node in self.index.items()}
 
     def node(self, name: str) -> int:
         if name not in self.index:

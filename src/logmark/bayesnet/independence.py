@@ -1,39 +1,67 @@
 """The conditional independences that a graph implies: d-separation and Markov blankets."""
 
+from typing import Any
+
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
-from logmark.bayesnet.dag import Dag
+from logmark.bayesnet.dag import Dag, read_names
 
 # A node's marks, as bits: it is on one side or the other, or given; it has sent the ball up, or down.
 FIRST, SECOND, GIVEN, SENT_UP, SENT_DOWN = 1, 2, 4, 8, 16
+SEPARATED, CONNECTED = -1, -2
+END = b"\xff\xff"  # of a list of packed nodes
 
 
-def d_separated(dag: Dag, first: list[str], second: list[str], given: list[str]) -> bool:
-    marks = bytearray(len(dag.names))
-    for names, mark in (first, FIRST), (second, SECOND), (given, GIVEN):
-        for name in names:
-            if marks[node := dag.node(name)]:
-                raise InputError(f"The two sides and the given nodes must not overlap, but share {name!r}.")
-            marks[node] = mark
-    return not _bayes_ball(dag.neighbours, marks, np.empty(2 * len(marks), np.int64))
+def d_separated(dag: Dag, first: Any, second: Any, given: Any) -> bool:
+    """Each of the three is one name or several."""
+    numbers = dag.packed_numbers  # making an array would take longer than the whole search
+    try:
+        if type(given) is not list and type(given) is not tuple:
+            raise TypeError
+        parts = [numbers[first], END, numbers[second], END, *map(numbers.__getitem__, given)]
+    except (KeyError, TypeError):
+        ends, others, known = map(read_names, (first, second, given), ("first", "second", "given"))
+        if not (ends and others):
+            raise InputError("d-separation needs at least one node on each side.") from None
+        parts = [
+            END if name is None else numbers[dag.names[dag.node(name)]]
+            for name in (*ends, None, *others, None, *known)
+        ]
+    if (found := _bayes_ball(dag.neighbours, b"".join(parts))) >= 0:
+        raise InputError(
+            f"The two sides and the given nodes must not overlap, but share {dag.names[found]!r}."
+        )
+    return found == SEPARATED
 
 
-@kernel(allocates=False)
-def _bayes_ball(neighbours: Array, marks: bytearray, stack: Array) -> bool:
-    """Whether a ball from the FIRST nodes reaches a SECOND (Shachter, 1998). See `Dag.neighbours`.
+@kernel
+def _bayes_ball(neighbours: Array, packed: bytes) -> int:
+    """Whether a ball from the first nodes reaches a second (Shachter, 1998), or a node that is named twice.
 
+    `packed` lists the first, the second and the given nodes.
     A ball from a child passes through an unobserved node in every direction, and stops at a given one. A
     ball from a parent goes on down through an unobserved node, and bounces back up from a given one.
-    The stack holds 2 * node for a ball to send up, and 1 more for one to send down.
+    The stack holds 2 * node for a ball to send up, and 1 more for one to send down; see `Dag.neighbours`.
     """
-    size = 0
-    for node in range(len(marks)):
-        if marks[node] == FIRST:
-            marks[node] |= SENT_UP | SENT_DOWN
+    nodes, size, mark = neighbours[0] // 2, 0, FIRST
+    scratch = np.empty(3 * nodes, np.int32)
+    marks, stack = scratch[:nodes], scratch[nodes:]
+    for node in range(nodes):
+        marks[node] = 0
+    for place in range(0, len(packed), 2):
+        node = int(packed[place]) + 256 * int(packed[place + 1])
+        if node >= nodes:
+            mark *= 2
+        elif marks[node] and not marks[node] & mark:
+            return node
+        elif mark == FIRST:  # none comes twice
+            marks[node] = FIRST | SENT_UP | SENT_DOWN
             stack[size], stack[size + 1], size = 2 * node, 2 * node + 1, size + 2
+        else:
+            marks[node] = mark
     while size:
         size -= 1
         sent = stack[size]
@@ -41,14 +69,14 @@ def _bayes_ball(neighbours: Array, marks: bytearray, stack: Array) -> bool:
             node = neighbours[place]
             mark, from_parent = marks[node], sent % 2 == 1
             if mark & SECOND:
-                return True
+                return CONNECTED
             if not mark & SENT_UP and from_parent == bool(mark & GIVEN):
                 marks[node] |= SENT_UP
                 stack[size], size = 2 * node, size + 1
             if not mark & (SENT_DOWN | GIVEN):
                 marks[node] |= SENT_DOWN
                 stack[size], size = 2 * node + 1, size + 1
-    return False
+    return SEPARATED
 
 
 def markov_blanket(dag: Dag, node: int) -> list[int]:

@@ -50,15 +50,14 @@ class NetworkGraph(ABC):
         self, first: str | Iterable[str], second: str | Iterable[str], given: str | Iterable[str] = ()
     ) -> bool:
         """Whether the arcs make two nodes, or two lists of nodes, independent once the `given` are known."""
-        ends, other_ends = read_names(first, "first"), read_names(second, "second")
-        if not (ends and other_ends):
-            raise InputError("d-separation needs at least one node on each side.")
-        return d_separated(self._dag, ends, other_ends, read_names(given, "given"))
+        return d_separated(self._dag, first, second, given)
 
     def markov_blanket(self, name: str) -> list[str]:
         """A node's parents, children and children's other parents. Given those, no other node bears on it."""
-        dag = self._dag
-        return [dag.names[node] for node in markov_blanket(dag, dag.node(str(name)))]
+        dag, name = self._dag, str(name)
+        if (blanket := dag.blankets.get(name)) is None:
+            blanket = dag.blankets[name] = [dag.names[node] for node in markov_blanket(dag, dag.node(name))]
+        return blanket.copy()
 
     def to_svg(self, highlight: Any = ()) -> str:
         """A drawing in the surrounding text's colour, with the nodes in `highlight` set off."""

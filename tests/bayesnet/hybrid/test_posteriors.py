@@ -1,11 +1,13 @@
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import kstest
+from scipy.stats import kstest, multivariate_normal
 
 from benchmarks.bayesnet.hybrid import simulated_mixed
-from logmark import LimitError
+from logmark import InputError, LimitError
 from logmark.bayesnet import HybridNetwork
 from logmark.bayesnet.hybrid import marginalise, mixed_rows
 from tests.oracles import hybrid as oracle
@@ -97,3 +99,17 @@ def test_too_many_unobserved_parents_are_refused():
     net = HybridNetwork([(f"d{n}", f"c{n}") for n in range(11)]).fit(columns)
     with pytest.raises(LimitError, match="4,194,304 combinations of the unobserved 'd0'"):
         net.log_likelihood({name: own for name, own in columns.items() if name[0] == "c"})
+
+
+def test_a_gaussian_networks_likelihood_is_the_joint_normal_density_in_any_layout():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(203, 5)) @ rng.normal(size=(5, 5)) + 1e6
+    net = HybridNetwork(combinations([f"x{node}" for node in range(5)], 2)).fit(rows)
+    by_columns, found = np.asfortranarray(rows), net.log_likelihood(rows)
+    assert_allclose(net.log_likelihood(by_columns), found, rtol=1e-12)
+    assert_allclose(found, multivariate_normal(rows.mean(axis=0), np.cov(rows.T)).logpdf(rows), atol=0.1)
+    by_columns[7, 2] = rows[7, 2] = np.nan
+    assert_allclose(net.log_likelihood(by_columns), net.log_likelihood(rows), rtol=1e-12)
+    by_columns[9, 1] = np.inf
+    with pytest.raises(InputError, match="'x1' holds infinity at row 9"):
+        net.log_likelihood(by_columns)

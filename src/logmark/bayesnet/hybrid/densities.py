@@ -4,12 +4,14 @@ They read codes[discrete node, row] and centred values[continuous node, row]. A 
 missing code is read as the first state, so the caller must redo its row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.jit import simd as v
 from logmark._core.jit.decorators import kernel, subroutine
+from logmark._core.jit.intrinsics import address_of, array_at, prefetch_line
 from logmark.bayesnet.hybrid.model import INTERCEPT, INVERSE_DEVIATION, LOG_CONSTANT, SLOPES, Gaussians
 
 
@@ -59,6 +61,38 @@ def add_log_densities(
         for row in range(len(logs)):
             z = residual[row] * (inverses[run[row]] if varies else inverse)
             logs[row] += (constants[run[row]] if varies else constant) - z * z / 2
+
+
+@kernel(allocates=False)
+def add_gaussian_log_densities(
+    nodes: Gaussians, order: Array, addresses: Array, centres: Array, logs: Array
+) -> None:
+    """`add_log_densities` for a network with no discrete node, on the user's own columns at addresses[node].
+
+    In topological `order` a node's parents are in the cache, and the next node is fetched meanwhile.
+    """
+    rows = len(logs)
+    sums = array_at(address_of(logs), np.float64, 1, rows)
+    for step, node in enumerate(order):
+        parameters, coming = nodes.parameters[nodes.start[node] :], addresses[order[(step + 1) % len(order)]]
+        parents = nodes.continuous[nodes.continuous_start[node] : nodes.continuous_start[node + 1]]
+        constant, inverse = v.fill(parameters[LOG_CONSTANT]), v.fill(parameters[INVERSE_DEVIATION])
+        own, centre, intercept = addresses[node], centres[node], v.fill(parameters[INTERCEPT])
+        for row in range(0, rows, v.LANES):
+            prefetch_line(coming + 8 * row)
+            residual = _centred(own, centre, row, rows) - intercept
+            for place in range(len(parents)):
+                parent = np.uint64(parents[place])
+                residual -= v.fill(parameters[SLOPES + place]) * _centred(
+                    addresses[parent], centres[parent], row, rows
+                )
+            z = residual * inverse
+            v.store_masked(sums, 0, row, v.load_masked(sums, 0, row) + constant - v.fill(0.5) * z * z)
+
+
+@subroutine
+def _centred(address: int, centre: float, row: int, rows: int) -> Any:
+    return v.load_masked(array_at(address, np.float64, 1, rows), 0, row) - v.fill(centre)
 
 
 @kernel(allocates=False)

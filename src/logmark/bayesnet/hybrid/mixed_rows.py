@@ -16,7 +16,7 @@ from logmark.bayesnet.data.encoding import FEW_VALUES, discover_all
 from logmark.bayesnet.data.variables import Variable, are_counts
 
 # Cells in a block of rows, which then stays near the cache.
-BLOCK_CELLS = 1 << 17
+BLOCK_CELLS = 1 << 18
 HEAD_ROWS = 256
 
 
@@ -45,6 +45,11 @@ class MixedRows:
         if (node := _centre_columns(self._locate(nodes), self.centres, start, rows, values)) >= 0:
             Column(self.names[node], self.column(node)).numbers()  # names the row
         return codes, values
+
+    def addresses(self, start: int) -> Array | None:
+        """[continuous node]: the address of its value in this row. None unless every column is contiguous."""
+        _, addresses, strides = self._locate(None).T
+        return addresses + 8 * start if (strides == 8).all() else None
 
     def _locate(self, nodes: Sequence[int] | None) -> Array:
         """For each: the node, its column's address, and its stride. The columns are kept alive here."""

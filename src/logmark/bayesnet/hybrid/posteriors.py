@@ -5,7 +5,13 @@ from collections.abc import Collection
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.bayesnet.hybrid.densities import add_information, add_log_densities, draw_values, empty_residuals
+from logmark.bayesnet.hybrid.densities import (
+    add_gaussian_log_densities,
+    add_information,
+    add_log_densities,
+    draw_values,
+    empty_residuals,
+)
 from logmark.bayesnet.hybrid.marginalise import mixtures
 from logmark.bayesnet.hybrid.mixed_rows import MixedRows
 from logmark.bayesnet.hybrid.model import CLGModel, split_parents
@@ -17,7 +23,13 @@ def log_likelihoods(model: CLGModel, data: MixedRows) -> Array:
     """[row]: the log density of its observed cells."""
     logs = np.zeros(len(data))
     for block in data.blocks():
-        (codes, values), own = data.take(block), logs[block]
+        own = logs[block]
+        if not len(data.codes) and (addresses := data.addresses(block.start)) is not None:
+            add_gaussian_log_densities(model.gaussians, model.order, addresses, data.centres, own)
+            if np.isfinite(own.sum()):
+                continue
+            own[:] = 0  # a cell is missing or infinite
+        codes, values = data.take(block)
         if len(codes):
             own += ExactQuery(model.packed, keep_constants=True).answer(codes).log_evidence
         add_log_densities(model.gaussians, model.order, codes, values, empty_residuals(len(own)), own)
