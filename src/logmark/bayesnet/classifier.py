@@ -113,7 +113,8 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return learner.learn(names, codes.copy(), sizes, generator(self.random_state))
 
     def predict_proba(self, X: Any) -> Array:
-        check_is_fitted(self)
+        if "network_" not in vars(self):  # scikit-learn's check alone takes longer than a small batch
+            check_is_fitted(self)
         table, network = as_table(X), self.network_
         codes = np.full((self.n_features_in_ + 1, len(table)), -1, np.int16)
         variables = [network._definition.variable(name) for name in network.nodes[:-1]]

@@ -24,8 +24,16 @@ def factorize_labels(labels: Array) -> tuple[Array, Array]:
 def cell_means(rows: Array, cells: Array, weights: Array | None = None) -> Array:
     """The mean row of each cell. Cells are numbered from 0 and none is empty."""
     weights = None if weights is None or (weights == 1).all() else weights
-    sums = [np.bincount(cells, column if weights is None else column * weights) for column in rows.T]
-    return np.asarray(np.stack(sums, axis=1) / np.bincount(cells, weights)[:, None])
+    step, sums = max(1, 2**15 // len(rows)), []  # columns that are summed in one call
+    for start in range(0, rows.shape[1], step):
+        part = (
+            rows[:, start : start + step]
+            if weights is None
+            else rows[:, start : start + step] * weights[:, None]
+        )
+        places = cells[:, None] * part.shape[1] + np.arange(part.shape[1]) if step > 1 else cells
+        sums.append(np.bincount(places.ravel(), part.ravel()).reshape(-1, part.shape[1]))
+    return np.asarray(np.hstack(sums) / np.bincount(cells, weights)[:, None])
 
 
 def cell_counts(cells: Array, counts: Array, length: int = 0) -> Array:

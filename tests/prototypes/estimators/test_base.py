@@ -123,3 +123,13 @@ def test_text_in_a_numeric_column_is_named():
     with pytest.raises(logmark.InputError, match=r"'minutes' holds numbers, but also '\?'"):
         RuleClassifier().fit(marked, y)
     assert RuleClassifier().fit(marked.cast({"minutes": pl.Categorical}), y).rules_
+
+
+def test_fitting_leaves_the_callers_array_alone_and_keeps_no_view_of_it(model):
+    X, y = blobs(gap=2)
+    X[::7, 0] = np.nan
+    before = X.copy()
+    expected = model.fit(X, y).predict(before)
+    assert_array_equal(X, before)
+    X[:] = 0
+    assert_array_equal(model.predict(before), expected)

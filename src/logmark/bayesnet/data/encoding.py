@@ -105,9 +105,19 @@ def is_binned(column: Column) -> bool:
     return column.declared_codes(MAX_STATES) is None and column.is_numeric and _integer_states(column) is None
 
 
+def _numbering(values: Array) -> Codes | None:
+    """Integers that number up to MAX_CODES states from 0 without a gap, and so are their own codes."""
+    if values.dtype.kind == "f" or not len(values) or values.max() >= MAX_CODES or values.min() < 0:
+        return None
+    counts = np.bincount(values.astype(np.intp, copy=False)).tolist()
+    return Codes(values, list(range(len(counts)))) if all(counts) else None
+
+
 def _integer_states(column: Column) -> Codes | None:
     """A numeric column's values as states, or None if they are better binned."""
     values = _numbers(column)
+    if found := _numbering(values):
+        return found
     head = values[: 2 * MAX_STATES]
     if values.dtype.kind == "f" and (np.floor(head) < head).any():
         return None
@@ -119,7 +129,7 @@ def _integer_states(column: Column) -> Codes | None:
                 "Leave it out; or if it is a measurement, name it in `bins` (for the command, --bin)."
             )
         return None
-    found = _sorted_codes(column)
+    found = _sorted_codes(Column(column.name, values))
     if len(found.levels) > MAX_CODES:
         return None
     levels = [int(level) for level in found.levels]

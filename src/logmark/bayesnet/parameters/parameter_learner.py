@@ -160,13 +160,17 @@ class ParameterLearner:
         for name in self.prior if isinstance(self.prior, Mapping) else ():
             self.model.node(name)
         weights = None if sample_weight is None else read_weights(sample_weight, codes.shape[1])
-        earlier = [self.model.counts.get(name, 0.0) for name in names]
+        earlier = self.model.counts
+        base = [
+            np.maximum(self._prior(name) + earlier[name], 0) if name in earlier else self._prior(name)
+            for name in names
+        ]
         written = set(self.model.written)  # such a table is its own prior
         estimator = CPTEstimator(
             names=names,
             families=self.model.families,
             order=self.model.order,
-            base=[np.maximum(self._prior(name) + old, 0) for name, old in zip(names, earlier, strict=True)],
+            base=base,
             shrinkage=[
                 MARGINAL_ROWS * (is_marginal(self.prior, name) and name not in written) for name in names
             ],
@@ -181,8 +185,9 @@ class ParameterLearner:
             codes, weights, generator(random_state), fresh=len(self.model.counts) < len(names)
         )
         self.model.replace_tables(dict(zip(names, estimator.tables(added), strict=True)))
-        updated = zip(names, earlier, added, strict=True)
-        self.model.counts = self.model.counts | {
-            name: old + new for name, old, new in updated if name not in fixed
+        self.model.counts = earlier | {
+            name: earlier.get(name, 0.0) + new
+            for name, new in zip(names, added, strict=True)
+            if name not in fixed
         }
         return estimator

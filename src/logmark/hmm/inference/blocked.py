@@ -201,20 +201,23 @@ class ForwardPass:
         *,
         exact: bool = False,
         finish: bool = True,
+        underflowed: Array | None = None,
     ) -> BlockResult:
+        """`underflowed` are the block's log emissions, if the scaled recursion has failed on them already."""
         low, high, bounds = block
         begin, end = int(bounds[0]), int(bounds[-1])
         overlap = 1 if exact else max(min(self.size // 32, 1024), min(self.size // 4, 64), 1)
         offset = max(begin, low - overlap)
         stop = min(end, high + (overlap if self.has_backward_pass else 1))
-        log_emissions, log_start = self.source(offset, stop), self.chain.log_start
+        log_emissions = self.source(offset, stop) if underflowed is None else underflowed
+        log_start = self.chain.log_start
         if entry is not None:
             log_emissions[0], log_start = 0.0, self.chain.log_start_from(entry)
         elif offset > begin:
             log_start = self.chain.log_start_from(0.0)
         cut = low > begin or high < end
         local = np.array([0, stop - offset]) if cut else bounds - offset if offset else bounds
-        lattice = self._lattice(log_start, log_emissions, local, offset)
+        lattice = self._lattice(log_start, log_emissions, local, offset, underflowed is not None)
         log_scales = lattice.log_scales[low - offset : high - offset]
         result = BlockResult(np.empty(len(local) - 1))
         sum_by_sequence(log_scales, local, result.scores)
@@ -231,9 +234,11 @@ class ForwardPass:
         lattice.release()
         return result
 
-    def _lattice(self, log_start: Array, log_emissions: Array, bounds: Array, offset: int) -> Lattice:
+    def _lattice(
+        self, log_start: Array, log_emissions: Array, bounds: Array, offset: int, underflows: bool
+    ) -> Lattice:
         if not isinstance(self.chain, ExtendedChain):
-            return Lattice(self.chain, log_start, log_emissions, bounds, self.max_product)
+            return Lattice(self.chain, log_start, log_emissions, bounds, self.max_product, underflows)
         covariates = None if self.covariates is None else self.covariates[offset : offset + bounds[-1]]
         return EdgeLattice(
             self.chain, log_start, log_emissions, bounds, self.max_product, covariates, self.has_backward_pass

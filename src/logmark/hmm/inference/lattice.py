@@ -49,11 +49,18 @@ class Lattice:
 
     It runs on scaled probabilities, and again on logarithms if underflow could have mattered,
     as it soon does in a left-to-right chain, which therefore goes straight to logarithms.
+    So does a block that is known to underflow.
     With `max_product` it is Viterbi's forward pass. Smoothing overwrites `log_emissions`.
     """
 
     def __init__(
-        self, chain: MarkovChain, log_start: Array, log_emissions: Array, bounds: Array, max_product: bool
+        self,
+        chain: MarkovChain,
+        log_start: Array,
+        log_emissions: Array,
+        bounds: Array,
+        max_product: bool,
+        underflows: bool = False,
     ) -> None:
         self.chain = chain
         self.bounds = bounds
@@ -64,7 +71,9 @@ class Lattice:
         self.beliefs = workspace[:size].reshape(-1, chain.width)
         self.work = workspace[size : 2 * size].reshape(-1, chain.width)
         self.log_scales = np.empty(len(log_emissions))
-        self.is_scaled = not (max_product or chain.is_left_to_right) and forward_backward.forward(
+        self.is_scaled = not (
+            max_product or underflows or chain.is_left_to_right
+        ) and forward_backward.forward(
             log_start,
             chain.padded_transitions,
             log_emissions,

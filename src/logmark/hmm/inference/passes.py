@@ -122,17 +122,13 @@ class EStep(ForwardPass):
 
     def _whole(self, block: StepBlock) -> BlockResult:
         low, high, bounds = block
-        if (
-            not (self.chain.is_left_to_right or isinstance(self.chain, ExtendedChain))
-            and self.weights is None
-        ):
-            log_emissions = self.source(low, high)
-            if found := expected_counts(self.chain, log_emissions, bounds - low if low else bounds):
-                scores, starts, transition_counts = found
-                return BlockResult(
-                    scores, None, (starts, transition_counts, self.summarise(low, high, log_emissions))
-                )
-        return self._block(block)
+        if self.chain.is_left_to_right or isinstance(self.chain, ExtendedChain) or self.weights is not None:
+            return self._block(block)
+        log_emissions = self.source(low, high)
+        if not (found := expected_counts(self.chain, log_emissions, bounds - low if low else bounds)):
+            return self._block(block, underflowed=log_emissions)
+        scores, starts, moves = found
+        return BlockResult(scores, None, (starts, moves, self.summarise(low, high, log_emissions)))
 
     def finish(
         self, lattice: Lattice, block: StepBlock, offset: int, ending: Any, result: BlockResult

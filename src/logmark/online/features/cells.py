@@ -14,6 +14,7 @@ from logmark._core.frames.columns import Column
 from logmark._core.frames.scalars import as_number, cell_kind
 from logmark._core.frames.spellings import boolean_spellings
 from logmark._core.frames.times import elapsed, microseconds
+from logmark._core.jit.decorators import kernel
 from logmark.online.features.hashing import level_text, of_series, of_texts
 
 FEW = 200  # below this many cells, Python strings cost less than setting up the Arrow stream
@@ -28,6 +29,8 @@ def is_numeric(cell: Any) -> bool | None:
 
 def first_cell(column: Column) -> Any:
     """The cell that decides a column's kind. That of a categorical dtype is text."""
+    if type(values := column.values) is np.ndarray and values.dtype.kind in "iuf" and values[0] == values[0]:
+        return values[0]
     if column.is_nested:
         raise InputError(f"Column {column.name!r} holds {column.values.dtype}, not numbers or text.")
     return level_text(column.first()) if column.is_categorical else column.first()
@@ -86,20 +89,43 @@ def respelled(cells: Sequence[Any], spellings: Sequence[dict[Any, str]]) -> Sequ
 
 
 @cache
-def _fingerprint_table(booleans: tuple[str, str]) -> tuple[Array, Array, Array]:
-    """The pair's fingerprints; and by slot, those of every spelling and of what it becomes."""
+def other_spellings(booleans: tuple[str, str]) -> frozenset[Any]:
+    """The values that spell false or true otherwise than this pair."""
+    return frozenset(given for given, own in boolean_spellings(booleans).items() if given != own)
+
+
+@cache
+def _fingerprint_table(booleans: tuple[str, str]) -> tuple[Array, Array]:
+    """By slot, the fingerprints of the other spellings and of what each becomes."""
     spellings = boolean_spellings(booleans)
     given, wanted = of_texts(list(spellings)), of_texts(list(spellings.values()))
-    old, new = np.zeros((2, 2**SLOT_BITS), np.int64)
+    given, wanted = given[given != wanted], wanted[given != wanted]
+    old, new = np.ones((2, 2**SLOT_BITS), np.int64) << 1  # no fingerprint is 2
     old[given >> (64 - SLOT_BITS)], new[given >> (64 - SLOT_BITS)] = given, wanted
-    return of_texts(booleans), old, new
+    return old, new
+
+
+@kernel(allocates=False)
+def _replace(hashes: Array, old: Array, new: Array) -> int:
+    """Replace the fingerprints that are in `old`, and return how many were."""
+    count = 0
+    for cell in range(len(hashes)):
+        slot = np.uint64(hashes[cell]) >> np.uint64(64 - SLOT_BITS)
+        if old[slot] == hashes[cell]:
+            hashes[cell], count = new[slot], count + 1
+    return count
+
+
+def respell(hashes: Array, booleans: tuple[str, str] | None) -> bool:
+    """Make fingerprints spell false and true as the pair does, in place. Returns whether any changed."""
+    return booleans is not None and _replace(hashes, *_fingerprint_table(booleans)) > 0
 
 
 class HashedColumn:
     """A categorical column as fingerprints, read in blocks. `booleans` is its spelling of false and true."""
 
     def __init__(self, column: Column, booleans: tuple[str, str] | None) -> None:
-        self.booleans = booleans
+        self.booleans, self.is_respelled = booleans, False
         self.codes: Array | None = None
         self.series = column.arrow_text() if len(column) > FEW else None
         if self.series is not None:
@@ -113,22 +139,12 @@ class HashedColumn:
             self.hashes = of_texts(self.cells)
         except InputError as error:
             raise type(error)(f"Column {column.name!r}: {error}") from None
-        self._respell(self.hashes)
-
-    def _respell(self, hashes: Array) -> None:
-        if self.booleans:
-            own, old, new = _fingerprint_table(self.booleans)
-            if np.count_nonzero(hashes == own[0]) + np.count_nonzero(hashes == own[1]) < np.count_nonzero(
-                hashes
-            ):
-                slots = hashes >> (64 - SLOT_BITS)
-                found = old.take(slots) == hashes
-                hashes[found] = new.take(slots[found])
+        self.is_respelled = respell(self.hashes, booleans)
 
     def fingerprints(self, start: int, stop: int, out: Array) -> None:
         if self.series is not None:
             of_series(self.series.slice(start, stop - start), out)
-            self._respell(out)
+            self.is_respelled |= respell(out, self.booleans)
         else:
             out[:] = self.hashes[start:stop] if self.codes is None else self.hashes[self.codes[start:stop]]
 
@@ -140,4 +156,6 @@ class HashedColumn:
         else:
             cells = map(self.cells.__getitem__, (rows if self.codes is None else self.codes[rows]).tolist())
             texts = [cell if type(cell) is str else level_text(cell) for cell in cells]
-        return list(map(boolean_spellings(self.booleans).get, texts, texts)) if self.booleans else texts
+        if self.booleans and self.is_respelled:
+            return list(map(boolean_spellings(self.booleans).get, texts, texts))
+        return texts

@@ -23,8 +23,8 @@ MOST_COLUMNS = 200_000
 KINDS = ("numeric", "raw", "text")
 
 
-def _with_room(array: Array, rows: int) -> Array:
-    return array if rows <= len(array) else np.concatenate([array, np.zeros_like(array)])
+def _doubled(array: Array) -> Array:
+    return np.concatenate([array, np.zeros_like(array)])
 
 
 class ColumnRegistry:
@@ -55,10 +55,12 @@ class ColumnRegistry:
                 f"A model takes up to {MOST_COLUMNS:,} columns. Put open-ended names in the values of a "
                 "text column, or pass a sparse matrix."
             )
-        self.sketched += kind == at.NUMERIC
-        self.columns = _with_room(self.columns, place + 1)
-        self.sketches = _with_room(self.sketches, self.sketched + 1)
+        if place == len(self.columns):
+            self.columns = _doubled(self.columns)
         if kind == at.NUMERIC:
+            self.sketched += 1
+            if self.sketched == len(self.sketches):
+                self.sketches = _doubled(self.sketches)
             self.sketches[self.sketched, PIVOTS:] = np.inf
         self.columns["seed"][place] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)

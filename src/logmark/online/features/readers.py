@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, call, itemgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,9 +14,7 @@ from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import Column
 from logmark._core.frames.scalars import cell_kind
 from logmark._core.frames.spellings import boolean_pair, boolean_spellings
-from logmark._core.jit.intrinsics import (
-    descriptor,
-)
+from logmark._core.jit.intrinsics import descriptor
 from logmark.online.features.cells import (
     HashedColumn,
     checked_row,
@@ -24,6 +22,8 @@ from logmark.online.features.cells import (
     is_numeric,
     number_of,
     numbers_of,
+    other_spellings,
+    respell,
     respelled,
     time_of,
 )
@@ -139,9 +139,9 @@ def _getter(keys: Sequence[Any]) -> Getter:
     return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
 
 
-def _respelling(get: Getter, spellings: list[dict[Any, str]]) -> Getter:
+def _respelling(get: Getter, spellings: list[dict[Any, str]], pairs: set[tuple[str, str]]) -> Getter:
     """A getter whose cells spell false and true as their columns do. Most rows need no change."""
-    others = {given for table in spellings for given, own in table.items() if given != own}
+    others = frozenset().union(*map(other_spellings, pairs))
 
     def get_respelled(row: Any) -> Sequence[Any]:
         cells = get(row)
@@ -162,8 +162,9 @@ class DictPlan:
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
         pairs = [registry.booleans.get(name) for name in self.names[self.count :]]
         self.spellings = [boolean_spellings(pair) if pair else {} for pair in pairs]
-        if any(pairs):
-            self.texts = _respelling(self.texts, self.spellings)
+        self.given_texts, self.pairs = self.texts, set(filter(None, pairs))
+        if self.pairs:
+            self.texts = _respelling(self.texts, self.spellings, self.pairs)
         self._packing = np.array([*descriptor(self.layout)[:2], self.count], np.int64)
         self.address = descriptor(self._packing)[0]  # of its PACKING
         self.pack = struct.Struct(f"{self.count}d").pack
@@ -182,7 +183,7 @@ class DictPlan:
             return None
         text = row[self.keys[cell]]
         text = text if type(text) is str else level_text(text)
-        return self.spellings[cell - self.count].get(text, text)
+        return self.spellings[cell - self.count].get(text, text) if self.pairs else text
 
 
 class DictRows:
@@ -190,23 +191,32 @@ class DictRows:
 
     def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: RowReader, learning: bool) -> None:
         self.dicts, self.rows = rows, len(rows)
-        self.plans = [reader.plan(row, learning) for row in rows]
-        self.width = sum(len(plan.keys) for plan in self.plans) / len(rows)
+        known = reader.plans.get
+        self.plans = [(type(row) is dict and known(tuple(row))) or reader.plan(row, learning) for row in rows]
+        self.widths = np.array([len(plan.keys) for plan in self.plans])
+        self.width = float(self.widths.sum() / len(rows))
         timed = reader.settings.time is not None
         self.times = np.array([reader.time(row, i) for i, row in enumerate(rows)]) if timed else None
 
     def block(self, start: int, stop: int) -> Block:
         plans, dicts = self.plans[start:stop], self.dicts[start:stop]
-        starts = np.cumsum([0, *(len(plan.keys) for plan in plans)])
+        starts = np.concatenate([[0], self.widths[start:stop].cumsum()])
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
             pairs = list(zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True))
             return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
 
-        layout, both = np.concatenate([plan.layout for plan in plans]), list(zip(plans, dicts, strict=True))
-        numbers = [plan.packed_numbers(row, i) for i, (plan, row) in enumerate(both, start) if plan.count]
+        if len(distinct := set(plans)) == 1:
+            layout = np.tile(plans[0].layout, (len(plans), 1))
+        else:
+            layout = np.concatenate([plan.layout for plan in plans])
+        numbers = [plan.packed_numbers(dicts[i], start + i) for i, plan in enumerate(plans) if plan.count]
         cells, is_text = np.empty(len(layout), np.int64), layout[:, at.KIND] == at.TEXT
-        cells[is_text] = of_texts(list(chain.from_iterable(plan.texts(row) for plan, row in both)))
+        hashes = of_texts(list(chain.from_iterable(map(call, map(attrgetter("given_texts"), plans), dicts))))
+        # Fingerprints show soonest whether any cell spells false or true in another way.
+        if any(respell(hashes, pair) for pair in set().union(*(plan.pairs for plan in distinct))):
+            hashes = of_texts(list(chain.from_iterable(map(call, map(attrgetter("texts"), plans), dicts))))
+        cells[is_text] = hashes
         cells[~is_text] = np.frombuffer(b"".join(numbers), np.int64)
         return Block(cells.reshape(-1, 1), layout, starts, describe)
 
@@ -243,11 +253,13 @@ class ColumnRows:
                 out.view(np.float64)[:] = data[start:stop]
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            order = cells.astype(np.min_scalar_type(len(self.data))).argsort(kind="stable")
+            by_cell, texts = start + rows[order], list[Any]()
+            for data, count in zip(self.data, np.bincount(cells).tolist(), strict=False):
+                own = by_cell[len(texts) : len(texts) + count]
+                texts += data.texts(own) if count and isinstance(data, HashedColumn) else [None] * count
             levels = np.empty(len(rows), object)
-            for cell in np.flatnonzero(np.bincount(cells)).tolist():
-                if isinstance(data := self.data[cell], HashedColumn):
-                    chosen = np.flatnonzero(cells == cell)
-                    levels[chosen] = np.fromiter(data.texts(start + rows[chosen]), object, len(chosen))
+            levels[order] = np.fromiter(texts, object, len(texts))
             return self.names[cells].tolist(), levels.tolist()
 
         return Block(cells, self.layout, DENSE, describe)
@@ -284,7 +296,9 @@ class SparseRows:
         layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
-            return [f"x{index}" for index in indices[cells].tolist()], at.BASIS_NAMES[:1] * len(cells)
+            return ("x%d " * len(cells) % tuple(indices[cells].tolist())).split(), at.BASIS_NAMES[:1] * len(
+                cells
+            )
 
         cells = for_kernel(self.matrix.data[starts[0] : starts[-1]]).view(np.int64).reshape(-1, 1)
         return Block(cells, layout, starts - starts[0], describe)

@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.frames.columns import Column, as_table
-from logmark.online.features.cells import checked_row, is_row
+from logmark.online.features.cells import is_row
 from logmark.online.features.readers import ColumnRows, DictRows, RowSource, SparseRows
 from logmark.online.linear.kernel_settings import LinearSettings
 from logmark.online.linear.state import LinearState
@@ -20,12 +20,11 @@ def read_rows(model: Any, X: Any, state: LinearState, learning: bool) -> tuple[R
     """X as a source, and what the model's `_inputs` becomes if it is learned."""
     inputs: list[str] | int | None = getattr(model, "_inputs", None)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        rows = [checked_row(row) for row in X]
-        names = [key for key in rows[0] if isinstance(key, str)]
-        names += [f"x{key}" for key in sorted(int(key) for key in rows[0] if isinstance(key, Integral))]
+        names = [key for key in X[0] if isinstance(key, str)]
+        names += [f"x{key}" for key in sorted(int(key) for key in X[0] if isinstance(key, Integral))]
         if inputs is None and learning:
             _check_mentions(state.settings, names, complete=False)
-        return DictRows(rows, state.reader, learning), inputs or names
+        return DictRows(X, state.reader, learning), inputs or names
     if issparse(X) and X.ndim == 2:
         _check_shape(model, *X.shape)
         if state.reader.takes_sparse() and not isinstance(inputs, list):

@@ -10,7 +10,7 @@ from logmark._core.arrays import Array
 
 # The coefficients end with the inverse temperature and the power of a prototype's count, within these bounds.
 POWERS = slice(-2, None)
-LOWER, UPPER = np.array([[0.25, 0], [256, 1]])
+BOUNDS = (0.25, 256.0), (0.0, 1.0)
 # The precision of a weak Gaussian prior for a class's intercept, centred on the log of its size.
 RIDGE = 0.1
 # Past this many classes, the Hessian's terms between classes are left out.
@@ -54,7 +54,9 @@ def log_loss(held: HeldOut, offset: float, sizes: Array) -> Objective:
     weights, centre = weights * (1 + 1 / total), starting_point(sizes)[:classes]
 
     def objective(coefficients: Array) -> tuple[float, Derivatives]:
-        shares = (coefficients[POWERS] @ flat).reshape(squared.shape)
+        means = np.empty((classes + 2, len(labels)))  # each row's expected value of each coefficient's term
+        shares = means[:classes]
+        np.dot(coefficients[POWERS], flat, out=shares.reshape(-1))
         shares += coefficients[:classes, None]
         top = shares.max(axis=0)
         shares -= top
@@ -65,19 +67,20 @@ def log_loss(held: HeldOut, offset: float, sizes: Array) -> Objective:
 
         def derivatives() -> tuple[Array, Array]:
             np.divide(shares, sums, out=shares)
-            weighted, products = shares * weights, terms * shares
-            means, expected = products.sum(axis=1), weighted.sum(axis=1)
+            products = terms * shares
+            np.add.reduce(products, axis=1, out=means[POWERS])
             products *= weights
-            gradient = np.concatenate([expected + RIDGE * excess, means @ weights]) - observed
-            powers = products.reshape(2, -1) @ flat.T - (means * weights) @ means.T + 1e-6 * np.eye(2)
+            weighted, squares = means * weights, products.reshape(2, -1) @ flat.T
+            expected = means @ weights
+            gradient, diagonal = expected - observed, expected * (1 + 1e-12) + RIDGE
+            gradient[:classes] += RIDGE * excess
+            diagonal[POWERS] = squares.diagonal() + 1e-6
             if classes > FULL_HESSIAN_CLASSES:
-                intercepts = expected + RIDGE - np.einsum("ij,ij->i", weighted, shares)
-                return gradient, np.concatenate([intercepts, powers.diagonal()])
-            hessian = np.empty((classes + 2, classes + 2))
-            hessian[:classes, :classes] = np.diag(expected * (1 + 1e-12) + RIDGE) - weighted @ shares.T
-            hessian[POWERS, :classes] = products.sum(axis=2) - means @ weighted.T
-            hessian[:classes, POWERS], hessian[POWERS, POWERS] = hessian[POWERS, :classes].T, powers
-            return gradient, hessian
+                return gradient, diagonal - np.einsum("ij,ij->i", weighted, means)
+            hessian = np.diag(diagonal)
+            hessian[POWERS, :classes] = hessian.T[POWERS, :classes] = np.add.reduce(products, axis=2)
+            hessian[-1, -2] = hessian[-2, -1] = squares[0, 1]
+            return gradient, hessian - weighted @ means.T
 
         return float(loss), derivatives
 
@@ -87,7 +90,7 @@ def log_loss(held: HeldOut, offset: float, sizes: Array) -> Objective:
 def minimise(objective: Objective, start: Array, *, fixed_powers: bool = False) -> tuple[float, Array]:
     """Projected Newton's method with step halving. Returns the least loss and its coefficients."""
     best, at, step = math.inf, start, np.zeros(len(start))
-    lower, upper = (start[POWERS], start[POWERS]) if fixed_powers else (LOWER, UPPER)
+    bounds = [(power, power) for power in start[POWERS].tolist()] if fixed_powers else BOUNDS
     for _ in range(60):
         loss, derivatives = objective(at + step)
         if not loss <= best:
@@ -95,30 +98,34 @@ def minimise(objective: Objective, start: Array, *, fixed_powers: bool = False) 
             continue
         best, at = loss, at + step
         gradient, hessian = derivatives()
-        step = _bounded_step(gradient, hessian, lower - at[POWERS], upper - at[POWERS])
-        if -gradient @ step < 0.1:  # what is left to gain is a fraction of one row's loss
-            return best + float(gradient @ step) / 2, at + step
+        room = [
+            (low - power, high - power)
+            for (low, high), power in zip(bounds, at[POWERS].tolist(), strict=True)
+        ]
+        step = _bounded_step(gradient, hessian, dict(zip((-2, -1), room, strict=True)))
+        if (slope := float(gradient @ step)) > -0.5:  # what is left to gain is a fraction of one row's loss
+            return best + slope / 2, at + step
     return best, at
 
 
-def _bounded_step(gradient: Array, hessian: Array, least: Array, most: Array) -> Array:
-    """Newton's step. A power that it would take out of bounds is held there, and the rest is solved again."""
-    if hessian.ndim == 1:
-        step = -gradient / hessian
-        step[POWERS] = step[POWERS].clip(least, most)
-        return np.asarray(step)
+def _bounded_step(gradient: Array, hessian: Array, room: dict[int, tuple[float, float]]) -> Array:
+    """Newton's step, with the least and the most for each power by its index.
+
+    A power that the step would take further is held at its bound, and the rest is solved again.
+    """
     # One that is at a bound, with the gradient pushing it out, is held from the start.
-    held = np.where(gradient[POWERS] > 0, least, most)
-    held[np.abs(held) > 1e-12] = np.nan
+    held = {i: end for i, ends in room.items() if abs(end := ends[int(gradient[i] <= 0)]) <= 1e-12}
     target = -gradient
     while True:
-        for power in (-2, -1):
-            if not math.isnan(held[power]):
-                hessian[power], hessian[power, power], target[power] = 0, 1, held[power]
-        step = np.linalg.solve(hessian, target)
-        within = np.minimum(np.maximum(step[POWERS], least), most)
-        outside = np.isnan(held) & (np.abs(within - step[POWERS]) > 1e-12)
-        if not outside.any():
-            step[POWERS] = within
+        if hessian.ndim == 1:
+            step: Array = target / hessian
+        else:
+            for i, end in held.items():
+                hessian[i], hessian[i, i], target[i] = 0, 1, end
+            step = np.linalg.solve(hessian, target)
+        within = {i: min(max(step.item(i), least), most) for i, (least, most) in room.items()}
+        outside = {i: end for i, end in within.items() if i not in held and abs(end - step.item(i)) > 1e-12}
+        if not outside or hessian.ndim == 1:
+            step[POWERS] = list(within.values())
             return step
-        held[outside] = within[outside]
+        held |= outside

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, LimitError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
-from logmark._core.frames.columns import Column, as_table
+from logmark._core.frames.columns import Column, Table, as_table
 from logmark._core.frames.dtypes import is_number_matrix
 from logmark._core.parallel import map_chunks, thread_count
-from logmark.prototypes.preprocessing.one_hot import CodedOnce, Encoding, Reader
+from logmark.prototypes.preprocessing.one_hot import MOST_VALUES, CodedOnce, Encoding, Reader
 from logmark.prototypes.preprocessing.weights import Weights, weigh_examples
 
 CHUNK = 4096
@@ -52,12 +52,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             used, labels, weights, class_of = weigh_examples(
                 codes, self.classes_.tolist(), sample_weight, self.class_weight, final=final
             )
-            columns: list[Column] = [CodedOnce(each.name, each.values) for each in table.columns]
-            self.encoding_ = Encoding.of(columns)
             self.n_rows_seen_ = len(labels)
-            self._fit(self._matrix(columns)[used], labels, weights, class_of)
+            self._fit(self._encoded(X, table)[used], labels, weights, class_of)
             self._predictor = self._build_predictor()
         return self
+
+    def _encoded(self, X: Any, table: Table) -> Array:
+        """Learn the encoding, and apply it."""
+        if is_number_matrix(X) and X.size <= MOST_VALUES and not np.isinf(X).any():
+            self.encoding_ = Encoding(table.names, list(range(X.shape[1])), [None] * X.shape[1], {})
+            return for_kernel(X)
+        columns: list[Column] = [CodedOnce(each.name, each.values) for each in table.columns]
+        self.encoding_ = Encoding.of(columns)
+        return self._matrix(columns)
 
     def _check_size(self, rows: int) -> None:
         """Refuse a job that would take too long."""

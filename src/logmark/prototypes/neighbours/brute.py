@@ -1,12 +1,14 @@
 """Brute-force nearest-neighbour search, tiled for SIMD."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array
 from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.preprocessing.matrix import as_matrix
+from logmark.prototypes.preprocessing.matrix import as_matrix, as_rows
 
 # Rows searched together. They lie along the vector lanes, so no minimum is ever taken across lanes.
 TILE = 256
@@ -37,6 +39,7 @@ def _search(
     prototypes by four features stay in registers while a tile of rows streams past.
     """
     width = points.shape[1]
+    scratch = scratch[-np.int64(scratch.ctypes.data) % 64 // 4 :]  # to begin on a cache line
     tile = 4 * TILE  # scratch holds four rows of sums, then the tile, feature by feature
     for start in range(0, len(rows), TILE):
         size = min(TILE, len(rows) - start)
@@ -80,10 +83,10 @@ class BruteForceSearch:
             self.groups[:count] = groups
         self.group_count = max(group_count, int(self.groups.max()) + 1)
 
-    @property
+    @cached_property
     def chunk(self) -> int:
         """How many rows to search at once, so that they stay in cache and the call is short."""
-        most = min(WORK_PER_CALL // self.points.size, 2**17 // max(self.width, self.group_count))
+        most = min(WORK_PER_CALL // self.points.size, 2**17 // max(self.width, 4 * self.group_count))
         return TILE * max(1, most // TILE)
 
     def __call__(self, rows: Array) -> tuple[Array, Array]:
@@ -104,8 +107,7 @@ class BruteForceSearch:
 
     def _fill(self, rows: Array, squared: Array, nearest: Array) -> None:
         scratch = np.zeros((4 + self.points.shape[1]) * TILE + 16, np.float32)
-        aligned = scratch[-scratch.ctypes.data % 64 // 4 :]
-        _search(for_kernel(rows), self.points, self.groups, aligned, squared, nearest)
+        _search(as_rows(rows), self.points, self.groups, scratch, squared, nearest)
 
     def nearest(self, rows: Array) -> Array:
         """Each row's nearest prototype in the first group, for any number of rows."""

@@ -121,7 +121,7 @@ class KDTreeSearch(BruteForceSearch):
             return {}
         return {group: KDTree(points, own) for group, own in members.items()}
 
-    @property
+    @cached_property
     def chunk(self) -> int:
         return max(super().chunk, 1024 if self.trees else 0)
 

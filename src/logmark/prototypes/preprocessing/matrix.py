@@ -7,6 +7,11 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError
 
 
+def as_rows(values: Array) -> Array:
+    """As `for_kernel`, which would take a fifth of the time of predicting one row."""
+    return values if values.dtype == np.float64 and values.flags.carray else for_kernel(values)
+
+
 def as_matrix(name: str, values: ArrayLike, *, missing: bool = False) -> Array:
     """Rows of float64 in the kernels' layout. NaN is allowed only with `missing`."""
     try:

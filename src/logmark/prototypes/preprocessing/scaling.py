@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
+from logmark.prototypes.preprocessing.matrix import as_rows
 
 SAMPLE_ROWS = 20_000
 # A value this many ranges outside the middle 98% does not count towards a feature's range.
@@ -49,10 +50,9 @@ class Scaling:
     fill: Array
 
     def __post_init__(self) -> None:
-        self._middle = np.nan_to_num(self.low / 2 + self.high / 2)
-        self._half = np.nan_to_num(self.high / 2 - self.low / 2)
+        parts = np.array([self.low / 2 + self.high / 2, self.high / 2 - self.low / 2, self.fill])
+        self._middle, self._half, self._fill = np.nan_to_num(parts)
         self._factor = np.divide(0.5, self._half, out=np.zeros(len(self.low)), where=self._half > 1e-300)
-        self._fill = np.nan_to_num(self.fill)
 
     def __getstate__(self) -> dict[str, Array]:
         return {"low": self.low, "high": self.high, "fill": self.fill}
@@ -79,9 +79,13 @@ class Scaling:
             )
         flat = ~(high > low)
         low, high = np.fmin.reduce(usual), np.fmax.reduce(usual)
-        low[flat], high[flat] = np.fmin.reduce(rows[:, flat]), np.fmax.reduce(rows[:, flat])
+        if flat.any():
+            low[flat], high[flat] = np.fmin.reduce(rows[:, flat]), np.fmax.reduce(rows[:, flat])
         fill = ordered[(present - 1) // 2, features] / 2 + ordered[present // 2, features] / 2
-        fill[is_category] = np.nansum(sample[:, is_category], axis=0) / np.maximum(present[is_category], 1)
+        if is_category.any():
+            fill[is_category] = np.nansum(sample[:, is_category], axis=0) / np.maximum(
+                present[is_category], 1
+            )
         return cls(low, high, np.where(present > 0, fill, low))
 
     def widened(self, newer: "Scaling", share: float) -> "Scaling":
@@ -98,7 +102,7 @@ class Scaling:
         scaled = np.empty((len(rows), len(self.low)))
         if rows.shape != scaled.shape:
             raise ValueError(f"Expected {len(self.low)} features, not {rows.shape[1]}.")
-        if _scale(for_kernel(rows), self._middle, self._factor, self._fill, scaled):
+        if _scale(as_rows(rows), self._middle, self._factor, self._fill, scaled):
             raise FloatingPointError
         return scaled
 
