@@ -23,3 +23,8 @@ def counted(number: int, noun: str) -> str:
     """A number with its noun, in the plural where it needs one."""
     plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def titled(reasons: str, name: str | None, own: bool) -> str:
+    """An episode's reasons after its name. One that spread from a similar episode says so."""
+    return f"{name if own else f'Like {name}'}: {reasons}" if name else reasons

@@ -73,8 +73,3 @@ def when(time: int, step: int) -> str:
 
     clock = "" if step >= 86_400e6 else " %H:%M" if step >= 60e6 else " %H:%M:%S"
     return as_datetime(time).strftime(f"%a %Y-%m-%d{clock}")
-
-
-def titled(reasons: str, name: str | None, own: bool) -> str:
-    """An episode's reasons after its name. One that spread from a similar episode says so."""
-    return f"{name if own else f'Like {name}'}: {reasons}" if name else reasons

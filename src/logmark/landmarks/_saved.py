@@ -53,7 +53,7 @@ CLASSES = {
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
     # Checkpoints
     "Alarm": SavedClass("watch.alarms.Alarm", "id start stop rows fields looked"),
-    "Alarms": SavedClass("watch.alarms.Alarms", "told_until open"),
+    "Alarms": SavedClass("watch.alarms.Alarms", "told_until open asked"),
     "EntityState": SavedClass(
         "watch.entity.EntityState",
         "history running learning alarms novelties tests waited patience remembered",

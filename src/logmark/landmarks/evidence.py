@@ -41,6 +41,7 @@ class Evidence:
         frozenset()
     )  # by channel and code: new levels that came before these steps
     only: frozenset[int] | None = None  # the baselines that detectors of one channel search, if not all
+    since: int = 0  # deviations that peak before this step are not sought
 
     @classmethod
     def fit(cls, timeline: Timeline, direction: Direction) -> "Evidence | None":

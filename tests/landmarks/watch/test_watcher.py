@@ -69,14 +69,14 @@ def test_a_lasting_change_is_told_once_and_then_it_is_quiet(log, model, changed)
     assert (change["start"][:10] in ("2023-03-15", "2023-03-16"), change["channels"]) == (True, ["c1"])
     after = [event["start"] for event in of_kind(events, "close") if event["start"] > "2023-03-27"]
     assert after == ["2023-05-10T12:00:00"]
-    assert min(event["score"] for event in of_kind(events, "close")) > 0.9
+    assert min(event["score"] for event in of_kind(events, "close")) > 1
 
 
 def test_a_new_person_is_learned_on_the_way(log, later):
     model = logmark.find(log.head(14 * DAY).with_columns(who=pl.lit("ann")), by="who").model
     events = of_kind(watched(model, lines_of(later.with_columns(who=pl.lit("bob")))), "close")
     assert {(start.isoformat(), "bob") for start in TIMES[1:]} <= {(e["start"], e["entity"]) for e in events}
-    assert sum(event["start"] > at(50).isoformat() for event in events) <= len(TIMES) + 1
+    assert len(events) <= len(TIMES) + 3
 
 
 def test_a_new_place_is_new_only_once():
@@ -99,7 +99,7 @@ def test_a_model_learned_from_labels_is_followed(log, later):
     assert [event["start"][:13] for event in closed] in ([TIMES[0].isoformat()[:13]], ["2023-02-18T17"])
 
 
-def test_it_finds_half_of_what_find_does():
+def test_it_finds_most_of_what_find_does():
     """The rest are storms like several before them."""
     path = ROOT / "examples" / "airports.csv.gz"
     findings = logmark.find(path)
@@ -109,8 +109,8 @@ def test_it_finds_half_of_what_find_does():
     top = [
         (a.isoformat(), b.isoformat()) for a, b in findings.landmarks.head(20).select("start", "end").rows()
     ]
-    assert sum(any(e["start"] < end and e["end"] > start for e in closed) for start, end in top) >= 10
-    assert len(closed) <= 1.6 * findings.count
+    assert sum(any(e["start"] < end and e["end"] > start for e in closed) for start, end in top) >= 16
+    assert len(closed) <= 1.5 * findings.count
 
 
 def test_a_sharp_landmark_opens_at_its_first_step(model, calm):
@@ -175,10 +175,28 @@ def test_daylight_saving_in_a_utc_log_is_one_change():
     model, lines = logmark.find(log.head(42 * 48)).model, lines_of(log.slice(42 * 48))
     events = watched(model, lines)
     assert [event["event"] for event in events] == ["change", "open", "close"]
-    assert events[0]["start"].startswith("2024-04-01T06")
+    assert events[0]["start"] == "2024-03-31T00:00:00"
     assert "an hour earlier" in events[0]["message"]
     assert spans(events) == [span(datetime(2024, 4, 17, 11), 2)]
     assert watched(model, lines, 77) == events
+
+
+def test_a_holiday_after_a_change_of_clocks_is_no_such_change():
+    times = pl.datetime_range(datetime(2024, 2, 5), datetime(2024, 4, 8), "30m", eager=True)
+    working = times.dt.hour().is_between(8, 16) & (times.dt.weekday() < 6) & (times.dt.ordinal_day() != 92)
+    logins = 20 + 200 * working.to_numpy() + np.random.default_rng(0).normal(0, 5, len(times))
+    log = pl.DataFrame({"time": times, "logins": logins.round(1)})
+    events = watched(logmark.find(log.head(42 * 48)).model, log.slice(42 * 48))
+    assert [(event["event"], event["start"][:10]) for event in events] == [
+        (what, "2024-04-01") for what in ("open", "close")
+    ]
+
+
+def test_channels_that_follow_are_one_landmark_but_an_outage_is_its_own(model, calm):
+    calm = planted(planted(calm, at(50), 12, 12), at(50, 4), 3, 9, "c3")
+    assert [start for start, _ in spans(watched(model, calm))] == [at(50).isoformat()]
+    calm = calm.with_columns(c2=pl.when(during(at(50, 8), 1)).then(0).otherwise("c2"))
+    assert [start for start, _ in spans(watched(model, calm))] == [at(50, 8).isoformat(), at(50).isoformat()]
 
 
 def test_a_code_never_seen_is_told_once(tmp_path):

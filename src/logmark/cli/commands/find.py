@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from logmark._core.text import titled
 from logmark.cli.options import Flag, LogOptions
-from logmark.cli.output import say, show_table, titled, when
+from logmark.cli.output import say, show_table, when
 
 if TYPE_CHECKING:
     from logmark.landmarks import Findings

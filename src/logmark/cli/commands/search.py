@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from logmark.cli.output import deliver, say, show_table, titled, when
+from logmark._core.text import titled
+from logmark.cli.output import deliver, say, show_table, when
 from logmark.cli.result_files import keep_as_private_as
 
 if TYPE_CHECKING:

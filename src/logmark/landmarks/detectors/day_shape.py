@@ -40,12 +40,11 @@ def propose(evidence: Evidence) -> list[Candidate]:
         return []
     days, significances = days.on(unusual), significances[:, unusual]
     delays = np.arange(1 - parts // 2, parts // 2 + 1)
-    templates = [days.delayed(delay) if delay else days.other_day_type() for delay in delays]
+    templates = days.delayed(delays)
+    templates[delays == 0] = days.other_day_type()
     # The channels that are off their routine choose the template.
     weights = (significances > significances.max(axis=0, initial=0) / 4) * sizes[:, unusual]
-    fits = np.array([(days.improvement(each) * weights).sum(axis=0) for each in templates]) / weights.sum(
-        axis=0
-    )
+    fits = (days.improvement(templates) * weights).sum(axis=1) / weights.sum(axis=0)
     balance = (
         np.abs(days.residuals.sum(axis=2)) / np.abs(days.residuals).sum(axis=2).clip(1e-9) * weights
     ).sum(axis=0)

@@ -50,8 +50,11 @@ class DailyShapes:
         return self._mean(np.abs(self.residuals))
 
     def improvement(self, profiles: Array) -> Array:
-        """Channels by days: the logarithm of how many times smaller the error is under other profiles."""
-        change = (profiles - self.profiles).astype(np.float32)[:, self.weekdays] * self.seen
+        """Channels by days: the logarithm of how many times smaller the error is under other profiles.
+
+        Several sets of profiles may be stacked.
+        """
+        change = (profiles - self.profiles).astype(np.float32)[..., self.weekdays, :] * self.seen
         own, other = self._mean(self.residuals**2), self._mean((self.residuals - change) ** 2)
         return np.asarray(np.log((own + RIDGE) / (other + RIDGE)))
 
@@ -60,14 +63,14 @@ class DailyShapes:
         means = np.stack([self.profiles[:, kind == DAY_TYPE].mean(axis=1) for kind in (1, 0)], axis=1)
         return np.asarray(means[:, DAY_TYPE])
 
-    def delayed(self, parts: int) -> Array:
-        """The profiles, running so many parts late."""
-        return np.roll(self.profiles.reshape(len(self.profiles), -1), parts, axis=1).reshape(
-            self.profiles.shape
-        )
+    def delayed(self, delays: Array) -> Array:
+        """For each of some numbers of parts, the profiles running so late."""
+        weeks = self.profiles.reshape(len(self.profiles), -1)
+        rolled = weeks.take(np.arange(weeks.shape[1]) - delays[:, None], axis=1, mode="wrap")
+        return rolled.swapaxes(0, 1).reshape(-1, *self.profiles.shape)
 
     def _mean(self, values: Array) -> Array:
-        return np.asarray(values.sum(axis=2) / self._counts)
+        return np.asarray(values.sum(axis=-1) / self._counts)
 
     @cached_property
     def _counts(self) -> Array:

@@ -40,6 +40,7 @@ def _peaks(evidence: "Evidence", most: int) -> tuple[Array, Array]:
         # The pooled energy would dilute an event in one of many channels.
         height: Array = np.zeros(len(level.energy) + 2, np.float32)
         height[1:-1] = np.sqrt(level.energy) + level.largest / 3
+        height[1 : 1 + evidence.since // level.size] = 0
         ends = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:]))
         if len(ends) > most:
             ends = np.sort(ends[np.argpartition(-height[ends + 1], most)[:most]])

@@ -141,7 +141,7 @@ def _scan_level(level: Level, weights: Array, whitening: Array) -> Scanned:
     def scan(start: int, stop: int) -> None:
         _scan(level.blocks, level.span, weights, whitening, start, stop, energy, largest)
 
-    map_chunks(scan, len(energy), 2**16, -1)
+    map_chunks(scan, len(energy), 2**16, -1 if len(energy) > 2**16 else 1)
     return Scanned(energy, largest, level.size, level.span)
 
 

@@ -112,19 +112,24 @@ class LabelModel:
     ) -> tuple[Array, list[tuple[Episode, dict[str, float]]]]:
         """Each step's probability, and the best episodes with their shares by group."""
         odds = self.log_odds(evidence)
-        probabilities, episodes = expit(np.nan_to_num(odds, nan=-np.inf)), list[Episode]()
+        probabilities = expit(np.nan_to_num(odds, nan=-np.inf))
+        if not (episodes := self.episodes(odds, wanted, shortest)):
+            return probabilities, []
+        add_features(episodes, evidence)
+        return probabilities, list(zip(episodes, self._shares(evidence, episodes), strict=True))
+
+    def episodes(self, odds: Array, wanted: int, shortest: int) -> list[Episode]:
+        """From the steps' log-odds, best first: all that stand out, and weaker ones up to `wanted`."""
+        episodes: list[Episode] = []
         for start, stop, peak in decode_episodes(odds, self.event_length, shortest):
-            score = float(probabilities[peak])
+            score = float(expit(odds[peak]))
             stands_out = score >= self.stacker.threshold
             if len(episodes) >= max(wanted, settings.MOST_CANDIDATES * stands_out):
                 break
             episodes.append(
                 Episode(start, stop, [Candidate(LEARNED, start, stop, (), 0.0)], peak, score, stands_out)
             )
-        if not episodes:
-            return probabilities, []
-        _add_features(episodes, evidence)
-        return probabilities, list(zip(episodes, self._shares(evidence, episodes), strict=True))
+        return episodes
 
     def explain(self, evidence: Evidence, episode: Episode) -> list[int]:
         """Indices of the routine's channels that add most to an episode's log-odds; at least one."""
@@ -203,7 +208,7 @@ class LabelModel:
         return "\n".join([*self.notes, setting])
 
 
-def _add_features(episodes: list[Episode], evidence: Evidence) -> None:
+def add_features(episodes: list[Episode], evidence: Evidence) -> None:
     """The ranker's features, by which verdicts compare episodes. No detector vouches for these ones."""
     plain = [
         Episode(each.start, each.stop, [Candidate(deviation.TYPE, each.start, each.stop, (), 0.0, each.peak)])

@@ -8,7 +8,9 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.detectors import silence, stuck
 from logmark.landmarks.landmark_model import LandmarkModel
+from logmark.landmarks.results import LEARNED
 from logmark.logs.schema import Schema
+from logmark.logs.streaming.watermark import NEVER
 from logmark.logs.timeline import HOUR, MINUTE
 
 WHOLE_LOG = -1  # in place of a channel's row
@@ -55,7 +57,7 @@ class Alarm:
 
     @property
     def is_taught(self) -> bool:
-        return self.type == "learned"
+        return self.type == LEARNED
 
     def closes_at(self, stops: Array | int, step: int) -> Array:
         """When it will have been calm for as long as it lasted, within bounds, if it stops at these steps."""
@@ -75,3 +77,4 @@ class Alarm:
 class Alarms:
     told_until: int  # no landmark starts before this step
     open: list[Alarm]
+    asked: int = NEVER  # the step of the last look under a model from labels

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.baseline.robust import filled
+from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.watch.history import slice_steps
 from logmark.landmarks.watch.levels import RunningRoutine
 from logmark.logs.resample.grid import Clock
@@ -23,26 +26,38 @@ ZONES = (
 )
 LATELY = 5  # days
 FITS = 4.0  # times smaller is the squared residual of an episode that the moved clock explains
+PLAIN = 16.0  # squared residuals that it must have explained before that episode too
 
 
-def clock_shift(running: RunningRoutine, found: Residuals, start: int, channels: tuple[int, ...]) -> int:
-    """What to add to the clock, if clocks changed lately and that explains the steps from `start`; else 0."""
-    timeline = found.timeline
+class MovedClock(NamedTuple):
+    shift: int  # what to add to the clock
+    date: int  # on which clocks changed
+    is_sure: bool  # one late morning may as well be a holiday
+
+
+def moved_clock(running: RunningRoutine, found: Residuals, episode: Episode, since: int) -> MovedClock | None:
+    """A recent change of clocks that explains an episode, going by the steps from `since`, which is counted
+    like `Timeline.first`."""
+    timeline, channels = found.timeline, list(episode.members[0].channels)
     for shift, date in _changes(int(timeline.clock[-1] // DAY)) if timeline.step <= HOUR else ():
-        since = min(int(timeline.clock.searchsorted(date * DAY)), start)
-        recent = slice_steps(timeline, timeline.first + since, timeline.first + len(timeline))
-        moved = running.residuals(replace(recent, clock=recent.clock + shift)).values ** 2
-        own, inside = found.values[:, since:] ** 2, (list(channels), slice(start - since, None))
-        if np.nansum(moved) < np.nansum(own) and FITS * np.nansum(moved[inside]) < np.nansum(own[inside]):
-            return shift
-    return 0
+        first = min(max(int(timeline.clock.searchsorted(date * DAY)), since - timeline.first), episode.start)
+        recent = slice_steps(timeline, timeline.first + first, timeline.first + len(timeline))
+        start = episode.start - first
+        moved = filled(running.residuals(replace(recent, clock=recent.clock + shift)).values) ** 2
+        own = filled(found.values[:, first:]) ** 2
+        if moved.sum() < own.sum() and FITS * moved[channels, start:].sum() < own[channels, start:].sum():
+            return MovedClock(shift, date, bool((own - moved)[:, :start].sum() > PLAIN))
+    return None
 
 
-@lru_cache(1024)
 def _changes(today: int) -> list[tuple[int, int]]:
     """Each shift that some zone made in the last days, with its date."""
-    dates = np.arange(today - LATELY, today + 2)
-    if not np.isin(dates.astype("M8[D]").astype("M8[M]").astype(int) % 12 + 1, (3, 4, 9, 10, 11)).any():
-        return []
+    return [each for each in _changes_around(today // 1000) if today - LATELY <= each[1] <= today]
+
+
+@lru_cache(4)
+def _changes_around(thousands: int) -> list[tuple[int, int]]:
+    """Those of a thousand days."""
+    dates = np.arange(1000 * thousands - LATELY, 1000 * thousands + 1001)
     shifts = np.array([np.diff(Clock(zone).offset(dates * DAY)) for zone in ZONES])
     return sorted({(int(shifts[zone, day]), int(dates[day])) for zone, day in np.argwhere(shifts)})

@@ -13,6 +13,7 @@ from logmark._core.arrays import Array
 from logmark._core.text import brief
 from logmark.landmarks import settings
 from logmark.landmarks.evidence import Evidence, Routine
+from logmark.landmarks.scoring.scan_statistic import window_widths
 from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm, Alarms, Setup
 from logmark.landmarks.watch.events import Event, id_of
 from logmark.landmarks.watch.history import History, slice_steps, with_channels
@@ -22,11 +23,10 @@ from logmark.landmarks.watch.tracker import Tracker
 from logmark.landmarks.watch.trailing.flags import Flag, TrailingTests, in_order
 from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
 from logmark.logs.streaming.watermark import NEVER
-from logmark.logs.timeline import DAY, MINUTE, Timeline
+from logmark.logs.timeline import DAY, Timeline
 
 PIECE = 2**15  # steps taken at once
 CHANGED = 2.0  # the mean squared residual of a channel that has changed along with the leading one
-PACE = 15 * MINUTE  # at which a model from labels is asked
 
 
 @dataclass
@@ -139,11 +139,18 @@ class EntityState:
             )
         named = model.feedback and any(each.name for each in model.feedback.verdicts)
         flags, busy = self.tests.scan(found, repeats=bool(model.label_model or named))
+        if model.label_model:
+            from logmark.landmarks.watch.trailing.labels import label_flags
+
+            reach = 2 * int(window_widths(timeline.step, 2**30)[-1]) + self.history.day
+            recent = self.running.residuals(self.history.between(start - reach, stop))
+            evidence = Evidence(recent, model.direction, self.running.calibrations(timeline.step))
+            flags = label_flags(model.label_model, evidence, flags, np.any(list(busy.values()), axis=0))
         counted = setup.new_levels
         firsts = self.novelties.scan(timeline, found.baselines, counted)
         flags += [Flag(at + 1, "novelty", [row], code) for at, row, code in firsts]
         busy = {row: timeline.values[row] > 0 for row in counted} | busy
-        return in_order(flags + self._label_flags(start, stop, setup))[::-1], busy
+        return in_order(flags)[::-1], busy
 
     def _trained_tests(self, evidence: Evidence, setup: Setup) -> TrailingTests:
         """They learn what has happened before from the end of the model's log, and then from the history."""
@@ -162,18 +169,6 @@ class EntityState:
             found.values[evidence.numeric, : max(0, self.remembered - past.first)] = np.nan
             tests.scan(found)
         return tests
-
-    def _label_flags(self, start: int, stop: int, setup: Setup) -> list[Flag]:
-        pace, taught = max(1, PACE // self.history.step), setup.model.label_model
-        if not (taught and self.running and len(steps := np.arange(-(-start // pace) * pace, stop, pace))):
-            return []
-        from logmark.landmarks.watch.trailing.labels import likely
-
-        timeline = self.history.between(start - self.history.day, stop)
-        steps = steps[timeline.observed[steps - timeline.first]]
-        evidence = Evidence(self.running.residuals(timeline), setup.model.direction, {})
-        flagged = steps[likely(taught, evidence, steps - timeline.first)] if len(steps) else steps
-        return [Flag(at + 1, "label", [], pace) for at in flagged.tolist()]
 
     @property
     def _longest(self) -> int:

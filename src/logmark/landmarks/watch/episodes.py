@@ -5,65 +5,52 @@ import numpy as np
 from logmark.landmarks.detectors import DETECTORS, variance
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.ranking.features import EpisodeFeatures
 from logmark.landmarks.ranking.merge import Episode, merge
 from logmark.landmarks.ranking.ranker import default_ranker, score_of
 from logmark.landmarks.ranking.selection import rank, reach_of
-from logmark.landmarks.scoring.extremes import BLOCKS, block_length
 from logmark.landmarks.watch.alarms import FAULTS
-from logmark.logs.timeline import DAY
 
 SENSITIVITY = 0.1  # false alarms a week, by default
-SHARP = 16  # steps; a shorter episode has just begun
-LEAST_Z = 3.0
-UNSEEN = 4.0  # log-odds granted to an episode that has just begun, and asked of one that crept up
+FAINT = 4  # candidates of one detector that are ranked although chance could have made them
+UNSEEN = 4.0  # log-odds granted to a record that has just begun
 
 
-def episodes_since(
-    evidence: Evidence, since: int, until: int, shortest: int, sensitivity: float
-) -> list[Episode]:
-    """Those that are strongest after the step `since` and last beyond the step `until`, best first.
-
-    One stands out by the ranker's odds, or if chance makes fewer like it in a week than its detector's share
-    of the `sensitivity`. A sharp one needs less of both: it has passed a test by records, and most of its
-    evidence is still to come.
-    """
-    for level in evidence.scanned:  # earlier peaks of the scan need not be grown
-        level.energy[: since // level.size] = level.largest[: since // level.size] = 0
-    candidates = [
-        each
-        for detector in DETECTORS.values()
-        for each in detector.propose(evidence)
-        if each.stop > until and each.length >= shortest and not _is_calm(each)
-    ]
+def episodes_at(evidence: Evidence, start: int, stop: int, shortest: int) -> list[Episode]:
+    """Those that overlap some steps, best first."""
+    candidates = []
+    for detector in DETECTORS.values():
+        near = (each for each in detector.propose(evidence) if each.stop > start and each.start < stop)
+        own = (each for each in near if each.length >= shortest and not _is_calm(each))
+        candidates += [each for place, each in enumerate(own) if place < FAINT or each.significance > 0]
     if not (episodes := merge(candidates, evidence)):
         return []
-    ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
-    shift, significance = np.log(SENSITIVITY / sensitivity), -np.log(sensitivity * _weeks(evidence))
-    for each in ranked:
-        sharp = _is_sharp(evidence, each)
-        odds, least = (-UNSEEN, 0) if sharp else (UNSEEN, np.log(len(DETECTORS)))
-        each.stands_out = bool(each.score > score_of(shift + odds)) or any(
-            own.significance > significance + least for own in each.members
-        )
-    return ranked
+    return rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
 
 
-def _is_sharp(evidence: Evidence, episode: Episode) -> bool:
-    """Whether it has just begun, in a numeric channel, and is more than the noise beside a flag."""
-    if episode.type in FAULTS or episode.length > SHARP:
-        return False
-    lead = episode.members[0].channels[0]
-    return lead in evidence.numeric and abs(evidence.strengths(episode.start, episode.stop)[lead]) > LEAST_Z
+def learned_episodes(evidence: Evidence, model: LandmarkModel) -> list[Episode]:
+    """Those of a model from labels that last beyond `evidence.since`, best first."""
+    from logmark.landmarks.supervised.label_model import add_features
+
+    assert model.label_model
+    found = model.label_model.episodes(model.label_model.log_odds(evidence), 1, model.min_steps)
+    episodes = [each for each in found if each.stop > evidence.since]
+    if episodes and model.feedback:
+        add_features(episodes, evidence)
+    return episodes
+
+
+def stands_out(episode: Episode, evidence: Evidence, sensitivity: float, is_record: bool) -> bool:
+    """By the ranker's odds, as in `find` at the default sensitivity.
+
+    A record needs less, if it is in a channel that was flagged: most of its evidence is still to come.
+    """
+    flagged = not set(episode.members[0].channels).isdisjoint(evidence.searched())
+    early = is_record and flagged and episode.type not in FAULTS
+    return bool(episode.score > score_of(np.log(SENSITIVITY / sensitivity) - UNSEEN * early))
 
 
 def _is_calm(candidate: Candidate) -> bool:
     """A calm spell is no alarm, short of being stuck."""
     return candidate.type == variance.TYPE and candidate.detail < 1
-
-
-def _weeks(evidence: Evidence) -> float:
-    """The length of the log that a significance refers to."""
-    per_day = DAY / evidence.timeline.step
-    block = block_length(evidence.calibration("steps", lambda: evidence.steps), per_day)
-    return max(evidence.steps, BLOCKS * block) / per_day / 7

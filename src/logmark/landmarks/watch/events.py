@@ -3,6 +3,7 @@
 import hashlib
 from typing import Any, NamedTuple
 
+from logmark._core.text import titled
 from logmark.landmarks.results import Moment
 from logmark.logs.parsing.datetimes import as_datetime
 
@@ -31,7 +32,7 @@ def id_of(what: str, entity: str | None, step: int) -> str:
 def fields_of(moment: Moment) -> dict[str, Any]:
     times = {key: getattr(moment, key) for key in TIMES}
     told = {"score": round(moment.score, 4), "reasons": moment.reasons, "type": moment.type}
-    return times | told | ({"name": moment.name} if moment.name else {})
+    return times | told | ({"name": moment.name, "name_is_own": moment.name_is_own} if moment.name else {})
 
 
 def skipped(messages: list[str]) -> list[EventDict]:
@@ -43,5 +44,6 @@ def readable(event: EventDict) -> str:
     start, end = ((event.get(key) or "").replace("T", " ").removesuffix(":00") for key in TIMES[:2])
     span = f"{start} to {end.removeprefix(start[:11])}" if end else start
     what = event.get("message") or event["reasons"]
-    text = ": ".join([*(event[key] for key in ("entity", "name") if key in event), what])
+    what = titled(what, event.get("name"), event.get("name_is_own", True))
+    text = f"{event['entity']}: {what}" if "entity" in event else what
     return f"{event['event'].upper():<6} {span}  {' '.join(text.split())}"

@@ -2,44 +2,35 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from logmark.landmarks.detectors import deviation, first_time, silence
-from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.baseline.robust import filled
+from logmark.landmarks.detectors import first_time
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.explain.reasons import describe
 from logmark.landmarks.explain.wording import words
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.ranking.ranker import THRESHOLD
-from logmark.landmarks.results import Moment
-from logmark.landmarks.watch.alarms import FAULTS, WHOLE_LOG, Alarm, Alarms, Setup
-from logmark.landmarks.watch.clock_change import clock_shift
-from logmark.landmarks.watch.episodes import episodes_since
-from logmark.landmarks.watch.events import TIMES, Event, fields_of, id_of
-from logmark.landmarks.watch.history import History
-from logmark.landmarks.watch.levels import RunningRoutine
-from logmark.landmarks.watch.trailing.flags import Flag
-from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
-from logmark.logs.timeline import HOUR
+from logmark.landmarks.results import LEARNED, Moment
+from logmark.landmarks.watch.alarms import FAULTS, WHOLE_LOG, Alarm
+from logmark.landmarks.watch.clock_change import MovedClock, moved_clock
+from logmark.landmarks.watch.episodes import stands_out
+from logmark.landmarks.watch.events import Event, fields_of, id_of
+from logmark.landmarks.watch.looks import Looks, plain_episode, rows_named
+from logmark.landmarks.watch.trailing.flags import FAULT_TESTS, Flag
+from logmark.landmarks.watch.trailing.novelty import COUNTED
+from logmark.logs.timeline import DAY, HOUR
 
 ONSET = 3 * HOUR  # whatever else departs from the routine this soon after a landmark began is part of it
-FEWEST_SEEN = 256  # steps in a look
 WORSE = 1.5  # times as far out as an open landmark has been is a landmark of its own
-STRIKING = 4 * THRESHOLD  # the score that an episode needs if there have been one or two like it
 LAG = 3  # steps; an episode that ended earlier is not what was flagged
 
 
 @dataclass(frozen=True)
-class Tracker:
-    """Steps are counted like `Timeline.first`. A look at `now` sees the steps before it."""
-
-    setup: Setup
-    history: History
-    running: RunningRoutine
-    alarms: Alarms
-    novelties: Novelties
+class Tracker(Looks):
+    """Steps are counted like `Timeline.first`."""
 
     def flagged(self, flag: Flag) -> Iterator[Event]:
         """Look at what a trailing test flagged, unless an open landmark accounts for it."""
@@ -50,32 +41,18 @@ class Tracker:
             self._recognise_faults(flag)
         if self._is_accounted_for(flag):
             return
-        evidence, model = self._evidence(flag.now, flag.reach), self.setup.model
-        first, steps = evidence.timeline.first, len(evidence.timeline)
-        taught = bool(model.label_model) and flag.test != "run"
-        if flag.test != "run" and self._is_more_of_the_same(flag, evidence):
-            return
-        self._discount(evidence, self.alarms.open)
-        since = max(flag.now - flag.reach - 1, self.alarms.told_until, first) - first
-        until = max(since, steps - max(LAG, flag.reach // 16))
-        for episode in self._episodes(evidence, since, until, taught):
-            if not (episode.stands_out or model.feedback) or self._is_open(evidence, episode):
-                continue
-            earliest = flag.now - 2 * flag.reach - self.history.day
-            episode = _from(episode, max(self.alarms.told_until, earliest) - first)
-            moment = self._moment(evidence, episode)
-            least = {"uncommon": STRIKING, "repeat": np.inf}.get(flag.test, 0)
-            if moment.stands_out and (moment.score >= least or taught or moment.name):
-                yield self._clock_changed(evidence, episode) or self._open(
-                    evidence, episode, moment, flag.now
-                )
+        if flag.test == "label":  # such a model is costly to ask, so that is done once in a flag's reach
+            if flag.now < self.alarms.asked + flag.reach:
                 return
+            self.alarms.asked = flag.now
+        if event := self._look(flag):
+            yield event
 
     def review(self, alarm: Alarm, now: int, last: bool = False) -> Iterator[Event]:
         """Find where an open landmark ends, and close it if that was long enough ago, or if `last`."""
         step = self.history.step
-        evidence = self._evidence(now, max(0, now - alarm.start))
-        first, episode = evidence.timeline.first, self._episode_of(alarm, evidence)
+        evidence = self.evidence(now, max(0, now - alarm.start), alarm.rows)
+        first, episode = evidence.timeline.first, self.episode_of(alarm, evidence)
         alarm.stop = max(alarm.stop, first + episode.stop if episode else 0)
         if not last and now < alarm.closes_at(alarm.stop, step):
             alarm.looked = now + ((now - alarm.start) // 4 if alarm.stop == now else 0)
@@ -83,7 +60,7 @@ class Tracker:
         if episode:
             earliest = min(alarm.start, max(self.alarms.told_until, alarm.start - self._onset))
             episode = _from(episode, earliest - first)
-            fields = fields_of(self._moment(evidence, replace(episode, stands_out=True)))
+            fields = fields_of(self.moment(evidence, replace(episode, stands_out=True)))
             alarm.fields = fields | {"score": max(fields["score"], alarm.fields.get("score", 0))}
         if not episode or alarm.start < first:
             steps = np.array([alarm.start, max(alarm.start + 1, min(alarm.stop, now))]) - now + 1
@@ -106,95 +83,58 @@ class Tracker:
                 and not alarm.is_fault
                 and self.history.between(flag.now - 1, flag.now).values[row, 0]
             ):
-                evidence = self._evidence(flag.now, flag.now - alarm.start)
-                if (episode := self._episode_of(alarm, evidence)) and episode.type in FAULTS:
-                    alarm.fields = fields_of(self._moment(evidence, episode))
+                evidence = self.evidence(flag.now, flag.now - alarm.start, alarm.rows)
+                if (episode := self.episode_of(alarm, evidence)) and episode.type in FAULTS:
+                    alarm.fields = fields_of(self.moment(evidence, episode))
+
+    def _look(self, flag: Flag) -> Event | None:
+        evidence, told = self.evidence(flag.now, flag.reach, flag.rows), self.alarms.told_until
+        first, steps = evidence.timeline.first, len(evidence.timeline)
+        self.discount(evidence, self.alarms.open)
+        evidence = replace(evidence, since=max(flag.now - flag.reach - 1, told, first) - first)
+        lately = evidence.since if flag.test == "missed" else steps - max(LAG, flag.reach // 16)
+        # A wide average may only be echoing a landmark that has been told.
+        is_record = flag.test == "record" and flag.now - flag.reach >= told
+        for episode in self.episodes(evidence, max(evidence.since, lately), steps, flag.test == "label"):
+            if episode.type != LEARNED:
+                episode.stands_out = stands_out(episode, evidence, self.setup.sensitivity, is_record)
+            if not (episode.stands_out or self.setup.model.feedback) or self._is_open(evidence, episode):
+                continue
+            episode = _from(episode, max(told, flag.now - 2 * flag.reach - self.history.day) - first)
+            moment = self.moment(evidence, episode)
+            if not moment.stands_out or (flag.test == "repeat" and not moment.name):
+                continue
+            if moved := moved_clock(self.running, evidence.residuals, episode, told):
+                return self._follow_clock(evidence, episode, moved) if moved.is_sure else None
+            return self._open(evidence, episode, moment, flag.now)
+        return None
 
     def _is_accounted_for(self, flag: Flag) -> bool:
-        """A landmark that has just begun takes in the channels that follow it."""
-        rows, taken = flag.rows, {row for each in self.alarms.open for row in each.rows}
-        for alarm in self.alarms.open:
-            young = not alarm.is_fault and (flag.now - alarm.start <= self._onset or alarm.is_taught)
-            if young and flag.test != "run":
-                alarm.rows += [row for row in rows if row not in taken]
-                return True
-            if flag.test == "run":
-                rows = [row for row in rows if row not in alarm.rows]
-        return flag.test == "run" and not rows
+        """Whether a flag belongs to an open landmark, which then takes in its channels."""
+        alarms, began = self.alarms.open, flag.now - flag.reach
+        if flag.test in FAULT_TESTS:  # a fault that comes later is told, unless it is in the leading channel
+            own = [each.rows[: None if began <= each.start + self._onset else 1] for each in alarms]
+            return set(flag.rows) <= set(chain(*own))
+        if home := next((each for each in alarms if self._takes_in(each, flag)), None):
+            home.rows += [row for row in flag.rows if not any(row in each.rows for each in alarms)]
+        return bool(home)
 
-    def _evidence(self, now: int, reach: int) -> Evidence:
-        seen = min(max(self.history.day, FEWEST_SEEN) + 2 * reach, self.history.kept)
-        timeline = self.history.between(now - seen, now)
-        met = [
-            (timeline.channels[row].name, code)
-            for (row, code), at in self.novelties.seen.items()
-            if at < timeline.first
-        ]
-        calibrations = self.running.calibrations(timeline.step)
-        return Evidence(
-            self.running.residuals(timeline), self.setup.model.direction, calibrations, frozenset(met)
-        )
-
-    def _episodes(self, evidence: Evidence, since: int, until: int, taught: bool) -> list[Episode]:
-        model = self.setup.model
-        if np.isnan(evidence.residuals.values).all():
-            return []
-        if taught and model.label_model:
-            return [
-                each
-                for each, _ in model.label_model.apply(evidence, 1, model.min_steps)[1]
-                if each.stop > since
-            ]
-        return episodes_since(evidence, since, until, model.min_steps, self.setup.sensitivity)
-
-    def _episode_of(self, alarm: Alarm, evidence: Evidence) -> Episode | None:
-        """The best episode where an open landmark lies, without the channels of the others."""
-        found, first = evidence.residuals, evidence.timeline.first
-        if alarm.rows[0] not in (*found.rows, WHOLE_LOG):
-            return None
-        others = [row for each in self.alarms.open for row in each.rows if row not in alarm.rows]
-        hidden = np.isin(found.rows, others)
-        found.values[hidden] = found.despiked[hidden] = np.nan
-        self._discount(evidence, [each for each in self.alarms.open if each.start < alarm.start])
-        start, stop, silent = max(alarm.start - first, 0), alarm.stop - first, alarm.type == silence.TYPE
-        matches = [
-            each
-            for each in self._episodes(evidence, start, start, alarm.is_taught)
-            if each.start < stop
-            and (each.type == silence.TYPE) == silent
-            and _concerns(evidence, each, alarm.rows)
-        ]
-        if matches:  # a short episode inside a long landmark is not that landmark
-            return max(
-                matches, key=lambda each: 2 * (min(each.stop, stop) - max(each.start, start)) >= stop - start
-            )
-        # A landmark from an older checkpoint has not been described yet.
-        return None if alarm.fields else _plain(deviation.TYPE, start, stop, ())
-
-    def _is_more_of_the_same(self, flag: Flag, evidence: Evidence) -> bool:
-        """Whether each flagged channel is in an open landmark, and hardly further out than before."""
-        found, same = evidence.residuals, set()
-        for alarm in self.alarms.open:
-            start, recent = max(alarm.start - found.timeline.first, 0), -flag.reach - LAG
-            for row in set(flag.rows) & set(alarm.rows):
-                sizes = np.nan_to_num(np.abs(found.values[found.rows.index(row), start:]))
-                same |= {row} if sizes[recent:].max() < WORSE * sizes[:recent].max(initial=0) else set()
-        return bool(same) and same == set(flag.rows)
-
-    def _discount(self, evidence: Evidence, alarms: list[Alarm]) -> None:
-        """Take each landmark's level off its channels, so that what happens on top of it is seen."""
-        found = evidence.residuals
-        for alarm in alarms:
-            start = max(alarm.start - found.timeline.first, 0)
-            for index in np.flatnonzero(np.isin(found.rows, alarm.rows)):
-                own = found.despiked[index, start:]
-                if len(held := own[~np.isnan(own)]):
-                    level = np.median(held)
-                    for each in found.values[index, start:], own:
-                        each -= each.clip(min(level, 0), max(level, 0))
+    def _takes_in(self, alarm: Alarm, flag: Flag) -> bool:
+        """All that comes at its onset. Later, what is hardly further out than it has been: on its own
+        channels, or during its first day on any."""
+        age = flag.now - alarm.start
+        if not alarm.is_fault and (age <= self._onset or alarm.is_taught):
+            return True
+        young = age <= self.history.day and not alarm.is_fault
+        if not (flag.rows and (young or set(flag.rows) <= set(alarm.rows))):
+            return False
+        found = self.running.residuals(self.history.between(alarm.start, flag.now))
+        sizes, recent = filled(np.abs(found.values)), -min(flag.reach + LAG, age // 2)
+        before = sizes[np.isin(found.rows, alarm.rows), :recent].max(initial=0)
+        return bool(sizes[np.isin(found.rows, flag.rows), recent:].max(initial=0) < WORSE * before)
 
     def _is_open(self, evidence: Evidence, episode: Episode) -> bool:
-        start, rows = evidence.timeline.first + episode.start, _rows(evidence, episode)
+        start, rows = evidence.timeline.first + episode.start, rows_named(evidence, episode)
         return any(
             start <= (alarm.stop if alarm.is_fault else alarm.start + self._onset)
             and set(rows[:1]) <= set(alarm.rows)
@@ -222,28 +162,26 @@ class Tracker:
                 start, flag.now, [row], fields | {"reasons": reasons, "type": first_time.TYPE}, flag.now
             )
             return
-        evidence = self._evidence(flag.now, 1)
+        evidence = self.evidence(flag.now, 1, flag.rows)
         steps, index = len(evidence.timeline), evidence.residuals.rows.index(row)
-        episode = _plain(first_time.TYPE, steps - 1, steps, (index,))
-        if (moment := self._moment(evidence, episode)).stands_out:
+        episode = plain_episode(first_time.TYPE, steps - 1, steps, (index,))
+        if (moment := self.moment(evidence, episode)).stands_out:
             yield self._open(evidence, episode, moment, flag.now)
 
-    def _clock_changed(self, evidence: Evidence, episode: Episode) -> Event | None:
-        timeline, channels = evidence.timeline, episode.members[0].channels
-        if not (shift := clock_shift(self.running, evidence.residuals, episode.start, channels)):
-            return None
-        now, way = timeline.first + len(timeline), "earlier" if shift > 0 else "later"
+    def _follow_clock(self, evidence: Evidence, episode: Episode, moved: MovedClock) -> Event:
+        timeline, way = evidence.timeline, "earlier" if moved.shift > 0 else "later"
+        now = timeline.first + len(timeline)
         fields = {
-            "start": int(timeline.clock[episode.start]) - self.history.shift,
-            "channels": [evidence.residuals.baselines[index].name for index in channels],
+            "start": moved.date * DAY,
+            "channels": [evidence.residuals.baselines[index].name for index in episode.members[0].channels],
             "message": f"The routine now runs an hour {way}, as daylight saving began or ended.",
         }
-        self.history.move_clock(now, shift)
+        self.history.move_clock(now, moved.shift)
         self.alarms.told_until = now
-        return Event("change", id_of("change", timeline.entity, timeline.first + episode.start), now, fields)
+        return Event("change", id_of("clock", timeline.entity, moved.date), now, fields)
 
     def _open(self, evidence: Evidence, episode: Episode, moment: Moment, now: int) -> Event:
-        timeline, rows = evidence.timeline, _rows(evidence, episode)
+        timeline, rows = evidence.timeline, rows_named(evidence, episode)
         named = [] if WHOLE_LOG in rows else [timeline.channels.index(each.channel) for each in moment.clues]
         start, stop = timeline.first + episode.start, timeline.first + episode.stop
         return self._raise(start, stop, list(dict.fromkeys(rows + named)), fields_of(moment), now)
@@ -254,34 +192,8 @@ class Tracker:
         self.alarms.open.append(Alarm(key, start, stop, rows, fields, now))
         return Event("open", key, now, fields | {"end": None})
 
-    def _moment(self, evidence: Evidence, episode: Episode) -> Moment:
-        model = self.setup.model
-        taught = model.label_model if episode.type == "learned" else None
-        moment = describe(evidence, episode, taught.explain(evidence, episode) if taught else ())
-        moment = replace(moment, **{key: getattr(moment, key) - self.history.shift for key in TIMES})
-        if model.feedback:
-            model.feedback.apply([moment])
-        return moment
-
-
-def _plain(kind: str, start: int, stop: int, channels: tuple[int, ...]) -> Episode:
-    return Episode(
-        start, stop, [Candidate(kind, start, stop, channels, 0.0, alone=True)], start, THRESHOLD, True
-    )
-
 
 def _from(episode: Episode, start: int) -> Episode:
     """Without the steps before `start`, which have been told."""
     start = min(max(episode.start, start), episode.stop - 1)
     return replace(episode, start=start, peak=max(episode.peak, start))
-
-
-def _rows(evidence: Evidence, episode: Episode) -> list[int]:
-    """The channels that an episode's detector names; none under labels."""
-    rows = [evidence.residuals.rows[index] for index in episode.members[0].channels]
-    return rows or [WHOLE_LOG] * (episode.type == silence.TYPE)
-
-
-def _concerns(evidence: Evidence, episode: Episode, rows: list[int]) -> bool:
-    named = _rows(evidence, episode)
-    return not named or not set(named).isdisjoint(rows)

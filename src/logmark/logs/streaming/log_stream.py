@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ class LogStream:
     def _advance(self, new: list[str], closing: bool) -> tuple[list[Timeline], list[str]]:
         lines = NumberedLines(
             [*(number for number, _ in self._waiting), *range(self.count + 1, self.count + 1 + len(new))],
-            [*(text for _, text in self._waiting), *(line.strip("\r\n\ufeff") for line in new)],
+            [*(text for _, text in self._waiting), *map(str.strip, new, repeat("\r\n\ufeff"))],
         )
         if self._format is None:
             if (found := find_format(lines.texts, self.schema, self.options, closing)) is None:

@@ -55,6 +55,9 @@ class EntityBuffer:
     def sift(self, index: Array, step: int, closing: bool) -> tuple[dict[int, str], int]:
         """The rows to skip and why, and the first row that must wait for later ones to confirm its time."""
         skipped: dict[int, str] = {}
+        moves = np.diff(index, prepend=NEVER if self.next is None else self.next)
+        if ((moves >= 0) & (moves <= 2)).all():
+            return skipped, len(index)
         latest, steps, day = self.next, index.tolist(), max(100, DAY // step)
         for at, own in enumerate(steps):
             if latest is not None and own <= latest + 2:

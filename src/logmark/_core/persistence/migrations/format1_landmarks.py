@@ -94,7 +94,9 @@ def _entity_state(record: Record) -> Record:
             learned=learned | dict.fromkeys(since, 0),
             since=since,
         ),
-        alarms=_part("Alarms", told_until=max(first, lookout["closed"], lookout["since"]), open=alarms),
+        alarms=_part(
+            "Alarms", told_until=max(first, lookout["closed"], lookout["since"]), open=alarms, asked=first
+        ),
         novelties=_part("Novelties", seen=met, told={}),
         tests=None,
         waited=0,

@@ -1,7 +1,7 @@
 """The trailing tests together: the steps at which to look, and those at which something is still going on."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from logmark.landmarks.watch.alarms import WHOLE_LOG
 from logmark.landmarks.watch.trailing.records import NEWS, REPEAT, UNCOMMON, Records
 from logmark.landmarks.watch.trailing.run_lengths import RunLengths
 
-Test = Literal["novelty", "run", "record", "uncommon", "repeat", "label"]
-ORDER: tuple[Test, ...] = ("novelty", "run", "record", "uncommon", "repeat", "label")  # within a step
+Test = Literal["novelty", "run", "missed", "record", "uncommon", "repeat", "label"]
+ORDER = get_args(Test)  # within a step
+FAULT_TESTS = ("run", "missed")  # of what no repeat excuses
 
 
 class Flag(NamedTuple):
@@ -35,7 +36,10 @@ class TrailingTests:
 
     def scan(self, found: Residuals, repeats: bool = False) -> tuple[list[Flag], dict[int, Array]]:
         """The flags of the next steps, and by row whether something is going on at each."""
-        (grades, widths, far), (runs, busy) = self.records.scan(found), self.runs.scan(found)
+        (grades, widths, far), (runs, busy) = (
+            self.records.scan(found, self.sensitivity),
+            self.runs.scan(found),
+        )
         busy[:-1] |= far
         rows, flags = np.array([*found.rows, WHOLE_LOG]), []
         tables: dict[Test, Array] = {

@@ -14,19 +14,21 @@ from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.baseline.trend import winsorised
+from logmark.landmarks.detectors.record import TAIL
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.scoring.scan_statistic import window_widths
+from logmark.landmarks.watch.history import KEPT_DAYS
 from logmark.logs.timeline import DAY
 
-REPEATS = 3  # peaks that are remembered
-RECORD = 1.15  # times the highest of them is news,
-RARE = 2.0  # and so is this many times the lowest
+REPEATS = 3  # peaks that make a thing usual
+MOST_PEAKS = 64  # that are remembered
+CLEARLY = 1.15  # times the last of those is more than a repeat
 RISE = 1.2  # by which an excursion must grow to be flagged again
 CALM = 4  # steps far below its peak, after which an excursion is over
-WINDOWS = 64  # a wide average counts once it has seen as many windows as it is wide, or so many
 YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
 SLOWER = 2  # jitter is measured against its own average this many widths on
-RESIDUAL, VALUE, JITTER = range(3)  # what is averaged; jitter is the absolute change of the residual
+KINDS = 3
+RESIDUAL, VALUE, JITTER = range(KINDS)  # what is averaged; jitter is the absolute change of the residual
 REPEAT, UNCOMMON, NEWS = 1, 2, 3  # grades of a flag; an uncommon peak passes the lowest of those remembered
 PEAK, FLAGGED, QUIET = range(3)  # of an excursion: its height, that when last flagged, and its calm steps
 
@@ -59,23 +61,39 @@ class Records:
         floors[:, : 1 if evidence.direction == "both" else None, JITTER] = np.inf
         floors[[bool(each.rarity) for each in baselines], :, VALUE:] = np.inf
         means = np.zeros((len(baselines), len(widths) + SLOWER, 3))
-        peaks, excursions = np.zeros((*floors.shape, REPEATS)), np.zeros((*floors.shape, 3))
+        kept = max(REPEATS, _bar(len(baselines), sensitivity)[0])
+        peaks, excursions = np.zeros((*floors.shape, kept)), np.zeros((*floors.shape, 3))
         return cls(floors, peaks, excursions, means, np.zeros((len(baselines), 5)))
 
-    def scan(self, found: Residuals) -> tuple[Array, Array, Array]:
+    def scan(self, found: Residuals, sensitivity: float) -> tuple[Array, Array, Array]:
         """Channels by steps: a flag's grade or 0, its width, and whether a short average is far out."""
         grade, reach, busy = (np.zeros(found.values.shape, kind) for kind in (np.uint8, np.int32, bool))
+        bar = _bar(len(found.baselines), sensitivity)
         for index, each in enumerate(found.baselines):
             residuals = found.values[index] * each.unflooring.astype(np.float32).take(found.calendar.slot)
             values = for_kernel((found.observed(index) - each.origin) / each.noise)
-            _scan(residuals, values, *(own[index] for own in (*vars(self).values(), grade, reach, busy)))
+            _scan(
+                residuals, values, *bar, *(own[index] for own in (*vars(self).values(), grade, reach, busy))
+            )
         return grade, reach, busy
+
+
+def _bar(channels: int, sensitivity: float) -> tuple[int, float]:
+    """A record is what passes the earlier peak of this rank by this factor.
+
+    Whatever the noise, each kind of average passes the kth highest peak of the history k times in as long
+    again. Where the sensitivity allows less than once, the highest is raised as a power-law tail has it.
+    """
+    allowed = sensitivity * KEPT_DAYS / 7 / (2 * channels)
+    return min(max(int(allowed / KINDS), 1), MOST_PEAKS), float(max(allowed**-TAIL, 1))
 
 
 @kernel(allocates=False)
 def _scan(
     residuals: Array,  # steps
     values: Array,  # steps
+    rank: int,  # this and the next: as `_bar` gives them
+    margin: float,
     floors: Array,  # this and the next four: one channel's part of `Records`
     peaks: Array,
     excursions: Array,
@@ -91,16 +109,15 @@ def _scan(
         _update(means, recent, np.float64(residuals[t]), values[t])
         for w in range(len(floors)):
             width = 1 << 2 * w
-            for kind in range(3):
+            for kind in range(KINDS):
                 mean = means[w, kind] - means[w + SLOWER, kind] if kind == JITTER else means[w, kind]
                 for side in range(2):
                     height, floor = mean if side else -mean, floors[w, kind, side]
                     if (height < floor and not excursions[w, kind, side, PEAK]) or recent[4] < width:
                         continue
                     own = excursions[w, kind, side]
-                    news = _follow(own, peaks[w, kind, side], height, floor)
+                    news = _follow(own, peaks[w, kind, side], height, floor, rank, margin)
                     busy[t] |= w <= 1 and kind == RESIDUAL and height > max(floor, own[PEAK] / 2)
-                    news = news if w <= 2 or recent[4] >= WINDOWS * width else min(news, REPEAT)
                     news = REPEAT if news == UNCOMMON and kind != RESIDUAL else news
                     if news and news >= grade[t]:
                         grade[t], reach[t] = news, width
@@ -125,7 +142,7 @@ def _update(means: Array, recent: Array, residual: float, value: float) -> None:
 
 
 @kernel(inline=True)
-def _follow(excursion: Array, peaks: Array, height: float, floor: float) -> int:
+def _follow(excursion: Array, peaks: Array, height: float, floor: float, rank: int, margin: float) -> int:
     """Take one step of an excursion. Returns its grade if it has risen, or become news, and else 0."""
     if height < max(floor, excursion[PEAK] / 2) / 2:
         excursion[QUIET] += 1
@@ -134,10 +151,10 @@ def _follow(excursion: Array, peaks: Array, height: float, floor: float) -> int:
             excursion[PEAK] = excursion[FLAGGED] = excursion[QUIET] = 0
         return 0
     excursion[PEAK], excursion[QUIET] = max(excursion[PEAK], height), 0
-    limit = max(floor, min(RECORD * peaks[-1], RARE * max(peaks[0], floor)))
+    limit = max(floor, margin * peaks[-rank])
     if height > max(floor, RISE * excursion[FLAGGED]) or height > limit >= excursion[FLAGGED]:
         excursion[FLAGGED] = height
-        return NEWS if height > limit else UNCOMMON if height > RECORD * max(peaks[0], floor) else REPEAT
+        return NEWS if height > limit else UNCOMMON if height > CLEARLY * max(peaks[0], floor) else REPEAT
     return 0
 
 

@@ -171,7 +171,7 @@ class DelimitedText(LineFormat):
             self.native.append("text" if kind == "text" or is_code(column.head(HEAD_LINES)) else kind)
 
     def row_lengths(self, lines: list[str], final: bool) -> list[int]:
-        if not any('"' in line for line in lines):
+        if '"' not in "".join(lines):
             return [1] * len(lines)
         lengths, at = [], 0
         while at < len(lines) and (length := self._row_length(lines, at, final)):

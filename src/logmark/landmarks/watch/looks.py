@@ -1,0 +1,118 @@
+"""Looks at one entity's recent steps: their evidence, their episodes, and how those are told."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logmark.landmarks.detectors import deviation, silence
+from logmark.landmarks.detectors.candidate import Candidate
+from logmark.landmarks.evidence import Evidence
+from logmark.landmarks.explain.reasons import describe
+from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.ranking.ranker import THRESHOLD
+from logmark.landmarks.results import LEARNED, Moment
+from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm, Alarms, Setup
+from logmark.landmarks.watch.episodes import episodes_at, learned_episodes
+from logmark.landmarks.watch.events import TIMES
+from logmark.landmarks.watch.history import History
+from logmark.landmarks.watch.levels import RunningRoutine
+from logmark.landmarks.watch.trailing.novelty import Novelties
+
+FEWEST_SEEN = 256  # steps in a look
+
+
+@dataclass(frozen=True)
+class Looks:
+    """A look at the step `now`, counted like `Timeline.first`, sees the steps before it."""
+
+    setup: Setup
+    history: History
+    running: RunningRoutine
+    alarms: Alarms
+    novelties: Novelties
+
+    def evidence(self, now: int, reach: int, rows: list[int]) -> Evidence:
+        """The last day or so. Detectors of one channel search only `rows`."""
+        seen = min(max(self.history.day, FEWEST_SEEN) + 2 * reach, self.history.kept)
+        timeline = self.history.between(now - seen, now)
+        met = [
+            (timeline.channels[row].name, code)
+            for (row, code), at in self.novelties.seen.items()
+            if at < timeline.first
+        ]
+        found, calibrations = self.running.residuals(timeline), self.running.calibrations(timeline.step)
+        only = frozenset(index for index, row in enumerate(found.rows) if row in rows) if rows else None
+        return Evidence(found, self.setup.model.direction, calibrations, frozenset(met), only)
+
+    def episodes(self, evidence: Evidence, start: int, stop: int, taught: bool) -> list[Episode]:
+        if np.isnan(evidence.residuals.values).all():
+            return []
+        model = self.setup.model
+        return (
+            learned_episodes(evidence, model)
+            if taught
+            else episodes_at(evidence, start, stop, model.min_steps)
+        )
+
+    def episode_of(self, alarm: Alarm, evidence: Evidence) -> Episode | None:
+        """The best episode where an open landmark lies, without the channels of the others."""
+        found, first = evidence.residuals, evidence.timeline.first
+        if alarm.rows[0] not in (*found.rows, WHOLE_LOG):
+            return None
+        others = [row for each in self.alarms.open for row in each.rows if row not in alarm.rows]
+        hidden = np.isin(found.rows, others)
+        found.values[hidden] = found.despiked[hidden] = np.nan
+        self.discount(evidence, [each for each in self.alarms.open if each.start < alarm.start])
+        start, stop, silent = max(alarm.start - first, 0), alarm.stop - first, alarm.type == silence.TYPE
+        matches = [
+            each
+            for each in self.episodes(replace(evidence, since=start), start, stop, alarm.is_taught)
+            if (each.type == silence.TYPE) == silent and _concerns(evidence, each, alarm.rows)
+        ]
+        if matches:  # a short episode inside a long landmark is not that landmark
+            return max(
+                matches, key=lambda each: 2 * (min(each.stop, stop) - max(each.start, start)) >= stop - start
+            )
+        # A landmark from an older checkpoint has not been described yet.
+        return None if alarm.fields else plain_episode(deviation.TYPE, start, stop, ())
+
+    def discount(self, evidence: Evidence, alarms: list[Alarm]) -> None:
+        """Take each landmark's level off its channels, so that what happens on top of it is seen."""
+        found = evidence.residuals
+        for alarm in alarms:
+            start = max(alarm.start - found.timeline.first, 0)
+            for index in np.flatnonzero(np.isin(found.rows, alarm.rows)):
+                own = found.despiked[index, start:]
+                if len(held := own[~np.isnan(own)]):
+                    level = np.median(held)
+                    for each in found.values[index, start:], own:
+                        each -= each.clip(min(level, 0), max(level, 0))
+
+    def moment(self, evidence: Evidence, episode: Episode) -> Moment:
+        model = self.setup.model
+        taught = model.label_model if episode.type == LEARNED else None
+        moment = describe(evidence, episode, taught.explain(evidence, episode) if taught else ())
+        moment = replace(moment, **{key: getattr(moment, key) - self.history.shift for key in TIMES})
+        if model.feedback:
+            from logmark.landmarks.feedback.verdicts import mark_own_names
+
+            model.feedback.apply([moment])
+            mark_own_names([moment], model.feedback.verdicts)
+        return moment
+
+
+def plain_episode(kind: str, start: int, stop: int, channels: tuple[int, ...]) -> Episode:
+    return Episode(
+        start, stop, [Candidate(kind, start, stop, channels, 0.0, alone=True)], start, THRESHOLD, True
+    )
+
+
+def rows_named(evidence: Evidence, episode: Episode) -> list[int]:
+    """The channels that an episode's detector names; none under labels."""
+    rows = [evidence.residuals.rows[index] for index in episode.members[0].channels]
+    return rows or [WHOLE_LOG] * (episode.type == silence.TYPE)
+
+
+def _concerns(evidence: Evidence, episode: Episode, rows: list[int]) -> bool:
+    named = rows_named(evidence, episode)
+    return not named or not set(named).isdisjoint(rows)
