@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks.explain.wording import name_and_unit, words
 from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import LOG_SILENCE, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.landmarks.search.index import EpisodeIndex
-from logmark.landmarks.search.lexicon import NumberedSign, build_lexicon
+from logmark.landmarks.search.lexicon import build_lexicon
 from logmark.logs.timeline import Channel
 from logmark.report.downsample import score_tracks
 from logmark.report.packing import as_text, pack_charts
@@ -39,9 +40,16 @@ class DrawnChannels:
 
     def table(self) -> list[dict[str, Any]]:
         return [
-            {"name": each.name, "kind": each.kind, "unit": each.unit, "levels": _levels(each, lines)}
+            {"title": _title(each), "kind": each.kind, "levels": _levels(each, lines)}
             for each, (_, lines) in self.drawn.items()
         ]
+
+
+def _title(channel: Channel) -> str:
+    if channel.kind != "measurement":
+        return words(channel.name) + (f" ({channel.unit})" if channel.unit else "")
+    name, unit = name_and_unit(channel)
+    return f"{name} ({unit.strip()})" if unit else name
 
 
 def _levels(channel: Channel, lines: list[Array]) -> dict[int, str] | None:
@@ -61,7 +69,7 @@ def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     ranks, ordered = {moment.rank for moment in kept}, in_fixed_order(findings.moments)
     curves = [reason.curve for moment in ordered if moment.rank in drawn for reason in moment.clues]
     weeks = _weeks(findings.weeks, kept, room * WEEK_BYTES)
-    lexicon, signs = build_lexicon(EpisodeIndex.of(findings), ranks)
+    lexicon, terms = build_lexicon(EpisodeIndex.of(findings), ranks)
     untaught = in_fixed_order(findings.untaught) or ordered
     # A byte tells apart about a hundred levels.
     precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"
@@ -75,7 +83,7 @@ def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
         "ranking": build_ranking(findings, ranks),
         "lexicon": lexicon,
         "moments": [
-            _card(number, m, untaught[number].score, signs[m.rank], channels if m.rank in drawn else None)
+            _card(number, m, untaught[number].score, terms[m.rank], channels if m.rank in drawn else None)
             for number, m in enumerate(ordered)
             if m.rank in ranks
         ],
@@ -124,7 +132,13 @@ def _by_priority(moments: Sequence[Moment]) -> list[Moment]:
 
 
 def _card_bytes(moment: Moment) -> int:
-    texts = moment.reasons, moment.entity, moment.name, moment.context
+    texts = (
+        moment.reasons,
+        moment.entity,
+        moment.name,
+        moment.context,
+        moment.context,
+    )  # and again as its words
     text = "".join([*filter(None, texts), *islice(moment.shares, MOST_SHARES)])
     return 230 + 30 * len(moment.route) + len(text.encode()) + 5 * text.count("<")
 
@@ -134,7 +148,7 @@ def _curve_bytes(moment: Moment) -> int:
 
 
 def _card(
-    number: int, moment: Moment, untaught: float, signs: list[NumberedSign], channels: DrawnChannels | None
+    number: int, moment: Moment, untaught: float, terms: list[int], channels: DrawnChannels | None
 ) -> tuple[Any, ...]:
     """What no verdict changes, in the order that `data.js` names. Without `channels`, it has no curves."""
     shares = islice(moment.shares.items(), MOST_SHARES)
@@ -148,7 +162,7 @@ def _card(
         [(group, round(100 * share)) for group, share in shares if share >= 0.005],
         moment.type,
         moment.context,
-        signs,
+        terms,
         moment.route,
         [_reason(reason, channels) for reason in moment.clues] if channels else (),
     )

@@ -71,7 +71,15 @@ QUERIES = {
     "low noise": [3],
     "noise low": [3],
     "noise high people": [1],
+    "people high noise low": [],
+    "people low noise": [],
+    "lots of people": [1, 5],
+    "unusual noise": [1, 2, 3],
     "cold": [4],
+    "more cold": [4],
+    "less cold": [],
+    "less loud": [3],
+    "cold room": [4],
     "hot": [],
     "people in": [1, 6],
     "people out": [5],
@@ -152,6 +160,16 @@ def test_names_in_any_spelling_and_names_that_are_times():
     made = findings([moment(10, noise=5, name="Sunday afternoon at McDonald's Café"), moment(17, heat=5)])
     assert ranks(logmark.search(made, "sunday afternoon")) == [1, 2]
     assert [ranks(logmark.search(made, word)) for word in ("mcdonalds", "donald", "CAFE")] == [[1]] * 3
+
+
+def test_no_data_finds_silences_and_is_no_negation():
+    silent, unheard = moment(4, heat=5), moment(5, noise=5)
+    for each in silent, unheard:
+        each.clues = [replace(each.clues[0], type="silence")]
+    made = findings([silent, unheard, moment(6, heat=5)])
+    assert ranks(logmark.search(made, "no data")) == [1, 2]
+    assert ranks(logmark.search(made, "no data from temperature")) == [1]
+    assert ranks(logmark.search(made, "no temperature")) == [2]
 
 
 def test_a_hit_says_what_it_matched_on_if_its_reasons_do_not(command, tmp_path):

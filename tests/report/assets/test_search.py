@@ -8,7 +8,7 @@ import pytest
 import logmark
 from benchmarks.workspace import ROOT
 from logmark.landmarks.results import Curve
-from logmark.landmarks.search import parser, time_terms, vocabulary
+from logmark.landmarks.search import terms, time_terms, vocabulary
 from logmark.landmarks.search.index import EpisodeIndex
 from logmark.landmarks.similarity.clustering import cluster_moments
 from tests.landmarks import moments as made
@@ -23,6 +23,7 @@ ANSWERS = """(queries) => queries.map((text) => {
   return queryError ? null : shown.map((moment) => moment.rank);
 })"""
 REPORTED = ["fog in december", "saturday evening", "rain", "2013-02-09", "ann", "anna", "анна", "STRASSE"]
+REPORTED += ["heavy fog", "no data", "no data from wind", "cancelled low visibility", "little rain"]
 ODD = ["constructor", "__proto__", "(.*", "+", "or", "not", "2013-02-30", "3.4.2013", "3/4/2013", "13/4/2013"]
 
 
@@ -31,20 +32,22 @@ def generated(index, count):
     rng, known = random.Random(0), vocabulary.Vocabulary(index)
     starts = index.episodes["start"].to_list()
     forms = ["%Y-%m-%d", "%Y-%m", "%Y", "%d %B", "%b %d", "%d.%m.%Y", "%m/%d/%Y", "%H:%M", "%I %p", "%a-Sun"]
-    labels = [value for _, value in known.labels] + list(known.channels)
+    words, labels = [*known.words, *known.keywords], [channel.name for channel in index.channels]
+    for column in filter(None, ("name", "context", index.by)):
+        labels += index.episodes[column].drop_nulls().unique(maintain_order=True).to_list()
 
     def time(form=None):
         return rng.choice(starts).strftime(form or rng.choice(forms))
 
     def slip():
-        word = rng.choice(known.known)
+        word = rng.choice(words)
         return rng.choice([word[:4], word + "s", word.upper(), word[1:]])
 
     makers = [
-        lambda: rng.choice(known.known),
+        lambda: rng.choice(words),
         lambda: rng.choice(labels),
-        lambda: f"{rng.choice(sorted(vocabulary.DIRECTIONS))} {rng.choice(known.own)}",
-        lambda: f"{rng.choice(known.own)} {rng.choice(['high', 'low', 'on', 'off'])}",
+        lambda: f"{rng.choice(sorted(terms.DIRECTIONS))} {rng.choice(known.words)}",
+        lambda: f"{rng.choice(known.words)} {rng.choice(['high', 'low', 'on', 'off'])}",
         lambda: rng.choice(list(time_terms.PERIODS)),
         lambda: rng.choice(rng.choice(index.episodes["reasons"]).split()),
         lambda: f"{time(form := rng.choice(forms))} to {time(form)}",
@@ -52,7 +55,7 @@ def generated(index, count):
         time,
         slip,
     ]
-    joints = [" ", " ", " or ", " or ", " not ", *(f" {word} " for word in sorted(parser.FILLERS)[:2])]
+    joints = [" ", " ", " or ", " or ", " not ", *(f" {word} " for word in sorted(vocabulary.FILLERS)[:2])]
     return [rng.choice(joints).join(rng.choice(makers)() for _ in range(1 + i % 3)) for i in range(count)]
 
 

@@ -69,8 +69,9 @@ def search(
 
 def _explain(index: "EpisodeIndex", query: str, narrowed: bool) -> None:
     from logmark.landmarks.search.parser import parse_query
+    from logmark.landmarks.search.vocabulary import Vocabulary
 
-    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in parse_query(index, query)]
+    counts = [f"{text!r} fits {match.mask.sum():,}" for text, match in parse_query(Vocabulary(index), query)]
     alone = f" Of all {len(index.episodes):,}, {', '.join(counts)}." if counts else ""
     say(f"No episode matches{' within those bounds' if narrowed else ''}.{alone}")
 

@@ -13,7 +13,8 @@ from logmark._core.errors import InputError, unknown
 from logmark._core.validation import check_int
 from logmark.landmarks.search.index import EpisodeIndex
 from logmark.landmarks.search.parser import parse_query
-from logmark.landmarks.search.vocabulary import Match, contains_all, spellings, tokenise
+from logmark.landmarks.search.tokens import contains_all, spellings, tokenise
+from logmark.landmarks.search.vocabulary import Match, Vocabulary
 from logmark.landmarks.similarity.embedding import similarity
 from logmark.logs.column_names import lookup
 from logmark.logs.parsing.datetimes import as_datetime, is_bare_date, one_time
@@ -53,7 +54,8 @@ def search(
     top : at most this many.
     """
     index = EpisodeIndex.open(source)
-    matches = [match for _, match in parse_query(index, str(query))]
+    known = Vocabulary(index)
+    matches = [match for _, match in parse_query(known, str(query))]
     tests = [pl.lit(match.mask) for match in matches]
     if within is not None and before is None and after is None:
         raise InputError("--within needs --before or --after.")
@@ -68,19 +70,18 @@ def search(
             order, whose = gap, anchor.entity if whose is None else whose
     rows = index.episodes.filter(_entity_filter(index, whose), *tests).sort(order, maintain_order=True)
     rows = rows if top is None else rows.head(check_int("--top", top, 1))
-    return index.result(rows).join(_other_matches(index, matches), "rank", "left", maintain_order="left")
+    return index.result(rows).join(
+        _other_matches(known.terms, matches), "rank", "left", maintain_order="left"
+    )
 
 
-def _other_matches(index: EpisodeIndex, matches: list[Match]) -> pl.DataFrame:
+def _other_matches(terms: pl.DataFrame, matches: list[Match]) -> pl.DataFrame:
     """By `rank`, the signs that an episode matched on where its reasons show none that does."""
+    untold = pl.col("text").is_not_null().all().over("rank")
     found = [
-        index.signs.filter(pl.any_horizontal(match.signs)).filter(
-            pl.col("text").is_not_null().all().over("rank")
-        )
-        for match in matches
-        if match.signs
+        terms.filter(pl.col("term").is_in(match.terms)).filter(untold) for match in matches if match.terms
     ]
-    texts = pl.concat([index.signs.clear(), *found]).group_by("rank")
+    texts = pl.concat([terms.clear(), *found]).group_by("rank")
     return texts.agg(also=pl.col("text").unique(maintain_order=True).str.join("; "))
 
 

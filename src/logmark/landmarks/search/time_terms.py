@@ -48,42 +48,45 @@ PERIODS = {
     "summer": Period("month", (6, 7, 8)),
     **dict.fromkeys(("autumn", "fall"), Period("month", (9, 10, 11))),
 }
-FORMS = {
-    "year": r"(19|20|21)\d\d",
-    "month": r"(\d{4})-(0?[1-9]|1[0-2])",
-    "yearFirst": r"(\d{4})([-/.])(\d\d?)\2(\d\d?)",
-    "yearLast": r"(\d\d?)([-/.])(\d\d?)\2(\d{4})",
-    "monthday": r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?",
-    "clock": r"(\d\d?)(?::([0-5]\d)(?::\d\d)?)?([ap]m)?",
-}
+_YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>0?[1-9]|1[0-2])", r"(?P<monthday>0?[1-9]|[12]\d|3[01])"
+_MINUTE = r":(?P<minute>[0-5]\d)(:\d\d)?"
+FORMS = (
+    r"(?P<year>(19|20|21)\d\d)",
+    f"{_YEAR}-{_MONTH}",
+    f"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
+    f"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
+    f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}",  # with dots, the day is first
+    f"{_DAY}(st|nd|rd|th)",
+    rf"(?P<hour>[01]?\d|2[0-3]){_MINUTE}",
+    rf"(?P<hour>0?\d|1[0-2])({_MINUTE})?(?P<half>[ap]m)",
+)
 
 
 def read_period(word: str, beside_month: bool = False) -> list[Period]:
     """What a word says about time, if anything. A bare number is a day of the month only beside a month."""
     if period := PERIODS.get(word) or PERIODS.get(word.removesuffix("s")):
         return [period]
-    if re.fullmatch(FORMS["year"], word):
-        return [Period("year", (int(word),))]
-    if found := re.fullmatch(FORMS["month"], word):
-        return [Period("year", (int(found[1]),)), Period("month", (int(found[2]),))]
-    if found := re.fullmatch(FORMS["yearFirst"], word):
-        return _date(int(found[1]), int(found[3]), int(found[4]))
-    if found := re.fullmatch(FORMS["yearLast"], word):
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        readings = _date(year, second, first) + _date(year, first, second)
-        if len(set(readings)) > 1 and found[2] != ".":  # with dots, the day is first
-            raise InputError(f"{word!r} could have the day or the month first. Write it like 2024-01-31.")
-        return readings[:1]
-    if (found := re.fullmatch(FORMS["monthday"], word)) and (beside_month or found[2]):
-        return [Period("monthday", (int(found[1]),))]
-    return _time_of_day(word)
+    texts = [word, f"{word}th"] if beside_month else [word]
+    found = [each for form in FORMS for text in texts if (each := re.fullmatch(form, text, re.ASCII))]
+    readings = [_periods(each.groupdict()) for each in found]
+    if any(each != readings[0] for each in readings):
+        raise InputError(f"{word!r} could have the day or the month first. Write it like 2024-01-31.")
+    return readings[0] if readings else []
 
 
-def _date(year: int, month: int, day: int) -> list[Period]:
+def _periods(fields: dict[str, str]) -> list[Period]:
+    """From the groups of a form. "6pm" and "18:00" are an hour, and "18:25" a minute."""
+    if "hour" in fields:
+        hour, minute, half = int(fields["hour"]), int(fields["minute"] or 0), fields.get("half")
+        start = (hour % 12 + 12 * (half == "pm") if half else hour) + minute / 60
+        return [Period("hours", (start, start + (1 / 60 if minute else 1)))]
+    if len(fields) < 3:
+        return [Period(facet, (int(value),)) for facet, value in fields.items()]
     try:
-        return [Period("date", ((date(year, month, day) - date(1970, 1, 1)).days,))]
+        day = date(*(int(fields[facet]) for facet in ("year", "month", "monthday")))
     except ValueError:
         return []
+    return [Period("date", ((day - date(1970, 1, 1)).days,))]
 
 
 def span(first: list[Period], last: list[Period]) -> Period | None:
@@ -97,16 +100,6 @@ def span(first: list[Period], last: list[Period]) -> Period | None:
     if cycle := {"weekday": 7, "month": 12}.get(facet):
         return Period(facet, tuple((start - 1 + i) % cycle + 1 for i in range(int(end - start) % cycle + 1)))
     return Period(facet, tuple(range(int(start), int(end) + 1))) if start <= end else None
-
-
-def _time_of_day(word: str) -> list[Period]:
-    """The hour from "6pm" or "18:00", or the minute "18:25"."""
-    found = re.fullmatch(FORMS["clock"], word)
-    if not found or not (found[2] or found[3]) or int(found[1]) > (12 if found[3] else 23):
-        return []
-    hour, minute = int(found[1]), int(found[2] or 0)
-    start = (hour % 12 + 12 * (found[3] == "pm") if found[3] else hour) + minute / 60
-    return [Period("hours", (start, start + (1 / 60 if minute else 1)))]
 
 
 def overlaps(episodes: pl.DataFrame, periods: Sequence[Period]) -> pl.Series:

@@ -38,8 +38,8 @@ function curveChart(number) {
 }
 
 let curvesSeen = 0;
-const byId = new Map(log.moments.map(([id, entity, start, end, peak, untaught, reasons, shares, type, context, signs, route, clues]) => [id, {
-  entity, start, end, peak, untaught, reasons, shares, type, context, signs, route,
+const byId = new Map(log.moments.map(([id, entity, start, end, peak, untaught, reasons, shares, type, context, terms, route, clues]) => [id, {
+  entity, start, end, peak, untaught, reasons, shares, type, context, terms, route,
   clues: clues.map(([channel, state, missing]) => ({ channel: log.channels[channel], state, missing, curve: curvesSeen++ })),
 }]));
 const served = log.revision !== null; // by `logmark view`

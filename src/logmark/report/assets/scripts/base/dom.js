@@ -20,6 +20,7 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const entryOf = (table, word) => (Object.hasOwn(table, word) ? table[word] : undefined);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const sequence = (length, make) => Array.from({ length }, (_, index) => make(index));
 const percent = (share) => `${(100 * share).toFixed(2)}%`;

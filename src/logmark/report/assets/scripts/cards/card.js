@@ -41,7 +41,7 @@ function clueFigure(moment, { channel, state, missing, curve }) {
   const x = (time) => (time - from) / (to - from);
   let latest = from; // where the clock goes back, the curve waits for it
   return chartFigure({
-    title: channelTitle(channel), channel, chart, state, missing,
+    title: channel.title, channel, chart, state, missing,
     xs: times.map((time) => x((latest = Math.max(latest, time)) + log.step / 2)),
     ticks: timeTicks(from, to, 5, log.step).map(([time, label]) => [x(time), label]),
     when: (i) => instantText(times[i], log.step),

@@ -94,7 +94,7 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state, m
   const { levels } = channel, reading = html("span", { class: "reading" }), cursor = html("i", { class: "cursor", hidden: "" });
   const area = html(
     "div",
-    { class: "area", role: "img", "aria-label": `${channel.name}: ${episode ? "observed and usual values" : "usual values"}` },
+    { class: "area", role: "img", "aria-label": `${channel.title}: ${episode ? "observed and usual values" : "usual values"}` },
     episode && html("i", { class: "episode", style: stretch(...episode) }),
     missing && gapsOf(chart, xs).map((gap) => html("i", { class: "missing", style: stretch(...gap) })),
     levels ? levelPlot(chart, xs, levels, state) : numberPlot(chart, xs, channel, episode),
@@ -114,9 +114,4 @@ function chartFigure({ title, channel, chart, xs, ticks, when, episode, state, m
   };
   const widest = Math.max(0, ...[...area.querySelectorAll(".scale span")].map((label) => label.textContent.length));
   return html("figure", { class: "chart", style: `--letters:${widest}` }, html("figcaption", {}, html("bdi", { title }, title), reading), area, axis(ticks));
-}
-
-function channelTitle({ name, unit }) {
-  const title = name.replace(/[_:]+/g, " ");
-  return unit && !title.toLowerCase().includes(unit.toLowerCase()) ? `${title} (${unit})` : title;
 }

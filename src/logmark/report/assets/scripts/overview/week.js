@@ -21,7 +21,7 @@ function weekRow(channel, week) {
   const slots = week.usual.length / 7, spread = (count) => sequence(count, (i) => (i + 0.5) / count);
   const time = (i) => MONDAY + floorTo((i * DAY) / slots, MINUTE);
   return html("article", { class: "panel routine" },
-    html("h3", { dir: "auto" }, channelTitle(channel)),
+    html("h3", { dir: "auto" }, channel.title),
     slots > 1 && chartFigure({
       title: "Day", channel, chart: usualDay(week, channel.levels ? commonest : median), xs: spread(slots),
       ticks: sequence(4, (i) => [i / 4, clockText((i * DAY) / 4)]),

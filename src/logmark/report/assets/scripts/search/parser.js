@@ -1,16 +1,15 @@
 // The grammar of queries, as in parser.py. A test puts the same queries to both.
 
-const isFiller = (word) => lexicon.fillers.includes(word);
 const isConnective = (word) => word === "or" || lexicon.negations.includes(word);
 const quoted = (words) => words.map((word) => `“${word}”`).join(", ");
 
 // A test of whether a moment fits a query. Throws a QueryError for one that is not understood.
 function parseQuery(query) {
   const tests = [], times = []; // times are tested together: Saturday evening is one time
-  for (const { negated, terms } of new QueryParser(query).clauses()) {
-    const match = anyOf(...terms.flatMap((term) => [term.match, term.periods && during(term.periods)]));
-    if (!negated && terms.every((term) => !term.match)) times.push(...terms.flatMap((term) => term.periods));
-    else tests.push(negated ? (moment) => !match(moment) : match);
+  for (const { negated, parts } of new QueryParser(query).clauses()) {
+    const either = parts.flatMap((part) => [part.match, part.periods && during(part.periods)]).filter(Boolean);
+    if (!negated && parts.every((part) => !part.match)) times.push(...parts.flatMap((part) => part.periods));
+    else tests.push((moment) => either.some((match) => match(moment)) !== negated);
   }
   if (times.length) tests.push(during(times));
   return (moment) => tests.every((test) => test(moment));
@@ -27,45 +26,38 @@ class QueryParser {
     if (this.words.length > lexicon.mostWords) throw new QueryError(`A query can have ${lexicon.mostWords} words.`);
   }
 
-  // Terms joined by "or", each run with whether a "not" came before it.
+  // Parts joined by "or", each run with whether a "not" came before it.
   clauses() {
     const found = [], unknown = [];
     let connective = "";
     for (let at = 0; at < this.words.length;) {
-      const word = this.words[at], term = this.term(at);
-      if (term) {
-        if (connective !== "or" || !found.length) found.push({ negated: lexicon.negations.includes(connective), terms: [] });
-        found.at(-1).terms.push(term);
+      const word = this.words[at], part = this.part(at);
+      if (part) {
+        if (connective !== "or" || !found.length) found.push({ negated: lexicon.negations.includes(connective), parts: [] });
+        found.at(-1).parts.push(part);
         connective = "";
       } else if (isConnective(word)) connective = word;
       else if (!isFiller(word)) unknown.push(word);
-      at += term?.size ?? 1;
+      at += part?.size ?? 1;
     }
     if (unknown.length || (this.words.length && !found.length)) throw this.notUnderstood(unknown.length ? unknown : this.words);
     return found;
   }
 
-  // The longest term that starts at a word: { size, match, periods }.
-  term(at) {
-    const ranged = this.range(at), { words, vocabulary } = this, word = words[at], direction = entryOf(lexicon.directions, word);
+  // The longest part that starts at a word: { size, match, periods }.
+  part(at) {
+    const ranged = this.range(at), { words, vocabulary } = this, word = words[at];
     if (ranged) return ranged;
-    let { size, match } = this.phrase(at);
-    if (size < 2 && direction) {
-      const skip = words[at + 1] === "of" ? 2 : 1, directed = this.phrase(at + skip, direction);
-      [size, match] = directed.size ? [skip + directed.size, directed.match] : [1, anyOf(withSign(([, side]) => side === direction), match)];
-    } else if (size) {
-      const side = this.sideAfter(at + size), directed = side && vocabulary.phrase(words.slice(at, at + size), side);
-      if (directed) [size, match] = [size + 1, directed];
-    }
-    if (size > 1 && !sequence(size, (i) => at + i).every((i) => this.periods(i).length)) return { size, match };
+    const phrases = vocabulary.phrases(words.slice(at)), size = this.phraseSize(at, [...phrases.keys()]);
+    if (size > 1 && !sequence(size, (i) => at + i).every((i) => this.periods(i).length)) return { size, match: withTerms(phrases.get(size)) };
     if (isFiller(word) || isConnective(word)) return null;
     const periods = this.periods(at);
-    if (periods.length) return { size: 1, match: vocabulary.own.has(word) ? vocabulary.phrase([word]) : null, periods };
-    match = vocabulary.word(word, match);
+    if (periods.length) return { size: 1, match: vocabulary.words.has(word) && phrases.has(1) && withTerms(phrases.get(1)), periods };
+    const match = vocabulary.word(word, phrases.get(1));
     return match && { size: 1, match };
   }
 
-  // A term such as "monday to friday" or "between march and may".
+  // A part such as "monday to friday" or "between march and may".
   range(at) {
     const between = +(this.words[at] === "between"), words = this.words.slice(at, at + between + 3);
     const [first, joint, last] = words.slice(between);
@@ -78,21 +70,10 @@ class QueryParser {
     return { size: words.length, periods: [found] };
   }
 
-  phrase(at, direction = null) {
-    let found = { size: 0, match: null };
-    for (let end = at + 1; end <= this.words.length; end++) {
-      const words = this.words.slice(at, end), match = this.vocabulary.phrase(words, direction);
-      if (!match) break;
-      if (!words.every(isFiller)) found = { size: end - at, match };
-    }
-    return found;
-  }
-
-  // The direction in "wind high" or "wifi off", but not the one in "wind high rain".
-  sideAfter(at) {
-    const word = this.words[at], switched = entryOf(lexicon.switches, word), direction = entryOf(lexicon.directions, word);
-    if (switched && lexicon.flags.includes(this.words[at - 1])) return word === "on" && this.periods(at + 1).length ? null : switched;
-    return direction && !this.phrase(at + 1, "high").size ? direction : null;
+  // The longest phrase, unless its end belongs to what follows: "wind low visibility", "wifi on sunday".
+  phraseSize(at, sizes) {
+    const longest = sizes.pop() ?? 0, reach = (size) => size + Math.max(0, ...this.vocabulary.phrases(this.words.slice(at + size)).keys());
+    return sizes.find((size) => reach(size) > longest || (this.words[at + size] === "on" && this.periods(at + size + 1).length)) ?? longest;
   }
 
   periods(at) {
@@ -105,8 +86,8 @@ class QueryParser {
 
   notUnderstood(words) {
     const close = words.map((word) => this.vocabulary.suggestion(word)).filter((word) => word && !words.includes(word));
-    const names = lexicon.channels.slice(0, 4).map(channelTitle).join(", ");
-    const hint = close.length ? `Did you mean ${quoted(close)}?` : `Search by weekday, month, date, time of day, a name you gave, or a channel such as ${names}.`;
+    const names = log.channels.slice(0, 4).map((channel) => channel.title).join(", ");
+    const hint = close.length ? `Did you mean ${quoted(close)}?` : `Search by weekday, month, date, time of day, a name you gave, or a channel${names && ` such as ${names}`}.`;
     return new QueryError(`Did not understand ${quoted(words)}. ${hint}`);
   }
 }

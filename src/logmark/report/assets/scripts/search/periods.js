@@ -1,8 +1,7 @@
 // Words for days and times of day, as in time_terms.py. A period is { facet, values }.
 
 const lexicon = log.lexicon;
-const entryOf = (table, word) => (Object.hasOwn(table, word) ? table[word] : undefined);
-const FORMS = Object.fromEntries(Object.entries(lexicon.forms).map(([name, form]) => [name, new RegExp(`^(?:${form})$`)]));
+const FORMS = lexicon.forms.map((form) => new RegExp(`^${form}$`));
 const FACETS = {
   weekday: (day) => weekdayOf(day) + 1,
   month: (day) => (monthOf(day) % 12) + 1,
@@ -13,35 +12,24 @@ const FACETS = {
 
 class QueryError extends Error {}
 
+const orSingular = (table, word) => entryOf(table, word) ?? entryOf(table, word.replace(/s$/, ""));
 const period = (facet, ...values) => ({ facet, values });
 
-function datePeriods(year, month, day) {
-  const time = new Date(0).setUTCFullYear(year, month - 1, day);
-  return year && FACETS.month(time) === month && FACETS.monthday(time) === day ? [period("date", time / DAY)] : [];
-}
-
-function clockPeriods(word) {
-  const [, hours, minutes, half] = word.match(FORMS.clock) ?? [];
-  if (!(minutes || half) || +hours > (half ? 12 : 23)) return [];
-  const minute = +(minutes ?? 0), start = (half ? (hours % 12) + 12 * (half === "pm") : +hours) + minute / 60;
-  return [period("hours", start, start + (minute ? 1 / 60 : 1))];
+function periodsOf(fields) {
+  const { year, month, monthday, hour, minute = 0, half } = fields;
+  const start = (half ? (hour % 12) + 12 * (half === "pm") : +hour) + minute / 60;
+  if (hour) return [period("hours", start, start + (+minute ? 1 / 60 : 1))];
+  if (!(year && monthday)) return Object.entries(fields).map(([facet, value]) => period(facet, +value));
+  const time = new Date(0).setUTCFullYear(year, month - 1, monthday);
+  return +year && FACETS.monthday(time) === +monthday ? [period("date", time / DAY)] : [];
 }
 
 function readPeriods(word, besideMonth) {
-  const named = entryOf(lexicon.periods, word) ?? entryOf(lexicon.periods, word.replace(/s$/, ""));
-  let found;
+  const named = orSingular(lexicon.periods, word), texts = besideMonth ? [word, `${word}th`] : [word];
   if (named) return [named];
-  if (FORMS.year.test(word)) return [period("year", +word)];
-  if ((found = word.match(FORMS.month))) return [period("year", +found[1]), period("month", +found[2])];
-  if ((found = word.match(FORMS.yearFirst))) return datePeriods(+found[1], +found[3], +found[4]);
-  if ((found = word.match(FORMS.yearLast))) {
-    const [first, second, year] = [+found[1], +found[3], +found[4]];
-    const readings = [...datePeriods(year, second, first), ...datePeriods(year, first, second)];
-    if (readings.length > 1 && first !== second && found[2] !== ".") throw new QueryError(`“${word}” could have the day or the month first. Write it like 2024-01-31.`);
-    return readings.slice(0, 1);
-  }
-  if ((found = word.match(FORMS.monthday)) && (besideMonth || found[2])) return [period("monthday", +found[1])];
-  return clockPeriods(word);
+  const readings = FORMS.flatMap((form) => texts.flatMap((text) => text.match(form)?.groups ?? [])).map(periodsOf);
+  if (new Set(readings.map((each) => JSON.stringify(each))).size > 1) throw new QueryError(`“${word}” could have the day or the month first. Write it like 2024-01-31.`);
+  return readings[0] ?? [];
 }
 
 // From one period to another of its sort, around the end of the day, week or year if need be.

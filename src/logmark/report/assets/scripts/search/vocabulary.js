@@ -1,20 +1,7 @@
-// Looking up words, as in vocabulary.py. A match is a test of a moment; null means that the run does not know the words.
+// Looking up words in the entries that terms.py made. A match is a test of a moment.
 
 const PATTERNS = Object.fromEntries(Object.entries(lexicon.patterns).map(([name, pattern]) => [name, new RegExp(pattern, "gu")]));
-const STATUS_WORDS = {
-  landmark: (moment) => !moment.weak,
-  kept: (moment) => opinion(moment).verdict === "keep",
-  dismissed: (moment) => opinion(moment).verdict === "dismiss",
-  new: (moment) => moment.reasons.includes("first time"),
-  named: (moment) => Boolean(titleOf(moment)),
-  repeat: (moment) => moment.repeatOf !== null,
-};
-// The texts that a moment is found by. A name may have been typed a second ago, so these are split here.
-const LABELS = {
-  name: (moment) => opinion(moment).name || namesakeOf(moment),
-  context: (moment) => moment.context,
-  entity: (moment) => moment.entity,
-};
+const ENTRIES = lexicon.entries.map(([words, terms, optional, modifiers, field]) => ({ words, terms, all: [...words, ...optional], modifiers, field }));
 
 function remembered(compute) {
   const known = new Map();
@@ -25,13 +12,8 @@ const casefold = (text) => text.toLowerCase().toUpperCase().toLowerCase().replac
 
 const tokenise = remembered((text) => {
   const plain = casefold(text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC"));
-  const tidy = plain.replace(PATTERNS.beforeClock, " ").replace(PATTERNS.skipped, "");
+  const tidy = plain.replace(PATTERNS.before_clock, " ").replace(PATTERNS.skipped, "");
   return tidy.match(PATTERNS.word) ?? tidy.split(/\s+/).filter(Boolean);
-});
-
-const spellings = remembered((name) => {
-  const parts = casefold(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")).match(/[\p{L}\p{N}]+|%/gu) ?? [];
-  return tokenise(`${name} ${parts.join(" ")}`);
 });
 
 const stem = remembered((word) => word.replace(PATTERNS.ending, ""));
@@ -42,56 +24,55 @@ function tokenMatches(typed, word) {
   return stem(typed) === stem(word) || (typed.length >= 4 && word.startsWith(typed));
 }
 
-const containsAll = (words, typed) => typed.every((each) => words.some((word) => tokenMatches(each, word)));
-const withSign = (test) => (moment) => moment.signs.some(test);
+const isAmong = (words, typed) => words.some((word) => tokenMatches(typed, word));
+const isFiller = (word) => lexicon.fillers.includes(word);
+const nameOf = (moment) => opinion(moment).name || namesakeOf(moment);
 
-function anyOf(...matches) {
-  const given = matches.filter(Boolean);
-  return given.length ? (moment) => given.some((match) => match(moment)) : null;
+// Those that Python gave it, and those that may have changed a second ago.
+function termsOf(moment) {
+  const name = nameOf(moment), verdict = { keep: "kept", dismiss: "dismissed" }[opinion(moment).verdict];
+  return [...moment.terms, verdict, !moment.weak && "landmark", moment.repeatOf && "repeat", name && "named", `name ${name}`];
+}
+
+function withTerms(terms) {
+  const wanted = new Set(terms);
+  return (moment) => termsOf(moment).some((term) => wanted.has(term));
+}
+
+function nameEntry(name) {
+  const words = tokenise(`${name} ${name.replace(/(?<=[a-z])(?=[A-Z])|[^\p{L}\p{N}]/gu, " ")}`);
+  return { words, all: words, terms: [`name ${name}`], modifiers: [""] };
 }
 
 class Vocabulary {
-  constructor() {
-    this.labels = Object.entries(LABELS).map(([column, read]) => ({ column, read, values: [...new Set(moments.map(read))].filter(Boolean) }));
-    this.own = new Set([
-      ...lexicon.channels.flatMap(({ words, group }) => [...words, ...group]),
-      ...lexicon.states.flatMap(([, words]) => words),
-      ...this.labels.flatMap(({ values }) => values.flatMap(spellings)),
-    ]);
+  entries = [...ENTRIES, ...[...new Set(moments.map(nameOf))].filter(Boolean).map(nameEntry)];
+  words = new Set(this.entries.flatMap((entry) => entry.words));
+
+  // By its number of words, the terms of each phrase that the typed words begin with.
+  phrases(typed) {
+    const found = new Map();
+    for (let size = 1, { entries } = this; size <= typed.length && entries.length; size++) {
+      const run = typed.slice(0, size), beyond = ({ all }) => run.filter((word) => !isAmong(all, word));
+      const isExact = ({ all }) => run.every((word) => all.includes(word) || !isAmong(all, word));
+      entries = entries.filter((entry) => beyond(entry).every((word) => entry.modifiers.includes(entryOf(lexicon.directions, word) ?? word)));
+      const named = entries.filter((entry) =>
+        run.some((word) => !isFiller(word) && isAmong(entry.words, word)) && (entry.modifiers.includes("") || beyond(entry).length));
+      const hiding = new Set(named.filter(isExact).map((entry) => entry.field).filter(Boolean));
+      if (named.length) found.set(size, named.filter((entry) => !hiding.has(entry.field) || isExact(entry)).flatMap((entry) => entry.terms));
+    }
+    return found;
   }
 
-  // Moments with one channel, state, name, context or entity that holds all the words.
-  phrase(typed, direction = null) {
-    const sides = new Map(), states = new Set();
-    lexicon.channels.forEach(({ words, group }, channel) => containsAll([...words, ...group], typed) && sides.set(channel, null));
-    for (const [channel, side] of (typed.length === 1 && entryOf(lexicon.synonyms, typed[0])) || []) sides.set(channel, side);
-    lexicon.states.forEach(([channel, words], state) => {
-      if (containsAll([...words, ...lexicon.channels[channel].words], typed) && typed.some((each) => containsAll(words, [each]))) states.add(state);
-    });
-    const signed = ([channel, side, state]) => states.has(state) || (sides.has(channel) && (direction ?? sides.get(channel) ?? side) === side);
-    return anyOf(sides.size + states.size && withSign(signed), ...(direction ? [] : this.labels.map((each) => this.labelled(each, typed))));
-  }
-
-  labelled({ column, read, values }, typed) {
-    const near = values.filter((value) => containsAll(spellings(value), typed));
-    const exact = column === "entity" ? near.filter((value) => typed.every((each) => spellings(value).includes(each))) : [];
-    const found = new Set(exact.length ? exact : near);
-    return found.size ? (moment) => found.has(read(moment)) : null;
-  }
-
-  // A word alone: what it finds as a phrase, and as a status or type; failing those, in the reasons.
+  // A word alone: its terms as a phrase and as a keyword; failing those, the reasons that have it.
   word(typed, phrase) {
-    const singular = typed.replace(/s$/, ""), status = entryOf(STATUS_WORDS, typed) ?? entryOf(STATUS_WORDS, singular);
-    const inReasons = (word) => (moment) => tokenise(moment.reasons).includes(word);
-    if (status) return anyOf(status, phrase);
-    if (lexicon.types.includes(singular)) return anyOf((moment) => moment.type.includes(singular), inReasons(singular), phrase);
-    return phrase ?? (moments.some(inReasons(typed)) ? inReasons(typed) : null);
+    const keyword = orSingular(lexicon.keywords, typed), inReasons = (moment) => tokenise(moment.reasons).includes(typed);
+    if (keyword || phrase) return withTerms([keyword ?? [], phrase ?? []].flat());
+    return moments.some(inReasons) ? inReasons : null;
   }
 
   // The known word that is fewest edits away, if it is close.
   suggestion(typed) {
-    const tables = [lexicon.synonyms, lexicon.periods, lexicon.directions, STATUS_WORDS];
-    const known = [...this.own, ...tables.flatMap(Object.keys), ...lexicon.types];
+    const known = [...this.words, ...Object.keys(lexicon.keywords), ...Object.keys(lexicon.periods)];
     const distances = known.map((word) => (Math.abs(word.length - typed.length) > 2 ? Infinity : editDistance(typed, word)));
     const least = distances.reduce((a, b) => Math.min(a, b));
     return least <= typed.length / 4 ? known[distances.indexOf(least)] : null;
