@@ -26,6 +26,16 @@ RESPONSE = """async ([id, kind, value]) => {
 }"""
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 
+# Chromium draws its own toolbar in further processes, and keeps one spare, which doubles the cost of a tab.
+# The switch replaces Playwright's list, so the second half is what that turns off and matters here.
+FEATURES_OFF = (
+    "InitialWebUI WebUIReloadButton WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup "
+    "PreloadTopChromeWebUI SpareRendererForSitePerProcess RenderDocument "
+    "PaintHolding DestroyProfileOnBrowserClose AvoidUnnecessaryBeforeUnloadCheckSync HttpsUpgrades "
+    "MediaRouter OptimizationHints NetworkTimeServiceQuerying PreconnectToSearch AimEnabled LensOverlay"
+)
+LEAN = ["--process-per-site", f"--disable-features={FEATURES_OFF.replace(' ', ',')}"]
+
 
 def find_chromium():
     return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -36,7 +46,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium())
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=LEAN)
         yield browser
         browser.close()
 

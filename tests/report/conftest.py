@@ -29,7 +29,7 @@ def screen():
 
 @pytest.fixture
 def visit(browser, screen, tmp_path):
-    """Open findings, a report's path or a viewer's address.
+    """Open findings, a report's path or a viewer's address, in a new tab unless one is given.
 
     Pages share storage. None may raise an error, or make a request except to its own viewer.
     """
@@ -43,12 +43,12 @@ def visit(browser, screen, tmp_path):
     def place_of(url):
         return urlsplit(url).netloc or urlsplit(url).path
 
-    def open_page(source, script=None):
+    def open_page(source, script=None, tab=None):
         if hasattr(source, "moments"):
             path = tmp_path / f"report-{next(numbers)}.html"
             path.write_text(render(source), encoding="utf-8")
             source = path
-        page, url = context.new_page(), source if isinstance(source, str) else source.as_uri()
+        page, url = tab or context.new_page(), source if isinstance(source, str) else source.as_uri()
         if script:
             page.add_init_script(script)
         opened.add(place_of(url))

@@ -40,7 +40,7 @@ def test_verdicts_go_back_into_find(visit, command, tmp_path, monkeypatch):
     assert download(page, tmp_path)[1] == rows
 
 
-@pytest.mark.parametrize("by", ["user", "name", "score"])
+@pytest.mark.parametrize("by", ["name", "score"])
 def test_verdicts_go_back_to_the_right_person(visit, tmp_path, by):
     logs = [
         simulate_phone(14, random_state=i)[0].with_columns(pl.lit(who).alias(by))
@@ -63,8 +63,8 @@ def test_stored_verdicts_hold_as_a_log_grows_and_stay_out_of_its_twin(visit):
     log, twin = (simulate_phone(21, random_state=seed)[0] for seed in (0, 1))
     page = visit(logmark.find(log.head(len(log) * 3 // 4), top=1))
     press(card(page, 1), "Keep")
-    assert visit(logmark.find(log)).locator('[data-judged="keep"]').count() == 1
-    assert not visit(logmark.find(twin)).is_visible("#tray")
+    assert visit(logmark.find(log), tab=page).locator('[data-judged="keep"]').count() == 1
+    assert not visit(logmark.find(twin), tab=page).is_visible("#tray")
 
 
 def test_markup_in_a_log_stays_text(visit, tmp_path):

@@ -97,7 +97,7 @@ def build_findings(
 
 def rank_findings(findings: Findings, feedback: Any = None) -> Findings:
     """Rank and cluster the untaught episodes afresh, by the model's verdicts and those of `feedback`."""
-    from logmark.landmarks.feedback.verdicts import mark_own_names, read_verdicts, with_blanks
+    from logmark.landmarks.feedback.verdicts import read_verdicts, with_blanks
     from logmark.landmarks.similarity.clustering import cluster_moments
 
     model, moments, rows = findings.model, list(map(copy, findings.untaught)), findings.verdicts
@@ -111,7 +111,6 @@ def rank_findings(findings: Findings, feedback: Any = None) -> Findings:
         model, rows = replace(model, feedback=feedback_model), rows + given.blanks(model.schema.by, moments)
     if model.feedback:
         model.feedback.apply(moments)
-        mark_own_names(moments, model.feedback.verdicts)
         rows = with_blanks(model.feedback.verdicts, rows)
     moments, count = _ranked(moments, findings.top)
     kinds = cluster_moments(moments, count)

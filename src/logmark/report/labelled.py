@@ -48,19 +48,20 @@ class LabelledEvents:
         model = self.findings.model.label_model
         figures = {name.partition(", ")[2]: float(value) for name, value in (model.held_out if model else [])}
         if not {"the model", "unusualness alone", "chance"} <= figures.keys():
-            return "There were too few labelled days to test it on any, so treat its finds as guesses."
+            return "There were too few labelled days to test the model, so treat the new finds as guesses."
         own, plain, chance = figures["the model"], figures["unusualness alone"], figures["chance"]
         advice = (
-            "It did little better than chance, so do not rely on its finds."
+            "The model did little better than chance, so do not rely on the new finds."
             if own < min(2 * chance + 0.02, (1 + chance) / 2)
-            else "You can mostly trust its finds."
+            else "You can mostly trust the new finds."
             if own >= 0.7
-            else "Check its finds: many will be wrong."
+            else "Check the new finds: many will be wrong."
             if own >= 0.3
-            else "Treat its finds as hints: most will be wrong."
+            else "Treat the new finds as hints: most will be wrong."
         )
         rough = " With so few labels, these figures are rough." if 0 < len(self.met) < FEW_EVENTS else ""
         return (
-            f"{advice} On days that it had not learned from, about {own:.0%} of what it ranked highest was "
-            f"labelled, against {plain:.0%} without your labels and {chance:.0%} by chance.{rough}"
+            f"{advice} On days that the model had not learned from, about {own:.0%} of what it ranked "
+            f"highest was labelled, against {plain:.0%} without your labels and {chance:.0%} by chance."
+            + rough
         )

@@ -54,6 +54,7 @@ def render(findings: Findings, *, revision: int | None = None) -> str:
         cards=len(data["moments"]),
         served=served,
         command=findings.command,
+        labelled=bool(findings.labels),
         in_common=events.in_common() if label_model else "",
         trust=events.trust(),
         drawings=drawings,

@@ -105,7 +105,7 @@ def _about_scores(findings: Findings) -> str:
     return (
         "The score blends how far the channels are from their routine with how seldom chance gives that. "
         f"An ordinary step of this log scores about {usual:.1f}"
-        + (f", and a landmark {THRESHOLD:g} or more." if barred else ".")
+        + (f", and a landmark starts with {THRESHOLD:g} or more." if barred else ".")
     )
 
 

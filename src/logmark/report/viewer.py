@@ -27,7 +27,9 @@ from logmark.report.ranking import build_ranking
 HOST = "127.0.0.1"
 MOST_BODY = 10_000  # bytes of one verdict
 YEARS = range(-62_135_596_800_000, 253_402_300_800_000)  # 1 to 9999, in milliseconds
-QUIET = 1.0  # seconds after the last verdict, at which the folder's other files are rewritten
+# The folder's other files are rewritten after a pause in the verdicts. That slows any verdict that comes
+# meanwhile, so a large run waits longer.
+QUIET, QUIET_PER_EPISODE = 1.0, 0.002  # seconds
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -57,6 +59,7 @@ class Viewer:
         self.port = self.socket.getsockname()[1]
         self.address = f"http://{HOST}:{self.port}/?key={self.key}"
         self._sent: Findings | None = None
+        self._pause = QUIET + QUIET_PER_EPISODE * len(run.current().moments)
         self._revision, self._turn, self._judged = 0, Lock(), asyncio.Event()
         routes = [Route("/", self._page), Route("/ranking", self._ranking)]
         self._app = Starlette(
@@ -136,7 +139,7 @@ class Viewer:
         async def after_pauses() -> None:
             while True:
                 self._judged.clear()
-                await asyncio.sleep(QUIET)
+                await asyncio.sleep(self._pause)
                 if not self._judged.is_set():
                     await export()
                     await self._judged.wait()

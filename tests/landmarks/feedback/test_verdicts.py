@@ -7,7 +7,7 @@ import pytest
 
 import logmark
 from logmark.landmarks.feedback.feedback_model import FeedbackModel
-from logmark.landmarks.feedback.verdicts import Verdict, mark_own_names, read_verdicts, write_verdicts
+from logmark.landmarks.feedback.verdicts import Verdict, read_verdicts, write_verdicts
 from logmark.logs.schema import SourceSpec, TimeColumns
 from tests.landmarks.moments import SCHEMA, moment, said
 
@@ -19,7 +19,6 @@ LOG = replace(
 def taught(feedback, moments):
     model = FeedbackModel.fit(None, feedback, SCHEMA, moments)[0]
     model.apply(moments)
-    mark_own_names(moments, model.verdicts)
     return moments
 
 

@@ -62,7 +62,9 @@ def test_a_score_is_explained_and_a_name_that_spread_says_so(visit):
     page = visit(findings(moments, untaught=untaught))
     card(page, 1).locator(".score").click()
     about = card(page, 1).locator(".about").inner_text()
-    assert "scores about 0.5, and a landmark 2 or more. Your verdicts raised it from 2.5." in about
+    assert (
+        "scores about 0.5, and a landmark starts with 2 or more. Your verdicts raised it from 2.5." in about
+    )
     assert page.locator("#cards .name").all_inner_texts() == ["gig", "Like “gig”"]
     assert card(page, 2).get_by_label("Name").input_value() == ""
     assert "Like “gig”" in card(page, 1).locator(".similar").inner_text()
@@ -72,6 +74,7 @@ def test_a_score_is_explained_and_a_name_that_spread_says_so(visit):
 def test_labels_lead_with_a_sentence_and_are_told_from_new_finds(visit):
     scores = {"03-04": 0.9, "03-06": 0.8, "03-08": 0.7, "03-12": 0.1}
     moments = [moment(f"2024-{date}T19:00", score=score) for date, score in scores.items()]
+    moments[1].repeat_of = moments[2].repeat_of = 1  # under labels they are not folded
     labels = [(None, each.start, each.end) for each in (*moments[:2], moments[3], moment("2024-04-01T19:00"))]
     figures = {"the model": "0.81", "unusualness alone": "0.30", "chance": "0.02"}
     held_out = [(f"Average precision, {name}", figure) for name, figure in figures.items()]
@@ -85,13 +88,15 @@ def test_labels_lead_with_a_sentence_and_are_told_from_new_finds(visit):
     assert page.inner_text("#in-common") == (
         "What marks your 4 labelled events: high noise (3 of them), in the evening (3 of them)."
     )
-    assert page.inner_text("#trust").startswith("You can mostly trust its finds. On days that it had not")
+    assert page.inner_text("#trust").startswith("You can mostly trust the new finds. On days that")
     assert page.inner_text("#recall").startswith("The landmarks hold 2 of your 4 labels, and 1 new find.")
     assert page.locator("#missed li").all_inner_texts() == [
         "Tue 12 Mar 2024, 19:00 to 22:00: a weaker episode, rank 4",
         "Mon 1 Apr 2024, 19:00 to 22:00: no episode",
     ]
     assert not overflows(page)
+    press(page, "Show the new finds")
+    assert ranks(page) == [3]
 
 
 def test_types_repeats_and_routes(visit):

@@ -3,8 +3,6 @@
 import json
 from dataclasses import replace
 
-import pytest
-
 from logmark.landmarks.feedback.verdicts import Verdict
 from tests.report.browser import card, download, each_screen, judged, overflows, press, ranks
 from tests.report.samples import at, findings, moment, spring
@@ -28,8 +26,7 @@ def test_verdicts_survive_a_reload_and_download(visit, tmp_path):
         ["2024-03-31T02:00:00", "2024-04-01T08:00:00", "", "'=1+1"],
         ["2024-04-16T08:00:00", "2024-04-16T11:00:00", "dismiss", ""],
     ]
-    page = visit(page.url)
-    page.select_option("#judged", label="Dismissed")
+    visit(page.url, tab=page).select_option("#judged", label="Dismissed")
     assert ranks(page) == [2]
 
 
@@ -39,7 +36,7 @@ def test_verdicts_follow_times_and_people_into_a_second_run(visit, tmp_path):
     press(card(page, 1), "Keep")
     press(card(page, 2), "Dismiss")
     second = [moment("2024-03-09T19:00", entity="bo"), moment("2024-03-09T18:00", 5, entity="@ana")]
-    page = visit(findings(second, by="who", steps=3000))
+    visit(findings(second, by="who", steps=3000), tab=page)
     assert judged(page) == ["", "keep"]
     press(card(page, 2), "Dismiss")
     assert download(page, tmp_path)[1] == [
@@ -58,12 +55,13 @@ def test_two_tabs_keep_each_others_verdicts(visit):
     assert judged(one) == judged(other) == ["keep", "dismiss", ""]
 
 
-@pytest.mark.parametrize("other", ["title", "fingerprint"])
-def test_another_log_has_its_own_verdicts(visit, other):
-    press(card(visit(spring()), 1), "Keep")
-    page = visit(replace(spring(), **{other: "office"}))
-    assert judged(page) == ["", "", ""]
-    assert not page.is_visible("#download")
+def test_another_log_has_its_own_verdicts(visit):
+    page = visit(spring())
+    press(card(page, 1), "Keep")
+    for other in ("title", "fingerprint"):
+        visit(replace(spring(), **{other: "office"}), tab=page)
+        assert judged(page) == ["", "", ""]
+        assert not page.is_visible("#download")
 
 
 def test_a_verdict_from_feedback_can_be_taken_back(visit, tmp_path):
@@ -93,13 +91,14 @@ def told(verdict, name=None):
 def test_a_newer_file_overrides_the_browser_and_an_older_one_does_not(visit, tmp_path):
     page = visit(findings([moment("2024-03-09T19:00")]))
     press(card(page, 1), "Keep")
-    assert judged(visit(told("dismiss"))) == ["dismiss"]
-    assert judged(visit(told(None))) == [""]
+    other = visit(told("dismiss"))
+    assert judged(other) == ["dismiss"]
+    assert judged(visit(told(None), tab=other)) == [""]
     download(page, tmp_path)
     press(card(page, 1), "Dismiss")
-    assert judged(visit(told("keep"))) == ["dismiss"]  # that file is the download from before
-    assert judged(visit(told("dismiss"))) == ["dismiss"]
-    page = visit(told("keep"))  # and this one was edited since
+    assert judged(visit(told("keep"), tab=other)) == ["dismiss"]  # that file is the download from before
+    assert judged(visit(told("dismiss"), tab=other)) == ["dismiss"]
+    visit(told("keep"), tab=page)  # and this one was edited since
     assert judged(page) == ["keep"]
     assert [row[2] for row in download(page, tmp_path)[1][1:]] == ["keep"]
 

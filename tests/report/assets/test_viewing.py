@@ -3,7 +3,9 @@
 import polars as pl
 
 from tests.report.browser import card, download, each_screen, judged, overflows, press, ranks, saved
-from tests.report.samples import folder_of, various
+from tests.report.samples import folder_of, moment, various
+
+NIGHTS = [moment(f"2024-04-0{day}T23:00") for day in (1, 2, 3)]
 
 
 def dates_shown(page):
@@ -33,6 +35,18 @@ def test_a_verdict_is_saved_and_reranks_without_moving_the_card(visit, serve, tm
     page.reload()
     assert page.locator("#cards .name").all_text_contents()[0] == "a gale!"
     assert not overflows(page)
+
+
+def test_the_buttons_stay_under_the_pointer_when_a_card_loses_its_repeats(visit, serve, tmp_path):
+    page = visit(serve(folder_of(tmp_path / "out", various()[:1] + NIGHTS)).address)
+    button = card(page, 2).locator("[data-verdict=dismiss]").element_handle()
+    assert "3 nights like this" in card(page, 2).inner_text()
+    button.scroll_into_view_if_needed()
+    box = button.bounding_box()
+    button.click()
+    saved(page)
+    assert page.locator(".repeats").count() == 0
+    assert abs(button.bounding_box()["y"] - box["y"]) < 5
 
 
 def test_two_tabs_share_their_verdicts_and_neither_undoes_the_other(visit, serve, tmp_path):

@@ -64,6 +64,7 @@ class FeedbackModel:
                 own = None if index is None else self.verdicts[index]
                 moment.verdict = own.choice if own else None
                 moment.name = own.name if own and (own.name or own.choice == "dismiss") else name
+                moment.name_is_own = not moment.name or (own is not None and own.name == moment.name)
                 if moment.verdict == "keep":
                     score, stands_out = max(score, moment.score), True
                 elif moment.verdict == "dismiss":

@@ -109,15 +109,6 @@ def _leading(signature: dict[str, float]) -> str | None:
     return max(signature, key=lambda name: abs(signature[name]), default=None)
 
 
-def mark_own_names(moments: Sequence[Moment], verdicts: Sequence[Verdict]) -> None:
-    """Set `name_is_own`, for moments that the verdicts were applied to."""
-    spans = IntervalIndex(verdicts)
-    for moment in moments:
-        if moment.name:
-            found = spans.best(moment)
-            moment.name_is_own = found is not None and verdicts[found].name == moment.name
-
-
 def with_blanks(verdicts: list[Verdict], rows: Sequence[Verdict]) -> list[Verdict]:
     """The blank rows about episodes on which nothing has been said since, and then the verdicts."""
     spans = IntervalIndex(verdicts)

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 
 from logmark._core.errors import InputError, LimitError, listing
 from logmark._core.text import brief, vocabulary
-from logmark.landmarks.search.time_terms import HOURS, MONTHS, PERIODS, Period, overlaps, read_period, span
+from logmark.landmarks.search.time_terms import PERIODS, TIME_WORDS, Period, overlaps, read_period, span
 from logmark.landmarks.search.tokens import tokenise
 from logmark.landmarks.search.vocabulary import FILLERS, Match, Vocabulary, any_of
-from logmark.landmarks.similarity.embedding import WEEKDAYS
 
 NEGATIONS = vocabulary("not no without except")
 UNTIL = vocabulary("to until till through thru")
@@ -135,15 +134,7 @@ class _QueryParser:
         return any(period and period.facet == "month" for period in beside)
 
     def _not_understood(self, words: list[str]) -> InputError:
-        known = [
-            *self.vocabulary.words,
-            *self.vocabulary.keywords,
-            *WEEKDAYS,
-            *MONTHS,
-            *HOURS,
-            "weekend",
-            "weekday",
-        ]
+        known = [*self.vocabulary.words, *self.vocabulary.keywords, *TIME_WORDS]
         close = [near for word in words for near in difflib.get_close_matches(word, known, 1, 0.75)]
         hint = f" Did you mean {listing(close)}?" if close else ""
         if {"before", "after", "since"} & set(words):

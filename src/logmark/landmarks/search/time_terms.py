@@ -8,9 +8,10 @@ from datetime import date
 import polars as pl
 
 from logmark._core.errors import InputError
-from logmark.landmarks.similarity.embedding import DAY_PARTS, WEEKDAYS
+from logmark.landmarks.similarity.embedding import DAY_PARTS
 from logmark.logs.timeline import DAY, HOUR
 
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 DATE = pl.col("day").cast(pl.Date).dt
 FACETS = {
@@ -48,6 +49,7 @@ PERIODS = {
     "summer": Period("month", (6, 7, 8)),
     **dict.fromkeys(("autumn", "fall"), Period("month", (9, 10, 11))),
 }
+TIME_WORDS = (*WEEKDAYS, *MONTHS, *HOURS, "weekend", "weekday")  # to suggest for a misspelt one
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>0?[1-9]|1[0-2])", r"(?P<monthday>0?[1-9]|[12]\d|3[01])"
 _MINUTE = r":(?P<minute>[0-5]\d)(:\d\d)?"
 FORMS = (

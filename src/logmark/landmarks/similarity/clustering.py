@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -36,18 +37,18 @@ def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     clusters = _agglomerate(points[sample])
     found = [describer.heading(clusters == cluster) for cluster in range(clusters.max() + 1)]
     headings = list({frozenset(heading): heading for heading in found if heading}.values())
-    signs = [tuple(signs_of(moment)) for moment in moments]
+    signs = list(map(signs_of, moments))
     headings += _for_strays([signs[row] for row in sample.tolist()], headings)
     # A moment is only of a kind whose title it shows. The last kind takes the others.
-    best = {own: np.argmax([*(_fit(own, heading) for heading in headings), 1e-9]) for own in set(signs)}
-    fits = np.array([best[own] for own in signs])
+    fits = np.column_stack([_fits(signs, headings), np.full(len(signs), 1e-9)]).argmax(axis=1)
     order = list(dict.fromkeys(fits[:count].tolist()))
     headings = [[*headings, ()][i] for i in order]
     assigned = np.array([order.index(fit) if fit in order else -1 for fit in fits.tolist()])
     squared = ((points - _centres(points[:count], assigned[:count])[assigned]) ** 2).sum(axis=1).round(9)
-    for row in np.flatnonzero(assigned >= 0).tolist():
-        if row < count or (headings[assigned[row]] and similarity(squared[row]) >= LEAST_SIMILARITY):
-            moments[row].kind = int(assigned[row])
+    near = (similarity(squared) >= LEAST_SIMILARITY).tolist()
+    for row, kind in enumerate(assigned.tolist()):
+        if row < count or (kind >= 0 and headings[kind] and near[row]):
+            moments[row].kind = kind
     texts = describer.titles(assigned[sample], headings), describer.rules(assigned[sample], headings)
     kinds = []
     for kind, (title, rule) in enumerate(zip(*texts, strict=True)):
@@ -56,25 +57,29 @@ def cluster_moments(moments: Sequence[Moment], count: int) -> list[Cluster]:
     return kinds
 
 
-def _fit(signs: Sequence[Sign], heading: Heading) -> float:
-    """How much of a card a title tells, its first reason counting most. 0 unless it shows all of it."""
-    places = [
-        place
-        for wanted in heading
-        for place, sign in enumerate(signs)
-        if sign[:2] == wanted[:2] and wanted.state in (None, sign.state)
-    ]
-    if len(places) < len(heading):
-        return 0
-    return sum(1 / (1 + place) for place in places) + 0.01 * sum(bool(sign.state) for sign in heading)
+def _fits(cards: list[list[Sign]], headings: list[Heading]) -> Array:
+    """Cards by headings: how much of a card a title tells, its first reason counting most.
+
+    It is 0 unless the card shows the whole title.
+    """
+    weights = {sign: np.zeros(len(cards)) for heading in headings for sign in heading}
+    for row, signs in enumerate(cards):
+        for place, (channel, side, state) in enumerate(signs):
+            for told in (None,) if state is None else (None, state):
+                if (own := weights.get((channel, side, told))) is not None:  # type: ignore[call-overload]
+                    own[row] += 1 / (1 + place)
+    fits = np.zeros((len(cards), len(headings)))
+    for column, heading in enumerate(headings):
+        shown = np.array([weights[sign] for sign in heading])
+        specific = 0.01 * sum(bool(sign.state) for sign in heading)
+        fits[:, column] = shown.all(axis=0) * (shown.sum(axis=0) + specific)
+    return fits
 
 
-def _for_strays(landmarks: list[tuple[Sign, ...]], headings: list[Heading]) -> list[Heading]:
+def _for_strays(landmarks: list[list[Sign]], headings: list[Heading]) -> list[Heading]:
     """While there is room, a kind for the first reason of landmarks that no title tells well."""
-    strays: Counter[Sign] = Counter()
-    for signs, number in Counter(landmarks).items():
-        if signs and all(_fit(signs, heading) < TOLD_WELL for heading in headings):
-            strays[Sign(*signs[0][:2])] += number
+    untold = (_fits(landmarks, headings) < TOLD_WELL).all(axis=1)
+    strays = Counter(Sign(*signs[0][:2]) for signs in compress(landmarks, untold) if signs)
     return [(sign,) for sign, _ in strays.most_common(max(0, MOST_CLUSTERS - len(headings)))]
 
 

@@ -18,7 +18,6 @@ LENGTH_WEIGHT = 0.13  # for each factor of e in duration
 HOUR_WEIGHT = 0.15
 WEEKEND_WEIGHT = 0.12
 STATE_BITS = 16
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # Hours from midnight. A night belongs to the day on which it begins.
 DAY_PARTS = {"morning": (5, 12), "afternoon": (12, 17), "evening": (17, 22), "night": (22, 29)}
 

@@ -50,7 +50,7 @@ function clueFigure(moment, { channel, state, missing, curve }) {
 }
 
 function sharesBar(shares) {
-  if (log.groups.length < 2) return null;
+  if (log.groups.length < 2 || shares.length < 2) return null;
   const tone = (group) => `tone-${Math.max(0, log.groups.indexOf(group)) % COLOURS}`;
   return html("div", { class: "shares", title: "Each group's share of the evidence" },
     html("div", { class: "stack" }, shares.map(([group, share]) => html("i", { class: tone(group), style: `width:${share}%` }))),
@@ -112,6 +112,7 @@ function tagsOf(moment) {
 }
 
 function repeatsOf(moment) {
+  if (log.probabilities) return null;
   const leader = byRank.get(moment.repeatOf);
   if (leader) return html("p", { class: "similar" }, "Repeats ", momentLink(leader));
   const group = moment.repeats && moments.filter((other) => other.repeatOf === moment.rank).sort((a, b) => a.start - b.start);
@@ -120,7 +121,7 @@ function repeatsOf(moment) {
 
 function storyOf(moment) {
   const { rank, start } = moment, [score, about] = scoreParts(moment), own = opinion(moment).name;
-  const apart = (other) => other && other.repeatOf !== rank && other.rank !== moment.repeatOf;
+  const apart = (other) => other && (log.probabilities || (other.repeatOf !== rank && other.rank !== moment.repeatOf));
   const similar = moment.similar.map((other) => byRank.get(other)).filter(apart).slice(0, MOST_SIMILAR);
   return html("div", { class: "story" },
     html("header", {},
@@ -131,12 +132,11 @@ function storyOf(moment) {
       html("p", { class: "when" }, whenText(moment), score)),
     about,
     moment.context && html("p", { class: "context", dir: "auto" }, moment.context),
-    html("p", { class: "reason" }, `${capital(moment.reasons)}.`),
+    html("p", { class: "reason" }, `${capital(moment.reasons)}.`.split(/(?<=;) /).flatMap((line, i) => [i && " ", html("span", {}, line)])),
     tagsOf(moment),
     moment.type !== "silence" && sharesBar(moment.shares),
     repeatsOf(moment),
-    similar.length && html("p", { class: "similar" }, "Similar ", similar.map(momentLink)),
-    moment.route.length && routeFigure(moment.route));
+    similar.length && html("p", { class: "similar" }, "Similar ", similar.map(momentLink)));
 }
 
 function toolsOf(moment) {
@@ -148,7 +148,7 @@ function toolsOf(moment) {
 }
 
 function makeCard(moment) {
-  const figures = moment.clues.map((clue) => clueFigure(moment, clue)).filter(Boolean);
+  const figures = [...moment.clues.map((clue) => clueFigure(moment, clue)), moment.route.length && routeFigure(moment.route)].filter(Boolean);
   const curves = html("div", { class: "curves" }, figures.length ? figures : html("p", { class: "hint" }, "This page holds no curves for this moment."));
   const card = html("article", { tabindex: -1 }, html("div"), curves, actions(moment), toolsOf(moment));
   momentOfCard.set(card, moment);

@@ -51,6 +51,7 @@ function rerankCards(judged, drawRest) {
   const held = new Set(cards.slice(0, cards.indexOf(anchor) + 1).map(momentOf)), old = new Map(cards.map((card) => [momentOf(card), card]));
   if (view.kind !== null && !ranking.kinds.some((kind) => kind.title === view.kind)) view.kind = momentOf(anchor)?.kind?.title ?? null;
   document.body.style.minHeight = `${document.body.offsetHeight}px`; // or a shorter list would pull the card down
+  if (anchor) anchor.style.minHeight = `${anchor.getBoundingClientRect().height}px`; // or its buttons would move
   select();
   shown = [...held, ...shown.filter((moment) => !held.has(moment))];
   const wanted = shown.slice(0, Math.max(cards.length, BATCH)).map((moment) => (old.has(moment) ? updateCard(old.get(moment)) : makeCard(moment)));
@@ -106,5 +107,8 @@ function goTo(moment, source = "") {
 function startCards() {
   $("peek").onclick = ({ target }) => (target === $("peek") || target === $("close")) && $("peek").close();
   $("peek").onclose = () => view.card && !$("peek").open && openCard(null);
-  addEventListener("beforeprint", () => drawMore(shown.length));
+  addEventListener("beforeprint", () => {
+    drawMore(shown.length);
+    for (const repeats of document.querySelectorAll(".repeats")) repeats.open = true;
+  });
 }

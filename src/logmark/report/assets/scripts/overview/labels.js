@@ -15,7 +15,7 @@ function drawLabels() {
   const missed = labels.filter((label) => !isFound(label)), finds = landmarksOf(moments).filter((moment) => !labelled.has(moment));
   put($("recall"),
     `The landmarks hold ${labels.length - missed.length} of your ${counted(labels.length, "label")}, and ${finds.length ? counted(finds.length, "new find") : "nothing new"}.`,
-    finds.length && " The cards say which is which.");
+    finds.length && [" ", html("button", { class: "link", onclick: () => look({ ...FIRST_VIEW, judged: "new" }) }, "Show the new finds")]);
   $("missed").hidden = !missed.length;
   put($("missed").lastElementChild, missed.slice(0, MOST_MISSED).map(missedItem), missed.length > MOST_MISSED && html("li", {}, `and ${missed.length - MOST_MISSED} more`));
 }

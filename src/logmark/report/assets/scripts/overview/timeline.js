@@ -1,7 +1,7 @@
 // The zoomable timeline. Its range is the date filter.
 
 const COLUMN = 2; // pixels
-const PIN_ROOM = 23;
+const PIN_ROOM = 22, DIGIT_ROOM = 6; // pixels, and more for each digit after the first
 const NUDGES = [0, 4, -4, 8, -8]; // pixels by which a pin may make way
 const MOST_PINS = 20;
 const MOST_VIVID = 60; // further landmarks are paler, or a crowd's would fill the timeline
@@ -42,11 +42,12 @@ function skyline(wanted) {
 function pins(ranked, x, width) {
   const placed = [];
   for (const moment of ranked) {
-    const at = clamp(x(Math.min(moment.peak, markedEnd(moment) - log.step) + log.step / 2), 0, 1), room = PIN_ROOM + (moment.rank > 99 ? 12 : 0);
+    const at = clamp(x(Math.min(moment.peak, markedEnd(moment) - log.step) + log.step / 2), 0, 1);
+    const half = (PIN_ROOM + DIGIT_ROOM * Math.floor(Math.log10(moment.rank))) / 2 / width;
     if (placed.length === MOST_PINS) break;
-    const free = (spot) => placed.every((other) => Math.abs(other.spot - spot) * width >= room);
-    const spot = NUDGES.map((pixels) => at + pixels / width).find(free);
-    if (spot !== undefined) placed.push({ moment, at, spot });
+    const free = (spot) => placed.every((other) => Math.abs(other.spot - spot) >= half + other.half);
+    const spot = NUDGES.map((pixels) => clamp(at + pixels / width, half / 2, 1 - half / 2)).find(free);
+    if (spot !== undefined) placed.push({ moment, at, spot, half });
   }
   return placed.sort((a, b) => a.spot - b.spot).map(({ moment, at, spot }) => {
     const label = `${fullDate(moment.start)}: ${titleOf(moment) || moment.reasons}`;

@@ -27,7 +27,7 @@ const PARAMETERS = {
   range: ["dates", readRange, (range) => range.map(timeText).join("_")],
   month: ["month", (text) => monthOf(readTime(`${text}-01`)) || undefined, (month) => iso(monthStart(month)).slice(0, 7)],
   kind: ["kind", (text) => oneOf(text, ranking.kinds.map((kind) => kind.title))],
-  judged: ["verdict", (text) => oneOf(text, ["none", "keep", "dismiss"])],
+  judged: ["verdict", (text) => oneOf(text, [...$("judged").options].map((option) => option.value))],
   order: ["order", (text) => oneOf(text, ["time"])],
   depth: ["show", (text) => (/^[1-9]\d*$/.test(text) ? +text : oneOf(text, ["landmarks", "all"]))],
   card: ["card", readMoment, momentText],

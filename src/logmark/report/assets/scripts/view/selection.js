@@ -21,8 +21,9 @@ const seeksAll = () => Boolean(view.text.trim()) || ["keep", "dismiss"].includes
 const depthInUse = () => view.depth ?? (seeksAll() ? "all" : "landmarks");
 
 // A repeat is folded into the card that it repeats, if that is there and nothing was said of the repeat.
+// Under labels none is: they are alike by design, and each is an answer.
 function unfolded(list) {
-  const ranks = new Set(seeksAll() ? [] : list.map((moment) => moment.rank));
+  const ranks = new Set(seeksAll() || log.probabilities ? [] : list.map((moment) => moment.rank));
   return list.filter((moment) => !ranks.has(moment.repeatOf) || saysSomething(opinion(moment)));
 }
 
@@ -48,7 +49,7 @@ function select() {
   const fits = queryTest(), isOfKind = (moment) => view.kind === null || moment.kind?.title === view.kind;
   const anyDate = moments.filter((moment) =>
     (view.entity === null || moment.entity === view.entity) &&
-    (!view.judged || (opinion(moment).verdict || "none") === view.judged) &&
+    (!view.judged || [opinion(moment).verdict || "none", labelled.has(moment) ? "label" : "new"].includes(view.judged)) &&
     fits(moment));
   anyKind = anyDate.filter((moment) => !view.range || (moment.end > view.range[0] && moment.start < view.range[1]));
   matching = anyKind.filter(isOfKind);
