@@ -109,6 +109,25 @@ def test_sleep_and_workouts_are_shares_of_time(tmp_path):
     assert texts(log) == ["stair climbing"]
 
 
+def test_sleep_without_stages_is_not_sleep_without_deep_sleep(tmp_path):
+    nights = [(0, 400, ""), (1440, 300, "Core"), (1740, 60, "Deep")]
+    rows = [record("SleepAnalysis", a, b, f"HKCategoryValueSleepAnalysisAsleep{c}") for a, b, c in nights]
+    deep = channel(read_log(saved(tmp_path, rows)), "deep sleep")
+    assert np.isnan(deep[:24]).all()
+    assert deep[24:].sum() == 1
+
+
+def test_a_days_total_at_its_last_second_is_shared_over_the_day(tmp_path):
+    rows = [
+        f'<Record type="HKQuantityTypeIdentifierBasalEnergyBurned" unit="kcal" '
+        f'startDate="{at}" endDate="{at}" value="{2400 + 24 * day}"/>'
+        for day in (1, 2, 3)
+        if (at := f"2024-01-0{day} 23:59:59 +0100")
+    ]
+    energy = channel(read_log(saved(tmp_path, rows)), "resting energy")
+    np.testing.assert_allclose(energy, np.repeat([101, 102, 103], 24))
+
+
 def test_times_follow_their_offset(tmp_path):
     path = saved(tmp_path, [record("StepCount", 60 * at, 5, at + 1, offset="-0330") for at in range(30)])
     assert min(by_step(read_log(path), "steps")) == START

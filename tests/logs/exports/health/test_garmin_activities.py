@@ -43,6 +43,15 @@ def test_an_unreadable_distance_is_no_day_of_rest(tmp_path):
     ]
 
 
+def test_a_title_that_names_the_home_town_gives_way_to_the_sport(tmp_path):
+    titles = ["Lund Running", "Lund Running", "Porto Running", "Lund - Intervals", "Lund Running"]
+    rows = [
+        f"Running,2023-03-0{n} 09:00:00,false,{title},{n},1,30:00,1,1,0" for n, title in enumerate(titles, 1)
+    ]
+    (tmp_path / "Activities.csv").write_text("\n".join([ENGLISH, *rows]), encoding="utf-8")
+    assert set(texts(read_log(tmp_path / "Activities.csv"))) == {"Running", "Porto Running"}
+
+
 def test_a_plain_table_padded_with_spaces_is_not_taken_for_a_list(tmp_path):
     rows = [
         ["date", *"abcdefghij"],

@@ -6,6 +6,7 @@ https://developer.apple.com/documentation/healthkit/data-types
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from logmark.logs.exports.health.apple_records import WORKOUT, records_by_type
 from logmark.logs.exports.health.overlapping_sources import counted_once
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
-from logmark.logs.timeline import HOUR
+from logmark.logs.timeline import DAY, HOUR
 
 MOST_RANKS = 20  # of sources of one type; any more share the last
 # The quantities that HealthKit calls cumulative.
@@ -44,7 +45,8 @@ NAMES = {
     "VO2Max": "VO2 max",
 }
 UNITS = {"count": "", "count/min": "per min", "Cal": "kcal", "degC": "°C", "degF": "°F", "dBASPL": "dB"}
-SLEEP = {"asleep": "Asleep", "deep sleep": "AsleepDeep", "REM sleep": "AsleepREM", "in bed": "InBed"}
+SLEEP = {"asleep": "Asleep", "in bed": "InBed"}
+STAGES = {"deep sleep": "AsleepDeep", "REM sleep": "AsleepREM"}
 LABEL = pl.col("label").cast(pl.String)
 
 
@@ -56,12 +58,17 @@ def _tables(file: OpenFile) -> Iterator[DeclaredTable]:
         kind = re.sub(r"^HK\w+?TypeIdentifier", "", identifier)
         unit = UNITS.get(unit, re.sub("&lt;.*&gt;", "", unit))  # mmol/L comes with a molar mass
         name = _plain(kind) + (f" in {unit}" if units[identifier] > 1 and unit else "")
-        if not identifier.startswith("HKQuantity"):
+        if kind == "SleepAnalysis":
+            yield from _sleep(name, rows, SLEEP)
+            # Sleep that no device graded says nothing of the stages.
+            yield from _sleep("sleep stages", rows.filter(LABEL.str.contains("Core|Deep|REM")), STAGES)
+        elif not identifier.startswith("HKQuantity"):
             known = identifier.startswith("HKCategory") or identifier == WORKOUT  # the rest are settings
-            if known and (columns := _happenings(name, kind, rows)):
-                yield _table(name, kind, rows, columns)
+            if known:
+                yield _table(name, kind, rows, _happenings(name, kind, rows))
         elif re.match(AMOUNTS, kind):
-            yield _table(name, kind, _without_overlaps(rows), [declare.amount(name, "value", unit)])
+            rows = _without_overlaps(_over_their_days(rows))
+            yield _table(name, kind, rows, [declare.amount(name, "value", unit)])
         else:
             value = pl.col("value") * (100 if unit == "%" else 1)  # 97% is written as 0.97
             yield _table(name, kind, rows, [declare.reading(name, value, unit)], spans=False)
@@ -88,18 +95,35 @@ def _plain(kind: str) -> str:
     return NAMES.get(kind) or " ".join(word if word.isupper() else word.lower() for word in words) or "record"
 
 
-def _happenings(name: str, kind: str, rows: pl.DataFrame) -> list[DeclaredColumn]:
+def _sleep(name: str, rows: pl.DataFrame, words: dict[str, str]) -> Iterator[DeclaredTable]:
     """Time that two sources both cover counts once in a duration."""
-    labels = rows["label"].unique().drop_nulls().to_list()
+    which = {stage: LABEL.str.contains(word) for stage, word in words.items()}
+    if columns := [declare.duration(*each) for each in which.items() if rows.select(each[1].any()).item()]:
+        yield _table(name, "Sleep", rows, columns)
+
+
+def _happenings(name: str, kind: str, rows: pl.DataFrame) -> list[DeclaredColumn]:
     if kind == WORKOUT:
+        labels = rows["label"].unique().drop_nulls()
         titles = {label: _plain(label.removeprefix("HKWorkoutActivityType")) for label in labels}
         return [declare.duration(name), declare.context("activity", LABEL.replace(titles))]
-    if kind == "SleepAnalysis":
-        stages = {stage: word for stage, word in SLEEP.items() if any(word in label for label in labels)}
-        return [declare.duration(stage, LABEL.str.contains(word)) for stage, word in stages.items()]
     if kind == "MindfulSession":
         return [declare.duration(name)]
     return [declare.events(name, ~LABEL.fill_null("").str.contains("(Idle|NotPresent|None)$"))]
+
+
+def _over_their_days(rows: pl.DataFrame) -> pl.DataFrame:
+    """Some apps write a day's total at its last second. The export's one offset may shift that by hours."""
+    start = pl.col("start")
+    last_second = (pl.col("length") == 0) & (start.dt.minute() == 59) & (start.dt.second() == 59)
+    if not rows.select(last_second.any()).item():
+        return rows
+    days_apart = start.filter(last_second).sort().diff().median() >= timedelta(hours=23)
+    daily = last_second & ((last_second.mean() > 0.1) & days_apart).over("source")
+    return rows.with_columns(
+        start=pl.when(daily).then(start - timedelta(seconds=86_399)).otherwise(start),
+        length=pl.when(daily).then(DAY).otherwise("length"),
+    )
 
 
 def _without_overlaps(rows: pl.DataFrame) -> pl.DataFrame:

@@ -22,7 +22,8 @@ from logmark.logs.timeline import DAY, HOUR, SECOND
 
 NAME, CLOCK = "Fitbit", "%m/%d/%y %H:%M:%S"
 SERIES = rb'\A\W*dateTime"\s*:\s*"\d\d/\d\d/\d\d \d\d:\d\d:\d\d"\s*,\s*"value"\s*:\s*'
-STAGES = {"asleep": ["asleep", "light", "deep", "rem"], "deep sleep": ["deep"], "REM sleep": ["rem"]}
+SLEEP = {"asleep": ["asleep", "light", "deep", "rem"], "deep sleep": ["deep"], "REM sleep": ["rem"]}
+SLEEP |= {"graded": ["wake", "light", "deep", "rem"]}  # a nap, or a night on an older device, has no stages
 
 
 class NamedSeries(Head):
@@ -85,8 +86,12 @@ def _sleep(file: OpenFile) -> Iterator[DeclaredTable]:
     if unread := len(rows) - len(stages):
         file.notes.append(f"Left out {counted(unread, 'sleep stage')} with no readable time or length.")
     frame = _pieces(stages.sort("start"))
-    columns = [declare.duration(name, name) for name in (*STAGES, "in bed")]
-    yield DeclaredTable("sleep", frame, columns, start="start", duration="length", step=HOUR)
+    tables = {"sleep": (frame, ("asleep", "in bed"))}
+    tables["sleep stages"] = frame.filter("graded"), ("deep sleep", "REM sleep")
+    for table, (pieces, names) in tables.items():
+        columns = [declare.duration(name, name) for name in names]
+        used = pieces.select("start", "length", *names)
+        yield DeclaredTable(table, used, columns, start="start", duration="length", step=HOUR, group="sleep")
 
 
 def _pieces(stages: pl.DataFrame) -> pl.DataFrame:
@@ -99,7 +104,7 @@ def _pieces(stages: pl.DataFrame) -> pl.DataFrame:
         return np.diff(covered(starts[which.to_numpy()], ends[which.to_numpy()], cuts)) > 0
 
     short = stages["level"] == "short wake"
-    pieces = {name: inside(stages["level"].is_in(levels)) & ~inside(short) for name, levels in STAGES.items()}
+    pieces = {name: inside(stages["level"].is_in(levels)) & ~inside(short) for name, levels in SLEEP.items()}
     pieces |= {"in bed": inside(~short), "start": cuts[:-1].view("datetime64[us]"), "length": np.diff(cuts)}
     return pl.DataFrame(pieces).filter("in bed")
 

@@ -20,6 +20,7 @@ FOREIGN = (
     rf"\"?{CELL}(,)\d{{4}}-\d\d-\d\d \d\d:\d\d:\d\d(,)(?:true|false)(,)"
 )
 MOST_SPORTS = 200
+HOME_DAYS = 30
 
 
 def _activities(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
@@ -29,7 +30,7 @@ def _activities(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     time, distance = seconds("Time"), _number("Distance").replace(0, None)
     columns = [
         declare.complete(declare.amount("exercise", time / 60, "min")),
-        declare.context("title", pl.coalesce("Title", "Activity Type")),
+        declare.context("title", pl.coalesce(_away_from_home(frame), "Activity Type")),
     ]
     # Sports differ in their unit, which the list does not name.
     sport = pl.col("Activity Type").str.to_lowercase()
@@ -45,6 +46,15 @@ def _activities(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
         if column in frame:  # older lists say 0 where none was measured
             columns.append(declare.reading(name, _number(column).replace(0, None), "bpm"))
     yield DeclaredTable("activities", frame, columns, start="Date", duration=time * SECOND, step=DAY)
+
+
+def _away_from_home(frame: pl.DataFrame) -> pl.Expr:
+    """Garmin's own title is the town and the sport. The commonest town, and any on many days, is left out."""
+    title, sport = pl.col("Title"), pl.col("Activity Type").str.extract(r"(\w+)$").str.to_lowercase()
+    town = pl.when(title.str.to_lowercase().str.ends_with(" " + sport)).then(title.str.extract(r"^(.{3}\S*)"))
+    days = frame.group_by(town=town).agg(days=pl.col("Date").str.head(10).n_unique()).drop_nulls()
+    homes = days.filter(pl.col("days") >= pl.col("days").max().clip(2, HOME_DAYS))["town"]
+    return pl.when(~title.str.contains_any(pl.lit(homes).implode(), ascii_case_insensitive=True)).then(title)
 
 
 def _translated(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
