@@ -12,7 +12,7 @@ from logmark.logs.assemble.rows import Rows
 from logmark.logs.column_names import fold, lookup
 from logmark.logs.exports.declare import Meaning
 from logmark.logs.inference.time_column import adapted, find_time
-from logmark.logs.parsing.column_types import sample, texts, without
+from logmark.logs.parsing.column_types import texts, without
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import Schema, SourceSpec, TimeColumns
 
@@ -87,9 +87,8 @@ def check_unread(column: pl.Series, rows: Rows, notes: list[str]) -> None:
     if not lost:
         return
     unread = column.clone().scatter(rows.origin, None).drop_nulls() if len(rows) else column.drop_nulls()  # type: ignore[arg-type]
-    example = (
-        f", such as {listing([str(cell)[:40] for cell in sample(unread, 1)[:1]])}" if len(unread) else ""
-    )
+    unread = unread.to_physical() if unread.dtype.is_temporal() else unread  # it may be out of any range
+    example = f", such as {listing(texts(unread.head(1)).fill_null('').str.head(40))}" if len(unread) else ""
     if not len(rows) or len(unread) > max(3, 0.2 * len(column)):
         raise InputError(
             f"Cannot read {lost:,} of the {len(column):,} times in {column.name!r}{example}. "

@@ -160,7 +160,8 @@ def split_glob(pattern: str) -> tuple[Path, str]:
 
 def archived_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """The members that are neither hidden nor attachments. A workbook has none."""
-    files = {f.filename: f for f in archive.infolist() if not f.is_dir() and not _is_hidden(f.filename)}
+    named = (each for each in archive.infolist() if each.filename and not each.is_dir())
+    files = {each.filename: each for each in named if not _is_hidden(each.filename)}
     if any(name.startswith("xl/") or name == "mimetype" for name in files):
         return []
     return [files[name] for name in without_attachments(list(files))]

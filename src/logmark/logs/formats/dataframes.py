@@ -11,7 +11,7 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
-from logmark.logs.parsing.column_types import plain
+from logmark.logs.formats.flatten import plain
 
 UNCHECKED_ZONES = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _ENVIRONMENT = threading.RLock()

@@ -5,9 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct
 from logmark.logs.formats.limits import MOST_DEPTH, check_table, too_deep
-from logmark.logs.parsing.column_types import POINT
+
+POINT = "geometry.coordinates"  # GeoJSON, which has the longitude first
 
 
 def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
@@ -48,3 +50,27 @@ def _flat(record: dict[str, Any], prefix: str, depth: int = 1) -> dict[str, str 
         else:
             found[prefix + key] = value if value is None or isinstance(value, str) else json.dumps(value)
     return found
+
+
+def plain(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested records as dotted columns, and rarer types as the ordinary ones."""
+    columns: list[pl.Series] = []
+    for column in frame:
+        dtype = column.dtype
+        if isinstance(dtype, pl.Struct):
+            inner = column.struct.unnest()
+            columns += plain(
+                inner.rename({name: f"{column.name}.{name}" for name in inner.columns})
+            ).get_columns()
+        elif dtype == pl.List(pl.Float64) and column.name.endswith(POINT):
+            for at, axis in enumerate(("longitude", "latitude")):
+                columns.append(column.list.get(at, null_on_oob=True).alias(f"{column.name}.{axis}"))
+        elif dtype in (pl.Categorical, pl.Enum, pl.Null):
+            columns.append(column.cast(pl.String))
+        elif dtype == pl.Decimal:
+            columns.append(column.cast(pl.Float64))
+        else:
+            columns.append(column)
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError("A nested field and a plain one have the same name. Rename one of them.")
+    return pl.DataFrame(columns)

@@ -30,7 +30,14 @@ from logmark.logs.read_options import ReadOptions
 HEAD_BYTES = 1 << 16
 FIRST_BLOCK, BLOCK = 1 << 20, 8 << 20
 ZIP, GZIP, SQLITE = b"PK\x03\x04", b"\x1f\x8b", b"SQLite format 3\0"
-DAMAGE = (*ZIP_DAMAGE, EOFError, zlib.error, sqlite3.Error, pl.exceptions.PolarsError)
+DAMAGE = (
+    *ZIP_DAMAGE,
+    EOFError,
+    zlib.error,
+    sqlite3.Error,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
 class EmptyFile(InputError):
@@ -167,8 +174,12 @@ def opened(
             raise InputError(
                 f"Cannot read {source}: a program has locked it. Close that, or give a copy."
             ) from None
-        cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).splitlines()[0]})"
+        cause = getattr(error, "strerror", None) or f"it is damaged ({first_line(error)})"
         raise InputError(f"Cannot read {source}: {cause}.") from None
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0] or "it ends too soon"
 
 
 def _why_no_text(source: InputFile, encoding: str | None) -> str:

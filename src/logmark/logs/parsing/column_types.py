@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from logmark._core.errors import InputError
 from logmark._core.text import counted
 from logmark.logs.column_names import fold
 
@@ -49,7 +48,6 @@ SCALES: list[dict[str, float]] = [
 ]
 CLOCK_LIKE = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?$"
 SPAN = r"(?i)^\d+ ?h[a-z]* ?\d+ ?m[a-z]*$"  # 7h 30min
-POINT = "geometry.coordinates"  # GeoJSON, which has the longitude first
 GROUPED = r"[1-9]\d{{0,2}}(?:[{0} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
 
 
@@ -279,27 +277,3 @@ def _mostly_typed(typed: pl.Series, lost: pl.Series) -> bool:
 def _example(cell: str) -> str:
     """A cell for a message, without the digits that could be a coordinate."""
     return repr(re.sub(r"(?<=[.,]\d)\d{2,}", "...", cell[:40]))
-
-
-def plain(frame: pl.DataFrame) -> pl.DataFrame:
-    """Nested records as dotted columns, and rarer types as the ordinary ones."""
-    columns: list[pl.Series] = []
-    for column in frame:
-        dtype = column.dtype
-        if isinstance(dtype, pl.Struct):
-            inner = column.struct.unnest()
-            columns += plain(
-                inner.rename({name: f"{column.name}.{name}" for name in inner.columns})
-            ).get_columns()
-        elif dtype == pl.List(pl.Float64) and column.name.endswith(POINT):
-            for at, axis in enumerate(("longitude", "latitude")):
-                columns.append(column.list.get(at, null_on_oob=True).alias(f"{column.name}.{axis}"))
-        elif dtype in (pl.Categorical, pl.Enum, pl.Null):
-            columns.append(column.cast(pl.String))
-        elif dtype == pl.Decimal:
-            columns.append(column.cast(pl.Float64))
-        else:
-            columns.append(column)
-    if len({column.name for column in columns}) < len(columns):
-        raise InputError("A nested field and a plain one have the same name. Rename one of them.")
-    return pl.DataFrame(columns)

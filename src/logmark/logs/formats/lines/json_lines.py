@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from logmark.logs.column_names import distinct, fold
-from logmark.logs.formats.flatten import from_records
+from logmark.logs.formats.flatten import from_records, plain
 from logmark.logs.formats.format_protocol import (
     COMMENTS,
     LineFormat,
@@ -19,7 +19,7 @@ from logmark.logs.formats.format_protocol import (
     opening,
 )
 from logmark.logs.formats.limits import MOST_DEPTH, check_table
-from logmark.logs.parsing.column_types import ColumnTypes, plain, texts
+from logmark.logs.parsing.column_types import ColumnTypes, texts
 from logmark.logs.read_options import ReadOptions
 
 

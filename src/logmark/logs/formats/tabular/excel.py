@@ -11,12 +11,12 @@ import polars as pl
 
 from logmark._core.errors import InputError, LimitError, unknown
 from logmark.logs.column_names import lookup
+from logmark.logs.formats.flatten import plain
 from logmark.logs.formats.format_protocol import Format
 from logmark.logs.formats.limits import MOST_EMPTY_CELLS, check_member
-from logmark.logs.formats.open_file import ZIP, OpenFile
+from logmark.logs.formats.open_file import ZIP, OpenFile, first_line
 from logmark.logs.formats.tabular.csv_dialect import HEAD_LINES, find_header
 from logmark.logs.formats.tabular.delimited import blank_rows
-from logmark.logs.parsing.column_types import plain
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # It would print a line for each empty column.
@@ -70,7 +70,8 @@ def _sheet(source: str | bytes, sheet: str | None, notes: list[str]) -> pl.DataF
 
     try:
         book = fastexcel.read_excel(source)
-        names = book.sheet_names
+        if not (names := book.sheet_names):
+            raise InputError("it has no sheets")
         if sheet is not None:
             chosen = lookup(str(sheet), names)
             if chosen is None:
@@ -87,7 +88,7 @@ def _sheet(source: str | bytes, sheet: str | None, notes: list[str]) -> pl.DataF
         columns, unused, first = find_header(rows)
         frame = pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=first, schema_sample_rows=None))
     except fastexcel.FastExcelError as error:
-        raise InputError(f"it is damaged or is not a workbook ({str(error).splitlines()[0]})") from None
+        raise InputError(f"it is damaged or is not a workbook ({first_line(error)})") from None
     kept = [column.alias(name) for column, name in zip(frame, columns, strict=False) if name not in unused]
     return plain(pl.DataFrame([_whole_if_possible(column) for column in kept]))
 
