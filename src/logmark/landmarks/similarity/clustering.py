@@ -78,7 +78,7 @@ def _fits(cards: list[list[Sign]], headings: list[Heading]) -> Array:
 
 def _for_strays(landmarks: list[list[Sign]], headings: list[Heading]) -> list[Heading]:
     """While there is room, a kind for the first reason of landmarks that no title tells well."""
-    untold = (_fits(landmarks, headings) < TOLD_WELL).all(axis=1)
+    untold = _fits(landmarks, headings).max(axis=1, initial=0) < TOLD_WELL
     strays = Counter(Sign(*signs[0][:2]) for signs in compress(landmarks, untold) if signs)
     return [(sign,) for sign, _ in strays.most_common(max(0, MOST_CLUSTERS - len(headings)))]
 
