@@ -94,10 +94,7 @@ class Looks:
         moment = describe(evidence, episode, taught.explain(evidence, episode) if taught else ())
         moment = replace(moment, **{key: getattr(moment, key) - self.history.shift for key in TIMES})
         if model.feedback:
-            from logmark.landmarks.feedback.verdicts import mark_own_names
-
             model.feedback.apply([moment])
-            mark_own_names([moment], model.feedback.verdicts)
         return moment
 
 
