@@ -106,12 +106,7 @@ def test_covariates_and_their_future(frame, command):
     assert pl.read_csv("s.csv")["state"].to_list() == STATES.tolist()
     assert "--future" in command("hmm", "forecast", "log.csv", "--model", "m", status=1)
     pl.DataFrame({"SHIFT": ["Day", "NIGHT"], "hour": [8, 9]}).write_csv("next.csv")
-    command(
-        "hmm",
-        "forecast",
-        "log.csv",
-        *["--model", "m", "--future", "next.csv", "--steps", "2", "--out", "f.json"],
-    )
+    command("hmm", "forecast", "log.csv", "--model", "m", "--future", "next.csv", "--out", "f.json")
     expected = logmark.load("m").forecast(frame, 2, covariates=frame[8:10]).states[:, 0]
     assert pl.read_json("f.json")["p_0"].to_list() == pytest.approx(expected)
 

@@ -235,7 +235,7 @@ def forecast(
     /,
     *,
     model: Path,
-    steps: int = 10,
+    steps: int | None = None,
     future: Path | None = None,
     skip_unknown: SkipUnknown = False,
     jobs: Jobs = -1,
@@ -253,7 +253,7 @@ def forecast(
     model
         A model file from `logmark hmm fit`.
     steps
-        How many steps to look ahead, in each sequence.
+        How many steps to look ahead, in each sequence. Default: 10, or as many as --future holds.
     future
         For a model with covariates, a table of their values with a row for each step.
     out
@@ -272,5 +272,7 @@ def forecast(
         planned = in_time_order((reading or TableOptions()).table(future))[0]
         by = [name for name in filter(None, [estimator.by]) if lookup(name, planned.columns)]
         planned = as_known(estimator, planned, drivers + by) if drivers else planned
+        if steps is None and drivers:
+            steps = len(planned) // max(planned[by[0]].n_unique() if by else 1, 1)
     with skipping_unknown(estimator, skip_unknown):
-        deliver(estimator.forecast(data, steps, covariates=planned).to_frame(), out)
+        deliver(estimator.forecast(data, 10 if steps is None else steps, covariates=planned).to_frame(), out)

@@ -96,7 +96,8 @@ class ObservationEncoding:
     def _unknown_symbol(self, i: int, symbol: Any) -> InputError:
         return InputError(
             f"Unknown symbol {symbol!r} in column {self.names[i]!r}; "
-            f"the model knows {listing(self.symbols[i])}."
+            f"the model knows {listing(self.symbols[i])}. "
+            'To take it as missing, set handle_unknown="missing" (--skip-unknown in a command).'
         )
 
     def row(self, observation: Any) -> Array:

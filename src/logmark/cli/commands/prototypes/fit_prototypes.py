@@ -104,8 +104,10 @@ def _budget(text: str) -> float:
 
 
 def _show_prototypes(found: "pl.DataFrame", importances: list[float]) -> None:
-    """The first prototypes, in the heaviest columns that fit the screen."""
+    """The prototypes with the most rows, in the heaviest columns that fit the screen."""
     from rich.cells import cell_len
+
+    found = found.sort("rows", descending=True, maintain_order=True)
 
     def width(name: str) -> int:
         return 2 + max(cell_len(printable(cell)) for cell in [name, *found[name].head(SHOWN_PROTOTYPES)])
