@@ -170,5 +170,5 @@ def _family_class(kind: Any) -> type[Family]:
     if isinstance(kind, type) and issubclass(kind, Family):
         return kind
     if not isinstance(kind, str) or kind.lower() not in FAMILIES:
-        raise InputError(f"Unknown family {kind!r}; known: {listing(FAMILIES, len(FAMILIES))}.")
+        raise unknown("family", kind, FAMILIES)
     return FAMILIES[kind.lower()]
