@@ -4,7 +4,9 @@ import sys
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 import logmark
@@ -39,40 +41,72 @@ def agreement() -> Result:
     )
 
 
+class Case(NamedTuple):
+    rows: int = 10**6
+    seconds: int = 60  # in a step
+    channels: int = 6
+    noise: str = "normal"
+    events: int = 49
+    outages: bool = False  # which no repeat excuses, so that each is told
+    labelled: bool = False
+
+    def __str__(self) -> str:
+        events = f"{self.events} {'outages' if self.outages else 'rises'}" + ", labels" * self.labelled
+        return f"{self.rows:,} rows of {self.seconds} s, {self.channels} channels, {self.noise}, {events}"
+
+
+CASES = [
+    Case(),
+    Case(rows=3 * 10**6, events=149),
+    Case(channels=20, noise="heavy-tailed"),
+    Case(seconds=300, noise="Poisson"),
+    Case(rows=3 * 10**6, seconds=10),
+    Case(events=700),
+    Case(events=700, outages=True),
+    Case(labelled=True),
+    Case(events=700, labelled=True),
+]
+
+
 def speed() -> Result:
     rows = []
-    cases = [  # steps, their seconds, channels, noise, landmarks, and whether the model is from labels
-        (10**6, 60, 6, "normal", 49, False),
-        (10**6, 60, 20, "heavy-tailed", 49, False),
-        (10**6, 300, 6, "Poisson", 49, False),
-        (3 * 10**6, 10, 6, "normal", 49, False),
-        (10**6, 60, 6, "normal", 700, False),
-        (10**6, 60, 6, "normal", 49, True),
-    ]
     with tempfile.TemporaryDirectory() as scratch:
         path, model, state = (Path(scratch, name) for name in ("log.csv", "model", "state"))
-        for steps, seconds, channels, noise, landmarks, labelled in cases:
-            log, learned = wide_log(steps, seconds, channels, noise, seed=9), 42 * 86_400 // seconds
-            logmark.save(_model(log.head(learned), labelled), model)
-            for part in range(1, landmarks + 1):
-                start = START + timedelta(seconds=seconds * (steps * part // (landmarks + 1)))
-                log = planted(log, start, column=f"c{part % 6}")
-            log.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
+        words = [sys.executable, "-m", "logmark", "watch", path, "--model", model, "--no-follow"]
+        for case in CASES:
+            log = wide_log(case.rows, case.seconds, case.channels, case.noise, seed=9)
+            logmark.save(_model(log.head(42 * 86_400 // case.seconds), case.labelled), model)
             lines = log.head(2000).write_csv().splitlines()
             watcher, rest = Watcher(logmark.load(model)), iter(lines[1000:])
             watcher.feed(lines[:1000])
             one = timed(lambda watcher=watcher, rest=rest: watcher.feed([next(rest)]), 0.2)[0]
+            _with_events(log, case).write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
             state.unlink(missing_ok=True)
-            words = ["watch", path, "--model", model, "--no-follow", "--checkpoint", state]
-            took, memory = run_process([sys.executable, "-m", "logmark", *words])
-            name = f"{steps:,} rows of {seconds} s, {channels} channels, {noise}, {landmarks} landmarks"
-            rows.append([name + ", labels" * labelled, steps / took, memory, 1000 * one])
+            took, memory = run_process([*words, "--checkpoint", state])
+            rows.append([str(case), case.rows / took, memory, 1000 * one])
     return Result(
         "Speed",
-        "The whole command on a simulated CSV file with planted landmarks, with checkpoints, and "
-        "`Watcher.feed` of one line.",
+        "The whole command, start-up and checkpoints included, on a simulated CSV file; and `Watcher.feed` "
+        "of one line. Events last three hours, and go round six channels. Rises that repeat stop being told, "
+        "unless they are in the labelled channel; outages never do.",
         ["log", "rows a second", "peak MB", "one line, ms"],
         rows,
+    )
+
+
+def _with_events(log: pl.DataFrame, case: Case) -> pl.DataFrame:
+    """Evenly spread. A rise is of six standard deviations."""
+    channel = np.full(case.rows, -1)
+    for event in range(1, case.events + 1):
+        channel[case.rows * event // (case.events + 1) :][: 3 * 3600 // case.seconds] = event % 6
+    rise = round(6 * 10**0.5) if case.noise == "Poisson" else 6
+    return log.with_columns(
+        pl.when(pl.Series(channel == index))
+        .then(0 if case.outages else own + rise)
+        .otherwise(own)
+        .alias(f"c{index}")
+        for index in range(6)
+        for own in [pl.col(f"c{index}")]
     )
 
 

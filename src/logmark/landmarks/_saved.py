@@ -56,9 +56,10 @@ CLASSES = {
     "Alarms": SavedClass("watch.alarms.Alarms", "told_until open asked"),
     "EntityState": SavedClass(
         "watch.entity.EntityState",
-        "history running learning alarms novelties tests waited patience remembered",
+        "history running learning alarms messages novelties tests waited patience remembered",
     ),
     "History": SavedClass("watch.history.History", "store first end shift"),
+    "KnownMessages": SavedClass("watch.trailing.new_messages.KnownMessages", "checksums since"),
     "Learning": SavedClass("watch.learning.Learning", "began due learned since"),
     "Novelties": SavedClass("watch.trailing.novelty.Novelties", "seen told"),
     "Records": SavedClass("watch.trailing.records.Records", "floors peaks excursions means recent"),

@@ -10,6 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import ChannelBaseline
+from logmark.landmarks.baseline.messages import KNOWN, known_messages
 from logmark.landmarks.baseline.residuals import Residuals, fit_baselines
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.scan_statistic import MultiscaleScan, Scanned, step_scores, window_widths
@@ -78,7 +79,8 @@ class Evidence:
             values=own.values[:, last].clip(-1e38, 1e38).astype(np.float32),
             context=no_context(),
         )
-        return Routine(self.residuals.baselines, self.calibrations, steps)
+        messages = known_messages(own, self.calibrations.get(KNOWN))
+        return Routine(self.residuals.baselines, self.calibrations | messages, steps)
 
     @property
     def timeline(self) -> Timeline:

@@ -108,18 +108,26 @@ def test_the_file_is_not_held_open(model, later, tmp_path):
     [
         (lambda log, path: log.write_parquet(path), {}),
         (lambda log, path: log.write_json(path), {}),
+        (lambda log, path: log.reverse().write_csv(path), {}),
+        (lambda log, path: log.sample(fraction=1, shuffle=True, seed=0).write_ndjson(path), {}),
+        (lambda log, path: path.mkdir() or log.write_csv(path / "a.csv"), {}),
         (lambda log, path: log.write_csv(path, line_terminator="\r"), {}),
         (lambda log, path: log.write_csv(path, line_terminator="\r\n", include_bom=True), {}),
         (lambda log, path: path.write_bytes(gzip.compress(log.write_csv().encode())), {}),
         (lambda log, path: path.write_text(log.write_csv(), "utf-16"), {"encoding": "utf-16"}),
     ],
-    ids=["parquet", "json", "cr", "crlf", "gzip", "utf-16"],
+    ids=["parquet", "json", "newest first", "shuffled", "folder", "cr", "crlf", "gzip", "utf-16"],
 )
 def test_it_reads_what_find_reads_and_tells_it_once(model, later, tmp_path, write, options):
     write(log := later.head(10 * DAY), path := tmp_path / "log")
     options = options | {"follow": False, "checkpoint": tmp_path / "state"}
     assert list(logmark.watch(path, model, **options)) == watched(model, log)
     assert list(logmark.watch(path, model, **options)) == []
+
+
+def test_a_file_that_cannot_be_followed_says_so(model, later, tmp_path):
+    later.head(2 * DAY).reverse().write_csv(path := tmp_path / "log.csv")
+    assert ["not followed" in event["message"] for event in logmark.watch(path, model)] == [True]
 
 
 def test_a_column_may_have_another_separator_in_its_name(log, later):

@@ -242,3 +242,20 @@ def test_a_later_header_may_have_another_order(model, later):
     second = later.slice(3 * DAY, 7 * DAY)
     lines = lines_of(later.head(3 * DAY)) + lines_of(second.select(second.columns[::-1]))
     assert watched(model, lines) == watched(model, lines, 17) == watched(model, later.head(10 * DAY))
+
+
+@pytest.mark.parametrize("step", ["10m", "1h"])
+@pytest.mark.parametrize("month", [3, 10])
+def test_local_times_may_skip_or_repeat_an_hour(step, month):
+    first = datetime(2024, month, 1)
+    times = pl.datetime_range(first, first + timedelta(33), step, time_zone="Europe/Paris", eager=True)
+    times = times.dt.replace_time_zone(None)
+    working = times.dt.hour().is_between(8, 16).to_numpy()
+    load = 20 + 30 * working + np.random.default_rng(0).normal(0, 1, len(times))
+    start = first + timedelta(31, hours=12)
+    log = planted(pl.DataFrame({"time": times, "load": load.round(2)}), start, 2, 20, "load")
+    learned = pl.col("time") < first + timedelta(21)
+    model, lines = logmark.find(log.filter(learned)).model, lines_of(log.filter(~learned))
+    events = watched(model, lines)
+    assert (len(events), spans(events)) == (2, [span(start, 2)])
+    assert watched(model, lines, 7 if step == "1h" else 31) == events

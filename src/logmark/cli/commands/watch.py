@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from logmark.cli.options import Repeated
+from logmark.cli.options import LogOptions, Repeated
 from logmark.cli.output import note, say
 
 MOST_IN_A_ROW = 20  # messages about skipped lines; after that, only every thousandth
@@ -28,6 +28,9 @@ def watch(
     ignore: Repeated = (),
     time: Repeated = (),
     time_format: str | None = None,
+    year: int | None = None,
+    channel: str | None = None,
+    value: str | None = None,
     na: Repeated = (),
     encoding: str | None = None,
 ) -> None:
@@ -56,11 +59,17 @@ def watch(
     tz
         The time zone whose clock the routine follows, if not the model's.
     ignore
-        A column to leave out, or a glob. May be repeated.
+        Columns to leave out: a name, a comma list or a glob. May be repeated.
     time
         The time column, if it is not the model's.
     time_format
         How times are written, if not as the model's were.
+    year
+        The year of the first line, if lines of syslog have none.
+    channel
+        Without a model: the column that names each row's channel or event.
+    value
+        Without a model: the column that holds a long log's values.
     na
         A value that means missing. May be repeated.
     encoding
@@ -71,8 +80,19 @@ def watch(
 
     # The reading thread must hold no lock of standard input when the command ends.
     source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if log is None or str(log) == "-" else log
-    reading = {"by": by, "step": step, "tz": tz, "ignore": ignore, "na": na, "encoding": encoding}
-    reading |= {"time": time or None, "time_format": time_format}
+    reading = LogOptions(
+        by=by,
+        step=step,
+        tz=tz,
+        ignore=ignore,
+        time=time,
+        time_format=time_format,
+        year=year,
+        channel=channel,
+        value=value,
+        na=na,
+        encoding=encoding,
+    ).keywords()
     skipped = 0
     for event in events_of(
         source, model, follow=follow, checkpoint=checkpoint, sensitivity=sensitivity, notify=notify, **reading

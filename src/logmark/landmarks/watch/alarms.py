@@ -15,6 +15,7 @@ from logmark.logs.timeline import HOUR, MINUTE
 
 WHOLE_LOG = -1  # in place of a channel's row
 SHORTEST_CALM, LONGEST_CALM = 30 * MINUTE, 16 * HOUR  # before a landmark closes
+EVENTS = ("tally", "sum", "amount", "cover")  # the aggregations of channels that add up rows
 FAULTS = (silence.TYPE, stuck.TYPE)  # these are never learned as a new routine, and close as soon as they end
 
 
@@ -34,6 +35,20 @@ class Setup:
         return [
             row for row in rows if (spec := self.schema.specs[row]).level is not None and spec.signal in known
         ]
+
+    def idle_values(self, entity: str | None, last: Array, steps: int) -> Array:
+        """Channels by steps: what the reader will make of a time without rows, after a step's values.
+
+        Events count as none, unless they stay away for so long that it is a gap. A reading stands for a time.
+        """
+        values = np.full((len(last), steps), np.nan)
+        for own, value, spec in zip(values, last, self.schema.specs, strict=False):
+            held = spec.entity_sampling.get(entity, spec.sampling).hold // self.schema.step
+            if spec.aggregation not in EVENTS:
+                own[: max(held - 1, 0)] = value
+            elif steps < held:
+                own[:] = 0
+        return values
 
 
 @dataclass
@@ -58,6 +73,10 @@ class Alarm:
     @property
     def is_taught(self) -> bool:
         return self.type == LEARNED
+
+    @property
+    def is_message(self) -> bool:
+        return self.rows[0] < WHOLE_LOG
 
     def closes_at(self, stops: Array | int, step: int) -> Array:
         """When it will have been calm for as long as it lasted, within bounds, if it stops at these steps."""

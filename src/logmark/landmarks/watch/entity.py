@@ -21,6 +21,7 @@ from logmark.landmarks.watch.learning import Learning
 from logmark.landmarks.watch.levels import RunningRoutine
 from logmark.landmarks.watch.tracker import Tracker
 from logmark.landmarks.watch.trailing.flags import Flag, TrailingTests, in_order
+from logmark.landmarks.watch.trailing.new_messages import KnownMessages, Messages
 from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
 from logmark.logs.streaming.watermark import NEVER
 from logmark.logs.timeline import DAY, Timeline
@@ -37,6 +38,7 @@ class EntityState:
     running: RunningRoutine | None  # None until a new entity has been fitted once
     learning: Learning
     alarms: Alarms
+    messages: KnownMessages
     novelties: Novelties = field(default_factory=Novelties)
     tests: TrailingTests | None = None  # None until they have been run over the history
     waited: int = 0  # steps that the wall clock has found silent
@@ -46,42 +48,55 @@ class EntityState:
     @classmethod
     def begin(cls, chunk: Timeline, routine: Routine | None) -> "EntityState":
         history, running = History.before(chunk), RunningRoutine(routine, chunk.first) if routine else None
-        return cls(history, running, Learning.begin(history, routine), Alarms(chunk.first, []))
+        learning, messages = Learning.begin(history, routine), KnownMessages.begin(chunk, routine)
+        return cls(history, running, learning, Alarms(chunk.first, []), messages)
 
     def after_leap(self, chunk: Timeline) -> "EntityState":
         """A state with the same routine, for steps that do not follow these."""
         state = EntityState.begin(chunk, self.running.routine if self.running else None)
         state.learning.learned, state.history.shift = self.learning.learned, self.history.shift
         state.novelties.seen = dict.fromkeys(self.novelties.seen, chunk.first - 1)
+        state.messages.checksums = self.messages.checksums
         return state
 
     def push(self, chunk: Timeline, setup: Setup) -> Iterator[Event]:
-        history = self.history
-        if chunk.observed[1 : 1 + self.waited].any():
-            self.patience = max(self.patience, self.waited)
+        history, messages = self.history, self.messages.scan(chunk)
+        if self.waited:
+            came = chunk.values[:, 1 : 1 + self.waited]
+            idle = setup.idle_values(chunk.entity, chunk.values[:, 0], came.shape[1])
+            if (~np.isnan(came) & (came != idle)).any():
+                self.patience = max(self.patience, self.waited)
         self.waited = 0
         for now in range(chunk.first, chunk.first + len(chunk), PIECE):
             history.extend(slice_steps(chunk, now, now + PIECE))
             while now < history.end:
                 stop = min(history.end, self.learning.due)
-                now = (yield from self._advance(now, stop, setup)) if self.running and now < stop else stop
+                if self.running and now < stop:
+                    stop = yield from self._advance(now, stop, setup, messages)
+                now = stop
                 if now == self.learning.due:
                     self._learn(now, setup)
             history.first = max(history.first, history.end - history.kept)
 
     def wait(self, steps: int, setup: Setup, pending: int = 1) -> Iterator[Event]:
-        """Open a silence if so many steps without data make one. They follow the `pending` steps."""
+        """Open a silence or an outage if so many steps without rows, after the `pending` ones, make one."""
         steps = min(steps, self.history.kept // 2)
         if steps <= 1.05 * self.waited or not (self.running and self.tests):
             return
         self.waited, end = steps, self.history.end
-        if steps <= 2 * self.patience or any(WHOLE_LOG in each.rows for each in self.alarms.open):
+        if steps <= 2 * self.patience or any(
+            WHOLE_LOG in each.rows or each.stop > end for each in self.alarms.open
+        ):
             return
-        history = self.history.with_silence(pending, steps)
+        last = self.history.between(end - 1, end)
+        idle = setup.idle_values(last.entity, last.values[:, 0], steps)
+        history = self.history.followed_by(np.hstack([last.values] * pending + [idle]))
         running = self.running.followed(self.history, end)
-        if deepcopy(self.tests.runs).scan(running.residuals(history.between(end, history.end)))[1][-1, -1]:
+        found = running.residuals(history.between(end, history.end))
+        busy = deepcopy(self.tests.runs).scan(found)[1][:, -1]
+        if rows := [WHOLE_LOG] if busy[-1] else [found.rows[index] for index in np.flatnonzero(busy)]:
             tracker = Tracker(setup, history, running, self.alarms, self.novelties)
-            yield from tracker.flagged(Flag(history.end, "run", [WHOLE_LOG], steps))
+            yield from tracker.flagged(Flag(history.end, "run", rows, steps))
 
     def finish(self, setup: Setup, silent: int = 0) -> Iterator[Event]:
         """Close what is open, after so many steps in which only other entities had data."""
@@ -99,15 +114,20 @@ class EntityState:
         self.running = self.running.followed(self.history, stop)
         return Tracker(setup, self.history, self.running, self.alarms, self.novelties)
 
-    def _advance(self, start: int, stop: int, setup: Setup) -> Generator[Event, None, int]:
+    def _advance(
+        self, start: int, stop: int, setup: Setup, messages: Messages
+    ) -> Generator[Event, None, int]:
         """Take the steps start..stop, and return how far it came, which is less after a change."""
         assert self.running
         before, tracker, now = self.running, self._tracker(setup, stop), start
         flags, busy = self._scan(start, stop, setup)
+        flags = in_order(flags + [each for each in messages.flags if start < each.now <= stop])[::-1]
         while flags or now < stop:
             if flags and flags[-1].now == now:
                 events = list(tracker.flagged(flags.pop()))
             else:
+                for row in {each.rows[0] for each in self.alarms.open} - busy.keys():
+                    busy[row] = messages.busy(row, start, stop)
                 now, due = self._pass(now, flags[-1].now if flags else stop, busy, start)
                 events = [event for alarm in due for event in self._review(tracker, alarm, now)]
             yield from events
@@ -129,7 +149,7 @@ class EntityState:
         return until, [each for each, due in zip(alarms, dues, strict=True) if due == until]
 
     def _scan(self, start: int, stop: int, setup: Setup) -> tuple[list[Flag], dict[int, Array]]:
-        """The flags, last first, and by row whether something is going on at each step."""
+        """The flags, and by row whether something is going on at each step."""
         assert self.running
         model, timeline = setup.model, self.history.between(start, stop)
         found = self.running.residuals(timeline)
@@ -150,7 +170,7 @@ class EntityState:
         firsts = self.novelties.scan(timeline, found.baselines, counted)
         flags += [Flag(at + 1, "novelty", [row], code) for at, row, code in firsts]
         busy = {row: timeline.values[row] > 0 for row in counted} | busy
-        return in_order(flags)[::-1], busy
+        return flags, busy
 
     def _trained_tests(self, evidence: Evidence, setup: Setup) -> TrailingTests:
         """They learn what has happened before from the end of the model's log, and then from the history."""
@@ -184,7 +204,7 @@ class EntityState:
             return
         lasting = not alarm.is_fault and now >= alarm.start + self._longest
         yield from tracker.review(alarm, now, last=lasting)
-        if lasting and now < alarm.closes_at(alarm.stop, self.history.step):
+        if lasting and not alarm.is_message and now < alarm.closes_at(alarm.stop, self.history.step):
             for other in [each for each in self.alarms.open if each.rows[0] == alarm.rows[0]]:
                 yield from tracker.review(other, now, last=True)
             found = tracker.running.residuals(self.history.between(alarm.start, now))

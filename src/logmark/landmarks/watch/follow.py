@@ -1,9 +1,8 @@
 """`watch`: a file or a pipe through a `Watcher`, with checkpoints, the wall clock and notifications."""
 
-import codecs
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import IO, Any
@@ -16,14 +15,10 @@ from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.watch import notify as notifying
 from logmark.landmarks.watch.episodes import SENSITIVITY
 from logmark.landmarks.watch.events import EventDict, skipped
-from logmark.landmarks.watch.sources import Batch, file_batches, pipe_batches
+from logmark.landmarks.watch.inputs.first_lines import line_encoding, stream_options
+from logmark.landmarks.watch.inputs.sources import START, Batch, file_batches, pipe_batches
 from logmark.landmarks.watch.watcher import Watcher
 from logmark.logs.assemble.file_names import stem
-from logmark.logs.formats.containers import InputFile
-from logmark.logs.formats.format_protocol import LineFormat
-from logmark.logs.formats.known_formats import format_of
-from logmark.logs.formats.open_file import ZIP, opened
-from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
 
 SAVING = 0.02  # the share of the time that goes to checkpoints, at most
@@ -48,19 +43,23 @@ def watch(
     options, path = ReadOptions(**reading), Path(source) if isinstance(source, str | os.PathLike) else None
     path = path and path.expanduser()
     name = stem(path.name) if path else None
-    watcher = _resumed(model, options, name, sensitivity, checkpoint)
+    loaded = None if model is None else load_as(model, LandmarkModel, "the model of `logmark find`")
+    stored = path is not None and (path.is_file() or path.is_dir() or not path.exists())  # and no pipe
+    by_line = stream_options(path, loaded.schema if loaded else None, options) if path and stored else options
+    watcher = _resumed(loaded, by_line or options, name, sensitivity, checkpoint)
     with ExitStack() as stack:
         notifiers = []
         for url in several(notify):
             notifiers.append(notifying.Notifier(url, f"logmark: {path.name}" if path else "logmark"))
             stack.callback(notifiers[-1].stop)
         saver = _Saver(watcher, checkpoint, notifiers)
-        if path and path.is_file() and not _is_of_lines(path, options):
-            steps = _whole_file(watcher, path, options, saver)
-        elif path and path.is_file():
+        if path and not by_line and watcher.position == START:
+            steps = _whole_file(watcher, path, options, saver, follow)
+        elif path and stored:
             steps = _lines(watcher, file_batches(path, watcher.position, follow), options, saver)
         else:
             pipe = stack.enter_context(path.open("rb", buffering=0)) if path else source
+            watcher.stream.expect_repeats()
             steps = _lines(watcher, pipe_batches(pipe), options, saver)
         for events in steps:
             for event in events:
@@ -93,7 +92,7 @@ class _Saver:
 def _lines(
     watcher: Watcher, batches: Iterator[Batch], options: ReadOptions, saver: _Saver
 ) -> Iterator[list[EventDict]]:
-    encoding, heard = _line_encoding(options.encoding), monotonic()
+    encoding, heard = line_encoding(options.encoding), monotonic()
     for data, position, notice in batches:
         if position is None:
             saver.save(last=True)
@@ -113,22 +112,23 @@ def _lines(
 
 
 def _whole_file(
-    watcher: Watcher, path: Path, options: ReadOptions, saver: _Saver
+    watcher: Watcher, path: Path, options: ReadOptions, saver: _Saver, follow: bool
 ) -> Iterator[list[EventDict]]:
     yield watcher.read(path, options)
+    if follow:
+        yield skipped([f"{path} is not lines in order of time, so it was read once and is not followed."])
     saver.changed = True
     saver.save(last=True)
     yield watcher.close()
 
 
 def _resumed(
-    model: LandmarkModel | PathLike | None,
+    loaded: LandmarkModel | None,
     options: ReadOptions,
     name: str | None,
     sensitivity: float,
     checkpoint: PathLike | None,
 ) -> Watcher:
-    loaded = None if model is None else load_as(model, LandmarkModel, "the model of `logmark find`")
     watcher = Watcher(loaded, options, entity=name, sensitivity=sensitivity)
     if checkpoint is None or not Path(checkpoint).exists():
         return watcher
@@ -146,29 +146,3 @@ def _digest(model: LandmarkModel | None) -> list[Any]:
         return []
     baselines = [(b.name, b.origin, b.noise) for each in model.routines.values() for b in each.baselines]
     return [baselines, model.direction, model.min_duration, model.summary()]
-
-
-def _is_of_lines(path: Path, options: ReadOptions) -> bool:
-    """Whether its bytes can be cut into lines. A file that cannot be recognised may yet grow."""
-    if options.encoding and not _has_byte_lines(options.encoding):
-        return False
-    with (
-        suppress(InputError),
-        opened(InputFile(str(path)), options, ColumnTypes(), []) as file,
-        path.open("rb") as raw,
-    ):
-        return raw.read(len(ZIP)) != ZIP and isinstance(format_of(file), LineFormat)
-    return True
-
-
-def _has_byte_lines(encoding: str) -> bool:
-    try:
-        return b"\n".decode(codecs.lookup(encoding).name, "replace") == "\n"
-    except LookupError:
-        raise InputError(f"Unknown --encoding {encoding!r}.") from None
-
-
-def _line_encoding(name: str | None) -> str:
-    if name and not _has_byte_lines(name):
-        raise InputError(f"A pipe in {name} cannot be cut into lines; convert it to UTF-8.")
-    return name or "utf-8-sig"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logmark._core.arrays import Array
 from logmark.logs.timeline import DAY, Channel, Timeline, no_context
 
 ARRAYS = ("clock", "observed", "values")
@@ -74,16 +75,14 @@ class History:
         self.between(start, self.end).clock[:] += shift
         self.shift += shift
 
-    def with_silence(self, pending: int, steps: int) -> "History":
-        """A copy that repeats the last step `pending` times, and then has steps without data."""
-        held, count = self.between(self.end - self.day - 2 * steps, self.end), pending + steps
-        values = np.full((len(held.values), count), np.nan)
-        values[:, :pending] = held.values[:, -1:]
-        clock, copy = held.clock[-1] + self.step * np.arange(1, count + 1), History.before(held)
+    def followed_by(self, values: Array) -> "History":
+        """A copy of the last steps that goes on with these values."""
+        steps = values.shape[1]
+        held = self.between(self.end - self.day - 2 * steps, self.end)
+        clock, copy = held.clock[-1] + self.step * np.arange(1, steps + 1), History.before(held)
+        observed = np.asarray(~np.isnan(values).all(axis=0))
         copy.extend(held)
-        copy.extend(
-            replace(held, first=self.end, clock=clock, observed=np.arange(count) < pending, values=values)
-        )
+        copy.extend(replace(held, first=self.end, clock=clock, observed=observed, values=values))
         return replace(copy, shift=self.shift)
 
     def _write(self, part: Timeline) -> None:

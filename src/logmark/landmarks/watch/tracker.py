@@ -37,6 +37,10 @@ class Tracker(Looks):
         if flag.test == "novelty":
             yield from self._first_time(flag)
             return
+        if flag.test == "message":
+            if self._is_news(flag.test, flag):
+                yield self._open_first_time(flag, f"message {flag.text!r}")
+            return
         if flag.test == "run":
             self._recognise_faults(flag)
         if self._is_accounted_for(flag):
@@ -123,6 +127,8 @@ class Tracker(Looks):
         """All that comes at its onset. Later, what is hardly further out than it has been: on its own
         channels, or during its first day on any."""
         age = flag.now - alarm.start
+        if alarm.is_message:
+            return False
         if not alarm.is_fault and (age <= self._onset or alarm.is_taught):
             return True
         young = age <= self.history.day and not alarm.is_fault
@@ -145,28 +151,33 @@ class Tracker(Looks):
         """A new level needs no null model. A new place does: it takes a stay, which the run lengths see."""
         (row,), code, start = flag.rows, flag.reach, flag.now - 1
         self.novelties.seen[row, code] = start
-        spec, step = self.setup.schema.specs[row], self.history.step
-        if self.history.store.channels[row].kind == "place" or self.setup.model.direction == "low":
-            return
-        if any(
-            each.type == first_time.TYPE and start - each.start <= self._onset for each in self.alarms.open
-        ):
-            return
-        if not self.novelties.is_news(spec.signal, start, step):
+        spec = self.setup.schema.specs[row]
+        if self.history.store.channels[row].kind == "place" or not self._is_news(spec.signal, flag):
             return
         if code == COUNTED:
-            time = int(self.history.between(start, flag.now).clock[0]) - self.history.shift
-            fields = {"start": time, "end": time + step, "peak": time, "score": THRESHOLD}
-            reasons = f"{words(spec.signal)} {spec.level!r} for the first time"
-            yield self._raise(
-                start, flag.now, [row], fields | {"reasons": reasons, "type": first_time.TYPE}, flag.now
-            )
+            yield self._open_first_time(flag, f"{words(spec.signal)} {spec.level!r}")
             return
         evidence = self.evidence(flag.now, 1, flag.rows)
         steps, index = len(evidence.timeline), evidence.residuals.rows.index(row)
         episode = plain_episode(first_time.TYPE, steps - 1, steps, (index,))
         if (moment := self.moment(evidence, episode)).stands_out:
             yield self._open(evidence, episode, moment, flag.now)
+
+    def _is_news(self, column: str, flag: Flag) -> bool:
+        """Several new levels, or several new messages, that come together are one landmark."""
+        start, is_message = flag.now - 1, flag.test == "message"
+        firsts = [each for each in self.alarms.open if each.type == first_time.TYPE]
+        if any(each.is_message == is_message and start - each.start <= self._onset for each in firsts):
+            return False
+        return self.setup.model.direction != "low" and self.novelties.is_news(
+            column, start, self.history.step
+        )
+
+    def _open_first_time(self, flag: Flag, what: str) -> Event:
+        time = int(self.history.between(flag.now - 1, flag.now).clock[0]) - self.history.shift
+        fields = {"start": time, "end": time + self.history.step, "peak": time, "score": THRESHOLD}
+        told = {"reasons": f"{what} for the first time", "type": first_time.TYPE}
+        return self._raise(flag.now - 1, flag.now, list(flag.rows), fields | told, flag.now)
 
     def _follow_clock(self, evidence: Evidence, episode: Episode, moved: MovedClock) -> Event:
         timeline, way = evidence.timeline, "earlier" if moved.shift > 0 else "later"

@@ -1,10 +1,8 @@
 """The streaming detector: lines of a log in, events out."""
 
 import math
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from logmark._core.atomic import PathLike
@@ -16,16 +14,16 @@ from logmark.landmarks.watch.entity import EntityState
 from logmark.landmarks.watch.episodes import SENSITIVITY
 from logmark.landmarks.watch.events import Event, EventDict, skipped
 from logmark.landmarks.watch.history import slice_steps
-from logmark.landmarks.watch.sources import START, Position
+from logmark.landmarks.watch.inputs.first_lines import schema_of
+from logmark.landmarks.watch.inputs.sources import START, Position
 from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.read import DEFAULTS, read_log
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import BY_FILE, Schema
 from logmark.logs.streaming.log_stream import LogStream
-from logmark.logs.timeline import DAY, SECOND, Timeline
+from logmark.logs.timeline import SECOND, Timeline
 
 FEWEST_LINES, MOST_LINES = 32, 2**16  # from which a stream without a model is understood
-UNREADABLE = 1024  # lines after which it is refused
 
 
 class Watcher:
@@ -68,9 +66,7 @@ class Watcher:
     def wait(self, seconds: float) -> list[EventDict]:
         """Say that no line has come for so long, by the wall clock. A silence opens if that is unusual."""
         steps = int(seconds * SECOND // max(self.model.schema.step, 1)) - 1
-        return self._events(
-            (name, state.wait(steps + self._lag(state), self._setup)) for name, state in self.entities.items()
-        )
+        return self._events((name, state.wait(steps + lag, self._setup)) for name, state, lag in self._lags())
 
     def read(self, path: PathLike, options: ReadOptions = DEFAULTS) -> list[EventDict]:
         """Take a whole file in any format that `find` reads, less the steps that were taken before."""
@@ -95,7 +91,7 @@ class Watcher:
         )
         events += self._process(*self.stream.close())
         return events + self._events(
-            (name, state.finish(self._setup, self._lag(state))) for name, state in self.entities.items()
+            (name, state.finish(self._setup, lag)) for name, state, lag in self._lags()
         )
 
     def summary(self) -> str:
@@ -105,9 +101,10 @@ class Watcher:
     def _setup(self) -> Setup:
         return Setup(self.model, self.stream.schema, self.sensitivity)
 
-    def _lag(self, state: EntityState) -> int:
-        """The steps by which an entity is behind the newest."""
-        return max(each.history.end for each in self.entities.values()) - state.history.end
+    def _lags(self) -> list[tuple[str | None, EntityState, int]]:
+        """Each entity, with the steps by which it is behind the newest."""
+        newest = max((each.history.end for each in self.entities.values()), default=0)
+        return [(name, each, newest - each.history.end) for name, each in self.entities.items()]
 
     def _is_begun(self, lines: list[str], last: bool = False) -> bool:
         """Whether the columns are understood. When they come to be, `lines` gains all that were held back."""
@@ -122,7 +119,7 @@ class Watcher:
             if max(before + 1, FEWEST_LINES) <= 2**power <= len(held)
         ]
         for count in counts + [len(held)] * (last and any(held)):
-            if schema := _schema_of(held[:count], options, last or count == MOST_LINES):
+            if schema := schema_of(held[:count], options, last or count == MOST_LINES):
                 self.model, self.opening = LandmarkModel(schema), None
                 self.stream = LogStream(schema, options, entity=self.stream.entity)
                 lines[:] = held
@@ -155,17 +152,3 @@ class Watcher:
 def _plain(options: ReadOptions) -> dict[str, Any]:
     given = asdict(replace(options, start=None, end=None))
     return {name: dict(value) if isinstance(value, Mapping) else value for name, value in given.items()}
-
-
-def _schema_of(lines: list[str], options: ReadOptions, last: bool) -> Schema | None:
-    """As `find` would read these lines; None if they cover less than a day and more may come."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "stream")
-        path.write_text("".join(line.rstrip("\r\n") + "\n" for line in lines), "utf-8", "replace")
-        try:
-            log = read_log(path, replace(options, encoding=None))
-        except InputError as error:
-            if last or len(lines) >= UNREADABLE:
-                raise type(error)(str(error).replace(str(path), "the stream")) from None
-            return None
-    return log.schema if last or max(map(len, log.timelines)) * log.schema.step >= DAY else None

@@ -53,6 +53,18 @@ def _repeated(times: Array, start: int) -> bool:
     return bool(np.sum(waits < 0) == 1 and waits.min() <= -20 * MINUTE)
 
 
+def shifts_between(times: Array, hourly: bool) -> Array:
+    """For a stream, from each row to the next: 1 where an hour was skipped, -1 where one begins again."""
+    hours, waits = times // HOUR, np.diff(times)
+    moves, shifts = np.diff(hours), np.zeros(len(waits), np.int64)
+    back = (moves == 0) & (waits <= (0 if hourly else -20 * MINUTE))
+    for at in np.flatnonzero((moves == 2) | back).tolist():
+        start, shift = (int(hours[at]) * HOUR, -1) if back[at] else (int(hours[at] + 1) * HOUR, 1)
+        year = int(np.datetime64(start, "us").astype("M8[Y]").astype(int)) + 1970
+        shifts[at] = shift * (1970 <= year <= 2100 and (start, shift) in _changes(year))
+    return shifts
+
+
 def inferred_clock(tables: list[Array]) -> InferredClock | None:
     """The clock that one entity's tables of local times show, if it changes."""
     ordered = tables[0] if len(tables) == 1 else np.concatenate(tables)

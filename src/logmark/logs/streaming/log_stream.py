@@ -50,8 +50,8 @@ from logmark.logs.streaming.stream_lines import (
     other_header,
     parse_rows,
 )
-from logmark.logs.streaming.watermark import EntityBuffer
-from logmark.logs.timeline import Timeline
+from logmark.logs.streaming.watermark import NEVER, EntityBuffer
+from logmark.logs.timeline import HOUR, Timeline
 
 # A longer gap is not filled in: the entity starts afresh after it.
 MOST_FILLED = 2_000_000
@@ -64,15 +64,15 @@ class LogStream:
 
     A step is complete once a later row of its entity has come. A row whose time leaps ahead waits for the
     next ones, so that one wrong time cannot make the rest late. `schema` grows as new levels, places and
-    columns appear. Of `options`, it uses time, time_format, tz, by, na and ignore. `entity` is the name for
-    a schema read with `by="file"`. The stream can be saved with `logmark.save` between feeds.
+    columns appear. Of `options`, it uses time, time_format, year, tz, by, na and ignore. `entity` is the name
+    for a schema read with `by="file"`. The stream can be saved with `logmark.save` between feeds.
     """
 
     def __init__(self, schema: Schema, options: ReadOptions = DEFAULTS, *, entity: str | None = None) -> None:
         self.schema = starting_point(schema, options)[0]
         self.entity = entity
         self.count = 0  # lines fed so far
-        self._time = several(options.time), options.time_format
+        self._time = several(options.time), options.time_format, options.year
         self._format: LineFormat | None = None
         self._source: SourceSpec | None = None
         self._decimal: str | None = None
@@ -87,6 +87,11 @@ class LogStream:
         """The steps that are still open at the end of the input."""
         return self._advance([], closing=True)
 
+    def expect_repeats(self) -> None:
+        """Say that the source starts again, and may repeat rows. Those are then dropped without a message."""
+        for buffer in self._buffers.values():
+            buffer.repeated = NEVER if buffer.newest is None else buffer.newest
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_format": self._format and (self._format.name, dict(vars(self._format)))}
 
@@ -96,9 +101,8 @@ class LogStream:
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(
-            time=self._time[0], time_format=self._time[1], by=self.schema.by, na=self.schema.na
-        )
+        time, format, year = self._time
+        return ReadOptions(time=time, time_format=format, year=year, by=self.schema.by, na=self.schema.na)
 
     def _advance(self, new: list[str], closing: bool) -> tuple[list[Timeline], list[str]]:
         lines = NumberedLines(
@@ -227,12 +231,17 @@ class LogStream:
         remarks: list[str],
     ) -> list[Timeline]:
         """Add the rows that are in time to their entity's buffer, and return the steps that they complete."""
-        rows = table.rows
-        assert rows.origin is not None
         buffer = self._buffers.setdefault(entity, EntityBuffer(Clock(self.schema.zone)))
+        one_row_a_time = table.source.shape == "wide" and not table.source.table
+        rows = buffer.without_repeats(table.rows)
+        if not len(rows):
+            return []
+        if self.schema.infers_clock and HOUR % self.schema.step == 0:
+            rows = buffer.with_clock_changes(rows, one_row_a_time and self.schema.step == HOUR)
+        assert rows.origin is not None
         trial = deepcopy(buffer.clock)  # a stray row must not change the real one
         rows.teach(trial)
-        placed = buffer.on_clock(rows, trial, table.source.shape == "wide" and not table.source.table)
+        placed = buffer.on_clock(rows, trial, one_row_a_time)
         index = Grid(self.schema.step, self.schema.slack, trial).index(placed.times)
         skipped, stop = buffer.sift(index, self.schema.step, closing)
         problems += [(int(rows.origin[at]), why) for at, why in skipped.items()]

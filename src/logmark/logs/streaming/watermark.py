@@ -12,6 +12,7 @@ from logmark.logs.assemble.rows import Rows
 from logmark.logs.assemble.signals import Signal, Signals
 from logmark.logs.column_names import fold
 from logmark.logs.parsing.cell_values import floats
+from logmark.logs.resample.clock_changes import shifts_between
 from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.resample.stay_points import STAY
 from logmark.logs.resample.totals import rises
@@ -40,6 +41,26 @@ class EntityBuffer:
     signals: Signals = field(default_factory=dict)
     # The steps that the last far leap passed over. Rows that go on there show that the leap was a mistake.
     leapt: tuple[int, int] | None = None
+    repeated: int = NEVER  # rows up to this instant were read before the source started again; never saved
+
+    def without_repeats(self, rows: Rows) -> Rows:
+        """From the first row that is new."""
+        if self.repeated == NEVER:
+            return rows
+        new = np.flatnonzero(rows.on_clock(self.clock).times > self.repeated)
+        self.repeated = NEVER if len(new) else self.repeated
+        return rows.take(slice(int(new[0]) if len(new) else len(rows), None))
+
+    def with_clock_changes(self, rows: Rows, hourly: bool) -> Rows:
+        """Local times that name no zone get offsets, from when they first skip or repeat an hour."""
+        if self.clock.zone or rows.offsets is not None:
+            return rows
+        offset = self.clock.offsets[-1] if self.clock.offsets else 0
+        last = rows.times[0] - 1 if self.newest is None else self.newest + offset
+        shifts = shifts_between(np.append(last, rows.times), hourly)
+        if shifts.any() and not self.clock.offsets:
+            self.clock.changes, self.clock.offsets = [NEVER], [0]
+        return replace(rows, offsets=offset + HOUR * np.cumsum(shifts)) if self.clock.offsets else rows
 
     def on_clock(self, rows: Rows, clock: Clock, one_row_a_time: bool) -> Rows:
         """As `Rows.on_clock`, but the first pass of the hour that comes twice may lie in earlier lines."""
@@ -146,7 +167,7 @@ class EntityBuffer:
             for key, signal in self.signals.items()
             if not (signal.meaning and signal.meaning.kind == "context")
         }
-        return vars(self) | {"signals": signals}
+        return {name: own for name, own in vars(self).items() if name != "repeated"} | {"signals": signals}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         def series(values: Any) -> pl.Series:

@@ -97,6 +97,9 @@ def _entity_state(record: Record) -> Record:
         alarms=_part(
             "Alarms", told_until=max(first, lookout["closed"], lookout["since"]), open=alarms, asked=first
         ),
+        messages=_part(
+            "KnownMessages", checksums=days[:0], since=end + 2 * 86_400 * 10**6 // timeline["step"]
+        ),
         novelties=_part("Novelties", seen=met, told={}),
         tests=None,
         waited=0,

@@ -22,11 +22,17 @@ def _line_format(record: Record) -> tuple[str, dict[str, Any]] | None:
     return ("json lines", {}) if fields["json"] else None
 
 
+def _stream(record: Record) -> Record:
+    record.fields["time"] = (*record.fields["time"], None)  # and no --year
+    upgraded: Record = renamed(lanes="buffers", lines="format")(record)
+    return upgraded
+
+
 UPGRADES: dict[str, Upgrade] = {
     "logs.Lane": renamed("logs.EntityBuffer"),
     "logs.Layout": renamed("logs.Dialect"),
     "logs.Lines": _line_format,
-    "logs.LogStream": renamed(lanes="buffers", lines="format"),
+    "logs.LogStream": _stream,
     "logs.Pace": renamed("logs.Sampling"),
     "logs.Recipe": _adding(
         renamed("logs.ChannelSpec", how="aggregation", pace="sampling", paces="entity_sampling"),

@@ -12,7 +12,7 @@ from logmark.landmarks.watch.alarms import WHOLE_LOG
 from logmark.landmarks.watch.trailing.records import NEWS, REPEAT, UNCOMMON, Records
 from logmark.landmarks.watch.trailing.run_lengths import RunLengths
 
-Test = Literal["novelty", "run", "missed", "record", "uncommon", "repeat", "label"]
+Test = Literal["novelty", "message", "run", "missed", "record", "uncommon", "repeat", "label"]
 ORDER = get_args(Test)  # within a step
 FAULT_TESTS = ("run", "missed")  # of what no repeat excuses
 
@@ -22,6 +22,7 @@ class Flag(NamedTuple):
     test: Test
     rows: list[int]  # channels of the timeline
     reach: int  # how many steps the test looked back; for a novelty, its code
+    text: str = ""  # of a message
 
 
 @dataclass

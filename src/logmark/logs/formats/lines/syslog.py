@@ -115,6 +115,12 @@ class Syslog(LineFormat):
         )
         yield frame.with_columns(time=years.cast(pl.String) + rest)
 
+    def first_year(self, file: OpenFile) -> int | None:
+        """For a stream of lines without a year: that of the first, if it is from the file's last year."""
+        if self.layout != "classic" or self.year:
+            return self.year
+        return _latest_year(self.parse(file.first_block, file.cell_types).frame["time"][0][4:], file.modified)
+
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         """A row for each line that starts a message. Lines without a time go on with the one before."""
         lines = pl.Series(block.decode().split("\n")).str.strip_chars_start("\0").str.strip_chars_end()
