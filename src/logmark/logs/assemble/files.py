@@ -30,7 +30,7 @@ from logmark.logs.exports.known_exports import declared_tables, exports_for
 from logmark.logs.formats.containers import InputFile
 from logmark.logs.formats.dataframes import from_frame
 from logmark.logs.formats.known_formats import raw_batches
-from logmark.logs.formats.open_file import EmptyFile, opened
+from logmark.logs.formats.open_file import EmptyFile, naming, opened
 from logmark.logs.formats.unpacking import Unpacker
 from logmark.logs.inference.time_column import unfolded
 from logmark.logs.parsing.column_types import ColumnTypes
@@ -132,7 +132,7 @@ class FileLoader:
             if found := declared_tables(frame, exports):
                 return self._add_export(name, source, *found)
         except InputError as error:
-            raise type(error)(f"Cannot read {name}: {str(error).rstrip('.')}.") from None
+            raise naming(name, error) from None
         return self._add_plain(name, unfolded(frame))
 
     def _add_nothing(self, name: str, source: Any) -> None:

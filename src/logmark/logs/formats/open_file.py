@@ -168,7 +168,7 @@ def opened(
     except UnicodeError:
         raise InputError(f"Cannot read {source}: {_why_no_text(source, options.encoding)}.") from None
     except InputError as error:
-        raise type(error)(f"Cannot read {source}: {str(error).rstrip('.')}.") from None
+        raise naming(source, error) from None
     except DAMAGE as error:
         if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
             raise InputError(
@@ -176,6 +176,12 @@ def opened(
             ) from None
         cause = getattr(error, "strerror", None) or f"it is damaged ({first_line(error)})"
         raise InputError(f"Cannot read {source}: {cause}.") from None
+
+
+def naming(source: object, error: InputError) -> InputError:
+    """The same error as a sentence about this file."""
+    cause = str(error)
+    return type(error)(f"Cannot read {source}: {cause}{'' if cause.endswith(('.', '?')) else '.'}")
 
 
 def first_line(error: BaseException) -> str:

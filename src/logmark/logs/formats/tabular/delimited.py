@@ -26,7 +26,12 @@ from logmark.logs.formats.tabular.csv_dialect import (
     sniff,
     split,
 )
-from logmark.logs.formats.tabular.later_headers import first_dialect, next_header, second_table
+from logmark.logs.formats.tabular.later_headers import (
+    first_dialect,
+    may_have_header,
+    next_header,
+    second_table,
+)
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
 
@@ -91,7 +96,8 @@ class DelimitedText(LineFormat):
             start, data = 0, 0
             for _ in range(above):
                 data = block.find(b"\n", data) + 1
-            while found := next_header(block, data, self.dialect):
+            possible = may_have_header(block[data:], self.dialect)
+            while possible and (found := next_header(block, data, self.dialect)):
                 if found[0] > start:
                     yield block[start : found[0]]
                 start = data = found[1]
