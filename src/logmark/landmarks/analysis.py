@@ -56,7 +56,7 @@ def weigh(timeline: Timeline, model: LandmarkModel) -> Evidence | None:
 def calibrated(routine: Routine, timeline: Timeline) -> Routine:
     """A routine that does not know how far a log strays from it learns that from the timeline, if that has
     a week of data. Otherwise it learns it here, from a simulation."""
-    if routine.calibrations or timeline.observed.sum() * timeline.step >= settings.SHORTEST_REGIME:
+    if routine.calibrations or _has_a_week(timeline):
         return routine
     evidence = Evidence.against(routine, simulated_before(timeline, routine.baselines), "both")
     find_episodes(evidence, 0)
@@ -74,7 +74,7 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
         ]
     else:
         episodes = find_episodes(evidence, wanted, model.min_steps)
-        scores, moments = step_scores(evidence, episodes), [describe(evidence, each) for each in episodes]
+        scores, moments = raised_scores(evidence, episodes), [describe(evidence, each) for each in episodes]
     _add_context(moments, timeline, model.schema)
     for moment in moments:
         moment.route = route_of(moment, timeline, model.schema)
@@ -83,21 +83,25 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
     )
     table = table if evidence.steps == len(timeline) else table.filter(timeline.observed)
     # What a model lacked is not worth keeping from a log too short to learn from.
-    short = evidence.steps * timeline.step < settings.SHORTEST_REGIME
-    routine = model.routines.get(timeline.entity, evidence.routine) if short else evidence.routine
+    routine = (not _has_a_week(timeline) and model.routines.get(timeline.entity)) or evidence.routine
     return Analysis(
         timeline.entity, _opening(timeline), routine, moments, table, usual_weeks(evidence.residuals)
     )
 
 
-def step_scores(evidence: Evidence, episodes: list[Episode]) -> Array:
-    """The scan's score, raised to each landmark's own inside it; for a change, on its first day."""
+def raised_scores(evidence: Evidence, episodes: list[Episode]) -> Array:
+    """Per step, the scan's score, scaled in each landmark to peak at its own; in a change, on day one."""
     scores, day = evidence.score.copy(), max(1, DAY // evidence.timeline.step)
     for episode in episodes:
         if episode.stands_out:
             own = scores[episode.start : episode.stop][: day if episode.type == change.TYPE else None]
-            np.maximum(own, episode.score, out=own)
+            own += 1e-6  # a stuck or silent stretch may have no score at all
+            own *= max(1.0, episode.score / own.max())
     return scores
+
+
+def _has_a_week(timeline: Timeline) -> bool:
+    return bool(timeline.observed.sum() * timeline.step >= settings.SHORTEST_CALIBRATION)
 
 
 def _add_context(moments: list[Moment], timeline: Timeline, schema: Schema) -> None:

@@ -1,4 +1,4 @@
-"""The features of a step: each channel's value, and moving averages of its standardised residual."""
+"""The features of a step: each channel's value, and moving averages of its residual and of its changes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from logmark.logs.timeline import DAY, HOUR, MINUTE
 
 # Each window's duration, and its least number of steps where steps are long.
 WINDOWS = ((30 * MINUTE, 1), (2 * HOUR, 3), (6 * HOUR, 5), (24 * HOUR, 7))
+JITTER = 1  # the index of the window in which changes are averaged
 MOST_LEVELS = 12
 
 
@@ -26,6 +27,7 @@ class Feature:
     value: the distance from the channel's median, in robust standard deviations; a flag as it is.
     level: whether a category or place is at this `level`.
     deviation: the mean standardised residual over `width` steps around this one.
+    jitter: the mean absolute change of that residual from step to step, likewise.
     Without a channel: the "hour", whether it is the "weekend", and how "unusual" the step is.
     """
 
@@ -39,6 +41,8 @@ class Feature:
     @property
     def caption(self) -> str:
         """Such as "unusual wind speed over 6h"."""
+        if self.kind == "jitter":
+            return f"restless {self.channel.replace('_', ' ')}"
         if self.kind != "deviation":
             return self.name.replace("_", " ")
         span = self.name.rpartition(" dev")[2]
@@ -57,6 +61,7 @@ def candidate_features(evidences: Sequence[Evidence]) -> list[Feature]:
         for duration, least in WINDOWS
         if (width := max(duration // step, least)) > 1
     }
+    jitter = max(WINDOWS[JITTER][0] // step, WINDOWS[JITTER][1]) | 1
     known = {baseline.name for evidence in evidences for baseline in evidence.residuals.baselines}
     features = list(COMMON)
     for row, channel in enumerate(evidences[0].timeline.channels):
@@ -71,6 +76,7 @@ def candidate_features(evidences: Sequence[Evidence]) -> list[Feature]:
         else:
             features.append(own(name, "value"))
         features += [own(f"{name} dev{span}", "deviation", width=width) for width, span in widths.items()]
+        features.append(own(f"{name} jitter", "jitter", width=jitter))
     names = distinct(feature.name for feature in features)
     return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
 
@@ -94,8 +100,8 @@ def _columns(features: Sequence[Feature], evidence: Evidence, steps: Array) -> I
             yield np.nan
             continue
         baseline, channel = found.baselines[index], timeline.channels[found.rows[index]]
-        if feature.kind == "deviation":
-            yield mean_around(found.values[index], steps, feature.width)
+        if feature.kind in ("deviation", "jitter"):
+            yield mean_around(found.values[index], steps, feature.width, changes=feature.kind == "jitter")
             continue
         values = timeline.values[found.rows[index]].take(steps)
         if feature.kind == "level":
@@ -117,17 +123,20 @@ def log_unusualness(scores: Array, evidence: Evidence) -> Array:
     return np.asarray(np.log(np.maximum(scores / max(evidence.usual_score, 1e-3), 0.1)))
 
 
-def mean_around(values: Array, steps: Array, width: int) -> Array:
-    """A centred moving average of odd `width` that skips NaN, at some steps in ascending order."""
-    if width == 1 or not len(steps):
+def mean_around(values: Array, steps: Array, width: int, *, changes: bool = False) -> Array:
+    """A centred moving average of odd `width` that skips NaN, at some steps in ascending order.
+
+    With `changes`, it is of each value's absolute change from the one before.
+    """
+    if (width == 1 and not changes) or not len(steps):
         return np.asarray(values.take(steps), float)
     out = np.empty(len(steps))
-    _mean_around(for_kernel(values, np.float32), for_kernel(steps, np.int64), width // 2, out)
+    _mean_around(for_kernel(values, np.float32), for_kernel(steps, np.int64), width // 2, changes, out)
     return out
 
 
 @kernel
-def _mean_around(values: Array, steps: Array, reach: int, out: Array) -> None:
+def _mean_around(values: Array, steps: Array, reach: int, changes: bool, out: Array) -> None:
     low = high = held = 0
     total = 0.0
     for i in range(len(steps)):
@@ -135,12 +144,14 @@ def _mean_around(values: Array, steps: Array, reach: int, out: Array) -> None:
         if first >= high:
             low, high, held, total = first, first, 0, 0.0
         while high < last:
-            if values[high] == values[high]:
-                held, total = held + 1, total + values[high]
+            own = abs(values[high] - values[max(high - 1, 0)]) if changes else values[high]
+            if own == own:
+                held, total = held + 1, total + own
             high += 1
         while low < first:
-            if values[low] == values[low]:
-                held, total = held - 1, total - values[low]
+            own = abs(values[low] - values[max(low - 1, 0)]) if changes else values[low]
+            if own == own:
+                held, total = held - 1, total - own
             low += 1
         # Rounded, so that where a pass began does not decide which side of a cut a value falls.
         out[i] = np.float32(total / held) if held else np.nan
