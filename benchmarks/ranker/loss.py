@@ -13,20 +13,25 @@ from scipy.special import expit, softmax
 
 from benchmarks.ranker.examples import FALSE, LISTED, Example
 from logmark.landmarks.ranking.features import EVIDENCE, NAMES, TYPES
-from logmark.landmarks.ranking.ranker import Ranker
+from logmark.landmarks.ranking.ranker import BREADTH, Ranker
 
 # What each term weighs beside the ranking, and the ridge penalty.
 F1, PLANTED, BACKGROUND, NOISE, RIDGE = 1.0, 0.3, 0.005, 3.0, 0.0007
 # Of the weight of other noise: an extreme step, or a day's whim, cannot always be told from an event.
-LENIENCE = {"heavy-tailed": 0.03, "phone": 0.5}
+LENIENCE = {"heavy-tailed": 0.03, "phone": 0.5, "habits": 0.5}
 SIMULATED = 2.0  # an event planted in noise is surely a landmark, and surely the only one
 EVEN = 0.5  # the ridge draws every view toward this weight, since a few chosen views do not carry over
 RIVALS = 20  # of the false episodes of a simulated log, the best so many take part
 UNIT = 3.0  # log-odds per unit of the intercept, which evens out the curvature
 # Real logs' labels leave out many plain events, so the fit may not ask more significance of them than this.
-ENOUGH = dict.fromkeys(TYPES, 10.0) | {"deviation": 100.0, "margin": 3.0}
+ENOUGH = dict.fromkeys(TYPES, 10.0) | {"deviation": 100.0, "absence": 6.0, "first time": 5.5}
+ENOUGH |= {"margin": 3.0, "missed": 3.0, "silence": 2.5, "change": 2.0}
+# Few real logs are uneventful, and real noise has more kinds than those simulated here.
+LEAST = {"eventful log": 2.0}
 START = Ranker(
-    np.array([EVEN] * len(EVIDENCE) + [0, -12.0]), np.log1p(list(ENOUGH.values())) / 1.5, np.array([3.0, 1.0])
+    np.array([EVEN] * len(EVIDENCE) + [0, -12.0]),
+    np.log1p(list(ENOUGH.values())) / 1.5,
+    np.array([3.0, 1.0, 0.5]),
 )
 
 
@@ -57,11 +62,11 @@ class Rows:
 
 def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
     """Which episodes are suppressed, and where their peaks lie, depends on the weights; hence the rounds."""
-    bounds = [(0 if name in EVIDENCE else None, None) for name in NAMES]
-    bounds += [(np.log1p(1.5), np.log1p(ENOUGH[name])) for name in TYPES] + [(1, 8), (0.75, 8)]
-    units = np.array([UNIT if name == "intercept" else 1 for name in NAMES] + [1] * (len(TYPES) + 2))
-    ridge = np.array([RIDGE * (name != "intercept") for name in NAMES] + [0] * (len(TYPES) + 2))
-    prior = np.array([EVEN * (name in EVIDENCE) for name in NAMES] + [0] * (len(TYPES) + 2))
+    bounds = [(LEAST.get(name, 0 if name in EVIDENCE else None), None) for name in NAMES]
+    bounds += [(np.log1p(1.5), np.log1p(ENOUGH[name])) for name in TYPES] + [(1, 8), (0.75, 8), (0.25, 0.75)]
+    units = np.array([UNIT if name == "intercept" else 1 for name in NAMES] + [1] * (len(TYPES) + 3))
+    ridge = np.array([RIDGE * (name != "intercept") for name in NAMES] + [0] * (len(TYPES) + 3))
+    prior = np.array([EVEN * (name in EVIDENCE) for name in NAMES] + [0] * (len(TYPES) + 3))
     for _ in range(rounds):
         terms = [
             _public(examples.public, ranker),
@@ -82,7 +87,7 @@ def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
 
 
 def _ranker(parameters: np.ndarray) -> Ranker:
-    return Ranker(parameters[: len(NAMES)], parameters[len(NAMES) : -2], parameters[-2:])
+    return Ranker(parameters[: len(NAMES)], parameters[len(NAMES) : -3], parameters[-3:])
 
 
 def _through(ranker: Ranker, rows: Rows, loss) -> tuple[float, np.ndarray]:
@@ -92,8 +97,13 @@ def _through(ranker: Ranker, rows: Rows, loss) -> tuple[float, np.ndarray]:
     value, slopes = loss(terms.max(axis=1) - np.log(shares.max(axis=1)))
     shares *= slopes[:, None]
     excess = np.log1p(rows.significances.clip(0)) - ranker.thresholds
-    by_threshold = -np.sum(shares[:, 1:] * np.where(excess > 0, ranker.slopes[1], ranker.slopes[0]), axis=0)
-    by_slope = [np.sum(shares[:, 1:] * side) for side in (excess.clip(max=0), excess.clip(0))]
+    breadth = rows.values[:, [BREADTH]]
+    own = np.where(excess > 0, ranker.slopes[1] + ranker.slopes[2] * breadth, ranker.slopes[0])
+    by_threshold = -np.sum(shares[:, 1:] * own, axis=0)
+    by_slope = [
+        np.sum(shares[:, 1:] * each)
+        for each in (excess.clip(max=0), excess.clip(0), excess.clip(0) * breadth)
+    ]
     return value, np.concatenate([shares[:, 0] @ rows.values, by_threshold, by_slope])
 
 
@@ -167,11 +177,10 @@ def _planted(examples: list[Example], ranker: Ranker):
     return rows, loss
 
 
-def _noise(every: list[Example], ranker: Ranker):
-    examples = [each for each in every if not ranker.is_quiet(each.features)]
+def _noise(examples: list[Example], ranker: Ranker):
     rows = Rows.of(examples, [(best := _best(each, ranker), np.full(len(best), FALSE)) for each in examples])
     weight = np.array([LENIENCE.get(each.group, 1) for each in examples])[rows.example]
-    return rows, lambda log_odds: _listed(log_odds, NOISE * weight / len(every))
+    return rows, lambda log_odds: _listed(log_odds, NOISE * weight / len(examples))
 
 
 def _listed(log_odds: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:

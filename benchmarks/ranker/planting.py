@@ -11,7 +11,7 @@ from logmark.logs import Channel, Timeline, read_log
 from logmark.logs.simulate import LANDMARKS, simulate_phone
 from logmark.logs.timeline import DAY, HOUR, MINUTE, SECOND
 
-NOISES = ("normal", "autocorrelated", "Poisson", "skewed", "heavy-tailed")
+NOISES = ("normal", "autocorrelated", "Poisson", "skewed", "heavy-tailed", "proportional", "habits")
 MONDAY = 19_359 * DAY
 # Days, step and channels.
 SHAPES = [
@@ -22,6 +22,8 @@ SHAPES = [
     (365, DAY, 3),
     (21, HOUR, 20),
     (120, 15 * MINUTE, 1),
+    (365, HOUR, 1),
+    (90, DAY, 1),
 ]
 
 
@@ -40,6 +42,8 @@ def noise_log(kind: str, days: int, step: int, channels: int, rng: np.random.Gen
             routine + (np.exp(white) if rng.random() < 0.7 else rng.exponential(1, white.shape))
         ),
         "heavy-tailed": lambda: routine + rng.standard_t(3, white.shape),
+        "proportional": lambda: _busy_hours(time, channels, rng) * np.exp(rng.uniform(0.05, 0.25) * white),
+        "habits": lambda: _habits(time, channels, rng) + lfilter([0.1], [1, -memory], white),
     }[kind]()
     named = tuple(
         Channel(f"c{i}", "count" if kind == "Poisson" else "measurement", "all") for i in range(channels)
@@ -47,6 +51,23 @@ def noise_log(kind: str, days: int, step: int, channels: int, rng: np.random.Gen
     return Timeline(
         None, step, MONDAY // step, MONDAY + np.arange(steps) * step, np.ones(steps, bool), named, values
     )
+
+
+def _busy_hours(time: np.ndarray, channels: int, rng: np.random.Generator) -> np.ndarray:
+    """A tall daily peak, a size for each weekday, and slow growth."""
+    weekdays = np.exp(rng.normal(0, 0.3, (channels, 7)))[:, time.astype(int) % 7]
+    daily = np.exp(rng.uniform(0, 1.5) * np.sin(2 * np.pi * (time + rng.random((channels, 1)))))
+    return 10 * weekdays * daily * np.exp(rng.uniform(0, 1) * time / time[-1])
+
+
+def _habits(time: np.ndarray, channels: int, rng: np.random.Generator) -> np.ndarray:
+    """Three bumps a day, each a little early or late, and larger or smaller, from day to day."""
+    day, values = time.astype(int), np.full((channels, len(time)), 10.0)
+    for _ in range(3):
+        late, size = rng.normal(size=(2, channels, day[-1] + 1))[:, :, day]
+        hours = (24 * (time - rng.random((channels, 1))) - 0.4 * late) % 24 - 12
+        values += 5 * np.exp(0.2 * size - (hours / rng.uniform(1, 4)) ** 2)
+    return values
 
 
 @dataclass

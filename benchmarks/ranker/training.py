@@ -22,7 +22,7 @@ from logmark.landmarks.ranking.ranker import Ranker
 from logmark.logs.timeline import DAY, MINUTE
 
 SAME_SOURCE = {"jumpstarter": "asd", "more-phones": "phone"}  # these are held out together
-NOISE_LOGS, BACKGROUNDS = 70, 3  # of each kind of noise; of each public set
+NOISE_LOGS, BACKGROUNDS = 90, 3  # of each kind of noise; of each public set
 
 
 def gather(seed: int = 0) -> Examples:
@@ -35,7 +35,7 @@ def gather(seed: int = 0) -> Examples:
         for kind in NOISES:
             timeline = noise_log(kind, *SHAPES[number % len(SHAPES)], rng)
             noise.append(Example.of(kind, timeline))
-            if number < 3 * len(SHAPES):
+            if number < 3 * len(SHAPES) and kind != "habits":
                 plain.append(Example.of("raised in simulated", *raised(timeline, rng, brief=False)))
             if number < 3 * len(SHAPES) and kind in NOISES[:3]:
                 plain.append(Example.of("brief in simulated", *raised(timeline, rng, brief=True)))

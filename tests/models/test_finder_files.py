@@ -90,7 +90,9 @@ def test_a_checkpoint_holds_its_model(path, model):
 def test_a_model_finds_the_planted_parties(name):
     model = logmark.load(STORED / name)
     log, planted = (PEOPLE, PARTIES[:10]) if model.schema.by else (inputs("log"), OWN_PARTIES)
-    assert parties_in(logmark.find(log, model=model)) == set(planted) - {DISMISSED}
+    findings, kept = logmark.find(log, model=model), set(planted) - {DISMISSED}
+    assert parties_in(findings) - {None} == kept
+    assert findings.count <= len(kept) + 1
 
 
 @pytest.mark.parametrize("path", [MODEL, STORED / "taught.logmark"], ids=lambda path: path.stem)

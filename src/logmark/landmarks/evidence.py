@@ -7,13 +7,14 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.baseline.messages import KNOWN, known_messages
 from logmark.landmarks.baseline.residuals import Residuals, fit_baselines
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.scan_statistic import MultiscaleScan, Scanned, step_scores, window_widths
+from logmark.landmarks.scoring.tails import fit_tails
 from logmark.landmarks.scoring.views import Views
 from logmark.logs.timeline import Timeline, no_context
 
@@ -110,6 +111,21 @@ class Evidence:
     @cached_property
     def sample(self) -> tuple[Array, Array, Array]:
         return self.residuals.sample()
+
+    @cached_property
+    def unflooring(self) -> Array:
+        """By channel and slot: the factor from a residual to one in about the slot's own scale."""
+        return for_kernel([each.unflooring for each in self.residuals.baselines], np.float32)
+
+    @cached_property
+    def tails(self) -> Array:
+        """As `fit_tails` gives them."""
+
+        def fit() -> Array:
+            values, _, slots = (each[..., :: len(self.sample[2]) // 20_011 + 1] for each in self.sample)
+            return fit_tails(values * self.unflooring.take(slots, axis=1), self.steps)
+
+        return self.calibration("tails", fit)
 
     @cached_property
     def scan(self) -> MultiscaleScan:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from logmark._core.arrays import Array
+from logmark.landmarks.explain.wording import joined
 from logmark.logs.timeline import DAY, HOUR, Channel
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Moment:
     type: str = "deviation"  # the detector that tells it best, or "learned" under labels
     size: float = 1.0  # the root mean square residual of its first channel
     features: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)  # the ranker's
+    breadth: int = 1  # the channels that take part about as much as the first
     context: str = ""  # what happened, in the log's own words; it has no part in the score
     # Set once the moments of all entities are together.
     rank: int = 0
@@ -81,7 +83,9 @@ class Moment:
 
     @property
     def reasons(self) -> str:
-        return "; ".join(reason.text for reason in self.clues[:MOST_REASONS])
+        told = joined((reason.channel, reason.text) for reason in self.clues[:MOST_REASONS])
+        more = self.breadth - len(self.clues[:MOST_REASONS])
+        return f"{told}; and {more} more channels" if more > 1 else told
 
 
 @dataclass(frozen=True)

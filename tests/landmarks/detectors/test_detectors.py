@@ -118,7 +118,7 @@ def test_a_rare_combination(home):
 
 def test_a_record_in_a_spiky_channel(home):
     home.power = np.exp(home.noise(1.3)).round(2)
-    home.power[home.during(20, 10, 0.25)] = 6 * home.power.max()
+    home.power[home.during(20, 10, 0.25)] = 4.5 * home.power.max()
     assert "the highest so far" in only(home.find(), "record", at(20, 10), at(20, 10.25))
 
 
@@ -195,3 +195,24 @@ def test_a_change_across_a_long_gap_is_told_from_the_values_on_each_side():
     home = Home(200, 60)
     home.power = np.where(home.during(60, 0, 24 * 40), np.nan, home.power + 500 * (home.hours > 24 * 100))
     assert home.find(other=home.noise(1)).landmarks["reasons"].str.contains(r"about (79|80)\d since").any()
+
+
+def test_a_short_outage_in_a_broad_peak_is_no_missed_rise():
+    home = Home(28, 1)
+    home.power = 200 + 700 * np.exp(-(((home.hours % 24 - 14) / 4) ** 2) / 2) + home.noise(15)
+    home.power[home.during(8, 14.25, 0.75)] = 0
+    only(home.find(), "outage", at(8, 14.25), at(8, 15))
+
+
+def test_a_model_knows_the_usual_noise_whatever_hour_a_later_log_starts_at():
+    home = Home(120, 60)
+    home.power = 300 + np.convolve(home.noise(5), np.ones(100), "same")
+    log = home.frame()
+    later = logmark.find(log[60 * 24 + 3 :], model=logmark.find(log[: 60 * 24]).model)
+    assert "variance" not in later.landmarks["type"]
+
+
+def test_channels_that_tell_one_story_share_a_sentence(home):
+    others = {name: np.where(home.during(20, 0, 48), np.nan, home.noise(1)) for name in "abcde"}
+    told = only(home.find(**others), "silence", at(20), at(22))
+    assert told == "no data from a, b and c for 2 days; and 2 more channels"

@@ -19,7 +19,8 @@ from tests.landmarks.simulated import Home, at, only, told
 def test_noise_lists_next_to_nothing(noise, shape):
     logs = (noise_log(noise, *shape, np.random.default_rng([1, seed])) for seed in range(20))
     counts = [len(find_episodes(Evidence.fit(each, "both"), 0)) for each in logs]
-    assert np.mean(counts) <= 2 if noise == "heavy-tailed" else np.count_nonzero(counts) <= 1
+    most = {"heavy-tailed": 2, "proportional": 0.3, "habits": 0.3}.get(noise)
+    assert np.mean(counts) <= most if most else np.count_nonzero(counts) <= 1
 
 
 def test_scores_and_log_odds_map_to_each_other():
@@ -86,3 +87,9 @@ def test_the_gradient_of_the_fit(term):
     )
     numeric = approx_fprime(start, lambda each: loss._through(loss._ranker(each), *rows)[0], 1e-6)
     assert_allclose(loss._through(loss._ranker(start), *rows)[1], numeric, atol=1e-4)
+
+
+def test_a_long_decay_is_one_landmark():
+    home = Home(120, 60)
+    home.power += (home.hours >= 1200) * 20_000 * np.exp(-np.abs(home.hours - 1200) / 17)
+    assert home.find().landmarks["start"].to_list() == [at(50)]

@@ -35,16 +35,25 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
         max(min(round(2 * settings.SHORTEST_REGIME / block), count // 2), min(FEWEST_LASTING, count // 2)) | 1
     )
     reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
+    reaches.add(max(min(lasting // 2, count // 8), FEWEST_BLOCKS) | 1)  # weeks, where the blocks are days
     long_before, long_after = _medians_around(means, lasting)
-    long_step, found = long_after - long_before, []
+    found = []
     for reach in sorted(reaches):
         before, after = _medians_around(means, reach)
         step, inner = after - before, np.arange(max(reach, lasting // 2), count - reach + 1)
-        scale = max(1.4826 * float(np.median(np.abs(step[reach:-reach]))), least_scale)
-        z = np.minimum(np.abs(step), long_step * np.sign(step)) / scale
+        sizes = [side * np.sign(step) for side in (step, after - long_before, long_after - long_before)]
+        z = np.min(sizes, axis=0) / np.maximum(_usual_size(np.abs(step), reach), least_scale)
         for at in inner[z[inner] > settings.CHANGE_Z].tolist():
             found.append(ChangePoint(at, float(before[at]), float(after[at]), float(z[at]), reach))
     return _strongest_apart(found, means, lasting // 2)
+
+
+def _usual_size(sizes: Array, reach: int) -> Array:
+    """The robust standard deviation of the differences: over the log, or nearby where they are much larger,
+    as in steep growth. One change moves a fifth of the nearby ones."""
+    overall, half = np.median(sizes[reach:-reach]), 3 * reach
+    nearby = window_medians(np.pad(sizes[reach:-reach], half + reach, "symmetric"), 2 * half + 1)
+    return np.asarray(np.maximum(1.4826 * overall, nearby))
 
 
 def _medians_around(values: Array, width: int) -> tuple[Array, Array]:

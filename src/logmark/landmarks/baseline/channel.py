@@ -21,8 +21,6 @@ from logmark.logs.timeline import DAY, Channel
 MOST_CELLS = 40_000  # a longer log's profile is learned from evenly spread days
 HUGE = 1e100  # a value whose square still fits
 LARGEST = 1e15  # in scales, so that squares stay finite in single precision
-UNIT_NOISE = 1 / 3  # the least scale of whole numbers and flags: one more is never a wonder
-RARITY_NOISE = 0.25  # nats; the least scale of a category's surprisal
 NO_DAYS = np.zeros((0, len(Sums._fields)))
 
 
@@ -63,7 +61,7 @@ class ChannelBaseline:
         week = _fit_week(_standardised(signal, origin, size), calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
         noise = max(week.noise, 1e-3 * float(np.ptp(week.profile))) * size
-        noise = max(noise, RARITY_NOISE if rarity else unit * UNIT_NOISE)
+        noise = max(noise, settings.RARITY_SCALE if rarity else unit * settings.UNIT_SCALE)
         noise = max(noise or 1e-2 * (bounds[1] - bounds[0] or abs(origin) or 1), 1 / HUGE)
         factor = size / noise
         return cls(
@@ -181,7 +179,7 @@ def _fit_week(values: Array, calendar: Calendar) -> _Week:
     counts = np.add.reduceat(~np.isnan(values), calendar.edges[:-1], dtype=np.int64)
     held = np.flatnonzero(counts)
     days = np.sort(held[_sample(calendar.weekdays[held], MOST_CELLS // calendar.per_day)])
-    weekdays, window = calendar.weekdays[days], level_window(len(held))
+    weekdays, window = calendar.weekdays[days], level_window(len(held), calendar.per_day)
     cells, steps = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
     learnable = len(values) * calendar.step >= settings.SHORTEST_ROUTINE
     rough, noise = rough_profile(cells, weekdays, learnable)

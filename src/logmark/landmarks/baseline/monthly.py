@@ -5,14 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
+from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.robust import filled, median, robust_scale
 from logmark.logs.timeline import DAY
 
-FEWEST_MONTHS = 3
 MOST_DAYS = 366  # the last ones are learned from
 PARTS = 8  # of a day
-LIMIT = 2.5  # robust standard deviations, which two months in three must pass
 
 
 def days_of_the_month(dates: Array) -> dict[str, Array]:
@@ -31,7 +30,7 @@ def fit_monthly(residuals: Callable[[Array], Array], calendar: Calendar) -> dict
 
     `residuals` gives a table of days by slots for some days' indices.
     """
-    if len(calendar.dates) <= 28 * (FEWEST_MONTHS - 1) or calendar.step > DAY:
+    if len(calendar.dates) <= 28 * (settings.FEWEST_MONTHS - 1) or calendar.step > DAY:
         return {}
     days = np.arange(len(calendar.dates))[-MOST_DAYS:]
     cells, members = residuals(days), days_of_the_month(calendar.dates[days])
@@ -44,13 +43,13 @@ def fit_monthly(residuals: Callable[[Array], Array], calendar: Calendar) -> dict
 def _select(means: Array, members: dict[str, Array]) -> list[str]:
     """Forward selection: the day that most months keep to, then the next among the other days."""
     chosen: list[str] = []
-    limit = LIMIT * np.array([robust_scale(part) for part in means.T])
+    limit = settings.MONTHLY_Z * np.array([robust_scale(part) for part in means.T])
     limit = np.maximum(limit, limit.mean())
     while True:
         table = np.array(list(members.values()), float)
         beyond = (table @ np.array([means > limit, means < -limit])).max(axis=0)
         months = table @ ~np.isnan(means)
-        usual = (beyond >= FEWEST_MONTHS) & (beyond >= 2 / 3 * months)
+        usual = (beyond >= settings.FEWEST_MONTHS) & (beyond >= 2 / 3 * months)
         if not usual.any():
             return chosen
         chosen.append(list(members)[int(np.where(usual, 2 * beyond - months, 0).sum(axis=1).argmax())])

@@ -16,7 +16,6 @@ from logmark.landmarks.baseline.trend import Trend, winsorised
 from logmark.logs.timeline import Channel, Timeline
 
 MANY_STEPS = 2**16  # from which threads pay
-QUIETEST = 0.25  # the least scale of a regime, against the channel's
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,9 @@ def fill_residuals(
         out,
     )
     for start, stop in trend.regimes if trend.changes else ():
-        out[start:stop] /= max(robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), QUIETEST)
+        out[start:stop] /= max(
+            robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), settings.QUIETEST_REGIME
+        )
     _despike(out, np.float32(settings.SPIKE), despiked)
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
+from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import DAY_TYPE
 from logmark.landmarks.baseline.robust import filled, median, robust_scale
 from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
-CLIP = 2.5  # residuals are cut at this many scales, so that landmarks do not become the routine
 
 
 def pool(table: Array, hours: float = 1.0) -> Array:
@@ -56,7 +56,7 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     """Add up means for ever finer groups of days and slots, each as far as it repeats from day to day."""
     around = rough[weekdays]
     residuals = cells - around
-    limit = CLIP * slot_scales(residuals, weekdays)[weekdays]
+    limit = settings.CLIP * slot_scales(residuals, weekdays)[weekdays]
     for day in range(7):
         if (chosen := weekdays == day).sum() >= 2:
             around[chosen] += _weekday_median(residuals[chosen], limit[chosen][0])

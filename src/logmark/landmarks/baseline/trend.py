@@ -11,7 +11,7 @@ from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
-from logmark.landmarks.baseline.change_points import ChangePoint, find_change_points, locate
+from logmark.landmarks.baseline.change_points import FEWEST_LASTING, ChangePoint, find_change_points, locate
 from logmark.landmarks.baseline.robust import filled, median
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 15, 29  # days in the running median
@@ -55,9 +55,10 @@ class Trend:
         return np.asarray(self.level[piece] + self.slope[piece] * offset + self.gain[piece] * profile)
 
 
-def level_window(days: int) -> int:
+def level_window(days: int, per_day: int) -> int:
     """A quarter of the log, but long enough that what is too short for a regime cannot move its median."""
-    return min(LONGEST_WINDOW, max(SHORTEST_WINDOW, days // 4)) | 1
+    lasting = min(FEWEST_LASTING, days // 2) if per_day == 1 else 0
+    return max(min(LONGEST_WINDOW, days // 4), SHORTEST_WINDOW, lasting) | 1
 
 
 def fit_trend(
@@ -167,7 +168,12 @@ def follow_past(table: Array, noise: float, full_day: float) -> tuple[Array, Arr
 
 
 def _daily_gains(sums: Sums, noise: float) -> Array:
-    """Each day's least-squares slope on the profile, with a ridge toward one for a faint profile."""
+    """Each day's least-squares slope on the profile, with a ridge toward one for a faint profile.
+
+    A day of one or two steps shows no profile, so the week that ends with it stands in.
+    """
+    if len(sums.n) and sums.n.max() <= 2:
+        sums = Sums(*(np.convolve(each, np.ones(7))[np.arange(len(each)).clip(6)] for each in sums))
     steps = np.maximum(sums.n, 1)
     ridge = 0.1 * steps * noise**2
     return ratio(sums.xp - sums.x * sums.p / steps + ridge, sums.pp - sums.p**2 / steps + ridge, 1.0)

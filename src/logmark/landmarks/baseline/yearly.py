@@ -3,9 +3,9 @@
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks import settings
 
 YEAR = 365.25
-NEAR = 21  # days by which a season may start early or late
 
 
 def weekly_levels(dates: Array, levels: Array) -> Array:
@@ -17,7 +17,7 @@ def is_seasonal(date: int, size: float, history: Array) -> bool:
     """Whether in most other years the level moved at least half as far around this date."""
     dates, levels = history[np.argsort(history[:, 0], kind="stable")].T
     years = np.arange(-50, 51)
-    around = date + YEAR * years[years != 0, None] + [-NEAR, NEAR]
+    around = date + YEAR * years[years != 0, None] + [-settings.SEASON_SLACK, settings.SEASON_SLACK]
     known = (np.abs(around[:, :, None] - dates).min(axis=2, initial=np.inf) <= 7).all(axis=1)
     if not known.any():
         return False

@@ -14,7 +14,6 @@ from logmark.landmarks.explain.wording import amounts_of, lasting, name_of
 from logmark.logs.timeline import DAY
 
 TYPE = "absence"
-NEAR = 0.25  # of the way from a channel's floor to its ordinary day
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -27,7 +26,9 @@ def propose(evidence: Evidence) -> list[Candidate]:
         own, name = means[found.rows[index]], f"{TYPE} of {found.baselines[index].name}"
         per_day = max(1, round(DAY * len(own) / step / blocks[-1]))
         floor, usual = evidence.calibration(f"{name}, range", partial(_range, own, per_day))
-        states = np.where(np.isnan(own), UNKNOWN, own < floor + NEAR * (usual - floor)).astype(np.uint8)
+        states = np.where(
+            np.isnan(own), UNKNOWN, own < floor + settings.NEAR_LOWEST * (usual - floor)
+        ).astype(np.uint8)
         for run in long_runs(
             evidence, name, states, 1.0 if per_day > 1 else 1.5, len(evidence.numeric), blocks
         ):
@@ -44,10 +45,12 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 
 def _is_absence(means: Array, first: int, last: int, per_day: int, floor: float, usual: float) -> bool:
-    """Unlike the trough of a season or of the weather, it starts abruptly, and is flat or near zero."""
+    """Unlike the trough of a season or the weather, it starts abruptly, and is flat or halves the level."""
     before = means[max(0, first - per_day) : first]
     flat = np.nanstd(means[first:last]) < (usual - floor) / 20
-    return bool(np.nansum(before - (floor + usual) / 2) > 0 and (flat or 0 <= floor < usual / 2))
+    earlier = means[max(0, 3 * first - 2 * last) : first]
+    halved = floor >= 0 and np.nansum(earlier - 2 * np.nanmean(means[first:last])) > 0
+    return bool(np.nansum(before - (floor + usual) / 2) > 0 and (flat or halved))
 
 
 def _range(means: Array, per_day: int) -> Array:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
@@ -17,8 +18,6 @@ from logmark.landmarks.scoring.extremes import Gumbel
 from logmark.logs.timeline import DAY
 
 TYPE = "day shape"
-FEWEST_PARTS = 8  # of a day
-FITS = np.log(2.5)  # a template fits if it makes the squared error this many times smaller
 OTHER_TYPE, OWN = 0.0, np.inf  # as `detail`, in place of a delay
 
 
@@ -27,7 +26,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
     parts = days.profiles.shape[2]
     varied = days.profiles.var(axis=(1, 2)) > 0.5
     used = [index for index in evidence.numeric if varied[index]]
-    if evidence.direction != "both" or parts < FEWEST_PARTS or not used:
+    if evidence.direction != "both" or parts < settings.FEWEST_DAY_PARTS or not used:
         return []
     days = days.only(used)
     sizes = days.size()
@@ -48,8 +47,10 @@ def propose(evidence: Evidence) -> list[Candidate]:
     balance = (
         np.abs(days.residuals.sum(axis=2)) / np.abs(days.residuals).sum(axis=2).clip(1e-9) * weights
     ).sum(axis=0)
-    details = np.where(balance < 0.4 * weights.sum(axis=0), OWN, np.nan)
-    details = np.where(fits.max(axis=0) > FITS, delays[fits.argmax(axis=0)] * DAY / parts, details)
+    details = np.where(balance < settings.BALANCE * weights.sum(axis=0), OWN, np.nan)
+    details = np.where(
+        fits.max(axis=0) > np.log(settings.TEMPLATE_GAIN), delays[fits.argmax(axis=0)] * DAY / parts, details
+    )
     known = ~np.isnan(details)
     return _joined(evidence, unusual[known], details[known], significances[:, known], np.array(used))
 

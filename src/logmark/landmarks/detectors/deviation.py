@@ -1,7 +1,5 @@
 """Above or below the routine, for one step or for weeks: the peaks of the multiscale scan statistic."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
@@ -17,8 +15,7 @@ from logmark.landmarks.scoring.scan_statistic import window_sums
 from logmark.logs.timeline import DAY
 
 TYPE = "deviation"
-THIN = 8  # sums of so many despiked steps have thin tails
-MARGIN = 2.0  # significance given up where a tail is less well known: per unit of g, and for half the blocks
+THIN = settings.THIN_TAILED
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -38,42 +35,36 @@ def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
 def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
     """Stretches by channels: the significance of the best window inside each."""
     found, widths = evidence.residuals, evidence.scan.widths
-    bends = evidence.calibration(f"{TYPE}, tails", lambda: _fit_bends(evidence))
+    # Tukey's transform log(1 + b x) / b thins a tail. Sums of several steps need less of it.
+    bends = evidence.tails[1] * np.interp(widths, [2, 4, THIN], [1, 0.3, 1e-6])[:, None, None]
     null = evidence.calibration(TYPE, lambda: _fit_null(evidence, bends))
-    unflooring = for_kernel([each.unflooring for each in found.baselines], np.float32)
+    unflooring = evidence.unflooring
     sums = np.zeros((len(starts), len(widths), 2, len(unflooring)), np.float32)
     stretches = for_kernel(starts, np.int64), for_kernel(stops, np.int64)
     _extreme_sums(found.values, found.despiked, unflooring, found.calendar.slot, widths, *stretches, sums)
-    each = null.significance(
-        np.log1p(bends * sums) / bends, evidence.steps, evidence.allowed.sum() * len(widths) / 2
-    )
+    thinned = np.log1p(bends * sums) / bends
+    each = null.significance(thinned, evidence.steps, evidence.allowed.sum() * len(widths))
+    each += _normality(evidence) * null.normal_excess(thinned, null.block / widths[:, None, None])
     blocks = evidence.calibration("steps", lambda: evidence.steps) / null.block
-    each -= MARGIN * (bends + np.clip(BLOCKS / blocks - 1, 0, 2))
+    each -= np.clip(BLOCKS / blocks - 1, 0, 2)  # a fit to few blocks is rough
     return np.asarray(np.where(evidence.allowed, each, -100).max(axis=(1, 2)))
 
 
-def _fit_bends(evidence: Evidence) -> Array:
-    """By width, side and channel, Tukey's g in the transform log(1 + g x) / g that thins a tail.
+def _normality(evidence: Evidence) -> Array:
+    """By width, side and channel: how far the thinned tail is taken for a normal one, from 0 to 1.
 
-    It grows with how much further the usual highest of some values lies than a normal tail would put
-    it, with the skew of the middle values, and with how few values there are to tell.
+    It is 0 for levels, small counts and long sums, and low where both tails are heavy.
     """
-    values = evidence.sample[0][:, :: len(evidence.sample[2]) // 20_011 + 1]
-    centre, low, high = sorted_quantiles(values, np.array([0.5, 0.2, 0.8]))
-    length = int(np.clip(min(values.shape[1] // 8, DAY // evidence.timeline.step), 8, 24))
-    maxima = block_maxima(np.array([centre[:, None] - values, values - centre[:, None]]), length)
-    far, near = sorted_quantiles(maxima, np.array([0.5]))[0].clip(0), np.array([centre - low, high - centre])
-    normal = NormalDist().inv_cdf(0.5 ** (1 / length)) / NormalDist().inv_cdf(0.8)
-    excess, skew = np.log((far + 1e-3) / (near + 1e-3) / normal), np.log((near + 1e-3) / (near[::-1] + 1e-3))
-    bends = np.clip(np.maximum(3 * excess, 2 * skew) + 2 / np.sqrt(evidence.steps), 0.05, 1.5)
-    return np.asarray(bends * np.interp(evidence.scan.widths, [2, 4, THIN], [1, 0.3, 1e-6])[:, None, None])
+    continuous = np.array([not each.rarity and each.resolution < 1 for each in evidence.residuals.baselines])
+    light = 1 / (1 + (evidence.tails[1].min(axis=0) / settings.HEAVY) ** 2)
+    return np.asarray((evidence.scan.widths < THIN)[:, None, None] * continuous * light)
 
 
 def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
     """By width, side and channel."""
     values, despiked, slots = evidence.sample
     baselines, widths = evidence.residuals.baselines, evidence.scan.widths
-    factor = np.array([each.unflooring for each in baselines], np.float32).take(slots, axis=1)
+    factor = evidence.unflooring.take(slots, axis=1)
     # Maxima of whole numbers tie, which must not pass for a thin tail.
     unit = np.array([each.resolution * np.mean(each.unflooring / each.floored_scales) for each in baselines])
     day, fits = block_length(min(len(slots), evidence.steps), DAY / evidence.timeline.step), list[Gumbel]()

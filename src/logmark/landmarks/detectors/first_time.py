@@ -11,7 +11,6 @@ from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
 
 TYPE = "first time"
-STAY = 6.0  # the significance of the shortest stay; a new level needs no null model
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -27,7 +26,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
         edges = run_edges(np.cumsum(np.diff(steps, prepend=0) > stay))
         for first, last in pairwise(edges):
             if last - first >= stay:
-                significance = STAY + np.log((last - first) / stay)
+                significance = settings.FIRST_STAY + np.log((last - first) / stay)
                 candidates.append(
                     Candidate(TYPE, int(steps[first]), int(steps[last - 1]) + 1, (index,), significance)
                 )

@@ -12,9 +12,6 @@ from logmark.landmarks.explain.wording import amounts_of, name_of, time_of
 from logmark.logs.timeline import DAY
 
 TYPE = "missed"
-TALL = 3.0  # scales above the hours around it
-MISSED = 0.3  # a rise is missed if what is lacking is the whole of it, give or take this share
-FEWEST = 7  # rises, to know that they are to be expected
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -25,7 +22,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 def _rises(excess: Array) -> Array:
     """Per slot, how far a short peak of the weekly profile stands above its running median; else 0."""
-    return np.where(excess > max(TALL, 0.3 * excess.max()), excess, 0)
+    return np.where(excess > max(settings.JOB_HEIGHT, 0.3 * excess.max()), excess, 0)
 
 
 def _missed(evidence: Evidence, index: int) -> list[Candidate]:
@@ -42,17 +39,22 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
         run_edges(steps - np.arange(len(steps))),
         found.trends[index],
     )
-    due = np.add.reduceat(rises[slots] * trend.gain[trend.piece_of(steps)], edges[:-1])
-    lacking = (
-        np.add.reduceat(found.expected(index, steps) - found.observed(index)[steps], edges[:-1])
-        / baseline.noise
+    heights = rises[slots] * trend.gain[trend.piece_of(steps)]
+    lacks = (found.expected(index, steps) - found.observed(index)[steps]) / baseline.noise
+    # A short, deep drop lacks as much in all, but not at each step.
+    due, lacking, covered = np.add.reduceat(
+        [heights, lacks, np.minimum(lacks, 1.5 * heights.max())], edges[:-1], axis=1
     )
     shares = np.where(due > np.maximum(np.diff(edges), 10 * baseline.resolution), ratio(lacking, due), 0)
     scale = evidence.calibration(f"{TYPE} in {baseline.name}", lambda: _scale(shares))
     # A Laplace tail for the share that is lacking.
     significances = shares.clip(max=1) / scale - np.log(max(len(shares), 24) * len(evidence.numeric))
     candidates = []
-    for rise in np.flatnonzero((significances > 0) & (np.abs(shares - 1) < MISSED)):
+    for rise in np.flatnonzero(
+        (significances > 0)
+        & (shares < 1 + settings.JOB_TOLERANCE)
+        & (covered > (1 - settings.JOB_TOLERANCE) * due)
+    ):
         own = slice(*edges[rise : rise + 2])
         core = steps[own][rises[slots[own]] > 0]
         candidates.append(
@@ -62,7 +64,11 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
 
 
 def _scale(shares: Array) -> float:
-    return max(float(np.quantile(np.abs(shares), 0.8)) / 2, 0.03) if len(shares) >= FEWEST else np.inf
+    return (
+        max(float(np.quantile(np.abs(shares), 0.8)) / 2, 0.03)
+        if len(shares) >= settings.FEWEST_JOBS
+        else np.inf
+    )
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:

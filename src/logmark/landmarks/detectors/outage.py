@@ -10,8 +10,6 @@ from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import amounts_of, lasting, name_of
 
 TYPE = "outage"
-ZERO, LOW = 0.01, 0.3  # shares of the expected value
-BUSY = 3.0  # scales between zero and the expected value
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -22,16 +20,18 @@ def propose(evidence: Evidence) -> list[Candidate]:
 def _outages(evidence: Evidence, index: int) -> list[Candidate]:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
     values = found.observed(index)
-    if baseline.bounds[0] < 0 or not (values <= ZERO * baseline.bounds[1]).any():
+    if baseline.bounds[0] < 0 or not (values <= settings.ZERO_SHARE * baseline.bounds[1]).any():
         return []
     steps = np.flatnonzero(found.values[index] < -1)
     expected = found.expected(index, steps)
     scale = np.maximum(baseline.scales[found.calendar.slot[steps]], max(0.3, 3 * baseline.resolution))
-    busy = expected > baseline.noise * (BUSY * scale + baseline.leeway[0, found.calendar.slot[steps]])
+    busy = expected > baseline.noise * (
+        settings.BUSY * scale + baseline.leeway[0, found.calendar.slot[steps]]
+    )
     steps, shares = steps[busy], values[steps[busy]] / expected[busy]
-    zeros = steps[shares <= ZERO]
+    zeros = steps[shares <= settings.ZERO_SHARE]
     # By chance, a channel is at zero about as often as it is nearly so.
-    low = np.setdiff1d(steps[shares < LOW], [zeros - 1, zeros, zeros + 1])
+    low = np.setdiff1d(steps[shares < settings.LOW_SHARE], [zeros - 1, zeros, zeros + 1])
     rate = evidence.calibration(
         f"{TYPE} of {baseline.name}", lambda: (len(_runs(low)[0]) + 0.5) / evidence.steps
     )

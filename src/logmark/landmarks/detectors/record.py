@@ -1,17 +1,19 @@
-"""A record: the highest or lowest value so far, by a wide margin over all the rest."""
+"""A record: the highest or lowest value so far, whose size or residual is far beyond all the rest."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
+from logmark.landmarks import settings
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
 
 TYPE = "record"
-MARGIN = 2.0  # times as far from the median as any other stretch
+MARGIN = settings.RECORD_MARGIN
 TILE = 1024
-TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
@@ -25,18 +27,44 @@ def propose(evidence: Evidence) -> list[Candidate]:
 
 
 def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
-    values, baseline = evidence.residuals.observed(index), evidence.residuals.baselines[index]
-    start, stop, peak, height, others = _extreme_stretch(for_kernel(values), baseline.origin, float(side))
-    if not height:
-        return None
+    found, baseline = evidence.residuals, evidence.residuals.baselines[index]
+    values, residuals, least = found.observed(index), found.values[index], max(1, baseline.resolution)
     known = side * (baseline.bounds[side > 0] - baseline.origin)  # the extreme of the routine's own log
-    others = max(others, known if known != height else 0)
-    rest = max(others, baseline.noise * max(3, baseline.resolution))
+    own = _extreme(values, baseline.origin, side, lambda height: known, least * baseline.noise)
+    name = f"{TYPE} of {baseline.name}, {side}"
+    off = _extreme(residuals, 0.0, side, lambda height: evidence.calibration(name, lambda: height), least)
     # Under a power-law tail, the logarithm of the ratio of the two largest values is exponential.
-    significance = float(np.log(height / rest) / TAIL - np.log(len(evidence.numeric)))
-    if height <= MARGIN * rest or significance <= 0:
-        return None
-    return Candidate(TYPE, start, stop, (index,), significance, peak, side=side)
+    tail_index = np.interp(evidence.tails[0, int(side > 0), index], [0, 1], settings.TAIL_INDICES)
+    tail_index *= 1 + settings.FEWEST_STEPS / evidence.steps  # the extremes of a few values are no tail yet
+    for gap, start, stop, peak in sorted([own, off], reverse=True):
+        significance = float(gap / tail_index - np.log(len(evidence.numeric)))
+        if (
+            significance > 0
+            and side * residuals[peak] > settings.RECORD_RESIDUAL
+            and _is_record(side * values[:stop], start)
+        ):
+            return Candidate(TYPE, start, stop, (index,), significance, peak, side=side)
+    return None
+
+
+def _extreme(
+    values: Array, origin: float, side: int, known: Callable[[float], float], least: float
+) -> tuple[float, int, int, int]:
+    """The log margin, start, stop and peak of the extreme stretch. `known` gives an earlier height."""
+    start, stop, peak, height, others = _extreme_stretch(
+        for_kernel(values, values.dtype), origin, float(side)
+    )
+    rest = max(others, least, earlier if (earlier := known(height)) != height else 0)
+    if height <= settings.RECORD_MARGIN * rest:
+        return 0.0, start, stop, peak
+    # A few steps in a row that all keep clear of the rest count that many times.
+    lowest = np.min(side * (values[start:stop] - origin))
+    gap = max(np.log(height / rest), min(stop - start, 3) * np.log(lowest / rest))
+    return float(gap), start, stop, peak
+
+
+def _is_record(values: Array, start: int) -> bool:
+    return not (values[:start] >= np.nanmax(values[start:])).any()
 
 
 @kernel

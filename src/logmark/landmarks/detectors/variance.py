@@ -16,8 +16,6 @@ from logmark.landmarks.scoring.extremes import Gumbel, block_length
 from logmark.logs.timeline import DAY, HOUR
 
 TYPE = "variance"
-FLOOR = 0.02  # scales; added to each change, so that none is infinitely calm
-SHORTEST = 3  # blocks
 # Before, inside, after. Every path changes state twice, so only the evidence sets a spell's length.
 START, TRANSITIONS = np.array([1.0, 0, 0]), np.array([[0.999, 0.001, 0], [0, 0.999, 0.001], [0, 0, 1.0]])
 
@@ -25,7 +23,7 @@ START, TRANSITIONS = np.array([1.0, 0, 0]), np.array([[0.999, 0.001, 0], [0, 0.9
 def propose(evidence: Evidence) -> list[Candidate]:
     step, steps = evidence.timeline.step, len(evidence.timeline)
     block = evidence.calibration(f"{TYPE}, block", lambda: max(6, min(HOUR // step, steps // 200)))
-    if evidence.direction != "both" or steps < SHORTEST * block:
+    if evidence.direction != "both" or steps < settings.SHORTEST_SPELL * block:
         return []
     return [each for index in evidence.searched() for each in _spells(evidence, index, block)]
 
@@ -33,7 +31,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
 def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     found, name = evidence.residuals, f"{TYPE} of {evidence.residuals.baselines[index].name}"
     changes = np.abs(np.diff(found.despiked[index], append=np.float32(np.nan)))
-    changes += FLOOR + found.baselines[index].resolution / 3
+    changes += settings.LEAST_CHANGE + found.baselines[index].resolution / 3
     edges = np.append(np.arange(0, len(changes), block), len(changes))
     sizes = np.log(piece_means(changes[None], edges)[0])
     hours = evidence.timeline.clock[edges[:-1]] % DAY // (3 * HOUR)
@@ -48,7 +46,7 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     null = evidence.calibration(name, lambda: _fit_null(totals, runs, block, evidence.timeline.step))
     significances = null.significance(totals, len(changes), len(evidence.numeric))
     candidates = []
-    for run in np.flatnonzero((significances > 0) & (np.diff(runs) >= SHORTEST)):
+    for run in np.flatnonzero((significances > 0) & (np.diff(runs) >= settings.SHORTEST_SPELL)):
         first, last = runs[run : run + 2]
         factor, around = float(np.exp(ratios[first:last].mean())), slice(max(first - 2, 0), last + 2)
         low, high = int(edges[around.start]), int(edges[min(around.stop, len(sizes))])
@@ -57,7 +55,11 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
         around_it = found.despiked[index, max(0, low + 2 * start - stop) : low + 2 * stop - start]
         own = filled(found.despiked[index, low + start : low + stop] - np.nanmedian(around_it))
         centred = abs(own.mean()) < (np.abs(own).mean() / 2 if factor > 1 else 2)
-        if centred and stop - start >= (SHORTEST - 1) * block:
+        if (
+            stop - start >= (settings.SHORTEST_SPELL - 1) * block
+            and centred
+            and _shows_in(found.observed(index), low + start, low + stop, factor)
+        ):
             candidates.append(
                 Candidate(
                     TYPE,
@@ -73,9 +75,22 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     return candidates
 
 
+def _shows_in(values: Array, start: int, stop: int, factor: float) -> bool:
+    """Whether the values show a spell too. On a holiday only the residuals are noisy; and a calm channel
+    still moves, unlike a stuck one."""
+    first, last = max(0, 4 * start - 3 * stop), 4 * stop - 3 * start
+    before, own, after = np.split(np.abs(np.diff(values[first:last])), [start - first, stop - first - 1])
+    own, around = (part[~np.isnan(part)] for part in (own, np.append(before, after)))
+    if factor < 1:
+        return bool(2 * np.count_nonzero(own) > len(own))
+    return bool(own.sum() * len(around) > np.sqrt(settings.NOISY) * around.sum() * len(own))
+
+
 def _usual(sizes: Array, hours: Array) -> Array:
-    """The median for each eighth of the day."""
-    return filled(median(np.where(hours == np.arange(8)[:, None], sizes, np.nan), axis=1))
+    """The median for each eighth of the day. A later log's blocks may start in eighths where these do not."""
+    medians = median(np.where(hours == np.arange(8)[:, None], sizes, np.nan), axis=1)
+    known = np.flatnonzero(~np.isnan(medians))
+    return np.interp(np.arange(8), known, medians[known], period=8) if len(known) else np.zeros(8)
 
 
 def _fit_null(totals: Array, runs: Array, block: int, step: int) -> Gumbel:

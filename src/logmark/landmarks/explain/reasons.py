@@ -13,7 +13,7 @@ from logmark.landmarks.explain.sentences import against_routine, rarest_level
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.results import LOG_SILENCE, Moment, Reason
 
-MOST_REASONS = 4
+MOST_CLUES = 4  # channels with a sentence and a chart
 WEAKEST = 2.0  # z-score of a channel that is named only for its deviation
 PLAIN = 6.0  # the z-score that stands for an event that leaves no residuals, such as a change of level
 
@@ -42,11 +42,12 @@ def describe(evidence: Evidence, episode: Episode, telling: Sequence[int] = ()) 
         peak=int(timeline.clock[episode.peak]),
         score=episode.score,
         stands_out=episode.stands_out,
-        clues=[_reason(evidence, episode, i, told.get(i), float(strengths[i])) for i in order[:MOST_REASONS]],
+        clues=[_reason(evidence, episode, i, told.get(i), float(strengths[i])) for i in order[:MOST_CLUES]],
         shares=dict(sorted(shares.items(), key=lambda item: -item[1])),
         signature={channel.name: value for channel, value in zip(channels, strengths.tolist(), strict=True)},
         type=episode.type,
         size=_size(found.values[order[0], start:stop]),
+        breadth=len(order) if telling or order[0] in told else _breadth(weights, order[0]),
         features=episode.features,
     )
 
@@ -55,13 +56,14 @@ def _told(episode: Episode) -> dict[int, Candidate]:
     """By channel, the member that has a sentence of its own on it. The whole log is channel -1."""
     told: dict[int, Candidate] = {}
     for member in episode.members:
-        if member.type in DETECTORS and member.type != deviation.TYPE:
-            # A member that tells of a small part of the episode would mislead.
-            for index in (
-                (member.channels or (-1,))
-                if member is episode.members[0] or 2 * member.length >= episode.length
-                else ()
-            ):
+        # A member that tells of a much shorter or longer stretch would mislead.
+        alike = max(member.length, episode.length) <= 2 * min(member.length, episode.length)
+        if (
+            member.type in DETECTORS
+            and member.type != deviation.TYPE
+            and (alike or member is episode.members[0])
+        ):
+            for index in member.channels or (-1,):
                 told.setdefault(index, member)
     return told
 
@@ -78,7 +80,7 @@ def _most_telling(
     weights[named] = np.maximum(
         weights[named], max(0.7 * weights.max(), WEAKEST) if episode.stands_out else 0
     )
-    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_REASONS].tolist()
+    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
     strong = [i for i in order if weights[i] >= max(WEAKEST, weights[order[0]] / 5) or i == order[0]]
     return list(
         dict.fromkeys([*(i for i, member in told.items() if member.type == first.type), *strong, *told])
@@ -102,6 +104,11 @@ def _reason(
         state = channel.levels[rarest_level(evidence, index, steps)]
         return Reason(channel, "rare", abs(strength), state, text, curve, told_by)
     return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve, told_by)
+
+
+def _breadth(weights: Array, first: int) -> int:
+    """The channels whose z-score is plain, and at least half the first one's. `weights` are their squares."""
+    return int(np.sum(weights >= max(weights[first] / 4, (2 * WEAKEST) ** 2)))
 
 
 def _size(residuals: Array) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 from logmark._core.text import counted
 from logmark.logs.parsing.datetimes import as_datetime
@@ -13,35 +14,22 @@ RATES |= {30 * DAY: "a month", 91 * DAY: "a quarter", 365 * DAY: "a year"}
 SPANS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 BRACKETED = re.compile(r"(.+?) ?[(\[]([^\d()\[\]][^()\[\]]{0,5})[)\]]")
-SYMBOLS = [
-    "kg",
-    "mm",
-    "cm",
-    "km",
-    "miles",
-    "mph",
-    "ms",
-    "seconds",
-    "minutes",
-    "hours",
-    "lux",
-    "bpm",
-    "ppm",
-    "mb",
-    "GB",
-    "kW",
-    "kWh",
-    "hPa",
-    "dB",
-    "dBm",
-]
-UNITS = {symbol.lower(): symbol for symbol in SYMBOLS} | {"%": "%", "pct": "%", "percent": "%", "kmh": "km/h"}
+SYMBOLS = "kg lb lbs mm cm km miles mph ms seconds minutes hours lux bpm rpm ppm MB GB kW Wh kWh MWh kcal"
+SYMBOLS += " hPa kPa psi dB dBm"
+UNITS = {symbol.lower(): symbol for symbol in SYMBOLS.split()} | {"%": "%", "pct": "%", "percent": "%"}
+UNITS |= {"kmh": "km/h", "mg dl": "mg/dL", "mmol l": "mmol/L", "km h": "km/h", "m s": "m/s"}
 # Endings that are units only after certain words: "temp c" has one, while "sensor c" and "people in" do not.
 SHORT_UNITS = {
     "c": ("temp", "°C"),
     "f": ("temp", "°F"),
     "in": ("precip|rain|snow", "in"),
     "m": ("accuracy|alt|dist|depth|height", "m"),
+    "s": ("duration|time|latency|elapsed|sleep", "s"),
+    "h": ("duration|sleep", "h"),
+    "v": ("volt|battery", "V"),
+    "w": ("power|solar|load|demand|pv", "W"),
+    "mw": ("demand|grid|generation|wind|solar|load", "MW"),
+    "bar": ("pressure", "bar"),
 }
 
 
@@ -54,6 +42,8 @@ def name_and_unit(channel: Channel) -> tuple[str, str]:
     """A measurement's name in words, and its unit as it follows a number, such as " mph" or "%"."""
     name = words(channel.name)
     head, _, last = name.rpartition(" ")
+    if (two := name.rsplit(" ", 2))[2:] and " ".join(two[1:]).lower() in UNITS:
+        head, last = two[0], " ".join(two[1:])
     if found := BRACKETED.fullmatch(name):
         name, unit = found[1], found[2]
     elif head and last.lower() in UNITS:
@@ -134,6 +124,18 @@ def lasting(duration: int) -> str:
     return counted(max(1, round(duration / size)), unit)
 
 
+def joined(told: Iterable[tuple[Channel, str]]) -> str:
+    """Sentences on some channels. Those that differ only in the channel's name are said once, for all."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for channel, text in told:
+        before, name, after = f" {text} ".partition(f" {name_of(channel)} ")
+        names.setdefault((before, after), []).append(name[1:-1])
+    listed = {
+        parts: " and ".join(filter(None, [", ".join(own[:-1]), own[-1]])) for parts, own in names.items()
+    }
+    return "; ".join(f"{before} {own} {after}".strip() for (before, after), own in listed.items())
+
+
 def date_of(time: int) -> str:
     moment = as_datetime(int(time))
     return f"{moment.day} {MONTHS[moment.month - 1]}"
@@ -151,7 +153,7 @@ def about_level(channel: Channel, level: str, usual: str, first: bool, days: int
         return "first time at this place" if place else f"{what} for the first time"
     if days == 0:
         return f"{what}, which is no part of the routine"
-    if days <= of_days / 4:
+    if days <= of_days / 6:
         return f"{what}, seen on only {days} of {of_days} days"
     if level == usual:
         return f"{what} for longer than usual"

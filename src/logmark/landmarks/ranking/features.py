@@ -1,21 +1,20 @@
 """What the ranker knows of each episode: the views at its most telling steps, and its significance."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark.landmarks import settings
 from logmark.landmarks.detectors import DETECTORS, change, deviation, record
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.scoring import views
 
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
-MANY = 14  # deviations; a log with so many of some significance is simply restless
 TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
-EVIDENCE = (*views.NAMES, "significance", "shortfall", "eventful log")
+EVIDENCE = (*views.NAMES, "significance", "shortfall", "eventful log", "breadth")
 NAMES = (*EVIDENCE, "channels", "intercept")
 
 
@@ -34,9 +33,9 @@ class EpisodeFeatures:
         distinct, places = np.unique(steps, return_inverse=True)
         step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
         best, own = significances.max(axis=1), significances[:, TYPES.index(deviation.TYPE)]
-        second, ordinary = (
-            max(_kth(own, k), evidence.calibration(f"significance {k}", partial(_kth, own, k)))
-            for k in (2, MANY)
+        ordinary = max(
+            _kth(own, settings.RESTLESS),
+            evidence.calibration(f"significance {settings.RESTLESS}", lambda: _kth(own, settings.RESTLESS)),
         )
         # The margin is how far a deviation stands above chance, and well above what the log has many of.
         significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)] - 0.6) - 3 * max(
@@ -45,13 +44,21 @@ class EpisodeFeatures:
         others = (
             np.tanh((best - 1) / 3),
             best.clip(-10, 0) / 3,
-            np.tanh((second - 2) / 3),  # one event shows nothing about a log; two show that it is no noise
+            1.5 * np.tanh(max(own.max(), best.max() - 3) - 1.5),  # whether chance could have made it all
+            np.log([_breadth(each) for each in episodes]),
             np.log(len(evidence.residuals.baselines)) / 2,
             1.0,
         )
         values = np.column_stack([step_views.max(axis=1), *np.broadcast_arrays(*others)])
         step_views[~evidence.timeline.observed[steps]] = np.nan
         return cls(values, significances, steps, step_views)
+
+
+def _breadth(episode: Episode) -> int:
+    """How many channels tell the episode's story, each by itself."""
+    return max(
+        1, len({each.channels[:1] for each in episode.members if each.type == episode.type != deviation.TYPE})
+    )
 
 
 def _kth(values: Array, k: int) -> float:

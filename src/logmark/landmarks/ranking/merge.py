@@ -7,12 +7,12 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import DETECTORS, change, day_shape, deviation, variance
+from logmark.landmarks.detectors import DETECTORS, change, day_shape, deviation, record, variance
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 
 PRECEDENCE = {name: place for place, name in enumerate(DETECTORS)}
-MOSTLY = 0.7
+PRECEDENCE[record.TYPE] = PRECEDENCE[deviation.TYPE]  # the more significant of the two leads
 # These describe a spell as a whole, so they give way to one deviation that accounts for it.
 SPELLS = (day_shape.TYPE, variance.TYPE)
 
@@ -51,14 +51,7 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     ]
     episodes: list[Episode] = []
     starts, stops = np.zeros((2, len(kept)), np.int64)
-    for each in sorted(
-        kept,
-        key=lambda each: (
-            each.significance <= 0,
-            each.significance < settings.PLAIN,
-            -each.length * (each.significance > 0),
-        ),
-    ):
+    for each in sorted(kept, key=lambda each: -each.length if each.significance > 0 else 0):
         near = np.flatnonzero((starts < each.stop) & (stops > each.start))
         if home := next((episodes[i] for i in near if _accounts_for(episodes[i], each, evidence)), None):
             home.members.append(each)
@@ -69,35 +62,34 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
 
 
 def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:
+    """Whether they are about the same stretch, or the candidate lies inside and is no news of its own."""
     shared = min(episode.stop, candidate.stop) - max(episode.start, candidate.start)
-    if shared >= max(episode.length, candidate.length) / 2:
+    if 2 * shared >= max(episode.length, candidate.length):
         return True
-    lead = episode.members[0]
-    if 0 < candidate.significance < settings.PLAIN <= lead.significance and shared >= episode.length / 2:
-        return True
-    if shared < candidate.length / 2:
+    if 2 * shared < candidate.length:
         return False
-    if episode.type == change.TYPE:  # what happens later under the new level is news of its own
+    if episode.type == change.TYPE:  # later on, the new level is the routine
         return candidate.type in (deviation.TYPE, change.TYPE, *SPELLS) and _at_onset(
             episode, candidate, evidence
         )
-    if episode.type == deviation.TYPE:
+    if episode.type in (deviation.TYPE, record.TYPE):
         return True
     # What has a name of its own is lost only in an event that is plainer still.
-    if candidate.type not in (deviation.TYPE, *SPELLS) and candidate.significance > lead.significance:
+    named = candidate.type not in (deviation.TYPE, *SPELLS)
+    if named and candidate.significance > episode.members[0].significance:
         return False
+    if episode.length * evidence.timeline.step <= settings.LONGEST_WINDOW:
+        return True
+    # While one channel is stuck or silent for days, the others go on.
     own = {index for member in episode.members if member.type != deviation.TYPE for index in member.channels}
-    brief = (
-        episode.type != variance.TYPE and episode.length * evidence.timeline.step <= settings.LONGEST_WINDOW
-    )
-    return not own or brief or episode.type == day_shape.TYPE or bool(own & set(candidate.channels))
+    return not own or not own.isdisjoint(candidate.channels)
 
 
 def _led(episode: Episode) -> Episode:
     """Of the members that cover most of an episode, the earliest detector's gives its type and ends."""
 
     def order(member: Candidate) -> tuple[bool, bool, int, float]:
-        minor = member.length + 1 < MOSTLY * episode.length
+        minor = member.length + 1 < settings.MOSTLY * episode.length
         return (
             member.significance <= 0,
             minor or member.length > 2 * episode.length,
@@ -118,16 +110,17 @@ def _is_one_deviation(spell: Candidate, deviations: list[Candidate], evidence: E
     """Whether one deviation holds most of a spell's squared residuals, all on one side; or whether the
     spell is a side effect of a far plainer one in other channels."""
     values = filled(evidence.residuals.values[spell.channels[0], spell.start : spell.stop]).astype(float)
+    # A day that ran late, or went like a weekend, is better told so, unless the deviation is much shorter.
+    fitted = spell.type == day_shape.TYPE and spell.detail != day_shape.OWN
     for each in deviations:
         if each.start < spell.stop and each.stop > spell.start:
             elsewhere = spell.type == variance.TYPE and spell.channels[0] not in each.channels
             if elsewhere and each.significance > 3 * spell.significance and 8 * each.length > spell.length:
                 return True
             own = values[max(each.start - spell.start, 0) : each.stop - spell.start]
-            if own @ own > MOSTLY * (values @ values) and abs(own.sum()) > MOSTLY * np.abs(own).sum():
-                return (
-                    spell.type == variance.TYPE
-                    or spell.detail == day_shape.OWN
-                    or 2 * each.length < spell.length
-                )
+            if (
+                own @ own > settings.MOSTLY * (values @ values)
+                and abs(own.sum()) > settings.MOSTLY * np.abs(own).sum()
+            ):
+                return not fitted or 2 * each.length < spell.length
     return False

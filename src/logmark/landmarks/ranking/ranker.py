@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks import settings
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import deviation
 from logmark.landmarks.ranking.features import NAMES, TYPES, EpisodeFeatures
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 THRESHOLD = 2.0  # the score at even odds, from which an episode is a landmark
+BREADTH = NAMES.index("breadth")
 SOFTNESS = 4.0  # log-odds per doubling of a low score
 
 
@@ -26,25 +25,17 @@ SOFTNESS = 4.0  # log-odds per doubling of a low score
 class Ranker:
     weights: Array  # by `NAMES`
     thresholds: Array  # by `TYPES`: log(1 + the significance that is enough by itself)
-    slopes: Array  # of each detector's score on that logarithm: below the threshold, and above it
+    slopes: Array  # on that logarithm: below the threshold, above it, and what the breadth adds there
 
     def terms(self, values: Array, significances: Array) -> Array:
         """Episodes by scores: that of the features, and then each detector's."""
         excess = np.log1p(significances.clip(0)) - self.thresholds
-        own = excess * np.where(excess > 0, self.slopes[1], self.slopes[0])
+        above = self.slopes[1] + self.slopes[2] * values[:, [BREADTH]]
+        own = excess * np.where(excess > 0, above, self.slopes[0])
         return np.column_stack([values @ self.weights, np.where(significances > 0, own, -np.inf)])
 
-    def is_quiet(self, features: EpisodeFeatures) -> bool:
-        """Whether chance could have made all that a log holds."""
-        best = features.significances.max(axis=0)
-        return bool(
-            best[TYPES.index(deviation.TYPE)] < settings.QUIET and (best <= np.expm1(self.thresholds)).all()
-        )
-
     def log_odds(self, features: EpisodeFeatures) -> Array:
-        """In a quiet log they keep their order, but stay below even odds."""
-        log_odds = np.logaddexp.reduce(self.terms(features.values, features.significances), axis=1)
-        return np.asarray(-np.logaddexp(0, -log_odds) - 1e-3 if self.is_quiet(features) else log_odds)
+        return np.asarray(np.logaddexp.reduce(self.terms(features.values, features.significances), axis=1))
 
     def peaks(self, features: EpisodeFeatures) -> Array:
         """Per episode, the telling step that the views rate highest."""

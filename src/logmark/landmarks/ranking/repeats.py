@@ -3,20 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from logmark.landmarks import settings
 from logmark.landmarks.results import Moment
-
-FEWEST = 3  # landmarks in a group; two are as quickly read as folded
-FACTOR = 2.5  # within which the lengths of repeats agree, and their sizes
 
 
 def mark_repeats(landmarks: Sequence[Moment]) -> None:
     """Set `repeat_of`. A landmark that the user judged or named stays by itself."""
     stories: dict[tuple[object, ...], list[list[Moment]]] = defaultdict(list)
     for moment in landmarks:
-        lead = moment.clues[0]
-        groups = stories[
-            moment.entity, moment.type, lead.channel.name, lead.direction, lead.state, moment.name
-        ]
+        groups = stories[moment.entity, moment.type, moment.name]
         group = None if moment.verdict else next((each for each in groups if _is_like(each[0], moment)), None)
         if group is None:
             groups.append([moment])
@@ -24,10 +19,20 @@ def mark_repeats(landmarks: Sequence[Moment]) -> None:
             group.append(moment)
     for groups in stories.values():
         for leader, *others in groups:
-            for moment in others if 1 + len(others) >= FEWEST else ():
+            for moment in others if 1 + len(others) >= settings.FEWEST_REPEATS else ():
                 moment.repeat_of = leader.rank
+
+
+def _leads_in(one: Moment, other: Moment) -> bool:
+    """Whether the first reason of one is among the other's."""
+    lead, *rest = ((each.channel.name, each.direction, each.state) for each in (one.clues[0], *other.clues))
+    return lead in rest
 
 
 def _is_like(one: Moment, other: Moment) -> bool:
     pairs = [(one.end - one.start, other.end - other.start), (one.size, other.size)]
-    return all(max(pair) <= FACTOR * min(pair) for pair in pairs)
+    return (
+        _leads_in(one, other)
+        and _leads_in(other, one)
+        and all(max(pair) <= settings.REPEAT_FACTOR * min(pair) for pair in pairs)
+    )

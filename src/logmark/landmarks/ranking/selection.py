@@ -13,7 +13,7 @@ from logmark.landmarks.detectors import DETECTORS, deviation, first_time, missed
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.features import EpisodeFeatures
-from logmark.landmarks.ranking.merge import MOSTLY, Episode, merge
+from logmark.landmarks.ranking.merge import Episode, merge
 from logmark.landmarks.ranking.ranker import Ranker, default_ranker, score_of
 
 # How sure a detector is of an episode's ends. Those not named here know exactly.
@@ -82,7 +82,7 @@ def _retold(episode: Episode) -> Episode:
     """An episode joined from pieces is told by a piece that covers most of it, or else as a deviation."""
 
     def order(member: Candidate) -> tuple[bool, bool]:
-        covers = member.length >= MOSTLY * episode.length
+        covers = settings.MOSTLY * episode.length <= member.length <= 2 * episode.length
         return not covers, not covers and member.type != deviation.TYPE
 
     return replace(episode, members=sorted(episode.members, key=order))
@@ -97,28 +97,31 @@ def _suppress(
     For each episode, it returns the one that it is now part of, or `DROPPED`.
     """
     homes, kept, count = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0
+    lows, highs = starts.copy(), stops.copy()  # with the pieces that were dropped, as in a long decay
     for own in order:
         homes[own] = own
         for place in range(count if ends[own] != EXACT else 0):
             other = kept[place]
-            gap = max(starts[other] - stops[own], starts[own] - stops[other])
             length, better = stops[own] - starts[own], stops[other] - starts[other]
             if ends[other] == EXACT or (ends[other] == SHARP and length > better):
                 continue
             # Only something vague may lie further off, and two sharp ones are two events.
             vague = max(length * (ends[own] == VAGUE), better * (ends[other] == VAGUE))
-            if vague and gap <= max(reach, vague // 2):
-                # A piece that is only chance, beside a big event, borrows that event's score.
-                strong = (
-                    log_odds[own] > max(0.0, log_odds[other] / 2) or significances[own] > significances[other]
-                )
-                homes[own] = other if strong and significances[own] > 0 and ends[other] == VAGUE else DROPPED
-                if homes[own] == other:
-                    starts[other], stops[other] = (
-                        min(starts[other], starts[own]),
-                        max(stops[other], stops[own]),
-                    )
-                break
+            gap = max(starts[other] - stops[own], starts[own] - stops[other])
+            near = vague > 0 and gap <= max(reach, vague // 2)
+            # A piece that is only chance, beside a big event, borrows that event's score.
+            strong = (
+                log_odds[own] > max(0.0, log_odds[other] / 3) or significances[own] > significances[other]
+            )
+            touches = max(lows[other] - stops[own], starts[own] - highs[other]) <= reach
+            if not near and not (touches and ends[own] == VAGUE and not strong):
+                continue
+            homes[own] = other if strong and significances[own] > 0 and ends[other] == VAGUE else DROPPED
+            if significances[own] > 0:
+                lows[other], highs[other] = min(lows[other], starts[own]), max(highs[other], stops[own])
+            if homes[own] == other:
+                starts[other], stops[other] = min(starts[other], starts[own]), max(stops[other], stops[own])
+            break
         if homes[own] == own:
             kept[count], count = own, count + 1
     return homes

@@ -50,6 +50,15 @@ class Gumbel:
         blocks = np.maximum(steps / self.block[at], BLOCKS)
         return np.asarray((value - self.location[at]) / self.scale[at] - np.log(blocks * tests))
 
+    def normal_excess(self, value: Array, count: Array) -> Array:
+        """What a value's significance gains if the tail is normal, in blocks of `count` independent values.
+
+        With u the reduced value and m the location in standard deviations, that is u^2 / 2m^2. m^2 is about
+        2 log(count), and is taken 4 larger for safety.
+        """
+        reduced = ((value - self.location) / self.scale).clip(0)
+        return np.asarray(reduced**2 / (4 * np.log(np.maximum(count, 3)) + 8))
+
 
 def _line(ordered: Array, shares: Array, low: float, high: float) -> Array:
     """Intercept and slope of some of the order statistics on Gumbel's quantiles."""

@@ -14,7 +14,6 @@ from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.baseline.trend import winsorised
-from logmark.landmarks.detectors.record import TAIL
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.scoring.scan_statistic import window_widths
 from logmark.landmarks.watch.history import KEPT_DAYS
@@ -27,6 +26,7 @@ RISE = 1.2  # by which an excursion must grow to be flagged again
 CALM = 4  # steps far below its peak, after which an excursion is over
 YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
 SLOWER = 2  # jitter is measured against its own average this many widths on
+TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
 KINDS = 3
 RESIDUAL, VALUE, JITTER = range(KINDS)  # what is averaged; jitter is the absolute change of the residual
 REPEAT, UNCOMMON, NEWS = 1, 2, 3  # grades of a flag; an uncommon peak passes the lowest of those remembered

@@ -12,7 +12,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.detectors import DETECTORS, outage, silence, stuck
+from logmark.landmarks.detectors import DETECTORS, silence, stuck
 from logmark.landmarks.detectors.runs import NO, UNKNOWN, YES, by_slot
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.watch.trailing.records import REPEATS, remember
@@ -83,13 +83,13 @@ def _marked(found: Residuals, index: int) -> Array:
     if baseline.rarity:
         stay = -(-settings.SHORTEST_STAY // found.timeline.step)
         return np.isin(values, np.flatnonzero(baseline.rarity.novel(len(found.channel(index).levels), stay)))
-    marked = (found.values[index] < -1) & (values <= outage.ZERO * baseline.bounds[1])
+    marked = (found.values[index] < -1) & (values <= settings.ZERO_SHARE * baseline.bounds[1])
     if len(steps := np.flatnonzero(marked)):
         expected = found.expected(index, steps)
         scales = np.maximum(baseline.scales[found.calendar.slot[steps]], max(0.3, 3 * baseline.resolution))
-        least = baseline.noise * (outage.BUSY * scales + baseline.leeway[0, found.calendar.slot[steps]])
+        least = baseline.noise * (settings.BUSY * scales + baseline.leeway[0, found.calendar.slot[steps]])
         busy = (expected > least) & (baseline.bounds[0] >= 0)
-        marked[steps] = busy & (values[steps] <= outage.ZERO * expected)
+        marked[steps] = busy & (values[steps] <= settings.ZERO_SHARE * expected)
     return np.asarray(marked)
 
 
