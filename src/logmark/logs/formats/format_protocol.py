@@ -88,14 +88,19 @@ class LineFormat(Format):
     def _batches(self, blocks: Iterable[bytes], file: OpenFile) -> Iterator[pl.DataFrame]:
         skip, line = self.header_lines, self.header_lines + 1
         for block in blocks:
-            parsed = self.parse(b"".join(block.split(b"\n", skip)[skip:]) if skip else block, file.cell_types)
-            if problems := parsed.problems:
-                where = f"line {line + problems[0][0]:,}: {problems[0][1]}"
-                if len(problems) > max(1, 0.05 * len(parsed.frame)):
-                    raise InputError(f"{len(problems):,} lines are malformed, such as {where}")
-                file.notes.append(f"Skipped {counted(len(problems), 'malformed line')} ({where}).")
-            skip, line = 0, line + len(parsed.frame) + len(problems)
-            yield parsed.frame
+            data, skip = b"".join(block.split(b"\n", skip)[skip:]) if skip else block, 0
+            for parsed in self._parts(data, file.cell_types):
+                if problems := parsed.problems:
+                    where = f"line {line + problems[0][0]:,}: {problems[0][1]}"
+                    if len(problems) > max(1, 0.05 * len(parsed.frame)):
+                        raise InputError(f"{len(problems):,} lines are malformed, such as {where}")
+                    file.notes.append(f"Skipped {counted(len(problems), 'malformed line')} ({where}).")
+                line += len(parsed.frame) + len(problems)
+                yield parsed.frame
+
+    def _parts(self, block: bytes, cell_types: ColumnTypes) -> Iterator[ParsedBlock]:
+        """A file's block, in several parts if the layout changes within it."""
+        yield self.parse(block, cell_types)
 
 
 def opening(head: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -26,12 +26,7 @@ from logmark.logs.formats.tabular.csv_dialect import (
     sniff,
     split,
 )
-from logmark.logs.formats.tabular.later_headers import (
-    first_dialect,
-    may_have_header,
-    next_header,
-    second_table,
-)
+from logmark.logs.formats.tabular.later_headers import first_dialect, next_header, second_table
 from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, decimal_mark, is_code, without
 from logmark.logs.read_options import ReadOptions
 
@@ -86,24 +81,20 @@ class DelimitedText(LineFormat):
         if cut := second_table(file.first_block):
             lines = file.first_block.count(b"\n", 0, cut)
             file.notes.append(f"Read only the first table; another follows line {lines:,}.")
-        blocks = [file.first_block[:cut]] if cut else file.blocks()
-        return self._batches(self._by_header(blocks) if self.header_lines else blocks, file)
+        return self._batches([file.first_block[:cut]] if cut else file.blocks(), file)
 
-    def _by_header(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """The blocks, cut at each header with other columns. The dialect is that of the latest block."""
-        above = self.header_lines
-        for block in blocks:
-            start, data = 0, 0
-            for _ in range(above):
-                data = block.find(b"\n", data) + 1
-            possible = may_have_header(block[data:], self.dialect)
-            while possible and (found := next_header(block, data, self.dialect)):
+    def _parts(self, block: bytes, cell_types: ColumnTypes) -> Iterator[ParsedBlock]:
+        """The rows under each header. Only a block whose first cells hold a name is searched for one."""
+        parsed, start = self.parse(block, cell_types), 0
+        names = list(self.dialect.names)
+        firsts = (column for column in parsed.frame.get_columns()[:2] if column.dtype == pl.String)
+        if self.header_lines and (parsed.problems or any(c.str.contains_any(names).any() for c in firsts)):
+            while found := next_header(block, start, self.dialect):
+                self.native = []
                 if found[0] > start:
-                    yield block[start : found[0]]
-                start = data = found[1]
-                self.dialect, self.native = found[2], []
-            above = 0
-            yield block[start:]
+                    yield self.parse(block[start : found[0]], cell_types)
+                start, self.dialect, self.native = found[1], found[2], []
+        yield self.parse(block[start:], cell_types) if start else parsed
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         dialect = self.dialect

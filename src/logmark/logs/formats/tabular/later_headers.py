@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-import polars as pl
-
 from logmark._core.errors import InputError
 from logmark.logs.column_names import distinct, lookup
 from logmark.logs.formats.tabular.csv_dialect import DATE, Dialect, cell_sort, sniff, split
@@ -24,23 +22,10 @@ def first_dialect(head: list[str]) -> Dialect:
     return sniff(head)
 
 
-def may_have_header(data: bytes, dialect: Dialect) -> bool:
-    """A quick test: Python finds a byte at once, and Polars a word several times as fast as Python."""
-    names = [name for name in _outer_names(dialect) if all(byte in data for byte in name)]
-    text = pl.Series([data if names else b""]).cast(pl.String, strict=False)
-    return any(text.str.contains(name.decode(), literal=True)[0] for name in names)
-
-
-def _outer_names(dialect: Dialect) -> set[bytes]:
-    """A later header has the first name or the last."""
-    names = [name.encode() for name in dialect.names if name not in dialect.unused]
-    return {*names[:1], *names[-1:]}
-
-
 def next_header(block: bytes, start: int, dialect: Dialect) -> tuple[int, int, Dialect] | None:
     """Where the next header with other columns or another order starts and ends, and the layout under it."""
-    found = []
-    for name in _outer_names(dialect):
+    names, found = [name.encode() for name in dialect.names if name not in dialect.unused], []
+    for name in {*names[:1], *names[-1:]}:
         at = start
         while (at := block.find(name, at)) >= 0 and (end := block.find(b"\n", at) + 1):
             at, begin = end, block.rfind(b"\n", 0, at) + 1
