@@ -7,7 +7,6 @@ from typing import Any
 
 from logmark._core.atomic import PathLike
 from logmark._core.errors import InputError, unknown
-from logmark._core.jit.preloading import preloading_numba
 from logmark._core.persistence.archive import load_as
 from logmark._core.progress import Progress, tracking
 from logmark._core.validation import check_choice, check_int
@@ -78,7 +77,7 @@ def find(
         check_folder(Path(out), [*inputs.opened, labels, feedback])
     with tracking(progress, "Finding landmarks", 100) as advance:
         if scheduler is None:
-            with reporting_to(lambda share: advance(int(25 * share))), preloading_numba():
+            with reporting_to(lambda share: advance(int(25 * share))):
                 read = read_log(inputs, options, start.schema if start.routines else None)
             advance(30)
             start, analyses, notes = analyse_log(

@@ -1,6 +1,7 @@
 """The decorators that compile: `kernel` for Python to call, `subroutine` and `intrinsic` for kernels."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -10,6 +11,7 @@ from numba.core import event
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
+from logmark._core.jit.cache import KernelCache
 from logmark._core.progress import awaiting_compile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,10 +55,10 @@ def kernel(
     def decorate(body: Function) -> Function:
         if numba.config.DISABLE_JIT:  # compiled arithmetic overflows without a warning
             return np.errstate(all="ignore")(body)
-        try:
-            return cast(Function, numba.njit(cache=True, **options)(body))
-        except RuntimeError:  # no folder for the cache is writable
-            return cast(Function, numba.njit(**options)(body))
+        dispatcher = numba.njit(**options)(body)
+        with suppress(RuntimeError):  # no folder for the cache is writable
+            dispatcher._cache = KernelCache(body)
+        return cast(Function, dispatcher)
 
     return decorate if function is None else decorate(function)
 
