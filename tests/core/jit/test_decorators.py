@@ -19,3 +19,15 @@ def test_an_engine_gives_the_same_answers_with_the_jit_off(engine, tmp_path):
     with np.load(tmp_path / "plain.npz") as answers:
         for plain, compiled in zip(answers.values(), ENGINES[engine](), strict=True):
             assert_allclose(plain, compiled, rtol=tolerance, atol=1e-11)
+
+
+def test_a_cached_kernel_runs_without_the_compiler_and_another_can_still_be_compiled(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import sys\nimport numpy as np\nfrom logmark._core.jit.decorators import kernel\n"
+        "@kernel\ndef ones(n):\n    return np.ones(n)\n"
+        "@kernel\ndef total(n):\n    return ones(n).sum()\n"
+        "print(len(ones(3)), 'numba.np.arraymath' in sys.modules, sys.argv[1:] and total(4))\n"
+    )
+    command = [sys.executable, tmp_path / "own.py"]
+    printed = [subprocess.check_output(command + more, text=True).strip() for more in ([], ["both"])]
+    assert printed == ["3 True []", "3 False 4.0"]

@@ -26,7 +26,7 @@ def _changes(evidence: Evidence, index: int) -> list[Candidate]:
             continue
         returned = np.flatnonzero((levels[piece:] - change.before) / size < 0.5)
         stop = int(trend.edges[piece + returned[0]] if len(returned) else trend.edges[-1])
-        significance = float(change.z - settings.CHANGE_Z - np.log(len(evidence.numeric)))
+        significance = float(change.z - settings.CHANGE_Z + 1 - np.log(len(evidence.numeric)))
         date = int(evidence.timeline.clock[change.at] // DAY)
         if stop > change.at and significance > 0 and not is_seasonal(date, size, baseline.yearly):
             undone.add(stop)
