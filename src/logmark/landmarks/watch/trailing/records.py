@@ -27,6 +27,7 @@ CALM = 4  # steps far below its peak, after which an excursion is over
 YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
 SLOWER = 2  # jitter is measured against its own average this many widths on
 TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
+RATES = 2 / (4.0 ** np.arange(16) + 1)  # of the averages, by width
 KINDS = 3
 RESIDUAL, VALUE, JITTER = range(KINDS)  # what is averaged; jitter is the absolute change of the residual
 REPEAT, UNCOMMON, NEWS = 1, 2, 3  # grades of a flag; an uncommon peak passes the lowest of those remembered
@@ -103,24 +104,36 @@ def _scan(
     reach: Array,  # steps
     busy: Array,  # steps
 ) -> None:
+    calm = False  # whether no excursion is under way
     for t in range(len(values)):
         if residuals[t] != residuals[t]:
             continue
         _update(means, recent, np.float64(residuals[t]), values[t])
+        for w in range(len(floors)):  # this loop has no branch, and spares most steps the next
+            for kind in range(KINDS):
+                mean = _mean(means, w, kind)
+                calm &= (-mean < floors[w, kind, 0]) & (mean < floors[w, kind, 1])
+        if calm:
+            continue
+        calm = True
         for w in range(len(floors)):
             width = 1 << 2 * w
             for kind in range(KINDS):
-                mean = means[w, kind] - means[w + SLOWER, kind] if kind == JITTER else means[w, kind]
                 for side in range(2):
-                    height, floor = mean if side else -mean, floors[w, kind, side]
+                    height, floor = (2 * side - 1) * _mean(means, w, kind), floors[w, kind, side]
                     if (height < floor and not excursions[w, kind, side, PEAK]) or recent[4] < width:
                         continue
-                    own = excursions[w, kind, side]
+                    own, calm = excursions[w, kind, side], False
                     news = _follow(own, peaks[w, kind, side], height, floor, rank, margin)
                     busy[t] |= w <= 1 and kind == RESIDUAL and height > max(floor, own[PEAK] / 2)
                     news = REPEAT if news == UNCOMMON and kind != RESIDUAL else news
                     if news and news >= grade[t]:
                         grade[t], reach[t] = news, width
+
+
+@kernel(inline=True)
+def _mean(means: Array, w: int, kind: int) -> float:
+    return float(means[w, kind] - means[w + SLOWER, kind] if kind == JITTER else means[w, kind])
 
 
 @kernel(inline=True)
@@ -134,8 +147,9 @@ def _update(means: Array, recent: Array, residual: float, value: float) -> None:
     change = min(abs(residual - recent[1]), abs(residual - recent[0]) + settings.SPIKE)
     recent[0], recent[1], recent[2], recent[3] = recent[1], residual, recent[3], value
     means[0, RESIDUAL], means[0, VALUE] = residual, value
+    share = 1 / recent[4]  # so that an average begins as the plain mean
     for w in range(1, len(means)):
-        rate = 1 / min(((1 << 2 * w) + 1) / 2, recent[4])
+        rate = max(RATES[w], share)
         means[w, RESIDUAL] += rate * (calm_residual - means[w, RESIDUAL])
         means[w, VALUE] += rate * (calm_value - means[w, VALUE])
         means[w, JITTER] += rate * (change - means[w, JITTER])
