@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import polars as pl
 
 import logmark
 from benchmarks.harness import Result, run_process, timed
-from benchmarks.simulated import START, planted, wide_log
+from benchmarks.simulated import NOISES, START, planted, wide_log
 from benchmarks.workspace import DATA, ROOT
 from logmark.landmarks import LandmarkModel, Watcher
 
@@ -37,6 +38,23 @@ def agreement() -> Result:
         "Of the first 20 landmarks that `find --model` gives on a real log, those that overlap one that "
         "`watch` closes on the same rows.",
         ["log", "find's landmarks", "watch's", "found"],
+        rows,
+    )
+
+
+def false_alarms() -> Result:
+    rates, weeks, rows = (0.01, 0.1, 1), 26, []
+    for noise, (seconds, channels) in product(NOISES, [(300, 1), (3600, 6)]):
+        week = 7 * 86_400 // seconds
+        log = wide_log((4 + weeks) * week, seconds, channels, noise, seed=3)
+        model, lines = logmark.find(log.head(4 * week)).model, log.slice(4 * week).write_csv().splitlines()
+        events = [Watcher(model, sensitivity=rate).feed(lines) for rate in rates]
+        opened = [round(sum(each["event"] == "open" for each in own) / weeks, 2) for own in events]
+        rows.append([noise, f"{channels} of {seconds // 60} minutes", *opened])
+    return Result(
+        "False alarms a week",
+        f"In {weeks} weeks of a simulated routine with noise, after a model of four weeks, by `--sensitivity`.",
+        ["noise", "channels", *map(str, rates)],
         rows,
     )
 
@@ -118,4 +136,4 @@ def _model(log: pl.DataFrame, labelled: bool) -> LandmarkModel:
     return logmark.find(log, labels=labels if labelled else None).model
 
 
-BENCHMARKS = [agreement, speed]
+BENCHMARKS = [agreement, false_alarms, speed]

@@ -86,7 +86,7 @@ def clean():
         ("garbage", "no readable time"),
         ("2024-03-04 16:40:00,1,2,true,calm,more", "6 fields, not 5"),
         ("yesterday,1,2,true,calm", "no readable time"),
-        ("2024-03-04 01:00:00,1,2,true,calm", "already complete"),
+        ("2024-03-04 01:00:00,1,2,true,calm", "older than"),
         ("2024-03-04 23:00:00,1,2,true,calm", "far ahead"),
         ("2099-01-01 00:00:00,1,2,true,calm", "far ahead"),
     ],

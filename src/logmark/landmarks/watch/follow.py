@@ -48,9 +48,11 @@ def watch(
     by_line = stream_options(path, loaded.schema if loaded else None, options) if path and stored else options
     watcher = _resumed(loaded, by_line or options, name, sensitivity, checkpoint)
     with ExitStack() as stack:
-        notifiers = []
+        notifiers, subject = [], path or checkpoint
         for url in several(notify):
-            notifiers.append(notifying.Notifier(url, f"logmark: {path.name}" if path else "logmark"))
+            notifiers.append(
+                notifying.Notifier(url, f"logmark: {Path(subject).name}" if subject else "logmark")
+            )
             stack.callback(notifiers[-1].stop)
         saver = _Saver(watcher, checkpoint, notifiers)
         if path and not by_line and watcher.position == START:

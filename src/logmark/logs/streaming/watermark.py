@@ -28,7 +28,7 @@ NEVER = -(2**62)
 # A running total looks two readings back, and a held value one more.
 PAST_READINGS = 4
 AWAITED_PERIODS = 10
-LATE, STRAY = "its step is already complete", "its time is far ahead of the lines after it"
+LATE, STRAY = "it is older than the lines before it", "its time is far ahead of the lines after it"
 
 
 @dataclass
