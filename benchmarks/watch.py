@@ -53,7 +53,7 @@ def false_alarms() -> Result:
         rows.append([noise, f"{channels} of {seconds // 60} minutes", *opened])
     return Result(
         "False alarms a week",
-        f"In {weeks} weeks of a simulated routine with noise, after a model of four weeks, by `--sensitivity`.",
+        f"In {weeks} simulated weeks without an event, after a model of four weeks, by `--sensitivity`.",
         ["noise", "channels", *map(str, rates)],
         rows,
     )

@@ -1,5 +1,7 @@
 """One look at a stream: the episodes that the finder sees at the end of the recent steps."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from logmark.landmarks.detectors import DETECTORS, variance
@@ -17,10 +19,12 @@ FAINT = 4  # candidates of one detector that are ranked although chance could ha
 UNSEEN = 4.0  # log-odds granted to a record that has just begun
 
 
-def episodes_at(evidence: Evidence, start: int, stop: int, shortest: int) -> list[Episode]:
-    """Those that overlap some steps, best first."""
+def episodes_at(
+    evidence: Evidence, start: int, stop: int, shortest: int, types: Iterable[str]
+) -> list[Episode]:
+    """Those of some detectors that overlap some steps, best first."""
     candidates = []
-    for detector in DETECTORS.values():
+    for detector in map(DETECTORS.__getitem__, types):
         near = (each for each in detector.propose(evidence) if each.stop > start and each.start < stop)
         own = (each for each in near if each.length >= shortest and not _is_calm(each))
         candidates += [each for place, each in enumerate(own) if place < FAINT or each.significance > 0]

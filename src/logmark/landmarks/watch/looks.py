@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logmark.landmarks.detectors import deviation, silence
+from logmark.landmarks.detectors import DETECTORS, absence, deviation, first_time, outage, silence, stuck
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.reasons import describe
-from logmark.landmarks.ranking.merge import Episode
+from logmark.landmarks.ranking.merge import MOSTLY, Episode
 from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import LEARNED, Moment
 from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm, Alarms, Setup
@@ -16,8 +16,10 @@ from logmark.landmarks.watch.episodes import episodes_at, learned_episodes
 from logmark.landmarks.watch.events import TIMES
 from logmark.landmarks.watch.history import History
 from logmark.landmarks.watch.levels import RunningRoutine
+from logmark.landmarks.watch.trailing.flags import Test
 from logmark.landmarks.watch.trailing.novelty import Novelties
 
+RUNS = (silence.TYPE, first_time.TYPE, absence.TYPE, outage.TYPE, stuck.TYPE)
 FEWEST_SEEN = 256  # steps in a look
 
 
@@ -44,15 +46,14 @@ class Looks:
         only = frozenset(index for index, row in enumerate(found.rows) if row in rows) if rows else None
         return Evidence(found, self.setup.model.direction, calibrations, frozenset(met), only)
 
-    def episodes(self, evidence: Evidence, start: int, stop: int, taught: bool) -> list[Episode]:
+    def episodes(self, evidence: Evidence, start: int, stop: int, test: Test) -> list[Episode]:
+        """A run is judged by the detectors of runs alone, which takes half the time."""
         if np.isnan(evidence.residuals.values).all():
             return []
         model = self.setup.model
-        return (
-            learned_episodes(evidence, model)
-            if taught
-            else episodes_at(evidence, start, stop, model.min_steps)
-        )
+        if test == "label":
+            return learned_episodes(evidence, model)
+        return episodes_at(evidence, start, stop, model.min_steps, RUNS if test == "run" else DETECTORS)
 
     def episode_of(self, alarm: Alarm, evidence: Evidence) -> Episode | None:
         """The best episode where an open landmark lies, without the channels of the others."""
@@ -64,11 +65,19 @@ class Looks:
         found.values[hidden] = found.despiked[hidden] = np.nan
         self.discount(evidence, [each for each in self.alarms.open if each.start < alarm.start])
         start, stop, silent = max(alarm.start - first, 0), alarm.stop - first, alarm.type == silence.TYPE
-        matches = [
-            each
-            for each in self.episodes(replace(evidence, since=start), start, stop, alarm.is_taught)
-            if (each.type == silence.TYPE) == silent and _concerns(evidence, each, alarm.rows)
-        ]
+        evidence = replace(evidence, since=start)
+
+        def concerning(test: Test) -> list[Episode]:
+            own = (
+                each
+                for each in self.episodes(evidence, start, stop, test)
+                if (each.type == silence.TYPE) == silent
+            )
+            return [each for each in own if _concerns(evidence, each, alarm.rows)]
+
+        runs = concerning("run") if alarm.type in RUNS else []
+        whole = [each for each in runs if each.type == alarm.type and each.length >= MOSTLY * (stop - start)]
+        matches = whole or concerning("label" if alarm.is_taught else "record")
         if matches:  # a short episode inside a long landmark is not that landmark
             return max(
                 matches, key=lambda each: 2 * (min(each.stop, stop) - max(each.start, start)) >= stop - start

@@ -99,7 +99,7 @@ class Tracker(Looks):
         lately = evidence.since if flag.test == "missed" else steps - max(LAG, flag.reach // 16)
         # A wide average may only be echoing a landmark that has been told.
         is_record = flag.test == "record" and flag.now - flag.reach >= told
-        for episode in self.episodes(evidence, max(evidence.since, lately), steps, flag.test == "label"):
+        for episode in self.episodes(evidence, max(evidence.since, lately), steps, flag.test):
             if episode.type != LEARNED:
                 episode.stands_out = stands_out(episode, evidence, self.setup.sensitivity, is_record)
             if not (episode.stands_out or self.setup.model.feedback) or self._is_open(evidence, episode):
