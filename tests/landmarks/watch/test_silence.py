@@ -73,3 +73,13 @@ def test_one_machine_that_falls_silent_among_others(log):
     assert [(e["event"], e["entity"], e["start"]) for e in watched(model, lines)] == [
         (what, "b", at(19).isoformat()) for what in ("open", "close")
     ]
+
+
+def test_a_nightly_job_that_does_not_run_is_told_but_not_one_that_is_late(log):
+    late, missed = during(at(33), 24), during(at(36), 24)
+    runs = (pl.col("time") - pl.duration(minutes=late * 15)).dt.hour() == 3
+    log = log.head(40 * DAY).select("time", c0=pl.col("c0") + 30 * (runs & ~missed))
+    model, rest = logmark.find(log.head(28 * DAY)).model, log.slice(28 * DAY)
+    events = watched(model, rest)
+    assert [(event["type"], event["start"]) for event in events] == [("missed", at(36, 3).isoformat())] * 2
+    assert watched(model, rest, 13) == events

@@ -1,5 +1,7 @@
 """Something that did not happen: a short rise of the routine, such as a nightly job or a morning peak."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
@@ -14,26 +16,35 @@ from logmark.logs.timeline import DAY
 TYPE = "missed"
 
 
+class Rises(NamedTuple):
+    """The times at which a channel's routine has a short rise, with some time on either side of each."""
+
+    steps: Array
+    edges: Array  # rise i has the steps edges[i]:edges[i + 1] of those
+    inside: Array  # by step: whether it is in the rise itself
+    shares: Array  # by rise: how much of it is lacking
+    lacking: Array  # by rise: whether that is all of it
+
+
 def propose(evidence: Evidence) -> list[Candidate]:
-    if evidence.direction == "high" or evidence.timeline.step > settings.LONGEST_JOB / 2:
-        return []
     return [each for index in evidence.searched() for each in _missed(evidence, index)]
 
 
-def _rises(excess: Array) -> Array:
-    """Per slot, how far a short peak of the weekly profile stands above its running median; else 0."""
-    return np.where(excess > max(settings.JOB_HEIGHT, 0.3 * excess.max()), excess, 0)
-
-
-def _missed(evidence: Evidence, index: int) -> list[Candidate]:
+def rises_of(evidence: Evidence, index: int) -> Rises | None:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
-    if not (rises := _rises(baseline.excess)).any():
-        return []
+    if evidence.direction == "high" or evidence.timeline.step > settings.LONGEST_JOB / 2:
+        return None
+    # How far a short peak of the weekly profile stands above its running median.
+    rises = np.where(
+        baseline.excess > max(settings.JOB_HEIGHT, 0.3 * baseline.excess.max()), baseline.excess, 0
+    )
+    if not rises.any():
+        return None
     # A rise that comes a little early or late has still come.
     nearby = circular_range(rises, settings.LATE * len(rises) // (7 * DAY))[1] > 0
     steps = np.flatnonzero(nearby.take(found.calendar.slot) & ~np.isnan(found.values[index]))
     if not len(steps):
-        return []
+        return None
     slots, edges, trend = (
         found.calendar.slot[steps],
         run_edges(steps - np.arange(len(steps))),
@@ -46,17 +57,21 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
         [heights, lacks, np.minimum(lacks, 1.5 * heights.max())], edges[:-1], axis=1
     )
     shares = np.where(due > np.maximum(np.diff(edges), 10 * baseline.resolution), ratio(lacking, due), 0)
-    scale = evidence.calibration(f"{TYPE} in {baseline.name}", lambda: _scale(shares))
+    whole = (shares < 1 + settings.JOB_TOLERANCE) & (covered > (1 - settings.JOB_TOLERANCE) * due)
+    return Rises(steps, edges, rises[slots] > 0, shares, whole)
+
+
+def _missed(evidence: Evidence, index: int) -> list[Candidate]:
+    if (rises := rises_of(evidence, index)) is None:
+        return []
+    name, shares = evidence.residuals.baselines[index].name, rises.shares
+    scale = evidence.calibration(f"{TYPE} in {name}", lambda: _scale(shares))
     # A Laplace tail for the share that is lacking.
     significances = shares.clip(max=1) / scale - np.log(max(len(shares), 24) * len(evidence.numeric))
     candidates = []
-    for rise in np.flatnonzero(
-        (significances > 0)
-        & (shares < 1 + settings.JOB_TOLERANCE)
-        & (covered > (1 - settings.JOB_TOLERANCE) * due)
-    ):
-        own = slice(*edges[rise : rise + 2])
-        core = steps[own][rises[slots[own]] > 0]
+    for rise in np.flatnonzero((significances > 0) & rises.lacking):
+        own = slice(*rises.edges[rise : rise + 2])
+        core = rises.steps[own][rises.inside[own]]
         candidates.append(
             Candidate(TYPE, int(core[0]), int(core[-1]) + 1, (index,), float(significances[rise]), side=-1)
         )

@@ -21,6 +21,7 @@ from logmark.landmarks.watch.learning import Learning
 from logmark.landmarks.watch.levels import RunningRoutine
 from logmark.landmarks.watch.tracker import Tracker
 from logmark.landmarks.watch.trailing.flags import Flag, TrailingTests, in_order
+from logmark.landmarks.watch.trailing.missed_rises import missed_flags
 from logmark.landmarks.watch.trailing.new_messages import KnownMessages, Messages
 from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
 from logmark.logs.streaming.watermark import NEVER
@@ -159,12 +160,13 @@ class EntityState:
             )
         named = model.feedback and any(each.name for each in model.feedback.verdicts)
         flags, busy = self.tests.scan(found, repeats=bool(model.label_model or named))
+        widest = int(window_widths(timeline.step, 2**30)[-1]) if model.label_model else 0
+        recent = self.running.residuals(self.history.between(start - self.history.day - 2 * widest, stop))
+        evidence = Evidence(recent, model.direction, self.running.calibrations(timeline.step))
+        flags += missed_flags(evidence, start)
         if model.label_model:
             from logmark.landmarks.watch.trailing.labels import label_flags
 
-            reach = 2 * int(window_widths(timeline.step, 2**30)[-1]) + self.history.day
-            recent = self.running.residuals(self.history.between(start - reach, stop))
-            evidence = Evidence(recent, model.direction, self.running.calibrations(timeline.step))
             flags = label_flags(model.label_model, evidence, flags, np.any(list(busy.values()), axis=0))
         counted = setup.new_levels
         firsts = self.novelties.scan(timeline, found.baselines, counted)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from logmark.landmarks import settings
 from logmark.landmarks.detectors import DETECTORS, absence, deviation, first_time, outage, silence, stuck
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.reasons import describe
-from logmark.landmarks.ranking.merge import MOSTLY, Episode
+from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import LEARNED, Moment
 from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm, Alarms, Setup
@@ -76,7 +77,11 @@ class Looks:
             return [each for each in own if _concerns(evidence, each, alarm.rows)]
 
         runs = concerning("run") if alarm.type in RUNS else []
-        whole = [each for each in runs if each.type == alarm.type and each.length >= MOSTLY * (stop - start)]
+        whole = [
+            each
+            for each in runs
+            if each.type == alarm.type and each.length >= settings.MOSTLY * (stop - start)
+        ]
         matches = whole or concerning("label" if alarm.is_taught else "record")
         if matches:  # a short episode inside a long landmark is not that landmark
             return max(

@@ -4,6 +4,8 @@ It gives the base models each feature as it stands at the end of the data, where
 its first half.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logit
 
@@ -17,7 +19,6 @@ from logmark.landmarks.supervised.step_features import (
     Feature,
     compute_features,
     log_unusualness,
-    mean_around,
 )
 from logmark.landmarks.watch.trailing.flags import FAULT_TESTS, Flag
 from logmark.logs.timeline import MINUTE
@@ -62,14 +63,10 @@ def _is_likely(model: LabelModel, evidence: Evidence, steps: Array, far: Array) 
 def _trailing(feature: Feature, evidence: Evidence, steps: Array) -> Array:
     if feature.kind == "unusual":
         return np.zeros(len(steps))
-    half = feature.width // 4
-    names = [each.name for each in evidence.residuals.baselines]
-    if feature.kind == "deviation" and half and feature.channel in names:
-        return mean_around(
-            evidence.residuals.values[names.index(feature.channel)], steps - half, 2 * half + 1
-        )
-    own = Feature(feature.name, feature.kind, feature.channel, feature.group, 1, feature.level)
-    return np.asarray(compute_features([own], evidence, steps)[0])
+    quarter = feature.width // 4  # half the window, which ends at the step
+    return np.asarray(
+        compute_features([replace(feature, width=2 * quarter + 1)], evidence, steps - quarter)[0]
+    )
 
 
 def _trailing_score(evidence: Evidence, steps: Array) -> Array:
