@@ -1,10 +1,11 @@
 """One look at a stream: the episodes that the finder sees at the end of the recent steps."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from logmark.landmarks.detectors import DETECTORS, variance
+from logmark.landmarks.detectors import DETECTORS, deviation, variance
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.landmark_model import LandmarkModel
@@ -12,25 +13,30 @@ from logmark.landmarks.ranking.features import EpisodeFeatures
 from logmark.landmarks.ranking.merge import Episode, merge
 from logmark.landmarks.ranking.ranker import default_ranker, score_of
 from logmark.landmarks.ranking.selection import rank, reach_of
-from logmark.landmarks.watch.alarms import FAULTS
 
-SENSITIVITY = 0.1  # false alarms a week, by default
+SENSITIVITY = 0.1  # false alarms a week, at which an episode opens at the score at which `find` lists it
 FAINT = 4  # candidates of one detector that are ranked although chance could have made them
-UNSEEN = 4.0  # log-odds granted to a record that has just begun
+RECORD = 1.5  # the significance of a record, for each unit of the logarithm of its z-score
 
 
 def episodes_at(
-    evidence: Evidence, start: int, stop: int, shortest: int, types: Iterable[str]
+    evidence: Evidence, steps: range, shortest: int, types: Iterable[str], sensitivity: float, is_record: bool
 ) -> list[Episode]:
     """Those of some detectors that overlap some steps, best first."""
-    candidates = []
+    candidates, shift = [], np.log(sensitivity / SENSITIVITY)
     for detector in map(DETECTORS.__getitem__, types):
-        near = (each for each in detector.propose(evidence) if each.stop > start and each.start < stop)
+        near = (
+            each for each in detector.propose(evidence) if each.stop > steps.start and each.start < steps.stop
+        )
         own = (each for each in near if each.length >= shortest and not _is_calm(each))
         candidates += [each for place, each in enumerate(own) if place < FAINT or each.significance > 0]
+    candidates = [_as_record(each, evidence, shift) if is_record else each for each in candidates]
     if not (episodes := merge(candidates, evidence)):
         return []
-    return rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
+    ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
+    for each in ranked:
+        each.stands_out = bool(each.score > score_of(-shift))
+    return ranked
 
 
 def learned_episodes(evidence: Evidence, model: LandmarkModel) -> list[Episode]:
@@ -45,14 +51,15 @@ def learned_episodes(evidence: Evidence, model: LandmarkModel) -> list[Episode]:
     return episodes
 
 
-def stands_out(episode: Episode, evidence: Evidence, sensitivity: float, is_record: bool) -> bool:
-    """By the ranker's odds, as in `find` at the default sensitivity.
+def _as_record(candidate: Candidate, evidence: Evidence, shift: float) -> Candidate:
+    """A deviation in a channel that has passed its earlier peaks is significant by that test too.
 
-    A record needs less, if it is in a channel that was flagged: most of its evidence is still to come.
+    Its own null model is from ordinary days, and cannot tell so soon.
     """
-    flagged = not set(episode.members[0].channels).isdisjoint(evidence.searched())
-    early = is_record and flagged and episode.type not in FAULTS
-    return bool(episode.score > score_of(np.log(SENSITIVITY / sensitivity) - UNSEEN * early))
+    if candidate.type != deviation.TYPE or set(candidate.channels).isdisjoint(evidence.searched()):
+        return candidate
+    z = abs(evidence.strengths(candidate.start, candidate.stop)[candidate.channels[0]])
+    return replace(candidate, significance=max(candidate.significance, RECORD * np.log(max(z, 1)) + shift))
 
 
 def _is_calm(candidate: Candidate) -> bool:

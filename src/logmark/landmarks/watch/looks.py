@@ -54,7 +54,8 @@ class Looks:
         model = self.setup.model
         if test == "label":
             return learned_episodes(evidence, model)
-        return episodes_at(evidence, start, stop, model.min_steps, RUNS if test == "run" else DETECTORS)
+        steps, types = range(start, stop), RUNS if test == "run" else DETECTORS
+        return episodes_at(evidence, steps, model.min_steps, types, self.setup.sensitivity, test == "record")
 
     def episode_of(self, alarm: Alarm, evidence: Evidence) -> Episode | None:
         """The best episode where an open landmark lies, without the channels of the others."""
@@ -82,7 +83,7 @@ class Looks:
             for each in runs
             if each.type == alarm.type and each.length >= settings.MOSTLY * (stop - start)
         ]
-        matches = whole or concerning("label" if alarm.is_taught else "record")
+        matches = whole or concerning("label" if alarm.is_taught else "uncommon")
         if matches:  # a short episode inside a long landmark is not that landmark
             return max(
                 matches, key=lambda each: 2 * (min(each.stop, stop) - max(each.start, start)) >= stop - start

@@ -13,10 +13,9 @@ from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import words
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.ranking.ranker import THRESHOLD
-from logmark.landmarks.results import LEARNED, Moment
+from logmark.landmarks.results import Moment
 from logmark.landmarks.watch.alarms import FAULTS, WHOLE_LOG, Alarm
 from logmark.landmarks.watch.clock_change import MovedClock, moved_clock
-from logmark.landmarks.watch.episodes import stands_out
 from logmark.landmarks.watch.events import Event, fields_of, id_of
 from logmark.landmarks.watch.looks import Looks, plain_episode, rows_named
 from logmark.landmarks.watch.trailing.flags import FAULT_TESTS, Flag
@@ -97,11 +96,10 @@ class Tracker(Looks):
         self.discount(evidence, self.alarms.open)
         evidence = replace(evidence, since=max(flag.now - flag.reach - 1, told, first) - first)
         lately = evidence.since if flag.test == "missed" else steps - max(LAG, flag.reach // 16)
-        # A wide average may only be echoing a landmark that has been told.
-        is_record = flag.test == "record" and flag.now - flag.reach >= told
-        for episode in self.episodes(evidence, max(evidence.since, lately), steps, flag.test):
-            if episode.type != LEARNED:
-                episode.stands_out = stands_out(episode, evidence, self.setup.sensitivity, is_record)
+        echoes = flag.test == "record" and flag.now - flag.reach < told  # a wide average, after a landmark
+        for episode in self.episodes(
+            evidence, max(evidence.since, lately), steps, "uncommon" if echoes else flag.test
+        ):
             if not (episode.stands_out or self.setup.model.feedback) or self._is_open(evidence, episode):
                 continue
             episode = _from(episode, max(told, flag.now - 2 * flag.reach - self.history.day) - first)
