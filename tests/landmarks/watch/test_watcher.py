@@ -109,7 +109,9 @@ def test_it_finds_most_of_what_find_does():
     top = [
         (a.isoformat(), b.isoformat()) for a, b in findings.landmarks.head(20).select("start", "end").rows()
     ]
-    assert sum(any(e["start"] < end and e["end"] > start for e in closed) for start, end in top) >= 16
+    found = [any(e["start"] < end and e["end"] > start for e in closed) for start, end in top]
+    assert all(found[:10])
+    assert sum(found) >= 15
     assert len(closed) <= 1.5 * findings.count
 
 
@@ -147,7 +149,7 @@ def test_sensitivity_bounds_the_false_alarms_on_noise(log, model):
     noise, weeks = log.slice(42 * DAY), 118 / 7
     counts = {rate: len(spans(watched(model, noise, sensitivity=rate))) for rate in (0.01, 0.1, 5)}
     assert all(count <= rate * weeks + 1 for rate, count in counts.items())
-    assert counts[5] > counts[0.1] + 2
+    assert counts[5] > weeks
     with pytest.raises(logmark.InputError, match="false alarms a week"):
         Watcher(model, sensitivity=0)
 

@@ -21,6 +21,7 @@ from logmark.landmarks.watch.trailing.flags import Test
 from logmark.landmarks.watch.trailing.novelty import Novelties
 
 RUNS = (silence.TYPE, first_time.TYPE, absence.TYPE, outage.TYPE, stuck.TYPE)
+ORDINARY = 2.0  # scales
 FEWEST_SEEN = 256  # steps in a look
 
 
@@ -102,6 +103,12 @@ class Looks:
                     level = np.median(held)
                     for each in found.values[index, start:], own:
                         each -= each.clip(min(level, 0), max(level, 0))
+
+    def forget_told(self, evidence: Evidence) -> None:
+        """Make the steps of closed landmarks ordinary, so that they lend no score to the noise after them."""
+        told = slice(max(self.alarms.told_until - evidence.timeline.first, 0))
+        for each in evidence.residuals.values, evidence.residuals.despiked:
+            each[:, told] = each[:, told].clip(-ORDINARY, ORDINARY)
 
     def moment(self, evidence: Evidence, episode: Episode) -> Moment:
         model = self.setup.model

@@ -94,6 +94,7 @@ class Tracker(Looks):
         evidence, told = self.evidence(flag.now, flag.reach, flag.rows), self.alarms.told_until
         first, steps = evidence.timeline.first, len(evidence.timeline)
         self.discount(evidence, self.alarms.open)
+        self.forget_told(evidence)
         evidence = replace(evidence, since=max(flag.now - flag.reach - 1, told, first) - first)
         lately = evidence.since if flag.test == "missed" else steps - max(LAG, flag.reach // 16)
         echoes = flag.test == "record" and flag.now - flag.reach < told  # a wide average, after a landmark

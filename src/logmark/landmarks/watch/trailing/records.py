@@ -49,7 +49,7 @@ class Records:
         baselines, step = evidence.residuals.baselines, evidence.timeline.step
         widths = 4 ** np.arange(int(np.log2(window_widths(step, 2**30)[-1])) // 2 + 1)
         scales = np.tile(1 / np.sqrt(widths), (len(baselines), 1))
-        z = -ndtri(min(sensitivity * step / (7 * DAY) / (2 * len(baselines)), 0.01))
+        z = -ndtri(min(sensitivity * step / (7 * DAY) / (2 * KINDS * len(baselines)), 0.01))
         floors = np.tile(z * scales[:, :, None, None], (1, 1, 3, 2))
         if scan := evidence.calibrations.get("scan"):
             own = np.array([scan.scale_at(width) / width for width in widths]).T
