@@ -35,9 +35,12 @@ def check_halt() -> None:
 
 
 def map_ordered(
-    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, ahead: int = 0
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order. Few items are in flight, which bounds memory and the wait on Ctrl-C."""
+    """Yield `work(item)` in order. Few items are in flight, which bounds memory and the wait on Ctrl-C.
+
+    While one slow item is awaited, `ahead` more may be worked on, and at least two for each thread.
+    """
     threads = thread_count(n_jobs)
     if threads == 1 or (isinstance(items, list | range | tuple) and len(items) < 2):
         yield from map(work, items)
@@ -48,7 +51,7 @@ def map_ordered(
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > max(ahead, 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -57,6 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _prepare_process() -> None:
     # Imports make hundreds of thousands of lasting objects, which the default would keep revisiting.
     gc.set_threshold(200_000, 10, 10)
+    if sys.argv[1:2] == ["find"]:
+        gc.set_threshold(500_000)  # more than it imports, so that a small job ends before the first search
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would only spin beside its own threads
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -12,6 +12,7 @@ from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.baseline.messages import KNOWN, known_messages
 from logmark.landmarks.baseline.residuals import Residuals, fit_baselines
+from logmark.landmarks.baseline.robust import filled
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.scan_statistic import MultiscaleScan, Scanned, step_scores, window_widths
 from logmark.landmarks.scoring.tails import fit_tails
@@ -154,11 +155,16 @@ class Evidence:
 
     def views_at(self, steps: Array) -> Array:
         """Views by steps."""
-        views = self.calibration("views", lambda: Views.fit(self.residuals, self.days, self.scan.widths))
-        return views.at(self.residuals, self.days, steps, self.allowed)
+        found, views = self.residuals, self.calibrations.get("views")
+        if isinstance(views, Views):
+            return views.at(found, self.days, steps, self.allowed)
+        self.calibrations["views"], own = Views.fit_at(
+            found, self.days, self.scan.widths, steps, self.allowed
+        )
+        return own
 
     def strengths(self, start: int, stop: int) -> Array:
         """Per channel, signed: the z-score of the summed residuals of a stretch, as the scan weighs it."""
-        sums = np.nansum(self.residuals.values[:, start:stop], axis=1, dtype=float)
+        sums = filled(self.residuals.values[:, start:stop]).sum(axis=1, dtype=float)
         sides = self.scan.sides[self.scan.widths.searchsorted(stop - start, "right") - 1] * self.allowed
         return np.asarray(sums / self.scan.scale_at(stop - start) * np.where(sums > 0, sides[1], sides[0]))

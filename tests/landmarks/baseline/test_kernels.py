@@ -47,6 +47,13 @@ def test_summaries_skip_missing_values(rng):
     )
 
 
+@pytest.mark.parametrize("shape", [(1,), (2,), (21,), (3, 40)])
+def test_quantiles_agree_with_numpy(rng, shape):
+    values = rng.normal(size=shape)
+    for share in 0, 0.02, 0.5, 0.97, 1:
+        assert_allclose(robust.quantile(values, share), np.quantile(values, share, axis=-1))
+
+
 def test_piece_sums_draw_in_spikes(rng):
     values, profile = ragged(rng, 100), rng.normal(size=10).astype(np.float32)
     slot, edges = np.arange(100, dtype=np.uint16) % 10, np.array([0, 30, 31, 100])

@@ -51,6 +51,7 @@ def test_channels_that_move_together_count_once():
 def test_window_statistics():
     home = Home(6)
     home.power[home.rng.random(len(home.power)) < 0.1] = np.nan
+    home.power[190:200], home.power[200] = np.nan, 300  # a change is from the last value, however long ago
     found = evidence_of(home.frame(other=home.noise(1))).residuals
     own, values, baseline = found.despiked[0], found.observed(0), found.baselines[0]
     steps, held = np.array([0, 3, 200, 201, 575]), np.flatnonzero(~np.isnan(own))

@@ -5,12 +5,13 @@ log. Short windows show that a change is abrupt, and long ones that it lasts.
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.robust import filled, window_medians
+from logmark.landmarks.baseline.robust import filled, quantile, window_medians
 from logmark.logs.timeline import DAY
 
 FEWEST_BLOCKS = 5  # in a window, for its median to outvote two outliers
@@ -36,30 +37,33 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
     )
     reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
     reaches.add(max(min(lasting // 2, count // 8), FEWEST_BLOCKS) | 1)  # weeks, where the blocks are days
-    long_before, long_after = _medians_around(means, lasting)
-    found = []
+    medians_around, found = cache(partial(_medians_around, means)), []
     for reach in sorted(reaches):
-        before, after = _medians_around(means, reach)
-        step, inner = after - before, np.arange(max(reach, lasting // 2), count - reach + 1)
+        before, after = medians_around(reach)
+        step = after - before
+        usual = max(1.4826 * quantile(np.abs(step[reach:-reach])), least_scale)
+        if np.abs(step).max() <= settings.CHANGE_Z * usual:  # most logs are spared the rest
+            continue
+        long_before, long_after = medians_around(lasting)
         sizes = [side * np.sign(step) for side in (step, after - long_before, long_after - long_before)]
-        z = np.min(sizes, axis=0) / np.maximum(_usual_size(np.abs(step), reach), least_scale)
+        z = np.min(sizes, axis=0) / np.maximum(_nearby_size(np.abs(step), reach), usual)
+        inner = np.arange(max(reach, lasting // 2), count - reach + 1)
         for at in inner[z[inner] > settings.CHANGE_Z].tolist():
             found.append(ChangePoint(at, float(before[at]), float(after[at]), float(z[at]), reach))
     return _strongest_apart(found, means, lasting // 2)
 
 
-def _usual_size(sizes: Array, reach: int) -> Array:
-    """The robust standard deviation of the differences: over the log, or nearby where they are much larger,
-    as in steep growth. One change moves a fifth of the nearby ones."""
-    overall, half = np.median(sizes[reach:-reach]), 3 * reach
-    nearby = window_medians(np.pad(sizes[reach:-reach], half + reach, "symmetric"), 2 * half + 1)
-    return np.asarray(np.maximum(1.4826 * overall, nearby))
+def _nearby_size(sizes: Array, reach: int) -> Array:
+    """The median of the differences nearby. It is their scale where they are much larger than over the whole
+    log, as in steep growth. One change moves a fifth of the nearby ones."""
+    return window_medians(np.pad(sizes[reach:-reach], 4 * reach, "symmetric"), 6 * reach + 1)
 
 
 def _medians_around(values: Array, width: int) -> tuple[Array, Array]:
     """For each position, the median of the odd `width` values before it, and of as many from it on."""
-    head, tail = np.sort([values[: width // 2], values[-(width // 2) :]])[:, width // 4]
-    padded = np.concatenate([np.full(width, head), values, np.full(width, tail)])
+    padded = np.empty(len(values) + 2 * width)
+    padded[:width], padded[-width:] = np.sort([values[: width // 2], values[-(width // 2) :]])[:, width // 4]
+    padded[width:-width] = values
     medians = window_medians(padded, width)
     return medians[: len(values)], medians[width : width + len(values)]
 

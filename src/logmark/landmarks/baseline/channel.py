@@ -12,7 +12,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar, run_edges
 from logmark.landmarks.baseline.monthly import fit_monthly, monthly_effect
 from logmark.landmarks.baseline.rarity import Rarity
-from logmark.landmarks.baseline.robust import circular_range, robust_scale, window_medians
+from logmark.landmarks.baseline.robust import circular_range, quantile, robust_scale, window_medians
 from logmark.landmarks.baseline.seasonal import fit_profile, rough_profile, slot_scales
 from logmark.landmarks.baseline.trend import LONGEST_WINDOW, Sums, Trend, fit_trend, level_window
 from logmark.landmarks.baseline.yearly import weekly_levels
@@ -56,7 +56,7 @@ class ChannelBaseline:
         _check_size(channel.name, max(-bounds[0], bounds[1]))
         rarity = Rarity.fit(values, calendar) if channel.kind in ("category", "place") else None
         signal = rarity.surprisal(values, calendar) if rarity else values
-        origin, unit = (0.0, 0.0) if rarity else (float(np.median(present)), _resolution(channel, present))
+        origin, unit = (0.0, 0.0) if rarity else (float(quantile(present)), _resolution(channel, present))
         size = max(1.0 if rarity else robust_scale(present - origin) or bounds[1] - bounds[0], 0) or 1.0
         week = _fit_week(_standardised(signal, origin, size), calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
@@ -92,7 +92,8 @@ class ChannelBaseline:
     def excess(self) -> Array:
         """Per slot, the profile less its median over the hours around."""
         reach = settings.LONGEST_JOB * len(self.profile) // (7 * DAY)
-        return np.asarray(self.profile - window_medians(np.pad(self.profile, reach, "wrap"), 2 * reach + 1))
+        wrapped = self.profile.take(np.arange(-reach, len(self.profile) + reach), mode="wrap")
+        return np.asarray(self.profile - window_medians(wrapped, 2 * reach + 1))
 
     @cached_property
     def explained(self) -> float:
@@ -118,7 +119,7 @@ class ChannelBaseline:
     def trend(self, standard: Array, calendar: Calendar) -> Trend:
         """The level and gain of some days. A short log leans on the last days of fitting."""
         short = len(calendar.dates) < self.window
-        earlier = self.recent_sums[short & ~np.isin(self.recent_dates, calendar.dates)]
+        earlier = self.recent_sums[~np.isin(self.recent_dates, calendar.dates)] if short else NO_DAYS
         return fit_trend(standard, self.profile, calendar, 1.0, self.window, earlier)
 
     def remembering(self, trend: Trend, calendar: Calendar) -> "ChannelBaseline":
@@ -154,7 +155,7 @@ def _standardise(signal: Array, origin: float, factor: float, out: Array) -> int
 def _some_present(values: Array) -> Array:
     """Some twenty thousand of the values that are not missing, or all of them if most are missing or zero."""
     some = values[:: max(1, len(values) // 20_011)]
-    some = some if np.mean(np.abs(some) > 0) > 0.01 else values
+    some = some if np.count_nonzero(np.abs(some) > 0) / len(some) > 0.01 else values
     return np.asarray(some[~np.isnan(some)])
 
 
@@ -193,7 +194,7 @@ def _fit_week(values: Array, calendar: Calendar) -> _Week:
     residuals = np.where(np.isnan(cells) | ~active, np.nan, values[steps] - level - gain * week[weekdays])
     noise, scales = robust_scale(residuals), slot_scales(residuals, weekdays)
     monthly = _fit_monthly(values, calendar, trend, week) if learnable else {}
-    return _Week(week.ravel(), scales.ravel(), noise, monthly, window, float(np.median(counts[held])))
+    return _Week(week.ravel(), scales.ravel(), noise, monthly, window, float(quantile(counts[held])))
 
 
 def _fit_monthly(values: Array, calendar: Calendar, trend: Trend, week: Array) -> dict[str, Array]:
@@ -207,8 +208,10 @@ def _fit_monthly(values: Array, calendar: Calendar, trend: Trend, week: Array) -
 
 def _sample(weekdays: Array, most: int) -> Array:
     """At most so many days, evenly spread within each weekday."""
+    if len(weekdays) <= most:
+        return np.arange(len(weekdays))
     by_weekday = np.argsort(weekdays, kind="stable")
-    return by_weekday.take(np.linspace(0, len(weekdays) - 1, min(most, len(weekdays))).round().astype(int))
+    return by_weekday.take(np.linspace(0, len(weekdays) - 1, most).round().astype(int))
 
 
 @kernel

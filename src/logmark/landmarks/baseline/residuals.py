@@ -51,6 +51,10 @@ class Residuals:
         """One channel's values, in its own units."""
         return np.asarray(self.timeline.values[self.rows[index]])
 
+    def steps_with_values(self, index: int, start: int, stop: int) -> Array:
+        own = self.values[index, start:stop]
+        return np.asarray(start + (own == own).nonzero()[0])
+
     def means(self, edges: Array) -> Array:
         """Baselines by pieces: the mean despiked residual between each pair of rising edges, or NaN."""
         return piece_means(self.despiked, edges)

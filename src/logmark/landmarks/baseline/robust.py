@@ -1,5 +1,8 @@
 """Summaries that skip missing values and that a few extreme ones cannot move."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
@@ -13,24 +16,31 @@ def median(values: Array, axis: int = 0) -> Array:
     return np.asarray((ordered[lines, (count - 1) // 2] + ordered[lines, count // 2]) / 2)
 
 
+def quantile(values: Array, share: float = 0.5) -> Any:
+    """Along the last axis of a vector or matrix without NaN. NumPy's own takes ten times as long to start."""
+    ordered, at = np.sort(values).T, share * (values.shape[-1] - 1)
+    low, high = ordered[math.floor(at)], ordered[math.ceil(at)]
+    return low + (high - low) * (at % 1)
+
+
 def robust_scale(residuals: Array) -> float:
     """Root mean square with the largest 2% cut down to the rest; uncut if the rest are next to nothing."""
     sizes = np.abs(residuals[residuals == residuals], dtype=np.float64)
     if not len(sizes):
         return 0.0
     rank = int(0.98 * (len(sizes) - 1))
-    ordered = np.partition(sizes, rank)
-    cap, typical_extreme = ordered[rank], np.median(ordered[rank:])
+    sizes.partition(rank)
+    cap, typical_extreme = sizes[rank], quantile(sizes[rank:])
     if cap <= 1e-3 * typical_extreme or cap == 0:
-        return float(np.sqrt(np.mean(np.minimum(sizes, typical_extreme or np.inf) ** 2)))
-    return float(np.sqrt(np.mean(np.minimum(sizes, cap) ** 2)))
+        cap = typical_extreme or np.inf
+    return math.sqrt((np.minimum(sizes, cap) ** 2).sum() / len(sizes))
 
 
 def plain_scale(values: Array, least: Array | float) -> Array:
     """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
     sizes, least = np.abs(values), np.asarray(least, values.dtype)
     usual = np.maximum(sorted_quantiles(sizes[..., ::3], np.array([0.95]))[0] / 2, least)
-    count = np.maximum(np.sum(~np.isnan(sizes), axis=-1), 1)
+    count = np.maximum((sizes == sizes).sum(axis=-1), 1)
     capped = np.minimum(np.fmax(sizes, 0, out=sizes), 30 * usual[..., None], out=sizes)
     return np.asarray(np.maximum(np.sqrt(np.vecdot(capped, capped) / count), least), values.dtype)
 
@@ -56,9 +66,9 @@ def _piece_means(values: Array, edges: Array) -> Array:
 
 def sorted_quantiles(values: Array, shares: Array) -> Array:
     """Along the last axis, skipping NaN, with the shares as the first axis; 0 without a value."""
-    ranks = (shares * np.maximum(np.sum(~np.isnan(values), axis=-1, keepdims=True) - 1, 0)).astype(np.int64)
-    found = np.take_along_axis(np.sort(values, axis=-1), ranks, axis=-1)
-    return np.asarray(np.moveaxis(filled(found), -1, 0))
+    ordered = np.sort(values).reshape(-1, values.shape[-1])
+    ranks = (shares[:, None] * np.maximum((ordered == ordered).sum(axis=1) - 1, 0)).astype(np.int64)
+    return filled(ordered[np.arange(len(ordered)), ranks]).reshape(len(shares), *values.shape[:-1])
 
 
 def filled(values: Array, fill: float = 0.0) -> Array:

@@ -5,21 +5,22 @@ import numpy as np
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import DAY_TYPE
-from logmark.landmarks.baseline.robust import filled, median, robust_scale
+from logmark.landmarks.baseline.robust import median, quantile, robust_scale, sorted_quantiles
 from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
+KIND_SETS = np.array([[True, False], [False, True], [True, True]])  # working days, the weekend, and both
 
 
 def pool(table: Array, hours: float = 1.0) -> Array:
     """Sums over about so many hours around each slot; the day wraps around."""
-    per_day = table.shape[1]
+    per_day = table.shape[-1]
     half = round(hours * per_day / 48 + 0.01) if hours * per_day > 24 else 0
     if not half:
         return table
-    running = np.cumsum(np.hstack([table[:, -half - 1 :], table, table[:, :half]]), axis=1)
-    return np.asarray(running[:, 2 * half + 1 :] - running[:, :per_day])
+    running = np.concatenate([table[..., -half - 1 :], table, table[..., :half]], axis=-1).cumsum(axis=-1)
+    return np.asarray(running[..., 2 * half + 1 :] - running[..., :per_day])
 
 
 def rough_profile(cells: Array, weekdays: Array, learnable: bool) -> tuple[Array, float]:
@@ -33,8 +34,10 @@ def rough_profile(cells: Array, weekdays: Array, learnable: bool) -> tuple[Array
     if not learnable:
         return np.zeros((7, cells.shape[1])), robust_scale(centred)
     ranges = np.fmax.reduce(cells, axis=1) - np.fmin.reduce(cells, axis=1)
-    lively = ranges >= 0.1 * np.quantile(ranges, 0.75)
-    if 10 * np.sum(lively[1:] != lively[:-1]) >= len(cells) - 1:  # weekends, or a channel that seldom moves
+    lively = ranges >= 0.1 * quantile(ranges, 0.75)
+    if (
+        10 * np.count_nonzero(lively[1:] != lively[:-1]) >= len(cells) - 1
+    ):  # weekends, or a channel that seldom moves
         lively[:] = True
     profile = _median_profile(centred[lively], weekdays[lively])
     return profile, robust_scale((centred - profile[weekdays])[lively])
@@ -54,12 +57,9 @@ def _median_profile(cells: Array, weekdays: Array) -> Array:
 
 def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     """Add up means for ever finer groups of days and slots, each as far as it repeats from day to day."""
-    around = rough[weekdays]
-    residuals = cells - around
-    limit = settings.CLIP * slot_scales(residuals, weekdays)[weekdays]
-    for day in range(7):
-        if (chosen := weekdays == day).sum() >= 2:
-            around[chosen] += _weekday_median(residuals[chosen], limit[chosen][0])
+    residuals = cells - rough[weekdays]
+    limits = settings.CLIP * slot_scales(residuals, weekdays)
+    around, limit = (rough + _weekday_medians(residuals, weekdays, limits))[weekdays], limits[weekdays]
     seen = (~np.isnan(cells)).astype(float)
     left = np.where(seen, np.clip(cells, around - limit, around + limit), 0)
     profile = np.full(rough.shape, left.sum() / max(seen.sum(), 1))
@@ -74,10 +74,15 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     return profile
 
 
-def _weekday_median(days: Array, limit: Array) -> Array:
-    """The median of one weekday's residuals, where most weeks would otherwise be clipped as outliers."""
-    beyond = np.maximum((days > limit).sum(axis=0), (days < -limit).sum(axis=0))
-    return np.where(beyond >= np.maximum(2, 0.7 * (~np.isnan(days)).sum(axis=0)), median(days), 0)
+def _weekday_medians(residuals: Array, weekdays: Array, limits: Array) -> Array:
+    """Weekdays by slots: the median residual, where most weeks would otherwise be clipped as outliers."""
+    week = (weekdays[:, None] == np.arange(7)).cumsum(axis=0)[np.arange(len(weekdays)), weekdays] - 1
+    weeks = np.full((week.max() + 1, *limits.shape), np.nan)
+    weeks[week, weekdays] = residuals
+    beyond = np.maximum((weeks > limits).sum(axis=0), (weeks < -limits).sum(axis=0))
+    usual, medians = beyond >= np.maximum(2, 0.7 * (weeks == weeks).sum(axis=0)), np.zeros(limits.shape)
+    medians[usual] = median(weeks[:, usual])
+    return medians
 
 
 def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> Array:
@@ -85,16 +90,15 @@ def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> A
     member = (groups == np.arange(size)[:, None]).astype(float)
     count = member @ present
     mean = ratio(member @ table, count)
-    squares = np.maximum(np.einsum("ds,ds->s", table, table) - (count * mean**2).sum(axis=0), 0)
-    degrees = np.maximum(count - 1, 0).sum(axis=0)
-    if not degrees.any():
+    power, degrees = mean**2, np.maximum(count - 1, 0).sum(axis=0)
+    if not (freedom := degrees.sum()):
         return np.zeros_like(mean)
-    variance = (squares + 3 * squares.sum() / degrees.sum()) / (degrees + 3)
-    noise = variance / np.maximum(count, 1)
+    squares = np.maximum(np.vecdot(table.T, table.T) - np.vecdot(count.T, power.T), 0)
+    noise = (squares + 3 * squares.sum() / freedom) / (degrees + 3) / np.maximum(count, 1)
     repeated = count > 1
-    shared = max(0.0, (mean**2 - noise)[repeated].mean())
+    shared = max(0.0, np.vdot(power - noise, repeated) / np.count_nonzero(repeated))
     # A slot that clears its own noise by far, such as a nightly job, is kept whatever the others do.
-    signal = np.maximum(shared, repeated * (mean**2 - 9 * noise))
+    signal = np.maximum(shared, repeated * (power - 9 * noise))
     return np.asarray(mean * ratio(signal, signal + noise))
 
 
@@ -102,20 +106,18 @@ def slot_scales(residuals: Array, weekdays: Array) -> Array:
     """The scale by day type and time of day, drawn toward the overall one: weekdays by slots."""
     seen = ~np.isnan(residuals)
     squares = np.where(seen, np.minimum(residuals**2, (4 * robust_scale(residuals)) ** 2), 0)
-    local, kinds = ratio(pool(squares, 1.5), pool(seen * 1.0, 1.5), np.nan), DAY_TYPE[weekdays]
-    caps = np.array([_usual_most(local[kinds == kind]) for kind in (0, 1)])
+    totals, counts = pool(np.array([squares, seen]), 1.5)
+    local, kinds = ratio(totals, counts, np.nan), DAY_TYPE[weekdays]
+    caps, held = _usual_most(np.where(KIND_SETS[:, None, kinds], local.T, np.nan)), ~np.isnan(local)
     # A landmark must not widen the scale that it is measured by.
-    local = np.fmin(local, np.fmax(caps, _usual_most(local))[kinds], where=~np.isnan(local), out=local)
-    member = (kinds == np.arange(2)[:, None]).astype(float)
-    days, total = member @ (~np.isnan(local)), member @ filled(local)
+    local = np.where(held, np.fmin(local, np.fmax(caps[:2], caps[2])[kinds]), 0)
+    member = KIND_SETS[:2, kinds].astype(float)
+    days, total = member @ held, member @ local
     overall = total.sum() / max(days.sum(), 1)
     return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
 
 
 def _usual_most(squares: Array) -> Array:
-    """Per slot, a mean square that ordinary days hardly pass; NaN where there are under three days."""
-    ordered, days = np.sort(squares.T, axis=1), (~np.isnan(squares)).sum(axis=0)
-    if not len(squares):
-        return np.full(len(days), np.nan)
-    third_quartile = ordered[np.arange(len(days)), np.maximum(3 * (days - 1) // 4, 0)]
-    return np.where(days >= 3, 4 * third_quartile, np.nan)
+    """Along the last axis, of days: a mean square that ordinary ones hardly pass; NaN if under three."""
+    third_quartile = sorted_quantiles(squares, np.array([0.75]))[0]
+    return np.where((squares == squares).sum(axis=-1) >= 3, 4 * third_quartile, np.nan)

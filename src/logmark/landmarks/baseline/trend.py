@@ -1,18 +1,18 @@
 """The slow level and gain of a channel, as running medians over days that start anew at each change point."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.change_points import FEWEST_LASTING, ChangePoint, find_change_points, locate
-from logmark.landmarks.baseline.robust import filled, median
+from logmark.landmarks.baseline.robust import filled, median, quantile
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 15, 29  # days in the running median
 PAST = 17  # days in the median that looks only backwards; it holds still through a holiday week
@@ -41,7 +41,7 @@ class Trend:
     changes: list[ChangePoint]
 
     def piece_of(self, steps: Array) -> Array:
-        return np.asarray(self.edges.searchsorted(steps, side="right") - 1)
+        return np.asarray(self.edges.searchsorted(steps, "right") - 1)
 
     @property
     def regimes(self) -> list[tuple[int, int]]:
@@ -51,8 +51,12 @@ class Trend:
     def expected(self, steps: Array, profile: Array) -> Array:
         """At some steps, given the profile's values there."""
         piece = self.piece_of(steps)
-        offset = steps - (self.edges[piece] + self.edges[piece + 1] - 1) / 2
+        offset = steps - self._middles[piece]
         return np.asarray(self.level[piece] + self.slope[piece] * offset + self.gain[piece] * profile)
+
+    @cached_property
+    def _middles(self) -> Array:
+        return np.asarray((self.edges[:-1] + self.edges[1:] - 1) / 2)
 
 
 def level_window(days: int, per_day: int) -> int:
@@ -81,11 +85,11 @@ def fit_trend(
     middles, parts = (edges[:-1] + edges[1:] - 1) / 2, []
     for first, last in pairwise([0, *edges.searchsorted([change.at for change in changes]), len(sums)]):
         past = earlier[: 0 if first else None]
-        level, gain = _follow(np.vstack([past, sums[first:last]]), window, noise, bool(changes))
+        level, gain = _follow(np.concatenate([past, sums[first:last]]), window, noise, bool(changes))
         level, gain = level[len(past) :], gain[len(past) :]
         slope = np.gradient(level, middles[first:last]) if len(level) > 1 else np.zeros(1)
         parts.append([level, slope, gain])
-    level, slope, gain = np.hstack(parts)
+    level, slope, gain = np.concatenate(parts, axis=1)
     return Trend(edges, level, slope, gain, sums, changes)
 
 
@@ -149,7 +153,7 @@ def _follow(table: Array, window: int, noise: float, own_gain: bool) -> tuple[Ar
     sums = Sums(*table.T)
     if not sums.n.any():
         return np.zeros(len(table)), np.ones(len(table))
-    full, gain = sums.n >= np.median(sums.n[sums.n > 0]) / 4, np.ones(len(table))
+    full, gain = sums.n >= quantile(sums.n[sums.n > 0]) / 4, np.ones(len(table))
     if own_gain or full.sum() >= SHORTEST_WINDOW - 1:
         gain = running_median(_daily_gains(sums, noise), full, window).clip(*GAINS)
     return running_median((sums.x - gain * sums.p) / np.maximum(sums.n, 1), full, window), gain
@@ -183,9 +187,10 @@ def running_median(daily: Array, usable: Array, window: int) -> Array:
     """Over the usable days, and interpolated between them."""
     values, half = daily[usable], window // 2
     if len(values) <= window:
-        return np.full(len(daily), np.median(values))
-    padding = np.full(half, np.nan)
-    smooth = median(sliding_window_view(np.concatenate([padding, values, padding]), window), axis=1)
+        return np.full(len(daily), quantile(values))
+    padded = np.full(len(values) + 2 * half, np.nan)
+    padded[half:-half] = values
+    smooth = median(padded[np.arange(len(values))[:, None] + np.arange(window)], axis=1)
     if len(values) >= 2 * window:
         _follow_trend_to_the_end(smooth, values, half)
         _follow_trend_to_the_end(smooth[::-1], values[::-1], half)

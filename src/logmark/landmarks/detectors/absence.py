@@ -6,7 +6,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.robust import piece_means
+from logmark.landmarks.baseline.robust import piece_means, quantile
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.detectors.runs import UNKNOWN, long_runs
 from logmark.landmarks.evidence import Evidence
@@ -59,7 +59,7 @@ def _range(means: Array, per_day: int) -> Array:
     if len(held) < 4 * per_day:
         return np.full(2, np.nan)
     days = held[: len(held) // per_day * per_day].reshape(-1, per_day).mean(axis=1)
-    return np.array([np.quantile(held, 0.02), np.quantile(days, 0.6)])
+    return np.array([quantile(held, 0.02), quantile(days, 0.6)])
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:

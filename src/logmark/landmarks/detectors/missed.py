@@ -7,7 +7,7 @@ import numpy as np
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import run_edges
-from logmark.landmarks.baseline.robust import circular_range
+from logmark.landmarks.baseline.robust import circular_range, quantile
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import amounts_of, name_of, time_of
@@ -80,9 +80,7 @@ def _missed(evidence: Evidence, index: int) -> list[Candidate]:
 
 def _scale(shares: Array) -> float:
     return (
-        max(float(np.quantile(np.abs(shares), 0.8)) / 2, 0.03)
-        if len(shares) >= settings.FEWEST_JOBS
-        else np.inf
+        max(float(quantile(np.abs(shares), 0.8)) / 2, 0.03) if len(shares) >= settings.FEWEST_JOBS else np.inf
     )
 
 

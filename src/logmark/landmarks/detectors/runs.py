@@ -4,6 +4,7 @@ A run's length counts only the hours at which the condition does not usually hol
 every night makes no run at all. That length is then judged against the longest runs of ordinary days.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,10 @@ def long_runs(
         np.fmax.at(maxima, starts // block, lengths)
         return Gumbel.fit(maxima, block * size, least_scale * size)
 
-    significances = evidence.calibration(name, fit_null).significance(lengths, len(calendar.slot), tests)
+    null = evidence.calibration(name, fit_null)
+    if not len(lengths):
+        return []
+    significances = null.significance(lengths, len(calendar.slot), tests)
     starts, stops = (starts, stops) if edges is None else (edges[starts], edges[stops])
     return [
         LongRun(int(starts[i]), int(stops[i]), float(significances[i]))
@@ -60,7 +64,7 @@ def long_runs(
 def _rarity(states: Array, slots: Array, per_day: int) -> Array:
     """By type of day and hour, the share of states in which the condition does not hold."""
     hours, every = min(per_day, 24), SAMPLED if len(states) > SAMPLED * 10_000 else 1
-    cells = by_slot(np.arange(2 * hours).reshape(2, -1), per_day)[slots[::every]]
+    cells = _hours_of_slots(hours, per_day).take(slots[::every])
     counts = np.bincount(3 * cells + states[::every], minlength=6 * hours).reshape(2, hours, 3)
     known, no = counts[..., NO] + counts[..., YES], counts[..., NO]
     # Each type of day is drawn toward both together, by about one day's worth.
@@ -69,7 +73,13 @@ def _rarity(states: Array, slots: Array, per_day: int) -> Array:
 
 
 def by_slot(table: Array, per_day: int) -> Array:
-    return np.asarray(table[DAY_TYPE][:, np.arange(per_day) * table.shape[1] // per_day].ravel())
+    return np.asarray(table.take(_hours_of_slots(table.shape[1], per_day)))
+
+
+@cache
+def _hours_of_slots(hours: int, per_day: int) -> Array:
+    """Each slot's place in a flattened table by type of day and hour."""
+    return np.asarray(DAY_TYPE[:, None] * hours + np.arange(per_day) * hours // per_day).ravel()
 
 
 @kernel

@@ -19,7 +19,9 @@ def propose(evidence: Evidence) -> list[Candidate]:
         states[1:][missing[1:] | missing[:-1]] = UNKNOWN
         name = f"{TYPE} {found.baselines[index].name}"
         # Where a channel seldom moves, its changes come in pairs: away and back.
-        least = max(1 + 2 * np.mean(states == YES), settings.RUN_SCALE / evidence.timeline.step)
+        least = max(
+            1 + 2 * np.count_nonzero(states == YES) / len(states), settings.RUN_SCALE / evidence.timeline.step
+        )
         for run in long_runs(evidence, name, states, least, len(evidence.numeric)):
             candidates.append(
                 Candidate(TYPE, run.start - 1, run.stop, (index,), run.significance, run.start, alone=True)

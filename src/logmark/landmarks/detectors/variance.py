@@ -36,7 +36,7 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     sizes = np.log(piece_means(changes[None], edges)[0])
     hours = evidence.timeline.clock[edges[:-1]] % DAY // (3 * HOUR)
     usual = evidence.calibration(f"{name}, hours", lambda: _usual(sizes, hours))[hours]
-    ratios = window_medians(np.pad(filled(sizes - usual), 1), 3)
+    ratios = window_medians(np.concatenate([[0], filled(sizes - usual), [0]]), 3)
     # A spell goes on while it keeps the root of the ratio, but must reach the whole on average.
     half = np.log(settings.NOISY) / 2
     sides = (ratios > half) * 1 - (ratios < -half)
@@ -90,6 +90,8 @@ def _usual(sizes: Array, hours: Array) -> Array:
     """The median for each eighth of the day. A later log's blocks may start in eighths where these do not."""
     medians = median(np.where(hours == np.arange(8)[:, None], sizes, np.nan), axis=1)
     known = np.flatnonzero(~np.isnan(medians))
+    if len(known) == 8:
+        return medians
     return np.interp(np.arange(8), known, medians[known], period=8) if len(known) else np.zeros(8)
 
 

@@ -6,11 +6,12 @@ from logmark._core.arrays import Array
 from logmark.landmarks.baseline.calendar import run_edges
 from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.baseline.robust import quantile
 from logmark.landmarks.results import Curve, UsualWeek
 from logmark.logs.timeline import HOUR
 
 POINTS = 120
-BAND = 2.0  # scales on each side of the usual value
+BAND = np.array([[0], [-2.0], [2.0]])  # in scales: the usual value, and the low and high edge of its band
 
 
 def curve_around(found: Residuals, index: int, start: int, stop: int) -> Curve:
@@ -40,7 +41,7 @@ def usual_weeks(found: Residuals) -> list[UsualWeek]:
         if baseline.rarity:
             band = np.tile(baseline.rarity.usual((edges[:-1] + edges[1:]) // 2, per_day), (3, 1))
         else:
-            standard = np.median(trend.level) + np.median(trend.gain) * baseline.profile
+            standard = quantile(trend.level) + quantile(trend.gain) * baseline.profile
             slots = _band(baseline, baseline.origin + baseline.noise * standard, baseline.scales)
             band = np.add.reduceat(slots, edges[:-1], axis=1) / np.diff(edges)
         weeks.append(UsualWeek(found.timeline.entity, found.channel(index), *band))
@@ -49,4 +50,4 @@ def usual_weeks(found: Residuals) -> list[UsualWeek]:
 
 def _band(baseline: ChannelBaseline, usual: Array, scales: Array) -> Array:
     """The usual value and the low and high edge of its band, within the range that the channel has had."""
-    return np.asarray((usual + np.outer([0, -BAND, BAND], baseline.noise * scales)).clip(*baseline.bounds))
+    return np.asarray((usual + BAND * (baseline.noise * scales)).clip(*baseline.bounds))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
+from logmark.landmarks.baseline.robust import filled
 from logmark.landmarks.detectors import DETECTORS, deviation
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
@@ -28,7 +29,7 @@ def describe(evidence: Evidence, episode: Episode, telling: Sequence[int] = ()) 
         if member.side and index >= 0:
             strengths[index] = member.side * max(PLAIN, member.side * strengths[index])
     channels = [found.channel(index) for index in range(len(strengths))]
-    weights = np.maximum(np.abs(strengths), PLAIN * np.isin(np.arange(len(strengths)), list(told))) ** 2
+    weights = np.maximum(np.abs(strengths), [PLAIN * (index in told) for index in range(len(channels))]) ** 2
     shares: dict[str, float] = {}
     for channel, share in zip(
         channels, ratio(weights, weights.sum(), 1 / len(channels)).tolist(), strict=True
@@ -99,8 +100,7 @@ def _reason(
     told_by = LOG_SILENCE if index < 0 else member.type if member else ""
     index = evidence.numeric[0] if index < 0 and evidence.numeric else max(index, 0)
     channel, curve = found.channel(index), curve_around(found, index, start, stop)
-    steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
-    if found.baselines[index].rarity and len(steps):
+    if found.baselines[index].rarity and len(steps := found.steps_with_values(index, start, stop)):
         state = channel.levels[rarest_level(evidence, index, steps)]
         return Reason(channel, "rare", abs(strength), state, text, curve, told_by)
     return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve, told_by)
@@ -108,9 +108,9 @@ def _reason(
 
 def _breadth(weights: Array, first: int) -> int:
     """The channels whose z-score is plain, and at least half the first one's. `weights` are their squares."""
-    return int(np.sum(weights >= max(weights[first] / 4, (2 * WEAKEST) ** 2)))
+    return int(np.count_nonzero(weights >= max(weights[first] / 4, (2 * WEAKEST) ** 2)))
 
 
 def _size(residuals: Array) -> float:
     """The root mean square, but at least one scale."""
-    return max(1.0, float(np.sqrt(np.nansum(np.square(residuals, dtype=float)) / len(residuals))))
+    return max(1.0, float(np.sqrt(np.square(filled(residuals), dtype=float).sum() / len(residuals))))

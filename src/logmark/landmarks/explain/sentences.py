@@ -11,7 +11,7 @@ from logmark.logs.timeline import DAY, HOUR
 def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> str:
     """The mean of a stretch beside the usual mean or, where the mean would hide it, the peak."""
     found = evidence.residuals
-    steps = start + np.flatnonzero(~np.isnan(found.values[index, start:stop]))
+    steps = found.steps_with_values(index, start, stop)
     if found.baselines[index].rarity:
         return _about_level(evidence, index, steps)
     observed, usual, how = (
@@ -19,15 +19,11 @@ def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> st
         found.usual(index, steps),
         " on average" * (len(steps) > 1),
     )
-    differences = observed - usual
-    if 4 * abs(differences.mean()) < np.abs(differences).max():
-        peak = [int(np.abs(differences).argmax())]
-        observed, usual, how = (
-            observed[peak],
-            usual[peak],
-            " at its peak" if differences[peak] > 0 else " at its lowest",
-        )
-    return about_number(found.channel(index), observed.mean(), usual.mean(), evidence.timeline.step, how)
+    now, before, sizes = observed.sum() / len(steps), usual.sum() / len(steps), np.abs(observed - usual)
+    if 4 * abs(now - before) < sizes[peak := sizes.argmax()]:
+        now, before = observed[peak], usual[peak]
+        how = " at its peak" if now > before else " at its lowest"
+    return about_number(found.channel(index), now, before, evidence.timeline.step, how)
 
 
 def rarest_level(evidence: Evidence, index: int, steps: Array) -> int:

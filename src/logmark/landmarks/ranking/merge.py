@@ -52,7 +52,7 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     episodes: list[Episode] = []
     starts, stops = np.zeros((2, len(kept)), np.int64)
     for each in sorted(kept, key=lambda each: -each.length if each.significance > 0 else 0):
-        near = np.flatnonzero((starts < each.stop) & (stops > each.start))
+        near = ((starts < each.stop) & (stops > each.start)).nonzero()[0].tolist()
         if home := next((episodes[i] for i in near if _accounts_for(episodes[i], each, evidence)), None):
             home.members.append(each)
         else:

@@ -39,7 +39,10 @@ def propose(evidence: Evidence, wanted: int = 0, shortest: int = 1) -> list[Epis
     # The scan for deviations takes longest, so it starts first.
     detectors = sorted(DETECTORS.values(), key=lambda each: each.TYPE != deviation.TYPE)
     proposals = map_ordered(
-        lambda each: (each.TYPE, each.propose(evidence)), detectors, jobs_for(evidence.timeline)
+        lambda each: (each.TYPE, each.propose(evidence)),
+        detectors,
+        jobs_for(evidence.timeline),
+        len(detectors),
     )
     for own in map(dict(proposals).__getitem__, DETECTORS):
         long_enough = (each for each in own if each.length >= shortest)

@@ -6,12 +6,12 @@ it alone. Fitted to logarithms it is Frechet's law, which covers power-law tails
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.baseline.robust import filled
 
 BLOCKS = 24  # at least, where the log allows
 SHORTEST_BLOCK = 5  # values
@@ -29,18 +29,17 @@ class Gumbel:
     @classmethod
     def fit(cls, maxima: Array, block: float, least_scale: Array | float) -> "Gumbel":
         """By least squares on a probability plot of the last axis. NaN is skipped."""
-        ordered = np.sort(maxima, axis=-1).astype(float)
-        count = np.maximum(np.sum(~np.isnan(ordered), axis=-1, keepdims=True), 1)
-        shares, ordered = (np.arange(ordered.shape[-1]) + 0.5) / count, filled(ordered)
-        middle, lower = (_line(ordered, shares, *each) for each in (MIDDLE, LOWER))
+        ordered = np.sort(maxima).reshape(-1, maxima.shape[-1])
+        counts, lines = (ordered == ordered).sum(axis=1), np.empty((len(ordered), 4))
+        for count in set(counts.tolist()):
+            rows = counts == count
+            lines[rows] = ordered[rows, :count] @ _line_weights(count)
+        location, scale, lower_location, lower_scale = lines.T.reshape(4, *maxima.shape[:-1])
         # Where landmarks are so many that they reach the middle, the line through it is far too steep.
-        least = np.maximum(lower[1], least_scale)
-        location, scale = np.where(middle[1] > 2 * least, [lower[0], 2 * least], middle)
-        return cls(
-            np.asarray(location),
-            np.asarray(np.maximum(scale, least_scale)),
-            np.full(np.shape(location), block),
-        )
+        steepest = 2 * np.maximum(lower_scale, least_scale)
+        location = np.where(scale > steepest, lower_location, location)
+        scale = np.maximum(np.minimum(scale, steepest), least_scale)
+        return cls(location, np.asarray(scale), np.full(location.shape, block))
 
     def significance(self, value: Array | float, steps: int, tests: float = 1, at: Any = ...) -> Array:
         """Minus the logarithm of an E-value: how many blocks would reach a value by chance.
@@ -60,13 +59,19 @@ class Gumbel:
         return np.asarray(reduced**2 / (4 * np.log(np.maximum(count, 3)) + 8))
 
 
-def _line(ordered: Array, shares: Array, low: float, high: float) -> Array:
-    """Intercept and slope of some of the order statistics on Gumbel's quantiles."""
-    used, quantiles = (shares >= low) & (shares <= high), -np.log(-np.log(shares.clip(low, high)))
-    weights = used / np.maximum(used.sum(axis=-1, keepdims=True), 1)
-    centred = quantiles - np.vecdot(weights, quantiles)[..., None]
-    slope = np.vecdot(weights * centred, ordered) / np.maximum(np.vecdot(weights * centred, centred), 1e-9)
-    return np.array([np.vecdot(weights, ordered - slope[..., None] * quantiles), slope])
+@lru_cache
+def _line_weights(count: int) -> Array:
+    """What so many order statistics each add to the intercept and the slope of a line on Gumbel's quantiles:
+    two columns for the line through the middle ones, and two for that through the lower ones."""
+    shares, columns = (np.arange(count) + 0.5) / max(count, 1), []
+    quantiles = -np.log(-np.log(shares))
+    for low, high in MIDDLE, LOWER:
+        used = (shares >= low) & (shares <= high)
+        weights = used / max(used.sum(), 1)
+        centred = quantiles - weights @ quantiles
+        slope = weights * centred / max(float(weights @ centred**2), 1e-9)
+        columns += [weights - slope * (weights @ quantiles), slope]
+    return np.column_stack(columns)
 
 
 def block_length(values: int, per_day: float) -> int:
@@ -82,8 +87,8 @@ def block_maxima(values: Array, length: int) -> Array:
 def declustered(values: Array, reach: int) -> Array:
     """NaN for each value with a higher one within `reach` along the last axis, so that an excursion that
     lies across two blocks counts in only one."""
-    peaks = values.copy()
+    beaten = np.zeros(values.shape, bool)
     for lag in range(1, reach + 1):
-        np.putmask(peaks[..., lag:], values[..., :-lag] >= values[..., lag:], np.nan)
-        np.putmask(peaks[..., :-lag], values[..., lag:] > values[..., :-lag], np.nan)
-    return peaks
+        beaten[..., lag:] |= values[..., :-lag] >= values[..., lag:]
+        beaten[..., :-lag] |= values[..., lag:] > values[..., :-lag]
+    return np.where(beaten, np.nan, values) if reach else values

@@ -106,7 +106,7 @@ def step_scores(levels: list[Scanned], steps: int) -> Array:
     """Per step: the root energy of the windows that hold it, averaged over the widths."""
     total, size = np.zeros(0, np.float32), 0
     for level in reversed(levels):
-        padded = np.pad(level.energy, (0, level.span - 1), "edge")
+        padded = np.concatenate([level.energy, level.energy[-1:].repeat(level.span - 1)])
         scores = np.sqrt(sum(padded[lag : lag + len(level.energy)] for lag in range(level.span)) / level.span)
         if size:
             scores += np.repeat(total, size // level.size)[: len(scores)]
@@ -129,7 +129,7 @@ def _calibrate(sums: Array, width: int) -> tuple[Array, Array, Array]:
     # The level absorbs part of long sums in a short log, so their scale needs a floor.
     scales = plain_scale(sums, 0.5 * np.sqrt(width))
     z = filled(np.clip(sums / scales[:, None], -6, 6))
-    count = np.maximum(np.sum(~np.isnan(sums), axis=1), 1)
+    count = np.maximum((sums == sums).sum(axis=1), 1)
     variance = np.maximum((z * z).sum(axis=1) / count, 1e-6)
     skew = np.clip((z * z * z).sum(axis=1) / count / variance**1.5, -1, 1)
     return scales, 1 / (1 + np.maximum([skew, -skew], 0)), whitening_of(z)

@@ -10,14 +10,15 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.baseline.robust import filled, plain_scale, sorted_quantiles
+from logmark.landmarks.baseline.robust import filled, plain_scale, quantile, sorted_quantiles
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.nearest_states import ReferenceStates
 from logmark.landmarks.scoring.scan_statistic import whitening_of
-from logmark.landmarks.scoring.window_statistics import WindowStatistics, window_statistics
+from logmark.landmarks.scoring.window_statistics import window_statistics
 
 SAMPLE = 2003  # steps on which the views are calibrated
 SCALES = ("step", "short", "long")
+BY_SCALE = np.repeat(np.eye(3) / [1, 3, 3], [1, 3, 3], axis=1)  # averages the widths of each scale
 WINDOW_VIEWS = (
     "routine",
     "largest",
@@ -52,30 +53,50 @@ class Views:
     spans: Array  # per view: from its median to a high value
 
     @classmethod
-    def fit(cls, found: Residuals, days: DailyShapes, scan_widths: Array) -> "Views":
+    def fit_at(
+        cls, found: Residuals, days: DailyShapes, scan_widths: Array, steps: Array, allowed: Array
+    ) -> tuple["Views", Array]:
+        """The calibration, and the views that `at` gives with it, from one pass over the log."""
         places = np.linspace(min(1, len(scan_widths) - 1), len(scan_widths) - 1, 6).round().astype(int)
         widths, observed = np.append(1, scan_widths[places]), np.flatnonzero(found.timeline.observed)
-        steps = observed[np.linspace(0, len(observed) - 1, min(len(observed), SAMPLE)).astype(np.int64)]
-        statistics = window_statistics(found, widths, steps)
-        signals = _signals(found, statistics, steps)
+        sample = observed[np.linspace(0, len(observed) - 1, min(len(observed), SAMPLE)).astype(np.int64)]
+        both = np.union1d(sample, steps)
+        signals, sampled = _signals(found, widths, both), both.searchsorted(sample)
+        views = cls._scaled(signals.take(sampled, axis=-1), widths, days, found.timeline.clock[sample])
+        z = views._z(signals)
+        raw = views._raw(found, days, z, both, np.ones_like(allowed))
+        medians, highs = (quantile(raw[:, sampled], share) for share in (0.5, 0.97))
+        views = replace(
+            views, medians=medians, spans=highs - medians + raw[:, sampled].std(axis=1) / 4 + 1e-3
+        )
+        raw = raw if allowed.all() else views._raw(found, days, z, both, allowed)
+        return views, views._standardised(raw[:, both.searchsorted(steps)])
+
+    @classmethod
+    def _scaled(cls, signals: Array, widths: Array, days: DailyShapes, times: Array) -> "Views":
+        """All of the calibration but the medians and spans."""
         centres = np.zeros(signals.shape[:-1], np.float32)
         centres[CENTRED] = sorted_quantiles(signals[CENTRED], np.array([0.5]))[0]
         floor = np.where(np.arange(len(signals)) == MEAN, 0.5, 0.05)[:, None, None] / np.sqrt(widths)[:, None]
         scales = plain_scale(signals - centres[..., None], floor).astype(np.float32)
-        z = filled((signals - centres[..., None]) / scales[..., None])
-        low, high = np.maximum(sorted_quantiles(z[MEAN], np.array([0.005, 0.995])) ** 2, 0.0025)
-        own = widths, centres, scales, high / (high + low), whitening_of(z[MEAN]), days.size().mean(axis=1)
-        states = ReferenceStates.fit(z[VALUE, STATE_WIDTHS], found.timeline.clock[steps])
-        views = cls(*own, states, np.zeros(len(NAMES)), np.ones(len(NAMES)))
-        raw = views._raw(found, days, z, steps, np.ones((2, len(found.values)), np.float32))
-        medians, highs = np.quantile(raw, [0.5, 0.97], axis=1)
-        return replace(views, medians=medians, spans=highs - medians + raw.std(axis=1) / 4 + 1e-3)
+        mean, value = (
+            filled((signals[i] - centres[i, ..., None]) / scales[i, ..., None]) for i in (MEAN, VALUE)
+        )
+        low, high = np.maximum(sorted_quantiles(mean, np.array([0.005, 0.995])) ** 2, 0.0025)
+        own = widths, centres, scales, high / (high + low), whitening_of(mean), days.size().mean(axis=1)
+        states = ReferenceStates.fit(value[STATE_WIDTHS], times)
+        return cls(*own, states, np.zeros(len(NAMES)), np.ones(len(NAMES)))
 
     def at(self, found: Residuals, days: DailyShapes, steps: Array, allowed: Array) -> Array:
         """Views by steps: 0 is usual, and 0.7 about the 97th percentile. `allowed` is by side and channel."""
-        signals = _signals(found, window_statistics(found, self.widths, steps), steps)
-        z = filled((signals - self.centres[..., None]) / self.scales[..., None])
-        standard = (self._raw(found, days, z, steps, allowed) - self.medians[:, None]) / self.spans[:, None]
+        z = self._z(_signals(found, self.widths, steps))
+        return self._standardised(self._raw(found, days, z, steps, allowed))
+
+    def _z(self, signals: Array) -> Array:
+        return filled((signals - self.centres[..., None]) / self.scales[..., None])
+
+    def _standardised(self, raw: Array) -> Array:
+        standard = (raw - self.medians[:, None]) / self.spans[:, None]
         return np.asarray(np.sign(standard) * np.log1p(np.abs(standard)))
 
     def _raw(self, found: Residuals, days: DailyShapes, z: Array, steps: Array, allowed: Array) -> Array:
@@ -97,7 +118,7 @@ class Views:
             pool(np.maximum(z[JITTER], 0), even),
             pool(z[LOG_JITTER], even),
         ]
-        windows = (np.add.reduceat(pooled, [0, 1, 4], axis=1) / [[1], [3], [3]]).reshape(-1, len(steps))
+        windows = (BY_SCALE @ np.array(pooled)).reshape(-1, len(steps))
         distances = self.states.distances(z[VALUE, STATE_WIDTHS], found.timeline.clock[steps])
         size = pool(days.size() / np.maximum(self.day_sizes, 1e-3)[:, None], rhythm)
         swapped = days.improvement(days.other_day_type()).clip(0).mean(axis=0)
@@ -113,8 +134,9 @@ MEAN, SLOT, RATIO, LOCAL, SHIFT, JITTER, LOG_JITTER, VALUE = range(8)
 SIGNED, CENTRED, STATE_WIDTHS = slice(MEAN, SHIFT), slice(JITTER, None), [0, 2]
 
 
-def _signals(found: Residuals, statistics: WindowStatistics, steps: Array) -> Array:
+def _signals(found: Residuals, widths: Array, steps: Array) -> Array:
     """Signals by widths by channels by steps, in the order of the names above."""
+    statistics = window_statistics(found, widths, steps)
     slots, mean = found.calendar.slot[steps], statistics.mean
     floored = np.array([each.floored_scales[slots] for each in found.baselines], np.float32)
     unfloored = np.array([each.unflooring[slots] for each in found.baselines], np.float32)

@@ -1,11 +1,11 @@
 """What each channel does in centred windows around some chosen steps."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.parallel import map_ordered
 from logmark.landmarks.baseline.residuals import MANY_STEPS, Residuals, jobs_for
 
@@ -38,13 +38,14 @@ def window_statistics(residuals: Residuals, widths: Array, steps: Array) -> Wind
         baseline, own = residuals.baselines[index], residuals.values[index]
         values = for_kernel(own if baseline.rarity else residuals.observed(index))
         units = (0.0, 1.0) if baseline.rarity else (baseline.origin, 1 / baseline.noise)
-        _fill(own, residuals.despiked[index], values, *units, unit, widths, steps, out[index])
+        _fill(own, residuals.despiked[index], values, *units, unit, widths, steps, steps // unit, out[index])
 
     list(map_ordered(fill, range(len(out)), jobs_for(residuals.timeline)))
     return WindowStatistics(*out.transpose(1, 2, 0, 3))
 
 
-COUNT, RESIDUAL, CHANGE, VALUE = range(4)  # columns of the running sums
+# Columns of the running sums. For each plain number, a kernel that takes it would compile again.
+COUNT, RESIDUAL, CHANGE, VALUE = cast(list[int], np.arange(4))
 
 
 @kernel
@@ -57,79 +58,87 @@ def _fill(
     unit: int,
     widths: Array,
     steps: Array,
+    places: Array,  # the block of `unit` steps that each chosen step lies in
     out: Array,  # statistics by widths by chosen steps
 ) -> None:
-    running, span = _running_sums(despiked, values, origin, factor, unit), 2 * NEIGHBOURS + 1
-    # Single steps are read from a copy of their surroundings, laid end to end.
-    near_despiked, near_values = np.empty(span * len(steps), np.float32), np.empty(span * len(steps))
-    places, middles = np.empty(len(steps), np.int64), np.empty(len(steps), np.int64)
-    for i in range(len(steps)):
-        places[i], middles[i] = steps[i] // unit, i * span + NEIGHBOURS
-        for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
-            at, inside = steps[i] + offset, 0 <= steps[i] + offset < len(values)
-            near_despiked[middles[i] + offset] = despiked[at] if inside else np.nan
-            near_values[middles[i] + offset] = values[at] if inside else np.nan
-    near = _running_sums(near_despiked, near_values, origin, factor, np.int64(1))  # type: ignore[arg-type]
+    running = _running_sums(despiked, values, origin, factor, unit)
+    around = np.empty(
+        (2 * NEIGHBOURS + 1, len(steps)), np.float32
+    )  # each window's mean, amid its neighbours'
     for w in range(len(widths)):
-        sums, width, chosen = (running, widths[w] // unit, places) if widths[w] > 1 else (near, 1, middles)
-        _statistics(sums, width, chosen, out[0, w], out[1, w], out[2, w], out[3, w], out[4, w])
-        for i in range(len(steps) if widths[w] == 1 else 0):
-            out[1, w, i] += residuals[steps[i]] - out[0, w, i]
-            out[0, w, i] = residuals[steps[i]]
+        mean, local, shift, jitter, value = out[0, w], out[1, w], out[2, w], out[3, w], out[4, w]
+        if widths[w] == 1:
+            for i in range(len(steps)):
+                for k in range(len(around)):
+                    at = steps[i] + k - NEIGHBOURS
+                    around[k, i] = _bounded(despiked[at]) if 0 <= at < len(despiked) else np.nan
+                own, before = around[NEIGHBOURS, i], max(steps[i] - 1, 0)
+                while before and own == own and despiked[before] != despiked[before]:
+                    before -= 1
+                last = _bounded(despiked[before]) if despiked[before] == despiked[before] else own
+                mean[i], shift[i], jitter[i] = (
+                    residuals[steps[i]],
+                    own - around[NEIGHBOURS - 1, i],
+                    abs(own - last),
+                )
+                value[i] = _bounded((values[steps[i]] - origin) * factor) if own == own else np.nan
+        else:
+            width = widths[w] // unit
+            for k in range(len(around)):
+                _means(running, RESIDUAL, places, (k - NEIGHBOURS) * width - width // 2, width, around[k])
+            _means(running, CHANGE, places, -(width // 2), width, jitter)
+            _means(running, VALUE, places, -(width // 2), width, value)
+            _means(running, RESIDUAL, places, -width, width, mean)
+            _means(running, RESIDUAL, places, np.int64(0), width, shift)  # type: ignore[arg-type]
+            for i in range(len(steps)):
+                mean[i], shift[i] = around[NEIGHBOURS, i], shift[i] - mean[i]
+        _upper_medians(around, local)
+        for i in range(len(steps)):
+            local[i] = mean[i] - local[i]
 
 
-@kernel
-def _statistics(
-    running: Array,  # blocks + 1 by the columns above
-    width: int,  # in blocks
-    places: Array,  # the chosen blocks; the other arrays have a value for each
-    mean: Array,
-    local: Array,
-    shift: Array,
-    jitter: Array,
-    value: Array,
-) -> None:
-    around = np.empty(2 * NEIGHBOURS + 1)
-    for i in range(len(places)):
-        place, first, held = places[i], places[i] - width // 2, 0
-        for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
-            other = _mean(running, RESIDUAL, first + offset * width, width)
-            if other == other:  # an insertion sort
-                at, held = held, held + 1
-                while at and around[at - 1] > other:
-                    around[at], at = around[at - 1], at - 1
-                around[at] = other
-        mean[i] = _mean(running, RESIDUAL, first, width)
-        local[i] = mean[i] - around[held // 2] if held else np.nan
-        shift[i] = _mean(running, RESIDUAL, place, width) - _mean(running, RESIDUAL, place - width, width)
-        jitter[i], value[i] = _mean(running, CHANGE, first, width), _mean(running, VALUE, first, width)
+@kernel(allocates=False)
+def _upper_medians(table: Array, out: Array) -> None:
+    """Per column, the highest value that at most half of them are below. Unlike a sort, this vectorises."""
+    for i in range(len(out)):
+        out[i] = np.nan
+    for k in range(len(table)):
+        for i in range(len(out)):
+            own, best, spare = table[k, i], out[i], np.float32(0)
+            for other in range(2 * NEIGHBOURS + 1):
+                spare += np.float32(table[other, i] >= own) - np.float32(table[other, i] < own)
+            out[i] = own if (spare >= 0) & (own == own) & (not best > own) else best
 
 
 @kernel
 def _running_sums(despiked: Array, values: Array, origin: float, factor: float, unit: int) -> Array:
     """The totals before each block of `unit` steps, and after the last. A full block counts one."""
-    running = np.empty(((len(despiked) + unit - 1) // unit + 1, 4))
+    running, share = np.empty(((len(despiked) + unit - 1) // unit + 1, 4)), 1 / unit
     count = residual = change = value = previous = 0.0
     for block in range(len(running)):
-        row = running[block]
-        row[COUNT], row[RESIDUAL], row[CHANGE], row[VALUE] = (
-            count / unit,
-            residual / unit,
-            change / unit,
-            value / unit,
-        )
+        running[block, COUNT], running[block, RESIDUAL] = count * share, residual * share
+        running[block, CHANGE], running[block, VALUE] = change * share, value * share
         for t in range(block * unit, min((block + 1) * unit, len(despiked))):
             if despiked[t] == despiked[t]:
-                now = min(max(np.float64(despiked[t]), -LARGEST), LARGEST)
+                now = _bounded(despiked[t])
                 change += abs(now - previous) if count else 0.0
-                value += min(max((values[t] - origin) * factor, -LARGEST), LARGEST)
+                value += _bounded((values[t] - origin) * factor)
                 count, residual, previous = count + 1, residual + now, now
     return running
 
 
-@kernel
-def _mean(running: Array, column: int, first: int, width: int) -> float:
+@kernel(allocates=False)
+def _means(running: Array, column: int, places: Array, offset: int, width: int, out: Array) -> None:
+    """Of the windows of `width` blocks that start `offset` after each place."""
     last = len(running) - 1
-    start, stop = min(max(first, 0), last), min(max(first + width, 0), last)
-    count = running[stop, COUNT] - running[start, COUNT]
-    return float((running[stop, column] - running[start, column]) / count) if count > 0.3 * width else np.nan
+    for i in range(len(places)):
+        start = np.uint64(min(max(places[i] + offset, 0), last))
+        stop = np.uint64(min(max(places[i] + offset + width, 0), last))
+        count = running[stop, COUNT] - running[start, COUNT]
+        total = running[stop, np.uint64(column)] - running[start, np.uint64(column)]
+        out[i] = total / count if count > 0.3 * width else np.nan
+
+
+@subroutine
+def _bounded(value: float) -> float:
+    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else float(value)

@@ -14,7 +14,6 @@ from logmark.landmarks.results import Moment
 from logmark.landmarks.similarity.embedding import DAY_PARTS, Embedding, EpisodeSummary
 from logmark.landmarks.similarity.signs import UNDIRECTED, Sign, sign_text, signs_of
 from logmark.logs.timeline import DAY, HOUR, Channel
-from logmark.prototypes import learn_rules
 
 TOGETHER = 0.8  # of the members with a title's first sign, the share that must have its second
 MOST_SIGNS = 24
@@ -129,6 +128,8 @@ class ClusterDescriber:
         return sign._replace(state=states.pop()) if named else sign
 
     def _learned(self, clusters: Array, leading: list[list[int]]) -> dict[int, Conditions]:
+        from logmark.prototypes import learn_rules  # a log without landmarks is spared the import
+
         common = np.argsort(-self.weights.sum(axis=0), kind="stable")[:MOST_SIGNS].tolist()
         used = list(dict.fromkeys([*chain(*leading), *common, *range(len(self.signs), len(self.phrases))]))
         names = [self.phrases[i] for i in used]

@@ -10,6 +10,7 @@ import polars as pl
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
+from logmark._core.parallel import map_ordered
 from logmark._core.text import counted, several
 from logmark.logs.assemble.declared_tables import read_declared
 from logmark.logs.assemble.file_names import common_name
@@ -119,7 +120,7 @@ class FileLoader:
             with opened(source, self.options, cell_types, self.notes, self._unpacker) as file:
                 if found := declared_tables(file, exports):
                     return self._add_export(name, source, *found)
-                frame = typed_table(map(in_own_pages, raw_batches(file)), cell_types, self.notes)
+                frame = typed_table(map_ordered(in_own_pages, raw_batches(file), -1), cell_types, self.notes)
         else:
             frame = typed_table([from_frame(source)], cell_types, self.notes)
         if frame.is_empty():

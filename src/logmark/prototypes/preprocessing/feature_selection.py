@@ -1,5 +1,7 @@
 """Feature selection by mutual information with the class."""
 
+import math
+
 import numpy as np
 
 from logmark._core.arrays import Array
@@ -54,8 +56,6 @@ def relevance(rows: Array, labels: Array, counts: Array | None = None) -> tuple[
     A feature counts alone, cut at its quantiles, or as one of a pair whose correlation depends on the
     class. `counts` gives the observations that each row is worth.
     """
-    from scipy.special import chdtri
-
     sample, counts = stratified_sample(labels, SAMPLE_ROWS, counts)
     counts = sample_evidence(labels[sample], counts, len(labels))
     rows, labels = rows[sample], np.unique(labels[sample], return_inverse=True)[1]
@@ -71,13 +71,26 @@ def relevance(rows: Array, labels: Array, counts: Array | None = None) -> tuple[
     ratios = np.divide(table, expected, out=np.ones(table.shape), where=table > 0)
     statistic = 2 * (table * np.log(ratios)).sum(axis=(1, 2)).round(9)
     degrees_of_freedom = ((in_bin > 0).sum(axis=(1, 2)) - 1) * (classes - 1)
-    useful = statistic > chdtri(np.maximum(degrees_of_freedom, 1), FAMILY_WISE_ERROR / width)
+    useful = chi_square_tail(statistic, np.maximum(degrees_of_freedom, 1)) < FAMILY_WISE_ERROR / width
     excess = np.maximum(statistic - degrees_of_freedom, 0)
     if width > 1 and not useful.all() and classes > 1 and (count + 20 * classes) * width**2 < PAIR_WORK:
         paired = _pair_statistic(bins.T, labels, counts)
-        interacting = ~useful & (paired > chdtri(classes - 1, FAMILY_WISE_ERROR / width**2))
+        chance = chi_square_tail(paired, np.full(width, classes - 1))
+        interacting = ~useful & (chance < FAMILY_WISE_ERROR / width**2)
         excess[interacting], useful = paired[interacting] / 2, useful | interacting
     return excess / (2 * total), useful
+
+
+def chi_square_tail(statistics: Array, degrees: Array) -> Array:
+    """The chance of each statistic or more, by the finite series for whole degrees of freedom (Abramowitz and
+    Stegun 26.4.4-5). SciPy has this, but importing it would add a fifth to the time of a small command."""
+    half = np.maximum(statistics / 2, 1e-300)
+    tails = degrees % 2 * np.array([math.erfc(root) for root in np.sqrt(half).tolist()])
+    for count in set(degrees.tolist()):
+        own, powers = half[degrees == count, None], np.arange(count % 2, count, 2) / 2
+        log_factorials = np.array([math.lgamma(power + 1) for power in powers.tolist()])
+        tails[degrees == count] += np.exp(powers * np.log(own) - own - log_factorials).sum(axis=1)
+    return np.asarray(tails)
 
 
 def informative(rows: Array, labels: Array, counts: Array | None = None) -> Array:

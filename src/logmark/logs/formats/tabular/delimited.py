@@ -129,7 +129,13 @@ class DelimitedText(LineFormat):
         names = self.dialect.names
         schema = dict(zip(names, (NATIVE[kind] for kind in native or ["text"] * len(names)), strict=True))
         try:
-            frame = pl.read_csv(block, has_header=False, separator=self.dialect.delimiter, schema=schema)
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.dialect.delimiter,
+                quote_char='"' if quoted else None,
+                schema=schema,
+            )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         broken = quoted and len(frame) < np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (
