@@ -10,6 +10,7 @@ from benchmarks.ranker.planting import NOISES, noise_log, planted
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.ranking.ranker import THRESHOLD, default_ranker, log_odds_of, score_of
 from logmark.landmarks.ranking.selection import find_episodes
+from logmark.logs import read_log
 from logmark.logs.timeline import HOUR, MINUTE
 from tests.landmarks.simulated import Home, at, only, told
 
@@ -93,3 +94,26 @@ def test_a_long_decay_is_one_landmark():
     home = Home(120, 60)
     home.power += (home.hours >= 1200) * 20_000 * np.exp(-np.abs(home.hours - 1200) / 17)
     assert home.find().landmarks["start"].to_list() == [at(50)]
+
+
+def test_a_disk_that_fills_on_a_steady_trend_is_one_deviation():
+    home = Home(60)
+    home.power = 30 + home.hours / 72 + home.noise(0.05)
+    filling = home.during(40, 0, 36)
+    home.power[filling] = np.linspace(43, 115, filling.sum()).clip(max=100)
+    kind, start, end = told(home.find())[0]
+    assert (kind, end) == ("deviation", at(41, 12))
+    assert at(40) <= start <= at(40, 14)
+
+
+def test_a_fast_cycle_does_not_carry_an_episode_through_the_log():
+    home = Home(14, 2)
+    home.power = 1.5 * np.sin(home.hours * 9) + home.noise(0.1)
+    episodes = find_episodes(Evidence.fit(read_log(home.frame()).timelines[0], "both"), 20)
+    assert max(each.length for each in episodes) < len(home.hours) / 5
+
+
+def test_a_second_change_soon_after_the_first_is_its_own_landmark():
+    home = Home(150, 60)
+    home.power += 200 * (home.hours >= 24 * 30) + 300 * (home.hours >= 24 * 55)
+    assert told(home.find()) == [("change", at(30), at(150)), ("change", at(55), at(150))]

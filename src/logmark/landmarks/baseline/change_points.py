@@ -15,7 +15,7 @@ from logmark.landmarks.baseline.robust import filled, quantile, window_medians
 from logmark.logs.timeline import DAY
 
 FEWEST_BLOCKS = 5  # in a window, for its median to outvote two outliers
-FEWEST_LASTING = 56  # blocks in the long window, where they are days or more
+FEWEST_LASTING = 15, 56  # blocks in the long window, where they are weeks, and where they are days
 
 
 @dataclass(frozen=True)
@@ -32,31 +32,39 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
     count = len(means)
     if count < 4 * FEWEST_BLOCKS:
         return []
-    lasting = (
-        max(min(round(2 * settings.SHORTEST_REGIME / block), count // 2), min(FEWEST_LASTING, count // 2)) | 1
-    )
+    lasting = lasting_blocks(count, block)
     reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
     reaches.add(max(min(lasting // 2, count // 8), FEWEST_BLOCKS) | 1)  # weeks, where the blocks are days
     medians_around, found = cache(partial(_medians_around, means)), []
     for reach in sorted(reaches):
         before, after = medians_around(reach)
         step = after - before
-        usual = max(1.4826 * quantile(np.abs(step[reach:-reach])), least_scale)
+        # Where a few blocks span much of a season, its slope would hide any jump.
+        sudden = step - _nearby(step, reach) if block > DAY else step
+        usual = max(1.4826 * quantile(np.abs(sudden[reach:-reach])), least_scale)
         if np.abs(step).max() <= settings.CHANGE_Z * usual:  # most logs are spared the rest
             continue
-        long_before, long_after = medians_around(lasting)
-        sizes = [side * np.sign(step) for side in (step, after - long_before, long_after - long_before)]
-        z = np.min(sizes, axis=0) / np.maximum(_nearby_size(np.abs(step), reach), usual)
+        # A steady trend adds to the long differences too, and is no sign that a short excursion lasts.
+        (long_before, long_after), drift = medians_around(lasting), quantile(step[reach:-reach]) / reach
+        lasts = after - long_before - drift * lasting / 2, long_after - long_before - drift * lasting
+        sizes = np.min([each * np.sign(step) for each in (step, sudden, *lasts)], axis=0)
+        z = sizes / np.maximum(usual, _nearby(np.abs(sudden), reach))  # growth is noisier where it is steeper
         inner = np.arange(max(reach, lasting // 2), count - reach + 1)
         for at in inner[z[inner] > settings.CHANGE_Z].tolist():
             found.append(ChangePoint(at, float(before[at]), float(after[at]), float(z[at]), reach))
     return _strongest_apart(found, means, lasting // 2)
 
 
-def _nearby_size(sizes: Array, reach: int) -> Array:
-    """The median of the differences nearby. It is their scale where they are much larger than over the whole
-    log, as in steep growth. One change moves a fifth of the nearby ones."""
-    return window_medians(np.pad(sizes[reach:-reach], 4 * reach, "symmetric"), 6 * reach + 1)
+def lasting_blocks(count: int, block: float) -> int:
+    """The long window: twice what a new level must last, in a log of `count` blocks."""
+    fewest = np.clip(round(FEWEST_LASTING[1] * DAY / block), *FEWEST_LASTING)
+    return int(min(max(round(2 * settings.SHORTEST_REGIME / block), fewest), count // 2)) | 1
+
+
+def _nearby(differences: Array, reach: int) -> Array:
+    """The running median of the differences, over so many that one change moves only a fifth of them."""
+    half = 3 * reach
+    return window_medians(np.pad(differences[reach:-reach], half + reach, "symmetric"), 2 * half + 1)
 
 
 def _medians_around(values: Array, width: int) -> tuple[Array, Array]:

@@ -180,7 +180,7 @@ def _fit_week(values: Array, calendar: Calendar) -> _Week:
     counts = np.add.reduceat(~np.isnan(values), calendar.edges[:-1], dtype=np.int64)
     held = np.flatnonzero(counts)
     days = np.sort(held[_sample(calendar.weekdays[held], MOST_CELLS // calendar.per_day)])
-    weekdays, window = calendar.weekdays[days], level_window(len(held), calendar.per_day)
+    weekdays, window = calendar.weekdays[days], level_window(len(held), calendar.step)
     cells, steps = _cells(values, calendar.slot, calendar.edges, days, calendar.per_day)
     learnable = len(values) * calendar.step >= settings.SHORTEST_ROUTINE
     rough, noise = rough_profile(cells, weekdays, learnable)

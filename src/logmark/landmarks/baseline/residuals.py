@@ -11,7 +11,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.baseline.monthly import monthly_effect
-from logmark.landmarks.baseline.robust import piece_means, robust_scale
+from logmark.landmarks.baseline.robust import piece_means, robust_scale, sorted_quantiles
 from logmark.landmarks.baseline.trend import Trend, winsorised
 from logmark.logs.timeline import Channel, Timeline
 
@@ -106,10 +106,14 @@ def fill_residuals(
         out,
     )
     for start, stop in trend.regimes if trend.changes else ():
-        out[start:stop] /= max(
-            robust_scale(out[start : stop : (stop - start) // 10_007 + 1]), settings.QUIETEST_REGIME
-        )
+        out[start:stop] /= _regime_scale(out[start : stop : (stop - start) // 10_007 + 1])
     _despike(out, np.float32(settings.SPIKE), despiked)
+
+
+def _regime_scale(residuals: Array) -> float:
+    """A regime is noisier than the channel only as far as most of it is, and not for one long landmark."""
+    most = float(sorted_quantiles(np.abs(residuals), np.array([0.68]))[0])
+    return max(min(robust_scale(residuals), max(1.0, 1.5 * most)), settings.QUIETEST_REGIME)
 
 
 def fit_baselines(timeline: Timeline, calendar: Calendar) -> list[ChannelBaseline]:

@@ -11,8 +11,9 @@ from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
-from logmark.landmarks.baseline.change_points import FEWEST_LASTING, ChangePoint, find_change_points, locate
+from logmark.landmarks.baseline.change_points import ChangePoint, find_change_points, lasting_blocks, locate
 from logmark.landmarks.baseline.robust import filled, median, quantile
+from logmark.logs.timeline import DAY
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 15, 29  # days in the running median
 PAST = 17  # days in the median that looks only backwards; it holds still through a holiday week
@@ -59,10 +60,10 @@ class Trend:
         return np.asarray((self.edges[:-1] + self.edges[1:] - 1) / 2)
 
 
-def level_window(days: int, per_day: int) -> int:
+def level_window(days: int, step: int) -> int:
     """A quarter of the log, but long enough that what is too short for a regime cannot move its median."""
-    lasting = min(FEWEST_LASTING, days // 2) if per_day == 1 else 0
-    return max(min(LONGEST_WINDOW, days // 4), SHORTEST_WINDOW, lasting) | 1
+    window = lasting_blocks(days, step) if step >= DAY else min(LONGEST_WINDOW, days // 4)
+    return max(window, SHORTEST_WINDOW) | 1
 
 
 def fit_trend(
@@ -191,7 +192,7 @@ def running_median(daily: Array, usable: Array, window: int) -> Array:
     padded = np.full(len(values) + 2 * half, np.nan)
     padded[half:-half] = values
     smooth = median(padded[np.arange(len(values))[:, None] + np.arange(window)], axis=1)
-    if len(values) >= 2 * window:
+    if len(values) >= window + half:
         _follow_trend_to_the_end(smooth, values, half)
         _follow_trend_to_the_end(smooth[::-1], values[::-1], half)
     return np.interp(np.arange(len(daily)), np.flatnonzero(usable), smooth)
@@ -199,6 +200,7 @@ def running_median(daily: Array, usable: Array, window: int) -> Array:
 
 def _follow_trend_to_the_end(smooth: Array, values: Array, half: int) -> None:
     """A cut-off window lags a trend. Tukey's end rule: the middle of it, the trend's line and the value."""
-    slope = (smooth[half] - smooth[3 * half]) / (2 * half)
+    inner = min(3 * half, len(values) - 1 - half)
+    slope = (smooth[half] - smooth[inner]) / (inner - half)
     line = smooth[half] + slope * np.arange(half, 0, -1)
     smooth[:half] = np.clip(values[:half], np.minimum(smooth[:half], line), np.maximum(smooth[:half], line))

@@ -17,7 +17,7 @@ class Candidate:
     significance: float  # minus the logarithm of how many as strong a log of this length has by chance
     peak: int | None = None  # its most telling step, if the detector knows one
     detail: float = 0.0  # what the detector's sentence needs
-    side: int = 0  # 1 for high and -1 for low, where the residuals do not show it
+    side: int = 0  # 1 for high and -1 for low, in its first channel
     alone: bool = False  # whether its sentence tells it all, so that other channels' deviations go unnamed
 
     @property

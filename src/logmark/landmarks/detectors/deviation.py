@@ -22,9 +22,12 @@ def propose(evidence: Evidence) -> list[Candidate]:
     grown = grow_windows(evidence, settings.MOST_CANDIDATES)
     significances = significance(evidence, *grown[:2])
     best, highest = significances.argmax(axis=1).tolist(), significances.max(axis=1).tolist()
+    sides = np.where(evidence.residuals.values[grown[3], grown[2]] < 0, -1, 1).tolist()
     return [
-        Candidate(TYPE, start, stop, (lead,) if lead == channel else (lead, channel), own, peak)
-        for (start, stop, peak, lead), channel, own in zip(grown.T.tolist(), best, highest, strict=True)
+        Candidate(TYPE, start, stop, (lead,) if lead == channel else (lead, channel), own, peak, side=side)
+        for (start, stop, peak, lead), channel, own, side in zip(
+            grown.T.tolist(), best, highest, sides, strict=True
+        )
     ]
 
 

@@ -29,7 +29,7 @@ def _outages(evidence: Evidence, index: int) -> list[Candidate]:
         settings.BUSY * scale + baseline.leeway[0, found.calendar.slot[steps]]
     )
     steps, shares = steps[busy], values[steps[busy]] / expected[busy]
-    zeros = steps[shares <= settings.ZERO_SHARE]
+    zeros = steps[np.abs(shares) <= settings.ZERO_SHARE]
     # By chance, a channel is at zero about as often as it is nearly so.
     low = np.setdiff1d(steps[shares < settings.LOW_SHARE], [zeros - 1, zeros, zeros + 1])
     rate = evidence.calibration(

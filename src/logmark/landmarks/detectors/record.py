@@ -40,7 +40,7 @@ def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
         significance = float(gap / tail_index - np.log(len(evidence.numeric)))
         if (
             significance > 0
-            and side * residuals[peak] > settings.RECORD_RESIDUAL
+            and side * np.nanmean(residuals[start:stop]) > settings.RECORD_RESIDUAL
             and _is_record(side * values[:stop], start)
         ):
             return Candidate(TYPE, start, stop, (index,), significance, peak, side=side)

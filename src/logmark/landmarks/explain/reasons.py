@@ -1,12 +1,13 @@
 """Describing an episode: which channels made it, what they did, and what they usually do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from logmark._core.arrays import Array, ratio
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import DETECTORS, deviation
+from logmark.landmarks.detectors import DETECTORS, deviation, record
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.curves import curve_around
@@ -92,6 +93,8 @@ def _reason(
     evidence: Evidence, episode: Episode, index: int, member: Candidate | None, strength: float
 ) -> Reason:
     found, start, stop = evidence.residuals, episode.start, episode.stop
+    if member and member.type == record.TYPE:  # its figures are those of the whole episode
+        member = replace(member, start=start, stop=stop)
     text = (
         DETECTORS[member.type].explain(evidence, member, index)
         if member

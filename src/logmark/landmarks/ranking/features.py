@@ -67,7 +67,7 @@ def _kth(values: Array, k: int) -> float:
 
 
 def _telling_steps(episodes: list[Episode]) -> Array:
-    """The peaks that an episode's members name, and steps spread evenly from its start."""
+    """The peaks that an episode's members name, and steps spread evenly inside it."""
     rows = []
     for episode in episodes:
         start, length = episode.start, 1 if episode.type == change.TYPE else episode.length
@@ -76,7 +76,7 @@ def _telling_steps(episodes: list[Episode]) -> Array:
             for each in episode.members
             if each.peak is not None and start <= each.peak < episode.stop
         ]
-        spread = [start + length * part // SPREAD for part in range(SPREAD)]
+        spread = [start + length * (2 * part + 1) // (2 * SPREAD) for part in range(SPREAD)]
         rows.append([*peaks, *[spread[SPREAD // 2]] * PEAKS][:PEAKS] + spread)
     return np.array(rows, np.int64)
 

@@ -64,25 +64,23 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
 def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:
     """Whether they are about the same stretch, or the candidate lies inside and is no news of its own."""
     shared = min(episode.stop, candidate.stop) - max(episode.start, candidate.start)
-    if 2 * shared >= max(episode.length, candidate.length):
-        return True
     if 2 * shared < candidate.length:
         return False
+    alike = shared >= settings.MOSTLY * episode.length
     if episode.type == change.TYPE:  # later on, the new level is the routine
-        return candidate.type in (deviation.TYPE, change.TYPE, *SPELLS) and _at_onset(
-            episode, candidate, evidence
-        )
-    if episode.type in (deviation.TYPE, record.TYPE):
+        if candidate.type in (deviation.TYPE, change.TYPE, *SPELLS):
+            return _at_onset(episode, candidate, evidence)
+        return 2 * shared >= episode.length
+    if alike or episode.type in (deviation.TYPE, record.TYPE):
         return True
     # What has a name of its own is lost only in an event that is plainer still.
-    named = candidate.type not in (deviation.TYPE, *SPELLS)
-    if named and candidate.significance > episode.members[0].significance:
+    named = candidate.type not in (deviation.TYPE, *SPELLS) and 2 * shared < episode.length
+    if named and candidate.significance > max(each.significance for each in episode.members):
         return False
-    if episode.length * evidence.timeline.step <= settings.LONGEST_WINDOW:
-        return True
     # While one channel is stuck or silent for days, the others go on.
     own = {index for member in episode.members if member.type != deviation.TYPE for index in member.channels}
-    return not own or not own.isdisjoint(candidate.channels)
+    brief = episode.length * evidence.timeline.step <= settings.LONGEST_WINDOW
+    return brief or not own or not own.isdisjoint(candidate.channels)
 
 
 def _led(episode: Episode) -> Episode:

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from logmark.landmarks import settings
-from logmark.landmarks.results import Moment
+from logmark.landmarks.results import LEARNED, Moment
 
 
 def mark_repeats(landmarks: Sequence[Moment]) -> None:
-    """Set `repeat_of`. A landmark that the user judged or named stays by itself."""
+    """Set `repeat_of`. A landmark that the user judged, or asked for by labels, stays by itself."""
     stories: dict[tuple[object, ...], list[list[Moment]]] = defaultdict(list)
     for moment in landmarks:
         groups = stories[moment.entity, moment.type, moment.name]
-        group = None if moment.verdict else next((each for each in groups if _is_like(each[0], moment)), None)
+        apart = moment.verdict or moment.type == LEARNED
+        group = None if apart else next((each for each in groups if _is_like(each[0], moment)), None)
         if group is None:
             groups.append([moment])
         else:

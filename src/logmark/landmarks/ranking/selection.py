@@ -66,7 +66,8 @@ def rank(episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, rea
         np.array([ENDS.get(each.type, EXACT) for each in episodes]),
         np.argsort(-log_odds, kind="stable"),
     )
-    homes = _suppress(order, log_odds, features.significances.max(axis=1), ends, reach, starts, stops)
+    leads = np.array([(lead := each.members[0]).side * (1 + sum(lead.channels[:1])) for each in episodes])
+    homes = _suppress(order, log_odds, features.significances.max(axis=1), ends, leads, reach, starts, stops)
     scores, ranked = score_of(log_odds).tolist(), {}
     for i, home in zip(order.tolist(), homes[order].tolist(), strict=True):
         if home == i:
@@ -93,11 +94,18 @@ def _retold(episode: Episode) -> Episode:
 
 @kernel
 def _suppress(
-    order: Array, log_odds: Array, significances: Array, ends: Array, reach: int, starts: Array, stops: Array
+    order: Array,
+    log_odds: Array,
+    significances: Array,
+    ends: Array,
+    leads: Array,
+    reach: int,
+    starts: Array,
+    stops: Array,
 ) -> Array:
     """Non-maximum suppression: a piece near a better episode is dropped or, if it is strong, extends it.
 
-    For each episode, it returns the one that it is now part of, or `DROPPED`.
+    `leads` are the first channels, counted from 1 and signed by side. For each episode, it returns the one that it is now part of, or `DROPPED`.
     """
     homes, kept, count = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0
     lows, highs = starts.copy(), stops.copy()  # with the pieces that were dropped, as in a long decay
@@ -119,7 +127,11 @@ def _suppress(
             touches = max(lows[other] - stops[own], starts[own] - highs[other]) <= reach
             if not near and not (touches and ends[own] == VAGUE and not strong):
                 continue
-            homes[own] = other if strong and significances[own] > 0 and ends[other] == VAGUE else DROPPED
+            rebound = leads[own] == -leads[other] != 0
+            if rebound and significances[own] > significances[other] and log_odds[own] > 0:
+                continue
+            joins = strong and significances[own] > 0 and ends[other] == VAGUE and not rebound
+            homes[own] = other if joins else DROPPED
             if significances[own] > 0:
                 lows[other], highs[other] = min(lows[other], starts[own]), max(highs[other], stops[own])
             if homes[own] == other:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from logmark.landmarks.evidence import Evidence
 
 FINEST = 32  # ends are placed to one part in this many of the peak's window, or to the step
-AGAINST, FOR, MISSING = -1.5, 2.0, -0.2  # the most that one part can say, and what a gap says
+AGAINST, FOR, MISSING = -0.5, 2.0, -0.2  # the most that one part can say beyond a calm, and what a gap says
+NOISE = 1.0  # scales that are never cut, or plain noise would carry a faint episode on for ever
 PATIENCE = 6.0  # the search ends where the total has fallen this far, and a window's worth, below its best
 
 
@@ -155,8 +156,11 @@ def _extend(
         odds = _along(values, direction, min(at, to), max(at, to)) / threshold - 1
         if odds != odds:
             total += MISSING
-        else:
-            total += min(odds, FOR) if odds > 0 else max(odds, AGAINST) * activity[slot[min(at, to)]]
+        elif odds > 0:
+            total += min(odds, max(FOR, NOISE / threshold))
+        else:  # a calm counts as far as the hour is active, and the other side of the routine in full
+            calm = max(odds, -1.0)
+            total += calm * activity[slot[min(at, to)]] + max(odds - calm, min(AGAINST, -NOISE / threshold))
         at = to
         if total > best:
             end, best = at, total
