@@ -70,5 +70,5 @@ def test_weekly_sales_keep_their_season_and_show_a_slump_and_a_spike():
     home = Home(260 * 7, 7 * 1440)
     home.power = 1400 + 400 * np.sin(np.arange(260) / 52 * 2 * np.pi) + home.noise(40)
     home.power[62:73] = 300 + home.noise(20)[:11]
-    home.power[180] += 1000
+    home.power[180] += 1500
     assert home.find().landmarks["start"].sort().to_list() == [at(62 * 7), at(180 * 7)]

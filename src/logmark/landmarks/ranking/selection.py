@@ -105,7 +105,8 @@ def _suppress(
 ) -> Array:
     """Non-maximum suppression: a piece near a better episode is dropped or, if it is strong, extends it.
 
-    `leads` are the first channels, counted from 1 and signed by side. For each episode, it returns the one that it is now part of, or `DROPPED`.
+    `leads` are the first channels, counted from 1 and signed by side.
+    For each episode, it returns the one that it is now part of, or `DROPPED`.
     """
     homes, kept, count = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0
     lows, highs = starts.copy(), stops.copy()  # with the pieces that were dropped, as in a long decay
@@ -119,16 +120,14 @@ def _suppress(
             # Only something vague may lie further off, and two sharp ones are two events.
             vague = max(length * (ends[own] == VAGUE), better * (ends[other] == VAGUE))
             gap = max(starts[other] - stops[own], starts[own] - stops[other])
-            near = vague > 0 and gap <= max(reach, vague // 2)
-            # A piece that is only chance, beside a big event, borrows that event's score.
-            strong = (
-                log_odds[own] > max(0.0, log_odds[other] / 3) or significances[own] > significances[other]
-            )
+            # A piece that is only chance borrows the score of a big event, even from further away.
+            near = vague > 0 and gap <= max(reach, vague // 2, better * (significances[own] <= 0))
+            plainer = significances[own] > significances[other]
+            strong = plainer or log_odds[own] > max(0.0, log_odds[other] / 3)
             touches = max(lows[other] - stops[own], starts[own] - highs[other]) <= reach
-            if not near and not (touches and ends[own] == VAGUE and not strong):
-                continue
+            trails = touches and ends[own] == VAGUE and not strong
             rebound = leads[own] == -leads[other] != 0
-            if rebound and significances[own] > significances[other] and log_odds[own] > 0:
+            if not (near or trails) or (rebound and plainer and log_odds[own] > 0):
                 continue
             joins = strong and significances[own] > 0 and ends[other] == VAGUE and not rebound
             homes[own] = other if joins else DROPPED
