@@ -151,15 +151,17 @@ def interfaces():
         ]
         for name, data in ("NumPy", array), ("sparse, hashed", sparse):
             cases.append((name, data, ("SGDClassifier", timed(lambda data=data, y=y: sgd(data, y), 0.2)[0])))
+        cases.insert(4, ('NumPy, `numeric="raw"`', *cases[3][1:]))
         for name, data, (peer, theirs) in cases:
-            seconds, model = timed(lambda data=data, y=y: OnlineProbit().fit(data, y), 0.2)
+            learner = OnlineProbit(numeric="raw" if "raw" in name else "encode")
+            seconds, model = timed(lambda data=data, y=y, learner=learner: learner.fit(data, y), 0.2)
             asking = timed(lambda data=data, model=model: model.predict_proba(data), 0.2)[0]
             rows.append([size, name, seconds * 1e3, asking * 1e3, peer, theirs * 1e3, theirs / seconds])
     return Result(
         "Small batches and other inputs",
         "Milliseconds for OnlineProbit to learn and to predict 20 columns, and for a peer to learn them. "
         "scikit-learn's SGDClassifier does less: it keeps one number per column, with no uncertainty, "
-        "scaling or curve.",
+        "scaling or curve. The raw model has the same linear features.",
         ["rows", "input", "learn", "predict", "peer", "peer learns", "ratio"],
         rows,
     )
@@ -212,7 +214,7 @@ def processes():
     return Result(
         "The command",
         "A whole `logmark online` process on the click log as CSV, with starting Python, importing "
-        "scikit-learn and writing the model. The first run ever compiles the kernel. Vowpal Wabbit is "
+        "Numba and Polars, and writing the model. The first run ever compiles the kernel. Vowpal Wabbit is "
         "started through Python too.",
         ["rows", "command", "seconds", "peak MB", "ratio"],
         rows,

@@ -52,8 +52,8 @@ def base_rates():
         "The mean predicted probability on new rows, over the true rate; 1 is right. Each cell is the range "
         "over four simulated tables: no signal, a weak one, a strong one, and a yes-or-no risk factor. The "
         "other engines' classifiers are here too; `RefitOnDrift` learns the rows as a stream, around "
-        "scikit-learn's logistic regression. The two probits end nearer the rate of their last rows than "
-        "of all.",
+        "scikit-learn's logistic regression. The last line's tables hold 20 positives, whose rate has a "
+        "sampling error of 22%.",
         ["rate", "rows", *fits],
         table,
     )

@@ -35,7 +35,7 @@ class Probit:
 
     def __init__(self, variance, epsilon, walk=0.0, beta=1.0):
         self.variance, self.epsilon, self.walk, self.beta, self.beliefs = variance, epsilon, walk, beta, {}
-        self.rows, self.recent, self.pace = 0, 0.5, 1.0
+        self.rows, self.recent, self.pace, self.labels, self.excess = 0, 0.5, 1.0, set(), 0.0
 
     def prior(self, name):
         return 0.0, 1.0 if name == "bias" else self.variance
@@ -48,13 +48,23 @@ class Probit:
         mean, spread = self.score(row)
         return ndtr(mean / np.sqrt(spread))
 
-    def learn(self, row, label):
+    def factors(self, row, label):
         (mean, spread), sign = self.score(row), 1 if label else -1
-        t = sign * mean / np.sqrt(spread)
+        t = sign * (mean + self.excess) / np.sqrt(spread)
         v = np.exp(-t * t / 2 - log_ndtr(t)) / np.sqrt(2 * np.pi)
         self.recent += (bool(label) - self.recent) / min(self.rows + 10, 1000)
         self.pace = min(10 * self.recent, 10 * (1 - self.recent), 1)
-        self.update(row, sign * v / np.sqrt(spread), v * (v + t) / spread, self.pace * self.walk)
+        self.labels.add(bool(label))
+        return sign * v / np.sqrt(spread), v * (v + t) / spread, (1 - self.pace) * (len(self.labels) == 2)
+
+    def learn(self, row, gradient, curvature, rarity, means):
+        variances = {name: self.beliefs.get(name, self.prior(name))[1] for name in ["bias", *row]}
+        shift = sum(means.get(name, 0) * x * variances[name] * gradient for name, x in row.items())
+        limit = rarity * np.sqrt(self.score(row)[1] - self.beta**2)
+        excess = np.clip(self.excess * max(1 - 2 * variances["bias"] * curvature, 0) + shift, -limit, limit)
+        self.update(row, gradient, curvature, self.pace * self.walk)
+        mean, variance = self.beliefs["bias"]
+        self.beliefs["bias"], self.excess = (mean + self.excess - excess, variance), excess
 
     def update(self, row, gradient, curvature, walk):
         self.rows += 1
@@ -65,9 +75,19 @@ class Probit:
             self.beliefs[name] = (belief[0], s + walk) if name == "bias" else (m, s)
 
 
+def teach(members, row, labels, history):
+    """`history` holds each past row with its weight in the means on which the members centre their values."""
+    factors = [member.factors(row, label) for member, label in zip(members, labels, strict=True)]
+    history.append((row, sum(curvature * rarity for _, curvature, rarity in factors)))
+    total = sum(weight for _, weight in history) or 1
+    means = {name: sum(weight * past.get(name, 0) for past, weight in history) / total for name in row}
+    for member, own in zip(members, factors, strict=True):
+        member.learn(row, *own, means)
+
+
 def one_vs_rest(variance, epsilon, rows, labels):
     """Each row's probabilities. The first two labels learn from the start, and others from their arrival."""
-    classes, table = sorted(set(labels)), []
+    classes, table, history = sorted(set(labels)), [], []
     members = {label: Probit(variance, epsilon) for label in list(dict.fromkeys(labels))[:2]}
     for number, (row, label) in enumerate(zip(rows, labels, strict=True)):
         votes, unseen = (
@@ -78,13 +98,13 @@ def one_vs_rest(variance, epsilon, rows, labels):
         table.append([votes[own] * scale if own in votes else unseen for own in classes])
         if label not in members:
             members[label] = new = Probit(variance, epsilon)
+            new.labels.add(False)
             new.rows, new.recent, new.beliefs["bias"] = (
                 number,
                 0.0,
                 (ndtri(1 / (number + 2)) * np.sqrt(3), 1.0),
             )
-        for own, member in members.items():
-            member.learn(row, own == label)
+        teach(members.values(), row, [own == label for own in members], history)
     return np.array(table)
 
 
@@ -115,7 +135,7 @@ def progressive(members, rows, labels):
     """The predictions of the members' mixture, and their final shares at each horizon."""
     discounts = np.array([[0.97], [0.999], [1.0]])
     scores, late, top, chances = np.zeros((3, len(members))), np.zeros((3, len(members))), np.zeros(3), []
-    late_prior = np.array([0, -2, -6, -4, 0])[: len(members)]
+    late_prior, history = np.array([0, -2, -6, -4, 0])[: len(members)], []
     for number, (row, label) in enumerate(zip(rows, labels, strict=True)):
         votes = np.array([member.chance(row) for member in members])
         blends = softmax(scores, axis=1) @ votes
@@ -125,8 +145,7 @@ def progressive(members, rows, labels):
             copies, taken = copy.deepcopy(members), number
         means = np.array([old.score(row)[0] for old in copies])
         margins = means / np.sqrt([member.score(row)[1] for member in members])
-        for member in members:
-            member.learn(row, label)
+        teach(members, row, [label] * len(members), history)
         pace = members[0].pace
         scores = (1 - pace * (1 - discounts)) * scores + np.log(votes if label else 1 - votes)
         top = (1 - pace * 0.001) * top + np.log(blends if label else 1 - blends)

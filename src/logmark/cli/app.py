@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from logmark._core import process
 from logmark._core.errors import LogmarkError
 from logmark._core.progress import awaiting_compile
 from logmark._core.version import VERSION
@@ -27,7 +28,7 @@ ENGINES = ("hmm", "network", "online", "prototypes")
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Bad input ends it with one line and exit status 1; bad usage, with status 2."""
     if arguments is None:
-        _prepare_process()
+        _prepare_process(sys.argv[1:])
     os.umask(umask := os.umask(0o077))  # a command may narrow it
     awaiting_compile[:] = [lambda: note(COMPILING)]
     try:
@@ -54,7 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             gc.freeze()  # Python would search every library's objects for cycles as it exits
 
 
-def _prepare_process() -> None:
+def _prepare_process(words: list[str]) -> None:
+    if words and words[0] in ENGINES:
+        process.is_engine_command = True
     # Imports make hundreds of thousands of lasting objects, which the default would keep revisiting.
     gc.set_threshold(200_000, 10, 10)
     if sys.argv[1:2] == ["find"]:

@@ -24,11 +24,13 @@ CLASSES = {
         "weights registry raw timed rows cells clock prior_score bias_means bias_variances label_means "
         "label_weights recent_label_means log_likelihoods errors serial",
         fitted="bias_snapshot_means late_log_likelihoods",  # of a mixture
+        zero_if_absent="excesses total_curvature",  # until a label has been rare
     ),
     "WeightTable": SavedClass(
         "linear.weight_table.WeightTable",
         "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances",
         optional="snapshot_means",  # of a mixture
+        zero_if_absent="weighted_values",
     ),
     "ColumnRegistry": SavedClass(
         "features.column_registry.ColumnRegistry",

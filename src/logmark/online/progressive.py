@@ -4,7 +4,6 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import entr
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, listing
@@ -82,7 +81,8 @@ class Validation:
     @property
     def normalised_entropy(self) -> float:
         """Log-loss over that of always predicting the overall rate. Below 1 is better than that."""
-        return _ratio(self.log_loss, entr(np.bincount(self._codes) / len(self._codes)).sum())
+        shares = np.bincount(self._codes) / len(self._codes)
+        return _ratio(self.log_loss, -np.sum(shares[shares > 0] * np.log(shares[shares > 0])))
 
     @property
     def calibration(self) -> float:

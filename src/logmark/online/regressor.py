@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from logmark._core.arrays import Array
+from logmark._core.estimator_bases import RegressorMixin
 from logmark._core.validation import check_float, check_int
 from logmark.online.features.cells import checked_row, is_row
 from logmark.online.features.quantile_sketch import LARGEST
@@ -112,7 +112,7 @@ class OnlineRegressor(RegressorMixin, InspectableLearner):  # type: ignore[misc]
     def predict_one(self, x: Mapping[Any, Any]) -> float:
         """The mean for one dict. Before any learning it is 0, or what the priors say."""
         with self._lock:
-            return self._prepared()[0].run_one(x)
+            return self._prepared()[0].predict_one(x)
 
     @property
     def noise_std_(self) -> float:

@@ -3,22 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logmark.online import OnlineProbit
-from logmark.online.kernels.adf import corrections, normal_cdf
 from tests.online.models import beliefs
 from tests.oracles import online as oracle
-
-
-@pytest.mark.parametrize(
-    ("t", "v", "w"),
-    [(-40, 40.0249688472, 0.9993773316), (-10, 10.0980932340, 0.9905546222), (0, 0.7978845608, 0.6366197724)],
-)
-def test_corrections(t, v, w):
-    assert corrections(t, normal_cdf(t)) == pytest.approx((v, w), abs=1e-10)
-
-
-def test_corrections_are_continuous_where_the_formula_changes():
-    below, above = (corrections(t, normal_cdf(t)) for t in (-6 - 1e-12, -6))
-    assert below == pytest.approx(above, abs=1e-10)
 
 
 @given(st.floats(0.5, 3), st.floats(0.05, 4), st.floats(0.1, 3), st.floats(-8, 8), st.booleans())

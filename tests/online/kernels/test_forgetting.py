@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from scipy.special import ndtr, ndtri
 
 from logmark.online import AdaptiveProbit, OnlineProbit, OnlineRegressor
-from logmark.online.kernels.adf import normal_quantile
 
 
 def steady(rate, positives=150):
@@ -65,11 +64,6 @@ def test_a_pause_keeps_what_the_priors_say():
     model.fit({"ad": ["a", "b"] * 100, "t": np.zeros(200)}, [0, 1] * 100)
     first, second = model.predict_proba({"ad": ["a", "b"], "t": [99, 99]})[:, 1]
     assert (first, second) == pytest.approx(ndtr(np.array([0.5, -0.5]) / np.sqrt(3)))
-
-
-def test_the_normal_quantile_agrees_with_scipy():
-    for p in 1e-15, 1e-4, 0.2, 0.5, 0.7, 1 - 1e-9:
-        assert normal_quantile(p) == pytest.approx(ndtri(p), abs=4.5e-4)
 
 
 def test_a_given_base_rate_spares_the_overprediction_at_the_start():

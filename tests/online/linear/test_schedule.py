@@ -7,11 +7,14 @@ from logmark.online import AdaptiveProbit, OnlineProbit
 from logmark.online.linear import state
 
 
-@pytest.mark.parametrize(("kernel", "rows", "learned"), [("run_row", 1, 1), ("run", 3, 3), ("run", 600, 0)])
+@pytest.mark.parametrize(("kernel", "rows", "learned"), [("_run_row", 1, 1), ("run", 3, 3), ("run", 600, 0)])
 def test_ctrl_c_just_after_the_kernel_leaves_all_or_nothing(stream, monkeypatch, kernel, rows, learned):
     X, y = stream
     new = X[:rows].with_columns(ad=X["ad"][:rows] + "!", novel=1.5).to_dicts()
-    model, expected, real = OnlineProbit().fit(X, y), OnlineProbit().fit(X, y), getattr(state, kernel)
+    model, expected = OnlineProbit().fit(X, y), OnlineProbit().fit(X, y)
+    model.predict_proba_one(new[0])  # loads the kernel for single rows
+    owner = state if kernel == "run" else model._state
+    real = getattr(owner, kernel)
 
     def interrupted(*arguments):
         answer = real(*arguments)
@@ -20,7 +23,7 @@ def test_ctrl_c_just_after_the_kernel_leaves_all_or_nothing(stream, monkeypatch,
         return answer
 
     with monkeypatch.context() as patch:
-        patch.setattr(state, kernel, interrupted)
+        patch.setattr(owner, kernel, interrupted)
         with pytest.raises(KeyboardInterrupt):
             model.learn_one(new[0], y[0]) if rows == 1 else model.partial_fit(new, y[:rows])
     if learned:

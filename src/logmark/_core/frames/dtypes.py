@@ -1,5 +1,6 @@
 """What the dtype of a NumPy array, a pandas series or a Polars series says about its values."""
 
+import sys
 from decimal import Decimal
 from typing import Any
 
@@ -33,6 +34,11 @@ def is_polars(values: Any) -> bool:
 def is_number_matrix(data: Any) -> bool:
     """Whether it is a plain 2-D array of numbers, which needs no reading column by column."""
     return type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "iuf"
+
+
+def is_sparse(data: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices, without importing them."""
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
 
 
 def dtype_kind(dtype: Any) -> ColumnKind | None:

@@ -63,6 +63,11 @@ def kernel(
     return decorate if function is None else decorate(function)
 
 
+def entry_point(function: Any, *example: Any) -> Any:
+    """A kernel's code for arguments of the example's types, without the look at their types in each call."""
+    return function if numba.config.DISABLE_JIT else function.compile(tuple(map(numba.typeof, example)))
+
+
 def subroutine(function: Function) -> Function:
     """A function that allocates nothing and is inlined into kernels. From Python it runs uncompiled."""
     return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))

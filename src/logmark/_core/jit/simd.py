@@ -67,6 +67,11 @@ def fill(value: float, n: tuple[int, ...] = _EIGHT) -> Any:
     return _vector([value] * len(n))
 
 
+@_operation(VectorEmitter.pack)
+def pack(lanes: tuple[float, ...]) -> Any:
+    return _vector(lanes)
+
+
 @_operation(lambda code, array, row, column, *n: code.broadcast(code.load(code.cell(array, row, column))))
 def broadcast(array: Array, row: int, column: int, n: tuple[int, ...] = _EIGHT) -> Any:
     """One cell in every lane."""
@@ -125,9 +130,9 @@ def maximum(a: Any, b: Any) -> Any:
     return where_greater(a, b, a, b)[()]
 
 
-@_operation(lambda code, a, b: code.where_greater(b, a, a, b))
+@_operation(lambda code, a, b: code.where_greater(b, a, a, b), lambda a, b: a)
 def minimum(a: Any, b: Any) -> Any:
-    return where_greater(b, a, a, b)
+    return where_greater(b, a, a, b)[()]
 
 
 @_operation(VectorEmitter.where_greater)

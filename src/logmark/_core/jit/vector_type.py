@@ -64,6 +64,12 @@ class VectorEmitter(Emitter):
         empty = ir.VectorType(value.type, self.count)(ir.Undefined)
         return self.shuffle(self.insert_element(empty, value, INT32(0)), [0] * self.count)
 
+    def pack(self, lanes: Any) -> Any:
+        vector = self.floats(ir.Undefined)
+        for lane in range(self.count):
+            vector = self.insert_element(vector, self.extract_value(lanes, lane), INT32(lane))
+        return vector
+
     def cell(self, array: Any, row: Any, column: Any) -> Any:
         self.check_index(array, 0, row)
         self.check_index(array, 1, column)

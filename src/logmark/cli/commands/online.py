@@ -94,9 +94,9 @@ def learn(
     """
     import polars as pl
 
+    from logmark import online
     from logmark._core.export import writing
     from logmark._core.persistence.archive import save
-    from logmark.online import DriftMonitor
 
     check_outputs([table], out, weights, other=model)
     first_batch, batches = _opened(table, reading)
@@ -119,7 +119,7 @@ def learn(
     task = task_for(learner, declared(classes, first_batch[target]))
     if weights and not hasattr(learner, "weights"):
         raise InputError("--weights does not apply to an adaptive model, which has five sets of them.")
-    monitor = DriftMonitor() if drift else None
+    monitor = online.DriftMonitor() if drift else None
     names = features_for(learner, first_batch, target, columns, ignore)
     levels = levels_of(learner, target)
     recent, rows, skipped = pl.DataFrame(), 0, 0

@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from logmark._core.errors import InputError, listing
+from logmark._core.estimator_bases import BaseEstimator, NotFittedError
 from logmark._core.progress import Progress
 from logmark._core.validation import check_choice, check_int
 from logmark.hmm.data.column_stats import ColumnStats

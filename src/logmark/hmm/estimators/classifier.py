@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax
+import scipy  # its submodules load on first use
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from logmark._core.arrays import Array
@@ -115,7 +115,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"Sequence {best.argmin()} is impossible in every class. Fit with a prior, such as "
                 "emissionprob_prior=1.1, so that what a class has not shown stays possible."
             )
-        return np.asarray(log_softmax(joint, axis=1))
+        return np.asarray(scipy.special.log_softmax(joint, axis=1))
 
     def log_likelihoods(self, X: Any, lengths: Any = None) -> Array:
         """Of each sequence under each class's model: (sequences, classes)."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaln, digamma, zeta
+import scipy  # its submodules load on first use
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
@@ -50,7 +50,7 @@ class NegativeBinomial(Univariate, CountFamily):
     def log_likelihoods(self, X: Array) -> Array:
         (x, places), means, sizes = _distinct(X), self.means, self.sizes
         table = np.zeros((len(x) + 1, len(means)))
-        ways = -betaln(sizes, x + 1) - np.log(sizes + x)
+        ways = -scipy.special.betaln(sizes, x + 1) - np.log(sizes + x)
         table[:-1] = (ways - sizes * np.log1p(means / sizes) - x * np.log1p(sizes / means)).T
         return table.take(places, axis=0)
 
@@ -59,8 +59,17 @@ class NegativeBinomial(Univariate, CountFamily):
         (x, places), means, sizes = _distinct(X), self.means, self.sizes
         weights = np.array([np.bincount(places, each, len(x) + 1)[:-1] for each in posteriors.T])
         shortfall = (means - x) / (means + sizes)
-        gradient = sizes * (digamma(x + sizes) - digamma(sizes) - np.log1p(means / sizes) + shortfall)
-        second = zeta(2, x + sizes) - zeta(2, sizes) + (means / sizes - shortfall) / (means + sizes)
+        gradient = sizes * (
+            scipy.special.digamma(x + sizes)
+            - scipy.special.digamma(sizes)
+            - np.log1p(means / sizes)
+            + shortfall
+        )
+        second = (
+            scipy.special.zeta(2, x + sizes)
+            - scipy.special.zeta(2, sizes)
+            + (means / sizes - shortfall) / (means + sizes)
+        )
         terms = 1, x, x**2, gradient, -gradient - sizes**2 * second
         return [(weights * term).sum(axis=1, keepdims=True) for term in terms]
 

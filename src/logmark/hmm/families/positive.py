@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import digamma, gammaln, zeta
+import scipy  # its submodules load on first use
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
@@ -45,7 +45,11 @@ class Gamma(_Positive, ExponentialFamily):
         return x, np.log(x)
 
     def _natural(self) -> Sequence[Array]:
-        return -gammaln(self.shapes) - self.shapes * np.log(self.scales), -1 / self.scales, self.shapes - 1
+        return (
+            -scipy.special.gammaln(self.shapes) - self.shapes * np.log(self.scales),
+            -1 / self.scales,
+            self.shapes - 1,
+        )
 
     def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         """The shape solves log(shape) - digamma(shape) = gap, by Minka's Newton steps on its inverse."""
@@ -54,8 +58,8 @@ class Gamma(_Positive, ExponentialFamily):
         gap = np.maximum(np.log(means) - ratio(log_total, steps, above=NEGLIGIBLE), 0.5 / MOST_SHAPE)
         shapes = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
         for _ in range(3):
-            error = np.log(shapes) - digamma(shapes) - gap
-            shapes = 1 / (1 / shapes + error / (shapes - shapes**2 * zeta(2, shapes)))
+            error = np.log(shapes) - scipy.special.digamma(shapes) - gap
+            shapes = 1 / (1 / shapes + error / (shapes - shapes**2 * scipy.special.zeta(2, shapes)))
         shapes = np.where(
             steps > NEGLIGIBLE, np.minimum(shapes, means**2 / settings.floor_at(means)), self.shapes
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaln, digamma, zeta
+import scipy  # its submodules load on first use
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
@@ -41,7 +41,7 @@ class StudentT(Univariate):
     def log_likelihoods(self, X: Array) -> Array:
         widths = self.scales * np.sqrt(self.degrees)
         logs = np.log1p(((X.T - self.locations) / widths) ** 2)
-        logs = -(self.degrees + 1) / 2 * logs - (np.log(widths) + betaln(0.5, self.degrees / 2))
+        logs = -(self.degrees + 1) / 2 * logs - (np.log(widths) + scipy.special.betaln(0.5, self.degrees / 2))
         logs[:, np.isnan(X[:, 0])] = 0
         return np.asarray(logs.T)
 
@@ -60,8 +60,10 @@ class StudentT(Univariate):
             return np.asarray(np.einsum(",".join(["ij"] * len(factors)) + "->i", *factors)[:, None])
 
         steps, far, mixed = total(weights), total(weights, farness), total(reweighted, farness)
-        first = degrees / 2 * (digamma((degrees + 1) / 2) - digamma(degrees / 2))
-        second = degrees**2 / 4 * (zeta(2, (degrees + 1) / 2) - zeta(2, degrees / 2))
+        first = degrees / 2 * (scipy.special.digamma((degrees + 1) / 2) - scipy.special.digamma(degrees / 2))
+        second = (
+            degrees**2 / 4 * (scipy.special.zeta(2, (degrees + 1) / 2) - scipy.special.zeta(2, degrees / 2))
+        )
         tails = degrees / 2 * total(weights, np.log1p(squares))
         gradient = steps * (first - 0.5) - tails + (degrees + 1) / 2 * far
         curvature = tails - steps * (first + second) - degrees * far + (degrees + 1) / 2 * mixed

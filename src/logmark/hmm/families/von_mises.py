@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import i0e, i1e
+import scipy  # its submodules load on first use
 
 from logmark._core.arrays import Array, ratio
 from logmark.hmm.data.column_stats import ColumnStats
@@ -18,7 +18,7 @@ LEAST_RESULTANT, MOST_RESULTANT = 1e-9, 1 - 1e-7
 
 def _resultant(concentrations: Array) -> Array:
     """The length of the mean of the angles as unit vectors."""
-    return np.asarray(i1e(concentrations) / i0e(concentrations))
+    return np.asarray(scipy.special.i1e(concentrations) / scipy.special.i0e(concentrations))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,11 @@ class VonMises(ExponentialFamily):
 
     def _natural(self) -> Sequence[Array]:
         kappa = self.concentrations
-        return -kappa - np.log(2 * np.pi * i0e(kappa)), kappa * np.cos(self.means), kappa * np.sin(self.means)
+        return (
+            -kappa - np.log(2 * np.pi * scipy.special.i0e(kappa)),
+            kappa * np.cos(self.means),
+            kappa * np.sin(self.means),
+        )
 
     def updated(self, statistics: Sequence[Any], settings: MStepSettings) -> Self:
         """The concentration matches the resultant, by Newton steps from Banerjee's approximation."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from logmark._core.errors import InputError, LogmarkWarning, warn
+from logmark._core.estimator_bases import clone
 from logmark._core.validation import check_choice, check_int
 from logmark.hmm.data.encoding import ObservationEncoding
 from logmark.hmm.data.inputs import gather

@@ -7,6 +7,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import LimitError
+from logmark._core.jit.simd import aligned
 from logmark.online.features.hashing import column_seed
 from logmark.online.features.quantile_sketch import (
     COUNT,
@@ -36,7 +37,7 @@ class ColumnRegistry:
         # How a categorical column spells false and true, if its first value was one of them.
         self.booleans: dict[str, tuple[str, str]] = {}
         self.columns = np.zeros(32, at.COLUMN)
-        self.sketches = np.zeros((2, SKETCH_SIZE))
+        self.sketches = aligned(2, SKETCH_SIZE)
         self.sketched = 0
 
     def kind(self, name: str) -> int | None:
@@ -60,7 +61,8 @@ class ColumnRegistry:
         if kind == at.NUMERIC:
             self.sketched += 1
             if self.sketched == len(self.sketches):
-                self.sketches = _doubled(self.sketches)
+                old, self.sketches = self.sketches, aligned(2 * self.sketched, SKETCH_SIZE)
+                self.sketches[: len(old)] = old
             self.sketches[self.sketched, PIVOTS:] = np.inf
         self.columns["seed"][place] = seed = column_seed(name)
         self.known[name] = (seed, kind, place, self.sketched if kind == at.NUMERIC else 0)

@@ -65,6 +65,16 @@ def expand(
 
 
 @subroutine
+def refill(cells: Array, row: int, terms: Any) -> bool:
+    """Put a row of raw numbers into the terms of another, one for each cell. False if a cell makes none."""
+    full: Any = True
+    for cell in range(len(cells)):
+        row_of(terms, cell).x = x = np.int64(row_of(cells, cell)[row]).view(np.float64)
+        full &= (abs(x) > 0.0) & (abs(x) <= LARGEST)
+    return bool(full)
+
+
+@subroutine
 def add_indicators(layout: Any, columns: Any, indicators: int, terms: Any, count: int) -> int:
     """Add the missing indicator of each column that has one and that the row lacks."""
     for i in range(indicators):  # `slot` is not in use yet, and serves as a checklist
@@ -103,7 +113,7 @@ def add_crosses(crosses: Array, terms: Any, count: int) -> int:
 def update_columns(
     cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, counters: Any
 ) -> None:
-    """Add a row that has been learned to its columns' statistics."""
+    """Add the row that is being learned to its columns' statistics."""
     for cell in range(first, last):
         column, bits = row_of(layout, cell), row_of(cells, cell)[row]
         if column.kind == at.NUMERIC and not math.isnan(_number(bits)):
@@ -113,6 +123,6 @@ def update_columns(
         known = row_of(columns, column.place)
         if not known.indicator:
             known.rows_present += 1
-            if known.rows_present >= max(ROWS_FOR_INDICATOR, 0.5 * counters.rows):
+            if known.rows_present >= max(ROWS_FOR_INDICATOR, 0.5 * (counters.rows + 1)):
                 row_of(columns, counters.indicators).with_indicator = column.place
                 known.indicator = counters.indicators = counters.indicators + 1

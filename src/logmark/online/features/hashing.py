@@ -23,6 +23,7 @@ from logmark._core.jit.intrinsics import (
 MISSING = 0  # no text has this fingerprint
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONES = np.uint64(0x0101010101010101)
+SIGN_BIT, INFINITY = -(2**63), 0x7FF << 52  # of a float
 POSITIONAL = re.compile(r"x(0|[1-9][0-9]{0,17})")
 
 
@@ -67,10 +68,13 @@ def _holds_byte(word: int, byte: int) -> bool:
 def read_cells(address: int, length: int, numbers: int, separator: int, cells: Array) -> bool:
     """Fill `cells` from 8-byte numbers followed by texts with a separator between them.
 
-    The text 0xFE, which is not UTF-8, means missing. False if there are too many separators.
+    The text 0xFE, which is not UTF-8, means missing. False if there are too many separators, or a number
+    is infinite.
     """
     for cell in range(numbers):
         cells[cell, 0] = word_at(address + 8 * cell)
+        if cells[cell, 0] & ~SIGN_BIT == INFINITY:
+            return False
     start, stop = address + 8 * numbers, address + length
     for cell in range(numbers, len(cells)):
         end = start

@@ -23,7 +23,8 @@ LARGEST = 1e100  # values are clipped here, so that their squares stay finite
 def z_score(sketch: Any, value: float) -> float:
     if sketch[VARIANCE] <= 0.0:
         return 0.0
-    return min(max((value - sketch[MEAN]) / math.sqrt(sketch[VARIANCE]), -5.0), 5.0)
+    z = (value - sketch[MEAN]) / math.sqrt(sketch[VARIANCE])
+    return simd.minimum(simd.maximum(z, -5.0), 5.0)  # type: ignore[no-any-return]
 
 
 @subroutine
@@ -34,6 +35,13 @@ def _count_below(sketches: Array, sketch: int, value: float) -> int:
 
 
 @subroutine
+def _next_float(value: float) -> float:
+    """`np.nextafter` toward infinity, without a call."""
+    bits = np.float64(value + 0.0).view(np.int64)  # the sum has no negative zero
+    return np.int64(bits + (1 if bits >= 0 else -1)).view(np.float64)
+
+
+@subroutine
 def rank(sketches: Array, sketch: int, value: float) -> float:
     """The share of a sketch's sample below the value; ties count half. Its unused end holds infinity."""
     size = min(int(row_of(sketches, sketch)[COUNT]), SAMPLE_SIZE)
@@ -41,8 +49,8 @@ def rank(sketches: Array, sketch: int, value: float) -> float:
         return 0.5
     upto = below = _count_below(sketches, sketch, value)
     if below < size and row_of(sketches, sketch)[SAMPLE + below] == value:
-        upto = _count_below(sketches, sketch, np.nextafter(value, np.inf))
-    return (below + upto) / (2 * size)
+        upto = _count_below(sketches, sketch, _next_float(value))
+    return (below + upto) * (0.5 / SAMPLE_SIZE) if size == SAMPLE_SIZE else (below + upto) / (2 * size)
 
 
 @subroutine

@@ -64,6 +64,7 @@ class RowReader:
         self.provisional_plans: dict[
             tuple[Any, ...], DictPlan
         ] = {}  # by those and what the unknown ones hold
+        self.usual_plan: DictPlan | None = None  # that of `plans` which was last asked for
 
     def kind(self, name: str, cell: Any, learning: bool) -> int | None:
         """A column's kind, given its first cell. None for the time, and for a new column that is empty."""
@@ -88,6 +89,7 @@ class RowReader:
     def plan(self, row: Mapping[Any, Any], learning: bool) -> "DictPlan":
         keys = tuple(row if type(row) is dict else checked_row(row))
         if plan := self.plans.get(keys):
+            self.usual_plan = plan
             return plan
         known = self.registry.known
         case = (keys, learning, len(known), *[is_numeric(row[key]) for key in keys if key not in known])
@@ -158,7 +160,7 @@ class DictPlan:
 
     def __init__(self, columns: list[tuple[int, str]], keys: list[Any], registry: ColumnRegistry) -> None:
         self.names, self.keys, self.layout = [name for _, name in columns], keys, registry.layout(columns)
-        self.count = sum(kind != at.TEXT for kind, _ in columns)
+        self.width, self.count = len(keys), sum(kind != at.TEXT for kind, _ in columns)
         self.numbers, self.texts = _getter(keys[: self.count]), _getter(keys[self.count :])
         pairs = [registry.booleans.get(name) for name in self.names[self.count :]]
         self.spellings = [boolean_spellings(pair) if pair else {} for pair in pairs]
@@ -168,6 +170,18 @@ class DictPlan:
         self._packing = np.array([*descriptor(self.layout)[:2], self.count], np.int64)
         self.address = descriptor(self._packing)[0]  # of its PACKING
         self.pack = struct.Struct(f"{self.count}d").pack
+
+    def quickly_packed(self, row: Mapping[Any, Any], fits: bool = False) -> bytes | None:
+        """The row for `read_cells`, if its cells are plain and it has just these keys, or `fits`."""
+        if not (fits or (type(row) is dict and len(row) == self.width)):
+            return None
+        try:
+            if self.count == self.width:
+                return self.pack(*self.numbers(row))
+            texts = "\0".join(self.texts(row)).encode()
+            return self.pack(*self.numbers(row)) + texts if self.count else texts
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
+            return None
 
     def packed_numbers(self, row: Mapping[Any, Any], number: int = 0) -> bytes:
         values = self.numbers(row)
@@ -224,7 +238,10 @@ class DictRows:
 class ColumnRows:
     """Rows given as the columns of a frame or an array."""
 
-    def __init__(self, columns: list[Column], reader: RowReader, learning: bool) -> None:
+    def __init__(
+        self, columns: list[Column], reader: RowReader, learning: bool, checked: bool = False
+    ) -> None:
+        """`checked` says that all are arrays of numbers, with no infinity."""
         by_name = {column.name: column for column in columns}
         known, time = reader.registry.known, reader.settings.time
         firsts = {name: first_cell(by_name[name]) for name in by_name if name not in known and name != time}
@@ -239,6 +256,8 @@ class ColumnRows:
         self.data = [
             HashedColumn(by_name[n], reader.registry.booleans.get(n))
             if kind == at.TEXT
+            else by_name[n].values
+            if checked
             else numbers_of(by_name[n])
             for kind, n in ordered
         ]
@@ -246,11 +265,12 @@ class ColumnRows:
 
     def block(self, start: int, stop: int) -> Block:
         cells = np.empty((len(self.data), stop - start), np.int64)
-        for data, out in zip(self.data, cells, strict=True):
+        numbers = cells.view(np.float64)
+        for cell, data in enumerate(self.data):
             if isinstance(data, HashedColumn):
-                data.fingerprints(start, stop, out)
+                data.fingerprints(start, stop, cells[cell])
             else:
-                out.view(np.float64)[:] = data[start:stop]
+                numbers[cell] = data[start:stop]
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
             order = cells.astype(np.min_scalar_type(len(self.data))).argsort(kind="stable")

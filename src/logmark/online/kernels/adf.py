@@ -9,7 +9,7 @@ the Gaussian with the posterior's moments is
     mu_i     <- mu_i + x_i sigma2_i * gradient              gradient  = y v(t) / sqrt(S)
     sigma2_i <- sigma2_i (1 - x_i^2 sigma2_i * curvature)   curvature = w(t) / S
 
-Where a formula takes `Any`, it takes floats for one model or SIMD vectors for several members.
+Where a formula takes `Any`, it takes floats for one model or SIMD vectors for several members or weights.
 """
 
 import math
@@ -17,47 +17,21 @@ from typing import Any
 
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
+from logmark.online.kernels.normal import corrections
 
 MOST_STEPS = 32
 
 
 @subroutine
-def normal_cdf(t: float) -> float:
-    return 0.5 * math.erfc(-t * math.sqrt(0.5))
-
-
-@subroutine
-def normal_quantile(p: float) -> float:
-    """The inverse of `normal_cdf`, to within 4.5e-4 (Abramowitz and Stegun, 26.2.23)."""
-    t = math.sqrt(-2.0 * math.log(max(min(p, 1.0 - p), 1e-300)))
-    t -= (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
-    return -t if p < 0.5 else t
-
-
-@subroutine
-def corrections(t: float, cdf: float) -> tuple[float, float]:
-    """v(t) = pdf(t) / cdf(t), the inverse Mills ratio, and w(t) = v (v + t)."""
-    if t < -6.0:  # v + t cancels and the cdf underflows, so take v + t from its continued fraction
-        rest = 0.0
-        for k in range(24, 0, -1):
-            rest = k / (rest - t)
-        return rest - t, (rest - t) * rest
-    v = math.exp(-0.5 * t * t) / (math.sqrt(2.0 * math.pi) * cdf)
-    return v, v * (v + t)
-
-
-@subroutine
-def factors(
-    y: float, mu: float, sigma2: float, beta2: float, likelihood: float, weight: float
-) -> tuple[float, float]:
-    """The gradient and curvature for a row whose score is N(mu, sigma2). `likelihood` is P(y).
+def factors(y: float, mu: float, sigma2: float, beta2: float, weight: float) -> tuple[float, float]:
+    """The gradient and curvature for a row whose score is N(mu, sigma2).
 
     A row of another weight than 1 updates its score once for each unit of weight, and a fraction raises the
     label's Gaussian factor to that power, as in power EP. The steps are then summed into one.
     """
     if weight == 1.0:
-        scale = 1.0 / math.sqrt(beta2 + sigma2)
-        v, w = corrections(y * mu * scale, likelihood)
+        scale = math.sqrt(beta2 + sigma2) * (1.0 / (beta2 + sigma2))  # neither waits for the other
+        v, w = corrections(y * mu * scale)
         return y * (v * scale), w * scale * scale
     steps = math.ceil(min(weight, MOST_STEPS))
     power = weight / steps
@@ -65,7 +39,7 @@ def factors(
     for _ in range(steps):
         S = beta2 + sigma2 * left
         t = (y * mu + sigma2 * gradient) / math.sqrt(S)
-        v, w = corrections(t, normal_cdf(t))
+        v, w = corrections(t)
         scale = power / (S + (power - 1.0) * sigma2 * left * w)
         gradient += left * scale * v * math.sqrt(S)
         curvature += left * left * scale * w
@@ -74,7 +48,7 @@ def factors(
 
 
 @subroutine
-def posterior(mu: Any, sigma2: Any, x: float, gradient: Any, curvature: Any) -> tuple[Any, Any]:
+def posterior(mu: Any, sigma2: Any, x: Any, gradient: Any, curvature: Any) -> tuple[Any, Any]:
     """One weight's new belief. The floors only catch rounding, when one weight is all of S."""
     covariance = x * sigma2  # of the weight and the score
     left = simd.maximum(1.0 - x * covariance * curvature, 1e-15)

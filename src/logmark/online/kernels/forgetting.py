@@ -6,8 +6,8 @@ from typing import Any
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import floats_at, row_of
-from logmark.online.kernels.adf import normal_quantile
 from logmark.online.kernels.hash_table import record_address
+from logmark.online.kernels.normal import normal_quantile
 from logmark.online.kernels.record_types import BELIEFS, LAST_USED, PRIOR_MU, PRIOR_SHARE, PRIOR_VARIANCE
 
 RECENT_ROWS = 1000
@@ -68,7 +68,8 @@ def catch_up(
     for i in range(count):
         old, copy = floats_at(terms[i].address), row_of(scratch, i)
         terms[i].address, epsilon = record_address(scratch, i), decayed_share(clock - old[LAST_USED], rate)
-        copy[PRIOR_MU], copy[PRIOR_SHARE] = old[PRIOR_MU], old[PRIOR_SHARE]
+        for field in range(BELIEFS):
+            copy[field] = old[field]
         prior_sigma2 = old[PRIOR_SHARE] * hyperparameters[PRIOR_VARIANCE, 0]
         for mean in range(BELIEFS, BELIEFS + lanes):
             mu, sigma2 = old[mean], old[mean + lanes]

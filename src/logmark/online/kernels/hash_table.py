@@ -80,6 +80,7 @@ def start_from_priors(
             continue
         term.address = record_address(scratch, i)
         record[at.PRIOR_MU], record[at.PRIOR_SHARE], record[at.LAST_USED] = 0.0, share, np.inf
+        record[at.WEIGHTED_X] = 0.0
         if self_scaling:
             record[at.PRIOR_SHARE] /= _square(term.x)
         for key in (term.column_seed, term.key):

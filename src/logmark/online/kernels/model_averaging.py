@@ -13,7 +13,7 @@ from typing import Any
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import subroutine
-from logmark.online.kernels.adf import normal_cdf
+from logmark.online.kernels.normal import normal_cdf
 from logmark.online.kernels.record_types import N_MEMBERS, SIGMA2, SNAPSHOT_MU
 
 MIXTURE = N_MEMBERS

@@ -61,16 +61,17 @@ ORIGIN = np.dtype([("key", "i8"), ("cell", "i8"), ("row", "i4"), ("basis", "i4")
 
 # A weight's record is a row of floats that starts with this header. Its prior variance is `prior_share`
 # of a member's PRIOR_VARIANCE. The beliefs follow as [moment, lane]; only a mixture has a SNAPSHOT_MU.
-HEADER = _struct(floats="prior_mu prior_share last_used")
-PRIOR_MU, PRIOR_SHARE, LAST_USED, BELIEFS = range(4)
+# `weighted_x` over the model's `total_curvature` is the mean of its values, for `centring`.
+HEADER = _struct(floats="prior_mu prior_share last_used weighted_x")
+PRIOR_MU, PRIOR_SHARE, LAST_USED, WEIGHTED_X, BELIEFS = range(5)
 MU, SIGMA2, SNAPSHOT_MU = range(3)
 
 # A prior that the user gave; a share of 0 leaves the default.
 PRIOR = _struct(floats="mu share")
 
 # Each member has one. It keeps the mean of its labels too: over all rows, whose weights add up to
-# `label_weight`, and over the recent ones.
-BIAS_BELIEF = _struct(floats="mu sigma2 snapshot_mu label_mean label_weight recent_mean")
+# `label_weight`, and over the recent ones. `centring` explains its `excess`.
+BIAS_BELIEF = _struct(floats="mu sigma2 snapshot_mu label_mean label_weight recent_mean excess")
 
 # A regression's `errors` are [horizon, field]: those of predictions for rows far ahead, and for the next row.
 # The fields are their mean size and the weight behind it, and a histogram with its total count.
@@ -84,11 +85,11 @@ SERIAL = _struct(floats="trend trend_square recent recent_size recent_square squ
 # `hyperparameters` is [setting, member].
 PRIOR_VARIANCE, EPSILON, BIAS_WALK = range(3)
 # `score` is [quantity, member]: the three moments of a row's score, the probability of the less likely
-# label, the two factors of the update, and the share that the row's weights forget.
-TAIL, GRADIENT, CURVATURE, FORGOTTEN, SCORE_QUANTITIES = range(3, 8)
+# label, the two factors of the update, the share that the row's weights forget, and two terms of `centring`.
+TAIL, GRADIENT, CURVATURE, FORGOTTEN, RARITY, OVERLAP, SCORE_QUANTITIES = range(3, 10)
 
 # `prior_score` is the running mean of what the weights' prior means add to a row's score.
-COUNTERS = _struct("weights rows cells indicators", "clock prior_score")
+COUNTERS = _struct("weights rows cells indicators", "clock prior_score total_curvature")
 # The base rate counts as `base_weight` labels whose mean is `base_mean`. The last of each kind belongs to one
 # call: the member to trace, and the probability on each side of a regression's interval.
 OPTIONS = _struct(

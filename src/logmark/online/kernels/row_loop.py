@@ -8,10 +8,10 @@ from logmark._core.arrays import Array
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_alive, row_of, struct_at
-from logmark.online.features.expansion import add_crosses, add_indicators, expand, update_columns
+from logmark.online.features.expansion import add_crosses, add_indicators, expand, refill, update_columns
 from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
-from logmark.online.kernels import forgetting, one_vs_rest, serial_errors, update
+from logmark.online.kernels import centring, forgetting, one_vs_rest, serial_errors, update
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import record_types as at
@@ -98,24 +98,33 @@ def run(
         score[at.GRADIENT, lane] = score[at.CURVATURE, lane] = score[at.FORGOTTEN, lane] = 0.0
 
     room, rate, traced = min(len(records), len(index) // 2, options.max_weights), options.decay_rate, 0
+    has_text = len(layout) > 0 and layout[-1].kind == at.TEXT  # a dense row's comes last
+    # Dense rows of raw numbers all have the same weights, which then need finding only once.
+    all_raw = len(starts) == 0 and len(layout) > 0 and layout[0].kind == layout[-1].kind == at.RAW
+    all_raw = all_raw and not (len(crosses) or counters.indicators or rate > 0.0)
+    located, plain, indicated, count, width, new = False, 0, 0, 0, 0, 0
     for step in range(len(schedule)):
         row = schedule[step] >> 2
         example = row_of(examples, row)
         first, last, dense_row = (starts[row], starts[row + 1], 0) if len(starts) else (0, len(layout), row)
-        if dense_row + table.AHEAD < cells.shape[1]:
+        if has_text and dense_row + table.AHEAD < cells.shape[1]:
             table.prefetch_dense(index, records, cells, layout, dense_row)
         elif len(starts) and last + 4 * table.AHEAD < len(layout):
             table.prefetch_ragged(index, records, layout, first, last)
 
         # The row's terms, and their weights as of now.
-        plain, present, indicated = expand(cells, layout, first, last, dense_row, columns, sketches, terms)
-        count = plain
-        if indicated < counters.indicators:
-            count = add_indicators(layout, columns, counters.indicators, terms, count)
-        if len(crosses):
-            count = add_crosses(crosses, terms, count)
-        width = present + count - plain
-        new = table.locate(index, records, terms, count)
+        if not (located and refill(cells, row, terms)):
+            plain, present, indicated = expand(
+                cells, layout, first, last, dense_row, columns, sketches, terms
+            )
+            count = plain
+            if indicated < counters.indicators:
+                count = add_indicators(layout, columns, counters.indicators, terms, count)
+            if len(crosses):
+                count = add_crosses(crosses, terms, count)
+            width = present + count - plain
+            new = table.locate(index, records, terms, count)
+            located = all_raw and count == len(layout) and not new
         if new:
             share, scaling = _share(width, counters), options.self_scaling > 0
             table.start_from_priors(
@@ -140,7 +149,7 @@ def run(
             if counters.rows == 0:
                 update.start_bias(current_bias[member], score[at.SIGMA2, member], options)
             update.add_bias(score, member, current_bias[member])
-            if regression is None:
+            if regression is None and (mixture is not None or schedule[step] & at.PREDICT):
                 update.set_tail(score, member, options.beta2)
         if mixture is not None:
             averaging.posterior_shares(prompt, shares)
@@ -173,27 +182,40 @@ def run(
             return step, count
 
         # Its label.
-        pace, walk = 1.0, 0.0
+        pace, walk, rarity, rare_curvature, centred = 1.0, 0.0, 0.0, 0.0, False
         for member in range(members):
             y = example.y if classes is None else one_vs_rest.sign(example.y, member)
+            if mixture is None or member == 0:  # a mixture's members share their labels
+                forgetting.count_label(bias[member], y, example.weight)
             if regression is None:
-                probabilities[member] = likelihood = update.likelihood(score, member, y)
-                mu, sigma2 = score[at.MU, member], score[at.SIGMA2, member]
-                gradient, curvature = factors(y, mu, sigma2, options.beta2, likelihood, example.weight)
+                mu, sigma2 = score[at.MU, member] + bias[member].excess, score[at.SIGMA2, member]
+                gradient, curvature = factors(y, mu, sigma2, options.beta2, example.weight)
                 score[at.GRADIENT, member], score[at.CURVATURE, member] = gradient, curvature
-                if mixture is None or member == 0:  # a mixture's members share their labels
+                if mixture is None or member == 0:
                     pace = forgetting.pace(bias[member], y, counters.rows)
+                    rarity = centring.rarity(bias[member], pace)
                 walk = pace * hyperparameters[at.BIAS_WALK, member]
+                score[at.RARITY, member] = rarity
+                rare_curvature += rarity * curvature
+                centred |= rarity > 0.0 or bias[member].excess != 0.0
             if regression is not None:
                 walk = gaussian.observe(
                     errors, serial, example, score, current_bias[0], counters.rows, correction
                 )
                 walk = walk if drifts else 0.0
             score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
-            if mixture is None:  # a mixture has no clock, and so no use for these
-                forgetting.count_label(bias[member], y, example.weight)
             update.update_bias(score, member, bias[member], current_bias[member], options, walk)
+        if indicated < plain and not all_raw:  # here, it runs while the factors are still being worked out
+            update_columns(cells, layout, first, last, dense_row, columns, sketches, counters)
+        if regression is None and centred:
+            counters.total_curvature += rare_curvature
+            _sum_overlaps(terms, count, rare_curvature, score, mixture, classes)
+            for member in range(members):
+                sigma2 = current_bias[member].sigma2
+                centring.take_back(score, member, bias[member], sigma2, counters.total_curvature)
         if mixture is not None:
+            for member in range(members):
+                probabilities[member] = update.likelihood(score, member, example.y)
             averaging.average(shares, probabilities)
             averaging.add_log_likelihoods(prompt, probabilities, example.weight, pace)
             snapshot, zero = averaging.last_snapshot(counters.rows), simd.fill(0.0, _MEMBERS)
@@ -208,8 +230,6 @@ def run(
             forgetting.count_prior_score(terms, count, counters)
         if new or rate > 0.0:
             counters.weights = table.store(index, records, origins, counters.weights, room, terms, count, row)
-        if indicated < plain:
-            update_columns(cells, layout, first, last, dense_row, columns, sketches, counters)
     keep_alive(work)
     return len(schedule), traced
 
@@ -231,6 +251,19 @@ def _sum_terms(terms: Any, count: int, score: Array, mixture: bool | None, class
 
 
 @subroutine
+def _sum_overlaps(
+    terms: Any, count: int, curvature: float, score: Array, mixture: bool | None, classes: bool | None
+) -> None:
+    if mixture is not None:
+        centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, _MEMBERS), 1)
+    elif classes is not None:
+        vectors = score.shape[1] // at.CLASS_LANES
+        centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, _CLASSES), vectors)
+    else:
+        centring.sum_overlaps(terms, count, curvature, score, 0.0, 1)
+
+
+@subroutine
 def _update_weights(
     terms: Any,
     count: int,
@@ -246,7 +279,7 @@ def _update_weights(
         vectors = score.shape[1] // at.CLASS_LANES
         update.update_weights(terms, count, score, settings, now, simd.fill(0.0, _CLASSES), vectors)
     else:
-        update.update_weights(terms, count, score, settings, now, 0.0, 1)
+        update.update_single_weights(terms, count, score, settings, now)
 
 
 @subroutine

@@ -1,8 +1,10 @@
 """The row loop on one packed row. Passing arrays would cost more than the row's arithmetic."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit.decorators import entry_point, kernel
 from logmark._core.jit.intrinsics import address_of, array_at, keep_alive, struct_at
 from logmark.online.features.hashing import read_cells
 from logmark.online.kernels import record_types as at
@@ -51,3 +53,8 @@ def run_row(
     answer: float = counters.weights if weight else example.probability if regression is None else example.mu
     keep_alive(work)
     return answer
+
+
+def row_kernel(mixture: bool | None, classes: bool | None, regression: bool | None) -> Callable[..., float]:
+    """`run_row` for one kind of model."""
+    return entry_point(run_row, 0, 0, b"", 0, 0.0, 0.0, 0.0, mixture, classes, regression)  # type: ignore[no-any-return]

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any
 
-from scipy.sparse import issparse
+import numpy as np
 
 from logmark._core.errors import InputError, LimitError, listing, unknown, warn
 from logmark._core.frames.columns import Column, as_table
+from logmark._core.frames.dtypes import is_number_matrix, is_sparse
 from logmark.online.features.cells import is_row
 from logmark.online.features.readers import ColumnRows, DictRows, RowSource, SparseRows
 from logmark.online.linear.kernel_settings import LinearSettings
@@ -25,7 +26,7 @@ def read_rows(model: Any, X: Any, state: LinearState, learning: bool) -> tuple[R
         if inputs is None and learning:
             _check_mentions(state.settings, names, complete=False)
         return DictRows(X, state.reader, learning), inputs or names
-    if issparse(X) and X.ndim == 2:
+    if is_sparse(X) and X.ndim == 2:
         _check_shape(model, *X.shape)
         if state.reader.takes_sparse() and not isinstance(inputs, list):
             return SparseRows(X), X.shape[1]
@@ -49,11 +50,15 @@ def read_rows(model: Any, X: Any, state: LinearState, learning: bool) -> tuple[R
     _check_shape(model, len(table), len(columns))
     if inputs is None and learning:
         _check_mentions(state.settings, names)
-    names = (
-        model.feature_names_in_.tolist() if isinstance(inputs, list) else [f"x{i}" for i in range(len(names))]
-    )
-    columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
-    return ColumnRows(columns, state.reader, learning), len(names) if inputs is None else inputs
+    if table.named or isinstance(inputs, list):
+        names = (
+            model.feature_names_in_.tolist()
+            if isinstance(inputs, list)
+            else [f"x{i}" for i in range(len(names))]
+        )
+        columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
+    checked = is_number_matrix(X) and not np.isinf(X).any()
+    return ColumnRows(columns, state.reader, learning, checked), len(names) if inputs is None else inputs
 
 
 def _check_shape(model: Any, rows: int, width: int, by_name: bool = False) -> None:

@@ -1,9 +1,9 @@
 """A model's weights, and their parts in a prediction, as tables."""
 
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.errors import LimitError
 from logmark._core.validation import check_float
@@ -111,4 +111,4 @@ def _by_column(terms: "pl.DataFrame") -> "pl.DataFrame":
 
 
 def critical_value(level: float) -> float:
-    return float(ndtri(0.5 + check_float("level", level, 0, 1, ends="()") / 2))
+    return -NormalDist().inv_cdf((1 - check_float("level", level, 0, 1, ends="()")) / 2)

@@ -4,10 +4,10 @@ import datetime
 import math
 import re
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
@@ -63,7 +63,7 @@ class LinearSettings:
         self.options = options = np.zeros(1, at.OPTIONS)
         options["beta2"] = check_float("beta", beta, 1e-6, 1e6) ** 2
         options["bias_sigma2"] = check_variance("bias_variance", bias_variance)
-        options["base_quantile"], options["decay_rate"] = ndtri(rate), self.decay_rate
+        options["base_quantile"], options["decay_rate"] = NormalDist().inv_cdf(rate), self.decay_rate
         options["row_horizon"] = horizon_for(1, self.delay)
         options["base_mean"], options["base_weight"] = 2 * rate - 1, 0.5 / min(rate, 1 - rate)
         keys, given = _priors(priors or {}, members[0][at.PRIOR_VARIANCE])

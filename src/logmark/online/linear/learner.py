@@ -6,13 +6,12 @@ import threading
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, ModelFileError
+from logmark._core.estimator_bases import BaseEstimator, NotFittedError
 from logmark._core.estimators import read_weights, unchanged_on_failure
+from logmark._core.frames.dtypes import is_sparse
 from logmark._core.jit.decorators import Function
 from logmark._core.validation import check_float, check_int
 from logmark.online.features.readers import RowSource
@@ -174,7 +173,7 @@ class OnlineLearner(BaseEstimator):  # type: ignore[misc]
     ) -> batches.Answers:
         """Learn all the rows or none. With a `tail`, a regression also answers with intervals."""
         state, fresh = self._prepared()[0], not hasattr(self, "_state")
-        if fresh and issparse(X):
+        if fresh and is_sparse(X):
             state.raw = True
             state.configure(state.settings)
         known, rows, swapped = len(state.registry.names), state.rows_seen, False

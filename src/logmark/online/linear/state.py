@@ -1,11 +1,12 @@
 """All that an online model has learned, and the calls of the kernel on it."""
 
 import math
+import struct
 from collections.abc import Callable, Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.arrays import Array
 from logmark._core.errors import ModelFileError
@@ -17,7 +18,7 @@ from logmark.online.kernels import record_types as at
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS
 from logmark.online.kernels.regression_update import FIELDS, SD_PER_MEAN_ERROR, no_errors
 from logmark.online.kernels.row_loop import run
-from logmark.online.kernels.single_row import NO_ROOM, UNREADABLE, run_row
+from logmark.online.kernels.single_row import NO_ROOM, UNREADABLE, row_kernel
 from logmark.online.linear import batches
 from logmark.online.linear.eviction import WeightBeliefs
 from logmark.online.linear.kernel_settings import LinearSettings
@@ -29,6 +30,7 @@ MOST_CLASS_BELIEFS = 50_000_000  # 800 MB
 SAVED_BIAS = {"bias_means": "mu", "bias_variances": "sigma2", "label_means": "label_mean"}
 SAVED_BIAS |= {"label_weights": "label_weight", "recent_label_means": "recent_mean"}
 SAVED_COUNTERS = "rows", "cells", "clock", "prior_score"
+_ORIGINS = struct.Struct("qqii").iter_unpack  # reads at.ORIGIN, sooner than NumPy does
 
 
 class LinearState:
@@ -71,6 +73,7 @@ class LinearState:
         settings.options["max_weights"], settings.options["self_scaling"] = self.cap, self.raw > settings.raw
         self._hyperparameters = settings.hyperparameters.repeat(lanes // settings.members, axis=1)
         self._variant = self.mixture or None, self.classes or None, regression or None
+        self._run_row: Callable[..., float] | None = None  # compiled only if it is needed
         self.row_answers = np.zeros((int(self.classes), members))
         self.describe_arrays()
 
@@ -161,9 +164,8 @@ class LinearState:
         beliefs_of(records, at.MU)[:, len(self.bias) :] = records[:, at.PRIOR_MU, None]
         beliefs_of(records, at.SIGMA2)[:, len(self.bias) :] = records[:, at.PRIOR_SHARE, None] * variance
         bias["label_weight"], bias["sigma2"] = self.bias["label_weight"][0], options["bias_sigma2"]
-        bias["mu"] = ndtri(1 / (2 + bias["label_weight"])) * np.sqrt(
-            options["beta2"] + variance + bias["sigma2"]
-        )
+        bias["mu"] = NormalDist().inv_cdf(1 / (2 + bias["label_weight"].item()))
+        bias["mu"] *= np.sqrt(options["beta2"] + variance + bias["sigma2"])
         bias["label_mean"] = bias["recent_mean"] = -1
         self.bias = np.concatenate([self.bias, bias])
         self.configure(self.settings)
@@ -172,40 +174,29 @@ class LinearState:
         """Swap the positive and the negative label."""
         beliefs_of(self.weights.records[: len(self.weights)], at.MU)[:, members] *= -1
         beliefs_of(self.weights.records[: len(self.weights)], at.SNAPSHOT_MU)[:] *= -1
-        for field in "mu", "snapshot_mu", "label_mean", "recent_mean":
+        for field in "mu", "snapshot_mu", "label_mean", "recent_mean", "excess":
             self.bias[field][members] *= -1
 
-    def run_one(
-        self, row: Mapping[Any, Any], plan: DictPlan | None = None, y: float = 0.0, weight: float = 0.0
-    ) -> float:
-        """`run_row` on a dict."""
-        plan = (
-            plan or (type(row) is dict and self.reader.plans.get(tuple(row))) or self.reader.plan(row, False)
-        )
-        model, (mixture, classes, regression) = self._address, self._variant
-        numbers = plan.packed_numbers(row) if plan.count else b""
-        time = self.reader.time(row) if self.timed else math.nan
-        texts = plan.texts(row)
-        try:
-            payload = numbers + "\0".join(texts).encode()
-        except (TypeError, UnicodeEncodeError):
-            pass
-        else:
-            answer = run_row(model, plan.address, payload, 0, y, weight, time, mixture, classes, regression)
-            if answer != UNREADABLE:
-                return answer
-        payload = numbers + joined(texts)
-        return run_row(model, plan.address, payload, 0xFF, y, weight, time, mixture, classes, regression)
+    def predict_one(self, row: Mapping[Any, Any]) -> float:
+        plan = self.reader.usual_plan
+        if plan is None or (payload := plan.quickly_packed(row)) is None:
+            plan = self.reader.plan(row, False)
+            payload = plan.quickly_packed(row, True)
+        return self._run_one(row, plan, payload, 0.0, 0.0)
 
     def learn_one(self, row: Mapping[Any, Any], y: float, weight: float) -> None:
-        known, rows = len(self.registry.names), self._rows.item()
-        plan = self.reader.plans.get(tuple(row)) if type(row) is dict else None
+        known, rows, plan = len(self.registry.names), self._rows.item(), self.reader.usual_plan
         try:
-            if plan is None:
+            if plan is None or (payload := plan.quickly_packed(row)) is None:
                 plan = self.reader.plan(row, True)
+                payload = plan.quickly_packed(row, True)
                 if len(self.registry.names) > known:
                     self.describe_arrays()
-            size = self.run_one(row, plan, y, weight) if weight and not self.settings.crosses else NO_ROOM
+            size = (
+                self._run_one(row, plan, payload, y, weight)
+                if weight and not self.settings.crosses
+                else NO_ROOM
+            )
             if size == NO_ROOM:
                 batches.learn(self, DictRows([row], self.reader, True), np.array([y]), np.array([weight]))
             elif size > len(self.weights.levels):
@@ -218,14 +209,30 @@ class LinearState:
                 self.retract(known)
             raise
 
+    def _run_one(
+        self, row: Mapping[Any, Any], plan: DictPlan, payload: bytes | None, y: float, weight: float
+    ) -> float:
+        """`run_row` on a dict, of which `payload` is what `quickly_packed` made."""
+        model, (mixture, classes, regression) = self._address, self._variant
+        run_row = self._run_row = self._run_row or row_kernel(*self._variant)
+        time = self.reader.time(row) if self.timed else math.nan
+        if payload is not None:
+            answer = run_row(model, plan.address, payload, 0, y, weight, time, mixture, classes, regression)
+            if answer != UNREADABLE:
+                return answer
+        payload = (plan.packed_numbers(row) if plan.count else b"") + joined(plan.texts(row))
+        return run_row(model, plan.address, payload, 0xFF, y, weight, time, mixture, classes, regression)
+
     def _name_new_weights(self, row: Mapping[Any, Any], plan: DictPlan, size: int) -> None:
         """`name_terms` for one row, without the cost of arrays."""
-        columns, levels, origins = self.weights.columns, self.weights.levels, self.weights.origins
-        for slot in range(len(levels), size):
-            _key, cell, _row, basis = origins.item(slot)
-            level = plan.level(row, cell) if basis == at.MAIN else None
+        columns, levels, keys = self.weights.columns, self.weights.levels, plan.keys
+        for _key, cell, _row, basis in _ORIGINS(self.weights.origins[len(levels) : size].tobytes()):
+            if basis != at.MAIN or cell < plan.count:
+                level = at.BASIS_NAMES[basis]
+            elif type(level := row[keys[cell]]) is not str or plan.pairs:
+                level = str(plan.level(row, cell))
             columns.append((self.registry.names if basis == at.ABSENT else plan.names)[cell])
-            levels.append(at.BASIS_NAMES[basis] if level is None else level)
+            levels.append(level)
 
     def beliefs(self) -> WeightBeliefs:
         records, clock = self.weights.records[: len(self.weights)], self.counters["clock"].item()
@@ -242,12 +249,17 @@ class LinearState:
             "bias_snapshot_means": self.bias["snapshot_mu"].copy(),
             "late_log_likelihoods": self.late_log_likelihoods,
         }
+        centring = {
+            "excesses": self.bias["excess"].copy(),
+            "total_curvature": self.counters["total_curvature"].item(),
+        }
         whole = "weights", "registry", "raw", "timed", "log_likelihoods", "errors", "serial"
         return {
             **{name: getattr(self, name) for name in whole},
             **{name: self.counters[name].item() for name in SAVED_COUNTERS},
             **{name: self.bias[field].copy() for name, field in SAVED_BIAS.items()},
             **(late if self.mixture else {}),
+            **(centring if centring["total_curvature"] else {}),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -273,6 +285,8 @@ class LinearState:
             self.counters[name] = state[name]
         for name, field in SAVED_BIAS.items():
             self.bias[field] = state[name]
+        self.bias["excess"] = state.get("excesses", 0.0)
+        self.counters["total_curvature"] = state.get("total_curvature", 0.0)
         self.serial[:] = state["serial"]
         self.log_likelihoods[:] = state["log_likelihoods"].reshape(self.log_likelihoods.shape)
         if self.mixture:

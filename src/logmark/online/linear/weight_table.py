@@ -13,7 +13,7 @@ from logmark.online.kernels.hash_table import insert_all
 from logmark.online.kernels.record_types import N_MEMBERS
 
 FIRST_ROOM = 2047
-MIXTURE_WIDTH = at.BELIEFS + 3 * N_MEMBERS  # even, unlike that of any other record
+MIXTURE_WIDTH = at.BELIEFS + 3 * N_MEMBERS  # odd, unlike that of any other record
 
 
 def _record_width(lanes: int) -> int:
@@ -126,6 +126,7 @@ class WeightTable:
             "prior_means": records[:, at.PRIOR_MU].copy(),
             "prior_shares": records[:, at.PRIOR_SHARE].copy(),
             "last_used": records[:, at.LAST_USED].copy(),
+            **({"weighted_values": weighted.copy()} if (weighted := records[:, at.WEIGHTED_X]).any() else {}),
             **{name: beliefs_of(records, moment).copy() for name, moment in _moments(records)},
         }
 
@@ -143,6 +144,7 @@ class WeightTable:
         records = np.empty((size, _record_width(lanes)))
         records[:, at.PRIOR_MU], records[:, at.PRIOR_SHARE] = state["prior_means"], state["prior_shares"]
         records[:, at.LAST_USED] = state["last_used"]
+        records[:, at.WEIGHTED_X] = state.get("weighted_values", 0.0)
         for name, moment in _moments(records):
             beliefs_of(records, moment)[:] = state[name]
         self._allocate(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # its submodules load on first use
 
 from logmark.online.kernels.model_averaging import LATE_PRIOR, posterior_shares
 from logmark.online.linear.kernel_settings import LinearSettings
@@ -82,5 +82,5 @@ class AdaptiveProbit(ProbitBase):
         table = pl.DataFrame(MEMBERS, ["prior_variance", "epsilon", "bias_walk"], orient="row")
         return table.with_columns(
             share=shares[:, -1] @ shares[:, :-1],
-            late_share=softmax(state.late_log_likelihoods[-1] + LATE_PRIOR),
+            late_share=scipy.special.softmax(state.late_log_likelihoods[-1] + LATE_PRIOR),
         )

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, ModelFileError, listing
+from logmark._core.estimator_bases import ClassifierMixin
 from logmark._core.estimators import read_labels, read_weights
 from logmark._core.validation import check_float, check_int
 from logmark.online.features import class_labels as labels
@@ -83,7 +83,7 @@ class ProbitBase(ClassifierMixin, OnlineLearner):  # type: ignore[misc]
         """The probability of each class for one dict. It works before any learning too."""
         with self._lock:
             state, coding = self._prepared()
-            positive, classes = state.run_one(x), coding.classes
+            positive, classes = state.predict_one(x), coding.classes
             if len(classes) == 2:
                 return {classes[0]: 1.0 - positive, classes[1]: positive}
             if len(state.bias) == len(classes):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+import scipy  # its submodules load on first use
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
@@ -105,7 +105,7 @@ class OnlineProbit(ProbitBase, InspectableLearner):
         if len(self._prepared()[1].classes) > 2:
             raise InputError("With more than two classes, take quantiles of sample_proba(X, draws=1000).")
         z, (mu, sigma2) = critical_value(level), self._predict(X, "mu", "sigma2")
-        return ndtr((mu[:, None] + np.outer(np.sqrt(sigma2), [-z, z])) / self.beta)  # type: ignore[no-any-return]
+        return scipy.special.ndtr((mu[:, None] + np.outer(np.sqrt(sigma2), [-z, z])) / self.beta)  # type: ignore[no-any-return]
 
     @exclusive
     def sample_proba(self, X: Any, draws: int | None = None, random_state: Any = None) -> Array:
@@ -118,7 +118,9 @@ class OnlineProbit(ProbitBase, InspectableLearner):
         rng, count = generator(random_state), 1 if draws is None else check_int("draws", draws, 1)
         (state, source), coding = self._open(X), self._prepared()[1]
         members = [batches.trace(state, source, member) for member in range(len(state.bias))]
-        proba = ndtr(np.stack([_drawn_scores(trace, count, rng) for trace in members], axis=-1) / self.beta)
+        proba = scipy.special.ndtr(
+            np.stack([_drawn_scores(trace, count, rng) for trace in members], axis=-1) / self.beta
+        )
         if len(coding.classes) > 2:
             table = np.maximum(proba.reshape(-1, len(members)), 1e-300)
             first, table = table[:, 0], table / table.sum(axis=1, keepdims=True) if state.classes else None

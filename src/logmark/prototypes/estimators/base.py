@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import InputError, LimitError
+from logmark._core.estimator_bases import BaseEstimator, ClassifierMixin, NotFittedError
 from logmark._core.estimators import fitted_columns, read_labels, remember_columns, unchanged_on_failure
 from logmark._core.frames.columns import Column, Table, as_table
 from logmark._core.frames.dtypes import is_number_matrix
@@ -89,7 +88,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
 
     def _reader(self, X: Any) -> tuple[Reader, int]:
         numeric = is_number_matrix(X) and self.encoding_.is_plain

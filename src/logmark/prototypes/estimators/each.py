@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
+from logmark._core.estimator_bases import available_if
 from logmark._core.validation import check_float, check_int, generator
 from logmark.prototypes.algorithms.calibration import Calibration, calibrate
 from logmark.prototypes.algorithms.gmlvq import initial_scales

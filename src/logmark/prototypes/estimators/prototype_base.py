@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from logmark._core.arrays import Array, for_kernel
+from logmark._core.estimator_bases import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from logmark.prototypes.algorithms.calibration import Calibration, PrototypeOdds
 from logmark.prototypes.display.result_frames import frame_of, side_by_side
 from logmark.prototypes.estimators.base import TableClassifier
