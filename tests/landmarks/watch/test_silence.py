@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import logmark
+from benchmarks.simulated import planted
 from logmark.landmarks import Watcher
 from tests.landmarks.watch.streams import DAY, at, during, lines_of, span, spans, watched
 
@@ -83,3 +84,11 @@ def test_a_nightly_job_that_does_not_run_is_told_but_not_one_that_is_late(log):
     events = watched(model, rest)
     assert [(event["type"], event["start"]) for event in events] == [("missed", at(36, 3).isoformat())] * 2
     assert watched(model, rest, 13) == events
+
+
+def test_a_channel_that_dies_during_its_own_landmark_is_told(model, calm):
+    log = planted(calm.head(12 * DAY), at(50), 1, 15, "c1").with_columns(
+        c1=pl.when(~during(at(50, 1), 9)).then("c1")
+    )
+    events = [event for event in watched(model, log) if event["type"] == "silence"]
+    assert (len(events), spans(events)) == (2, [span(at(50, 1), 9)])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import first_time
+from logmark.landmarks.detectors import first_time, silence
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import words
 from logmark.landmarks.ranking.merge import Episode
@@ -116,6 +116,9 @@ class Tracker(Looks):
         """Whether a flag belongs to an open landmark, which then takes in its channels."""
         alarms, began = self.alarms.open, flag.now - flag.reach
         if flag.test in FAULT_TESTS:  # a fault that comes later is told, unless it is in the leading channel
+            last = self.history.between(flag.now - 1, flag.now).values[:, 0]
+            if any(row >= 0 and np.isnan(last[row]) for row in flag.rows):  # a dead channel always is
+                alarms = [each for each in alarms if each.type == silence.TYPE]
             own = [each.rows[: None if began <= each.start + self._onset else 1] for each in alarms]
             return set(flag.rows) <= set(chain(*own))
         if home := next((each for each in alarms if self._takes_in(each, flag)), None):
@@ -143,6 +146,7 @@ class Tracker(Looks):
         return any(
             start <= (alarm.stop if alarm.is_fault else alarm.start + self._onset)
             and set(rows[:1]) <= set(alarm.rows)
+            and (episode.type != silence.TYPE or alarm.type == silence.TYPE)
             for alarm in self.alarms.open
         )
 

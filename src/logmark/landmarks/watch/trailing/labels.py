@@ -23,7 +23,7 @@ from logmark.landmarks.supervised.step_features import (
 from logmark.landmarks.watch.trailing.flags import FAULT_TESTS, Flag
 from logmark.logs.timeline import MINUTE
 
-PACE = 15 * MINUTE  # at which the test is made, besides at each flag by records
+PACE = 15 * MINUTE  # at which the test is made at least; also four times in an event, and at each flag
 NEARLY = 1.0  # log-odds below the threshold
 PARTS = 8  # looks within the length of a labelled event
 LANDMARK = 2 * THRESHOLD  # the score that the finder is taken to give where a channel is far out
@@ -34,7 +34,7 @@ def label_flags(model: LabelModel, evidence: Evidence, flags: list[Flag], busy: 
 
     A record is always looked at, since the test cannot know how high the finder will rate it.
     """
-    timeline, pace = evidence.timeline, max(1, PACE // evidence.timeline.step)
+    timeline, pace = evidence.timeline, max(1, min(PACE // evidence.timeline.step, model.event_length // 4))
     stop = timeline.first + len(timeline)
     start, flagged = stop - len(busy), [each.now - 1 for each in flags if each.test not in FAULT_TESTS]
     busy[np.array(flagged, int) - start] = True
