@@ -3,11 +3,11 @@
 from logmark._core.persistence.registry import SavedClass
 
 CLASSES = {
-    "Channel": SavedClass("timeline.Channel", "name kind group levels unit"),
+    "Channel": SavedClass("timeline.Channel", "name kind group levels unit title occasional"),
     "ChannelSpec": SavedClass(
         "schema.ChannelSpec",
         "signal aggregation sampling level longitude entity_sampling unit rule accuracy drop_outs "
-        "lowest_angle",
+        "lowest_angle denoised",
     ),
     "Clock": SavedClass("resample.grid.Clock", "zone changes offsets"),
     "Dialect": SavedClass("formats.tabular.csv_dialect.Dialect", "separator names unused skip joined"),

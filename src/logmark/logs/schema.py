@@ -82,6 +82,7 @@ class ChannelSpec:
     accuracy: str | None = None  # the signal that filters a latitude's fixes
     drop_outs: DropOuts = "returning"  # of a running total
     lowest_angle: float = 0.0
+    denoised: bool = False  # whether the jitter of fixes is kept out of a distance or a movement
 
 
 @dataclass(frozen=True)

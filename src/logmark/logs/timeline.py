@@ -32,6 +32,8 @@ class Channel:
     group: str
     levels: tuple[str, ...] = ()
     unit: str = ""
+    title: str = ""  # what a sentence should call it, where its name would read badly
+    occasional: bool = False  # it has values only when something is done, so a lack of them is no fault
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,18 @@ RANDOM = np.random.default_rng(0)
         ("errors", RANDOM.integers(2, size=200), "count", "0 and 1, named like a count"),
         ("error", RANDOM.integers(2, size=200), "flag", "0 and 1"),
         ("x", RANDOM.poisson(2, 200).cumsum(), "count", "only rises, but for resets"),
+        (
+            "x",
+            np.random.default_rng(1).gamma(4, 0.3, 200).cumsum() % 55,
+            "count",
+            "only rises, but for resets",
+        ),
+        (
+            "x",
+            30 + np.random.default_rng(1).gamma(4, 0.3, 200).cumsum() % 55,
+            "measurement",
+            "fractions or negative numbers",
+        ),
         ("status", RANDOM.choice([200, 404], 200), "category", "a few whole numbers, named like a code"),
         ("x", ["x", None, "X", None, None] * 40, "flag", "blank but for a mark"),
         ("x", RANDOM.choice(["on", "off"], 200), "flag", "words for on and off"),

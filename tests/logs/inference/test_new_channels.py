@@ -51,3 +51,14 @@ def test_rows_days_apart_count_once_and_days_without_an_amount_are_zero():
     assert (
         samples.values(read_log(frame.select("time", calories=calories)), "calories").sum() == calories.sum()
     )
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_run_of_one_code_does_not_make_events_readings(labelled):
+    status = np.where(np.arange(1500) // 300 == 2, 404, 200)
+    frame = samples.events().with_columns(status=status, ms=np.random.default_rng(1).lognormal(size=1500))
+    log = read_log(frame if labelled else frame.drop("what"))
+    assert [np.nansum(samples.values(log, name)) for name in ("events", "status 404")] == [1500, 300]
+    channels = {channel.name: channel for channel in log.schema.channels}
+    assert channels["status 404"].title == "status 404 events"
+    assert [name for name, channel in channels.items() if channel.occasional] == ["ms"]

@@ -30,6 +30,8 @@ class Meaning:
     hold: int | None = None  # as in `Sampling`; None works it out from the rows
     group: str = ""
     step: int = 0
+    title: str = ""  # as in `Channel`; "{}" stands for a counted label
+    occasional: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,16 @@ def duration(name: str, which: Values = EVERY_ROW) -> DeclaredColumn:
 def complete(column: DeclaredColumn) -> DeclaredColumn:
     """An amount, events or a duration from a record that misses nothing, so that any silence is zero."""
     return replace(column, meaning=replace(column.meaning, hold=1000 * 365 * DAY))
+
+
+def occasional(column: DeclaredColumn) -> DeclaredColumn:
+    """A column that has values only when something is done, such as a workout's heart rate."""
+    return replace(column, meaning=replace(column.meaning, occasional=True))
+
+
+def titled(column: DeclaredColumn, title: str) -> DeclaredColumn:
+    """A column with a plainer name for sentences. Where labels are counted, "{}" stands for each."""
+    return replace(column, meaning=replace(column.meaning, title=title))
 
 
 def counter(name: str, values: Values, unit: str = "") -> DeclaredColumn:

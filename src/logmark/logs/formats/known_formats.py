@@ -8,6 +8,7 @@ from logmark.logs.formats.documents.json_document import JsonDocument
 from logmark.logs.formats.documents.xml_document import XmlDocument
 from logmark.logs.formats.format_protocol import Format, LineFormat
 from logmark.logs.formats.lines.access_log import AccessLog
+from logmark.logs.formats.lines.chat_log import ChatLog
 from logmark.logs.formats.lines.json_lines import JsonLines
 from logmark.logs.formats.lines.logfmt import Logfmt
 from logmark.logs.formats.lines.message_log import MessageLog
@@ -27,6 +28,7 @@ FORMATS: tuple[type[Format], ...] = (
     JsonDocument,
     JsonLines,
     AccessLog,
+    ChatLog,  # before the formats that keep a message's text
     Syslog,
     Logfmt,
     MessageLog,

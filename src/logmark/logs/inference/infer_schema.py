@@ -150,7 +150,7 @@ def extend(schema: Schema, columns: Columns, new: NewColumns, options: ReadOptio
             pairs[at] = replace(channel, levels=_levels(column, channel.levels, MOST_LEVELS)), spec
         elif column and spec.level is not None and (known := tuple(counted.pop(key, ()))):
             added = _levels(column, known, MOST_TALLIES)[len(known) :]
-            pairs += [label_channel(level, channel.group, spec) for level in added]
+            pairs += [label_channel(column, level, channel.group, spec) for level in added]
     names = distinct(channel.name for channel, _ in pairs)
     return replace(
         schema,
@@ -184,7 +184,7 @@ def _channels(
         group = group or (EVENTS if unnamed(column.name) and len(new.decisions) < 3 else column.name)
     channel, spec = channel_of(column, decision, schema.step, group)
     if labels:
-        return [label_channel(level, group, spec) for level in _levels(column, (), MOST_TALLIES)]
+        return [label_channel(column, level, group, spec) for level in _levels(column, (), MOST_TALLIES)]
     if decision.kind == ANGLE:
         return angle_channels(channel, spec, column.order.unused_direction)
     return [(channel, spec)]

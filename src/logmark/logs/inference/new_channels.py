@@ -41,7 +41,12 @@ def channel_of(column: ColumnProfile, decision: KindDecision, step: int, group: 
         kind = "flag" if is_flag(column) else "category" if column.cells == "text" else "measurement"
     elif aggregation == "amount" and column.low < 0 and not column.meaning:
         kind = "measurement"
-    channel = Channel(column.name, kind, group, unit=column.meaning.unit if column.meaning else "")
+    if meaning := column.meaning:
+        channel = Channel(column.name, kind, group, (), meaning.unit, meaning.title, meaning.occasional)
+    else:
+        title = f"{column.name} {EVENTS}" if aggregation == "sum" and decision.kind in ("flag", MARK) else ""
+        occasional = column.of_events and aggregation in ("measurement", "north")
+        channel = Channel(column.name, kind, group, title=title, occasional=occasional)
     spec = _spec(column, decision, aggregation, step)
     return channel, replace(spec, drop_outs="missing") if column.order.only_drops_out else spec
 
@@ -62,9 +67,12 @@ def counts_labels(column: ColumnProfile, kind: str) -> bool:
     )
 
 
-def label_channel(level: str, group: str, spec: ChannelSpec) -> Made:
+def label_channel(column: ColumnProfile, level: str, group: str, spec: ChannelSpec) -> Made:
     name = level if unnamed(spec.signal) else f"{spec.signal} {level}"
-    return Channel(name, KIND_OF[spec.aggregation], group), replace(spec, level=level)
+    title = f"{name} {EVENTS}" if spec.aggregation == "tally" else ""
+    if column.meaning and column.meaning.title:
+        title = column.meaning.title.replace("{}", level)
+    return Channel(name, KIND_OF[spec.aggregation], group, title=title), replace(spec, level=level)
 
 
 def place_channels(
@@ -76,7 +84,7 @@ def place_channels(
     alone: bool,
 ) -> list[Made]:
     """The three channels of a pair of coordinates. Unless it is the only pair, they take its name."""
-    spec = replace(_spec(latitude, decision, "place", step), longitude=longitude.name)
+    spec = replace(_spec(latitude, decision, "place", step), longitude=longitude.name, denoised=True)
     stem = "" if alone else f"{(axis_of(latitude.name) or ('', latitude.name))[1]} ".lstrip()
     return [
         (Channel(stem + "place", "place", group), spec),

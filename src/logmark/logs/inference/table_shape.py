@@ -13,8 +13,9 @@ from logmark.logs.assemble.rows import Rows, positions
 from logmark.logs.assemble.signals import MOST_CHANNELS, Names, channel_labels
 from logmark.logs.column_names import fold, lookup, require, says
 from logmark.logs.formats.known_formats import LINE_FORMATS
+from logmark.logs.inference.keywords import CODE_WORDS, ends_with
 from logmark.logs.parsing.column_types import sample, to_numbers
-from logmark.logs.profiles.frequency import regularity
+from logmark.logs.profiles.frequency import common_unit, regularity
 from logmark.logs.schema import SourceSpec
 
 KEY_WORDS = vocabulary(
@@ -101,12 +102,19 @@ def _sorting_key(rows: Rows, varied: list[pl.Series], numbers: list[pl.Series]) 
 
 def _are_events(varied: list[pl.Series], numbers: list[pl.Series]) -> bool:
     """Whether rows at irregular times are things that happened, rather than readings."""
-    readings = [column for column in numbers if column.dtype.is_numeric()]
+    numbers = [column for column in numbers if column.dtype.is_numeric()]
+    readings = [column for column in numbers if not _is_code(column)]
     tagged = any(column.dtype == pl.String or says(column.name, AMOUNT_WORDS) for column in varied)
-    if tagged:  # a balance lingers, but the amounts beside it do not
+    if tagged or len(readings) < len(numbers):  # a balance lingers, but the amounts beside it do not
         amounts = [column for column in readings if says(column.name, AMOUNT_WORDS)]
         return not any(map(_lingers, amounts or readings))
     return not readings and all(column.dtype != pl.Boolean for column in varied)
+
+
+def _is_code(column: pl.Series) -> bool:
+    """Whether its numbers are labels, as a status is. Zero and one are a flag."""
+    named = column.dtype.is_integer() and ends_with(column.name, CODE_WORDS)
+    return named and column.n_unique() <= 20 and not column.is_between(0, 1).all()
 
 
 def _has_numbers(column: pl.Series) -> bool:
@@ -124,9 +132,7 @@ def _steady(times: Array) -> bool:
     """Whether rows come on a clock, with about the same number of them each time."""
     moments, repeats = np.unique(times, return_counts=True)
     between = np.diff(moments)
-    on_clock = regularity(between) >= 0.5 or (
-        len(between) > 0 and np.mean(between == np.gcd.reduce(between)) >= 0.35
-    )
+    on_clock = regularity(between) >= 0.5 or common_unit(between)
     return bool(on_clock and np.mean(repeats == np.median(repeats)) >= 0.8)
 
 

@@ -49,7 +49,19 @@ def spaces(times: Array) -> Array:
 def regularity(between: Array) -> float:
     """The share of rows that come after the usual wait. It is about a fifth for rows that come at random."""
     usual = np.median(between) if len(between) else 0
-    return float(np.mean(np.abs(between - usual) <= 0.3 * usual)) if usual else 0.0
+    return _share(between, np.abs(between - usual) <= 0.3 * usual) if usual else 0.0
+
+
+def common_unit(between: Array) -> int:
+    """The period of rows on a clock with many missing, or else 0."""
+    unit = int(np.gcd.reduce(between))
+    return unit if unit and _share(between, between == unit) >= 0.35 else 0
+
+
+def _share(between: Array, usual: Array) -> float:
+    """Of the usual waits. Rows in pairs that lie far apart, such as a door's open and closed, have none."""
+    pairs = len(between) >= 10 and (usual[1:] & usual[:-1]).sum() < 0.1 * usual.sum()
+    return 0.0 if pairs and between[usual].sum() < 0.1 * between.sum() else float(usual.mean())
 
 
 @dataclass(frozen=True)
@@ -87,8 +99,7 @@ def frequency(times: Array) -> Frequency | None:
     most, longest = np.quantile(between, [0.8, 0.95], method="lower")
     if steadiness < 0.5:
         # Rows on a clock with many missing, or rows at any time.
-        unit = int(np.gcd.reduce(between))
-        if np.mean(between == unit) < 0.35:
+        if not (unit := common_unit(between)):
             step = next((step for step in ROUND_STEPS if step >= most), DAY)
             return Frequency(
                 max(1, int(between[between <= longest].mean())), steadiness, False, step, int(longest)

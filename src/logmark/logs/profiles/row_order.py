@@ -12,7 +12,7 @@ from logmark.logs.column_names import fold
 from logmark.logs.inference.keywords import CODE_WORDS, SEVERITY_WORDS, axis_of, ends_with, names_direction
 from logmark.logs.parsing.cell_values import floats
 from logmark.logs.resample.grid import Clock
-from logmark.logs.resample.totals import drop_outs, is_reset
+from logmark.logs.resample.totals import drop_outs, is_reset, restarts_near_zero
 from logmark.logs.timeline import DAY, HOUR
 
 HEAD = 5000
@@ -26,7 +26,7 @@ class RowOrder:
     rises_evenly: bool = False
     never_repeats: bool = False
     mostly_rises: bool = False  # but for resets
-    accumulates: bool = False  # and often enough to tell without its name
+    accumulates: bool = False  # and so plainly that it needs no telling name
     only_drops_out: bool = False  # it seems to be reset, but comes back each time
     unused_direction: float | None = None  # in degrees, if it is named like a direction and avoids some
     within_latitudes: bool = False
@@ -97,7 +97,7 @@ def _as_total(column: pl.Series) -> RowOrder:
     ramp = dips and np.mean(np.isclose(change, np.median(change), rtol=0.01) & (change > 0)) > 0.95
     return RowOrder(
         mostly_rises=bool(mostly_rises and not ramp),
-        accumulates=bool(mostly_rises and not ramp and rises >= 8),
+        accumulates=bool(mostly_rises and not ramp and rises >= 8 and restarts_near_zero(values)),
         only_drops_out=bool(0 < returns == resets),
     )
 

@@ -123,13 +123,14 @@ class _Steps:
             trajectory = self.trajectories[spec.signal]
             assert trajectory is not None
             places = self.schema.places.get((self.entity, spec.signal), NOWHERE)
+            if spec.aggregation == "movement":
+                return trajectory.times, trajectory.speed(spec.denoised), None
+            if spec.signal not in self.codes:
+                self.codes[spec.signal] = trajectory.visit(places)[0]
+            codes = self.codes[spec.signal]
             if spec.aggregation == "place":
-                return trajectory.times, trajectory.visit(places)[0], None
-            return (
-                trajectory.times,
-                trajectory.distance(places) if spec.aggregation == "distance" else trajectory.speed(),
-                None,
-            )
+                return trajectory.times, codes, None
+            return trajectory.times, trajectory.distance(places, codes if spec.denoised else None), None
         if spec.aggregation == "total":
             times, change = rises(signal.times, floats(signal.values), spec.drop_outs)
             waits = np.diff(times)

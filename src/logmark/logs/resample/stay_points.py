@@ -96,15 +96,25 @@ class Trajectory:
         distance = np.where(earlier < 0, np.nan, _apart(self.points, self.points[earlier]))
         return distance, self.times - self.times[earlier]
 
-    def speed(self) -> Array:
+    def speed(self, rounded: bool) -> Array:
+        """If `rounded`, in whole km/h, which noise seldom reaches. Slower travel between places is kept."""
         distance, wait = self._since_earlier()
         speed: Array = distance * HOUR / np.maximum(wait, 1)
+        if rounded:
+            speed = np.where((speed <= 0.5) & (distance > RADIUS), speed, np.round(speed))
         if self.one_vehicle:
             speed[~reachable(distance, wait)] = np.nan  # the earlier fix was stale
         return speed
 
-    def distance(self, places: Array) -> Array:
-        return _apart(self.points, _points(places[:1])) if len(places) else np.full(len(self.times), np.nan)
+    def distance(self, places: Array, codes: Array | None) -> Array:
+        """From the usual place. With the `codes` of `visit`, a fix at a place counts as its centre."""
+        if not len(places):
+            return np.full(len(self.times), np.nan)
+        centres, points = _points(places), self.points.copy()
+        if codes is not None:
+            there = codes < len(places)
+            points[there] = centres[codes[there].astype(np.int64)]
+        return _apart(points, centres[:1])
 
     def visit(self, places: Array) -> tuple[Array, Array]:
         """Each fix's place, or NaN on the way, and `places` with the new ones. It looks only backwards."""

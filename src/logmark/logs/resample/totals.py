@@ -26,6 +26,15 @@ def drop_outs(totals: Array) -> tuple[Array, Array]:
     return before[back], after[back]
 
 
+def restarts_near_zero(totals: Array) -> bool:
+    """Whether most resets leave no more than a few rises. A disk that is cleaned up stays partly full."""
+    reset = is_reset(totals[:-1], totals[1:])
+    reset[drop_outs(totals)[0]] = False
+    before, after = totals[:-1][reset], totals[1:][reset]
+    near_zero = after <= np.maximum(5 * np.diff(totals).max(initial=0), 0.02 * before)
+    return bool(2 * near_zero.sum() >= len(near_zero))
+
+
 def rises(times: Array, totals: Array, handling: DropOuts) -> tuple[Array, Array]:
     """The times of a running total's readings, and its rise from each to the next."""
     known = ~np.isnan(totals)

@@ -59,3 +59,10 @@ def test_a_plain_table_padded_with_spaces_is_not_taken_for_a_list(tmp_path):
     ]
     (tmp_path / "padded.csv").write_text("\n".join("   ,   ".join(row) for row in rows))
     assert not read_log(tmp_path / "padded.csv").schema.sources[0].table
+
+
+def test_what_is_measured_only_in_activities_is_occasional(tmp_path):
+    (tmp_path / "Activities.csv").write_text(ENGLISH + ROWS, encoding="utf-8")
+    channels = read_log(tmp_path / "Activities.csv").schema.channels
+    names = {channel.name for channel in channels if channel.occasional}
+    assert names == {"exercise energy", "exercise heart rate", "highest heart rate"}

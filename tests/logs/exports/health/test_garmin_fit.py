@@ -43,7 +43,7 @@ def test_a_ride_has_its_sensors_its_movement_and_its_distance(tmp_path):
     log = read_log(tmp_path / "ride.fit")
     assert channel(log, "heart rate").tolist() == PULSES
     assert min(by_step(log, "heart rate")) == START
-    assert channel(log, "movement")[100] == pytest.approx(6.67, abs=0.1)
+    assert channel(log, "movement")[100] == round(6.67)
     assert total(log, "track distance") == pytest.approx(22.1)
     assert texts(log) == ["cycling"]
 

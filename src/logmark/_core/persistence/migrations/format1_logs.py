@@ -29,6 +29,7 @@ def _stream(record: Record) -> Record:
 
 
 UPGRADES: dict[str, Upgrade] = {
+    "logs.Channel": _adding(renamed(), title="", occasional=False),
     "logs.Lane": renamed("logs.EntityBuffer"),
     "logs.Layout": renamed("logs.Dialect"),
     "logs.Lines": _line_format,
@@ -40,6 +41,7 @@ UPGRADES: dict[str, Upgrade] = {
         accuracy=None,
         drop_outs="single",
         lowest_angle=0.0,
+        denoised=False,
     ),
     "logs.Schema": _adding(renamed(recipes="specs"), context=(), infers_clock=False),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),

@@ -25,6 +25,10 @@ AMOUNTS = (
     r"Distance|Dietary|NumberOf|(Step|Push|SwimmingStroke)Count|(Active|Basal)EnergyBurned|FlightsClimbed"
     r"|Apple(Exercise|Move|Stand)Time|TimeInDaylight|InhalerUsage|InsulinDelivery|NikeFuel"
 )
+# What a device records by itself whenever it is worn or carried. The rest depends on what someone does.
+CONTINUOUS = (
+    r"StepCount|DistanceWalkingRunning|(Active|Basal)EnergyBurned|(Resting)?HeartRate$|Sleep|BloodGlucose"
+)
 GROUPS = {
     "food": r"Dietary|Alcohol",
     "sleep": r"Sleep",
@@ -81,7 +85,7 @@ def _table(
     return DeclaredTable(
         name,
         rows.select("start", "offset", *["length"] * spans, *sorted(used)),
-        columns,
+        columns if re.match(CONTINUOUS, kind) else list(map(declare.occasional, columns)),
         start="start",
         duration="length" if spans else None,
         offset="offset",

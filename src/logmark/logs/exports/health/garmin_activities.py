@@ -41,10 +41,11 @@ def _activities(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
         own = pl.when(sport == each).then(distance).otherwise(0)
         columns.append(declare.complete(declare.amount(f"{each} distance", own)))
     if "Calories" in frame:  # with gaps, so that an activity is compared with others and not with rest days
-        columns.append(declare.amount("exercise energy", _number("Calories"), "kcal", gaps=True))
+        energy = declare.amount("exercise energy", _number("Calories"), "kcal", gaps=True)
+        columns.append(declare.occasional(energy))
     for column, name in (("Avg HR", "exercise heart rate"), ("Max HR", "highest heart rate")):
         if column in frame:  # older lists say 0 where none was measured
-            columns.append(declare.reading(name, _number(column).replace(0, None), "bpm"))
+            columns.append(declare.occasional(declare.reading(name, _number(column).replace(0, None), "bpm")))
     yield DeclaredTable("activities", frame, columns, start="Date", duration=time * SECOND, step=DAY)
 
 

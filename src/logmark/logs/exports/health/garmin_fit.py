@@ -38,7 +38,9 @@ def _activity(file: OpenFile) -> Iterator[DeclaredTable]:
             "it holds no dated activity. FIT files of settings, plans and all-day monitoring are not read"
         )
     columns = [
-        declare.measurement(name, key, unit) for key, (name, unit) in SENSORS.items() if records[key].count()
+        declare.occasional(declare.measurement(name, key, unit))
+        for key, (name, unit) in SENSORS.items()
+        if records[key].count()
     ]
     if records["position_lat"].count():
         columns += declare.position(pl.col("position_lat") * DEGREES, pl.col("position_long") * DEGREES)

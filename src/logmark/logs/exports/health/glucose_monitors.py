@@ -55,7 +55,8 @@ def _libre(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     for name, pattern, unit in LIBRE_AMOUNTS:
         columns += [declare.amount(name, decimal(each), unit) for each in named(frame, pattern)[:1]]
     for name, pattern in (("finger-prick glucose", "Strip Glucose"), ("ketones", "Ketone")):
-        columns += [declare.reading(name, decimal(each), _unit(each)) for each in named(frame, pattern)[:1]]
+        for each in named(frame, pattern)[:1]:
+            columns.append(declare.occasional(declare.reading(name, decimal(each), _unit(each))))
     columns += [declare.context("note", each) for each in named(frame, "Notes")[:1]]
     yield from _tables(frame, time, columns, 15 * MINUTE)
 
@@ -72,7 +73,9 @@ def _dexcom(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     values = named(frame, "(Glucose|Insulin|Carb) Value|Duration")
     columns = [
         declare.measurement("glucose", pl.when(sensor).then(level), unit),
-        declare.reading("finger-prick glucose", pl.when(~sensor).then(decimal(glucose)), unit),
+        declare.occasional(
+            declare.reading("finger-prick glucose", pl.when(~sensor).then(decimal(glucose)), unit)
+        ),
         declare.context(
             "note", pl.when(~sensor & pl.coalesce(values).is_null()).then(subtype.replace("", None))
         ),

@@ -20,7 +20,7 @@ from logmark.logs.exports.json_items import text_at
 from logmark.logs.exports.signatures import SqliteTables, TableColumns
 from logmark.logs.parsing.cell_values import floats
 from logmark.logs.parsing.column_types import texts
-from logmark.logs.resample.totals import rises
+from logmark.logs.resample.totals import restarts_near_zero, rises
 
 NAME = "Home Assistant"
 # Kinds of entity whose state is a time, a version or typed text.
@@ -80,14 +80,19 @@ def _entity(entity: str, frame: pl.DataFrame, attributes: Any, times: str | None
     unit = text_at(attributes, "unit_of_measurement") or ""
     group, kind = name.partition("_")[0] or domain, text_at(attributes, "state_class")
     table = partial(DeclaredTable, entity, time_format=times, utc=True, group=group)
+    title = name if domain.endswith("sensor") else f"{name} {domain}"
     if numbers.is_finite().sum() > states.count() / 2:
         frame = frame.with_columns(state=numbers)
         if kind == "total_increasing" or (kind != "measurement" and _is_meter(numbers)):
-            yield table(_rises(frame), [declare.amount(entity, "rise", unit)], start="since", end="time")
+            rise = declare.titled(
+                declare.amount(entity, "rise", unit), title if unit else f"units of {title}"
+            )
+            yield table(_rises(frame), [rise], start="since", end="time")
         else:
-            yield table(frame, [declare.state(entity, "state", unit)], start="time")
+            yield table(frame, [declare.titled(declare.state(entity, "state", unit), title)], start="time")
     elif states.n_unique() <= MOST_LABELS and not states.str.contains(TIME_OR_POSITION).any():
-        yield table(frame.with_columns(state=states), [declare.state(entity, "state")], start="time")
+        state = declare.titled(declare.state(entity, "state"), title)
+        yield table(frame.with_columns(state=states), [state], start="time")
 
 
 def _rises(frame: pl.DataFrame) -> pl.DataFrame:
@@ -98,11 +103,12 @@ def _rises(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _is_meter(numbers: pl.Series) -> bool:
-    """Whether it moves as a meter does: up, but for a rare fall to a fraction of its level."""
+    """Whether it moves as a meter does: up, but for a rare fall to near zero."""
     numbers = numbers.drop_nulls().drop_nans()
     ups, falls = (numbers.diff() > 0).sum(), numbers.diff() < 0
     resets = numbers < numbers.shift() / 2
-    return bool(ups >= 20 and falls.sum() <= ups / 5 and (falls & ~resets).sum() <= ups / 100)
+    rising = ups >= 20 and falls.sum() <= ups / 5 and (falls & ~resets).sum() <= ups / 100
+    return bool(rising) and restarts_near_zero(floats(numbers))
 
 
 EXPORTS = (

@@ -103,7 +103,9 @@ def _tracks(file: OpenFile) -> Iterator[DeclaredTable]:
     for field in (name for name in frame.columns if name not in HOUSEKEEPING):
         name, unit = READINGS.get(field, (field, ""))
         if frame[field].cast(pl.Float64, strict=False).count():  # an app's extension may hold words
-            columns.setdefault(name, declare.measurement(name, declare.number(field), unit))
+            columns.setdefault(
+                name, declare.occasional(declare.measurement(name, declare.number(field), unit))
+            )
     fixes = frame.drop("track", "segment")
     declared = [*declare.position("lat", "lon"), *columns.values()]
     yield DeclaredTable("place", fixes, declared, start="time", utc=True)

@@ -21,10 +21,11 @@ NAME = "system log"
 
 
 def _table(frame: pl.DataFrame) -> DeclaredTable:
+    labels = {name: pl.col(name).cast(pl.String) for name in ("program", "level")}
+    labels["code"] = pl.col("template").cast(pl.String).str.extract(r"^(AH\d{5}): ")
     columns = [
         declare.events("messages"),
-        *(declare.events(name, pl.col(name).cast(pl.String)) for name in ("program", "level")),
-        declare.events("code", pl.col("template").cast(pl.String).str.extract(r"^(AH\d{5}): ")),
+        *(declare.titled(declare.events(*each), "{} messages") for each in labels.items()),
         declare.context("template", "template"),
     ]
     return DeclaredTable("messages", frame, columns, start="time")
