@@ -1,5 +1,6 @@
 """A few lines that say what was understood."""
 
+import re
 from collections import Counter
 
 from logmark._core.text import brief, counted, vocabulary
@@ -67,7 +68,16 @@ def describe(
     labels += [r.signal for r in schema.specs if r.aggregation == "category" or r.level is not None]
     if not schema.by and (people_in := next((name for name in labels if fold(name) in PEOPLE), None)):
         notes.append(f"To give each {people_in} a routine of their own, add --by {people_in}.")
-    remarks = list(dict.fromkeys(remarks))
-    if len(remarks) > MOST_REMARKS:
-        remarks[MOST_REMARKS - 1 :] = [f"And {len(remarks) - MOST_REMARKS + 1} more remarks like these."]
-    return notes + remarks
+    return notes + _fewer(list(dict.fromkeys(remarks)))
+
+
+def _fewer(remarks: list[str]) -> list[str]:
+    """One remark of each kind is always kept, so that those on many files do not hide the rest."""
+    firsts = {re.sub(r"^[^:]*: |\S*\d\S*|s\b", "", each)[:16]: each for each in reversed(remarks)}
+    kept = set(firsts.values())
+    if len(remarks) <= max(MOST_REMARKS, len(kept) + 1):
+        return remarks
+    return [
+        *(each for each in remarks if each in kept),
+        f"And {len(remarks) - len(kept):,} more remarks like these.",
+    ]

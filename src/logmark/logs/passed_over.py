@@ -45,9 +45,11 @@ def _endings(paths: list[PurePosixPath]) -> str:
 
 
 def _names(paths: list[PurePosixPath]) -> str:
-    """Names that differ only in their numbers are given once."""
+    """Names that differ only in their numbers are given once. Equal ones get their folder's."""
     alike: dict[str, list[str]] = {}
+    uses = Counter(path.name for path in paths)
     for path in paths:
-        alike.setdefault(re.sub(r"\d[-\d_]*", "*", path.name), []).append(path.name)
+        name = "/".join(path.parts[-2:]) if uses[path.name] > 1 else path.name
+        alike.setdefault(re.sub(r"\d[-\d_]*", "*", path.name), []).append(name)
     ranked = sorted(alike.items(), key=lambda item: -len(item[1]))
     return brief([name for glob, names in ranked for name in (names if len(names) < 3 else [glob])])

@@ -113,10 +113,14 @@ def test_what_is_named_too_is_read_once_and_numbered_archives_are_one(tmp_path):
     assert list(samples.kinds(read_log([tmp_path / name for name in parts]))) == ["steps"]
     log = read_log([tmp_path, tmp_path / "own", tmp_path / "own/room.csv"])
     assert list(samples.kinds(log)) == ["room_temp", "room_people", "steps"]
+    assert samples.kinds(read_log(tmp_path)) == samples.kinds(log)
     assert passed_over(log)[0].startswith("1 file beside the exports: c.csv")
 
 
-@pytest.mark.parametrize("pattern", ["{}/{:%Y/%m/%d}.csv", "{}_{:%Y%m%d}.csv", "{1:%m}/{0}-{1:%F}.csv"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["{}/{:%Y/%m/%d}.csv", "{}_{:%Y%m%d}.csv", "{}/{:%F %H_%M_%S}+00_00.csv", "{1:%m}/{0}-{1:%F}.csv"],
+)
 def test_each_device_keeps_its_daily_files(pattern, container):
     """Even devices that agree half of the time."""
     frames = {"s1": FRAME.select("time", v="room_temp")}
@@ -214,3 +218,53 @@ def test_a_glob_is_expanded_unless_a_file_has_its_name(tmp_path):
     assert people("[a].csv") == ["[a]"]
     with pytest.raises(InputError, match=r"\*\.txt"):
         people("*.txt")
+
+
+def test_your_own_files_beside_a_zipped_export_are_read(tmp_path):
+    own = {"sensors/room.csv": CSV, "mood.json": FRAME.select("time", mood="room_temp").write_json()}
+    tree(tmp_path, own | {"spotify.zip": zipped({"StreamingHistory0.json": PLAYS})})
+    assert {"plays", "mood", "room_temp"} <= set(samples.kinds(read_log(tmp_path)))
+
+
+def test_a_glob_may_start_in_a_folder_with_brackets(tmp_path):
+    tree(tmp_path, {"logs [2024]/room.csv": CSV})
+    samples.assert_same(read_log(tmp_path / "logs [2024]/*.csv"), LOG)
+
+
+def test_a_servers_logs_are_read_together(container):
+    times = samples.events(200)["time"]
+    request = '10.0.0.1 - - [{:%d/%b/%Y:%T} +0000] "GET /{} HTTP/1.1" 200 12\n'
+    files = {
+        "syslog": "".join(f"{time:%FT%T}+00:00 host cron[1]: it ran\n" for time in times),
+        "nginx/access.log": "".join(request.format(time, "ab"[n % 2]) for n, time in enumerate(times)),
+        "sensors/room.csv": CSV,
+        "app.db-shm": b"\0\1\2",
+    }
+    log = read_log(container(files))
+    assert {"messages", "events", "room_temp"} <= set(samples.kinds(log))
+    assert not passed_over(log)
+
+
+def test_remarks_name_their_file_and_hide_no_other_kind(container):
+    days = enumerate(FRAME.with_columns(pl.col("time").dt.epoch("s")).iter_slices(48))
+    files = {f"day{n}.csv": day.write_csv() + "1,2,3,4,5\n" for n, day in days}
+    notes = read_log(container(files | {"a/x.txt": "x\n" * 20 + "y,z\n", "b/x.txt": ""})).notes
+    assert notes[3].startswith("day0: Skipped 1 malformed line")
+    assert notes[4].startswith("Times are in UTC")
+    assert notes[5:] == [
+        "And 8 more remarks like these.",
+        "Passed over 2 files with no times, or too few: a/x.txt, b/x.txt.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "empty archive"),
+        ({"b.zip": zipped({"a.csv": CSV})}, "another archive"),
+        ({"a.csv": "", "b.csv": ""}, "Found no log.*a.csv, b.csv"),
+    ],
+)
+def test_an_archive_with_no_log_says_why(files, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read_log(tree(tmp_path, {"all.zip": zipped(files)}) / "all.zip")

@@ -3,13 +3,14 @@
 import glob
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from logmark.logs.column_names import distinct
 from logmark.logs.formats.containers import InputFile, holds_results, split_glob
 
-DATE = r"(?<!\d)(?:19|20)\d\d(?:[-_. /T]?\d\d){0,5}(?!\d)"
+DATE = r"(?<!\d)(?:19|20)\d\d(?:[-_. /T]?\d\d){0,5}(?:Z\b|\+\d\d_?\d\d)?(?!\d)"
 
 
 def names_of(inputs: list[Any], *, dated_by_folder: bool = False) -> list[str]:
@@ -28,7 +29,13 @@ def names_of(inputs: list[Any], *, dated_by_folder: bool = False) -> list[str]:
             names[at] = dated[0].replace("/", " ")
     if len(set(names)) < len(names):
         folders = [path.absolute().parent.name for path in paths]
-        names = folders if len(set(names)) == 1 else [f"{a} {b}" for a, b in zip(folders, names, strict=True)]
+        longer = [f"{a} {b}" for a, b in zip(folders, names, strict=True)]
+        # Two files of one name somewhere in a folder must not rename all the others.
+        clashing = {undated(name) for name, uses in Counter(names).items() if uses > 1}
+        for at, each in enumerate(inputs if dated_by_folder else ()):
+            if isinstance(each, InputFile) and each.found_as and undated(names[at]) not in clashing:
+                longer[at] = names[at]
+        names = folders if len(set(names)) == 1 else longer
     return distinct(name.encode(errors="replace").decode() for name in names)
 
 

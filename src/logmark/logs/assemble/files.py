@@ -1,5 +1,6 @@
 """Files as tables: stacked where their columns agree, and otherwise a source each."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -75,6 +76,7 @@ class FileLoader:
         shares /= shares.sum()
         with closing(self._unpacker):
             for name, start, share in zip(inputs, shares.cumsum() - shares, shares, strict=True):
+                before = len(self.notes)
                 with reading_part(start, share), self._passing_over([name], UNREADABLE):
                     try:
                         self._add(name, inputs[name])
@@ -82,6 +84,8 @@ class FileLoader:
                         if not self.many:
                             raise
                         self._add_nothing(name, inputs[name])
+                if self.many:
+                    self.notes[before:] = [_about(name, note) for note in self.notes[before:]]
         return self._tables()
 
     def _tables(self) -> list[SourceTable]:
@@ -112,6 +116,8 @@ class FileLoader:
 
     def _pass_over(self, names: list[str], reason: str) -> None:
         self.passed_over += [PassedOver(reason, self._found[name].found_as) for name in names]
+        starts = tuple(f"{name}: " for name in names)
+        self.notes[:] = [note for note in self.notes if not note.startswith(starts)]
 
     def _add(self, name: str, source: Any) -> None:
         """Read a file or frame: as an export if one recognises it, and otherwise as a plain table."""
@@ -216,13 +222,15 @@ class FileLoader:
                     f"Some files give {name} in {meaning.unit} and others in {meanings[name].unit}. "
                     "Export them again in one unit."
                 )
+        used = {name for table in tables for name in table.source.columns if name not in table.housekeeping}
+        unused = (name for table in tables for name in table.housekeeping if name not in used)
         table = replace(
             tables[0],
             source=replace(tables[0].source, declared=tuple(meanings)),
             rows=stack_rows([table.rows for table in tables]),
             labels=pl.concat(labels) if labels else None,
             meanings=meanings,
-            housekeeping=tuple(dict.fromkeys(name for table in tables for name in table.housekeeping)),
+            housekeeping=tuple(dict.fromkeys(unused)),
         )
         places = {name: at for at, name in enumerate(names)}
         file = np.repeat([places[name] for name, *_ in parts], sizes)
@@ -239,6 +247,15 @@ class FileLoader:
         if table.labels is not None and (lost := table.labels.null_count()):
             self.notes.append(f"Left out {counted(lost, 'row')} with no {table.labels.name}.")
         return table
+
+
+def _about(name: str, note: str) -> str:
+    """A note that counts lines or rows says whose, since the same count in another file is another loss."""
+    return (
+        f"{name}: {note}"
+        if re.match(r"(Skipped |Left out )?\d", note) and name not in note.split()[:1]
+        else note
+    )
 
 
 def _respelled(names: tuple[str, ...], frame: pl.DataFrame) -> tuple[str, ...]:

@@ -12,9 +12,10 @@ from logmark._core.errors import InputError
 from logmark.logs.assemble.file_names import names_of
 from logmark.logs.exports.export_protocol import Export
 from logmark.logs.exports.known_exports import exports_for
-from logmark.logs.formats.containers import InputFile, Listing, as_input
+from logmark.logs.formats.containers import InputFile, Listing, as_input, ending
 from logmark.logs.formats.documents.json_document import JsonDocument
 from logmark.logs.formats.documents.xml_document import XmlDocument
+from logmark.logs.formats.format_protocol import LineFormat
 from logmark.logs.formats.known_formats import format_of, raw_batches
 from logmark.logs.formats.limits import check_logs
 from logmark.logs.formats.open_file import opened
@@ -25,7 +26,7 @@ from logmark.logs.passed_over import BESIDE_EXPORTS, PassedOver, notes_on
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.schema import BY_FILE, Schema
 
-Content = Literal["export", "document", "table"]
+Content = Literal["export", "document", "table", "program's log"]
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ def _unnumbered(path: str) -> str:
 def _strays(files: list[InputFile], options: ReadOptions, exports: Sequence[Export[Any]]) -> list[InputFile]:
     """The settings, receipts and duplicates that services send with an export.
 
-    Where there is an export, these are all the other files but for tables that lie at the top.
+    Where there is an export, these are all the other files but for programs' logs and tables that lie at
+    the top. What came with a zipped export is zipped too.
     """
     alike: dict[str, list[InputFile]] = {}
     for file in files:
@@ -116,15 +118,22 @@ def _strays(files: list[InputFile], options: ReadOptions, exports: Sequence[Expo
         return []
     with closing(Unpacker()) as unpacker:
         contents = {key: _content(own, options, exports, unpacker) for key, own in alike.items()}
-    if "export" not in contents.values():
+    exported = [file for key, own in alike.items() for file in own if contents[key] == "export"]
+    if not exported:
         return []
+    packed = all(map(_is_zipped, exported))
     top = Path(os.path.commonpath([Path(file.found_as.lstrip("/")).parent for file in files]))
     return [
         file
         for key, content in contents.items()
         for file in alike[key]
+        if _is_zipped(file) or not packed
         if content == "document" or (content == "table" and Path(file.found_as.lstrip("/")).parent != top)
     ]
+
+
+def _is_zipped(file: InputFile) -> bool:
+    return bool(file.member) or ending(file.path) == "zip"
 
 
 def _content(
@@ -137,6 +146,8 @@ def _content(
                 return "export"
             if isinstance(format_of(file), XmlDocument | SqliteTable):
                 return "document"
+            if isinstance(file.format, LineFormat) and file.format.event_columns:
+                return "program's log"
             frame = next(raw_batches(file))
             if any(export.signature.match(frame) is not None for export in exports):
                 return "export"

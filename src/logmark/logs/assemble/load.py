@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logmark._core.errors import InputError
 from logmark._core.text import several
 from logmark.logs.assemble.entities import EntityRows, EntitySignals, joined_by_entity, on_clocks, to_signals
 from logmark.logs.assemble.files import FileLoader
@@ -14,6 +15,7 @@ from logmark.logs.column_names import fold, matches
 from logmark.logs.inference.checks import check_names
 from logmark.logs.inference.table_shape import VALUE_NAMES
 from logmark.logs.parsing.column_types import ColumnTypes
+from logmark.logs.passed_over import notes_on
 from logmark.logs.profiles.column_profile import profile_columns
 from logmark.logs.profiles.log_profile import Agreement, LogProfile, TableProfile
 from logmark.logs.read_options import ReadOptions
@@ -51,6 +53,8 @@ def load_log(
     if agreed:
         tables.sort(key=lambda table: known.sources.index(table.known) if table.known else len(known.sources))
     if not part:  # at once, since a wrong name leads to other errors
+        if passed_over and not tables:
+            raise InputError(" ".join(["Found no log.", *notes_on(passed_over)]))
         check_names([_profile(table, table.source, {}, {}) for table in tables], options)
     cell_types.na = known.na if agreed or start.channels or start.na else _no_reading_marks(tables)
     for table in tables if cell_types.na != start.na else ():

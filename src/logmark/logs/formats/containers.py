@@ -152,9 +152,10 @@ class Listing:
 
 
 def split_glob(pattern: str) -> tuple[Path, str]:
-    """The folder before the first wildcard, and the rest."""
+    """The folder before the first wildcard, and the rest. A folder may have brackets in its own name."""
     parts = Path(pattern).parts
-    wild = next((at for at, part in enumerate(parts) if glob.has_magic(part)), len(parts))
+    magic = (at for at, part in enumerate(parts) if glob.has_magic(part))
+    wild = next((at for at in magic if not os.path.isdir(Path(*parts[: at + 1]))), len(parts))
     return Path(*parts[:wild]), "/".join(parts[wild:])
 
 
@@ -185,7 +186,9 @@ def holds_results(folder: str | os.PathLike[str]) -> bool:
 
 
 def _is_hidden(path: str) -> bool:
-    return re.search(r"(^|/)(\.(?!\.?/)|~\$|(__MACOSX|Thumbs\.db)(/|$))", path) is not None
+    """SQLite reads a database's own -wal, -shm and -journal files along with it."""
+    hidden = r"(^|/)(\.(?!\.?/)|~\$|(__MACOSX|Thumbs\.db)(/|$))|\.(db|sqlite3?)-(wal|shm|journal)$"
+    return re.search(hidden, path) is not None
 
 
 def _is_no_log(path: str) -> bool:

@@ -30,6 +30,7 @@ from logmark.logs.read_options import ReadOptions
 HEAD_BYTES = 1 << 16
 FIRST_BLOCK, BLOCK = 1 << 20, 8 << 20
 ZIP, GZIP, SQLITE = b"PK\x03\x04", b"\x1f\x8b", b"SQLite format 3\0"
+EMPTY_ZIP = b"PK\x05\x06"
 DAMAGE = (
     *ZIP_DAMAGE,
     EOFError,
@@ -66,10 +67,14 @@ class OpenFile:
         self._enter(open(self.path, "rb", buffering=0))  # noqa: SIM115
         self._extent = self.stream, os.fstat(self.stream.fileno()).st_size
         self._member, weight = None, 1.0
+        if self.head.startswith(EMPTY_ZIP):
+            raise EmptyFile("it is an empty archive")
         if self.head.startswith(ZIP):
             archive = unpacker.archive(self.path)
             self._member = archive.getinfo(source.member) if source.member else _only_member(archive)
         if member := self._member:
+            if ending(member.filename) in ARCHIVES:
+                raise InputError("it holds another archive. Unzip it first")
             self._enter(open_member(archive, member))
             self._extent = self.stream, member.file_size
             weight = member.compress_size / max(1, member.file_size)
@@ -143,6 +148,9 @@ class OpenFile:
     @cached_property
     def database(self) -> sqlite3.Connection:
         """The file as a SQLite database, read-only."""
+        size = os.path.getsize(self.whole) if isinstance(self.whole, str) else len(self.whole)
+        if size % max(512, int.from_bytes(self.head[16:18])):  # SQLite would fill the last page with zeros
+            raise InputError("it is cut short. Copy it again")
         address = f"{Path(self.whole).as_uri()}?mode=ro" if isinstance(self.whole, str) else ":memory:"
         database = self._stack.enter_context(closing(sqlite3.connect(address, uri=True)))
         if isinstance(self.whole, bytes):
