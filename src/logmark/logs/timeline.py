@@ -1,6 +1,7 @@
 """A log on a regular clock: what reading produces and finding consumes."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
@@ -15,6 +16,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 
+@cache
 def no_context() -> pl.DataFrame:
     return pl.DataFrame(schema={"start": pl.Int64, "end": pl.Int64, "text": pl.String, "signal": pl.String})
 

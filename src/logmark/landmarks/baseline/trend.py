@@ -88,10 +88,16 @@ def fit_trend(
         past = earlier[: 0 if first else None]
         level, gain = _follow(np.concatenate([past, sums[first:last]]), window, noise, bool(changes))
         level, gain = level[len(past) :], gain[len(past) :]
-        slope = np.gradient(level, middles[first:last]) if len(level) > 1 else np.zeros(1)
-        parts.append([level, slope, gain])
+        parts.append([level, _slopes(level, middles[first:last]), gain])
     level, slope, gain = np.concatenate(parts, axis=1)
     return Trend(edges, level, slope, gain, sums, changes)
+
+
+def _slopes(level: Array, at: Array) -> Array:
+    """As `np.gradient`: the slopes between neighbours, interpolated."""
+    if len(level) < 2:
+        return np.zeros(1)
+    return np.asarray(np.interp(at, (at[:-1] + at[1:]) / 2, (level[1:] - level[:-1]) / (at[1:] - at[:-1])))
 
 
 def _changes(

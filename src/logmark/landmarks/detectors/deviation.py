@@ -74,9 +74,8 @@ def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
     levels = window_sums(values * factor, despiked * factor, widths)
     for width, bend, (sums, apart) in zip(widths, bends, levels, strict=True):
         length = -(-max(day, 2 * width) // apart)
-        maxima = block_maxima(
-            declustered(np.array([-sums, sums]), width // apart * (width >= THIN)), length
-        ).clip(0)
+        reach = width // apart * (width >= THIN)
+        maxima = np.maximum([block_maxima(declustered(side, reach), length) for side in (-sums, sums)], 0)
         typical = sorted_quantiles(maxima, np.array([0.5]))[0]
         # A scale from two dozen blocks is rough. It is no less than normal noise would have at that height.
         normal = np.log1p(bend * typical) / bend / (2 * np.log(max(length * apart / width, 6)))

@@ -57,11 +57,15 @@ def window_sums(values: Array, despiked: Array, widths: Array) -> Iterator[tuple
     """For each width: channels by whole windows, NaN where much is missing; and the steps between windows."""
 
     def summed(level: Level) -> Array:
-        blocks, count = filled(level.blocks), level.blocks.shape[1] - level.span + 1
-        return np.asarray(sum(blocks[:, lag : lag + count] for lag in range(level.span)))
+        blocks, count = filled(level.blocks) if gaps else level.blocks, level.blocks.shape[1] - level.span + 1
+        sums: Array = blocks[:, :count].copy()
+        for lag in range(1, level.span):
+            sums += blocks[:, lag : lag + count]
+        return sums
 
-    present = (~np.isnan(values)).astype(np.float32)
-    counts = None if present.all() else pyramid(present, present, widths)
+    present = ~np.isnan(values)
+    gaps = not present.all()
+    counts = pyramid(ones := present.astype(np.float32), ones, widths) if gaps else None
     for level in pyramid(values, despiked, widths):
         sums = summed(level)
         if counts:

@@ -74,14 +74,13 @@ class Views:
 
     @classmethod
     def _scaled(cls, signals: Array, widths: Array, days: DailyShapes, times: Array) -> "Views":
-        """All of the calibration but the medians and spans."""
+        """All of the calibration but the medians and spans. It changes `signals`."""
         centres = np.zeros(signals.shape[:-1], np.float32)
         centres[CENTRED] = sorted_quantiles(signals[CENTRED], np.array([0.5]))[0]
+        signals[CENTRED] -= centres[CENTRED, ..., None]
         floor = np.where(np.arange(len(signals)) == MEAN, 0.5, 0.05)[:, None, None] / np.sqrt(widths)[:, None]
-        scales = plain_scale(signals - centres[..., None], floor).astype(np.float32)
-        mean, value = (
-            filled((signals[i] - centres[i, ..., None]) / scales[i, ..., None]) for i in (MEAN, VALUE)
-        )
+        scales = plain_scale(signals, floor)
+        mean, value = (filled(signals[each] / scales[each, ..., None]) for each in (MEAN, VALUE))
         low, high = np.maximum(sorted_quantiles(mean, np.array([0.005, 0.995])) ** 2, 0.0025)
         own = widths, centres, scales, high / (high + low), whitening_of(mean), days.size().mean(axis=1)
         states = ReferenceStates.fit(value[STATE_WIDTHS], times)
@@ -93,7 +92,11 @@ class Views:
         return self._standardised(self._raw(found, days, z, steps, allowed))
 
     def _z(self, signals: Array) -> Array:
-        return filled((signals - self.centres[..., None]) / self.scales[..., None])
+        """In place of the signals."""
+        signals -= self.centres[..., None]
+        signals /= self.scales[..., None]
+        signals[np.isnan(signals)] = 0
+        return signals
 
     def _standardised(self, raw: Array) -> Array:
         standard = (raw - self.medians[:, None]) / self.spans[:, None]
@@ -152,6 +155,5 @@ def _signals(found: Residuals, widths: Array, steps: Array) -> Array:
     share = np.maximum(mean * floored / expected, np.abs(guard) / expected - 1 + 1e-6)
     ratio = np.where(positive, np.log1p(share) * expected / floored * unfloored, own)
     local, shift, jitter, value = statistics[1:]
-    return np.asarray(
-        np.clip([mean, own, ratio, local, shift, jitter, np.log(jitter + 0.05), value], -1e15, 1e15)
-    )
+    signals = np.array([mean, own, ratio, local, shift, jitter, np.log(jitter + 0.05), value])
+    return signals.clip(-1e15, 1e15, out=signals)

@@ -65,6 +65,8 @@ def _dated(column: pl.Series, format: str | None) -> pl.Series | None:
 
 
 def is_clock(column: pl.Series) -> bool:
+    if column.dtype.is_numeric():
+        return False
     cells = sample(column, 60)
     if cells.dtype == pl.Datetime:  # a workbook's time of day
         return len(cells) > 0 and bool(

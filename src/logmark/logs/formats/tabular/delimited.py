@@ -31,6 +31,7 @@ from logmark.logs.parsing.column_types import MISSING, SPACES, ColumnTypes, deci
 from logmark.logs.read_options import ReadOptions
 
 LONGEST_ROW = 50  # lines
+IN_CACHE = 1 << 18  # bytes that can be gone over twice for little more than once
 PROSE = vocabulary("note comment remark message msg description")
 NATIVE = {"whole": pl.Int64, "float": pl.Float64, "text": pl.String}
 
@@ -227,12 +228,12 @@ def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
         return True
     data, edges = np.frombuffer(block, np.uint8), np.zeros(256, bool)
     edges[list(f"\r\n {dialect.delimiter}".encode())] = True
-    blanks = np.flatnonzero(data == ord(" "))
-    return (
-        blanks[0] > 0
-        and blanks[-1] < len(data) - 1
-        and not (edges[data[blanks - 1]] | edges[data[blanks + 1]]).any()
-    )
+    for start in range(0, len(data), IN_CACHE):
+        part = data[start : start + IN_CACHE + 2]
+        before = np.flatnonzero(part[1:-1] == ord(" "))
+        if (edges.take(part.take(before)) | edges.take(part.take(before + 2))).any():
+            return False
+    return ord(" ") not in (block[0], block[-1])
 
 
 def _header_rows(frame: pl.DataFrame) -> pl.Series:
