@@ -182,4 +182,29 @@ def frames() -> Result:
     )
 
 
-BENCHMARKS = [known_events, plain_events, simulated, command, frames]
+def people() -> Result:
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        log, out = Path(scratch, "log.csv"), Path(scratch, "out")
+        for count in 100, 1000:
+            frame = pl.concat(
+                wide_log(21 * 24, 3600, 4, seed=seed).with_columns(person=pl.lit(f"p{seed}"))
+                for seed in range(count)
+            )
+            frame.write_csv(log, datetime_format="%Y-%m-%d %H:%M:%S")
+            logmark.find(frame.head(1000), by="person")
+            seconds = [timed(partial(logmark.find, frame, by="person", n_jobs=n), 1)[0] for n in (1, -1)]
+            seconds.append(
+                min(run_process([*FIND, log, "--by", "person", "--out", out])[0] for _ in range(2))
+            )
+            rows.append([count, *(1000 * each / count for each in seconds)])
+    return Result(
+        "Many people",
+        "Milliseconds of wall time for each person under `--by`, with three weeks of hourly steps in four "
+        "simulated channels. The command's time includes starting, reading a CSV and writing all its files.",
+        ["people", "from a frame", "with `n_jobs=-1`", "the command"],
+        rows,
+    )
+
+
+BENCHMARKS = [known_events, plain_events, simulated, command, frames, people]

@@ -17,7 +17,7 @@ from logmark._core.errors import InputError, LogmarkError
 from logmark._core.extras import import_extra
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.landmark_model import LandmarkModel
-from logmark.landmarks.pipeline import analyse_log, notes_on_entities, too_little_data
+from logmark.landmarks.pipeline import notes_on_entities, too_little_data
 from logmark.logs.assemble.inputs import Inputs, gather
 from logmark.logs.assemble.load import load_log
 from logmark.logs.formats.containers import InputFile
@@ -29,6 +29,7 @@ from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.timelines import resample
 from logmark.logs.schema import Log, Schema
 from logmark.logs.timeline import no_context
+from logmark.workflow.batches import analyse_batch, model_for, schema_for
 
 CONNECT = 4.0  # seconds for a scheduler to answer
 FIRST_WORKER = 1800.0  # seconds for one to start, perhaps through a batch queue
@@ -51,7 +52,7 @@ def analyse_on_cluster(
         logs, parts, whole = _read(workers, files, options, start, advance)
         model = replace(model, schema=whole.schema)
         jobs = [
-            workers.submit(_analyse, held, _model_for(model, {t.entity for t in part.timelines}), top)
+            workers.submit(_analyse, held, model_for(model, {t.entity for t in part.timelines}), top)
             for held, part in zip(logs, parts, strict=True)
         ]
         logs.clear()  # so that each timeline is dropped once it is weighed
@@ -107,7 +108,7 @@ def _read(
     profile = merged([*(each for each in alone if not each.entities), *profiles], agreed, start)
     schema, left_out, remarks = infer_schema(profile, start, options)
     logs = [
-        workers.submit(_resample, loaded, _schema_for(schema, set(own.entities)))
+        workers.submit(_resample, loaded, schema_for(schema, set(own.entities)))
         for (loaded, _), own in zip(loads, profiles, strict=True)
     ]
     loads.clear()  # the rows are no longer needed
@@ -140,31 +141,6 @@ def _joined(parts: list[Log], schema: Schema) -> Log:
     )
     timelines = sorted((t for part in parts for t in part.timelines), key=lambda t: str(t.entity))
     return Log(timelines, schema, list(dict.fromkeys(note for part in parts for note in part.notes)))
-
-
-def _schema_for(schema: Schema, entities: set[str | None]) -> Schema:
-    """Without what concerns other entities, so that a task's size does not grow with their number."""
-    return replace(
-        schema,
-        specs=tuple(
-            replace(
-                spec,
-                entity_sampling={e: spec.entity_sampling[e] for e in entities if e in spec.entity_sampling},
-            )
-            for spec in schema.specs
-        ),
-        clocks={},
-        places={key: found for key, found in schema.places.items() if key[0] in entities},
-    )
-
-
-def _model_for(model: LandmarkModel, entities: set[str | None]) -> LandmarkModel:
-    return replace(
-        model,
-        schema=_schema_for(model.schema, entities),
-        routines={entity: model.routines[entity] for entity in entities if entity in model.routines},
-        feedback=None,
-    )
 
 
 @dataclass(frozen=True)
@@ -215,7 +191,7 @@ def _thinned(log: _Held, stride: int) -> Log:
 
 def _analyse(log: _Held, model: LandmarkModel, top: int | None) -> list[Analysis]:
     timelines = [replace(timeline, channels=model.schema.channels) for timeline in log.value.timelines]
-    return analyse_log(Log(timelines, model.schema, []), model, None, top, lambda _: None)[1]
+    return analyse_batch(timelines, model, top)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from logmark.logs import ReadOptions, Schema, format_duration, parse_duration, r
 from logmark.logs.assemble.file_names import title_of
 from logmark.logs.assemble.inputs import gather
 from logmark.logs.reading_progress import reporting_to
+from logmark.logs.schema import Log
+from logmark.workflow.batches import analyse_in_processes, processes_for
 from logmark.workflow.output_folder import check_folder, is_private, write_folder
 from logmark.workflow.rerun_command import rerun_command
 
@@ -38,6 +40,7 @@ def find(
     redact: bool = False,
     out: PathLike | None = None,
     scheduler: Any = None,
+    n_jobs: int | None = None,
     progress: Progress = False,
     **reading: Any,
 ) -> Findings:
@@ -57,6 +60,7 @@ def find(
     out : a folder for the report, the tables and the model. By default nothing is written.
         Verdicts that `logmark view` saved there are applied.
     scheduler : a Dask scheduler's address, or a client, whose workers read and weigh the files.
+    n_jobs : processes that share the entities of `by`, if there are many; -1 is one for each core.
     progress : True draws a bar; a function is called with the amount done and the total.
     **reading : the fields of `logmark.logs.ReadOptions`, such as `time`, `tz`, `step` and `ignore`.
     """
@@ -80,8 +84,8 @@ def find(
             with reporting_to(lambda share: advance(int(25 * share))):
                 read = read_log(inputs, options, start.schema if start.routines else None)
             advance(30)
-            start, analyses, notes = analyse_log(
-                read, start, labels, top, lambda x: advance(30 + int(55 * x))
+            start, analyses, notes = _analysed(
+                read, start, labels, top, n_jobs, lambda x: advance(30 + int(55 * x))
             )
             if not analyses:
                 raise too_little_data(read)
@@ -102,6 +106,20 @@ def find(
             findings = write_folder(findings, Path(out), feedback, private=is_private(inputs))
         advance(100)
     return findings
+
+
+def _analysed(
+    log: Log,
+    model: LandmarkModel,
+    labels: Any,
+    top: int | None,
+    n_jobs: int | None,
+    advance: Callable[[float], None],
+) -> tuple[LandmarkModel, list[Analysis], list[str]]:
+    """Learning from labels needs all entities in one place."""
+    if (processes := processes_for(log, n_jobs)) > 1 and labels is None:
+        return analyse_in_processes(log, model, top, processes, advance)
+    return analyse_log(log, model, labels, top, advance)
 
 
 def _each_moment(analyses: list[Analysis], change: Callable[[Moment], Moment]) -> list[Analysis]:

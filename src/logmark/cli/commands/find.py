@@ -79,6 +79,7 @@ def find(
         redact=redact,
         out=folder,
         scheduler=scheduler,
+        n_jobs=-1,
         progress=sys.stderr.isatty(),
         **(reading or LogOptions()).keywords(),
     )
