@@ -144,14 +144,16 @@ def test_a_boolean_column_learns_every_spelling_as_its_first(pair):
     assert model.weights().equals(expected)
 
 
-def test_raw_numbers_give_the_same_bits_as_a_matrix_and_as_dicts_of_any_keys():
+@pytest.mark.parametrize("numeric", ["encode", "raw"])
+def test_numbers_give_the_same_bits_as_a_matrix_and_as_dicts_of_any_keys(numeric):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 5)), rng.random(300) < 0.5
     X[rng.integers(300, size=60), rng.integers(5, size=60)] = [0, np.nan] * 30
     X[-5, 0] = 1e200
-    model, single = OnlineProbit(numeric="raw"), OnlineProbit(numeric="raw")
+    model, single = OnlineProbit(numeric=numeric), OnlineProbit(numeric=numeric)
     rows = [{key: x for key, x in enumerate(row) if x == x} for row in X.tolist()]
     assert one_by_one(single, rows, y) == model.progressive_proba(X, y).tolist()
+    assert model.predict_proba(X)[:, 1].tolist() == [single.predict_proba_one(row)[True] for row in rows]
     for call in single.predict_proba_one, lambda row: single.learn_one(row, True):
         with pytest.raises(InputError, match="infinity"):
             call(dict.fromkeys(range(5), -np.inf))

@@ -35,6 +35,13 @@ def _number(bits: int) -> float:
 
 
 @subroutine
+def _curve(sketches: Array, sketch: int, value: float) -> tuple[float, int, float]:
+    """A number's z-score, the knot at or below its rank, and the share of the next knot."""
+    position = rank(sketches, sketch, value) * (at.KNOTS - 1)
+    return z_score(row_of(sketches, sketch), value), int(position) + 1, position - int(position)
+
+
+@subroutine
 def expand(
     cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, terms: Any
 ) -> tuple[int, int, int]:
@@ -51,13 +58,12 @@ def expand(
             continue
         elif kind == at.RAW:
             count = _append(terms, count, seed, seed, cell, at.MAIN, _number(bits))
-        else:  # a slope on the z-score, and the two knots on either side of the rank
-            position = rank(sketches, column.sketch, _number(bits)) * (at.KNOTS - 1)
-            knot, z = int(position) + 1, z_score(row_of(sketches, column.sketch), _number(bits))
+        else:
+            z, knot, share = _curve(sketches, column.sketch, _number(bits))
             count = _append(terms, count, seed, seed, cell, at.MAIN, z)
-            count = _append(terms, count, seed ^ knot, seed, cell, knot, knot - position)
-            if position > knot - 1:
-                count = _append(terms, count, seed ^ (knot + 1), seed, cell, knot + 1, position - knot + 1)
+            count = _append(terms, count, seed ^ knot, seed, cell, knot, 1.0 - share)
+            if share > 0.0:
+                count = _append(terms, count, seed ^ (knot + 1), seed, cell, knot + 1, share)
         present += 1
         if column.place >= 0:
             indicated += row_of(columns, column.place).indicator > 0
@@ -65,13 +71,41 @@ def expand(
 
 
 @subroutine
-def refill(cells: Array, row: int, terms: Any) -> bool:
-    """Put a row of raw numbers into the terms of another, one for each cell. False if a cell makes none."""
-    full: Any = True
-    for cell in range(len(cells)):
-        row_of(terms, cell).x = x = np.int64(row_of(cells, cell)[row]).view(np.float64)
-        full &= (abs(x) > 0.0) & (abs(x) <= LARGEST)
-    return bool(full)
+def remember(terms: Any, count: int, addresses: Array) -> None:
+    """Note where the records of a row of numbers are, in [cell, basis]."""
+    for i in range(count):
+        row_of(addresses, terms[i].cell)[terms[i].basis] = terms[i].address
+
+
+@subroutine
+def recall(cells: Array, layout: Any, row: int, sketches: Array, addresses: Array, terms: Any) -> int:
+    """Only the values and addresses of a row of numbers' terms, which need no keys, and their number.
+
+    It is 0 if a cell makes no term, or an address is not yet remembered.
+    """
+    count = 0
+    for cell in range(len(layout)):
+        column, value, own = row_of(layout, cell), _number(row_of(cells, cell)[row]), row_of(addresses, cell)
+        if column.kind == at.RAW:
+            if not abs(value) > 0.0:
+                return 0
+            count = _point(terms, count, own[at.MAIN], value)
+            continue
+        z, knot, share = _curve(sketches, column.sketch, value)
+        if math.isnan(value) or not own[knot]:
+            return 0
+        count = _point(terms, _point(terms, count, own[at.MAIN], z), own[knot], 1.0 - share)
+        if share > 0.0:
+            if not own[knot + 1]:
+                return 0
+            count = _point(terms, count, own[knot + 1], share)
+    return count
+
+
+@subroutine
+def _point(terms: Any, count: int, address: int, x: float) -> int:
+    row_of(terms, count).address, row_of(terms, count).x = address, x
+    return count + 1
 
 
 @subroutine
@@ -117,7 +151,7 @@ def update_columns(
     for cell in range(first, last):
         column, bits = row_of(layout, cell), row_of(cells, cell)[row]
         if column.kind == at.NUMERIC and not math.isnan(_number(bits)):
-            observe(row_of(sketches, column.sketch), _number(bits))
+            observe(sketches, column.sketch, _number(bits))
         elif column.kind != at.TEXT or bits == MISSING:
             continue
         known = row_of(columns, column.place)

@@ -54,23 +54,23 @@ def rank(sketches: Array, sketch: int, value: float) -> float:
 
 
 @subroutine
-def observe(sketch: Any, value: float) -> None:
+def observe(sketches: Array, number: int, value: float) -> None:
+    sketch = row_of(sketches, number)
     count = int(sketch[COUNT]) + 1
     sketch[COUNT] = count
-    share, gap = 1.0 / min(count, MEMORY), value - sketch[MEAN]
+    share, gap = 1.0 / count if count < MEMORY else 1.0 / MEMORY, value - sketch[MEAN]
     sketch[MEAN] += share * gap
     sketch[VARIANCE] = (1.0 - share) * (sketch[VARIANCE] + share * gap * gap)
     # Reservoir sampling, with the count as the only source of randomness.
     hole = count - 1 if count <= SAMPLE_SIZE else ((mix(count) & 0xFFFFFFFF) * min(count, MEMORY)) >> 32
     if hole >= SAMPLE_SIZE:
         return
-    hole += SAMPLE
-    while hole > SAMPLE and sketch[hole - 1] > value:
-        sketch[hole] = sketch[hole - 1]
-        hole -= 1
-    while hole < SAMPLE + min(count, SAMPLE_SIZE) - 1 and sketch[hole + 1] < value:
-        sketch[hole] = sketch[hole + 1]
-        hole += 1
-    sketch[hole] = value
+    place = _count_below(sketches, number, value)
+    place -= place > hole
+    for at in range(SAMPLE + hole, SAMPLE + place, -1):
+        sketch[at] = sketch[at - 1]
+    for at in range(SAMPLE + hole, SAMPLE + place):
+        sketch[at] = sketch[at + 1]
+    sketch[SAMPLE + place] = value
     for pivot in range(16):
         sketch[PIVOTS + pivot] = sketch[SAMPLE + 16 * pivot + 15]

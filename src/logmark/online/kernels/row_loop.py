@@ -8,10 +8,17 @@ from logmark._core.arrays import Array
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_alive, row_of, struct_at
-from logmark.online.features.expansion import add_crosses, add_indicators, expand, refill, update_columns
+from logmark.online.features.expansion import (
+    add_crosses,
+    add_indicators,
+    expand,
+    recall,
+    remember,
+    update_columns,
+)
 from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
-from logmark.online.kernels import centring, forgetting, one_vs_rest, serial_errors, update
+from logmark.online.kernels import centring, forgetting, one_vs_rest, serial_errors, update, variants
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import record_types as at
@@ -19,7 +26,7 @@ from logmark.online.kernels import regression_update as gaussian
 from logmark.online.kernels.adf import factors
 
 NEW_CLASS = -1
-_MEMBERS, _CLASSES = (0,) * at.N_MEMBERS, (0,) * at.CLASS_LANES
+_BASES = at.KNOTS + 1
 _TERM_WORDS, _BIAS_WORDS = at.TERM.itemsize // 8, at.BIAS_BELIEF.itemsize // 8
 
 
@@ -78,12 +85,18 @@ def run(
         widest = max(widest, starts[row + 1] - starts[row])
     # Any of the layout's columns may get a missing indicator during the call.
     most = 3 * widest + len(crosses) + counters.indicators + min(len(columns), len(layout))
+    has_text = len(layout) > 0 and layout[-1].kind == at.TEXT  # a dense row's comes last
+    # Full, dense rows of numbers meet the same few weights again and again, so each is looked up only once.
+    varied = has_text or len(starts) > 0 or len(crosses) > 0 or len(schedule) == 1
+    needs_keys = trace_address != 0 or options.decay_rate > 0.0 or options.self_scaling > 0
+    recalled = 0 if varied or needs_keys else len(layout)
     # One allocation holds all working arrays, each after the one before.
     work = np.empty(
         (_TERM_WORDS + fields) * most
         + (_BIAS_WORDS + at.SCORE_QUANTITIES + 1) * lanes
         + prompt.size
         + timescales
+        + recalled * _BASES
     )
     terms = array_at(address_of(work), at.TERM, most)
     current_bias = array_at(address_of(terms) + 8 * _TERM_WORDS * most, at.BIAS_BELIEF, members)
@@ -98,11 +111,11 @@ def run(
         score[at.GRADIENT, lane] = score[at.CURVATURE, lane] = score[at.FORGOTTEN, lane] = 0.0
 
     room, rate, traced = min(len(records), len(index) // 2, options.max_weights), options.decay_rate, 0
-    has_text = len(layout) > 0 and layout[-1].kind == at.TEXT  # a dense row's comes last
-    # Dense rows of raw numbers all have the same weights, which then need finding only once.
-    all_raw = len(starts) == 0 and len(layout) > 0 and layout[0].kind == layout[-1].kind == at.RAW
-    all_raw = all_raw and not (len(crosses) or counters.indicators or rate > 0.0)
-    located, plain, indicated, count, width, new = False, 0, 0, 0, 0, 0
+    is_full, plain, indicated, width, new = False, 0, 0, 0, 0
+    addresses = array_at(address_of(probabilities) + 8 * len(probabilities), np.int64, recalled, _BASES)
+    for cell in range(recalled):
+        for basis in range(_BASES):
+            addresses[cell, basis] = 0
     for step in range(len(schedule)):
         row = schedule[step] >> 2
         example = row_of(examples, row)
@@ -113,7 +126,8 @@ def run(
             table.prefetch_ragged(index, records, layout, first, last)
 
         # The row's terms, and their weights as of now.
-        if not (located and refill(cells, row, terms)):
+        count = recall(cells, layout, row, sketches, addresses, terms) if is_full else 0
+        if count == 0:
             plain, present, indicated = expand(
                 cells, layout, first, last, dense_row, columns, sketches, terms
             )
@@ -124,7 +138,9 @@ def run(
                 count = add_crosses(crosses, terms, count)
             width = present + count - plain
             new = table.locate(index, records, terms, count)
-            located = all_raw and count == len(layout) and not new
+            is_full = 0 < recalled == present == width and not new
+            if is_full:
+                remember(terms, count, addresses)
         if new:
             share, scaling = _share(width, counters), options.self_scaling > 0
             table.start_from_priors(
@@ -144,7 +160,7 @@ def run(
                 )  # fmt: skip
 
         # Its score.
-        _sum_terms(terms, count, score, mixture, classes)
+        variants.sum_terms(terms, count, score, mixture, classes)
         for member in range(members):
             if counters.rows == 0:
                 update.start_bias(current_bias[member], score[at.SIGMA2, member], options)
@@ -205,11 +221,12 @@ def run(
                 walk = walk if drifts else 0.0
             score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
             update.update_bias(score, member, bias[member], current_bias[member], options, walk)
-        if indicated < plain and not all_raw:  # here, it runs while the factors are still being worked out
+        # The columns' statistics come first, so that they run while the factors are still being worked out.
+        if indicated < plain and not (is_full and layout[0].kind == at.RAW):
             update_columns(cells, layout, first, last, dense_row, columns, sketches, counters)
         if regression is None and centred:
             counters.total_curvature += rare_curvature
-            _sum_overlaps(terms, count, rare_curvature, score, mixture, classes)
+            variants.sum_overlaps(terms, count, rare_curvature, score, mixture, classes)
             for member in range(members):
                 sigma2 = current_bias[member].sigma2
                 centring.take_back(score, member, bias[member], sigma2, counters.total_curvature)
@@ -218,11 +235,11 @@ def run(
                 probabilities[member] = update.likelihood(score, member, example.y)
             averaging.average(shares, probabilities)
             averaging.add_log_likelihoods(prompt, probabilities, example.weight, pace)
-            snapshot, zero = averaging.last_snapshot(counters.rows), simd.fill(0.0, _MEMBERS)
+            snapshot, zero = averaging.last_snapshot(counters.rows), simd.fill(0.0, variants.MEMBERS)
             update.sum_terms_as_of(snapshot, terms, count, score, zero)
             ahead, beta2 = counters.rows - snapshot, options.beta2
             averaging.add_late_log_likelihoods(late, ahead, score, bias, current_bias, example, beta2, pace)
-        _update_weights(terms, count, score, hyperparameters, now, mixture, classes)
+        variants.update_weights(terms, count, score, hyperparameters, now, mixture, classes)
         if options.self_scaling:
             table.rescale_priors(prior_index, priors, terms, count, hyperparameters, _share(width, counters))
         counters.rows, counters.cells, counters.clock = counters.rows + 1, counters.cells + width, now
@@ -238,48 +255,6 @@ def run(
 def _share(width: int, counters: Any) -> float:
     """Each column's share of the prior variance, in a row of this width or of the usual one if wider."""
     return 1.0 / max(width, counters.cells / max(counters.rows, 1))
-
-
-@subroutine
-def _sum_terms(terms: Any, count: int, score: Array, mixture: bool | None, classes: bool | None) -> None:
-    if mixture is not None:
-        update.sum_terms(terms, count, score, simd.fill(0.0, _MEMBERS), 1)
-    elif classes is not None:
-        update.sum_terms(terms, count, score, simd.fill(0.0, _CLASSES), score.shape[1] // at.CLASS_LANES)
-    else:
-        update.sum_terms(terms, count, score, 0.0, 1)
-
-
-@subroutine
-def _sum_overlaps(
-    terms: Any, count: int, curvature: float, score: Array, mixture: bool | None, classes: bool | None
-) -> None:
-    if mixture is not None:
-        centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, _MEMBERS), 1)
-    elif classes is not None:
-        vectors = score.shape[1] // at.CLASS_LANES
-        centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, _CLASSES), vectors)
-    else:
-        centring.sum_overlaps(terms, count, curvature, score, 0.0, 1)
-
-
-@subroutine
-def _update_weights(
-    terms: Any,
-    count: int,
-    score: Array,
-    settings: Array,
-    now: float,
-    mixture: bool | None,
-    classes: bool | None,
-) -> None:
-    if mixture is not None:
-        update.update_weights(terms, count, score, settings, now, simd.fill(0.0, _MEMBERS), 1)
-    elif classes is not None:
-        vectors = score.shape[1] // at.CLASS_LANES
-        update.update_weights(terms, count, score, settings, now, simd.fill(0.0, _CLASSES), vectors)
-    else:
-        update.update_single_weights(terms, count, score, settings, now)
 
 
 @subroutine

@@ -12,8 +12,9 @@ from logmark._core.arrays import Array
 from logmark._core.errors import ModelFileError
 from logmark._core.jit.intrinsics import descriptor
 from logmark.online.features.column_registry import ColumnRegistry
+from logmark.online.features.dict_plan import DictPlan
 from logmark.online.features.hashing import joined
-from logmark.online.features.readers import Block, DictPlan, DictRows, RowReader
+from logmark.online.features.readers import Block, DictRows, RowReader
 from logmark.online.kernels import record_types as at
 from logmark.online.kernels.model_averaging import DISCOUNTS, HORIZONS
 from logmark.online.kernels.regression_update import FIELDS, SD_PER_MEAN_ERROR, no_errors
