@@ -1,1 +1,1 @@
-"""logmark beside its peers. `python -m benchmarks` runs them and writes docs/performance.md."""
+"""logmark beside its peers. `python -m benchmarks` runs them and writes docs/performance/."""

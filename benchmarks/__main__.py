@@ -1,4 +1,4 @@
-"""Run benchmarks and write their tables into docs/performance.md.
+"""Run benchmarks and write their tables into docs/performance/AREA.md.
 
     python -m benchmarks                  everything
     python -m benchmarks hmm online.speed  an area, or one benchmark of it
@@ -31,7 +31,7 @@ AREAS = [
     "online",
     "prototypes",
 ]
-PAGE = ROOT / "docs" / "performance.md"
+PAGES = ROOT / "docs" / "performance"
 PACKAGES = (
     "numba numpy polars pandas scikit-learn hmmlearn pyagrum pgmpy pybnesian vowpalwabbit river "
     "faiss-cpu imbalanced-learn lightgbm statsmodels"
@@ -52,27 +52,25 @@ def machine() -> str:
     return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}; {', '.join(versions)}."
 
 
-def write_page(fresh: dict[str, str]) -> None:
+def write_page(area: str, fresh: dict[str, str], measured_on: str) -> None:
     """Replace the tables that were run and keep the others."""
-    tables = (dict(BLOCK.findall(PAGE.read_text())) if PAGE.exists() else {}) | fresh
+    page, module = PAGES / f"{area}.md", importlib.import_module(f"benchmarks.{area}")
+    tables = (dict(BLOCK.findall(page.read_text())) if page.exists() else {}) | fresh
+    keys = [f"{area}.{benchmark.__name__}" for benchmark in module.BENCHMARKS]
     parts = [
-        "# Performance\n",
-        "`make bench` writes this page; `python -m benchmarks AREA` renews one part. Peers run side by side "
-        "with logmark in one run. A ratio is the peer's time over logmark's, so one below 1 is a loss.\n",
-        f"Measured on {machine()}\n",
+        f"# Performance: {module.TITLE}\n",
+        f"`python -m benchmarks {area}` writes this page. [Performance](../performance.md) has the headlines."
+        " A ratio is the peer's time over logmark's, so one below 1 is a loss.\n",
+        f"Measured on {measured_on}\n",
+        *(f"<!-- {key} -->\n{tables[key]}<!-- end -->\n" for key in keys if key in tables),
     ]
-    for area in AREAS:
-        module = importlib.import_module(f"benchmarks.{area}")
-        keys = [f"{area}.{benchmark.__name__}" for benchmark in module.BENCHMARKS]
-        if blocks := [f"<!-- {key} -->\n{tables[key]}<!-- end -->\n" for key in keys if key in tables]:
-            parts += [f"## {module.TITLE}\n", *blocks]
-    PAGE.write_text("\n".join(parts))
+    page.write_text("\n".join(parts))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", default=AREAS)
-    parser.add_argument("--dry", action="store_true", help="print the tables and leave the page alone")
+    parser.add_argument("--dry", action="store_true", help="print the tables and leave the pages alone")
     options = parser.parse_args()
     drop_stale_kernels()
     for name in options.names:
@@ -83,7 +81,7 @@ def main() -> None:
             table = known[key]().markdown()
             print(f"{table}({area}.{key} took {time.perf_counter() - start:.0f} s)\n", flush=True)
             if not options.dry:
-                write_page({f"{area}.{key}": table})
+                write_page(area, {f"{area}.{key}": table}, machine())
 
 
 if __name__ == "__main__":

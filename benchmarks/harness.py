@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Result:
-    """One table of the performance page. `method` says what was measured, in a few sentences."""
+    """One table of a performance page. `method` says what was measured, in a few sentences."""
 
     title: str
     method: str
@@ -21,7 +21,7 @@ class Result:
     def markdown(self) -> str:
         lines = [self.headers, ["---"] * len(self.headers), *self.rows]
         table = "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
-        return f"### {self.title}\n\n{self.method}\n\n{table}\n"
+        return f"## {self.title}\n\n{self.method}\n\n{table}\n"
 
 
 def _cell(value: object) -> str:

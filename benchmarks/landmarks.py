@@ -44,7 +44,7 @@ def known_events() -> Result:
         "episodes, and F1 is that of the landmarks listed unasked. The ranker was fitted on these sets. "
         "Under 'held out' it was fitted again without the set, or any of the same source. The detectors and "
         "their settings were designed with all the sets in view, so expect less on other logs. "
-        "[Data sets](data.md) has their sources.",
+        "[Data sets](../data.md) has their sources.",
         ["set", "AP", "F1", "held out: AP", "F1", *(f"{name}: AP" for name in usual_way.METHODS)],
         [
             [name, *(f"{value:.2f}" if name in peers else f"{value:.3f}" for value in own)]

@@ -140,7 +140,7 @@ def compatibility():
     names = sorted({f"`{name.split('::')[-1].split('[')[0]}`" for name in failed})
     method = (
         "The tests in hmmlearn's wheel that use only the public API of its five classes, run against "
-        "logmark's. [The migration page](hmm-migration.md) explains those that fail."
+        "logmark's. [The migration page](../hmm-migration.md) explains those that fail."
     )
     row = [len(passed), len(passed) + len(failed), 100 * len(passed) / len(passed + failed), ", ".join(names)]
     return Result("hmmlearn's own tests", method, ["passed", "of", "%", "failing"], [row])
