@@ -48,8 +48,8 @@ def pyramid(values: Array, despiked: Array, widths: Array) -> Iterator[Level]:
     """Single steps are taken as they are, and longer windows despiked. Missing counts as zero."""
     blocks, size = despiked, 1
     for width in widths.tolist():
-        while size < width // SPAN:
-            blocks, size = _halve(blocks), 2 * size
+        if size < width // SPAN:
+            blocks, size = _coarser(blocks, width // SPAN // size), width // SPAN
         yield Level(values if width == 1 else blocks, size, width // size)
 
 
@@ -150,17 +150,17 @@ def _scan_level(level: Level, weights: Array, whitening: Array) -> Scanned:
 
 
 @kernel
-def _halve(blocks: Array) -> Array:
-    """Channels by blocks: the sums of pairs, with missing as zero."""
+def _coarser(blocks: Array, factor: int) -> Array:
+    """Channels by blocks: the sums of every `factor` in a row, with missing as zero."""
     channels, count = blocks.shape
-    out = np.empty((channels, (count + 1) // 2), np.float32)
-    zero = np.float32(0)
+    out, zero = np.empty((channels, -(-count // factor)), np.float32), np.float32(0)
     for c in range(channels):
-        row, into = blocks[c], out[c]
-        into[-1] = row[-1] if row[-1] == row[-1] else zero
-        for i in range(count // 2):
-            a, b = row[2 * i], row[2 * i + 1]
-            into[i] = (a if a == a else zero) + (b if b == b else zero)
+        for i in range(out.shape[1]):
+            total = zero
+            for t in range(i * factor, min((i + 1) * factor, count)):
+                own = blocks[c, np.uint64(t)]  # unsigned, which spares the test for a negative index
+                total += own if own == own else zero
+            out[c, i] = total
     return out
 
 
