@@ -22,6 +22,8 @@ def propose(evidence: Evidence) -> list[Candidate]:
         for run in long_runs(evidence, TYPE, ~observed, least, 1)
     ]
     for index in evidence.searched(range(count if count > 1 else 0)):
+        if found.channel(index).occasional:
+            continue
         states, name = _missing(found.values[index], observed), f"{TYPE} of {found.baselines[index].name}"
         runs = long_runs(evidence, name, states, least, count)
         candidates += [

@@ -38,9 +38,13 @@ def words(name: str) -> str:
     return re.sub(r"[_:\s]+", " ", name).strip() or name
 
 
+def _said(channel: Channel) -> str:
+    return words(channel.title or channel.name)
+
+
 def name_and_unit(channel: Channel) -> tuple[str, str]:
     """A measurement's name in words, and its unit as it follows a number, such as " mph" or "%"."""
-    name = words(channel.name)
+    name = _said(channel)
     head, _, last = name.rpartition(" ")
     if (two := name.rsplit(" ", 2))[2:] and " ".join(two[1:]).lower() in UNITS:
         head, last = two[0], " ".join(two[1:])
@@ -70,7 +74,7 @@ def _trimmed(number: str) -> str:
 
 
 def name_of(channel: Channel) -> str:
-    return name_and_unit(channel)[0] if channel.kind == "measurement" else words(channel.name)
+    return name_and_unit(channel)[0] if channel.kind == "measurement" else _said(channel)
 
 
 def subject_of(channel: Channel) -> str:
@@ -102,7 +106,7 @@ def about_number(channel: Channel, observed: float, usual: float, step: int, how
     """`how` says which figure `observed` is, such as " on average"; a single step needs no such word."""
     if channel.kind == "count" and not channel.unit:
         now, before = amounts(observed, usual, whole=True)
-        return f"{now} {words(channel.name)} {_rate(step)}{how}, usually {before}"
+        return f"{now} {_said(channel)} {_rate(step)}{how}, usually {before}"
     now, before = amounts_of(channel, observed, usual, step)
     return f"{subject_of(channel)} {now}{'' if channel.kind == 'flag' else how}, usually {before}"
 
@@ -110,9 +114,9 @@ def about_number(channel: Channel, observed: float, usual: float, step: int, how
 def state_of(channel: Channel, code: float) -> str:
     """A category's or place's level, or a flag's being on or off."""
     if channel.kind == "flag":
-        return f"{words(channel.name)} {'on' if code > 0.5 else 'off'}"
+        return f"{_said(channel)} {'on' if code > 0.5 else 'off'}"
     level = channel.levels[int(code)]
-    return f"at {level}" if channel.kind == "place" else f"{words(channel.name)} {level!r}"
+    return f"at {level}" if channel.kind == "place" else f"{_said(channel)} {level!r}"
 
 
 def lasting(duration: int) -> str:
@@ -148,7 +152,7 @@ def time_of(time: int) -> str:
 def about_level(channel: Channel, level: str, usual: str, first: bool, days: int, of_days: int) -> str:
     """`days` of the routine's `of_days` have this level; `usual` is the likeliest one at that hour."""
     place = channel.kind == "place"
-    what = f"at {level}" if place else f"{words(channel.name)} {level!r}"
+    what = f"at {level}" if place else f"{_said(channel)} {level!r}"
     if first:
         return "first time at this place" if place else f"{what} for the first time"
     if days == 0:

@@ -41,7 +41,8 @@ class RunLengths:
         limits, weights = np.full((count + 1, 3), np.inf), np.ones((count + 1, 3, 7 * per_day), np.float32)
         names = {(count, SILENT): silence.TYPE}
         for index, each in enumerate(found.baselines):
-            names |= {(index, SILENT): f"{silence.TYPE} of {each.name}"} if count > 1 else {}
+            if count > 1 and not found.channel(index).occasional:
+                names[index, SILENT] = f"{silence.TYPE} of {each.name}"
             names |= {} if each.rarity else {(index, STUCK): f"{stuck.TYPE} {each.name}"}
             limits[index, MARKED] = -(-(settings.SHORTEST_STAY if each.rarity else SHORTEST_OUTAGE) // step)
         for at, name in names.items() if evidence.direction == "both" else ():
