@@ -63,7 +63,7 @@ class Rows:
 def fit(examples: Examples, ranker: Ranker = START, rounds: int = 2) -> Ranker:
     """Which episodes are suppressed, and where their peaks lie, depends on the weights; hence the rounds."""
     bounds = [(LEAST.get(name, 0 if name in EVIDENCE else None), None) for name in NAMES]
-    bounds += [(np.log1p(1.5), np.log1p(ENOUGH[name])) for name in TYPES] + [(1, 8), (0.75, 8), (0.25, 0.75)]
+    bounds += [(np.log1p(1.5), np.log1p(ENOUGH[name])) for name in TYPES] + [(1, 8), (1.1, 8), (0.25, 0.75)]
     units = np.array([UNIT if name == "intercept" else 1 for name in NAMES] + [1] * (len(TYPES) + 3))
     ridge = np.array([RIDGE * (name != "intercept") for name in NAMES] + [0] * (len(TYPES) + 3))
     prior = np.array([EVEN * (name in EVIDENCE) for name in NAMES] + [0] * (len(TYPES) + 3))

@@ -15,6 +15,7 @@ LATE = 30 * MINUTE  # by which a sharp rise or fall of the routine may come earl
 SPIKE = 4.0  # scales that one step may stand out from both its neighbours, in sums over several steps
 SCALE_FLOOR = 2.0  # in overall scales; added in quadrature to each slot's own, so that plain size counts
 CLIP = 2.5  # scales, at which residuals are cut, so that landmarks do not become the routine
+LEAST_SCALE = 0.02  # of the range of a channel's usual week: less would not show in a plot
 UNIT_SCALE = 1 / 3  # the least scale of whole numbers and flags: one more is never a wonder
 RARITY_SCALE = 0.25  # nats; the least scale of a category's surprisal
 QUIETEST_REGIME = 0.25  # the least scale of a regime, against the channel's
@@ -24,6 +25,7 @@ SEASON_SLACK = 21  # days by which a season may start early or late
 
 # Evidence
 LONGEST_WINDOW = 45 * HOUR  # of the scan; an episode may run on for many such windows
+LEAST_SPAN = 0.6  # of a view of one channel, from its median to a high value; normal noise has about 1.5
 KNEE = 9.0  # squared z-scores grow as a logarithm past this, so that no one channel rules
 
 # Deviations

@@ -60,7 +60,7 @@ class ChannelBaseline:
         size = max(1.0 if rarity else robust_scale(present - origin) or bounds[1] - bounds[0], 0) or 1.0
         week = _fit_week(_standardised(signal, origin, size), calendar)
         # A channel that keeps its routine to the letter still needs a yardstick.
-        noise = max(week.noise, 1e-3 * float(np.ptp(week.profile))) * size
+        noise = max(week.noise, settings.LEAST_SCALE * float(np.ptp(week.profile))) * size
         noise = max(noise, settings.RARITY_SCALE if rarity else unit * settings.UNIT_SCALE)
         noise = max(noise or 1e-2 * (bounds[1] - bounds[0] or abs(origin) or 1), 1 / HUGE)
         factor = size / noise

@@ -14,7 +14,7 @@ from logmark.landmarks.scoring import views
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
 TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
-EVIDENCE = (*views.NAMES, "significance", "shortfall", "eventful log", "breadth")
+EVIDENCE = (*views.NAMES, "significance", "log significance", "shortfall", "eventful log", "breadth")
 NAMES = (*EVIDENCE, "channels", "intercept")
 
 
@@ -43,6 +43,7 @@ class EpisodeFeatures:
         )
         others = (
             np.tanh((best - 1) / 3),
+            np.log1p(best.clip(0, 100)) / 2,
             best.clip(-10, 0) / 3,
             1.5 * np.tanh(max(own.max(), best.max() - 3) - 1.5),  # whether chance could have made it all
             np.log([_breadth(each) for each in episodes]),
