@@ -25,7 +25,6 @@ SEASON_SLACK = 21  # days by which a season may start early or late
 
 # Evidence
 LONGEST_WINDOW = 45 * HOUR  # of the scan; an episode may run on for many such windows
-LEAST_SPAN = 0.6  # of a view of one channel, from its median to a high value; normal noise has about 1.5
 KNEE = 9.0  # squared z-scores grow as a logarithm past this, so that no one channel rules
 
 # Deviations

@@ -117,3 +117,10 @@ def test_a_second_change_soon_after_the_first_is_its_own_landmark():
     home = Home(150, 60)
     home.power += 200 * (home.hours >= 24 * 30) + 300 * (home.hours >= 24 * 55)
     assert told(home.find()) == [("change", at(30), at(150)), ("change", at(55), at(150))]
+
+
+def test_a_fraction_of_a_count_is_no_landmark_where_counts_keep_their_routine_to_the_letter():
+    home = Home()
+    commute = (home.hours % 24 >= 8.5) & (home.hours % 24 < 9)
+    frame = home.frame(power=commute * (1.6 + home.noise(0.08)))
+    assert logmark.find(frame, types={"power": "count"}).count == 0

@@ -22,12 +22,16 @@ def propose(evidence: Evidence) -> list[Candidate]:
     grown = grow_windows(evidence, settings.MOST_CANDIDATES)
     significances = significance(evidence, *grown[:2])
     best, highest = significances.argmax(axis=1).tolist(), significances.max(axis=1).tolist()
-    sides = np.where(evidence.residuals.values[grown[3], grown[2]] < 0, -1, 1).tolist()
+    heights = evidence.residuals.values[grown[3], grown[2]].tolist()
     return [
-        Candidate(TYPE, start, stop, (lead,) if lead == channel else (lead, channel), own, peak, side=side)
-        for (start, stop, peak, lead), channel, own, side in zip(
-            grown.T.tolist(), best, highest, sides, strict=True
+        Candidate(
+            TYPE, start, stop, tuple(dict.fromkeys([lead, channel])), own, peak, side=-1 if z < 0 else 1
         )
+        for (start, stop, peak, lead), channel, own, z in zip(
+            grown.T.tolist(), best, highest, heights, strict=True
+        )
+        # Where counts keep their routine to the letter, a fraction of one would top every view.
+        if own > 0 or not abs(z) < settings.UNIT_SCALE * evidence.residuals.baselines[lead].resolution
     ]
 
 
