@@ -45,7 +45,7 @@ def watch(
     model
         The model.logmark of an earlier `logmark find`. Default: learn from the stream's beginning.
     sensitivity
-        How many false alarms a week to allow, at most. More finds fainter events, and sooner.
+        About how many false alarms a week to allow. More finds fainter events, and sooner.
     notify
         An address of Apprise to send each event to, such as ntfys://host/topic. May be repeated.
     follow

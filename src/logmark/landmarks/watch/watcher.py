@@ -30,7 +30,7 @@ class Watcher:
     """Finds landmarks in rows as they come, in constant memory, using only the past.
 
     It starts from a model of `find`, or without one learns from the first rows. `sensitivity` is the number
-    of false alarms a week that each entity may be expected to raise at most. `entity` names the person,
+    of false alarms a week that each entity may be expected to raise. `entity` names the person,
     for a model that was fitted with `by="file"`.
 
     `feed`, `wait` and `close` return events, each a dict that is ready for JSON. `event` is "open" or "close"
