@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import logmark
 from benchmarks.simulated import wide_log
-from logmark.workflow import batches
+from logmark.workflow import entity_batches as batches
 
 
 def test_processes_give_the_same_findings(monkeypatch):

@@ -29,7 +29,7 @@ from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.timelines import resample
 from logmark.logs.schema import Log, Schema
 from logmark.logs.timeline import no_context
-from logmark.workflow.batches import analyse_batch, model_for, schema_for
+from logmark.workflow.entity_batches import analyse_batch, model_for, schema_for
 
 CONNECT = 4.0  # seconds for a scheduler to answer
 FIRST_WORKER = 1800.0  # seconds for one to start, perhaps through a batch queue

@@ -21,7 +21,7 @@ from logmark.logs.assemble.file_names import title_of
 from logmark.logs.assemble.inputs import gather
 from logmark.logs.reading_progress import reporting_to
 from logmark.logs.schema import Log
-from logmark.workflow.batches import analyse_in_processes, processes_for
+from logmark.workflow.entity_batches import analyse_in_processes, processes_for
 from logmark.workflow.output_folder import check_folder, is_private, write_folder
 from logmark.workflow.rerun_command import rerun_command
 
