@@ -25,7 +25,7 @@ RIVALS = 20  # of the false episodes of a simulated log, the best so many take p
 UNIT = 3.0  # log-odds per unit of the intercept, which evens out the curvature
 # Real logs' labels leave out many plain events, so the fit may not ask more significance of them than this.
 ENOUGH = dict.fromkeys(TYPES, 10.0) | {"deviation": 100.0, "absence": 6.0, "first time": 5.5}
-ENOUGH |= {"margin": 3.0, "missed": 3.0, "silence": 2.5, "change": 2.0}
+ENOUGH |= {"margin": 3.0, "missed": 3.0, "silence": 2.5, "change": 1.5}
 # Few real logs are uneventful, and real noise has more kinds than those simulated here.
 LEAST = {"eventful log": 2.0}
 START = Ranker(

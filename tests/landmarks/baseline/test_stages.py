@@ -116,3 +116,10 @@ def test_a_stored_routine_keeps_its_cycles(tmp_path):
     home.power += 400 * days_of_the_month(19_723 + (home.hours // 24).astype(int))["last day"]
     logmark.save(logmark.find(home.frame().head(300 * 24)).model, tmp_path / "model")
     assert logmark.find(home.frame().slice(300 * 24, 10 * 24), model=tmp_path / "model").count == 0
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.2, 0.25, 0.5])
+def test_small_counts_have_no_change_points(rate):
+    home = Home(365, 60)
+    home.power = home.rng.poisson(rate, len(home.hours))
+    assert not evidence_of(home.frame()).residuals.trends[0].changes

@@ -216,3 +216,10 @@ def test_channels_that_tell_one_story_share_a_sentence(home):
     others = {name: np.where(home.during(20, 0, 48), np.nan, home.noise(1)) for name in "abcde"}
     told = only(home.find(**others), "silence", at(20), at(22))
     assert told == "no data from a, b and c for 2 days; and 2 more channels"
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3, 1e-6])
+def test_a_meter_that_rises_for_good_is_found_in_any_unit(unit):
+    home = Home(90, 60)
+    home.power = (home.power + 100.5 * (home.hours >= 24 * 60)) * unit
+    only(logmark.find(home.frame(), types={"power": "count"}), "change", at(60), at(90), 2)

@@ -35,6 +35,9 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
     lasting = lasting_blocks(count, block)
     reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
     reaches.add(max(min(lasting // 2, count // 8), FEWEST_BLOCKS) | 1)  # weeks, where the blocks are days
+    # Medians of small counts tie for weeks and then jump by a whole count, so their own spread is no scale.
+    moves = np.abs(np.diff(means))
+    least_scale = max(least_scale, 0.3 * float(np.minimum(moves, quantile(moves, 0.9)).mean()))
     medians_around, found = cache(partial(_medians_around, means)), []
     for reach in sorted(reaches):
         before, after = medians_around(reach)

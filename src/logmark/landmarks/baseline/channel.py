@@ -160,9 +160,12 @@ def _some_present(values: Array) -> Array:
 
 
 def _resolution(channel: Channel, present: Array) -> float:
-    if channel.kind == "flag" and present.any():
-        return float(np.median(present[present > 0]))
-    return float(channel.kind != "measurement" or (present.any() and (present == present.round()).all()))
+    """1 for whole numbers. A flag, or an amount in fractions such as kWh, has its usual size if less."""
+    if present.any() and (present == present.round()).all() and channel.kind != "flag":
+        return 1.0
+    if channel.kind == "measurement":
+        return 0.0
+    return min(1.0, float(np.median(present[present > 0]))) if (present > 0).any() else 1.0
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,5 @@ def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
     value = np.nanmedian(evidence.residuals.observed(index)[candidate.start : candidate.stop])
     if channel.kind == "flag":
         return f"{state_of(channel, value)} without a break for {lasting(candidate.length * step)}"
-    return (
-        f"{name_of(channel)} stuck at {amount(channel, value, step)} for {lasting(candidate.length * step)}"
-    )
+    where = f"stuck at {amount(channel, value, step)}" if value else "at zero"
+    return f"{name_of(channel)} {where} for {lasting(candidate.length * step)}"

@@ -66,7 +66,7 @@ def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) ->
     shared = min(episode.stop, candidate.stop) - max(episode.start, candidate.start)
     if 2 * shared < candidate.length:
         return False
-    alike = shared >= settings.MOSTLY * episode.length
+    alike = shared >= settings.MOSTLY * episode.length or episode.length / 2 <= shared == candidate.length
     if episode.type == change.TYPE:  # later on, the new level is the routine
         if candidate.type in (deviation.TYPE, change.TYPE, *SPELLS):
             return _at_onset(episode, candidate, evidence)

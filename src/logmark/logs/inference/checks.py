@@ -62,13 +62,19 @@ def check_rows(profile: LogProfile, options: ReadOptions) -> None:
     raise InputError(f"No row lies between --start and --end; the log runs from {first} to {last}.")
 
 
-def check_globs(profile: LogProfile, options: ReadOptions, remarks: list[str]) -> dict[str, str]:
-    """That --type and --ignore match something. Returns what --ignore leaves out, with that reason."""
+def check_globs(
+    profile: LogProfile, options: ReadOptions, remarks: list[str], derived: tuple[str, ...]
+) -> dict[str, str]:
+    """That --type and --ignore match something. Returns what --ignore leaves out, with that reason.
+
+    `derived` are channels that are made from the columns.
+    """
     tables = profile.tables
     names = list(dict.fromkeys(name for table in tables for name in (*table.columns, *table.signals)))
     for glob in options.types or ():
         if not any(matches(name, [glob]) for name in names):
             raise unknown("--type column", glob, names)
+    names += derived
     for glob in options.ignore:
         if not any(table.known for table in tables) and not any(matches(name, [glob]) for name in names):
             remarks.append(f"--ignore {glob!r} matches no column.")

@@ -8,12 +8,13 @@ import numpy as np
 from logmark._core.errors import InputError, listing
 from logmark._core.text import several
 from logmark.logs.assemble.signals import EVENTS
-from logmark.logs.column_names import distinct, fold, fold_value, unnamed
+from logmark.logs.column_names import distinct, fold, fold_value, matches, unnamed
 from logmark.logs.inference import channel_groups as groups
 from logmark.logs.inference import checks
 from logmark.logs.inference.channel_groups import chosen_group, prefix
 from logmark.logs.inference.channel_kinds import ANGLE, CONSTANT, CONTEXT, EMPTY, KINDS, decide_kind
 from logmark.logs.inference.new_channels import (
+    FROM_POSITIONS,
     KIND_OF,
     Made,
     angle_channels,
@@ -85,7 +86,6 @@ def infer_schema(
         remarks.append(f"Read {' and '.join(profile.na)} as missing.")
     if {offset for clock in profile.clocks.values() for offset in clock.offsets} == {0}:
         remarks.append("Times are in UTC. Give --tz to follow the local clock.")
-    left_out = checks.check_globs(profile, options, remarks)
     schema = replace(
         _retyped(start, columns),
         zone=profile.zone,
@@ -94,6 +94,7 @@ def infer_schema(
         sources=(*start.sources, *(table.source for table in profile.tables if not table.known)),
     )
     new = NewColumns.among(columns, schema)
+    left_out = checks.check_globs(profile, options, remarks, FROM_POSITIONS if new.partners else ())
     left_out |= new.left_out | {
         name: "housekeeping" for table in profile.tables for name in table.housekeeping
     }
@@ -178,6 +179,7 @@ def _channels(
         group = chosen_group([column.name], options.groups) or group or own
         alone = len(new.partners) == 1
         made = place_channels(column, columns[new.partners[key]], decision, schema.step, group, alone)
+        made[1:] = [each for each in made[1:] if not matches(each[0].name, options.ignore)]
         return [(channel, replace(spec, accuracy=new.accuracies.get(key))) for channel, spec in made]
     labels = counts_labels(column, decision.kind)
     if labels or decision.kind == EVENTS:

@@ -75,6 +75,9 @@ def label_channel(column: ColumnProfile, level: str, group: str, spec: ChannelSp
     return Channel(name, KIND_OF[spec.aggregation], group, title=title), replace(spec, level=level)
 
 
+FROM_POSITIONS = DISTANCE, MOVEMENT = "distance from usual place", "movement"
+
+
 def place_channels(
     latitude: ColumnProfile,
     longitude: ColumnProfile,
@@ -89,11 +92,11 @@ def place_channels(
     return [
         (Channel(stem + "place", "place", group), spec),
         (
-            Channel(stem + "distance from usual place", "measurement", group, unit="km"),
+            Channel(stem + DISTANCE, "measurement", group, unit="km"),
             replace(spec, aggregation="distance"),
         ),
         (
-            Channel(stem + "movement", "measurement", group, unit="km/h"),
+            Channel(stem + MOVEMENT, "measurement", group, unit="km/h"),
             replace(spec, aggregation="movement"),
         ),
     ]
