@@ -70,6 +70,7 @@ MOSTLY = 0.7  # the share of an episode that a candidate must cover to speak for
 RESTLESS = 14  # deviations; a log with so many of some significance is simply restless
 FEWEST_REPEATS = 3  # landmarks in a group; two are as quickly read as folded
 REPEAT_FACTOR = 2.5  # within which the lengths of repeats agree, and their sizes
+OTHER_SCALE = 8  # a plain episode this many times longer than its neighbour is another event
 SAME_EVENT = HOUR  # episodes this near are one, as are those within half the length of the longer
 CANDIDATES = 400  # of one detector, that are ranked although chance could have made them
 MOST_CANDIDATES = 2000  # of one detector, for one entity

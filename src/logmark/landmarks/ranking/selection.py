@@ -19,6 +19,7 @@ from logmark.landmarks.ranking.ranker import Ranker, default_ranker, score_of
 # How sure a detector is of an episode's ends. Those not named here know exactly.
 EXACT, SHARP, VAGUE = range(3)
 DROPPED = -1
+LONGER = settings.OTHER_SCALE
 ENDS = dict.fromkeys([first_time.TYPE, missed.TYPE, outage.TYPE], SHARP)
 ENDS |= dict.fromkeys([deviation.TYPE, record.TYPE, variance.TYPE], VAGUE)
 
@@ -127,9 +128,10 @@ def _suppress(
             touches = max(lows[other] - stops[own], starts[own] - highs[other]) <= reach
             trails = touches and ends[own] == VAGUE and not strong
             rebound = leads[own] == -leads[other] != 0
-            if not (near or trails) or (rebound and plainer and log_odds[own] > 0):
+            apart = rebound or length > LONGER * better  # as a long spell is from a spike beside it
+            if not (near or trails) or (apart and plainer and log_odds[own] > 0):
                 continue
-            joins = strong and significances[own] > 0 and ends[other] == VAGUE and not rebound
+            joins = strong and significances[own] > 0 and ends[other] == VAGUE and not apart
             homes[own] = other if joins else DROPPED
             if significances[own] > 0:
                 lows[other], highs[other] = min(lows[other], starts[own]), max(highs[other], stops[own])
