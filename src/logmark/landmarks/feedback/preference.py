@@ -21,10 +21,10 @@ from logmark.logs.timeline import DAY
 LEAST_LIKENESS = 0.25  # up to which a verdict has no effect
 # To join or leave the list, an episode needs this many verdicts that agree and are this like it.
 DECISIVE_VERDICTS, DECISIVE_LIKENESS = 2, 0.8
-PRIOR_VARIANCE = 2.0  # of the correction, in the log-odds that the user keeps an episode
+PRIOR_VARIANCE = 1.0  # of the correction, in the log-odds that the user keeps an episode
 # The log-odds of the ranker, and of a label model, that are worth one of the user's.
 TEMPERATURE, LEARNED_TEMPERATURE = 10.0, 3.0
-VIEW_SCALE = 4.0  # the squared distance between profiles at which the kernel has fallen by a factor of e
+VIEW_SCALE = 8.0  # the squared distance between profiles at which the kernel has fallen by a factor of e
 USUAL_VIEW_DISTANCE = 2.0  # stands in where an episode has no views
 YEAR = 365.25 * DAY
 SEASON_SCALE = 30 * DAY  # a verdict counts three times as much at its own time of year as far from it

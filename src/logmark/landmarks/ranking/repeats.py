@@ -25,8 +25,10 @@ def mark_repeats(landmarks: Sequence[Moment]) -> None:
 
 
 def _leads_in(one: Moment, other: Moment) -> bool:
-    """Whether the first reason of one is among the other's."""
-    lead, *rest = ((each.channel.name, each.direction, each.state) for each in (one.clues[0], *other.clues))
+    """Whether the first reason of one is one of the other's first two."""
+    lead, *rest = (
+        (each.channel.name, each.direction, each.state) for each in (one.clues[0], *other.clues[:2])
+    )
     return lead in rest
 
 
