@@ -98,7 +98,7 @@ def test_a_verdict_weighs_as_local_likelihood_says():
     features = np.zeros(len(NAMES))
     judged, twin = (replace(moment(day, noise=8), features=features) for day in (4, 186))
     (twin,) = applied(teach(said((judged, "keep")), moments=[judged]), [twin])
-    assert log_odds_of(twin.score) == pytest.approx(10 * (1 / 4) / (1 / 2 + 1 / 8), rel=0.01)
+    assert log_odds_of(twin.score) == pytest.approx(10 * (1 / 4) / (1 + 1 / 8), rel=0.01)
 
 
 def test_a_verdict_counts_more_in_its_season_and_for_views_of_the_same_profile():
