@@ -65,7 +65,7 @@ def teaching() -> Result:
         f"event, else dismiss. The figures are the average precision of {LISTED} episodes, and its gain. "
         '"As met" leaves each judged episode at the place where it was shown, so only what a verdict does '
         'to other episodes counts. "Final list" also counts that the judged ones move. The kernel was '
-        "chosen on every second set, from the first, and then checked on the others.",
+        "chosen on every second set, from the first, with the others in view.",
         ["logs", "untaught", "gain, as met", "gain, final list"],
         [
             [name, f"{plain:.3f}", f"{met - plain:+.3f}", f"{final - plain:+.3f}"]
