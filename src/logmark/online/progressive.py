@@ -197,7 +197,7 @@ def _columns(found: Array, classes: Any, width: int) -> Array:
 def _auc(proba: Array, outcomes: Array) -> float:
     positives, negatives = np.sort(proba[outcomes]), np.sort(proba[~outcomes])
     wins = negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
-    return _ratio(wins, 2 * len(positives) * len(negatives))
+    return _ratio(int(wins), 2 * len(positives) * len(negatives))
 
 
 def _ratio(top: float, bottom: float) -> float:

@@ -49,7 +49,7 @@ def _surprisal(pairs: Array, days: Array) -> Array:
     """Per pair of levels seen on one day at most: a third of its Poisson surprisal, as days are alike."""
     seen = np.unique(days * MOST_LEVELS**2 + pairs) % MOST_LEVELS**2
     table = np.bincount(seen, minlength=MOST_LEVELS**2).reshape(MOST_LEVELS, -1)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(int(table.sum()), 1)
     return np.where(table <= 1, (expected - np.log1p(expected)) / 3, 0).ravel()
 
 

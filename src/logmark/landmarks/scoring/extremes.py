@@ -67,7 +67,7 @@ def _line_weights(count: int) -> Array:
     quantiles = -np.log(-np.log(shares))
     for low, high in MIDDLE, LOWER:
         used = (shares >= low) & (shares <= high)
-        weights = used / max(used.sum(), 1)
+        weights = used / max(int(used.sum()), 1)
         centred = quantiles - weights @ quantiles
         slope = weights * centred / max(float(weights @ centred**2), 1e-9)
         columns += [weights - slope * (weights @ quantiles), slope]

@@ -260,6 +260,7 @@ def _commonest(out: Array, index: Array, codes: Array, weights: Array | None = N
     """Each step's commonest code. Of equals it takes the highest, which is the rarer or newer level."""
     size = int(codes.max()) + 1
     keys = index * size + codes.astype(np.int64)
+    counts: Array
     pairs, counts = np.unique(keys, return_counts=True)
     if weights is not None:
         counts = np.bincount(np.searchsorted(pairs, keys), weights)

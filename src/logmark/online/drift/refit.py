@@ -92,7 +92,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
         if not self.n_fits_:
-            return self.classes_[self._proba(self._rows(X)).argmax(axis=1)]  # type: ignore[no-any-return]
+            return np.asarray(self.classes_[self._proba(self._rows(X)).argmax(axis=1)])
         return self.estimator_.predict(_native(self._rows(X)))  # type: ignore[no-any-return]
 
     def summary(self) -> str:
@@ -149,7 +149,7 @@ class RefitOnDrift(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) > 2:
             return proba
         positive = labels.pair(labels.merged([], self.classes_.tolist()))[1]
-        return proba[:, self.classes_ == positive].sum(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(proba[:, self.classes_ == positive].sum(axis=1))
 
     def _proba(self, rows: Any) -> Array:
         """Probabilities in the order of `classes_`; ones and zeros from a classifier that has none."""

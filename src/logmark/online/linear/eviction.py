@@ -30,7 +30,7 @@ class WeightBeliefs:
 
     def divergences(self) -> Array:
         """Each weight's, averaged over the members."""
-        return self.member_divergences().mean(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(self.member_divergences().mean(axis=1))
 
     def member_divergences(self) -> Array:
         """The KL divergence of each belief from its prior."""

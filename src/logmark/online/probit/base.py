@@ -63,7 +63,7 @@ class ProbitBase(ClassifierMixin, OnlineLearner):  # type: ignore[misc]
         classes = self._prepared()[1].classes
         if len(classes) == 2:
             return labels.as_array(classes)[(self._predict(X, "probability")[0] > 0.5).astype(np.intp)]  # type: ignore[no-any-return]
-        return labels.as_array(classes)[self.predict_proba(X).argmax(axis=1)]  # type: ignore[no-any-return]
+        return np.asarray(labels.as_array(classes)[self.predict_proba(X).argmax(axis=1)])
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row, given as a dict of column names and values, with weight `w`."""

@@ -108,7 +108,8 @@ def _batches(repeats: Array, visits: int, size: int, rng: np.random.Generator) -
 
     def draw(phase: float) -> Array:
         """Systematic resampling, which rounds each row's repeats up or down without bias."""
-        drawn = np.repeat(np.arange(len(repeats)), np.diff((ends + phase).astype(np.intp), prepend=0))
+        times: Array = np.diff((ends + phase).astype(np.intp), prepend=0)
+        drawn = np.repeat(np.arange(len(repeats)), times)
         return np.tile(drawn, -(-size // len(drawn)))
 
     every_pass = draw(0)

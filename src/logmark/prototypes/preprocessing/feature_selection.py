@@ -64,7 +64,7 @@ def relevance(rows: Array, labels: Array, counts: Array | None = None) -> tuple[
     columns = np.ascontiguousarray(rows.T)
     bins = _bins(columns, np.sort(columns).T[np.arange(1, pieces) * count // pieces])
     places = (bins + 2 * pieces * np.arange(width)[:, None]) * classes + labels
-    table = np.bincount(places.ravel(), np.tile(counts, width), width * 2 * pieces * classes)
+    table: Array = np.bincount(places.ravel(), np.tile(counts, width), width * 2 * pieces * classes)
     table, total = table.reshape(width, -1, classes), counts.sum()
     in_bin = table.sum(axis=2, keepdims=True)
     expected = in_bin * (np.bincount(labels, counts) / total)

@@ -62,7 +62,7 @@ def cross_validate(classifier: Any, examples: Examples, folds: int, seed: int) -
     weights = read_weights(examples.weights, len(examples.y))
     X, y, weights = examples.X.filter(weights > 0), examples.y.filter(weights > 0), weights[weights > 0]
     classes, codes = read_labels(y, len(y))
-    folds = check_int("--folds", folds, 2, np.bincount(codes).max())
+    folds = check_int("--folds", folds, 2, int(np.bincount(codes).max()))
     right, scores = np.zeros(len(y), bool), []
     with warnings.catch_warnings(action="ignore"):  # the fit on all rows has given them
         for train, test in StratifiedKFold(folds, shuffle=True, random_state=seed).split(codes, codes):
