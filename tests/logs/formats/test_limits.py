@@ -1,5 +1,6 @@
 import gzip
 import json
+import sys
 import zipfile
 
 import pytest
@@ -21,13 +22,15 @@ def test_a_stream_skips_a_deep_line():
     ]
 
 
+# A list is kept as text as deep as Python can follow it, which was about 1,000 levels before 3.12.
+LIST_DEPTHS = range(850, 1000) if sys.version_info < (3, 12) else [200_000] * 3
 RECORDS = [{"n": 1, f"field {at}": 1} for at in range(8000)]
 TEXTS = {
     "lines": "\n".join(map(json.dumps, RECORDS)),
     "one wide line": (json.dumps(dict.fromkeys(map(str, range(21_000)), 1)) + "\n") * 2,
     "deep lines": f"{DEEP}\n" * 3,
     "deep document": f"[{DEEP}]",
-    "deep lists": "".join('{"a":' + "[" * n + "]" * n + "}\n" for n in range(850, 1000)),
+    "deep lists": "".join('{"a":' + "[" * n + "]" * n + "}\n" for n in LIST_DEPTHS),
     "document": json.dumps(RECORDS),
     "wide xml": '<?xml version="1.0"?><a>' + "".join(f'<b c{at}="1"/>' for at in range(8000)) + "</a>",
     "deep xml": '<?xml version="1.0"?>' + "<a>" * 5000 + "1" + "</a>" * 5000,

@@ -17,12 +17,13 @@ PARTS = 8  # of a day
 def days_of_the_month(dates: Array) -> dict[str, Array]:
     """For each day that a monthly cycle may keep to, which of the dates (days from 1970) fall on it."""
     days = dates.astype("M8[D]")
-    first, last = (days.astype("M8[M]") + np.array([[0], [1]])).astype("M8[D]") - np.array([[0], [1]])
+    months, day = days.astype("M8[M]"), np.timedelta64(1, "D")
+    first, last = months.astype("M8[D]"), (months + np.timedelta64(1, "M")).astype("M8[D]") - day
     return {
         "first working day": days == np.busday_offset(first, 0, "forward"),
         "last working day": days == np.busday_offset(last, 0, "backward"),
         "last day": days == last,
-    } | {f"day {number + 1}": days == first + number for number in range(30)}
+    } | {f"day {number + 1}": days == first + number * day for number in range(30)}
 
 
 def fit_monthly(residuals: Callable[[Array], Array], calendar: Calendar) -> dict[str, Array]:

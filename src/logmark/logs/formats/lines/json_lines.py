@@ -18,7 +18,7 @@ from logmark.logs.formats.format_protocol import (
     Problems,
     opening,
 )
-from logmark.logs.formats.limits import MOST_DEPTH, check_table
+from logmark.logs.formats.limits import MOST_DEPTH, check_table, too_deep
 from logmark.logs.parsing.column_types import ColumnTypes, texts
 from logmark.logs.read_options import ReadOptions
 
@@ -45,7 +45,9 @@ def _by_line(block: bytes) -> ParsedBlock:
     for at, line in enumerate(block.decode().split("\n")):
         try:
             record = json.loads(re.sub(r",\s*}$", "}", line.strip().removesuffix(",")))
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise too_deep() from None
+        except ValueError:
             record = None
         if isinstance(record, dict):
             records[at] = record
