@@ -10,9 +10,8 @@ Array: TypeAlias = NDArray[Any]
 
 def for_kernel(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     """A C-ordered, writeable array, copied only if needed; any other layout compiles a second kernel."""
-    if type(values) is np.ndarray and values.dtype == dtype and values.flags.carray:
-        return values
-    return np.require(values, dtype, ["C", "A", "W", "E"])
+    array = np.asarray(values, dtype, order="C")
+    return array if array.flags.carray else array.copy()
 
 
 def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0, *, above: float = 0.0) -> Array:

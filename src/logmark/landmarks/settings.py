@@ -68,9 +68,12 @@ BALANCE = 0.4  # residuals lie on both sides if their sum is under this share of
 # Ranking
 MOSTLY = 0.7  # the share of an episode that a candidate must cover to speak for it
 RESTLESS = 14  # deviations; a log with so many of some significance is simply restless
+PLAINER = 3  # times the significance of another, to be far plainer than it
+RECORD_DISCOUNT = 0.6  # taken off the significance of a record, where it is set beside those of deviations
 FEWEST_REPEATS = 3  # landmarks in a group; two are as quickly read as folded
 REPEAT_FACTOR = 2.5  # within which the lengths of repeats agree, and their sizes
 OTHER_SCALE = 8  # a plain episode this many times longer than its neighbour is another event
 SAME_EVENT = HOUR  # episodes this near are one, as are those within half the length of the longer
 CANDIDATES = 400  # of one detector, that are ranked although chance could have made them
+STEPS_PER_CANDIDATE = 8  # a short log has fewer of those
 MOST_CANDIDATES = 2000  # of one detector, for one entity

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-from logmark.landmarks.baseline import robust
+from logmark.landmarks.baseline import robust, seasonal
+from logmark.landmarks.baseline.calendar import union
 from logmark.landmarks.baseline.change_points import find_change_points, locate
 from logmark.landmarks.baseline.trend import piece_sums
 from logmark.logs.timeline import HOUR
@@ -43,7 +44,7 @@ def test_summaries_skip_missing_values(rng):
     assert_allclose(robust.median(values, axis=1), np.nanmedian(values, axis=1))
     shares = np.array([0.1, 0.97])
     assert_array_equal(
-        robust.sorted_quantiles(values, shares), np.nanquantile(values, shares, 1, method="lower")
+        robust.lower_quantiles(values, shares), np.nanquantile(values, shares, 1, method="lower")
     )
 
 
@@ -52,6 +53,30 @@ def test_quantiles_agree_with_numpy(rng, shape):
     values = rng.normal(size=shape)
     for share in 0, 0.02, 0.5, 0.97, 1:
         assert_allclose(robust.quantile(values, share), np.quantile(values, share, axis=-1))
+
+
+def test_a_quantile_of_too_few_values_is_not_given():
+    values = np.array([[1, 4, np.nan], [1, 4, 2], [np.nan] * 3])
+    assert_array_equal(robust.median(values, axis=1), [2.5, 2, np.nan])
+    assert_array_equal(robust.median(values, axis=1, fewest=3), [np.nan, 2, np.nan])
+    assert_array_equal(robust.lower_quantiles(values, np.array([0.5])), [[1, 2, 0]])
+
+
+def test_the_union_agrees_with_numpy(rng):
+    first, second = rng.integers(30, size=(2, 20))
+    assert_array_equal(union(first, second), np.union1d(first, second))
+
+
+def test_the_repeating_part_is_each_mean_shrunk_by_its_noise(rng):
+    groups, present = np.arange(12) % 3, rng.random((12, 6)) < 0.7
+    table = (rng.normal(size=(3, 6))[groups] + 20 * (np.arange(6) == 2) + rng.normal(size=(12, 6))) * present
+    count = np.array([present[groups == g].sum(axis=0) for g in range(3)])
+    mean = np.array([table[groups == g].sum(axis=0) for g in range(3)]) / count.clip(1)
+    squares, degrees = ((table - mean[groups]) ** 2 * present).sum(axis=0), (count - 1).clip(0).sum(axis=0)
+    noise = (squares + 3 * squares.sum() / degrees.sum()) / (degrees + 3) / count.clip(1)
+    signal = np.maximum((mean**2 - noise)[count > 1].mean(), (count > 1) * (mean**2 - 9 * noise))
+    assert_allclose(seasonal._repeating_part(table, present, groups, 3), mean * signal / (signal + noise))
+    assert not seasonal._repeating_part(table[:3], present[:3], groups[:3], 3).any()
 
 
 def test_piece_sums_draw_in_spikes(rng):

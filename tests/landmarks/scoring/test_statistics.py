@@ -97,6 +97,16 @@ def test_gumbel_is_recovered_whatever_the_top_fifth_holds():
     assert null.significance(30, 2000) == pytest.approx(-np.log(200 * stats.gumbel_r.sf(30, 5, 2)), abs=1e-3)
 
 
+@pytest.mark.parametrize("count", [4, 9, 50])
+def test_gumbel_is_the_line_through_the_middle_of_a_probability_plot(count):
+    maxima = np.sort(np.random.default_rng(count).gumbel(size=count))
+    shares = (np.arange(count) + 0.5) / count
+    middle = (shares >= 0.15) & (shares <= 0.75)
+    slope, intercept = np.polyfit(stats.gumbel_r.ppf(shares[middle]), maxima[middle], 1)
+    null = Gumbel.fit(np.array([maxima[::-1], np.full(count, np.nan)]), 10, np.array([slope / 2, 0.7]))
+    assert_allclose([null.location, null.scale], [[intercept, 0], [slope, 0.7]])
+
+
 def test_a_stretch_is_as_significant_as_its_best_window():
     home = Home()
     home.power += 100 * home.during(20, 10, 2)

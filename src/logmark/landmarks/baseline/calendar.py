@@ -1,6 +1,7 @@
 """Where each step falls in the day, the week and the month."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,13 @@ def weekday_of(clock: Array) -> Array:
 
 def run_edges(keys: Array) -> Array:
     """Where each run of equal keys starts, and then the end of the last."""
-    return np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
+    return np.concatenate([[0], (keys[1:] != keys[:-1]).nonzero()[0] + 1, [len(keys)]])
+
+
+def union(first: Array, second: Array) -> Array:
+    """As `np.union1d`, which hashes where a merge of sorted runs will do."""
+    both = np.sort(np.concatenate([first, second]), kind="stable")
+    return np.asarray(both[run_edges(both)[:-1]])
 
 
 @dataclass(frozen=True)
@@ -44,12 +51,12 @@ class Calendar:
         while block > step and block * FEWEST_BLOCKS > len(clock) * step:
             block //= 2
         slot = ((clock + 3 * DAY) // (DAY // per_day) % (7 * per_day)).astype(np.uint16)
-        blocks = np.union1d(edges, run_edges(clock // block))
+        blocks = union(edges, run_edges(clock // block))
         return cls(step, per_day, slot, edges, clock[edges[:-1]] // DAY, blocks)
 
-    @property
+    @cached_property
     def weekdays(self) -> Array:
         return weekday_of(self.dates * DAY)
 
     def day_of(self, steps: Array) -> Array:
-        return np.asarray(self.edges.searchsorted(steps, side="right") - 1)
+        return self.edges[1:].searchsorted(steps, "right")

@@ -36,8 +36,8 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
     reaches = {max(min(round(days * DAY / block), count // 8), FEWEST_BLOCKS) | 1 for days in (2, 7)}
     reaches.add(max(min(lasting // 2, count // 8), FEWEST_BLOCKS) | 1)  # weeks, where the blocks are days
     # Medians of small counts tie for weeks and then jump by a whole count, so their own spread is no scale.
-    moves = np.abs(np.diff(means))
-    least_scale = max(least_scale, 0.3 * float(np.minimum(moves, quantile(moves, 0.9)).mean()))
+    moves = np.abs(means[1:] - means[:-1])
+    least_scale = max(least_scale, 0.3 * np.minimum(moves, quantile(moves, 0.9)).sum() / len(moves))
     medians_around, found = cache(partial(_medians_around, means)), []
     for reach in sorted(reaches):
         before, after = medians_around(reach)
@@ -60,7 +60,7 @@ def find_change_points(means: Array, block: float, least_scale: float) -> list[C
 
 def lasting_blocks(count: int, block: float) -> int:
     """The long window: twice what a new level must last, in a log of `count` blocks."""
-    fewest = np.clip(round(FEWEST_LASTING[1] * DAY / block), *FEWEST_LASTING)
+    fewest = min(max(round(FEWEST_LASTING[1] * DAY / block), FEWEST_LASTING[0]), FEWEST_LASTING[1])
     return int(min(max(round(2 * settings.SHORTEST_REGIME / block), fewest), count // 2)) | 1
 
 

@@ -108,6 +108,10 @@ class ChannelBaseline:
         sums = np.add.reduceat([self.profile, 1 / self.floored_scales], edges[:-1], axis=1)
         return np.asarray(sums / np.diff(edges))
 
+    def bounded(self, values: Array) -> Array:
+        """Within the range that the channel has had."""
+        return np.asarray(np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1]))
+
     def standardised(self, values: Array, calendar: Calendar) -> Array:
         """The values in this baseline's units, less the monthly cycles, as float32."""
         signal = self.rarity.surprisal(values, calendar) if self.rarity else values

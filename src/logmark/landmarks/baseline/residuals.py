@@ -11,7 +11,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import Calendar
 from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.baseline.monthly import monthly_effect
-from logmark.landmarks.baseline.robust import piece_means, robust_scale, sorted_quantiles
+from logmark.landmarks.baseline.robust import lower_quantiles, piece_means, robust_scale
 from logmark.landmarks.baseline.trend import Trend, winsorised
 from logmark.logs.timeline import Channel, Timeline
 
@@ -83,7 +83,7 @@ class Residuals:
 
     def usual(self, index: int, steps: Array) -> Array:
         """As `expected`, for telling: within the range that the channel has had."""
-        return np.asarray(self.expected(index, steps).clip(*self.baselines[index].bounds))
+        return self.baselines[index].bounded(self.expected(index, steps))
 
 
 def fill_residuals(
@@ -112,7 +112,7 @@ def fill_residuals(
 
 def _regime_scale(residuals: Array) -> float:
     """A regime is noisier than the channel only as far as most of it is, and not for one long landmark."""
-    most = float(sorted_quantiles(np.abs(residuals), np.array([0.68]))[0])
+    most = float(lower_quantiles(np.abs(residuals), np.array([0.68]))[0])
     return max(min(robust_scale(residuals), max(1.0, 1.5 * most)), settings.QUIETEST_REGIME)
 
 

@@ -8,18 +8,24 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 
+HALF = np.array([0.5])
 
-def median(values: Array, axis: int = 0) -> Array:
-    """The median along an axis of a matrix, NaN where there is no value. Much faster than `nanmedian`."""
-    ordered = np.sort(values if axis else values.T, axis=1)
-    count, lines = (ordered == ordered).sum(axis=1), np.arange(len(ordered))
-    return np.asarray((ordered[lines, (count - 1) // 2] + ordered[lines, count // 2]) / 2)
+
+def median(values: Array, axis: int = 0, fewest: int = 1) -> Array:
+    """Along an axis of a matrix; NaN where there are under `fewest` values. Much faster than `nanmedian`."""
+    return np.asarray(_quantiles(values if axis else values.T, HALF, True, fewest, np.nan)[0])
 
 
 def quantile(values: Array, share: float = 0.5) -> Any:
     """Along the last axis of a vector or matrix without NaN. NumPy's own takes ten times as long to start."""
-    ordered, at = np.sort(values).T, share * (values.shape[-1] - 1)
-    low, high = ordered[math.floor(at)], ordered[math.ceil(at)]
+    ordered = values.copy()
+    ordered.sort()
+    return sorted_quantile(ordered, share)
+
+
+def sorted_quantile(ordered: Array, share: float) -> Any:
+    at = share * (ordered.shape[-1] - 1)
+    low, high = ordered.T[math.floor(at)], ordered.T[math.ceil(at)]
     return low + (high - low) * (at % 1)
 
 
@@ -33,13 +39,14 @@ def robust_scale(residuals: Array) -> float:
     cap, typical_extreme = sizes[rank], quantile(sizes[rank:])
     if cap <= 1e-3 * typical_extreme or cap == 0:
         cap = typical_extreme or np.inf
-    return math.sqrt((np.minimum(sizes, cap) ** 2).sum() / len(sizes))
+    np.minimum(sizes, cap, out=sizes)
+    return math.sqrt(np.einsum("i,i", sizes, sizes) / len(sizes))
 
 
 def plain_scale(values: Array, least: Array | float) -> Array:
     """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
     sizes, least = np.abs(values), np.asarray(least, values.dtype)
-    usual = np.maximum(sorted_quantiles(sizes[..., ::3], np.array([0.95]))[0] / 2, least)
+    usual = np.maximum(lower_quantiles(sizes[..., ::3], np.array([0.95]))[0] / 2, least)
     count = np.maximum((sizes == sizes).sum(axis=-1), 1)
     capped = np.minimum(np.fmax(sizes, 0, out=sizes), 30 * usual[..., None], out=sizes)
     return np.asarray(np.maximum(np.sqrt(np.vecdot(capped, capped) / count), least), values.dtype)
@@ -64,14 +71,39 @@ def _piece_means(values: Array, edges: Array) -> Array:
     return means
 
 
-def sorted_quantiles(values: Array, shares: Array) -> Array:
-    """Along the last axis, skipping NaN, with the shares as the first axis; 0 without a value."""
-    ordered = np.sort(values).reshape(-1, values.shape[-1])
-    ranks = (shares[:, None] * np.maximum((ordered == ordered).sum(axis=1) - 1, 0)).astype(np.int64)
-    return filled(ordered[np.arange(len(ordered)), ranks]).reshape(len(shares), *values.shape[:-1])
+def lower_quantiles(values: Array, shares: Array, fewest: int = 1, otherwise: float = 0.0) -> Array:
+    """Along the last axis, skipping NaN, with the shares as the first axis. They take `fewest` values."""
+    found = _quantiles(values.reshape(-1, values.shape[-1]), shares, False, fewest, otherwise)
+    return found.reshape(len(shares), *values.shape[:-1])
 
 
-def filled(values: Array, fill: float = 0.0) -> Array:
+def _quantiles(rows: Array, shares: Array, midpoint: bool, fewest: int, otherwise: float) -> Array:
+    ordered, out = rows.copy(), np.empty((len(shares), len(rows)), rows.dtype)
+    ordered.sort()
+    _order_statistics(ordered, shares, midpoint, fewest, otherwise, out)
+    return out
+
+
+@kernel(allocates=False)
+def _order_statistics(
+    ordered: Array, shares: Array, midpoint: bool, fewest: int, otherwise: float, out: Array
+) -> None:
+    """Of sorted rows that end in NaN. Between two values, it takes their midpoint or the lower one."""
+    for row in range(len(ordered)):
+        count = ordered.shape[1]
+        while count and ordered[row, count - 1] != ordered[row, count - 1]:
+            count -= 1
+        for k in range(len(shares)):
+            at = shares[k] * (count - 1)
+            if count < fewest:
+                out[k, row] = otherwise
+            elif midpoint and at > int(at):
+                out[k, row] = (ordered[row, int(at)] + ordered[row, int(at) + 1]) / 2
+            else:
+                out[k, row] = ordered[row, int(at)]
+
+
+def filled(values: Array, fill: Array | float = 0.0) -> Array:
     """With `fill` in place of NaN. Several times faster than `nan_to_num`."""
     return np.where(np.isnan(values), fill, values)
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from logmark._core.arrays import Array, ratio
+from logmark._core.arrays import Array, for_kernel
+from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.calendar import DAY_TYPE
-from logmark.landmarks.baseline.robust import median, quantile, robust_scale, sorted_quantiles
+from logmark.landmarks.baseline.robust import filled, lower_quantiles, median, quantile, robust_scale
 from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
 KIND_SETS = np.array([[True, False], [False, True], [True, True]])  # working days, the weekend, and both
+THIRD_QUARTILE = np.array([0.75])
 
 
 def pool(table: Array, hours: float = 1.0) -> Array:
@@ -45,13 +47,13 @@ def rough_profile(cells: Array, weekdays: Array, learnable: bool) -> tuple[Array
 
 def _median_profile(cells: Array, weekdays: Array) -> Array:
     """Medians by slot, for each type of day that has at least three values there: weekdays by slots."""
-    profile = np.tile(np.where((~np.isnan(cells)).sum(axis=0) >= 3, median(cells), 0), (7, 1))
+    profile = filled(median(cells, fewest=3))[None].repeat(7, axis=0)
     for kind in (0, 1):
         days = cells[DAY_TYPE[weekdays] == kind]
         if len(days) == 2:  # one weekend: where its two days agree, they outvote the rest
             days = np.vstack([days, profile[6]])
         if len(days):
-            profile[kind == DAY_TYPE] = np.where((~np.isnan(days)).sum(axis=0) >= 3, median(days), profile[6])
+            profile[kind == DAY_TYPE] = filled(median(days, fewest=3), profile[6])
     return profile
 
 
@@ -68,7 +70,7 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     for grouping in GROUPINGS:
         for pooled in (True, False) if covered is not seen else (False,):
             table, present = (pool(left) / np.maximum(covered, 1), covered > 0) if pooled else (left, seen)
-            part = _repeating_part(table, present, grouping[weekdays], int(grouping.max()) + 1)[grouping]
+            part = _repeating_part(table, present, grouping[weekdays], grouping[-1] + 1)[grouping]
             profile += part
             left -= part[weekdays] * seen
     return profile
@@ -87,19 +89,42 @@ def _weekday_medians(residuals: Array, weekdays: Array, limits: Array) -> Array:
 
 def _repeating_part(table: Array, present: Array, groups: Array, size: int) -> Array:
     """Each group's mean by slot, shrunk by the share of it that is noise (empirical Bayes)."""
-    member = (groups == np.arange(size)[:, None]).astype(float)
-    count = member @ present
-    mean = ratio(member @ table, count)
-    power, degrees = mean**2, np.maximum(count - 1, 0).sum(axis=0)
-    if not (freedom := degrees.sum()):
-        return np.zeros_like(mean)
-    squares = np.maximum(np.vecdot(table.T, table.T) - np.vecdot(count.T, power.T), 0)
-    noise = (squares + 3 * squares.sum() / freedom) / (degrees + 3) / np.maximum(count, 1)
-    repeated = count > 1
-    shared = max(0.0, np.vdot(power - noise, repeated) / np.count_nonzero(repeated))
-    # A slot that clears its own noise by far, such as a nightly job, is kept whatever the others do.
-    signal = np.maximum(shared, repeated * (power - 9 * noise))
-    return np.asarray(mean * ratio(signal, signal + noise))
+    sums = np.zeros((3, size, table.shape[1]))
+    _shrunk_means(for_kernel(table), for_kernel(present), groups, sums)
+    return np.asarray(sums[1])
+
+
+@kernel(allocates=False)
+def _shrunk_means(table: Array, present: Array, groups: Array, sums: Array) -> None:
+    """`sums` is three tables of zeros, groups by slots. The means are left in the second."""
+    count, mean, noise, slots = sums[0], sums[1], sums[2], table.shape[1]
+    for day in range(len(table)):
+        for slot in range(slots):
+            count[groups[day], slot] += present[day, slot]
+            mean[groups[day], slot] += table[day, slot]
+            noise[0, slot] += table[day, slot] ** 2
+    squares = freedom = 0.0
+    for slot in range(slots):
+        for group in range(len(count)):
+            mean[group, slot] = mean[group, slot] / count[group, slot] if count[group, slot] else 0.0
+            noise[0, slot] -= count[group, slot] * mean[group, slot] ** 2
+            freedom += count[group, slot] - (count[group, slot] > 0)
+        squares += noise[0, slot] if noise[0, slot] > 0 else 0.0
+    shared = repeated = 0.0
+    for slot in range(slots):
+        own, degrees = noise[0, slot] if noise[0, slot] > 0 else 0.0, 3.0
+        for group in range(len(count)):
+            degrees += count[group, slot] - (count[group, slot] > 0)
+        for group in range(len(count)):
+            noise[group, slot] = (own + 3 * squares / freedom) / degrees / max(count[group, slot], 1.0)
+            if count[group, slot] > 1:
+                shared, repeated = shared + mean[group, slot] ** 2 - noise[group, slot], repeated + 1
+    for group in range(len(count)):
+        for slot in range(slots):
+            # A slot that clears its own noise by far, such as a nightly job, is kept whatever the others do.
+            own = mean[group, slot] ** 2 - 9 * noise[group, slot] if count[group, slot] > 1 else 0.0
+            signal = max(shared / repeated, own)
+            mean[group, slot] *= signal / (signal + noise[group, slot]) if signal > 0 else 0.0
 
 
 def slot_scales(residuals: Array, weekdays: Array) -> Array:
@@ -107,17 +132,12 @@ def slot_scales(residuals: Array, weekdays: Array) -> Array:
     seen = ~np.isnan(residuals)
     squares = np.where(seen, np.minimum(residuals**2, (4 * robust_scale(residuals)) ** 2), 0)
     totals, counts = pool(np.array([squares, seen]), 1.5)
-    local, kinds = ratio(totals, counts, np.nan), DAY_TYPE[weekdays]
-    caps, held = _usual_most(np.where(KIND_SETS[:, None, kinds], local.T, np.nan)), ~np.isnan(local)
-    # A landmark must not widen the scale that it is measured by.
+    held, kinds = counts > 0, DAY_TYPE[weekdays]
+    local, members = totals / np.where(held, counts, np.nan), KIND_SETS[:, kinds]
+    caps = 4 * lower_quantiles(np.where(members[:, None], local.T, np.nan), THIRD_QUARTILE, 3, np.nan)[0]
+    # A landmark must not widen the scale that it is measured by: ordinary days hardly pass the caps.
     local = np.where(held, np.fmin(local, np.fmax(caps[:2], caps[2])[kinds]), 0)
-    member = KIND_SETS[:2, kinds].astype(float)
+    member = members[:2].astype(float)
     days, total = member @ held, member @ local
     overall = total.sum() / max(days.sum(), 1)
     return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
-
-
-def _usual_most(squares: Array) -> Array:
-    """Along the last axis, of days: a mean square that ordinary ones hardly pass; NaN if under three."""
-    third_quartile = sorted_quantiles(squares, np.array([0.75]))[0]
-    return np.where((squares == squares).sum(axis=-1) >= 3, 4 * third_quartile, np.nan)

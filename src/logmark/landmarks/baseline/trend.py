@@ -42,7 +42,7 @@ class Trend:
     changes: list[ChangePoint]
 
     def piece_of(self, steps: Array) -> Array:
-        return np.asarray(self.edges.searchsorted(steps, "right") - 1)
+        return self.edges[1:].searchsorted(steps, "right")
 
     @property
     def regimes(self) -> list[tuple[int, int]]:
@@ -52,12 +52,11 @@ class Trend:
     def expected(self, steps: Array, profile: Array) -> Array:
         """At some steps, given the profile's values there."""
         piece = self.piece_of(steps)
-        offset = steps - self._middles[piece]
-        return np.asarray(self.level[piece] + self.slope[piece] * offset + self.gain[piece] * profile)
+        return np.asarray(self._intercepts[piece] + self.slope[piece] * steps + self.gain[piece] * profile)
 
     @cached_property
-    def _middles(self) -> Array:
-        return np.asarray((self.edges[:-1] + self.edges[1:] - 1) / 2)
+    def _intercepts(self) -> Array:
+        return np.asarray(self.level - self.slope * (self.edges[:-1] + self.edges[1:] - 1) / 2)
 
 
 def level_window(days: int, step: int) -> int:

@@ -6,7 +6,7 @@ from typing import Protocol
 from logmark.landmarks.evidence import Evidence
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Candidate:
     """A proposed episode: the steps start..stop, `stop` excluded."""
 

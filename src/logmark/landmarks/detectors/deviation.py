@@ -5,7 +5,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.robust import sorted_quantiles
+from logmark.landmarks.baseline.robust import lower_quantiles
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
@@ -79,8 +79,8 @@ def _fit_null(evidence: Evidence, bends: Array) -> Gumbel:
     for width, bend, (sums, apart) in zip(widths, bends, levels, strict=True):
         length = -(-max(day, 2 * width) // apart)
         reach = width // apart * (width >= THIN)
-        maxima = np.maximum([block_maxima(declustered(side, reach), length) for side in (-sums, sums)], 0)
-        typical = sorted_quantiles(maxima, np.array([0.5]))[0]
+        maxima = np.maximum(block_maxima(declustered(np.array([-sums, sums]), reach), length), 0)
+        typical = lower_quantiles(maxima, np.array([0.5]))[0]
         # A scale from two dozen blocks is rough. It is no less than normal noise would have at that height.
         normal = np.log1p(bend * typical) / bend / (2 * np.log(max(length * apart / width, 6)))
         least = np.maximum(normal, np.maximum(0.3 * np.sqrt(width), 0.4 * unit) / (1 + bend * typical))

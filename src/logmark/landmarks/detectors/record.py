@@ -1,7 +1,5 @@
 """A record: the highest or lowest value so far, whose size or residual is far beyond all the rest."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
@@ -30,9 +28,10 @@ def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
     values, residuals, least = found.observed(index), found.values[index], max(1, baseline.resolution)
     known = side * (baseline.bounds[side > 0] - baseline.origin)  # the extreme of the routine's own log
-    own = _extreme(values, baseline.origin, side, lambda height: known, least * baseline.noise)
+    own, _ = _extreme(values, baseline.origin, side, known, least * baseline.noise)
     name = f"{TYPE} of {baseline.name}, {side}"
-    off = _extreme(residuals, 0.0, side, lambda height: evidence.calibration(name, lambda: height), least)
+    off, height = _extreme(residuals, 0.0, side, evidence.calibrations.get(name, 0.0), least)
+    evidence.calibration(name, lambda: height)
     # Under a power-law tail, the logarithm of the ratio of the two largest values is exponential.
     tail_index = np.interp(evidence.tails[0, int(side > 0), index], [0, 1], settings.TAIL_INDICES)
     tail_index *= 1 + settings.FEWEST_STEPS / evidence.steps  # the extremes of a few values are no tail yet
@@ -48,19 +47,18 @@ def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
 
 
 def _extreme(
-    values: Array, origin: float, side: int, known: Callable[[float], float], least: float
-) -> tuple[float, int, int, int]:
-    """The log margin, start, stop and peak of the extreme stretch. `known` gives an earlier height."""
+    values: Array, origin: float, side: int, earlier: float, least: float
+) -> tuple[tuple[float, int, int, int], float]:
+    """The log margin, start, stop and peak of the extreme stretch; and its height."""
     start, stop, peak, height, others = _extreme_stretch(
         for_kernel(values, values.dtype), origin, float(side)
     )
-    rest = max(others, least, earlier if (earlier := known(height)) != height else 0)
-    if height <= settings.RECORD_MARGIN * rest:
-        return 0.0, start, stop, peak
-    # A few steps in a row that all keep clear of the rest count that many times.
-    lowest = np.min(side * (values[start:stop] - origin))
-    gap = max(np.log(height / rest), min(stop - start, 3) * np.log(lowest / rest))
-    return float(gap), start, stop, peak
+    rest, gap = max(others, least, earlier if earlier != height else 0), 0.0
+    if height > MARGIN * rest:
+        # A few steps in a row that all keep clear of the rest count that many times.
+        lowest = np.min(side * (values[start:stop] - origin))
+        gap = float(max(np.log(height / rest), min(stop - start, 3) * np.log(lowest / rest)))
+    return (gap, start, stop, peak), height
 
 
 def _is_record(values: Array, start: int) -> bool:

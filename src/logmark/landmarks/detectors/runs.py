@@ -35,12 +35,13 @@ def long_runs(
     `name` keys the calibration, and `tests` counts the channels that are searched.
     """
     calendar, states = evidence.residuals.calendar, for_kernel(states, np.uint8)
-    if name in evidence.calibrations and YES not in states:
+    occurs = bool(np.count_nonzero(states == YES))
+    if name in evidence.calibrations and not occurs:
         return []
     slots = calendar.slot if edges is None else calendar.slot[edges[:-1]]
     size = len(calendar.slot) / len(states)  # steps in a piece
-    rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, slots, calendar.per_day))
-    searched = states if YES in states else states[:0]
+    rarity = evidence.calibration(f"{name}, hours", lambda: _rarity(states, slots, calendar.per_day, occurs))
+    searched = states if occurs else states[:0]
     starts, stops, lengths = _runs(searched, slots, for_kernel(size * by_slot(rarity, calendar.per_day)))
 
     def fit_null() -> Gumbel:
@@ -61,9 +62,11 @@ def long_runs(
     ]
 
 
-def _rarity(states: Array, slots: Array, per_day: int) -> Array:
+def _rarity(states: Array, slots: Array, per_day: int, occurs: bool) -> Array:
     """By type of day and hour, the share of states in which the condition does not hold."""
     hours, every = min(per_day, 24), SAMPLED if len(states) > SAMPLED * 10_000 else 1
+    if not occurs:
+        return np.ones((2, hours), np.float32)
     cells = _hours_of_slots(hours, per_day).take(slots[::every])
     counts = np.bincount(3 * cells + states[::every], minlength=6 * hours).reshape(2, hours, 3)
     known, no = counts[..., NO] + counts[..., YES], counts[..., NO]

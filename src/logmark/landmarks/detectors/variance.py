@@ -41,12 +41,12 @@ def _spells(evidence: Evidence, index: int, block: int) -> list[Candidate]:
     half = np.log(settings.NOISY) / 2
     sides = (ratios > half) * 1 - (ratios < -half)
     runs = run_edges(sides)
-    totals = np.add.reduceat(ratios * sides, runs[:-1])
-    totals[totals < np.log(np.where(sides[runs[:-1]] > 0, settings.NOISY, settings.CALM)) * np.diff(runs)] = 0
+    totals, lengths = np.add.reduceat(ratios * sides, runs[:-1]), runs[1:] - runs[:-1]
+    totals[totals < np.log(np.where(sides[runs[:-1]] > 0, settings.NOISY, settings.CALM)) * lengths] = 0
     null = evidence.calibration(name, lambda: _fit_null(totals, runs, block, evidence.timeline.step))
     significances = null.significance(totals, len(changes), len(evidence.numeric))
     candidates = []
-    for run in np.flatnonzero((significances > 0) & (np.diff(runs) >= settings.SHORTEST_SPELL)):
+    for run in np.flatnonzero((significances > 0) & (lengths >= settings.SHORTEST_SPELL)):
         first, last = runs[run : run + 2]
         factor, around = float(np.exp(ratios[first:last].mean())), slice(max(first - 2, 0), last + 2)
         low, high = int(edges[around.start]), int(edges[min(around.stop, len(sizes))])

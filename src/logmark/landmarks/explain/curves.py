@@ -50,4 +50,4 @@ def usual_weeks(found: Residuals) -> list[UsualWeek]:
 
 def _band(baseline: ChannelBaseline, usual: Array, scales: Array) -> Array:
     """The usual value and the low and high edge of its band, within the range that the channel has had."""
-    return np.asarray((usual + BAND * (baseline.noise * scales)).clip(*baseline.bounds))
+    return baseline.bounded(usual + BAND * (baseline.noise * scales))

@@ -54,4 +54,5 @@ def with_holidays(moment: Moment, holidays: Mapping[date, str]) -> Moment:
         if 2 * shared >= min(length, DAY) and (name := holidays.get(date(1970, 1, 1) + timedelta(day))):
             names.append(name)
     new = [name for name in dict.fromkeys(names) if name.casefold() not in moment.context.casefold()]
-    return replace(moment, context=SEPARATOR.join(filter(None, [*new[:MOST_HOLIDAYS], moment.context])))
+    told = SEPARATOR.join(filter(None, [*new[:MOST_HOLIDAYS], moment.context]))
+    return replace(moment, context=told) if new else moment

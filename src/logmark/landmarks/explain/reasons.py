@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logmark._core.arrays import Array, ratio
+from logmark._core.arrays import Array
 from logmark.landmarks.baseline.robust import filled
 from logmark.landmarks.detectors import DETECTORS, deviation, record
 from logmark.landmarks.detectors.candidate import Candidate
@@ -23,19 +23,17 @@ PLAIN = 6.0  # the z-score that stands for an event that leaves no residuals, su
 def describe(evidence: Evidence, episode: Episode, telling: Sequence[int] = ()) -> Moment:
     """`telling` gives the channels to name, where the detectors do not."""
     found, timeline, start, stop = evidence.residuals, evidence.timeline, episode.start, episode.stop
-    strengths, told = evidence.strengths(start, stop), _told(episode)
-    present = ~np.isnan(np.fmax.reduce(found.values[:, start:stop], axis=1))
+    strengths, told = evidence.strengths(start, stop).tolist(), _told(episode)
+    present = [each == each for each in np.fmax.reduce(found.values[:, start:stop], axis=1).tolist()]
     order = [index for index in telling if present[index]] or _most_telling(episode, told, strengths, present)
     for index, member in told.items():
         if member.side and index >= 0:
             strengths[index] = member.side * max(PLAIN, member.side * strengths[index])
     channels = [found.channel(index) for index in range(len(strengths))]
-    weights = np.maximum(np.abs(strengths), [PLAIN * (index in told) for index in range(len(channels))]) ** 2
-    shares: dict[str, float] = {}
-    for channel, share in zip(
-        channels, ratio(weights, weights.sum(), 1 / len(channels)).tolist(), strict=True
-    ):
-        shares[channel.group] = shares.get(channel.group, 0.0) + share
+    weights = [max(abs(each), PLAIN * (index in told)) ** 2 for index, each in enumerate(strengths)]
+    shares, total = dict.fromkeys((channel.group for channel in channels), 0.0), sum(weights)
+    for channel, weight in zip(channels, weights, strict=True):
+        shares[channel.group] += weight / total if total > 0 else 1 / len(channels)
     begins = int(timeline.clock[start])
     return Moment(
         entity=timeline.entity,
@@ -44,9 +42,9 @@ def describe(evidence: Evidence, episode: Episode, telling: Sequence[int] = ()) 
         peak=int(timeline.clock[episode.peak]),
         score=episode.score,
         stands_out=episode.stands_out,
-        clues=[_reason(evidence, episode, i, told.get(i), float(strengths[i])) for i in order[:MOST_CLUES]],
+        clues=[_reason(evidence, episode, i, told.get(i), strengths[i]) for i in order[:MOST_CLUES]],
         shares=dict(sorted(shares.items(), key=lambda item: -item[1])),
-        signature={channel.name: value for channel, value in zip(channels, strengths.tolist(), strict=True)},
+        signature={channel.name: value for channel, value in zip(channels, strengths, strict=True)},
         type=episode.type,
         size=_size(found.values[order[0], start:stop]),
         breadth=len(order) if telling or order[0] in told else _breadth(weights, order[0]),
@@ -71,18 +69,17 @@ def _told(episode: Episode) -> dict[int, Candidate]:
 
 
 def _most_telling(
-    episode: Episode, told: dict[int, Candidate], strengths: Array, present: Array
+    episode: Episode, told: dict[int, Candidate], strengths: list[float], present: list[bool]
 ) -> list[int]:
     """The channels that the detectors name, and then the strongest others, unless the first tell it all."""
     first = episode.members[0]
     if first.type in DETECTORS and first.type != deviation.TYPE and first.alone:
         return [index for index, member in told.items() if member.type == first.type]
-    weights = np.where(present, np.abs(strengths), -1)
-    named = [index for index in first.channels if present[index]]
-    weights[named] = np.maximum(
-        weights[named], max(0.7 * weights.max(), WEAKEST) if episode.stands_out else 0
-    )
-    order: list[int] = np.argsort(-weights, kind="stable")[:MOST_CLUES].tolist()
+    weights = [abs(each) if has_values else -1 for each, has_values in zip(strengths, present, strict=True)]
+    least = max(0.7 * max(weights), WEAKEST) if episode.stands_out else 0
+    for index in first.channels:
+        weights[index] = max(weights[index], least) if present[index] else -1
+    order = sorted(range(len(weights)), key=lambda index: -weights[index])[:MOST_CLUES]
     strong = [i for i in order if weights[i] >= max(WEAKEST, weights[order[0]] / 5) or i == order[0]]
     return list(
         dict.fromkeys([*(i for i, member in told.items() if member.type == first.type), *strong, *told])
@@ -109,9 +106,10 @@ def _reason(
     return Reason(channel, "high" if strength > 0 else "low", abs(strength), None, text, curve, told_by)
 
 
-def _breadth(weights: Array, first: int) -> int:
+def _breadth(weights: list[float], first: int) -> int:
     """The channels whose z-score is plain, and at least half the first one's. `weights` are their squares."""
-    return int(np.count_nonzero(weights >= max(weights[first] / 4, (2 * WEAKEST) ** 2)))
+    least = max(weights[first] / 4, (2 * WEAKEST) ** 2)
+    return sum(each >= least for each in weights)
 
 
 def _size(residuals: Array) -> float:

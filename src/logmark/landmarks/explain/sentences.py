@@ -19,7 +19,8 @@ def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> st
         found.usual(index, steps),
         " on average" * (len(steps) > 1),
     )
-    now, before, sizes = observed.sum() / len(steps), usual.sum() / len(steps), np.abs(observed - usual)
+    now, before = float(observed.sum()) / len(steps), float(usual.sum()) / len(steps)
+    sizes = np.abs(observed - usual)
     if 4 * abs(now - before) < sizes[peak := sizes.argmax()]:
         now, before = observed[peak], usual[peak]
         how = " at its peak" if now > before else " at its lowest"

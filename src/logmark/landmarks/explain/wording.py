@@ -65,7 +65,7 @@ def amounts(observed: float, usual: float, whole: bool = False) -> tuple[str, st
     digits = max(0, 1 - math.floor(math.log10(gap * (2 if whole else 1.01))))
     if digits > 6 or max(abs(observed), abs(usual)) >= 1e15:
         return f"{observed:.3g}", f"{usual:.3g}"
-    first, second = (f"{round(value, digits) + 0.0:,.{digits}f}" for value in (observed, usual))
+    first, second = (f"{round(float(value), digits) + 0.0:,.{digits}f}" for value in (observed, usual))
     return _trimmed(first), _trimmed(second)
 
 

@@ -12,6 +12,8 @@ from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.scoring import views
 
 PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
+# Where they lie, in tenths of its length. The middle stands in for a peak that no member names.
+PLACES = np.append([SPREAD] * PEAKS, np.arange(1, 2 * SPREAD, 2))
 TYPES = (*DETECTORS, "margin")
 # More of these is never less of a landmark. The weights of the others may have either sign.
 EVIDENCE = (*views.NAMES, "significance", "log significance", "shortfall", "eventful log", "breadth")
@@ -38,9 +40,8 @@ class EpisodeFeatures:
             evidence.calibration(f"significance {settings.RESTLESS}", lambda: _kth(own, settings.RESTLESS)),
         )
         # The margin is how far a deviation stands above chance, and well above what the log has many of.
-        significances[:, -1] = np.maximum(own, significances[:, TYPES.index(record.TYPE)] - 0.6) - 3 * max(
-            ordinary, 0
-        )
+        records = significances[:, TYPES.index(record.TYPE)] - settings.RECORD_DISCOUNT
+        significances[:, -1] = np.maximum(own, records) - settings.PLAINER * max(ordinary, 0)
         others = (
             np.tanh((best - 1) / 3),
             np.log1p(best.clip(0, 100)) / 2,
@@ -69,17 +70,15 @@ def _kth(values: Array, k: int) -> float:
 
 def _telling_steps(episodes: list[Episode]) -> Array:
     """The peaks that an episode's members name, and steps spread evenly inside it."""
-    rows = []
-    for episode in episodes:
-        start, length = episode.start, 1 if episode.type == change.TYPE else episode.length
-        peaks = [
-            each.peak
-            for each in episode.members
-            if each.peak is not None and start <= each.peak < episode.stop
-        ]
-        spread = [start + length * (2 * part + 1) // (2 * SPREAD) for part in range(SPREAD)]
-        rows.append([*peaks, *[spread[SPREAD // 2]] * PEAKS][:PEAKS] + spread)
-    return np.array(rows, np.int64)
+    spans = [(each.start, 1 if each.type == change.TYPE else each.length) for each in episodes]
+    starts, lengths = np.array(spans).T
+    steps = starts[:, None] + lengths[:, None] * PLACES // (2 * SPREAD)
+    for row, episode in zip(steps, episodes, strict=True):
+        named = 0
+        for each in episode.members:
+            if named < PEAKS and each.peak is not None and episode.start <= each.peak < episode.stop:
+                row[named], named = each.peak, named + 1
+    return np.asarray(steps)
 
 
 def _significances(episodes: list[Episode]) -> Array:

@@ -113,7 +113,8 @@ def _is_one_deviation(spell: Candidate, deviations: list[Candidate], evidence: E
     for each in deviations:
         if each.start < spell.stop and each.stop > spell.start:
             elsewhere = spell.type == variance.TYPE and spell.channels[0] not in each.channels
-            if elsewhere and each.significance > 3 * spell.significance and 8 * each.length > spell.length:
+            plainer = each.significance > settings.PLAINER * spell.significance
+            if elsewhere and plainer and settings.OTHER_SCALE * each.length > spell.length:
                 return True
             own = values[max(each.start - spell.start, 0) : each.stop - spell.start]
             if (

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges
+from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges, union
 from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.baseline.robust import filled
 
@@ -26,7 +26,7 @@ class DailyShapes:
     def of(cls, found: Residuals) -> "DailyShapes":
         calendar, parts = found.calendar, min(24, found.calendar.per_day)
         part_of = np.arange(7 * calendar.per_day) * parts // calendar.per_day
-        edges = np.union1d(run_edges(part_of.take(calendar.slot)), calendar.edges)
+        edges = union(run_edges(part_of.take(calendar.slot)), calendar.edges)
         cell = calendar.day_of(edges[:-1]) * parts + part_of[calendar.slot[edges[:-1]]] % parts
         residuals, seen = np.zeros((2, len(found.values), len(calendar.dates) * parts), np.float32)
         profiles, weights = np.array([each.hourly for each in found.baselines]).transpose(1, 0, 2)

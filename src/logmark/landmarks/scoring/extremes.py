@@ -5,13 +5,14 @@ reach. The fit uses the middle order statistics alone, so landmarks in up to a t
 it alone. Fitted to logarithms it is Frechet's law, which covers power-law tails.
 """
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.jit.decorators import kernel, subroutine
 
 BLOCKS = 24  # at least, where the log allows
 SHORTEST_BLOCK = 5  # values
@@ -29,17 +30,12 @@ class Gumbel:
     @classmethod
     def fit(cls, maxima: Array, block: float, least_scale: Array | float) -> "Gumbel":
         """By least squares on a probability plot of the last axis. NaN is skipped."""
-        ordered = np.sort(maxima).reshape(-1, maxima.shape[-1])
-        counts, lines = (ordered == ordered).sum(axis=1), np.empty((len(ordered), 4))
-        for count in set(counts.tolist()):
-            rows = counts == count
-            lines[rows] = ordered[rows, :count] @ _line_weights(count)
-        location, scale, lower_location, lower_scale = lines.T.reshape(4, *maxima.shape[:-1])
-        # Where landmarks are so many that they reach the middle, the line through it is far too steep.
-        steepest = 2 * np.maximum(lower_scale, least_scale)
-        location = np.where(scale > steepest, lower_location, location)
-        scale = np.maximum(np.minimum(scale, steepest), least_scale)
-        return cls(location, np.asarray(scale), np.full(location.shape, block))
+        ordered = np.array(maxima, np.float64, order="C").reshape(-1, maxima.shape[-1])
+        ordered.sort()
+        fitted = np.empty((3, *maxima.shape[:-1]))
+        fitted[1], fitted[2] = least_scale, block
+        _fit_lines(ordered, fitted.reshape(3, -1))
+        return cls(fitted[0, ...], fitted[1, ...], fitted[2, ...])
 
     def significance(self, value: Array | float, steps: int, tests: float = 1, at: Any = ...) -> Array:
         """Minus the logarithm of an E-value: how many blocks would reach a value by chance.
@@ -59,19 +55,31 @@ class Gumbel:
         return np.asarray(reduced**2 / (4 * np.log(np.maximum(count, 3)) + 8))
 
 
-@lru_cache
-def _line_weights(count: int) -> Array:
-    """What so many order statistics each add to the intercept and the slope of a line on Gumbel's quantiles:
-    two columns for the line through the middle ones, and two for that through the lower ones."""
-    shares, columns = (np.arange(count) + 0.5) / max(count, 1), []
-    quantiles = -np.log(-np.log(shares))
-    for low, high in MIDDLE, LOWER:
-        used = (shares >= low) & (shares <= high)
-        weights = used / max(int(used.sum()), 1)
-        centred = quantiles - weights @ quantiles
-        slope = weights * centred / max(float(weights @ centred**2), 1e-9)
-        columns += [weights - slope * (weights @ quantiles), slope]
-    return np.column_stack(columns)
+@kernel(allocates=False)
+def _fit_lines(ordered: Array, out: Array) -> None:
+    """The location and the scale of each sorted row. The scales come in as the least that they may be."""
+    for row in range(len(ordered)):
+        own, least, count = ordered[row], out[1, row], ordered.shape[1]
+        while count and own[count - 1] != own[count - 1]:
+            count -= 1
+        location, scale = _line(own, count, MIDDLE[0], MIDDLE[1])
+        lower_location, lower_scale = _line(own, count, LOWER[0], LOWER[1])
+        # Where landmarks are so many that they reach the middle, the line through it is far too steep.
+        steepest = 2 * max(lower_scale, least)
+        out[0, row] = lower_location if scale > steepest else location
+        out[1, row] = max(min(scale, steepest), least)
+
+
+@subroutine
+def _line(ordered: Array, count: int, low: float, high: float) -> tuple[float, float]:
+    """The intercept and slope of the order statistics between two shares, on Gumbel's quantiles."""
+    n = x = y = xx = xy = 0.0
+    for rank in range(count):
+        if low <= (rank + 0.5) / count <= high:
+            at = -math.log(-math.log((rank + 0.5) / count))
+            n, x, y, xx, xy = n + 1, x + at, y + ordered[rank], xx + at * at, xy + at * ordered[rank]
+    slope = (xy - x * y / n) / (xx - x * x / n) if n > 1 else 0.0
+    return (y - slope * x) / n if n else 0.0, slope
 
 
 def block_length(values: int, per_day: float) -> int:
@@ -87,8 +95,10 @@ def block_maxima(values: Array, length: int) -> Array:
 def declustered(values: Array, reach: int) -> Array:
     """NaN for each value with a higher one within `reach` along the last axis, so that an excursion that
     lies across two blocks counts in only one."""
+    if not reach:
+        return values
     beaten = np.zeros(values.shape, bool)
     for lag in range(1, reach + 1):
         beaten[..., lag:] |= values[..., :-lag] >= values[..., lag:]
         beaten[..., :-lag] |= values[..., lag:] > values[..., :-lag]
-    return np.where(beaten, np.nan, values) if reach else values
+    return np.where(beaten, np.nan, values)

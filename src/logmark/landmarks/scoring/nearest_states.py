@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.logs.timeline import DAY
 
 MOST_STATES = 1000
@@ -60,19 +60,23 @@ def _nearest(
                 squares[s] += (row[s] - own) * (row[s] - own)
         for k in range(NEIGHBOURS):
             best[k] = np.inf
-        past = worst = np.float32(np.inf)
-        for s in range(count):
-            if s == earlier[q]:
-                past = best[0]
-            if squares[s] < worst and not earlier[q] <= s < later[q]:
-                at = NEIGHBOURS - 1
-                while at and best[at - 1] > squares[s]:
-                    best[at], at = best[at - 1], at - 1
-                best[at] = squares[s]
-                worst = best[-1]
+        _keep_least(squares[: earlier[q]], best)
+        past = best[0]
+        _keep_least(squares[later[q] :], best)
         total = 0.0
         for k in range(NEIGHBOURS):
             total += best[k] if best[k] < np.inf else 0.0
         novel[q] = np.sqrt(total / NEIGHBOURS)
         # In the first tenth of a log everything would be new.
-        first[q] = np.sqrt(best[0] if earlier[q] == count else past) if 10 * earlier[q] > count else novel[q]
+        first[q] = np.sqrt(past) if 10 * earlier[q] > count else novel[q]
+
+
+@subroutine
+def _keep_least(values: Array, best: Array) -> None:
+    """Update the three lowest values, which are in order."""
+    first, second, third = best[0], best[1], best[2]
+    for s in range(len(values)):
+        own = values[s]
+        if own < third:
+            first, second, third = min(first, own), min(second, max(first, own)), max(second, own)
+    best[0], best[1], best[2] = first, second, third

@@ -1,7 +1,9 @@
 """The multiscale scan statistic: residuals summed over windows of many widths, and pooled across channels."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,16 +90,25 @@ class MultiscaleScan:
     def fit(cls, values: Array, despiked: Array, widths: Array) -> "MultiscaleScan":
         levels = zip(widths.tolist(), window_sums(values, despiked, widths), strict=True)
         rows = [_calibrate(sums[:, :: sums.shape[1] // 8009 + 1], width) for width, (sums, _) in levels]
-        return cls(widths, *(np.array(part, np.float32) for part in zip(*rows, strict=True)))
+        scales, count, squares, cubes, products = (np.array(part) for part in zip(*rows, strict=True))
+        count = np.maximum(count, 1)
+        skew = np.clip(cubes / count / np.maximum(squares / count, 1e-6) ** 1.5, -1, 1)
+        sides = 1 / (1 + np.maximum(np.stack([skew, -skew], axis=1), 0))
+        return cls(widths, *(each.astype(np.float32) for each in (scales, sides, whitening_of(products))))
 
     def scale_at(self, length: int) -> Array:
         """Per channel, the scale of a sum of any number of steps, interpolated in logarithms."""
         if len(self.widths) == 1:
             return np.asarray(self.scales[0] * np.sqrt(length))
         i = min(int(self.widths.searchsorted(length, "right")), len(self.widths) - 1)
-        power = np.log(self.scales[i] / self.scales[i - 1]) / np.log(self.widths[i] / self.widths[i - 1])
-        power = np.clip(power, 0.5, 1) if length > self.widths[i] else power
-        return np.asarray(self.scales[i] * (length / self.widths[i]) ** power)
+        width, power = int(self.widths[i]), self._powers[i - 1]
+        return np.asarray(
+            self.scales[i] * (length / width) ** (power.clip(0.5, 1) if length > width else power)
+        )
+
+    @cached_property
+    def _powers(self) -> Array:
+        return np.asarray(np.diff(np.log(self.scales), axis=0) / np.diff(np.log(self.widths))[:, None])
 
     def scan(self, values: Array, despiked: Array, allowed: Array) -> list[Scanned]:
         """For each width. `allowed` is 1 or 0 by side and channel."""
@@ -118,10 +129,14 @@ def step_scores(levels: list[Scanned], steps: int) -> Array:
     return np.asarray(total[:steps] / np.float32(len(levels)))
 
 
-def whitening_of(z: Array) -> Array:
-    """The inverse square root of a shrunk correlation matrix (ZCA whitening). `z` is channels by values."""
-    clipped = np.clip(z, -3, 3)
-    products = clipped @ clipped.swapaxes(-1, -2)
+def products_of(z: Array) -> Array:
+    """The sums of products of clipped z-scores, which are channels by values."""
+    clipped = z.clip(-3, 3)
+    return np.asarray(clipped @ clipped.swapaxes(-1, -2))
+
+
+def whitening_of(products: Array) -> Array:
+    """The inverse square root of a shrunk correlation matrix (ZCA whitening)."""
     sizes = np.sqrt(np.maximum(np.einsum("...ii->...i", products), 1e-6))
     correlation = (1 - SHRINKAGE) * products / sizes[..., None] / sizes[..., None, :]
     np.einsum("...ii->...i", correlation)[...] = 1
@@ -129,14 +144,12 @@ def whitening_of(z: Array) -> Array:
     return np.asarray(vectors / np.sqrt(values)[..., None, :] @ vectors.swapaxes(-1, -2))
 
 
-def _calibrate(sums: Array, width: int) -> tuple[Array, Array, Array]:
+def _calibrate(sums: Array, width: int) -> tuple[Array, Array, Array, Array, Array]:
+    """By channel: the scale, and the count, squares, cubes and products of the z-scores."""
     # The level absorbs part of long sums in a short log, so their scale needs a floor.
-    scales = plain_scale(sums, 0.5 * np.sqrt(width))
-    z = filled(np.clip(sums / scales[:, None], -6, 6))
-    count = np.maximum((sums == sums).sum(axis=1), 1)
-    variance = np.maximum((z * z).sum(axis=1) / count, 1e-6)
-    skew = np.clip((z * z * z).sum(axis=1) / count / variance**1.5, -1, 1)
-    return scales, 1 / (1 + np.maximum([skew, -skew], 0)), whitening_of(z)
+    scales = plain_scale(sums, 0.5 * math.sqrt(width))
+    z = filled((sums / scales[:, None]).clip(-6, 6))
+    return scales, (sums == sums).sum(axis=1), np.vecdot(z, z), np.vecdot(z * z, z), products_of(z)
 
 
 def _scan_level(level: Level, weights: Array, whitening: Array) -> Scanned:

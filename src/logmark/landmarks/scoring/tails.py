@@ -10,7 +10,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.robust import sorted_quantiles
+from logmark.landmarks.baseline.robust import lower_quantiles
 
 QUANTILES = 5  # on each side
 
@@ -29,7 +29,7 @@ def _fit(values: Array, count: int, first: float, last: float) -> Array:
     normal = NormalDist()
     z = np.linspace(normal.inv_cdf(first), normal.inv_cdf(np.clip(1 - 4 / count, 0.88, last)), QUANTILES)
     scores = np.concatenate([-z, z])
-    quantiles = sorted_quantiles(values, np.array([normal.cdf(each) for each in (0, *scores)]) + 0.5 / count)
+    quantiles = lower_quantiles(values, np.array([normal.cdf(each) for each in (0, *scores)]) + 0.5 / count)
     distances = np.log((np.abs(quantiles[1:] - quantiles[0]) + 1e-3) / np.abs(scores)[:, None])
     design = np.column_stack([np.ones(len(scores)), (-scores).clip(0) / 2, scores.clip(0) / 2])
     fitted = np.linalg.solve(design.T @ design + np.diag([0, 20, 20]) / count, design.T @ distances)

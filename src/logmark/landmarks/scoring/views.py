@@ -9,11 +9,12 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
+from logmark.landmarks.baseline.calendar import union
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.baseline.robust import filled, plain_scale, quantile, sorted_quantiles
+from logmark.landmarks.baseline.robust import filled, lower_quantiles, plain_scale, sorted_quantile
 from logmark.landmarks.scoring.daily import DailyShapes
 from logmark.landmarks.scoring.nearest_states import ReferenceStates
-from logmark.landmarks.scoring.scan_statistic import whitening_of
+from logmark.landmarks.scoring.scan_statistic import products_of, whitening_of
 from logmark.landmarks.scoring.window_statistics import window_statistics
 
 SAMPLE = 2003  # steps on which the views are calibrated
@@ -60,15 +61,14 @@ class Views:
         places = np.linspace(min(1, len(scan_widths) - 1), len(scan_widths) - 1, 6).round().astype(int)
         widths, observed = np.append(1, scan_widths[places]), np.flatnonzero(found.timeline.observed)
         sample = observed[np.linspace(0, len(observed) - 1, min(len(observed), SAMPLE)).astype(np.int64)]
-        both = np.union1d(sample, steps)
+        both = union(sample, steps)
         signals, sampled = _signals(found, widths, both), both.searchsorted(sample)
         views = cls._scaled(signals.take(sampled, axis=-1), widths, days, found.timeline.clock[sample])
         z = views._z(signals)
         raw = views._raw(found, days, z, both, np.ones_like(allowed))
-        medians, highs = (quantile(raw[:, sampled], share) for share in (0.5, 0.97))
-        views = replace(
-            views, medians=medians, spans=highs - medians + raw[:, sampled].std(axis=1) / 4 + 1e-3
-        )
+        ordered = np.sort(raw.take(sampled, axis=1))
+        medians, highs = (sorted_quantile(ordered, share) for share in (0.5, 0.97))
+        views = replace(views, medians=medians, spans=highs - medians + ordered.std(axis=1) / 4 + 1e-3)
         raw = raw if allowed.all() else views._raw(found, days, z, both, allowed)
         return views, views._standardised(raw[:, both.searchsorted(steps)])
 
@@ -76,13 +76,14 @@ class Views:
     def _scaled(cls, signals: Array, widths: Array, days: DailyShapes, times: Array) -> "Views":
         """All of the calibration but the medians and spans. It changes `signals`."""
         centres = np.zeros(signals.shape[:-1], np.float32)
-        centres[CENTRED] = sorted_quantiles(signals[CENTRED], np.array([0.5]))[0]
+        centres[CENTRED] = lower_quantiles(signals[CENTRED], np.array([0.5]))[0]
         signals[CENTRED] -= centres[CENTRED, ..., None]
         floor = np.where(np.arange(len(signals)) == MEAN, 0.5, 0.05)[:, None, None] / np.sqrt(widths)[:, None]
         scales = plain_scale(signals, floor)
         mean, value = (filled(signals[each] / scales[each, ..., None]) for each in (MEAN, VALUE))
-        low, high = np.maximum(sorted_quantiles(mean, np.array([0.005, 0.995])) ** 2, 0.0025)
-        own = widths, centres, scales, high / (high + low), whitening_of(mean), days.size().mean(axis=1)
+        low, high = np.maximum(lower_quantiles(mean, np.array([0.005, 0.995])) ** 2, 0.0025)
+        whitening = whitening_of(products_of(mean))
+        own = widths, centres, scales, high / (high + low), whitening, days.size().mean(axis=1)
         states = ReferenceStates.fit(value[STATE_WIDTHS], times)
         return cls(*own, states, np.zeros(len(NAMES)), np.ones(len(NAMES)))
 
