@@ -34,7 +34,7 @@ AREAS = [
 PAGES = ROOT / "docs" / "performance"
 PACKAGES = (
     "numba numpy polars pandas scikit-learn hmmlearn pyagrum pgmpy pybnesian vowpalwabbit river "
-    "faiss-cpu imbalanced-learn lightgbm statsmodels"
+    "faiss-cpu imbalanced-learn lightgbm statsmodels prophet"
 )
 BLOCK = re.compile(r"<!-- ([\w.]+) -->\n(.*?)<!-- end -->", re.DOTALL)
 

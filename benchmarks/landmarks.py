@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+from joblib import Parallel, delayed
 from scipy.signal import find_peaks
 
 import logmark
 from benchmarks import usual_way
 from benchmarks.harness import Result, run_process, timed
+from benchmarks.prophet_peer import prophet
 from benchmarks.ranker.examples import FALSE, average_precision, public_timelines
 from benchmarks.ranker.training import figures, gather, held_out_figures
 from benchmarks.simulated import NOISES, START, planted, wide_log
@@ -25,14 +27,16 @@ from logmark.logs import Timeline, simulate_phone
 
 TITLE = "Finding landmarks"
 SEEDS = range(100, 120)
+PEERS = usual_way.METHODS | {"Prophet": prophet}
 FIND = (sys.executable, "-m", "logmark", "find")
 
 
 def known_events() -> Result:
     examples, peers = _examples(), defaultdict(list)
-    for (_, timeline, _), example in zip(public_timelines(), examples.public, strict=True):
-        log = _as_frame(timeline)
-        ranked = [_peaks(method(log), timeline, example.reach) for method in usual_way.METHODS.values()]
+    timelines = [timeline for _, timeline, _ in public_timelines()]
+    scored = Parallel(n_jobs=-1)(delayed(_peer_scores)(_as_frame(timeline)) for timeline in timelines)
+    for timeline, example, scores in zip(timelines, examples.public, scored, strict=True):
+        ranked = [_peaks(own, timeline, example.reach) for own in scores]
         peers[example.group].append(
             [average_precision(example.events_at(own), len(example.events)) for own in ranked]
         )
@@ -45,8 +49,9 @@ def known_events() -> Result:
         "episodes, and F1 is that of the landmarks listed unasked. The ranker was fitted on these sets. "
         "Under 'held out' it was fitted again without the set, or any of the same source. The detectors and "
         "their settings were designed with all the sets in view, so expect less on other logs. "
-        "[Data sets](../data.md) has their sources.",
-        ["set", "AP", "F1", "held out: AP", "F1", *(f"{name}: AP" for name in usual_way.METHODS)],
+        "Each peer's episodes are the most prominent peaks of its score. Prophet is fitted with its defaults "
+        "to each numeric channel, and scores the residuals. [Data sets](../data.md) has the sets' sources.",
+        ["set", "AP", "F1", "held out: AP", "F1", *(f"{name}: AP" for name in PEERS)],
         [
             [name, *(f"{value:.2f}" if name in peers else f"{value:.3f}" for value in own)]
             for name, own in table.items()
@@ -55,6 +60,10 @@ def known_events() -> Result:
 
 
 _examples = cache(gather)
+
+
+def _peer_scores(log: pd.DataFrame) -> list[pd.Series]:
+    return [method(log) for method in PEERS.values()]
 
 
 def _as_frame(timeline: Timeline) -> pd.DataFrame:
