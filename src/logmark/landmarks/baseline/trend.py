@@ -119,19 +119,26 @@ def _changes(
 
 def piece_sums(values: Array, profile: Array, slot: Array, edges: Array, limit: float) -> Array:
     """Pieces by the fields of `Sums`. A value counts as at most `limit` further out than its neighbours."""
-    return _piece_sums(values, for_kernel(profile, np.float32), slot, edges, np.float32(limit))
+    longest = (edges[1:] - edges[:-1]).max(initial=0)
+    return _piece_sums(values, for_kernel(profile, np.float32), slot, edges, longest, np.float32(limit))
 
 
 @kernel(reassoc=True)
-def _piece_sums(values: Array, profile: Array, slot: Array, edges: Array, limit: np.float32) -> Array:
+def _piece_sums(
+    values: Array, profile: Array, slot: Array, edges: Array, longest: int, limit: np.float32
+) -> Array:
     sums = np.empty((len(edges) - 1, 5))
-    usual, residuals = np.empty(len(values), np.float32), np.full(len(values) + 2, np.nan, np.float32)
-    for t in range(len(values)):
-        usual[t] = profile[slot[t]]
-        residuals[t + 1] = values[t] - usual[t]
+    profiles, residuals = np.empty(longest + 2, np.float32), np.empty(longest + 2, np.float32)
     for piece in range(len(edges) - 1):
+        first, last = edges[piece], edges[piece + 1]
+        low, high = max(first - 1, 0), min(last + 1, len(values))  # with a neighbour on each side
+        near, own, skipped = residuals, profiles[1 : last - first + 1], low - first + 1
+        near[0] = near[last - first + 1] = np.nan
+        steps, slots, usual, into = values[low:high], slot[low:high], profiles[skipped:], near[skipped:]
+        for t in range(high - low):
+            usual[t] = profile[slots[t]]
+            into[t] = steps[t] - usual[t]
         n = sx = sp = sxp = spp = 0.0
-        near, own = residuals[edges[piece] : edges[piece + 1] + 2], usual[edges[piece] : edges[piece + 1]]
         for t in range(len(own)):
             seen = near[t + 1] == near[t + 1]
             p = np.float64(own[t]) if seen else 0.0

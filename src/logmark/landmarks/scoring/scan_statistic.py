@@ -217,9 +217,8 @@ def _scan(
                     white[t] += weight * source[t]
             for t in range(TILE):
                 product[t] *= 1.0 + np.float64(white[t]) ** 2 / KNEE
-            if c % 8 == 7 or c == channels - 1:  # one logarithm for as many factors as cannot overflow
-                for t in range(n):
-                    logs[t] += np.log(product[t])
-                    product[t] = 1.0
+            for t in range(n if c % 8 == 7 else 0):
+                if product[t] > 1e30:  # eight more factors might overflow; otherwise one logarithm does
+                    logs[t], product[t] = logs[t] + np.log(product[t]), 1.0
         for t in range(n):
-            energy[first + t], largest[first + t] = KNEE * logs[t] / channels, top[t]
+            energy[first + t], largest[first + t] = KNEE * (logs[t] + np.log(product[t])) / channels, top[t]

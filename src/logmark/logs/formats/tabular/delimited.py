@@ -226,12 +226,11 @@ def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
         return False
     if b" " not in block:
         return True
-    data, edges = np.frombuffer(block, np.uint8), np.zeros(256, bool)
-    edges[list(f"\r\n {dialect.delimiter}".encode())] = True
+    data = np.frombuffer(block, np.uint8)
     for start in range(0, len(data), IN_CACHE):
-        part = data[start : start + IN_CACHE + 2]
-        before = np.flatnonzero(part[1:-1] == ord(" "))
-        if (edges.take(part.take(before)) | edges.take(part.take(before + 2))).any():
+        part = data[start : start + IN_CACHE + 1]
+        blank, edge = part == ord(" "), (part <= ord(" ")) | (part == ord(dialect.delimiter))
+        if (blank[1:] & edge[:-1]).any() or (blank[:-1] & edge[1:]).any():
             return False
     return ord(" ") not in (block[0], block[-1])
 
