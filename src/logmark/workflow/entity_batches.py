@@ -1,6 +1,9 @@
 """Batches of entities for other processes, on this machine or on a cluster."""
 
-from collections.abc import Callable
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from logmark._core.parallel import thread_count
@@ -34,12 +37,31 @@ def analyse_in_processes(
     jobs = (delayed(analyse_batch)(own, model_for(model, {t.entity for t in own}), top) for own in batches)
     # joblib counts the cores within a container's quota. `max_nbytes` would put large arrays in files.
     pool = Parallel(min(processes, cpu_count()), return_as="generator", batch_size=1, max_nbytes=None)
-    for done, found in enumerate(pool(jobs), 1):
-        analyses += found
-        advance(done / len(batches))
+    with pool:
+        with _interrupts_blocked():
+            results = pool(jobs)
+        for done, found in enumerate(results, 1):
+            analyses += found
+            advance(done / len(batches))
     analysed = {analysis.entity for analysis in analyses}
     notes = notes_on_entities(log, model, [timeline.entity in analysed for timeline in log.timelines])
     return model, analyses, log.notes + notes
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Workers that start meanwhile keep the mask, so that Ctrl-C reaches only the parent, which ends them."""
+    from multiprocessing import resource_tracker
+
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # its start would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def analyse_batch(timelines: list[Timeline], model: LandmarkModel, top: int | None) -> list[Analysis]:
