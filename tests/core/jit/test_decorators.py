@@ -21,13 +21,17 @@ def test_an_engine_gives_the_same_answers_with_the_jit_off(engine, tmp_path):
             assert_allclose(plain, compiled, rtol=tolerance, atol=1e-11)
 
 
-def test_a_cached_kernel_runs_without_the_compiler_and_another_can_still_be_compiled(tmp_path):
+@pytest.mark.parametrize("checked", [True, False], ids=["this Numba", "a later Numba"])
+def test_a_kernel_is_cached_and_needs_no_compiler_if_the_release_is_checked(tmp_path, checked):
+    later = "" if checked else "numba.version_info = numba.version_info._replace(short=(9, 9))\n"
     (tmp_path / "own.py").write_text(
-        "import sys\nimport numpy as np\nfrom logmark._core.jit.decorators import kernel\n"
+        f"import sys\nimport numba\nimport numpy as np\n{later}"
+        "from logmark._core.jit.decorators import kernel\n"
         "@kernel\ndef ones(n):\n    return np.ones(n)\n"
         "@kernel\ndef total(n):\n    return ones(n).sum()\n"
         "print(len(ones(3)), 'numba.np.arraymath' in sys.modules, sys.argv[1:] and total(4))\n"
+        "assert bool(ones.stats.cache_hits) == bool(sys.argv[1:])\n"
     )
     command = [sys.executable, tmp_path / "own.py"]
     printed = [subprocess.check_output(command + more, text=True).strip() for more in ([], ["both"])]
-    assert printed == ["3 True []", "3 False 4.0"]
+    assert printed == ["3 True []", f"3 {not checked} 4.0"]

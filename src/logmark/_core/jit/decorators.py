@@ -11,7 +11,7 @@ from numba.core import event
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
-from logmark._core.jit.cache import KernelCache
+from logmark._core.jit.cache import enable_caching
 from logmark._core.progress import awaiting_compile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -57,7 +57,7 @@ def kernel(
             return np.errstate(all="ignore")(body)
         dispatcher = numba.njit(**options)(body)
         with suppress(RuntimeError):  # no folder for the cache is writable
-            dispatcher._cache = KernelCache(body)
+            enable_caching(dispatcher)
         return cast(Function, dispatcher)
 
     return decorate if function is None else decorate(function)

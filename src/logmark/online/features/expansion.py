@@ -1,24 +1,36 @@
 """Basis expansion: a row's cells as terms, which are the keys of its active weights and their values.
 
-The row is `cells[first:last, row]`: the bits of floats, or the fingerprints of levels. `layout` describes
+The row is cells `first` to `last` of a `row`: floats, or the fingerprints of levels. `layout` describes
 each cell, `columns` each known column, and `sketches` is [sketch, field].
 """
 
 import math
 from typing import Any
 
-import numpy as np
-
 from logmark._core.arrays import Array
+from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
-from logmark._core.jit.intrinsics import row_of
+from logmark._core.jit.intrinsics import floats_at, row_of, word_at
 from logmark.online.features.hashing import MISSING, mix
-from logmark.online.features.quantile_sketch import LARGEST, observe, rank, z_score
+from logmark.online.features.quantile_sketch import LARGEST, NO_TURN, observe, rank, z_score
 from logmark.online.kernels import record_types as at
 
 # A column gets a missing indicator once it has been in this many rows, and in half of all rows.
 # Where missing is the rule the bias stands for it, and a row costs only what it holds.
 ROWS_FOR_INDICATOR = 10
+
+# The address of a table, and the bytes from cell to cell and from row to row. Any order is read in place.
+Cells = tuple[int, int, int]
+
+
+@subroutine
+def cell_address(cells: Cells, cell: int, row: int) -> int:
+    return cells[0] + cell * cells[1] + row * cells[2]
+
+
+@subroutine
+def number_at(cells: Cells, cell: int, row: int) -> float:
+    return floats_at(cell_address(cells, cell, row))[0]  # type: ignore[no-any-return]
 
 
 @subroutine
@@ -29,37 +41,38 @@ def _append(terms: Any, count: int, key: int, seed: int, cell: int, basis: int, 
 
 
 @subroutine
-def _number(bits: int) -> float:
-    value = np.int64(bits).view(np.float64)
-    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
+def _number(cells: Cells, cell: int, row: int) -> float:
+    """Clipped. NaN stays NaN."""
+    return simd.maximum(-LARGEST, simd.minimum(LARGEST, number_at(cells, cell, row)))  # type: ignore[no-any-return]
 
 
 @subroutine
-def _curve(sketches: Array, sketch: int, value: float) -> tuple[float, int, float]:
-    """A number's z-score, the knot at or below its rank, and the share of the next knot."""
-    position = rank(sketches, sketch, value) * (at.KNOTS - 1)
-    return z_score(row_of(sketches, sketch), value), int(position) + 1, position - int(position)
+def _knot(rank: float) -> tuple[int, float]:
+    """The knot at or below a rank, and the share of the next knot."""
+    position = rank * (at.KNOTS - 1)
+    return int(position) + 1, position - int(position)
 
 
 @subroutine
 def expand(
-    cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, terms: Any
+    cells: Cells, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, terms: Any
 ) -> tuple[int, int, int]:
     """Returns the number of terms, of cells present, and of those whose column has a missing indicator."""
     count, present, indicated = 0, 0, 0
     for cell in range(first, last):
-        column, bits = row_of(layout, cell), row_of(cells, cell)[row]
-        seed, kind = column.seed, column.kind
+        column, bits = row_of(layout, cell), word_at(cell_address(cells, cell, row))
+        seed, kind, value = column.seed, column.kind, _number(cells, cell, row)
         if kind == at.TEXT:
             if bits == MISSING:
                 continue
             count = _append(terms, count, seed ^ bits, seed, cell, at.MAIN, 1.0)
-        elif math.isnan(_number(bits)) or (kind == at.RAW and _number(bits) == 0.0):
+        elif math.isnan(value) or (kind == at.RAW and value == 0.0):
             continue
         elif kind == at.RAW:
-            count = _append(terms, count, seed, seed, cell, at.MAIN, _number(bits))
+            count = _append(terms, count, seed, seed, cell, at.MAIN, value)
         else:
-            z, knot, share = _curve(sketches, column.sketch, _number(bits))
+            knot, share = _knot(rank(sketches, column.sketch, value))
+            z = z_score(row_of(sketches, column.sketch), value)
             count = _append(terms, count, seed, seed, cell, at.MAIN, z)
             count = _append(terms, count, seed ^ knot, seed, cell, knot, 1.0 - share)
             if share > 0.0:
@@ -78,28 +91,30 @@ def remember(terms: Any, count: int, addresses: Array) -> None:
 
 
 @subroutine
-def recall(cells: Array, layout: Any, row: int, sketches: Array, addresses: Array, terms: Any) -> int:
+def recall(
+    cells: Cells, layout: Any, row: int, sketches: Array, addresses: Array, ranks: Any, terms: Any
+) -> int:
     """Only the values and addresses of a row of numbers' terms, which need no keys, and their number.
 
     It is 0 if a cell makes no term, or an address is not yet remembered.
     """
-    count = 0
+    if row_of(layout, 0).kind == at.NUMERIC:
+        for cell in range(len(layout)):  # in a loop of their own, the searches overlap
+            ranks[cell] = rank(sketches, row_of(layout, cell).sketch, _number(cells, cell, row))
+    count, lacking = 0, False
     for cell in range(len(layout)):
-        column, value, own = row_of(layout, cell), _number(row_of(cells, cell)[row]), row_of(addresses, cell)
+        column, value, own = row_of(layout, cell), _number(cells, cell, row), row_of(addresses, cell)
         if column.kind == at.RAW:
-            if not abs(value) > 0.0:
-                return 0
+            lacking |= not abs(value) > 0.0
             count = _point(terms, count, own[at.MAIN], value)
             continue
-        z, knot, share = _curve(sketches, column.sketch, value)
-        if math.isnan(value) or not own[knot]:
-            return 0
+        z, (knot, share) = z_score(row_of(sketches, column.sketch), value), _knot(ranks[cell])
+        last = knot + (share > 0.0)  # a branch on this would often be mispredicted
+        lacking |= math.isnan(value) | (own[knot] == 0) | (own[last] == 0)
         count = _point(terms, _point(terms, count, own[at.MAIN], z), own[knot], 1.0 - share)
-        if share > 0.0:
-            if not own[knot + 1]:
-                return 0
-            count = _point(terms, count, own[knot + 1], share)
-    return count
+        _point(terms, count, own[last], share)
+        count += last - knot
+    return 0 if lacking else count
 
 
 @subroutine
@@ -145,14 +160,15 @@ def add_crosses(crosses: Array, terms: Any, count: int) -> int:
 
 @subroutine
 def update_columns(
-    cells: Array, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, counters: Any
+    cells: Cells, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, counters: Any
 ) -> None:
     """Add the row that is being learned to its columns' statistics."""
+    turn = NO_TURN
     for cell in range(first, last):
-        column, bits = row_of(layout, cell), row_of(cells, cell)[row]
-        if column.kind == at.NUMERIC and not math.isnan(_number(bits)):
-            observe(sketches, column.sketch, _number(bits))
-        elif column.kind != at.TEXT or bits == MISSING:
+        column, value = row_of(layout, cell), _number(cells, cell, row)
+        if column.kind == at.NUMERIC and not math.isnan(value):
+            turn = observe(sketches, column.sketch, value, turn)
+        elif column.kind != at.TEXT or word_at(cell_address(cells, cell, row)) == MISSING:
             continue
         known = row_of(columns, column.place)
         if not known.indicator:

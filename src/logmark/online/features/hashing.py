@@ -130,9 +130,10 @@ def of_texts(texts: Sequence[Any]) -> Array:
     return cells[:, 0]
 
 
-def positional_seeds(positions: Array) -> Array:
-    """The seeds of the columns x0, x1, ..., without spelling their names."""
-    return np.add(positions, 1, dtype=np.int64) * GOLDEN.view(np.int64)
+@subroutine
+def positional_seed(position: int) -> int:
+    """The seed of the column x0, x1, ..., without spelling its name."""
+    return np.int64(np.uint64(position + 1) * GOLDEN)  # type: ignore[return-value]
 
 
 def column_seed(name: str) -> int:

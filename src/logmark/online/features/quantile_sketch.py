@@ -18,6 +18,11 @@ _SIXTEEN = (0,) * 16
 MEMORY = 100_000  # past this many values, old ones fade
 LARGEST = 1e100  # values are clipped here, so that their squares stay finite
 
+# What depends on a sketch's count alone: that count, the next value's share in the moments, and the place in
+# the sample that it takes, which may be past the end.
+Turn = tuple[float, float, int]
+NO_TURN = (-1.0, 0.0, 0)
+
 
 @subroutine
 def z_score(sketch: Any, value: float) -> float:
@@ -44,27 +49,41 @@ def _next_float(value: float) -> float:
 @subroutine
 def rank(sketches: Array, sketch: int, value: float) -> float:
     """The share of a sketch's sample below the value; ties count half. Its unused end holds infinity."""
-    size = min(int(row_of(sketches, sketch)[COUNT]), SAMPLE_SIZE)
-    if size == 0:
-        return 0.5
     upto = below = _count_below(sketches, sketch, value)
-    if below < size and row_of(sketches, sketch)[SAMPLE + below] == value:
+    if row_of(sketches, sketch)[SAMPLE + min(below, SAMPLE_SIZE - 1)] == value:
         upto = _count_below(sketches, sketch, _next_float(value))
-    return (below + upto) * (0.5 / SAMPLE_SIZE) if size == SAMPLE_SIZE else (below + upto) / (2 * size)
+    count = row_of(sketches, sketch)[COUNT]
+    if count >= SAMPLE_SIZE:
+        return (below + upto) * (0.5 / SAMPLE_SIZE)
+    return (below + upto) / (2.0 * count) if count else 0.5
 
 
 @subroutine
-def observe(sketches: Array, number: int, value: float) -> None:
+def _turn(before: float) -> Turn:
+    """Reservoir sampling, with the count as the only source of randomness."""
+    count = int(before) + 1
+    hole = count - 1 if count <= SAMPLE_SIZE else ((mix(count) & 0xFFFFFFFF) * min(count, MEMORY)) >> 32
+    return before, 1.0 / min(count, MEMORY), hole
+
+
+@subroutine
+def observe(sketches: Array, number: int, value: float, turn: Turn) -> Turn:
+    """Add a value, and return its turn. Columns mostly have equal counts, so the last `turn` often serves."""
     sketch = row_of(sketches, number)
-    count = int(sketch[COUNT]) + 1
-    sketch[COUNT] = count
-    share, gap = 1.0 / count if count < MEMORY else 1.0 / MEMORY, value - sketch[MEAN]
+    if sketch[COUNT] != turn[0]:
+        turn = _turn(sketch[COUNT])
+    (before, share, hole), gap = turn, value - sketch[MEAN]
+    sketch[COUNT] = before + 1.0
     sketch[MEAN] += share * gap
     sketch[VARIANCE] = (1.0 - share) * (sketch[VARIANCE] + share * gap * gap)
-    # Reservoir sampling, with the count as the only source of randomness.
-    hole = count - 1 if count <= SAMPLE_SIZE else ((mix(count) & 0xFFFFFFFF) * min(count, MEMORY)) >> 32
-    if hole >= SAMPLE_SIZE:
-        return
+    if hole < SAMPLE_SIZE:
+        _replace(sketches, number, hole, value)
+    return turn
+
+
+@subroutine
+def _replace(sketches: Array, number: int, hole: int, value: float) -> None:
+    sketch = row_of(sketches, number)
     place = _count_below(sketches, number, value)
     place -= place > hole
     for at in range(SAMPLE + hole, SAMPLE + place, -1):

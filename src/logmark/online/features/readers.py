@@ -13,6 +13,7 @@ from logmark._core.errors import InputError, listing, warn
 from logmark._core.frames.columns import Column
 from logmark._core.frames.scalars import cell_kind
 from logmark._core.frames.spellings import boolean_pair
+from logmark._core.jit.decorators import kernel
 from logmark.online.features.cells import (
     HashedColumn,
     checked_row,
@@ -24,16 +25,17 @@ from logmark.online.features.cells import (
 )
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.dict_plan import DictPlan
-from logmark.online.features.hashing import of_texts, positional_seeds
+from logmark.online.features.hashing import POSITIONAL, of_texts, positional_seed
 from logmark.online.kernels import record_types as at
 from logmark.online.linear.kernel_settings import LinearSettings
 
 DENSE = np.empty(0, np.int64)
+RAGGED_WORDS = 1 + at.CELL.itemsize // 8
 MOST_PLANS = 256
 
 
 class Block(NamedTuple):
-    """Some rows. `describe(rows, cells)` gives each cell's column and level, None for a number."""
+    """Some rows, as [cell, row]. `describe(rows, cells)` gives each cell's column and level, None for a number."""
 
     cells: Array
     layout: Array
@@ -44,9 +46,21 @@ class Block(NamedTuple):
 class RowSource(Protocol):
     rows: int
     width: float  # cells in a typical row
+    words: int  # of 8 bytes, that a block builds for each cell
     times: Array | None
 
     def block(self, start: int, stop: int) -> Block: ...
+
+
+def _in_order(kinds: list[tuple[int | None, str]]) -> list[tuple[int, str]]:
+    """Cells are summed by kind and name, so that the order of columns changes no bit."""
+    used = [(kind, _padded(name), name) for kind, name in kinds if kind is not None]
+    return [(kind, name) for kind, _, name in sorted(used)]
+
+
+def _padded(name: str) -> str:
+    """A name that sorts x9 before x10, which keeps an array's columns in their order."""
+    return f"x{name[1:]:0>18}" if POSITIONAL.fullmatch(name) else name
 
 
 class RowReader:
@@ -93,7 +107,7 @@ class RowReader:
         if len(names) < len(keys):
             raise InputError("Two keys of the row name the same column.")
         kinds = [(self.kind(name, row[key], learning), name) for name, key in names.items()]
-        columns = sorted((kind, name) for kind, name in kinds if kind is not None)
+        columns = _in_order(kinds)
         plan = DictPlan(columns, [names[name] for _, name in columns], self.registry)
         if not learning and columns and known.keys().isdisjoint(names) and self.registry.usual():
             warn(f"The row has none of the model's columns, {listing(self.registry.names)}.")
@@ -134,6 +148,8 @@ class RowReader:
 class DictRows:
     """Rows given as dicts."""
 
+    words = RAGGED_WORDS
+
     def __init__(self, rows: Sequence[Mapping[Any, Any]], reader: RowReader, learning: bool) -> None:
         self.dicts, self.rows = rows, len(rows)
         known = reader.plans.get
@@ -170,15 +186,14 @@ class ColumnRows:
     """Rows given as the columns of a frame or an array."""
 
     def __init__(
-        self, columns: list[Column], reader: RowReader, learning: bool, checked: bool = False
+        self, columns: list[Column], reader: RowReader, learning: bool, matrix: Array | None = None
     ) -> None:
-        """`checked` says that all are arrays of numbers, with no infinity."""
+        """If they are those of a `matrix` of numbers with no infinity, it may be read in place."""
         by_name = {column.name: column for column in columns}
         known, time = reader.registry.known, reader.settings.time
         firsts = {name: first_cell(by_name[name]) for name in by_name if name not in known and name != time}
         kinds = [(reader.kind(name, firsts.get(name), learning), name) for name in by_name]
-        # Cells are summed in the order of their names, so that the order of columns changes no bit.
-        ordered = sorted((kind, name) for kind, name in kinds if kind is not None)
+        ordered = _in_order(kinds)
         self.rows, self.width = len(columns[0]), float(len(ordered))
         self.names, self.layout = (
             np.array([name for _, name in ordered], object),
@@ -188,13 +203,19 @@ class ColumnRows:
             HashedColumn(by_name[n], reader.registry.booleans.get(n))
             if kind == at.TEXT
             else by_name[n].values
-            if checked
+            if matrix is not None
             else numbers_of(by_name[n])
             for kind, n in ordered
         ]
         self.times = reader.times(by_name[time]) if time in by_name else None
+        as_given = self.names.tolist() == list(by_name) and ordered[-1][0] != at.TEXT
+        floats = matrix is not None and matrix.dtype == np.float64 and matrix.flags.aligned
+        self.matrix = matrix if as_given and floats else None
+        self.words = int(self.matrix is None)
 
-    def block(self, start: int, stop: int) -> Block:
+    def _cells(self, start: int, stop: int) -> Array:
+        if self.matrix is not None:
+            return self.matrix[start:stop].T
         cells = np.empty((len(self.data), stop - start), np.int64)
         numbers = cells.view(np.float64)
         for cell, data in enumerate(self.data):
@@ -202,7 +223,9 @@ class ColumnRows:
                 data.fingerprints(start, stop, cells[cell])
             else:
                 numbers[cell] = data[start:stop]
+        return cells
 
+    def block(self, start: int, stop: int) -> Block:
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
             order = cells.astype(np.min_scalar_type(len(self.data))).argsort(kind="stable")
             by_cell, texts = start + rows[order], list[Any]()
@@ -213,12 +236,20 @@ class ColumnRows:
             levels[order] = np.fromiter(texts, object, len(texts))
             return self.names[cells].tolist(), levels.tolist()
 
-        return Block(cells, self.layout, DENSE, describe)
+        return Block(self._cells(start, stop), self.layout, DENSE, describe)
+
+
+@kernel(allocates=False)
+def _raw_layout(positions: Array, layout: Array) -> None:
+    for cell in range(len(positions)):
+        layout[cell, at.SEED], layout[cell, at.KIND] = positional_seed(positions[cell]), at.RAW
+        layout[cell, at.PLACE], layout[cell, at.SKETCH] = -1, 0
 
 
 class SparseRows:
     """Rows of a sparse matrix. Stored values enter as they are: centring would fill in the zeros."""
 
+    words = RAGGED_WORDS
     times: Array | None = None
 
     def __init__(self, matrix: Any) -> None:
@@ -244,7 +275,7 @@ class SparseRows:
         starts = self.matrix.indptr[start : stop + 1].astype(np.int64)
         indices = self.matrix.indices[starts[0] : starts[-1]]
         layout = np.empty((len(indices), 4), np.int64)
-        layout[:, at.SEED], layout[:, at.KIND], layout[:, at.PLACE] = positional_seeds(indices), at.RAW, -1
+        _raw_layout(for_kernel(indices, np.int64), layout)
 
         def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
             return ("x%d " * len(cells) % tuple(indices[cells].tolist())).split(), at.BASIS_NAMES[:1] * len(

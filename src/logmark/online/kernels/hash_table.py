@@ -10,7 +10,8 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
-from logmark._core.jit.intrinsics import address_of, array_at, floats_at, prefetch_line, row_of
+from logmark._core.jit.intrinsics import address_of, array_at, floats_at, prefetch_line, row_of, word_at
+from logmark.online.features.expansion import Cells, cell_address
 from logmark.online.features.hashing import GOLDEN
 from logmark.online.kernels import record_types as at
 
@@ -168,13 +169,14 @@ def _prefetch(index: Array, records: Array, far_key: int, near_key: int) -> None
 
 
 @subroutine
-def prefetch_dense(index: Array, records: Array, cells: Array, layout: Any, row: int) -> None:
+def prefetch_dense(index: Array, records: Array, cells: Cells, layout: Any, row: int) -> None:
     """Start loading what later rows will need: their cells, then their buckets, then their records."""
     for cell in range(len(layout)):
         if layout[cell].kind == at.TEXT:
-            seed, levels = layout[cell].seed, row_of(cells, cell)
-            _prefetch(index, records, seed ^ levels[row + AHEAD], seed ^ levels[row + AHEAD // 2])
-            prefetch_line(address_of(cells) + 8 * (cell * cells.shape[1] + row + 3 * AHEAD))
+            seed, here, stride = layout[cell].seed, cell_address(cells, cell, row), cells[2]
+            far, near = word_at(here + AHEAD * stride), word_at(here + AHEAD // 2 * stride)
+            _prefetch(index, records, seed ^ far, seed ^ near)
+            prefetch_line(here + 3 * AHEAD * stride)
 
 
 @subroutine

@@ -9,6 +9,7 @@ from logmark._core.jit import simd
 from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, floats_at, keep_alive, row_of, struct_at
 from logmark.online.features.expansion import (
+    Cells,
     add_crosses,
     add_indicators,
     expand,
@@ -18,7 +19,15 @@ from logmark.online.features.expansion import (
 )
 from logmark.online.features.hashing import mix
 from logmark.online.features.quantile_sketch import SKETCH_SIZE
-from logmark.online.kernels import centring, forgetting, one_vs_rest, serial_errors, update, variants
+from logmark.online.kernels import (
+    centring,
+    forgetting,
+    one_vs_rest,
+    serial_errors,
+    single_model,
+    update,
+    variants,
+)
 from logmark.online.kernels import hash_table as table
 from logmark.online.kernels import model_averaging as averaging
 from logmark.online.kernels import record_types as at
@@ -27,6 +36,8 @@ from logmark.online.kernels.adf import factors
 
 NEW_CLASS = -1
 _BASES = at.KNOTS + 1
+_ROWS_BEFORE_PACKING = 8  # full ones on end; with fewer, scattered zeros would make it a loss
+_GROUP_WORDS = single_model.FIELDS * single_model.LANES
 _TERM_WORDS, _BIAS_WORDS = at.TERM.itemsize // 8, at.BIAS_BELIEF.itemsize // 8
 
 
@@ -36,10 +47,11 @@ def run(
     schedule: Array,
     resumed: bool,
     horizon: int,
-    cells: Array,
+    cells: Cells,
     layout_table: Array,
     starts: Array,
     examples_address: int,
+    rows: int,
     trace_address: int,
     mixture: bool | None,
     classes: bool | None,
@@ -47,8 +59,8 @@ def run(
 ) -> tuple[int, int]:
     """Predict and learn rows, in the order of `schedule`. Answers go into the rows' EXAMPLEs.
 
-    `cells` is [cell, row] or, for ragged rows, [cell, 0] with the first cell of each row in `starts`. The
-    kernel stops at a row whose new weights do not fit, and returns the steps done and the room it needs,
+    Ragged rows are one long row of `cells`, with the first cell of each in `starts`.
+    The kernel stops at a row whose new weights do not fit, and returns the steps done and the room it needs,
     which is NEW_CLASS if it needs a member instead. A `resumed` call takes its first row as it comes.
     Unless `trace_address` is 0 it gets one member's TRACED_TERMs, and their number is returned in place of
     the room. A mixture or a regression answers as for `horizon`. The model's `answers`, [row, column], get
@@ -78,14 +90,16 @@ def run(
     serial = struct_at(model.serial, at.SERIAL)
     answers = array_at(model.answers, np.float64, model.answers_rows, model.answers_width)
     layout = array_at(address_of(layout_table), at.CELL, len(layout_table))
-    examples = array_at(examples_address, at.EXAMPLE, len(starts) - 1 if len(starts) else cells.shape[1])
+    examples = array_at(examples_address, at.EXAMPLE, rows)
 
     widest = len(layout) if len(starts) == 0 else 0
     for row in range(len(starts) - 1):
         widest = max(widest, starts[row + 1] - starts[row])
     # Any of the layout's columns may get a missing indicator during the call.
-    most = 3 * widest + len(crosses) + counters.indicators + min(len(columns), len(layout))
-    has_text = len(layout) > 0 and layout[-1].kind == at.TEXT  # a dense row's comes last
+    most = (
+        3 * widest + len(crosses) + counters.indicators + min(len(columns), len(layout)) + single_model.LANES
+    )
+    has_text = len(starts) == 0 and len(layout) > 0 and layout[-1].kind == at.TEXT  # in a dense row, last
     # Full, dense rows of numbers meet the same few weights again and again, so each is looked up only once.
     varied = has_text or len(starts) > 0 or len(crosses) > 0 or len(schedule) == 1
     needs_keys = trace_address != 0 or options.decay_rate > 0.0 or options.self_scaling > 0
@@ -96,7 +110,9 @@ def run(
         + (_BIAS_WORDS + at.SCORE_QUANTITIES + 1) * lanes
         + prompt.size
         + timescales
-        + recalled * _BASES
+        + recalled * (_BASES + 1)
+        + fields
+        + (single_model.groups(recalled) + 1) * _GROUP_WORDS
     )
     terms = array_at(address_of(work), at.TERM, most)
     current_bias = array_at(address_of(terms) + 8 * _TERM_WORDS * most, at.BIAS_BELIEF, members)
@@ -116,17 +132,27 @@ def run(
     for cell in range(recalled):
         for basis in range(_BASES):
             addresses[cell, basis] = 0
+    spare, single = address_of(addresses) + 8 * addresses.size, mixture is None and classes is None
+    ranks = array_at(spare + 8 * fields, np.float64, recalled)
+    all_raw = recalled > 0 and layout[0].kind == at.RAW and layout[-1].kind == at.RAW
+    packed, packed_address = 0, (address_of(ranks) + 8 * recalled + 31) & -32  # on a whole vector
+    done, count, needed, streak, rows_before = len(schedule), 0, 0, 0, counters.rows
     for step in range(len(schedule)):
         row = schedule[step] >> 2
         example = row_of(examples, row)
         first, last, dense_row = (starts[row], starts[row + 1], 0) if len(starts) else (0, len(layout), row)
-        if has_text and dense_row + table.AHEAD < cells.shape[1]:
+        if has_text and dense_row + table.AHEAD < rows:
             table.prefetch_dense(index, records, cells, layout, dense_row)
         elif len(starts) and last + 4 * table.AHEAD < len(layout):
             table.prefetch_ragged(index, records, layout, first, last)
 
         # The row's terms, and their weights as of now.
-        count = recall(cells, layout, row, sketches, addresses, terms) if is_full else 0
+        if packed and not single_model.replace_values(cells, row, count, packed):
+            if counters.rows > rows_before:  # predicting writes nothing
+                single_model.unpack(terms, count, packed)
+            packed = 0
+        if not packed:
+            count = recall(cells, layout, row, sketches, addresses, ranks, terms) if is_full else 0
         if count == 0:
             plain, present, indicated = expand(
                 cells, layout, first, last, dense_row, columns, sketches, terms
@@ -160,7 +186,13 @@ def run(
                 )  # fmt: skip
 
         # Its score.
-        variants.sum_terms(terms, count, score, mixture, classes)
+        if single and not packed:
+            single_model.pad(terms, count, spare)
+            streak = streak + 1 if is_full and all_raw else 0
+            if streak > _ROWS_BEFORE_PACKING:
+                packed, streak = packed_address, 0
+                single_model.pack(terms, count, packed)
+        variants.sum_terms(terms, count, packed, score, mixture, classes)
         for member in range(members):
             if counters.rows == 0:
                 update.start_bias(current_bias[member], score[at.SIGMA2, member], options)
@@ -193,9 +225,11 @@ def run(
         if not schedule[step] & at.LEARN:
             continue
         if regression is None and example.y >= max(members, 2):
-            return step, NEW_CLASS
+            done, needed = step, NEW_CLASS
+            break
         if counters.weights + new > room and not (resumed and step == 0):
-            return step, count
+            done, needed = step, count
+            break
 
         # Its label.
         pace, walk, rarity, rare_curvature, centred = 1.0, 0.0, 0.0, 0.0, False
@@ -222,11 +256,11 @@ def run(
             score[at.FORGOTTEN, member] = pace * hyperparameters[at.EPSILON, member]
             update.update_bias(score, member, bias[member], current_bias[member], options, walk)
         # The columns' statistics come first, so that they run while the factors are still being worked out.
-        if indicated < plain and not (is_full and layout[0].kind == at.RAW):
+        if indicated < plain and not (is_full and all_raw):
             update_columns(cells, layout, first, last, dense_row, columns, sketches, counters)
         if regression is None and centred:
             counters.total_curvature += rare_curvature
-            variants.sum_overlaps(terms, count, rare_curvature, score, mixture, classes)
+            variants.sum_overlaps(terms, count, packed, rare_curvature, score, mixture, classes)
             for member in range(members):
                 sigma2 = current_bias[member].sigma2
                 centring.take_back(score, member, bias[member], sigma2, counters.total_curvature)
@@ -239,7 +273,7 @@ def run(
             update.sum_terms_as_of(snapshot, terms, count, score, zero)
             ahead, beta2 = counters.rows - snapshot, options.beta2
             averaging.add_late_log_likelihoods(late, ahead, score, bias, current_bias, example, beta2, pace)
-        variants.update_weights(terms, count, score, hyperparameters, now, mixture, classes)
+        variants.update_weights(terms, count, packed, score, hyperparameters, now, mixture, classes)
         if options.self_scaling:
             table.rescale_priors(prior_index, priors, terms, count, hyperparameters, _share(width, counters))
         counters.rows, counters.cells, counters.clock = counters.rows + 1, counters.cells + width, now
@@ -247,8 +281,10 @@ def run(
             forgetting.count_prior_score(terms, count, counters)
         if new or rate > 0.0:
             counters.weights = table.store(index, records, origins, counters.weights, room, terms, count, row)
+    if packed and counters.rows > rows_before:
+        single_model.unpack(terms, count, packed)
     keep_alive(work)
-    return len(schedule), traced
+    return done, traced if trace_address else needed
 
 
 @subroutine

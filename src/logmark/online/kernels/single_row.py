@@ -42,10 +42,11 @@ def run_row(
     example, layout = struct_at(address, at.EXAMPLE), array_at(packing.layout, np.int64, width, _CELL_WORDS)
     example.y, example.weight, example.time = y, weight, time
     schedule[0] = at.LEARN if weight else at.PREDICT
-    no_trace, resumed = len(no_starts), len(no_starts) > 0  # Numba would compile `run` again for constants
+    # Numba would compile `run` again for constants.
+    no_trace, resumed, eight = len(no_starts), len(no_starts) > 0, cells.strides[0]
     done, _ = run(
-        model_address, schedule, resumed, horizon, cells, layout, no_starts, address, no_trace,
-        mixture, classes, regression,
+        model_address, schedule, resumed, horizon, (address_of(cells), eight, eight), layout, no_starts,
+        address, len(schedule), no_trace, mixture, classes, regression,
     )  # fmt: skip
     if done == 0:
         return NO_ROOM

@@ -1,15 +1,14 @@
 """The equations of `adf`, applied to the weights of one row and to the bias.
 
 `terms[:count]` are the row's. `score` is [quantity, lane] and `hyperparameters` is [setting, lane].
-`zero` is 0.0 for a single model and else a vector of zeros, and sets the type of the arithmetic. The lanes
-make up `vectors` of these.
+`zero` is a vector of zeros, which sets the type of the arithmetic, and the lanes make up `vectors` of these.
+A single model has no lanes to fill, and takes its passes over the weights from `single_model`.
 """
 
 import math
 from typing import Any
 
 from logmark._core.arrays import Array
-from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import address_of, floats_at, row_of, struct_at
 from logmark._core.jit.simd import load_row, store_row
@@ -17,15 +16,11 @@ from logmark.online.kernels.adf import posterior
 from logmark.online.kernels.forgetting import forget, widened
 from logmark.online.kernels.normal import normal_cdf
 from logmark.online.kernels.record_types import (
-    BELIEFS,
     CURVATURE,
     FORGOTTEN,
     GRADIENT,
     HEADER,
-    LAST_USED,
     MU,
-    PRIOR_MU,
-    PRIOR_SHARE,
     PRIOR_VARIANCE,
     SIGMA2,
     SNAPSHOT_MU,
@@ -79,37 +74,6 @@ def update_weights(
             store_row(belief, means, mu)
             store_row(belief, variances, sigma2)
             weight.last_used = now
-
-
-@subroutine
-def update_single_weights(terms: Any, count: int, score: Array, hyperparameters: Array, now: float) -> None:
-    """`update_weights` for a single model, whose lanes are four terms. The last may fill several lanes."""
-    gradient, curvature, epsilon = score[GRADIENT, 0], score[CURVATURE, 0], score[FORGOTTEN, 0]
-    variance, last = hyperparameters[PRIOR_VARIANCE, 0], count - 1
-    for group in range((count + 3) >> 2):
-        a, b = row_of(terms, 4 * group), row_of(terms, min(4 * group + 1, last))
-        c, d = row_of(terms, min(4 * group + 2, last)), row_of(terms, min(4 * group + 3, last))
-        records = floats_at(a.address), floats_at(b.address), floats_at(c.address), floats_at(d.address)
-        mu, sigma2 = _gather(records, BELIEFS + MU), _gather(records, BELIEFS + SIGMA2)
-        prior_mu, prior_sigma2 = _gather(records, PRIOR_MU), _gather(records, PRIOR_SHARE) * variance
-
-        mu, sigma2 = posterior(mu, sigma2, simd.pack((a.x, b.x, c.x, d.x)), gradient, curvature)
-        mu, sigma2 = forget(mu, sigma2, prior_mu, prior_sigma2, epsilon)
-
-        _store(records[0], simd.extract(mu, 0), simd.extract(sigma2, 0), now)
-        _store(records[1], simd.extract(mu, 1), simd.extract(sigma2, 1), now)
-        _store(records[2], simd.extract(mu, 2), simd.extract(sigma2, 2), now)
-        _store(records[3], simd.extract(mu, 3), simd.extract(sigma2, 3), now)
-
-
-@subroutine
-def _gather(records: Any, field: int) -> Any:
-    return simd.pack((records[0][field], records[1][field], records[2][field], records[3][field]))
-
-
-@subroutine
-def _store(record: Any, mu: float, sigma2: float, now: float) -> None:
-    record[BELIEFS + MU], record[BELIEFS + SIGMA2], record[LAST_USED] = mu, sigma2, now
 
 
 @subroutine

@@ -5,25 +5,33 @@ from typing import Any
 from logmark._core.arrays import Array
 from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
-from logmark.online.kernels import centring, update
+from logmark.online.kernels import centring, single_model, update
 from logmark.online.kernels import record_types as at
 
 MEMBERS, CLASSES = (0,) * at.N_MEMBERS, (0,) * at.CLASS_LANES
 
 
 @subroutine
-def sum_terms(terms: Any, count: int, score: Array, mixture: bool | None, classes: bool | None) -> None:
+def sum_terms(
+    terms: Any, count: int, packed: int, score: Array, mixture: bool | None, classes: bool | None
+) -> None:
     if mixture is not None:
         update.sum_terms(terms, count, score, simd.fill(0.0, MEMBERS), 1)
     elif classes is not None:
         update.sum_terms(terms, count, score, simd.fill(0.0, CLASSES), score.shape[1] // at.CLASS_LANES)
     else:
-        update.sum_terms(terms, count, score, 0.0, 1)
+        single_model.sum_terms(terms, count, packed, score)
 
 
 @subroutine
 def sum_overlaps(
-    terms: Any, count: int, curvature: float, score: Array, mixture: bool | None, classes: bool | None
+    terms: Any,
+    count: int,
+    packed: int,
+    curvature: float,
+    score: Array,
+    mixture: bool | None,
+    classes: bool | None,
 ) -> None:
     if mixture is not None:
         centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, MEMBERS), 1)
@@ -31,13 +39,14 @@ def sum_overlaps(
         vectors = score.shape[1] // at.CLASS_LANES
         centring.sum_overlaps(terms, count, curvature, score, simd.fill(0.0, CLASSES), vectors)
     else:
-        centring.sum_overlaps(terms, count, curvature, score, 0.0, 1)
+        single_model.sum_overlaps(terms, count, packed, curvature, score)
 
 
 @subroutine
 def update_weights(
     terms: Any,
     count: int,
+    packed: int,
     score: Array,
     settings: Array,
     now: float,
@@ -50,4 +59,4 @@ def update_weights(
         vectors = score.shape[1] // at.CLASS_LANES
         update.update_weights(terms, count, score, settings, now, simd.fill(0.0, CLASSES), vectors)
     else:
-        update.update_single_weights(terms, count, score, settings, now)
+        single_model.update_weights(terms, count, packed, score, settings, now)

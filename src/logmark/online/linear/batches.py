@@ -35,7 +35,7 @@ def predict(state: "LinearState", source: RowSource, fields: tuple[str, ...], co
     answers = _blank(source.rows, fields, len(state.bias) if state.classes else columns)
     horizon = horizon_for(source.rows, state.settings.delay)
     for start, stop in _spans(source):
-        examples, schedule = _examples(source, start, stop), np.arange(stop - start) * 4 + at.PREDICT
+        examples, schedule = _examples(state, source, start, stop), np.arange(stop - start) * 4 + at.PREDICT
         table = None if answers.table is None else answers.table[start:stop]
         state.run(schedule, source.block(start, stop), examples, table, horizon)
         for answer, name in zip(answers.fields, fields, strict=True):
@@ -46,7 +46,7 @@ def predict(state: "LinearState", source: RowSource, fields: tuple[str, ...], co
 def trace(state: "LinearState", source: RowSource, member: int) -> Iterator[tuple[int, Block, Array]]:
     """For each block: its first row, itself, and a member's TRACED_TERMs."""
     for start, stop in _spans(source):
-        rows, block, examples = stop - start, source.block(start, stop), _examples(source, start, stop)
+        rows, block, examples = stop - start, source.block(start, stop), _examples(state, source, start, stop)
         extra = 1 + state.counters["indicators"].item() + len(state.settings.crosses)
         terms = np.empty(3 * block.cells.size + rows * extra, at.TRACED_TERM)
         state.settings.options["traced"] = member
@@ -76,7 +76,7 @@ def learn(
 
     def prepare(span: tuple[int, int]) -> tuple[Array, Block, Array]:
         start, stop, first = *span, max(span[0] - lag, 0)
-        examples = _examples(source, first, stop)
+        examples = _examples(state, source, first, stop)
         examples["y"], examples["weight"] = y[first:stop], weights[first:stop]
         schedule = learning_schedule(start - first, stop - first, delay and lag, stop == source.rows)
         if not weights[first:stop].all():
@@ -84,9 +84,8 @@ def learn(
         return schedule, source.block(first, stop), examples
 
     try:
-        with WeightNamer(
-            state.weights, state.registry.names, state.settings.crosses, len(spans) > 1
-        ) as namer:
+        threaded = len(spans) > 1 and source.words > 0
+        with WeightNamer(state.weights, state.registry.names, state.settings.crosses, threaded) as namer:
             prepared = prefetch(map(prepare, spans), namer.pool)
             for (start, stop), (schedule, block, examples) in zip(spans, prepared, strict=False):
                 table = None if answers.table is None else answers.table[stop - len(examples) : stop]
@@ -127,11 +126,14 @@ def _learn_block(
 
 
 def _spans(source: RowSource, least: int = 1) -> list[tuple[int, int]]:
-    size = max(int(BLOCK_CELLS / max(source.width, 10)) | 1, least)  # odd, to spread over cache sets
+    # One block may need no copy of the model to undo it. Of several, each should stay in the cache.
+    words = 1 if source.rows * source.width <= BLOCK_CELLS else max(source.words, 1)
+    size = max(int(BLOCK_CELLS / max(source.width * words, 10)) | 1, least)  # odd, to spread over cache sets
     return [(start, min(start + size, source.rows)) for start in range(0, source.rows, size)]
 
 
-def _examples(source: RowSource, start: int, stop: int) -> Array:
+def _examples(state: "LinearState", source: RowSource, start: int, stop: int) -> Array:
     examples = np.empty(stop - start, at.EXAMPLE)
-    examples["time"] = np.nan if source.times is None else source.times[start:stop]
+    if state.timed:
+        examples["time"] = np.nan if source.times is None else source.times[start:stop]
     return examples

@@ -57,8 +57,8 @@ def read_rows(model: Any, X: Any, state: LinearState, learning: bool) -> tuple[R
             else [f"x{i}" for i in range(len(names))]
         )
         columns = [Column(name, column.values) for name, column in zip(names, columns, strict=True)]
-    checked = is_number_matrix(X) and not np.isinf(X).any()
-    return ColumnRows(columns, state.reader, learning, checked), len(names) if inputs is None else inputs
+    matrix = X if is_number_matrix(X) and not np.isinf(X).any() else None
+    return ColumnRows(columns, state.reader, learning, matrix), len(names) if inputs is None else inputs
 
 
 def _check_shape(model: Any, rows: int, width: int, by_name: bool = False) -> None:

@@ -107,7 +107,8 @@ class LinearState:
         if answers is not None:
             model = model.copy()
             model[-1] = descriptor(answers)
-        rows = block.cells, block.layout, block.starts, descriptor(examples)[0]
+        cells = block.cells.ctypes.data, block.cells.strides[0], block.cells.strides[1]
+        rows = cells, block.layout, block.starts, *descriptor(examples)[:2]
         return run(descriptor(model)[0], schedule, resumed, horizon, *rows, trace, *self._variant)
 
     @property
