@@ -35,7 +35,7 @@ MOST_PLANS = 256
 
 
 class Block(NamedTuple):
-    """Some rows, as [cell, row]. `describe(rows, cells)` gives each cell's column and level, None for a number."""
+    """Some rows. `cells` is [cell, row]. `describe` gives cells' columns and levels, None for a number."""
 
     cells: Array
     layout: Array
