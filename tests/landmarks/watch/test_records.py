@@ -36,7 +36,14 @@ def test_single_steps_are_flagged_as_the_oracle_says_in_any_pieces(bar):
     for part in np.split(np.arange(3000), [1, 700, 701]):
         own = slice(part[0], part[-1] + 1)
         records._scan(
-            residuals[own], residuals[own].astype(float), *bar, *state, grade[own], reach[own], busy[own]
+            residuals[own],
+            residuals[own].astype(float),
+            bar[0],
+            np.full((2, 2), bar[1]),
+            *state,
+            grade[own],
+            reach[own],
+            busy[own],
         )
     expected = sorted(news(residuals, 3, *bar) + news(-residuals, 3, *bar))
     assert 5 < len(expected) < 0.2 * np.sum(np.abs(residuals) > 3)

@@ -8,6 +8,7 @@ from logmark.landmarks import settings
 from logmark.landmarks.detectors.candidate import Candidate
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.sentences import against_routine
+from logmark.landmarks.scoring.tails import tail_indices
 
 TYPE = "record"
 MARGIN = settings.RECORD_MARGIN
@@ -33,7 +34,7 @@ def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
     off, height = _extreme(residuals, 0.0, side, evidence.calibrations.get(name, 0.0), least)
     evidence.calibration(name, lambda: height)
     # Under a power-law tail, the logarithm of the ratio of the two largest values is exponential.
-    tail_index = np.interp(evidence.tails[0, int(side > 0), index], [0, 1], settings.TAIL_INDICES)
+    tail_index = float(tail_indices(evidence.tails)[int(side > 0), index])
     tail_index *= 1 + settings.FEWEST_STEPS / evidence.steps  # the extremes of a few values are no tail yet
     for gap, start, stop, peak in sorted([own, off], reverse=True):
         significance = float(gap / tail_index - np.log(len(evidence.numeric)))

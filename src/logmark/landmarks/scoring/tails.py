@@ -25,6 +25,11 @@ def fit_tails(values: Array, count: int) -> Array:
     return np.asarray(np.maximum(tails, tails[:, ::-1] * min(0.3, 8 / np.sqrt(count))))
 
 
+def tail_indices(tails: Array) -> Array:
+    """By side and channel: the index of the power law that stands in for each tail, far out."""
+    return np.asarray(np.interp(tails[0], [0, 1], settings.TAIL_INDICES))
+
+
 def _fit(values: Array, count: int, first: float, last: float) -> Array:
     normal = NormalDist()
     z = np.linspace(normal.inv_cdf(first), normal.inv_cdf(np.clip(1 - 4 / count, 0.88, last)), QUANTILES)

@@ -153,16 +153,14 @@ class EntityState:
         """The flags, and by row whether something is going on at each step."""
         assert self.running
         model, timeline = setup.model, self.history.between(start, stop)
-        found = self.running.residuals(timeline)
+        found, known = self.running.residuals(timeline), self.running.calibrations(timeline.step)
         if self.tests is None or self.tests.sensitivity != setup.sensitivity:
-            self.tests = self._trained_tests(
-                Evidence(found, model.direction, self.running.calibrations(timeline.step)), setup
-            )
+            self.tests = self._trained_tests(Evidence(found, model.direction, known), setup)
         named = model.feedback and any(each.name for each in model.feedback.verdicts)
-        flags, busy = self.tests.scan(found, repeats=bool(model.label_model or named))
+        flags, busy = self.tests.scan(found, known, repeats=bool(model.label_model or named))
         widest = int(window_widths(timeline.step, 2**30)[-1]) if model.label_model else 0
         recent = self.running.residuals(self.history.between(start - self.history.day - 2 * widest, stop))
-        evidence = Evidence(recent, model.direction, self.running.calibrations(timeline.step))
+        evidence = Evidence(recent, model.direction, known)
         flags += missed_flags(evidence, start)
         if model.label_model:
             from logmark.landmarks.watch.trailing.labels import label_flags
@@ -184,12 +182,14 @@ class EntityState:
             last = routine.last_steps
             earlier = slice_steps(last, last.first, max(last.first, past.first))
             if len(earlier):
-                tests.scan(self.running.residuals(with_channels(earlier, timeline.channels)))
+                tests.scan(
+                    self.running.residuals(with_channels(earlier, timeline.channels)), evidence.calibrations
+                )
                 tests.runs.interrupt()
         if len(past):
             found = self.running.residuals(past)
             found.values[evidence.numeric, : max(0, self.remembered - past.first)] = np.nan
-            tests.scan(found)
+            tests.scan(found, evidence.calibrations)
         return tests
 
     @property

@@ -18,7 +18,7 @@ from logmark.landmarks.watch.alarms import FAULTS, WHOLE_LOG, Alarm
 from logmark.landmarks.watch.clock_change import MovedClock, moved_clock
 from logmark.landmarks.watch.events import Event, fields_of, id_of
 from logmark.landmarks.watch.looks import Looks, plain_episode, rows_named
-from logmark.landmarks.watch.trailing.flags import FAULT_TESTS, Flag
+from logmark.landmarks.watch.trailing.flags import Flag
 from logmark.landmarks.watch.trailing.novelty import COUNTED
 from logmark.logs.timeline import DAY, HOUR
 
@@ -115,7 +115,7 @@ class Tracker(Looks):
     def _is_accounted_for(self, flag: Flag) -> bool:
         """Whether a flag belongs to an open landmark, which then takes in its channels."""
         alarms, began = self.alarms.open, flag.now - flag.reach
-        if flag.test in FAULT_TESTS:  # a fault that comes later is told, unless it is in the leading channel
+        if flag.test == "run":  # a fault that comes later is told, unless it is in the leading channel
             last = self.history.between(flag.now - 1, flag.now).values[:, 0]
             if any(row >= 0 and np.isnan(last[row]) for row in flag.rows):  # a dead channel always is
                 alarms = [each for each in alarms if each.type == silence.TYPE]

@@ -1,7 +1,7 @@
 """The trailing tests together: the steps at which to look, and those at which something is still going on."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -35,12 +35,12 @@ class TrailingTests:
     def of(cls, evidence: Evidence, sensitivity: float) -> "TrailingTests":
         return cls(sensitivity, Records.of(evidence, sensitivity), RunLengths.of(evidence, sensitivity))
 
-    def scan(self, found: Residuals, repeats: bool = False) -> tuple[list[Flag], dict[int, Array]]:
+    def scan(
+        self, found: Residuals, calibrations: dict[str, Any], repeats: bool = False
+    ) -> tuple[list[Flag], dict[int, Array]]:
         """The flags of the next steps, and by row whether something is going on at each."""
-        (grades, widths, far), (runs, busy) = (
-            self.records.scan(found, self.sensitivity),
-            self.runs.scan(found),
-        )
+        grades, widths, far = self.records.scan(found, calibrations, self.sensitivity)
+        runs, busy = self.runs.scan(found)
         busy[:-1] |= far
         rows, flags = np.array([*found.rows, WHOLE_LOG]), []
         tables: dict[Test, Array] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logmark.landmarks.baseline.channel import ChannelBaseline
-from logmark.landmarks.watch.trailing.records import REPEATS
+from logmark.landmarks.watch.trailing.record_limits import REPEATS
 from logmark.logs.timeline import DAY, Timeline
 
 COUNTED = -1  # in place of a level's code, where each level has a channel that counts it

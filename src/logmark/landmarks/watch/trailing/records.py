@@ -5,9 +5,9 @@ learns from repeats: a peak is news if it is a record, or if hardly any earlier 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
@@ -15,21 +15,20 @@ from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.baseline.trend import winsorised
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.scoring.scan_statistic import window_widths
-from logmark.landmarks.watch.history import KEPT_DAYS
-from logmark.logs.timeline import DAY
+from logmark.landmarks.watch.trailing.record_limits import (
+    CLEARLY,
+    JITTER,
+    KINDS,
+    RATES,
+    RESIDUAL,
+    VALUE,
+    bars,
+    floors_and_peaks,
+)
 
-REPEATS = 3  # peaks that make a thing usual
-MOST_PEAKS = 64  # that are remembered
-CLEARLY = 1.15  # times the last of those is more than a repeat
 RISE = 1.2  # by which an excursion must grow to be flagged again
 CALM = 4  # steps far below its peak, after which an excursion is over
-YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
 SLOWER = 2  # jitter is measured against its own average this many widths on
-TAIL = 0.3  # the index of a power-law tail that is as heavy as noise usually gets
-RATES = 2 / (4.0 ** np.arange(16) + 1)  # of the averages, by width
-KINDS = 3
-RESIDUAL, VALUE, JITTER = range(KINDS)  # what is averaged; jitter is the absolute change of the residual
 REPEAT, UNCOMMON, NEWS = 1, 2, 3  # grades of a flag; an uncommon peak passes the lowest of those remembered
 PEAK, FLAGGED, QUIET = range(3)  # of an excursion: its height, that when last flagged, and its calm steps
 
@@ -38,63 +37,38 @@ PEAK, FLAGGED, QUIET = range(3)  # of an excursion: its height, that when last f
 class Records:
     """The statistics are channels by widths by kinds by sides (low, high). Widths are powers of four."""
 
-    floors: Array  # by statistic: what normal noise passes as often as the sensitivity allows
-    peaks: Array  # by statistic: the highest of past excursions, in rising order
+    floors: Array  # this and the next: from `floors_and_peaks`
+    peaks: Array  # those of past excursions take the place of lower ones
     excursions: Array  # by statistic: the one under way
     means: Array  # channels by widths by kinds: exponential moving averages
     recent: Array  # by channel: the last two residuals, the last two values, and how many there have been
 
     @classmethod
     def of(cls, evidence: Evidence, sensitivity: float) -> "Records":
-        baselines, step = evidence.residuals.baselines, evidence.timeline.step
-        widths = 4 ** np.arange(int(np.log2(window_widths(step, 2**30)[-1])) // 2 + 1)
-        scales = np.tile(1 / np.sqrt(widths), (len(baselines), 1))
-        z = -ndtri(min(sensitivity * step / (7 * DAY) / (2 * KINDS * len(baselines)), 0.01))
-        floors = np.tile(z * scales[:, :, None, None], (1, 1, 3, 2))
-        if scan := evidence.calibrations.get("scan"):
-            own = np.array([scan.scale_at(width) / width for width in widths]).T
-            floors[:, :, :JITTER] = z * np.maximum(scales, own)[:, :, None, None]
-        # A routine from few days fits those days better than it will the next.
-        youth = min(DAY / step / evidence.calibrations.get("steps", np.inf), 0.5)
-        floors[:, 2:] *= 1 + YOUTH * youth
-        floors[:, :, VALUE] += np.array([[-b.profile.min(), b.profile.max()] for b in baselines])[:, None]
-        floors[:, :, :JITTER] += np.where(evidence.allowed.T, 0, np.inf)[:, None, None]
-        floors[:, : 1 if evidence.direction == "both" else None, JITTER] = np.inf
-        floors[[bool(each.rarity) for each in baselines], :, VALUE:] = np.inf
-        means = np.zeros((len(baselines), len(widths) + SLOWER, 3))
-        kept = max(REPEATS, _bar(len(baselines), sensitivity)[0])
-        peaks, excursions = np.zeros((*floors.shape, kept)), np.zeros((*floors.shape, 3))
-        return cls(floors, peaks, excursions, means, np.zeros((len(baselines), 5)))
+        floors, peaks = floors_and_peaks(evidence, sensitivity)
+        means = np.zeros((len(floors), floors.shape[1] + SLOWER, KINDS))
+        return cls(floors, peaks, np.zeros((*floors.shape, 3)), means, np.zeros((len(floors), 5)))
 
-    def scan(self, found: Residuals, sensitivity: float) -> tuple[Array, Array, Array]:
+    def scan(
+        self, found: Residuals, calibrations: dict[str, Any], sensitivity: float
+    ) -> tuple[Array, Array, Array]:
         """Channels by steps: a flag's grade or 0, its width, and whether a short average is far out."""
         grade, reach, busy = (np.zeros(found.values.shape, kind) for kind in (np.uint8, np.int32, bool))
-        bar = _bar(len(found.baselines), sensitivity)
+        rank, margins = bars(calibrations, len(found.baselines), sensitivity)
+        tables = margins, *vars(self).values(), grade, reach, busy
         for index, each in enumerate(found.baselines):
             residuals = found.values[index] * each.unflooring.astype(np.float32).take(found.calendar.slot)
             values = for_kernel((found.observed(index) - each.origin) / each.noise)
-            _scan(
-                residuals, values, *bar, *(own[index] for own in (*vars(self).values(), grade, reach, busy))
-            )
+            _scan(residuals, values, rank, *(own[index] for own in tables))
         return grade, reach, busy
-
-
-def _bar(channels: int, sensitivity: float) -> tuple[int, float]:
-    """A record is what passes the earlier peak of this rank by this factor.
-
-    Whatever the noise, each kind of average passes the kth highest peak of the history k times in as long
-    again. Where the sensitivity allows less than once, the highest is raised as a power-law tail has it.
-    """
-    allowed = sensitivity * KEPT_DAYS / 7 / (2 * channels)
-    return min(max(int(allowed / KINDS), 1), MOST_PEAKS), float(max(allowed**-TAIL, 1))
 
 
 @kernel(allocates=False)
 def _scan(
     residuals: Array,  # steps
     values: Array,  # steps
-    rank: int,  # this and the next: as `_bar` gives them
-    margin: float,
+    rank: int,  # this and the next: from `bars`
+    margins: Array,
     floors: Array,  # this and the next four: one channel's part of `Records`
     peaks: Array,
     excursions: Array,
@@ -124,7 +98,9 @@ def _scan(
                     if (height < floor and not excursions[w, kind, side, PEAK]) or recent[4] < width:
                         continue
                     own, calm = excursions[w, kind, side], False
-                    news = _follow(own, peaks[w, kind, side], height, floor, rank, margin)
+                    # The ranker knows the thin tails of longer averages, but not a heavy one so far out.
+                    factors = margins[side, 0], CLEARLY if w else margins[side, 1]
+                    news = _follow(own, peaks[w, kind, side], height, floor, rank, factors)
                     busy[t] |= w <= 1 and kind == RESIDUAL and height > max(floor, own[PEAK] / 2)
                     news = REPEAT if news == UNCOMMON and kind != RESIDUAL else news
                     if news and news >= grade[t]:
@@ -156,7 +132,9 @@ def _update(means: Array, recent: Array, residual: float, value: float) -> None:
 
 
 @kernel(inline=True)
-def _follow(excursion: Array, peaks: Array, height: float, floor: float, rank: int, margin: float) -> int:
+def _follow(
+    excursion: Array, peaks: Array, height: float, floor: float, rank: int, factors: tuple[float, float]
+) -> int:
     """Take one step of an excursion. Returns its grade if it has risen, or become news, and else 0."""
     if height < max(floor, excursion[PEAK] / 2) / 2:
         excursion[QUIET] += 1
@@ -165,10 +143,11 @@ def _follow(excursion: Array, peaks: Array, height: float, floor: float, rank: i
             excursion[PEAK] = excursion[FLAGGED] = excursion[QUIET] = 0
         return 0
     excursion[PEAK], excursion[QUIET] = max(excursion[PEAK], height), 0
-    limit = max(floor, margin * peaks[-rank])
+    limit = max(floor, factors[0] * peaks[-rank])
     if height > max(floor, RISE * excursion[FLAGGED]) or height > limit >= excursion[FLAGGED]:
         excursion[FLAGGED] = height
-        return NEWS if height > limit else UNCOMMON if height > CLEARLY * max(peaks[0], floor) else REPEAT
+        uncommon = height > max(CLEARLY * floor, factors[1] * peaks[0])
+        return NEWS if height > limit else UNCOMMON if uncommon else REPEAT
     return 0
 
 

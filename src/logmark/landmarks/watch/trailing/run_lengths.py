@@ -15,7 +15,8 @@ from logmark.landmarks.baseline.residuals import Residuals
 from logmark.landmarks.detectors import DETECTORS, silence, stuck
 from logmark.landmarks.detectors.runs import NO, UNKNOWN, YES, by_slot
 from logmark.landmarks.evidence import Evidence
-from logmark.landmarks.watch.trailing.records import REPEATS, remember
+from logmark.landmarks.watch.trailing.record_limits import REPEATS
+from logmark.landmarks.watch.trailing.records import remember
 from logmark.logs.timeline import DAY, MINUTE
 
 GROWTH = 1.4  # of a run, from one flag to the next
