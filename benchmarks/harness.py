@@ -1,5 +1,6 @@
 """What every benchmark shares: timing, fresh processes and result tables."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from benchmarks.workspace import ROOT
 
 
 @dataclass
@@ -56,6 +59,7 @@ print(time.perf_counter() - start, peak / (1e6 if sys.platform == "darwin" else 
 
 def run_process(words: Sequence[object], *, cold: bool = False) -> tuple[float, float]:
     """Wall seconds and peak megabytes of a command. `cold` gives it an empty compile cache."""
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as pip does on installing, and has done for the peer
     with tempfile.TemporaryDirectory() as cache:
         env = os.environ | ({"NUMBA_CACHE_DIR": cache} if cold else {})
         done = subprocess.run(

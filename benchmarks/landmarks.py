@@ -1,6 +1,5 @@
 """`logmark find` without labels: what it finds, when it keeps quiet, and how long it takes."""
 
-import compileall
 import sys
 import tempfile
 from collections import defaultdict
@@ -151,7 +150,6 @@ def _first_is(log: pl.DataFrame, start) -> bool:
 
 
 def command() -> Result:
-    compileall.compile_dir(ROOT / "src", quiet=1)  # as pip does on installing, and has done for the peer
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         log, out = Path(scratch, "log.csv"), Path(scratch, "out")

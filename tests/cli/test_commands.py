@@ -86,6 +86,12 @@ def one_error(printed):
     return printed
 
 
+@pytest.mark.parametrize(("spelling", "left_out"), [("{:02}Feb2024", True), ("2024{:02}a3", False)])
+def test_a_hash_is_no_time_but_a_date_in_the_same_letters_is(spelling, left_out):
+    frame = pl.DataFrame({"a": [spelling.format(1 + row % 5) for row in range(40)], "b": 0.5})
+    assert to_learn(frame, (), ()) == (["b"] if left_out else ["a", "b"])
+
+
 def test_ids_times_and_free_text_are_left_out_aloud(learn):
     assert "Left out 'ticket' (id), 'n' (row number), 'time' (time), 'remark' (free text);" in learn()
     assert learned() == {"level_in", "level_out", "place"}

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.workspace import ROOT
+
 NEVER = {
     "sklearn",
     "pandas",
@@ -17,7 +19,7 @@ NEVER = {
     "scipy.linalg",
     "scipy.sparse",
 }
-NEVER |= {"logmark.landmarks", "logmark.report", "logmark.workflow", "numba.np.linalg"}
+NEVER |= {"logmark.landmarks", "logmark.report", "logmark.workflow", "numba.np.linalg", "narwhals"}
 SELDOM = {"rich", "scipy.special", "logmark.online.drift", "logmark.hmm", "logmark.bayesnet"}
 SELDOM |= {"logmark.online", "logmark.prototypes"}
 # Each engine's commands in order, with what each uses of SELDOM.
@@ -63,6 +65,11 @@ def test_a_warm_command_imports_only_what_it_uses(table, command, engine):
         assert printed in expected
 
 
+def test_a_drawing_imports_no_polars(table, command):
+    command("network", "learn", "t.csv", "--model", "m")
+    assert "polars" not in process("network", "draw", "m", "--out", "n.svg")[1]
+
+
 def test_help_imports_no_library_for_data():
     assert not process("--help")[1] & {"numpy", "polars", "numba", "scipy", "narwhals", *NEVER}
 
@@ -77,3 +84,33 @@ def test_help_imports_no_library_for_data():
 def test_commands_that_clone_their_model_answer_alike_as_processes(table, command, words):
     expected = command(*words.split())
     assert process(*words.split())[0] in expected
+
+
+# Prints each kept model's parameters after `clone` and `set_params`.
+DESCRIBE = """
+import sys, logmark, logmark._core.process as process
+process.plain_estimators = True
+if sys.argv[1]:
+    import sklearn
+from logmark._core.estimator_bases import BaseEstimator, clone
+print(BaseEstimator.__module__)
+for path in sys.argv[2:]:
+    if isinstance(model := logmark.load(path), BaseEstimator):
+        print(clone(model).set_params(**model.get_params(False)).get_params(False))
+        try:
+            model.set_params(colour="red")
+        except ValueError:
+            print("refused")
+"""
+
+
+def test_the_plain_base_classes_answer_as_scikit_learns_and_yield_to_them():
+    no_command = ("BayesNetClassifier", "HMMClassifier", "Landmark", "Refit", "Watcher")
+    paths = [p for p in (ROOT / "tests" / "models").glob("*.logmark") if not p.name.startswith(no_command)]
+    plain, real = (
+        subprocess.check_output([sys.executable, "-c", DESCRIBE, first, *paths], text=True).splitlines()
+        for first in ("", "sklearn")
+    )
+    assert (plain[0], real[0]) == ("logmark._core.estimator_bases", "sklearn.base")
+    assert plain[1:] == real[1:]
+    assert plain.count("refused") > 10

@@ -2,10 +2,12 @@
 
 Importing scikit-learn brings in pandas and most of SciPy, and takes longer than all the rest of a small job.
 A command puts its model in no pipeline or search, so there the base classes only hold parameters.
+A program never gets them, nor does a process that has already imported scikit-learn.
 """
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +24,7 @@ __all__ = [
     "clone",
 ]
 
-if TYPE_CHECKING or not process.is_engine_command:
+if TYPE_CHECKING or not process.plain_estimators or "sklearn" in sys.modules:
     from sklearn.base import (
         BaseEstimator,
         ClassifierMixin,
@@ -37,10 +39,12 @@ else:
 
     class BaseEstimator:
         def get_params(self, deep: bool = True) -> dict[str, Any]:
-            names = list(inspect.signature(type(self).__init__).parameters)[1:]
+            names = sorted(list(inspect.signature(type(self).__init__).parameters)[1:])
             return {name: getattr(self, name) for name in names}
 
         def set_params(self, **parameters: Any) -> Self:
+            if unknown := parameters.keys() - self.get_params().keys():
+                raise ValueError(f"Invalid parameter {min(unknown)!r} for {type(self).__name__}.")
             for name, value in parameters.items():
                 setattr(self, name, value)
             return self

@@ -1,4 +1,4 @@
 """What the process was started for."""
 
-# Set before any estimator is imported, when the whole process is one command of an engine.
-is_engine_command = False
+# Set before any estimator is imported, if the whole process is one command that needs no scikit-learn.
+plain_estimators = False

@@ -57,12 +57,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _prepare_process(words: list[str]) -> None:
     if words and words[0] in ENGINES:
-        process.is_engine_command = True
+        process.plain_estimators = True
     # Imports make hundreds of thousands of lasting objects, which the default would keep revisiting.
     gc.set_threshold(200_000, 10, 10)
+    if words[:1] in (["find"], ["online"]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would only spin beside its own threads
     if words[:1] == ["find"]:
         gc.set_threshold(500_000)  # more than it imports, so that a small job ends before the first search
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would only spin beside its own threads
         os.environ["PYTHONSAFEPATH"] = "1"  # its workers must import nothing from the current folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -15,6 +15,7 @@ MOST_LEVELS = 50
 SAMPLED_ROWS = 200_000
 NEARLY_ALL = 0.9
 TIME_LIKE = re.compile(r"(?i)\d\D+\d|\d{4}|\d ?[ap]m")
+HASH = re.compile(r"(?i)(?!.*(feb|dec))[-\d]*[a-f][-\da-f]*")  # hexadecimal, as in a UUID
 
 
 def named(word: str, known: Sequence[str], option: str, noun: str = "column") -> str:
@@ -118,8 +119,10 @@ def _is_time(values: "pl.Series") -> bool:
         return bool(TIME_WORDS.intersection(words(values.name)) and dated_columns(values.to_frame(), None))
     if values.dtype.is_temporal():
         return True
-    # Parsing is slow on wide tables, and most words can be ruled out at a glance.
-    likely = any(TIME_LIKE.search(str(cell)) for cell in values.head(20).to_list())
+    # Parsing is slow on wide tables, and most words and hashes can be ruled out at a glance.
+    cells = [str(cell) for cell in values.head(20).to_list()]
+    hashes = sum(bool(HASH.fullmatch(cell)) for cell in cells)
+    likely = hashes <= len(cells) / 2 and any(map(TIME_LIKE.search, cells))
     return likely and (is_clock(values) or bool(dated_columns(values.to_frame(), None)))
 
 

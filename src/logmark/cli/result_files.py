@@ -17,8 +17,6 @@ TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
 
 def check_outputs(inputs: Iterable[Path | None], *tables: Path | None, other: Path | None = None) -> None:
     """Refuse a name that would lose the work or an input. `other` is a model file or a drawing."""
-    from logmark._core.export import check_ending
-
     taken = [path for path in inputs if path]
     keep_as_private_as(taken)
     for path in filter(None, (other, *tables)):
@@ -33,6 +31,8 @@ def check_outputs(inputs: Iterable[Path | None], *tables: Path | None, other: Pa
             raise InputError(f"Cannot write {path}: permission denied.")
         taken.append(path)
     for path in filter(None, tables):
+        from logmark._core.export import check_ending  # and Polars with it, which a drawing does not need
+
         check_ending(path)
     if other and other.suffix.lower() in TABLE_ENDINGS:
         raise InputError(f"Cannot write {other}: that is the name of a table, and this file is not one.")

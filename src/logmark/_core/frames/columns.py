@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from logmark._core.arrays import Array
@@ -159,24 +160,39 @@ class Table:
         return [by_name[name] for name in names]
 
 
+@cache
+def _narwhals() -> Any:
+    """A command meets only NumPy and Polars, and is spared the import."""
+    return import_module("narwhals.stable.v2")
+
+
+def _is_foreign(data: Any) -> bool:
+    return not isinstance(data, np.ndarray | list | tuple) and not is_polars(data)
+
+
 def is_frame(data: Any) -> bool:
-    return not isinstance(data, np.ndarray | list | tuple) and nw.dependencies.is_into_dataframe(data)
+    if _is_foreign(data):
+        return _narwhals().dependencies.is_into_dataframe(data)  # type: ignore[no-any-return]
+    return type(data).__name__ == "DataFrame"
 
 
 def is_series(data: Any) -> bool:
-    return nw.dependencies.is_pandas_series(data) or nw.dependencies.is_polars_series(data)
+    if _is_foreign(data):
+        known = _narwhals().dependencies
+        return known.is_pandas_series(data) or known.is_polars_series(data)  # type: ignore[no-any-return]
+    return type(data).__name__ == "Series"
 
 
 def as_table(data: Any) -> Table:
     """A pandas, Polars or Arrow frame, a dict of columns, or anything like a 2-D array."""
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
         return _checked([as_column(values, str(name)) for name, values in data.items()], named=True)
-    if nw.dependencies.is_pandas_dataframe(data):
+    if _is_foreign(data) and _narwhals().dependencies.is_pandas_dataframe(data):
         named = any(isinstance(name, str) for name in data.columns)
         columns = [Column(str(n) if named else f"x{i}", v) for i, (n, v) in enumerate(data.items())]
         return _checked(columns, named)
     if is_frame(data):
-        frame = data if is_polars(data) else nw.from_native(data, eager_only=True).to_polars()
+        frame = data if is_polars(data) else _narwhals().from_native(data, eager_only=True).to_polars()
         return Table([Column(series.name, series) for series in frame.get_columns()], named=True)
     array = _array(data)
     if array.ndim != 2:

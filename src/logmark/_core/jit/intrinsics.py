@@ -11,7 +11,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.np.arrayobj import populate_array
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import Function, intrinsic
@@ -46,6 +45,8 @@ class Emitter:
 
     def view(self, address: Any, shape: list[Any]) -> Any:
         """A C-ordered array of the result's type that does not own its memory."""
+        from numba.np.arrayobj import populate_array  # slow to import, and only compiling needs it
+
         element = self.context.get_data_type(self.result_type.dtype)
         strides = [INT64(self.context.get_abi_sizeof(element))]
         for length in shape[:0:-1]:

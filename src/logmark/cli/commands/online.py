@@ -123,8 +123,8 @@ def learn(
     names = features_for(learner, first_batch, target, columns, ignore)
     levels = levels_of(learner, target)
     recent, rows, skipped = pl.DataFrame(), 0, 0
-    with writing(out) as write, writing(weights) as write_weights:
-        for batch in batches:
+    with writing(out) as write, writing(weights) as write_weights, _read_ahead(table, batches) as ahead:
+        for batch in ahead:
             numbers = pl.int_range(rows + 1, rows + len(batch) + 1, eager=True)
             first, rows, skipped = rows + 1, rows + len(batch), skipped + batch[target].null_count()
             if batch[target].has_nulls():
@@ -132,7 +132,8 @@ def learn(
             if not len(batch):
                 continue
             both = levels.respelled(renamed(batch, names | {target: target}))
-            X, y = both[list(names)], whole(both[target])
+            # The labels are kept, and in the parser's own chunks they would pin much of its memory.
+            X, y = both[list(names)], whole(both[target]).rechunk()
             with _locating(table, first):
                 scored = task.learn(X, y).insert_column(0, numbers.alias("row"))
             if out:
@@ -199,8 +200,8 @@ def predict(
     kept = listed(keep, first_batch.columns, "--keep")
     names, levels = columns_of(learner, first_batch), levels_of(learner)
     head, rows = pl.DataFrame(), 0
-    with writing(out) as write:
-        for batch in batches:
+    with writing(out) as write, _read_ahead(table, batches) as ahead:
+        for batch in ahead:
             with _locating(table, rows + 1):
                 result = task.predict(levels.respelled(renamed(batch, names)))
             result.insert_column(0, pl.int_range(rows + 1, rows + len(batch) + 1, eager=True).alias("row"))
@@ -219,6 +220,17 @@ def _opened(table: Path, reading: TableOptions | None) -> tuple["pl.DataFrame", 
     batches = (reading or TableOptions()).batches(table)
     first = next(batches)
     return first, chain([first], batches)
+
+
+@contextmanager
+def _read_ahead(table: Path, batches: Iterator["pl.DataFrame"]) -> Iterator[Iterator["pl.DataFrame"]]:
+    """Parse the next batch on a thread. Not from a pipe: Ctrl-C would have to wait for its next line."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from logmark._core.parallel import prefetch
+
+    with ThreadPoolExecutor(1) as pool:
+        yield prefetch(batches, pool if table.is_file() else None)
 
 
 def _clocks(X: "pl.DataFrame", learner: Any) -> list[str]:
