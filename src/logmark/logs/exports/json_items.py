@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from math import nan
 from typing import Any
 
+import polars as pl
+
 from logmark._core.errors import InputError, LimitError
 from logmark.logs.exports.declare import BLANK
 from logmark.logs.formats.open_file import OpenFile
@@ -38,6 +40,13 @@ def field(node: Any, *path: str) -> Any:
     for key in path:
         node = node.get(key) if isinstance(node, dict) else None
     return node
+
+
+def column_at(items: list[Any], *path: str) -> pl.Series:
+    """What each of many items has at this path of keys, as text."""
+    for key in path:
+        items = [each.get(key) if isinstance(each, dict) else None for each in items]
+    return pl.Series(list(map(str, items)), dtype=pl.String).replace("None", None)
 
 
 def list_at(node: Any, *path: str) -> list[Any]:

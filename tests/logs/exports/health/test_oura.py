@@ -45,3 +45,24 @@ def test_the_account_export_gives_each_days_longest_sleep_and_its_scores(tmp_pat
     totals = {"sleep": 285, "bedtime": 940, "sleep score": 2820, "activity score": 3220, "steps": 280_780}
     assert {name: total(log, name) for name in totals} == pytest.approx(totals)
     assert len(log.schema.channels) == 6
+
+
+@pytest.mark.parametrize("unit", [1, 60])
+def test_activity_is_in_minutes_in_older_trends_and_seconds_in_newer(unit, tmp_path):
+    rows = ["date,Activity Burn,Activity Score,Inactive Time,High Activity Time"]
+    rows += [f"{d:%F},{300 + n},{70 + n % 9},{(690 + n) * unit},{n % 3 * unit}" for n, d in enumerate(DAYS)]
+    (tmp_path / "oura.csv").write_text("\n".join(rows))
+    log = read_log(tmp_path / "oura.csv")
+    assert (channel(log, "inactive time")[0], total(log, "hard activity")) == (11.5, 39)
+
+
+def test_a_nap_or_a_deleted_sleep_is_no_night(tmp_path):
+    kinds = {3: "late_nap", 4: "deleted", 5: "rest", 6: "sleep"}
+    rows = ["day;bedtime_start;total_sleep_duration;average_hrv;type"]
+    rows += [
+        f"{d:%F};{d:%FT%T};{25200 + n};{40 + n};{kinds.get(n, 'long_sleep')}" for n, d in enumerate(DAYS)
+    ]
+    (tmp_path / "sleepmodel.csv").write_text("\n".join(rows))
+    assert np.flatnonzero(np.isnan(channel(read_log(tmp_path / "sleepmodel.csv"), "sleep"))).tolist() == [
+        *kinds
+    ]

@@ -68,8 +68,11 @@ def test_the_history(tmp_path):
 def test_statistics_stand_in_for_purged_states(recorder):
     with closing(sqlite3.connect(recorder)) as database, database:
         for hour in range(-48, 50):
-            rows = [(7, START + 3600 * hour, 15, None), (8, START + 3600 * hour, None, 101 + hour)]
-            database.executemany("INSERT INTO statistics VALUES (NULL, ?, ?, ?, ?, 0)", rows)
+            rows = [
+                (7, START + 3600 * hour, 15, None, None),
+                (8, START + 3600 * hour, None, 101 + hour, 48 + hour),
+            ]
+            database.executemany("INSERT INTO statistics VALUES (NULL, ?, ?, ?, ?, ?)", rows)
     log = read_log(recorder, HOURLY)
     np.testing.assert_allclose(channel(log, "sensor.hall_temperature")[:148], [15] * 48 + [21.5] * 100)
     assert total(log, "sensor.energy") == pytest.approx(47 + 399 + 399 // 7)
@@ -100,3 +103,45 @@ def test_a_meter_keeps_its_total_through_nights_dropouts_and_a_reset(tmp_path):
     ]
     (path := tmp_path / "history.csv").write_text("\n".join(["entity_id,state,last_changed", *lines]))
     assert channel(read_log(path, HOURLY), "sensor.solar").sum() == pytest.approx(399)
+
+
+def with_statistics(path, sums, states, **attributes):
+    """For the meter, from two days before its states begin."""
+    with closing(sqlite3.connect(path)) as database, database:
+        rows = [(START + 3600 * (at - 48), *each) for at, each in enumerate(zip(states, sums, strict=True))]
+        database.executemany("INSERT INTO statistics VALUES (NULL, 8, ?, NULL, ?, ?)", rows)
+        attributes = {"state_class": "total_increasing", "unit_of_measurement": "kWh"} | attributes
+        database.execute("UPDATE state_attributes SET shared_attrs = ?", (json.dumps(attributes),))
+    return read_log(path, HOURLY)
+
+
+def test_statistics_keep_their_own_unit_when_the_states_are_shown_in_another(recorder):
+    sums = [0.004 * hour + 0.001 * (hour % 2) for hour in range(147)]
+    log = with_statistics(recorder, sums, sums, unit_of_measurement="Wh")
+    assert total(log, "sensor.energy") == pytest.approx(0.584)
+    assert [each.unit for each in log.schema.channels if each.name == "sensor.energy"] == ["kWh"]
+
+
+def test_a_meter_that_is_reset_each_hour_has_its_sum(recorder):
+    used = [100 - hour % 3 for hour in range(46)] + [100]
+    log = with_statistics(recorder, np.cumsum(used).tolist(), used)
+    assert total(log, "sensor.energy") == pytest.approx(sum(used[1:]) + 399 + 399 // 7)
+
+
+def test_a_net_meter_may_run_backwards(recorder):
+    used = [0, *[2, -3, 1, -1] * 30]
+    log = with_statistics(recorder, *[np.cumsum(used).tolist()] * 2, state_class="total")
+    np.testing.assert_allclose(channel(log, "sensor.energy")[:120], used[1:])
+
+
+def test_states_in_an_earlier_unit_are_not_mixed_in(recorder):
+    with closing(sqlite3.connect(recorder)) as database, database:
+        for key, unit in ((0, "°C"), (9, "°F")):
+            attributes = json.dumps({"unit_of_measurement": unit})
+            database.execute("INSERT INTO state_attributes VALUES (?, ?)", (key, attributes))
+        query = (
+            "UPDATE states SET state = 70, attributes_id = 9 WHERE metadata_id = 0 AND last_updated_ts < ?"
+        )
+        database.execute(query, (START + 36_000,))
+    temperature = channel(read_log(recorder, HOURLY), "sensor.hall_temperature")
+    np.testing.assert_allclose(temperature[:100], [np.nan] * 10 + [21.5] * 90)

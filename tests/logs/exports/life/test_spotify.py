@@ -110,3 +110,22 @@ def test_a_schema_of_the_plain_table_keeps_reading_it_so(tmp_path):
     plain = read_log(paths, ReadOptions(time="endTime"))
     assert "msPlayed" in samples.kinds(plain)
     samples.assert_same(read_log(paths, schema=plain.schema), plain)
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_an_offline_play_counts_when_it_was_played_and_not_when_it_was_sent(unit, tmp_path):
+    rows = plays()
+    sent = extended([(rows[150][0], *row[1:]) if 100 <= at < 150 else row for at, row in enumerate(rows)])
+    for at, (play, (end, ms, *_)) in enumerate(zip(sent, rows, strict=True)):
+        start = (end - datetime(1970, 1, 1)) // timedelta(milliseconds=1) - ms
+        stamp = -(-start * unit // 1000) if at % 50 or at == 100 else 0
+        play |= {"offline": 100 <= at < 150 or not stamp, "offline_timestamp": stamp}
+    online, offline = (read_log(path).timelines[0].values for path in saved(tmp_path, extended(rows), sent))
+    np.testing.assert_allclose(offline, online, atol=0.02)
+
+
+def test_a_play_that_is_listed_twice_counts_once_and_one_on_repeat_twice(tmp_path):
+    rows = plays()
+    copies = [(end + timedelta(milliseconds=ms // 10), ms, *rest) for end, ms, *rest in rows[::3]]
+    again = [(end + timedelta(milliseconds=ms), ms, *rest) for end, ms, *rest in rows[1::3] if ms > 9000]
+    assert_totals(read_log(saved(tmp_path, extended(copies + rows + again))), rows + again)

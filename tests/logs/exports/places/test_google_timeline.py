@@ -119,3 +119,13 @@ def test_records_follow_the_device_that_travels_without_vague_fixes(tmp_path):
 def test_visits_replace_the_records_of_their_time(tmp_path):
     log = read_log([saved(tmp_path, records(70), "Records.json"), saved(tmp_path, takeout())])
     assert np.nanmax(channel(log, "distance from usual place")) == pytest.approx(100, abs=0.1)
+
+
+def test_a_journey_in_both_takeout_and_the_phones_timeline_counts_once(tmp_path):
+    phone = android()
+    for segment in phone["semanticSegments"]:
+        if "activity" in segment:
+            segment["activity"]["distanceMeters"] += 0.25
+    log = read_log([saved(tmp_path, takeout()), saved(tmp_path, phone, "Timeline.json")])
+    assert total(log, "distance travelled") == pytest.approx(3 * 204.5, abs=0.01)
+    assert set(texts(log)) == {"Castle"}

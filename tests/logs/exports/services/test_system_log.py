@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from logmark._core.errors import InputError
-from logmark.logs import LogStream, ReadOptions, read_log
+from logmark.logs import LogStream, ReadOptions, Schema, read_log
 from logmark.logs.parsing.datetimes import as_datetime
 from tests.logs.exports.checks import texts, total
 
@@ -99,6 +99,38 @@ def test_a_binary_message_in_the_journal_still_counts(tmp_path):
     entry = json.loads(path.read_text().splitlines()[-1]) | {"MESSAGE": [27, 91]}
     path.write_text(path.read_text() + json.dumps(entry))
     assert total(read_log(path), "messages") == 601
+
+
+@pytest.mark.parametrize("share", [1, 2])
+@pytest.mark.parametrize(
+    "form", [list, lambda said: [list(said), "twice"], lambda said: [said.decode(), "twice"]]
+)
+def test_a_message_that_the_journal_gives_as_a_list_is_text(tmp_path, form, share):
+    entries = list(map(json.loads, written(tmp_path, "json").read_text().splitlines()))
+    for entry in entries[::share]:
+        entry["MESSAGE"] = form(f"\x1b[31m{entry['MESSAGE']} é\x1b[0m".encode())
+    (tmp_path / "journal").write_text("\n".join(map(json.dumps, entries)))
+    assert texts(read_log(tmp_path / "journal")).count("timed out after # ms é") == 60
+
+
+@pytest.mark.parametrize(
+    ("before", "short"),
+    [
+        ("[main] org.example.payments.gateway.internal.connections.RetryingClient:", "RetryingClient: "),
+        ("4021 --- [nio-8080-exec-1] c.e.payments.gateway.RetryingClient      :", "RetryingClient: "),
+        ("shop.services.payments.gateway.connections.retrying_client -", "retrying_client: "),
+        ("shop::services::payments::gateway::connections::client:", "client: "),
+        ("shop.client:", "shop.client: "),
+    ],
+)
+def test_a_long_logger_leaves_room_for_the_message(tmp_path, before, short):
+    said = ("the call failed", "the call went well", "the call went well")
+    lines = [f"2024-01-01 {n // 3:02}:{n % 6}0:00 INFO {before} {said[n % 3]}" for n in range(60)]
+    (path := tmp_path / "app.log").write_text("\n".join(lines))
+    log = read_log(path)
+    assert total(log, f"message {short}the call failed") == 20
+    old = read_log(path, schema=Schema(0, plain_messages=True)).schema.channels
+    assert all(len(before) < 30 or f"message {short}" not in each.name for each in old)
 
 
 def test_apaches_codes_are_counted(tmp_path):

@@ -14,7 +14,7 @@ from logmark._core.arrays import Array
 from logmark._core.text import counted
 from logmark.logs.exports import declare
 from logmark.logs.exports.export_protocol import DeclaredTable, Export
-from logmark.logs.exports.json_items import json_items, list_at, number_at, text_at, value_at
+from logmark.logs.exports.json_items import column_at, json_items, list_at, number_at, text_at
 from logmark.logs.exports.signatures import Head
 from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.resample.intervals import covered
@@ -39,8 +39,11 @@ class NamedSeries(Head):
 
 
 def _series(file: OpenFile, *path: str) -> pl.DataFrame:
-    rows = [(text_at(item, "dateTime"), value_at(item, "value", *path)) for _, item in json_items(file)]
-    return pl.DataFrame(rows, {"dateTime": pl.String, "value": pl.Float64}, orient="row")
+    items = list_at(file.document)  # a day or a month
+    frame = pl.DataFrame(
+        {"dateTime": column_at(items, "dateTime"), "value": column_at(items, "value", *path)}
+    )
+    return frame.with_columns(value=declare.number("value"))
 
 
 def _minutes(frame: pl.DataFrame, column: declare.DeclaredColumn, group: str) -> DeclaredTable:

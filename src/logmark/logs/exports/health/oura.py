@@ -43,6 +43,7 @@ AMOUNTS = {
     "medium_activity_time": ("moderate activity", "min", 60),
     "high_activity_time": ("hard activity", "min", 60),
 }
+ACTIVITY = r"(inactive|rest|non-wear|(low|medium|high)_activity)_time"
 CLOCKS = {"bedtime_start": "bedtime", "bedtime_end": "wake time"}
 # Goals, the ring's own state, and what Oura works out from the other columns.
 HOUSEKEEPING = (
@@ -53,6 +54,7 @@ HOUSEKEEPING = (
 
 def _days(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     """Columns that the user added are kept."""
+    frame = _activity_in_seconds(frame)
     columns = [
         _declared(name) or declare.guessed(name, name)
         for name in frame.columns
@@ -61,13 +63,23 @@ def _days(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     yield DeclaredTable("days", frame, columns, start="date", step=DAY, group="ring")
 
 
+def _activity_in_seconds(frame: pl.DataFrame) -> pl.DataFrame:
+    """Older trends have minutes under the same names. In seconds, these times are whole minutes too."""
+    times = [declare.number(name).alias(name) for name in frame.columns if re.fullmatch(ACTIVITY, fold(name))]
+    values = pl.concat(frame.select(times)).fill_nan(None) if times else pl.Series(dtype=pl.Float64)
+    in_minutes = (values <= 25 * 60).all() and (values % 60 != 0).any()
+    return frame.with_columns(each * 60 for each in times) if in_minutes else frame
+
+
 def _account_table(name: str, frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     columns = [column for each in frame.columns if (column := _declared(each))]
     yield DeclaredTable(name, frame, columns, start="day", step=DAY, group="ring")
 
 
 def _nights(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
-    """Naps have rows of their own, so each day's longest sleep counts."""
+    """Naps, and sleeps that the wearer deleted, have rows too. Each day's longest `long_sleep` counts."""
+    if "type" in frame.columns:
+        frame = frame.filter(pl.col("type").cast(pl.String).fill_null("long_sleep") == "long_sleep")
     longest = declare.number("total_sleep_duration").fill_null(-1).rank("ordinal", descending=True) == 1
     return _account_table("nights", frame.filter(longest.over("day")))
 

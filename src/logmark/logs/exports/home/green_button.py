@@ -30,7 +30,7 @@ LEVELS = {"38": ("demand", "kW", 1e-3), "61": ("apparent power", "kVA", 1e-3), "
 COMMODITIES = {"7": "gas", "8": "propane", "9": "water"}
 FLOWS = {"19": " exported", "4": " net"}
 REGISTERS = ("1", "3", "9")  # the values of `accumulationBehaviour` that mean a running total
-FIELDS = ("{*}timePeriod/{*}start", "{*}timePeriod/{*}duration", "{*}value")
+FIELDS = ("start", "duration", "value")
 Reading = tuple[float | None, ...]
 
 
@@ -122,11 +122,13 @@ def _entry(element: ElementTree.Element) -> _Entry:
         {address for _, address in links},
         element.find(".//{*}MeterReading") is not None,
         None if type is None else {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in type},
-        [
-            tuple(value_at(reading.findtext(path)) for path in FIELDS)
-            for reading in element.iterfind(".//{*}IntervalReading")
-        ],
+        list(map(_reading, element.iterfind(".//{*}IntervalReading"))),
     )
+
+
+def _reading(element: ElementTree.Element) -> Reading:
+    parts = {part.tag.rpartition("}")[2]: part.text for part in element.iter()}
+    return tuple(value_at(parts.get(name)) for name in FIELDS)
 
 
 EXPORTS = (

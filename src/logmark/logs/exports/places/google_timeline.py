@@ -6,6 +6,7 @@ https://locationhistoryformat.com/reference/semantic/ describes the first. Googl
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -73,9 +74,11 @@ class _History:
 
 
 def _read(file: OpenFile) -> Iterator[DeclaredTable]:
-    history = _History()
+    """The phone's Timeline holds Takeout's years again, with each day's zone but no names of places."""
+    history, priority = _History(), 2
     for key, item in js.json_items(file):
         if key == "timelineObjects":
+            priority = 1
             _add_takeout(history, item)
         elif key in ("semanticSegments", ""):
             _add_segment(history, item)
@@ -88,16 +91,18 @@ def _read(file: OpenFile) -> Iterator[DeclaredTable]:
         file.notes.append(f"Left out {counted(history.unread, 'segment')} with no readable start and end.")
     segments = pl.DataFrame(history.segments, SEGMENT, orient="row").unique(maintain_order=True).sort("start")
     points = pl.DataFrame(history.points, {"time": pl.Int64, **POSITION}, orient="row")
-    yield fixes_table(_fixes(segments, points).select(*POSITION, time=_local("time", segments)), priority=1)
+    yield fixes_table(_fixes(segments, points).select(*POSITION, time=_local("time", segments)), priority)
     # A visit is a row too, so that a week at home is no travel, rather than a gap.
     columns = [
         declare.amount("distance travelled", pl.col("metres").clip(0).fill_null(0) / 1000, "km"),
         declare.duration("travel", "mode"),
-        declare.context("place name", "name"),
     ]
     lasts = pl.col("end") - pl.col("start")
     rows = segments.select("name", "mode", "metres", time=_local("start", segments), lasts=lasts)
-    yield DeclaredTable("travel", rows, columns, start="time", duration="lasts", utc=True, step=STEP)
+    table = partial(DeclaredTable, start="time", duration="lasts", utc=True, step=STEP)
+    yield table("travel", rows.drop("name"), columns, priority=priority)
+    named = rows.drop("mode", "metres").drop_nulls("name")
+    yield table("place names", named, [declare.context("place name", "name")])
 
 
 def _add_takeout(history: _History, item: Any) -> None:

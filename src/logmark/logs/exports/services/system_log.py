@@ -3,6 +3,7 @@
 The journal's fields are in systemd.journal-fields(7).
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NoReturn
@@ -33,7 +34,9 @@ def _table(frame: pl.DataFrame) -> DeclaredTable:
 
 def _journal(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
     def field(*names: str) -> pl.Expr:
-        return pl.coalesce(*(texts(frame[name]) for name in names if name in frame), pl.lit(None, pl.String))
+        return pl.coalesce(
+            *(_decoded(frame[name]) for name in names if name in frame), pl.lit(None, pl.String)
+        )
 
     frame = frame.with_columns(
         time="__REALTIME_TIMESTAMP",
@@ -43,6 +46,28 @@ def _journal(frame: pl.DataFrame) -> Iterator[DeclaredTable]:
         template=template(field("MESSAGE")),
     )
     yield replace(_table(frame), time_format="us")
+
+
+def _decoded(field: pl.Series) -> pl.Series:
+    """A field with control characters is a list of its bytes, and one that was given twice a list of both."""
+    if field.dtype == pl.List:
+        field = pl.Series(
+            [json.dumps(value) if value else None for value in field.to_list()], dtype=pl.String
+        )
+    field = texts(field)
+    lists = field.filter(field.str.contains(r'(?s)^\[[\d"\[].*\]$')).unique()
+    return field.replace(lists, pl.Series(map(_first_text, lists), dtype=pl.String))
+
+
+def _first_text(written: str) -> str:
+    try:
+        value = json.loads(written, strict=False)
+        value = value if isinstance(value[0], int) else value[0]
+        return (value.encode(errors="replace") if isinstance(value, str) else bytes(value)).decode(
+            errors="replace"
+        )
+    except (ValueError, TypeError, RecursionError):
+        return written
 
 
 def _refuse(_: OpenFile) -> NoReturn:
