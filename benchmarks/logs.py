@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Result, run_process, timed
+from benchmarks.simulated_exports import WRITERS
 from benchmarks.workspace import DATA
 from logmark.logs import LogStream, format_duration, read_batches, read_log, read_table
 
@@ -97,6 +98,24 @@ def reading_apple_health() -> Result:
     )
 
 
+def reading_exports() -> Result:
+    rows = []
+    for name, write in WRITERS.items():
+        rows.append([name])
+        for scale in (1, 10):
+            with tempfile.TemporaryDirectory() as folder:
+                write(Path(folder), scale)
+                if scale == 1:
+                    read_log(folder)  # for the imports
+                rows[-1].append(timed(lambda folder=folder: read_log(folder), 0.01)[0])
+    return Result(
+        "Exports, formats and folders",
+        "Seconds for a warm `read_log` of simulated files.",
+        ["log", "that amount", "ten times as much"],
+        rows,
+    )
+
+
 def reading_tables() -> Result:
     import pandas as pd
 
@@ -161,4 +180,4 @@ def published_logs() -> Result:
     )
 
 
-BENCHMARKS = [reading_tables, streaming, published_logs, reading_logs, reading_apple_health]
+BENCHMARKS = [reading_tables, streaming, published_logs, reading_logs, reading_apple_health, reading_exports]

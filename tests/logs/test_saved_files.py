@@ -412,3 +412,12 @@ def test_large_files_give_the_same_values(tmp_path):
     for table in (frame, frame.unpivot(index="time").sort("time")):
         table.write_csv(tmp_path / "log.csv")
         np.testing.assert_array_equal(read_log(tmp_path / "log.csv").timelines[0].values, numbers)
+
+
+@pytest.mark.parametrize("head", ['{"rows": [', '{"about": "a } in text",\n"rows": ['])
+def test_a_document_with_a_record_on_each_line_keeps_the_first_and_the_last(tmp_path, head):
+    records = [f'{{"time": "2024-01-01T{hour:02}:00", "temp": {hour * 3 % 7}.5}}' for hour in range(24)]
+    (tmp_path / "a.json").write_text(head + ",\n".join(records) + "]}")
+    assert values(read_log(tmp_path / "a.json"), "temp").tolist() == [
+        hour * 3 % 7 + 0.5 for hour in range(24)
+    ]

@@ -302,6 +302,14 @@ CASES = {
     "events": ({"a": events("a", 0, 300, "call", "text"), "b": events("b", 1, 9000, "text", "mail")}, {}),
     "long": ({"b": long(person("b", x=among(1.5, 2.5))), "a": long(person("a", 1, y=among(0.0, 1.0)))}, {}),
     "by file": ({f"{n}/log": person(n, i).drop("person") for i, n in enumerate("ba")}, {"by": "file"}),
+    "by folder": (
+        {
+            f"{n}/{day}": part
+            for i, n in enumerate("ba")
+            for day, part in enumerate(person(n, i).drop("person").iter_slices(500))
+        },
+        {"by": "folder"},
+    ),
     "weather for all": (two({}, {}) | {"weather": WEATHER}, {}),
     "empty file": (two({}, {}) | {"c": person("c").clear()}, {}),
     "one ends too soon": (two({}, {}) | {"c": person("c", days=1)}, {"start": "2024-03-06"}),

@@ -64,7 +64,7 @@ class TableOptions:
 @dataclass(frozen=True, kw_only=True)
 class LogOptions(TableOptions):
     by: str | None = None
-    """The column that tells people or machines apart, or "file" for one to a file."""
+    """The column that tells people or machines apart, or "file" or "folder" for one to each."""
     time: Repeated = ()
     """The time column. Repeat it for a date and an hour."""
     time_format: str | None = None

@@ -33,7 +33,7 @@ DropOuts: TypeAlias = Literal[
     "returning",  # nor are several, if the total comes back to its level
     "missing",  # and the total is never reset, so a fall to zero is no reading
 ]
-BY_FILE = "file"
+BY_PATH = BY_FILE, BY_FOLDER = "file", "folder"  # what --by takes beside a column
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ class Schema:
     # By entity and latitude signal: rows of latitude, longitude and since when it is known; the usual first.
     places: dict[tuple[str | None, str], Array] = field(default_factory=dict, repr=False, compare=False)
     infers_clock: bool = True  # whether local times that skip or repeat an hour are read as daylight saving
+    plain_messages: bool = False  # as in 0.1.0: no log is a chat, and messages keep colours and loggers
 
 
 @dataclass(frozen=True)

@@ -268,3 +268,29 @@ def test_remarks_name_their_file_and_hide_no_other_kind(container):
 def test_an_archive_with_no_log_says_why(files, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         read_log(tree(tmp_path, {"all.zip": zipped(files)}) / "all.zip")
+
+
+@pytest.mark.parametrize("names", [("xaa", "xab", "xac"), ("z.csv", "a.csv", "b.csv")])
+def test_parts_without_a_header_go_on_with_the_file_that_has_it(container, names):
+    lines = CSV.splitlines(keepends=True)
+    parts = ("".join(lines[start : start + 200]) for start in (0, 200, 400))
+    samples.assert_same(read_log(container(dict(zip(names, parts, strict=True)))), LOG)
+
+
+def test_a_file_without_a_header_for_the_same_times_is_another_device(container):
+    other = samples.wide(432, seed=1).select(FRAME.columns).write_csv(include_header=False)
+    log = read_log(container({"a.csv": CSV, "b.csv": other}))
+    assert list(samples.kinds(log)) == ["room_temp", "room_people", "column 2", "column 3"]
+
+
+def test_a_folder_may_be_a_person(tmp_path):
+    own = {"room.csv": CSV, "music/StreamingHistory0.json": PLAYS, "music/ads.csv": CSV.replace("room", "ad")}
+    files = {f"ann/{name}": content for name, content in own.items()} | {"bo.zip": zipped(own)}
+    root = tree(tmp_path / "all", files | {"weather.csv": FRAME.select("time", rain="room_temp").write_csv()})
+    for given in (root, [root / "ann", root / "bo.zip", root / "weather.csv"]):
+        log = read_log(given, ReadOptions(by="folder", step="10m"))
+        assert [timeline.entity for timeline in log.timelines] == ["ann", "bo"]
+        assert set(samples.kinds(log)) == {"room_temp", "room_people", "rain", "plays", "listening"}
+        assert [np.nansum(samples.values(log, "plays", at)) for at in (0, 1)] == [431, 431]
+        np.testing.assert_allclose(samples.values(log, "rain", 1)[:432], FRAME["room_temp"], rtol=1e-6)
+    assert read_log(root / "ann" / "room.csv", schema=log.schema).timelines[0].entity == "ann"

@@ -17,7 +17,7 @@ from logmark.landmarks.results import COLUMNS, TIME, Moment
 from logmark.landmarks.similarity.embedding import EpisodeSummary
 from logmark.logs import Schema, read_events
 from logmark.logs.column_names import lookup
-from logmark.logs.schema import BY_FILE
+from logmark.logs.schema import BY_PATH
 from logmark.logs.timeline import DAY
 
 Choice: TypeAlias = Literal["keep", "dismiss"]
@@ -155,7 +155,7 @@ def tidy_name(name: str) -> str | None:
 
 def _column_of_people(table: pl.DataFrame, schema: Schema) -> str | None:
     """The `--by` that another column of the verdicts stands for: one that the log has, filled with ids."""
-    options = [BY_FILE, *(name for source in schema.sources for name in source.columns)]
+    options = [*BY_PATH, *(name for source in schema.sources for name in source.columns)]
     for column in table.drop("start", "end", "entity", "verdict", "name", *COLUMNS, strict=False):
         fractions = column.cast(pl.Float64, strict=False) % 1
         if len(column) and not column.null_count() and not fractions.sum():

@@ -20,6 +20,7 @@ from logmark.landmarks.watch.inputs.sources import START, Batch, file_batches, p
 from logmark.landmarks.watch.watcher import Watcher
 from logmark.logs.assemble.file_names import stem
 from logmark.logs.read_options import ReadOptions
+from logmark.logs.schema import BY_FOLDER
 
 SAVING = 0.02  # the share of the time that goes to checkpoints, at most
 
@@ -42,8 +43,9 @@ def watch(
     """
     options, path = ReadOptions(**reading), Path(source) if isinstance(source, str | os.PathLike) else None
     path = path and path.expanduser()
-    name = stem(path.name) if path else None
     loaded = None if model is None else load_as(model, LandmarkModel, "the model of `logmark find`")
+    by_folder = (options.by or (loaded and loaded.schema.by)) == BY_FOLDER
+    name = None if path is None else path.absolute().parent.name if by_folder else stem(path.name)
     stored = path is not None and (path.is_file() or path.is_dir() or not path.exists())  # and no pipe
     by_line = stream_options(path, loaded.schema if loaded else None, options) if path and stored else options
     watcher = _resumed(loaded, by_line or options, name, sensitivity, checkpoint)

@@ -19,7 +19,7 @@ from logmark.landmarks.watch.inputs.sources import START, Position
 from logmark.logs.profiles.frequency import checked_step
 from logmark.logs.read import DEFAULTS, read_log
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.schema import BY_FILE, Schema
+from logmark.logs.schema import BY_PATH, Schema
 from logmark.logs.streaming.log_stream import LogStream
 from logmark.logs.timeline import SECOND, Timeline
 
@@ -52,7 +52,7 @@ class Watcher:
         if model and options.step and checked_step(options.step) != model.schema.step:
             raise InputError("--step cannot differ from the model's. Leave out one of the two.")
         self.model, self.sensitivity = model or LandmarkModel(Schema(0)), sensitivity
-        by_file = (options.by or self.model.schema.by) == BY_FILE
+        by_file = (options.by or self.model.schema.by) in BY_PATH
         self.stream = LogStream(self.model.schema, options, entity=entity if by_file else None)
         self.entities: dict[str | None, EntityState] = {}
         self.position: Position = START  # in the file that `watch` reads

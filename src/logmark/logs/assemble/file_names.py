@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ def names_of(inputs: list[Any], *, dated_by_folder: bool = False) -> list[str]:
         whole = f"{Path(os.path.abspath(paths[at])).parent.as_posix()}/{names[at]}"
         if isinstance(each, InputFile) and each.found_as and (dated := re.search(rf"[^/]+/{DATE}$", whole)):
             names[at] = dated[0].replace("/", " ")
-    if len(set(names)) < len(names):
+    if len(set(names)) < len(names) and any(folders := [getattr(each, "folder", "") for each in inputs]):
+        names = [f"{name} {folder}" for name, folder in zip(names, folders, strict=True)]
+    elif len(set(names)) < len(names):
         folders = [path.absolute().parent.name for path in paths]
         longer = [f"{a} {b}" for a, b in zip(folders, names, strict=True)]
         # Two files of one name somewhere in a folder must not rename all the others.
@@ -37,6 +40,19 @@ def names_of(inputs: list[Any], *, dated_by_folder: bool = False) -> list[str]:
                 longer[at] = names[at]
         names = folders if len(set(names)) == 1 else longer
     return distinct(name.encode(errors="replace").decode() for name in names)
+
+
+def in_folders(files: list[InputFile]) -> list[InputFile]:
+    """Each file with the first folder or archive in which its path differs from the others'."""
+    paths = [Path(os.path.abspath(os.path.expanduser(each.path)), each.member.lstrip("/")) for each in files]
+    depth = len(os.path.commonprefix([path.parent.parts for path in paths]))  # noqa: RUF071
+    if all(len(path.parts) == depth + 1 for path in paths):
+        depth -= 1
+    folders = [re.sub(r"(?i)\.zip$", "", "".join(path.parent.parts[depth : depth + 1])) for path in paths]
+    return [
+        replace(file, folder=folder.encode(errors="replace").decode())
+        for file, folder in zip(files, folders, strict=True)
+    ]
 
 
 def stem(name: str) -> str:

@@ -15,6 +15,7 @@ from logmark._core.parallel import map_ordered
 from logmark._core.text import counted, several
 from logmark.logs.assemble.declared_tables import read_declared
 from logmark.logs.assemble.file_names import common_name
+from logmark.logs.assemble.headerless import with_headerless_parts
 from logmark.logs.assemble.overlaps import devices, filtered, not_repeated, not_superseded
 from logmark.logs.assemble.rows import stack_rows, timed
 from logmark.logs.assemble.source_tables import (
@@ -26,7 +27,7 @@ from logmark.logs.assemble.source_tables import (
     time_columns,
     with_columns,
 )
-from logmark.logs.column_names import distinct, lookup
+from logmark.logs.column_names import distinct, lookup, unnamed
 from logmark.logs.exports.export_protocol import DeclaredTable
 from logmark.logs.exports.known_exports import declared_tables, exports_for
 from logmark.logs.formats.containers import InputFile
@@ -63,6 +64,7 @@ class FileLoader:
     pad: bool = False
     passed_over: list[PassedOver] = field(default_factory=list)
     _found: dict[str, InputFile] = field(default_factory=dict)
+    _owners: dict[str, str] = field(default_factory=dict)  # by file name, where --by goes by the path
     _errors: list[tuple[int, InputError]] = field(default_factory=list)  # with the size of their files
     _unpacker: Unpacker = field(default_factory=Unpacker)
     _plain: list[dict[str, pl.DataFrame]] = field(default_factory=list)  # stacks of frames by file name
@@ -72,6 +74,8 @@ class FileLoader:
     def read(self, inputs: dict[str, Any]) -> list[SourceTable]:
         """A file that was found rather than named is passed over if it is no log, unless none is one."""
         self._found = {n: each for n, each in inputs.items() if isinstance(each, InputFile) and each.found_as}
+        for name, each in inputs.items():
+            self._owners[name] = name if self.options.by == BY_FILE else getattr(each, "folder", "")
         shares = np.array([1 + getattr(each, "size", 0) for each in inputs.values()], float)
         shares /= shares.sum()
         with closing(self._unpacker):
@@ -91,6 +95,8 @@ class FileLoader:
     def _tables(self) -> list[SourceTable]:
         tables = []
         declared = [self._declared_table(parts) for parts in self._declared.values()]
+        if not any(unnamed(name) for source in self.schema.sources for name in source.columns[:1]):
+            self._plain = with_headerless_parts(self._plain, self.options)
         sizes = [sum(map(len, files.values())) for files in self._plain]
         for files, size in zip(self._plain, sizes, strict=True):
             if size < FEWEST_ROWS and (declared or size < max(sizes)) and files.keys() <= self._found.keys():
@@ -126,7 +132,8 @@ class FileLoader:
             with opened(source, self.options, cell_types, self.notes, self._unpacker) as file:
                 if found := declared_tables(file, exports):
                     return self._add_export(name, source, *found)
-                frame = typed_table(map_ordered(in_own_pages, raw_batches(file), -1), cell_types, self.notes)
+                batches = map_ordered(in_own_pages, raw_batches(file), 1 if file.is_small else -1)
+                frame = typed_table(batches, cell_types, self.notes)
         else:
             frame = typed_table([from_frame(source)], cell_types, self.notes)
         if frame.is_empty():
@@ -242,8 +249,8 @@ class FileLoader:
         return filtered(table, not_repeated(table, file)) if len(names) > 1 else table
 
     def _labelled(self, table: SourceTable, names: list[str], file: Array) -> SourceTable:
-        if table.labels is None and self.options.by == BY_FILE:
-            return replace(table, labels=pl.Series(names).gather(file))
+        if table.labels is None and any(self._owners[name] for name in names):
+            return replace(table, labels=pl.Series([self._owners[n] or n for n in names]).gather(file))
         if table.labels is not None and (lost := table.labels.null_count()):
             self.notes.append(f"Left out {counted(lost, 'row')} with no {table.labels.name}.")
         return table

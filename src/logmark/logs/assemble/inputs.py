@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from logmark._core.errors import InputError
-from logmark.logs.assemble.file_names import names_of
+from logmark.logs.assemble.file_names import in_folders, names_of
 from logmark.logs.exports.export_protocol import Export
 from logmark.logs.exports.known_exports import exports_for
 from logmark.logs.formats.containers import InputFile, Listing, as_input, ending
@@ -24,7 +24,7 @@ from logmark.logs.formats.unpacking import Unpacker
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.passed_over import BESIDE_EXPORTS, PassedOver, notes_on
 from logmark.logs.read_options import ReadOptions
-from logmark.logs.schema import BY_FILE, Schema
+from logmark.logs.schema import BY_FILE, BY_FOLDER, Schema
 
 Content = Literal["export", "document", "table", "program's log"]
 
@@ -55,13 +55,18 @@ def gather(source: Any, options: ReadOptions, schema: Schema, besides: Iterable[
     if not given:
         raise InputError("No log was given.")
     listing, inputs = Listing(), list[Any]()
-    parts: dict[str, list[InputFile]] = {}  # a large export comes as several numbered archives
+    containers: list[str] = []  # of each input; a large export comes as several numbered archives
     for each in [found for own in given for found in _matched(own, listing)]:
         contents = listing.contents(os.path.expanduser(each.path)) if isinstance(each, InputFile) else None
         inputs += [each] if contents is None else contents
-        if contents:
-            parts.setdefault(_unnumbered(each.path), []).extend(contents)
+        containers += [""] if contents is None else [_unnumbered(each.path)] * len(contents)
     check_logs(len(inputs))
+    if options.by == BY_FOLDER and inputs and all(isinstance(each, InputFile) for each in inputs):
+        inputs = in_folders(inputs)
+    parts: dict[tuple[str, str], list[InputFile]] = {}
+    for container, each in zip(containers, inputs, strict=True):
+        if container:
+            parts.setdefault((container, each.folder), []).append(each)
     strays = {stray for files in parts.values() for stray in _strays(files, options, exports_for(schema))}
     kept = _once([each for each in inputs if not isinstance(each, InputFile) or each not in strays], besides)
     read = {_identity(each) for each in kept if isinstance(each, InputFile)}

@@ -11,7 +11,7 @@ from logmark.logs.assemble.entities import EntityRows, EntitySignals, joined_by_
 from logmark.logs.assemble.files import FileLoader
 from logmark.logs.assemble.signals import Entities
 from logmark.logs.assemble.source_tables import SourceTable
-from logmark.logs.column_names import fold, matches
+from logmark.logs.column_names import fold, matches, unnamed
 from logmark.logs.inference.checks import check_names
 from logmark.logs.inference.table_shape import VALUE_NAMES
 from logmark.logs.parsing.column_types import ColumnTypes
@@ -114,7 +114,16 @@ def types_for(schema: Schema, options: ReadOptions) -> ColumnTypes:
     values = [options.value, *(source.values[0] for source in schema.sources if len(source.values) == 1)]
     units = {fold(spec.signal): spec.unit for spec in schema.specs if spec.signal not in declared}
     mixed = VALUE_NAMES | set(map(fold, filter(None, values)))
-    return ColumnTypes(several(options.na), types=types, mixed=mixed, units=units)
+    counted = [options.channel or "", *(key for source in schema.sources for key in source.keys)]
+    counted += [name for source in schema.sources for name in source.columns if schema.plain_messages]
+    return ColumnTypes(
+        several(options.na),
+        types=types,
+        mixed=mixed,
+        units=units,
+        keeps_messages=any(fold(name) == "message" or unnamed(name) for name in counted),
+        plain_messages=schema.plain_messages,
+    )
 
 
 def _no_reading_marks(tables: list[SourceTable]) -> tuple[str, ...]:

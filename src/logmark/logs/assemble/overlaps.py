@@ -59,12 +59,12 @@ def devices(rows: Rows, file: Array, names: list[str], new: Array) -> dict[str, 
     series = list(dict.fromkeys(map(undated, names)))
     places = {name: at for at, name in enumerate(series)}
     own = np.array([places[undated(name)] for name in names])[file]
-    if 1 < len(series) < len(names) and all(series) and _side_by_side(rows, own):
+    if 1 < len(series) < len(names) and all(series) and side_by_side(rows, own):
         return {name: own == at for at, name in enumerate(series)}
-    return {name: file == at for at, name in enumerate(names)} if _side_by_side(rows, file) else {}
+    return {name: file == at for at, name in enumerate(names)} if side_by_side(rows, file) else {}
 
 
-def _side_by_side(rows: Rows, part: Array) -> bool:
+def side_by_side(rows: Rows, part: Array) -> bool:
     """Whether parts cover the same time and no column tells them apart."""
     time = pl.col("time")
     edges = pl.DataFrame({"part": part, "time": rows.times}).group_by("part")

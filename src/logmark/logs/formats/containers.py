@@ -40,6 +40,7 @@ class InputFile:
     member: str = ""
     found_as: str = ""  # its path within the folder or archive; empty for a file that the user named
     size: int = 0
+    folder: str = ""  # whose it is under --by folder; empty for a file that serves everyone
 
     def __str__(self) -> str:
         return f"{self.member} in {self.path}" if self.member else self.path

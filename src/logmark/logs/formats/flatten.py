@@ -1,6 +1,8 @@
 """Nested records as a frame with a column for each path, such as `gps.lat`."""
 
 import json
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -15,10 +17,13 @@ POINT = "geometry.coordinates"  # GeoJSON, which has the longitude first
 def from_records(records: list[dict[str, Any]]) -> pl.DataFrame:
     """Objects of any mix of types, as columns of text."""
     try:
-        flat = [_flat(record, "") for record in records]
+        return from_flat([_flat(record, "") for record in records])
     except RecursionError:
         raise too_deep() from None
-    names = list(dict.fromkeys(name for record in flat for name in record))
+
+
+def from_flat(flat: Sequence[Mapping[str, str | None]]) -> pl.DataFrame:
+    names = list(dict.fromkeys(chain.from_iterable(flat)))
     check_table(len(flat), len(names), sum(map(len, flat)))
     return pl.DataFrame(
         _column(name, [record.get(key) for record in flat])

@@ -106,10 +106,15 @@ class OpenFile:
         """For a library that needs all of the file: its path or, if it is packed, its bytes."""
         return self.stream.read() if self._packed else os.path.abspath(self.path)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether the head is all of it, so that threads would only cost time."""
+        return len(self.head) < HEAD_BYTES
+
     @cached_property
     def _blocks(self) -> Iterator[bytes]:
         """The next block is read and unzipped while this one is parsed."""
-        pool = self._stack.enter_context(ThreadPoolExecutor(1))
+        pool = None if self.is_small else self._stack.enter_context(ThreadPoolExecutor(1))
         return prefetch(_blocks(self.stream, self.options.encoding), pool)
 
     @cached_property

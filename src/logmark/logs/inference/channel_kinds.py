@@ -1,5 +1,6 @@
 """What kind of channel a column is: one ordered table of rules, of which the first that applies decides."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ ANGLE = "angle"
 KINDS = (*GIVEN_KINDS, MARK, EVENTS, "amount", "duration", "reading", "state", ANGLE)
 # Any other outcome is a reason to leave a column out, which the notes show.
 CONSTANT, EMPTY, IDENTIFIER, CALENDAR, TEXT = "constant", "empty", "id or row number", "calendar", "free text"
+CHAT = "a chat's messages"
 MOST_LEVELS = 100
 DATE_OR_CLOCK = r"^\d+[-/.]\d+[-/.]\d+([ T]|$)|^\d\d?:\d\d|^\d\d? \w{3} \d{4}"
 COORDINATES = r"\d\.\d{4,}\D+\d+\.\d{4,}"
@@ -71,6 +73,15 @@ def _is_free_text(column: ColumnProfile) -> bool:
     usual = sum(sorted(count for count, _ in column.levels.values())[-20:])
     scattered = levels > MOST_LEVELS and (usual < 0.5 * column.count or levels > 10 * MOST_LEVELS)
     return scattered or levels > max(10, column.count / 2) or _levels_like(column, COORDINATES).any()
+
+
+def _is_chat(column: ColumnProfile) -> bool:
+    """Whether it is named like a message, beside a column of senders and none of a program's levels."""
+    if column.cells != "text" or fold(column.column) not in keywords.BODY_NAMES:
+        return False
+    others = [set(words(name)) - {"name", "id"} for name in column.source.columns]
+    sender = any(own and own <= keywords.SENDER_WORDS for own in others)
+    return sender and not any(re.search("level|lvl|severity", fold(name)) for name in column.source.columns)
 
 
 def _says(column: ColumnProfile, known: frozenset[str]) -> bool:
@@ -143,6 +154,7 @@ RULES = (
     KindRule("blank but for a mark", is_mark, MARK),
     KindRule("one value", _is_constant, CONSTANT),
     # Text.
+    KindRule("messages beside their senders", _is_chat, CHAT),
     KindRule("written times", lambda c: c.cells == "text" and _levels_like(c, DATE_OR_CLOCK).all(), CALENDAR),
     KindRule("words for on and off", lambda c: c.cells == "text" and is_flag(c), "flag"),
     KindRule("many different texts, named like an id",

@@ -22,7 +22,8 @@ def check_names(tables: Sequence[TableProfile], options: ReadOptions) -> None:
         if lookup(options.by, columns):
             raise InputError(f"--by {options.by} is the time. Name the column of people or machines.")
         raise InputError(
-            f"{unknown('--by column', options.by, columns)} Use --by file for one person to a file."
+            f"{unknown('--by column', options.by, columns)} "
+            "Use --by file or --by folder for one person to each."
         )
     named = [("--channel", options.channel), ("--value", options.value)]
     named += [("--time", name) for name in several(options.time) if "," not in name]

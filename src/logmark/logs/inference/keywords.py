@@ -36,6 +36,8 @@ LEVEL_WORDS = vocabulary("per balance remaining left open active pending queue q
 DIRECTION_WORDS = vocabulary("direction dir winddir heading bearing azimuth course yaw angle")
 CODE_WORDS = vocabulary("kind type code status state mode category class id")
 SEVERITY_WORDS = vocabulary("level severity priority")
+SENDER_WORDS = vocabulary("sender from author speaker contact address user username nick")
+BODY_NAMES = vocabulary("message messages msg text body content contents message_text message_body")
 DERIVED_WORDS = vocabulary("range std sd var change deriv delta diff accuracy acc error err")
 ACCURACY = vocabulary("accuracy hacc")
 # What else the name of a position's own accuracy may say.

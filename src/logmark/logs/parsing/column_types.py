@@ -78,6 +78,8 @@ def decimal_mark(frame: pl.DataFrame, separator: str) -> str | None:
         return None
     cells = pl.concat(columns).str.strip_chars(SPACES + "+-\u2212()%$€£")
     cells = cells.filter(cells.str.contains(r"^[\d\s'.,]+([eE][-+]?\d+)?( ?[^\d\s]{1,6})?$"))
+    if not any("." in cell or "," in cell for cell in cells.to_list()) and separator == ",":
+        return None
     votes = {}
     for mark, other in (".,", ",."):
         decimal = cells.str.contains(rf"^[\d\s'{other}]*[{mark}]\d+([^\d.,][^.,]*)?$")
@@ -171,6 +173,8 @@ class ColumnTypes:
     tidy: bool = False  # no cell has blanks around it, accents, or a word for missing
     units: dict[str, str] = field(default_factory=dict)  # by folded name; copies of a Typing share it
     verbatim: tuple[str, ...] = ()  # folded names of text columns in which "N/A" or "nan" is meant
+    keeps_messages: bool = False  # no file is taken for a chat
+    plain_messages: bool = False  # as in `Schema`
 
     @property
     def text(self) -> tuple[str, ...]:

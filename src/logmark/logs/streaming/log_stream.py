@@ -42,7 +42,7 @@ from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.aggregate import build
 from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.resample.timelines import span, with_places
-from logmark.logs.schema import BY_FILE, Schema, SourceSpec
+from logmark.logs.schema import BY_PATH, Schema, SourceSpec
 from logmark.logs.streaming.stream_lines import (
     NumberedLines,
     find_format,
@@ -198,7 +198,7 @@ class LogStream:
 
     def _plain_source(self, frame: pl.DataFrame) -> SourceSpec:
         by, format = self.schema.by, self._time[1]
-        absent = [by] if by and by != BY_FILE and not lookup(by, frame.columns) else []
+        absent = [by] if by and by not in BY_PATH and not lookup(by, frame.columns) else []
         if absent and self._has_header:
             raise unknown("--by column", by, frame.columns)
         plain = next(source for source in self.schema.sources if not source.table)

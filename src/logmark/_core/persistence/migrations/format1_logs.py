@@ -43,6 +43,6 @@ UPGRADES: dict[str, Upgrade] = {
         lowest_angle=0.0,
         denoised=False,
     ),
-    "logs.Schema": _adding(renamed(recipes="specs"), context=(), infers_clock=False),
+    "logs.Schema": _adding(renamed(recipes="specs"), context=(), infers_clock=False, plain_messages=True),
     "logs.Source": _adding(renamed("logs.SourceSpec"), table="", declared=()),
 }

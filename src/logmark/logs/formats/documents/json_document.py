@@ -35,7 +35,9 @@ def _is_one_object(head: list[str]) -> bool:
     """Whether the text is a JSON object on one line or spread over many, rather than one to a line."""
     lines = [line.strip() for line in head if line.strip()]
     opening = "".join(lines[:1])
-    return opening == "{" or (opening.startswith('{"') and (len(lines) == 1 or opening[-1] in "[{"))
+    marks = re.sub(r'"(?:[^"\\]|\\.)*+"', "", opening if len(lines) > 1 else "")
+    goes_on = marks.endswith(("[", "{")) or (marks.endswith(",") and marks.count("{") > marks.count("}"))
+    return opening == "{" or (opening.startswith('{"') and (len(lines) == 1 or goes_on))
 
 
 def _tables(node: Any) -> Iterator[Records]:

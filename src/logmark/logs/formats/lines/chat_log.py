@@ -1,9 +1,11 @@
 """A conversation whose lines look like a program's log: a time, a sender and a message.
 
-The messages are dropped at once, so that they can reach no output.
+People repeat themselves too, so no test of the wording can clear a file. Any such lines without levels or
+numbers are taken for a chat. The messages are dropped at once, so that they can reach no output.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,14 +13,20 @@ import numpy as np
 import polars as pl
 
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, stripped_lines
-from logmark.logs.formats.lines.message_log import LEVEL, TIME
+from logmark.logs.formats.lines.message_log import LEVEL, TIME, MessageLog
+from logmark.logs.formats.lines.syslog import Syslog
+from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
 
-# "Ana: hello", or "<ana> hello" as on IRC.
-ENTRY = rf"^\[?(?P<time>{TIME})\]?:? +(?:[-|] )?<?(?P<sender>[^:<>\[\]=,;\"]{{1,40}})[:>] (?P<body>.*)"
-FEWEST_SENTENCES = 8
-NOTICES = 3  # templates that a chat may have too, such as "This message was deleted"
+CLOCK_TIME = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[T ]\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
+STAMP = rf"^[\[(]?(?P<time>{CLOCK_TIME}(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d| UTC)?|{TIME})[\])]?[:,]?[ \t]+"
+# "Ana: hello", "<ana> hello" as on IRC, "[Ana] hello", or the same as cells between tabs or bars.
+SENDER = r"(?:[-|] )?[<\[]?(?P<sender>[^:<>\[\]=,;\"\t|]{1,40}?)"
+ENTRY = rf"{STAMP}{SENDER}(?: ?[:>\]][ \t]|(?P<cell>\t| \| ))(?P<body>.*)"
+NOTICE = rf"{STAMP}(?:\*|-!-|<?-->?)[* \t]"  # of someone joining or leaving
+LEVELLED = rf"\b({LEVEL})\b|(?i:[ \t\[<]({LEVEL})(\]|>|:|\t| \|))"
+FEWEST_WORDS = 3  # of the longest message
 
 
 @dataclass
@@ -28,45 +36,62 @@ class ChatLog(LineFormat):
 
     @classmethod
     def from_head(cls, head: list[str], options: ReadOptions) -> Self | None:
-        timed = [line[:2000].strip() for line in head if re.match(rf"\[?(?:{TIME})", line)]
-        said = [(found["sender"], found["body"]) for line in timed if (found := re.match(ENTRY, line))]
-        if len(said) <= 0.6 * len(timed):  # the rest are notices, such as of someone joining
+        lines = [line[:2000].strip() for line in head]
+        timed = [line for line in lines if re.match(STAMP, line) and not re.match(NOTICE, line)]
+        said = [found for line in timed if (found := re.match(ENTRY, line))]
+        if 2 * len(said) <= len(timed) or 2 * _count(LEVELLED, timed) > len(timed):
             return None
-        senders, bodies = zip(*said, strict=True)
-        return cls() if _are_people(senders) and _is_conversation(bodies) else None
+        senders = {found["sender"] for found in said}
+        if len({sender.split(" ")[0] for sender in senders}) == 1 and Syslog.from_head(head, options):
+            return None  # the programs of one host
+        if len(senders) > max(20, len(said) / 2) or not _are_sentences([found["body"] for found in said]):
+            return None
+        return None if all(found["cell"] for found in said) and _is_table(lines, said) else cls()
 
     @classmethod
     def from_stream(cls, head: list[str], options: ReadOptions, expected: set[str]) -> Self | None:
-        entry = re.match(rf"\[?(?:{TIME})\]?:? ", head[0])
-        return cls() if entry and expected >= set(cls.event_columns) else None
+        return cls() if re.match(STAMP, head[0]) and expected >= set(cls.event_columns) else None
+
+    @classmethod
+    def recognise(cls, file: OpenFile) -> Self | None:
+        return None if file.cell_types.keeps_messages else super().recognise(file)
+
+    def read(self, file: OpenFile) -> Iterator[pl.DataFrame]:
+        column = "message" if MessageLog.recognise(file) else '"column 3"'
+        file.notes.append(
+            f"{file.name} looks like a chat, so its messages were dropped. "
+            f"To count them, add --channel {column}."
+        )
+        return super().read(file)
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         """A row for each message. A telephone number is no name to show."""
         lines = stripped_lines(block)
         frame = lines.str.extract_groups(ENTRY).struct.unnest()
-        frame = frame.select("time", speaker=pl.col("sender").str.replace(r"\+?\d[\d ()-]{5,}", "#"))
-        return ParsedBlock(frame, lines=np.arange(len(lines))).filter(frame["time"].is_not_null())
+        frame = frame.select(
+            pl.col("time").str.replace(", ", " "),
+            speaker=pl.col("sender").str.replace(r"\+?\d[\d ()-]{5,}", "#"),
+        )
+        said = frame["time"].is_not_null() & ~lines.str.contains(NOTICE)
+        return ParsedBlock(frame, lines=np.arange(len(lines))).filter(said)
 
 
-def _are_people(senders: tuple[str, ...]) -> bool:
-    """A few who recur. They are not levels, nor the programs of one host."""
-    levels = sum(bool(re.search(rf"(?i)\b({LEVEL})\b", sender)) for sender in senders)
-    first_words = {sender.split(" ")[0] for sender in senders}
-    return 2 * levels < len(senders) and len(first_words) > 1 and len(set(senders)) <= len(senders) / 3
+def _count(pattern: str, texts: list[str]) -> int:
+    return sum(bool(re.search(pattern, text)) for text in texts)
 
 
-def _is_conversation(bodies: tuple[str, ...]) -> bool:
-    """A program fills in templates, so its sentences begin alike. People repeat only short ones."""
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for body in bodies:
-        if len(opening := _words(body)[:4]) == 4:
-            alike.setdefault(tuple(opening), []).append(body)
-    groups = sorted(alike.values(), key=len, reverse=True)
-    own = groups[NOTICES:]
-    prose = sum(len(group) == 1 and not re.search(r"[\d=_/]", group[0]) for group in own)
-    return prose >= max(FEWEST_SENTENCES, sum(map(len, own)) / 2, sum(map(len, groups)) / 8)
+def _are_sentences(bodies: list[str]) -> bool:
+    """Rather than readings, states such as "open", or a program's figures."""
+    return max(map(_length, bodies)) >= FEWEST_WORDS and _count(r"[\d=]", bodies) <= 0.8 * len(bodies)
 
 
-def _words(text: str) -> list[str]:
-    """Without numbers. In scripts that have no spaces, each character counts as a word."""
-    return re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d_]+", text.casefold())
+def _is_table(lines: list[str], said: list[re.Match[str]]) -> bool:
+    """Whether cells between tabs or bars have a header, more columns, or labels of much the same length."""
+    bodies = [found["body"] for found in said]
+    headed = not re.match(STAMP, next(filter(None, lines)))
+    return headed or 2 * _count(r"\t| \| ", bodies) > len(bodies) or len(set(map(_length, bodies))) < 3
+
+
+def _length(text: str) -> int:
+    """In words, without numbers. In scripts that have no spaces, each character counts as a word."""
+    return len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d]+", text))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from logmark.logs.formats.flatten import from_records
+from logmark.logs.formats.flatten import from_flat
 from logmark.logs.formats.format_protocol import (
     LineFormat,
     ParsedBlock,
@@ -30,10 +30,10 @@ class Logfmt(LineFormat):
         return cls() if "\t" not in first and re.fullmatch(PAIRS, first) else None
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
-        lines = stripped_lines(block)
+        lines, pairs = stripped_lines(block), re.compile(PAIR).findall
         records = [
-            ({"time": time} if time else {}) | {key: a or b for key, a, b in re.findall(PAIR, line)}
+            ({"time": time} if time else {}) | {key: a or b for key, a, b in pairs(line)}
             for time, line in zip(lines.str.extract(f"^({TIME})"), lines, strict=True)
         ]
         filled = np.flatnonzero(list(map(bool, records)))
-        return ParsedBlock(from_records(list(filter(None, records))), lines=filled)
+        return ParsedBlock(from_flat(list(filter(None, records))), lines=filled)

@@ -23,6 +23,17 @@ TIME = (
 LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARNING|WARN|ERROR|SEVERE|CRITICAL|FATAL"
 COLOUR = r"\x1b\[[0-9;]*m"  # what a program writes for a terminal
 ENTRY = rf"^(?:\[?(?:{LEVEL})\]?[ :]+)?\[?(?P<time>{TIME})\]?:? (?P<message>.*)"
+# Before the words, once numbers are masked, come threads in brackets and a logger such as `org.app.Pool`.
+LOGGER = r"(?:[\w$]+(?:\.|::))+([\w$]+)"
+PREAMBLE = rf"^(?:\[[^\]]*\]|[#\s|:-]|(?:{LEVEL})\b)*?\[?{LOGGER}\]?(?::#)?\s*[\s:|-]\s+"
+LONGEST_PREAMBLE = 15  # characters, beside that last part
+
+
+def without_preamble(message: pl.Expr) -> pl.Expr:
+    """With only the last part of a long logger's name, which would leave no room for the message itself."""
+    shorter = message.str.replace(PREAMBLE, "${1}: ")
+    saved = message.str.len_chars().cast(pl.Int64) - shorter.str.len_chars()
+    return pl.when(saved > LONGEST_PREAMBLE).then(shorter).otherwise(message)
 
 
 @dataclass
@@ -44,15 +55,19 @@ class MessageLog(LineFormat):
 
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         """A row for each line that starts an entry. A traceback's lines give none."""
-        lines = stripped_lines(block).str.replace_all(COLOUR, "")
+        lines = stripped_lines(block)
+        lines = lines if cell_types.plain_messages else lines.str.replace_all(COLOUR, "")
         frame = lines.str.extract_groups(ENTRY).struct.unnest()
         # Without its level and numbers, a message is one of a few templates.
         message = pl.col("message").str.replace(rf"\[(?i:{LEVEL}) *\]|\b({LEVEL})\b:?( - )?", "")
         frame = frame.select(
             "time",
             level=lines.str.extract(rf"(?i)^.{{0,80}}?\b({LEVEL})\b").str.to_uppercase(),
-            message=message.str.replace_all(r"[\w.-]*\d[\w.-]*", "#").str.strip_chars(" -|:").str.head(60),
+            message=message.str.replace_all(r"[\w.-]*\d[\w.-]*", "#").str.strip_chars(" -|:"),
         )
+        whole = frame["message"].unique()
+        short = whole if cell_types.plain_messages else pl.select(without_preamble(pl.lit(whole))).to_series()
+        frame = frame.with_columns(pl.col("message").replace(whole, short.str.head(60)))
         return ParsedBlock(frame, lines=np.arange(len(lines))).filter(frame["time"].is_not_null())
 
 

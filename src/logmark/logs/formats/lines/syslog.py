@@ -12,7 +12,7 @@ import polars as pl
 
 from logmark._core.errors import InputError
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock
-from logmark.logs.formats.lines.message_log import COLOUR, LEVEL, MessageLog
+from logmark.logs.formats.lines.message_log import COLOUR, LEVEL, MessageLog, without_preamble
 from logmark.logs.formats.open_file import OpenFile
 from logmark.logs.parsing.column_types import ColumnTypes
 from logmark.logs.read_options import ReadOptions
@@ -50,7 +50,7 @@ def template(message: pl.Expr) -> pl.Expr:
     code = message.str.extract(r"\b(AH\d{5}: )").fill_null("")
     words = message.str.replace(r"(?:\[(?:client|remote) \S+\] )?\bAH\d{5}: ", "")
     words = words.str.replace_all(r"[\w.-]*\d[\w.-]*(?::[\w.-]*\d[\w.-]*)*", "#")
-    return (code + words.str.replace_all(r"\s+", " ")).str.head(100).replace("", None)
+    return (code + without_preamble(words).str.replace_all(r"\s+", " ")).str.head(100).replace("", None)
 
 
 def severity(priority: pl.Expr) -> pl.Expr:
@@ -77,7 +77,7 @@ class Syslog(LineFormat):
             # A file may start in the middle of a line, or of a message.
             if not found or not (re.match(pattern, lines[0]) or len(found) > max(2, len(lines) / 2)):
                 continue
-            if layout == "classic" and not any(entry["program"] for entry in found):
+            if layout == "classic" and not any(map(_names_a_program, found)):
                 continue
             if layout in ("iso", "full") and not any(re.search(PROGRAM, e.string[:150]) for e in found):
                 continue
@@ -152,6 +152,14 @@ class Syslog(LineFormat):
         )
         self.year, self.month = int(years[-1]), months[-1]
         return pl.Series(years).cast(pl.String) + rest
+
+
+def _names_a_program(entry: re.Match[str]) -> bool:
+    """Rather than a chat's sender, as in "Ana: hello", "Ana Lee: hello" or "<ana> bo: hello"."""
+    host, program, head = entry["host"] or "", entry["program"], entry.string[: entry.start("message")]
+    if not program or host.startswith("<"):
+        return False
+    return bool(entry["priority"] or "[" in head or program == "kernel" or (host and not program.istitle()))
 
 
 def _latest_year(time: str, written: datetime) -> int:
