@@ -1,5 +1,6 @@
 """The report on large logs: its size, the time to make it, and how quickly it answers in Chromium."""
 
+import gc
 import json
 import shutil
 import tempfile
@@ -115,11 +116,13 @@ def _verdict_row(name, log, **options):
     with tempfile.TemporaryDirectory() as folder:
         moments, seconds = logmark.find(log, out=folder, **options).moments, []
         run = OpenFolder(Path(folder))
+        gc.freeze()  # as `Viewer.serve` does
         for number, moment in enumerate(moments[:20]):
             said = Verdict(moment.entity, moment.start, moment.end, "keep" if number % 2 else "dismiss", None)
             start = time.perf_counter()
             json.dumps(build_ranking(run.judge(VerdictRows([said]))))
             seconds.append(time.perf_counter() - start)
+        gc.unfreeze()
     return [
         name,
         len(moments),

@@ -3,12 +3,16 @@
 import json
 import re
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
+import logmark
 from logmark.logs.timeline import DAY
 from logmark.report import render
+from logmark.report.payload import build_payload
 from tests.report.samples import APP, NOISE, at, findings, moment, spring
 
 
@@ -52,3 +56,14 @@ def test_long_levels_do_not_swell_the_page():
         moments.append(moment("2024-03-09", 120, channel=channel, text="rare"))
         moments[-1].clues[0].curve.observed[:] = np.arange(360)
     assert len(render(findings(moments)).encode()) < 5_000_000
+
+
+def test_charts_and_kinds_use_a_channels_plain_name():
+    times = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 1, 29), "1h", eager=True)
+    used = np.random.default_rng(0).uniform(1, 2, len(times))
+    used[300:310] += 20
+    found = logmark.find(
+        pl.DataFrame({"entity_id": "sensor.gas", "state": used.cumsum(), "last_changed": times})
+    )
+    assert [channel["title"] for channel in build_payload(found)["channels"]] == ["units of gas"]
+    assert found.kinds[0].title == "More units of gas"

@@ -81,6 +81,12 @@ class Moment:
     name_is_own: bool = True  # false if the name spread from a moment like it
     route: list[tuple[str, float, float]] = field(default_factory=list, repr=False)  # see explain/route.py
 
+    def __copy__(self) -> "Moment":
+        """Each verdict copies every moment, which the default does slowly."""
+        twin = object.__new__(Moment)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
+
     @property
     def reasons(self) -> str:
         told = joined((reason.channel, reason.text) for reason in self.clues[:MOST_REASONS])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.explain.wording import name_and_unit, words
+from logmark.landmarks.explain.wording import name_and_unit, name_of
 from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import LOG_SILENCE, Curve, Findings, Moment, Reason, UsualWeek, entity_column
 from logmark.landmarks.search.index import EpisodeIndex
@@ -47,7 +47,7 @@ class DrawnChannels:
 
 def _title(channel: Channel) -> str:
     if channel.kind != "measurement":
-        return words(channel.name) + (f" ({channel.unit})" if channel.unit else "")
+        return name_of(channel) + (f" ({channel.unit})" if channel.unit else "")
     name, unit = name_and_unit(channel)
     return f"{name} ({unit.strip()})" if unit else name
 

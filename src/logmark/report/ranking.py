@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Container, Sequence
 from typing import Any
 
+import numpy as np
+
 from logmark.landmarks.results import Findings, Moment
 
 
@@ -21,10 +23,11 @@ def milliseconds(start: int, end: int) -> tuple[int, int]:
 def build_ranking(findings: Findings, ranks: Container[int] | None = None) -> dict[str, Any]:
     """Of the moments with these ranks, or of all. `run` differs between runs whose cards do."""
     moments = in_fixed_order(findings.moments)
-    spans = repr([(m.start, m.end, m.entity, m.reasons) for m in moments] + [len(findings.scores)])
+    times = np.array([*(m.start for m in moments), *(m.end for m in moments), len(findings.scores)], np.int64)
+    texts = "\0".join([*(m.entity or "" for m in moments), *(clue.text for m in moments for clue in m.clues)])
     leaders = {moment.repeat_of for moment in moments}
     return {
-        "run": zlib.crc32(spans.encode()),
+        "run": zlib.crc32(texts.encode(), zlib.crc32(times.tobytes())),
         "count": findings.count,
         "kinds": [{"title": k.title, "rule": k.rule, "typical": k.typical} for k in findings.kinds],
         # In the order that `data.js` names.

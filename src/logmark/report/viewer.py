@@ -1,6 +1,7 @@
 """The local server of `logmark view`: the page, its ranking as verdicts change it, and nothing else."""
 
 import asyncio
+import gc
 import json
 import secrets
 import signal
@@ -83,6 +84,7 @@ class Viewer:
         """Until Ctrl-C or SIGTERM, or until `server.should_exit` is set."""
         with suppress(ValueError, AttributeError):  # only the main thread has signals, and Windows not this
             signal.signal(signal.SIGHUP, lambda *_: setattr(self.server, "should_exit", True))
+        gc.freeze()  # or each verdict would set off a search of all the run's objects for cycles
         with suppress(KeyboardInterrupt):
             self.server.run([self.socket])
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import logmark
-from logmark.landmarks.explain.wording import lasting
-from logmark.logs.timeline import DAY, HOUR, MINUTE
+from logmark.landmarks.explain.wording import lasting, name_and_unit
+from logmark.logs.timeline import DAY, HOUR, MINUTE, Channel
 from tests.landmarks.simulated import Home
 
 
@@ -16,6 +16,20 @@ def test_a_peak_is_called_a_peak():
     reasons = home.find(wind=wind).moments[0].reasons
     assert re.search(r"wind \d+ on average, usually", reasons)
     assert re.search(r"power 2,\d+ at its peak, usually", reasons)
+
+
+def test_a_steady_rise_under_spikes_is_told_by_its_mean():
+    home = Home()
+    water = 10 + home.noise(1) + 25 * home.during(20, 0, 72) + 300 * home.during(21, 7, 0.5)
+    reasons = " ".join(
+        moment.reasons for moment in home.find(water=water).moments if moment.end - moment.start > DAY
+    )
+    assert re.search(r"water \d\d on average, usually 1\d", reasons)
+
+
+@pytest.mark.parametrize(("name", "unit"), [("pressure_mb", " mbar"), ("memory_mb", " MB")])
+def test_mb_goes_by_what_is_measured(name, unit):
+    assert name_and_unit(Channel(name, "measurement", ""))[1] == unit
 
 
 def test_no_usual_value_lies_outside_the_range():

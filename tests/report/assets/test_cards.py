@@ -99,6 +99,14 @@ def test_labels_lead_with_a_sentence_and_are_told_from_new_finds(visit):
     assert ranks(page) == [3]
 
 
+def test_a_change_that_ends_within_a_month_is_marked_whole(visit):
+    changes = [moment("2024-03-02", 40 * 24, type="change"), moment("2024-04-15", 7 * 24, type="change")]
+    page = visit(findings(changes))
+    days = ("03-02", "03-03", "04-15", "04-21", "04-22")
+    marked = [each for each in days if "hot" in day(page, f"2024-{each}").get_attribute("class")]
+    assert marked == ["03-02", "04-15", "04-21"]
+
+
 def test_types_repeats_and_routes(visit):
     nights = [moment(at("2024-03-04T23:00") + i * DAY, repeat_of=1 if i else None) for i in range(4)]
     route = [("place 1", 0, 0), ("place 2", 12, 3), ("place 3", 15, -4), ("place 1", 0, 0)]

@@ -7,6 +7,8 @@ from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import about_level, about_number
 from logmark.logs.timeline import DAY, HOUR
 
+SUSTAINED = 0.75  # the share of steps on one side of the routine from which the mean tells it, as of a leak
+
 
 def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> str:
     """The mean of a stretch beside the usual mean or, where the mean would hide it, the peak."""
@@ -21,7 +23,10 @@ def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> st
     )
     now, before = float(observed.sum()) / len(steps), float(usual.sum()) / len(steps)
     sizes = np.abs(observed - usual)
-    if 4 * abs(now - before) < sizes[peak := sizes.argmax()]:
+    sustained = (
+        np.mean((observed > usual) == (now > before)) >= SUSTAINED and abs(now - before) > abs(before) / 4
+    )
+    if 4 * abs(now - before) < sizes[peak := sizes.argmax()] and not sustained:
         now, before = observed[peak], usual[peak]
         how = " at its peak" if now > before else " at its lowest"
     return about_number(found.channel(index), now, before, evidence.timeline.step, how)

@@ -30,6 +30,7 @@ SHORT_UNITS = {
     "w": ("power|solar|load|demand|pv", "W"),
     "mw": ("demand|grid|generation|wind|solar|load", "MW"),
     "bar": ("pressure", "bar"),
+    "mb": ("pressure|baro", "mbar"),
 }
 
 
@@ -50,10 +51,10 @@ def name_and_unit(channel: Channel) -> tuple[str, str]:
         head, last = two[0], " ".join(two[1:])
     if found := BRACKETED.fullmatch(name):
         name, unit = found[1], found[2]
-    elif head and last.lower() in UNITS:
-        name, unit = head, UNITS[last.lower()]
     elif (short := SHORT_UNITS.get(last.lower())) and re.search(short[0], head, re.IGNORECASE):
         name, unit = head, short[1]
+    elif head and last.lower() in UNITS:
+        name, unit = head, UNITS[last.lower()]
     else:
         unit = channel.unit
     return name, unit if unit in ("", "%") or unit.startswith("°") else f" {unit}"

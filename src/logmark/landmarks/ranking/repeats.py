@@ -26,10 +26,14 @@ def mark_repeats(landmarks: Sequence[Moment]) -> None:
 
 def _leads_in(one: Moment, other: Moment) -> bool:
     """Whether the first reason of one is one of the other's first two."""
-    lead, *rest = (
-        (each.channel.name, each.direction, each.state) for each in (one.clues[0], *other.clues[:2])
-    )
-    return lead in rest
+    lead = one.clues[0]
+    for each in other.clues[:2]:
+        if each.channel.name == lead.channel.name and (each.direction, each.state) == (
+            lead.direction,
+            lead.state,
+        ):
+            return True
+    return False
 
 
 def _is_like(one: Moment, other: Moment) -> bool:

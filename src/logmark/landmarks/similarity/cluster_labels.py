@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.explain.wording import name_and_unit, words
+from logmark.landmarks.explain.wording import name_of, words
 from logmark.landmarks.results import Moment
 from logmark.landmarks.similarity.embedding import DAY_PARTS, Embedding, EpisodeSummary
 from logmark.landmarks.similarity.signs import UNDIRECTED, Sign, sign_text, signs_of
@@ -28,9 +28,9 @@ def short_names(channels: Sequence[Channel]) -> dict[str, str]:
     """A measurement drops its unit, and its group before a whole word, if that confuses it with no other."""
     short = {}
     for channel in channels:
-        name = words(channel.name)
+        name = name_of(channel)
         if channel.kind == "measurement":
-            rest = (name := name_and_unit(channel)[0]).removeprefix(f"{words(channel.group)} ")
+            rest = name.removeprefix(f"{words(channel.group)} ")
             name = rest if re.match(r"[^\W\d]{4,}\b", rest) else name
         short[channel.name] = name
     uses = Counter(short.values())

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -121,6 +122,7 @@ def _compressed(strengths: Array) -> Array:
     return np.asarray(np.arcsinh(strengths * np.abs(strengths) / (np.abs(strengths) + 2) / 2))
 
 
+@lru_cache(maxsize=4096)
 def _hashed_vector(text: str) -> Array:
     """Feature hashing: a fixed random unit vector for a text, so that no list of states need be kept."""
     bits = zlib.crc32(text.encode(errors="replace")) >> np.arange(STATE_BITS) & 1

@@ -63,8 +63,13 @@ useRanking(log.ranking);
 const labels = log.labels.map(([entity, start, end, ranks]) => ({ entity, start, end, ranks, met: ranks.map((rank) => byRank.get(rank)).filter(Boolean) }));
 const labelled = new Set(labels.flatMap((label) => label.met));
 
-// A lasting change can run for months under other landmarks, so the overview marks its first day.
-const markedEnd = ({ type, start, end }) => (type === "change" ? Math.min(end, start + Math.max(log.step, DAY - (start - floorTo(start, DAY)))) : end);
+const isOngoing = ({ type, entity, end }) => type === "change" && end >= periodOf(entity)[1] - log.step;
+
+// A change can run for months under other landmarks. Unless it was over within a month, the overview marks only its first day.
+function markedEnd(moment) {
+  const { type, start, end } = moment, lasting = type === "change" && (end - start > 31 * DAY || isOngoing(moment));
+  return lasting ? Math.min(end, start + Math.max(log.step, DAY - (start - floorTo(start, DAY)))) : end;
+}
 
 const tracks = scores.tracks.map((track) => ({ ...track, peaks: decode(track.peaks, Uint8Array) }));
 const entities = [...new Set(tracks.map((track) => track.entity))].filter((entity) => entity !== null);

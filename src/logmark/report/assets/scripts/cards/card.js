@@ -83,7 +83,7 @@ function showAround(moment) {
 }
 
 function whenText({ type, start, end, entity }) {
-  const ongoing = type === "change" && end >= periodOf(entity)[1] - log.step;
+  const ongoing = isOngoing({ type, entity, end });
   const span = ongoing ? `${log.step < DAY ? `${clockText(start)} ` : ""}to the end of the log` : spanText(start, end, log.step);
   return `${span} · ${durationText(end - start)} · `;
 }
