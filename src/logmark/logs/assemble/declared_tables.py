@@ -69,9 +69,11 @@ def _evaluate(frame: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFr
     try:
         return frame.select(pl.int_range(pl.len()).alias(LINE), **expressions).drop(LINE)
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"its columns are not as this export has them ({str(error).splitlines()[0]})"
-        ) from None
+        raise misfit(error) from None
+
+
+def misfit(error: Exception) -> InputError:
+    return InputError(f"its columns are not as this export has them ({str(error).splitlines()[0]})")
 
 
 def _unread_numbers(rows: Rows, names: list[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from logmark._core.arrays import Array
 from logmark._core.errors import InputError, LimitError
 from logmark._core.parallel import map_ordered
 from logmark._core.text import counted, several
-from logmark.logs.assemble.declared_tables import read_declared
+from logmark.logs.assemble.declared_tables import misfit, read_declared
 from logmark.logs.assemble.file_names import common_name
 from logmark.logs.assemble.headerless import with_headerless_parts
 from logmark.logs.assemble.overlaps import devices, filtered, not_repeated, not_superseded
@@ -147,6 +147,8 @@ class FileLoader:
                 return self._add_export(name, source, *found)
         except InputError as error:
             raise naming(name, error) from None
+        except pl.exceptions.PolarsError as error:
+            raise naming(name, misfit(error)) from None
         return self._add_plain(name, unfolded(frame))
 
     def _add_nothing(self, name: str, source: Any) -> None:

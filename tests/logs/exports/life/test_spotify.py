@@ -129,3 +129,8 @@ def test_a_play_that_is_listed_twice_counts_once_and_one_on_repeat_twice(tmp_pat
     copies = [(end + timedelta(milliseconds=ms // 10), ms, *rest) for end, ms, *rest in rows[::3]]
     again = [(end + timedelta(milliseconds=ms), ms, *rest) for end, ms, *rest in rows[1::3] if ms > 9000]
     assert_totals(read_log(saved(tmp_path, extended(copies + rows + again))), rows + again)
+
+
+def test_a_list_in_place_of_a_number_is_an_input_error():
+    with pytest.raises(logmark.InputError, match="not as this export has them"):
+        read_log(pl.DataFrame([play | {"ms_played": [1]} for play in extended(plays(20))]))
