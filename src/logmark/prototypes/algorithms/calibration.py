@@ -8,7 +8,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
-from logmark.prototypes.algorithms.softmax_fit import POWERS, HeldOut, log_loss, minimise, starting_point
+from logmark.prototypes.algorithms.softmax_fit import POWERS, HeldOut, LogLoss, starting_point
 
 # The offsets tried, as multiples of the mean squared distance to the nearest prototype.
 OFFSETS = (0.3, 3, 0.03)
@@ -136,8 +136,9 @@ def _fitted(held: HeldOut, sizes: Array) -> Calibration:
     squared, weights = held.squared, held.weights
     typical = float((squared.min(axis=0) @ weights or squared.mean(axis=0) @ weights) / sizes.sum()) or 1.0
     best, chosen, coefficients = math.inf, 0.0, starting_point(sizes)
+    log_loss = LogLoss(held, sizes)
     for tried, multiple in enumerate(OFFSETS):
-        loss, found = minimise(log_loss(held, multiple * typical, sizes), coefficients)
+        loss, found = log_loss.minimise(multiple * typical, coefficients)
         if loss < best:
             best, chosen, coefficients = loss, multiple * typical, found
             if tried:  # the loss has one minimum, so the other side is worse
@@ -176,7 +177,7 @@ def recalibrate(before: Calibration, earlier_sizes: Array, batch: HeldOut) -> Ca
         return replace(found, decision=before.decision) if is_settled else found
     weights = batch.weights * sizes[batch.labels] / added[batch.labels]
     batch = batch._replace(weights=weights * sizes.sum() / weights.sum())
-    logs = minimise(log_loss(batch, offset, sizes), np.append(logs, shape[POWERS]), fixed_powers=True)[1]
+    logs = LogLoss(batch, sizes).minimise(offset, np.append(logs, shape[POWERS]), fixed_powers=True)[1]
     return _with_decision(replace(found, priors=_priors(logs[: len(sizes)])), batch, sizes, cautious=False)
 
 

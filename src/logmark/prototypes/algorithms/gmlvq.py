@@ -5,6 +5,7 @@ Prototypes and a linear metric are learned together, by stochastic gradient desc
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def _oversampling(labels: Array, weights: Weights) -> Array:
     return np.asarray(np.ceil(RARE_SHARE * sizes.sum() / len(sizes) / (sizes * favour)))
 
 
-@kernel(reassoc=True)
+@kernel(reassoc=True, allocates=False)
 def _sgd_step(
     rows: Array,
     projected_rows: Array,
@@ -104,19 +105,22 @@ def _sgd_step(
 
 
 def _batches(repeats: Array, visits: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
-    ends, whole = repeats.cumsum(), not (repeats % 1).any()
+    ends, whole = np.append(0, repeats.cumsum()), not (repeats % 1).any()
 
     def draw(phase: float) -> Array:
         """Systematic resampling, which rounds each row's repeats up or down without bias."""
-        times: Array = np.diff((ends + phase).astype(np.intp), prepend=0)
-        drawn = np.repeat(np.arange(len(repeats)), times)
-        return np.tile(drawn, -(-size // len(drawn)))
+        passed = (ends + phase).astype(np.intp)
+        drawn = np.arange(len(repeats)).repeat(passed[1:] - passed[:-1])
+        return drawn if len(drawn) >= size else np.tile(drawn, -(-size // len(drawn)))
 
     every_pass = draw(0)
     while visits > 0:
         order = rng.permutation(every_pass if whole else draw(rng.random()))[:visits]
         visits -= len(order)
-        yield from np.array_split(order, max(1, round(len(order) / size)))
+        count = max(1, round(len(order) / size))
+        each, longer = divmod(len(order), count)
+        for start, stop in pairwise([i * each + min(i, longer) for i in range(count + 1)]):
+            yield order[start:stop]
 
 
 def train_gmlvq(
@@ -137,21 +141,19 @@ def train_gmlvq(
     A pass visits each row `repeats` times, in about `batches` batches up to 4,096 rows and in more above.
     """
     # Each batch maps every prototype, so that many prototypes call for larger batches.
-    size = int(max(np.clip(len(rows) // batches, 32, 4096 // batches), min(len(points) // 32, 2048)))
+    size = max(min(max(len(rows) // batches, 32), 4096 // batches), min(len(points) // 32, 2048))
     metric_rate = 0.2 if len(rows) >= 630 else 0.05
     # A prototype that takes many steps needs short ones, or it wanders off and never settles.
     point_rate = PROTOTYPE_RATE * min(1, math.sqrt(USUAL_STEPS * len(points) / max(visits, 1)))
     norm, done = np.linalg.norm(metric), 0
     low, high = rows.min(axis=0), rows.max(axis=0)
+    search = BruteForceSearch(points, point_labels)
     for batch in _batches(repeats, visits, size, rng):
         remaining = 1 - done / visits
         part, own = rows.take(batch, axis=0), labels[batch]
-        projected_rows, projected_points, lanes = (
-            project(part, metric),
-            project(points, metric),
-            np.arange(len(batch)),
-        )
-        nearest, squared = BruteForceSearch(projected_points, point_labels)(projected_rows)
+        projected_rows, projected_points = project(part, metric), project(points, metric)
+        search.move_to(projected_points)
+        (nearest, squared), lanes = search(projected_rows), np.arange(len(batch))
         squared[own, lanes] = np.inf
         winners = nearest[np.array([own, squared.argmin(axis=0)]), lanes]
         gradient_terms = np.zeros((2, *projected_rows.shape))
@@ -167,7 +169,7 @@ def train_gmlvq(
             else:
                 gradient = np.sum(pull * pull - push * push, axis=0)
             metric -= metric_rate * remaining / size * project(metric, gradient)
-            metric *= norm / np.linalg.norm(metric)
+            metric *= norm / math.sqrt(np.vdot(metric, metric))
         done += len(batch)
         yield done
 

@@ -53,7 +53,7 @@ def calibration_sample(
     same rare class. `search(rows, prototypes)` takes indices of both. With a rare class the sample grows to
     the `affordable` rows, since a fit of many small prototypes spreads its probability unevenly.
     """
-    size = int(np.clip(MOST_PAIRS // len(point_labels), 200, 2000))
+    size = min(max(MOST_PAIRS // len(point_labels), 200), 2000)
     sizes = np.bincount(labels, weights.counts, len(weights.classes))
     if len(rare := np.flatnonzero((sizes < RARE * sizes.max())[point_labels])):
         size = max(size, min(affordable, MOST_CELLS // len(sizes)))

@@ -212,7 +212,7 @@ class BoxSearch:
         self.corners, self.weights = corners.take(self.order, axis=2), np.array(weights, float)
         self.penalties = penalties[self.order].astype(np.float32)
         self.starts = np.append(0, np.bincount(groups, minlength=group_count).cumsum())
-        self.chunk = int(np.clip(WORK_PER_CALL // corners.size, 1, max(2**17 // len(self.starts), 256)))
+        self.chunk = min(max(WORK_PER_CALL // corners.size, 1), max(2**17 // len(self.starts), 256))
 
     def __call__(self, rows: Array, without: Array | None = None) -> tuple[Array, Array]:
         """Each group's nearest box, the smallest in a tie, and its squared distance, which is 0 inside.

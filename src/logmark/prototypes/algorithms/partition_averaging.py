@@ -24,8 +24,11 @@ from logmark.prototypes.preprocessing.weights import Weights
 # IRPA evaluates at most this many prototypes on about this many rows.
 MOST_CANDIDATES = 20_000
 SAMPLE_ROWS = 20_000
-# Candidates whose distances to those rows are held at once.
-BLOCK = 48
+# Candidates whose distances to those rows are held at once: twice the features, within these bounds. Each
+# block has the rows laid out anew.
+LEAST_BLOCK, MOST_BLOCK = 48, 256
+# Up to this many multiplications, one search of all classes is quicker than a search of each.
+SMALL_SEARCH = 500_000
 # However few its rows, a class counts for at least this share of the largest.
 RARE = 0.1
 # A prototype from an earlier batch is always kept once it stands for this many rows.
@@ -133,11 +136,12 @@ def select_prototypes(
     row_weights = np.rint(votes * 2.0 ** (30 - math.ceil(math.log2(votes.sum())))).astype(np.int32)
     nearest_squared, correct_weights = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int32)
     kept = np.zeros(len(order), bool)
-    squared, unused = np.empty((BLOCK, len(rows)), np.float32), np.empty((BLOCK, len(rows)), np.int32)
-    for start in range(0, len(kept), BLOCK):
-        part = slice(start, start + BLOCK)
+    block = min(max(2 * rows.shape[1], LEAST_BLOCK), MOST_BLOCK, len(kept))
+    squared, unused = np.empty((block, len(rows)), np.float32), np.empty((block, len(rows)), np.int32)
+    for start in range(0, len(kept), block):
+        part = slice(start, start + block)
         point_labels = candidates.labels[part].astype(np.int32)
-        search = BruteForceSearch(candidates.points[part] * scales, np.arange(len(point_labels)), BLOCK)
+        search = BruteForceSearch(candidates.points[part] * scales, np.arange(len(point_labels)), block)
         search.into(rows, squared, unused)
         _forward_select(
             squared,
@@ -162,14 +166,14 @@ def assign_to_prototypes(
     count, projected_points = len(members.labels), project(points, metric)
     unsettled = np.ones(count, bool) if nearest is None else point_labels[nearest] != members.labels
     nearest = np.empty(count, np.intp) if nearest is None else nearest.copy()
-    for label in np.unique(members.labels[unsettled]):
-        own, mine = (
-            np.flatnonzero(point_labels == label),
-            np.flatnonzero(unsettled & (members.labels == label)),
-        )
-        nearest[mine] = own[
-            KDTreeSearch(projected_points[own]).nearest(project(members.points[mine], metric))
-        ]
+    if count * points.size <= SMALL_SEARCH:
+        by_class = BruteForceSearch(projected_points, point_labels)(project(members.points, metric))[0]
+        nearest[unsettled] = by_class[members.labels, np.arange(count)][unsettled]
+    else:
+        for label in np.unique(members.labels[unsettled]):
+            own, mine = np.flatnonzero(point_labels == label), unsettled & (members.labels == label)
+            search = KDTreeSearch(projected_points[own])
+            nearest[mine] = own[search.nearest(project(members.points[mine], metric))]
     used, cells = np.unique(nearest, return_inverse=True)
     return Prototypes(points[used], point_labels[used], cell_counts(cells, members.counts)), cells
 

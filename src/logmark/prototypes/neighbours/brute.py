@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.prototypes.preprocessing.matrix import as_matrix, as_rows
 
 # Rows searched together. They lie along the vector lanes, so no minimum is ever taken across lanes.
@@ -18,18 +18,18 @@ WORK_PER_CALL = 2_000_000_000
 Four = tuple[float, float, float, float]
 
 
-@kernel
+@subroutine
 def _four(values: Array, row: int, column: int) -> Four:
     return values[row, column], values[row, column + 1], values[row, column + 2], values[row, column + 3]
 
 
-@kernel
+@subroutine
 def _add_squares(total: float, x: Four, point: Four) -> float:
     a, b, c, d = x[0] - point[0], x[1] - point[1], x[2] - point[2], x[3] - point[3]
     return total + a * a + b * b + c * c + d * d
 
 
-@kernel
+@kernel(allocates=False)
 def _search(
     rows: Array, points: Array, groups: Array, scratch: Array, squared: Array, nearest: Array
 ) -> None:
@@ -76,12 +76,16 @@ class BruteForceSearch:
         count, self.width = prototypes.shape
         self.count = count
         self.points = np.zeros((count + -count % 4, self.width + -self.width % 4), np.float32)
-        self.points[:count, : self.width] = prototypes
+        self.move_to(prototypes)
         self.points[count:] = np.inf
         self.groups = np.zeros(len(self.points), np.int32)
         if groups is not None:
             self.groups[:count] = groups
         self.group_count = max(group_count, int(self.groups.max()) + 1)
+
+    def move_to(self, prototypes: Array) -> None:
+        """Give the same prototypes new places."""
+        self.points[: self.count, : self.width] = prototypes
 
     @cached_property
     def chunk(self) -> int:

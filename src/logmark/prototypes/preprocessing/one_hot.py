@@ -91,15 +91,18 @@ class Encoding:
                 numbers.append((features[0], _numbers(columns[source], self.times.get(source))))
                 continue
             index = CategoryIndex(self.categories[j] for j in features)
-            coded.append((features, columns[source].codes().matched(index)))
+            coded.append((np.array(features), columns[source].codes().matched(index)))
 
         def read(start: int, stop: int) -> Array:
-            rows = np.empty((stop - start, len(self.sources)), order="F")
+            rows = np.zeros((stop - start, len(self.sources)), order="F")
             for feature, values in numbers:
                 rows[:, feature] = values[start:stop]
             for features, codes in coded:
-                part = codes[start:stop, None]
-                rows[:, features] = np.where(part == -1, np.nan, part == np.arange(len(features)))
+                part = codes[start:stop]
+                (known,) = (part >= 0).nonzero()
+                rows[known, features[part[known]]] = 1
+                if len(known) < len(part):
+                    rows[np.ix_(part == -1, features)] = np.nan
             return rows
 
         return read

@@ -16,7 +16,7 @@ FENCE = 3
 LINEAR = 2.0
 
 
-@kernel
+@kernel(allocates=False)
 def _scale(rows: Array, middle: Array, factor: Array, fill: Array, scaled: Array) -> bool:
     """Fill scaled[row, feature]; the other arrays are by feature. Returns whether a value was infinite."""
     unusual = False
@@ -51,7 +51,7 @@ class Scaling:
 
     def __post_init__(self) -> None:
         parts = np.array([self.low / 2 + self.high / 2, self.high / 2 - self.low / 2, self.fill])
-        self._middle, self._half, self._fill = np.nan_to_num(parts)
+        self._middle, self._half, self._fill = np.where(np.isnan(parts), 0, parts)
         self._factor = np.divide(0.5, self._half, out=np.zeros(len(self.low)), where=self._half > 1e-300)
 
     def __getstate__(self) -> dict[str, Array]:

@@ -67,7 +67,7 @@ class BinnedColumns:
 
     def _cut(self, values: Array, part: slice) -> None:
         columns, begins_bin = np.ascontiguousarray(values.T[part]), self._begins_bin[part]
-        place = np.arange(len(columns))[:, None], columns.argsort(axis=1)
+        place = np.arange(len(columns))[:, None], _sorting(columns)
         self._ordered[part] = ordered = columns[place]  # NaN sorts last
         begins_bin[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
         for j in np.flatnonzero(begins_bin.sum(axis=1) > MOST_CUTS):
@@ -136,6 +136,15 @@ class BinnedColumns:
             if abs(rounded - middle) <= slack and rounded < above:
                 return rounded
         return float(below)
+
+
+def _sorting(columns: Array) -> Array:
+    """The order of each of columns[column, row]. Those of 0 and 1 are many times quicker by radix sort."""
+    if columns[-1, 0] in (0, 1) or np.isnan(columns[-1, 0]):
+        missing = np.isnan(columns)
+        if ((ones := columns == 1) | (columns == 0) | missing).all():
+            return np.argsort(ones + np.uint8(2) * missing, axis=1, kind="stable")
+    return columns.argsort(axis=1)
 
 
 def _limit_cuts(begins_bin: Array, ordered: Array) -> None:

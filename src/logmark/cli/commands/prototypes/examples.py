@@ -1,19 +1,45 @@
 """A table's labelled rows and their weights, and fitting a classifier to them."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from cyclopts import Parameter
 
 from logmark._core.errors import InputError, unknown
 from logmark.cli.column_selection import named, to_learn, whole
 from logmark.cli.commands.prototypes.accuracy import Examples, cross_validate, spelling
-from logmark.cli.options import Names, Repeated, TableOptions
+from logmark.cli.options import Columns, Ignore, Names, Repeated, Seed, TableOptions
 from logmark.cli.output import note
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def read_examples(
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class LearningOptions:
+    columns: Columns = ()
+    ignore: Ignore = ()
+    weight: str | None = None
+    """A column of row weights. Whole numbers count repeated rows."""
+    class_weight: Repeated = ()
+    """How much each class matters: balanced, or such as fraud=20. May be repeated."""
+    folds: int | None = None
+    """Also measure the accuracy, by cross-validation with this many folds."""
+    seed: Seed = 0
+
+    def learn(self, classifier: Any, table: Path, target: str, reading: TableOptions | None) -> str:
+        """Fit, and return what there is to say about it."""
+        examples = _read_examples(table, target, self.weight, self.columns, self.ignore, reading)
+        classifier.set_params(class_weight=_class_weight(self.class_weight, examples.y))
+        summary: str = classifier.fit(*examples).summary()
+        if self.folds is None:
+            return summary
+        return f"{summary}\n{cross_validate(classifier, examples, self.folds, self.seed)}"
+
+
+def _read_examples(
     table: Path, target: str, weight: str | None, columns: Names, ignore: Names, reading: TableOptions | None
 ) -> Examples:
     frame = (reading or TableOptions()).table(table)
@@ -39,15 +65,6 @@ def read_examples(
     if len(labelled) < len(frame):
         note(f"Skipped {len(frame) - len(labelled):,} rows that have no {target}.")
     return Examples(labelled[names], whole(labelled[target]), labelled[weight] if weight else None)
-
-
-def learn_examples(
-    classifier: Any, examples: Examples, class_weight: Repeated, folds: int | None, seed: int
-) -> str:
-    """Fit, and return what there is to say about it."""
-    classifier.set_params(class_weight=_class_weight(class_weight, examples.y))
-    summary: str = classifier.fit(*examples).summary()
-    return summary if folds is None else f"{summary}\n{cross_validate(classifier, examples, folds, seed)}"
 
 
 def _class_weight(words: Repeated, y: "pl.Series") -> Any:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from logmark._core.errors import InputError
-from logmark.cli.commands.prototypes.examples import learn_examples, read_examples
-from logmark.cli.options import Columns, Flag, Ignore, Jobs, Repeated, Seed, TableOptions
+from logmark.cli.commands.prototypes.examples import LearningOptions
+from logmark.cli.options import Flag, Jobs, TableOptions
 from logmark.cli.output import deliver, printable, say
 from logmark.cli.result_files import check_outputs, say_stored, store
 
@@ -27,12 +27,7 @@ def fit(
     method: Literal["budget", "irpa", "rpa", "each"] = "budget",
     budget: str | None = None,
     select_features: Flag = False,
-    columns: Columns = (),
-    ignore: Ignore = (),
-    weight: str | None = None,
-    class_weight: Repeated = (),
-    folds: int | None = None,
-    seed: Seed = 0,
+    learning: LearningOptions | None = None,
     jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
@@ -55,12 +50,6 @@ def fit(
         Prototypes to store: a share such as 5% or a count such as 200. Default: 5%, or more of few rows.
     select_features
         With rpa or irpa, use only the columns that carry information.
-    weight
-        A column of row weights. Whole numbers count repeated rows.
-    class_weight
-        How much each class matters: balanced, or such as fraud=20. May be repeated.
-    folds
-        Also measure the accuracy, by cross-validation with this many folds.
     out
         Write the prototypes to this .csv, .json or .jsonl file.
     """
@@ -73,6 +62,8 @@ def fit(
             "--select-features needs --method rpa or irpa; the others weigh the columns themselves."
         )
     check_outputs([table], out, other=model)
+    learning = learning or LearningOptions()
+    seed = learning.seed
     classifier: Any
     if method == "budget":
         classifier = prototypes.PrototypeClassifier(
@@ -84,8 +75,7 @@ def fit(
         kind = prototypes.RPAClassifier if method == "rpa" else prototypes.IRPAClassifier
         classifier = kind(select_features=select_features)
     classifier.set_params(n_jobs=jobs)
-    examples = read_examples(table, target, weight, columns, ignore, reading)
-    summary = learn_examples(classifier, examples, class_weight, folds, seed)
+    summary = learning.learn(classifier, table, target, reading)
     found = classifier.prototype_table()
     store(classifier, model, found, out)
     say(summary)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from logmark._core.errors import InputError
-from logmark.cli.commands.prototypes.examples import learn_examples, read_examples
-from logmark.cli.options import Columns, Ignore, Jobs, Repeated, Seed, TableOptions
+from logmark.cli.commands.prototypes.examples import LearningOptions
+from logmark.cli.options import Jobs, TableOptions
 from logmark.cli.output import deliver, say
 from logmark.cli.result_files import check_outputs, say_stored, store
 
@@ -17,12 +17,7 @@ def rules(
     model: Path | None = None,
     max_rules: int = 30,
     max_conditions: int = 4,
-    columns: Columns = (),
-    ignore: Ignore = (),
-    weight: str | None = None,
-    class_weight: Repeated = (),
-    folds: int | None = None,
-    seed: Seed = 0,
+    learning: LearningOptions | None = None,
     jobs: Jobs = -1,
     out: Path | None = None,
     reading: TableOptions | None = None,
@@ -43,12 +38,6 @@ def rules(
         The most rules before the default.
     max_conditions
         The most conditions in a rule.
-    weight
-        A column of row weights. Whole numbers count repeated rows.
-    class_weight
-        How much each class matters: balanced, or such as fraud=20. May be repeated.
-    folds
-        Also measure the accuracy, by cross-validation with this many folds.
     out
         Write the rules to this .csv, .json or .jsonl file.
     """
@@ -58,8 +47,7 @@ def rules(
     if table and target:
         check_outputs([table], out, other=model)
         classifier = RuleClassifier(max_rules, max_conditions=max_conditions, n_jobs=jobs)
-        examples = read_examples(table, target, weight, columns, ignore, reading)
-        summary = learn_examples(classifier, examples, class_weight, folds, seed)
+        summary = (learning or LearningOptions()).learn(classifier, table, target, reading)
         store(classifier, model, classifier.rule_table(), out)
         say(summary)
         say_stored(model, out)
