@@ -1,7 +1,7 @@
 """Hidden Markov models against hmmlearn and statsmodels."""
 
 from benchmarks.hmm.quality import compatibility, harder_optima, optimum, spoken_digits
-from benchmarks.hmm.switching import extensions, switching
+from benchmarks.hmm.switching import extension_interfaces, extensions, switching
 from benchmarks.hmm.timing import interfaces, other_shapes, processes, speed, threads
 
 TITLE = "Hidden Markov models"
@@ -10,6 +10,7 @@ BENCHMARKS = [
     other_shapes,
     switching,
     extensions,
+    extension_interfaces,
     threads,
     interfaces,
     processes,

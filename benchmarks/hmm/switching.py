@@ -5,6 +5,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import polars as pl
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -147,3 +148,60 @@ def extensions():
     method = "CPU milliseconds for a `MixedHMM` of two states on 2,000 simulated sequences of 100 steps."
     headers = ["model", "`fit` iteration", "`partial_fit` iteration", "score", "Viterbi"]
     return Result("Families, stays and weights", method, headers, rows)
+
+
+def _extension_cases(steps):
+    """A title, a model and a frame, from three states that each last ten steps or more."""
+    rng = np.random.default_rng(5)
+    state = np.repeat(rng.integers(1, 3, steps // 10).cumsum() % 3, 10 + rng.geometric(0.025, steps // 10))
+    state = state[:steps]
+    level, wave = {"x": rng.normal(2 * state)}, rng.normal(size=steps)
+    for t in range(1, steps):
+        wave[t] += (0.9, 0, -0.7)[state[t]] * wave[t - 1]
+    counts = rng.negative_binomial(5, 5 / 10 ** (4 + state))
+    for title, model, columns in (
+        ("Gaussian", hmm.GaussianHMM(), level),
+        ("`min_stay=10`", hmm.GaussianHMM(min_stay=10), level),
+        ("a number as covariate", hmm.GaussianHMM(covariates="c"), level | {"c": wave}),
+        (
+            "text of 7 levels as covariate",
+            hmm.GaussianHMM(covariates="c"),
+            level | {"c": rng.choice(list("abcdefg"), steps)},
+        ),
+        ("autoregression", hmm.AutoregressiveHMM(), {"x": wave}),
+        ("von Mises", hmm.MixedHMM(families=["von_mises"]), {"x": rng.vonmises(2 * state, 3)}),
+        (
+            "negative binomial, counts to a million",
+            hmm.MixedHMM(families=["negative_binomial"]),
+            {"x": counts},
+        ),
+    ):
+        yield title, model.set_params(n_components=3, random_state=0), pl.DataFrame(columns)
+
+
+def extension_interfaces():
+    rows = []
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for title, model, frame in _extension_cases(100_000):
+            few = frame[:300]
+            stream = model.fit(few).stream()
+            stream.update(row := few.row(0, named=True))
+            model.predict(few)
+            calls = [partial(model.fit, data) for data in (few, frame)]
+            calls += [partial(model.predict, data) for data in (few, frame, frame.to_pandas())]
+            calls += [lambda stream=stream, row=row: [stream.update(row) for _ in range(1000)]]
+            rows.append([title, *(1000 * cpu_time(call, 0.05)[0] for call in calls)])
+    return Result(
+        "The extensions through each interface",
+        "CPU milliseconds with the defaults, for three states on one simulated sequence in a Polars frame.",
+        [
+            "model",
+            "`fit`, 300 steps",
+            "`fit`, 100,000",
+            "`predict`, 300",
+            "`predict`, 100,000",
+            "the same from pandas",
+            "1,000 dicts, streamed",
+        ],
+        rows,
+    )

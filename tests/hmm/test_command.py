@@ -97,6 +97,13 @@ def test_an_autoregression_with_a_minimum_stay(frame, command):
     assert pl.read_csv("f.csv")["level_mean"].to_list() == pytest.approx([10] * 3, abs=1.5)
 
 
+def test_an_autoregression_lets_its_columns_vary_together(frame, command):
+    echo = 2 * X[:, 0] + np.random.default_rng(1).normal(0, 0.1, len(X))
+    frame.with_columns(echo=echo).write_csv("log.csv")
+    command("hmm", "fit", "log.csv", "--columns", "level,echo", "--states", 2, "--order", 1, "--model", "m")
+    assert logmark.load("m").covars_[:, 0, 1].min() > 0
+
+
 def test_covariates_and_their_future(frame, command):
     frame = frame.with_columns(hour=pl.int_range(200) % 24, shift=pl.Series(["day", "night"] * 100))
     frame.drop("time").write_csv("log.csv")

@@ -142,3 +142,16 @@ def test_limits():
         hmm.GaussianHMM(2, min_stay=10**6).fit([1.0, 2.0])
     with pytest.raises(LimitError, match="covariates"):
         hmm.GaussianHMM(500, covariates=[0]).fit(np.eye(2))
+
+
+@quiet
+@pytest.mark.parametrize("min_stay", [9, 10, 11, 30])
+def test_a_long_stay_is_a_plain_chain_of_substates(min_stay):
+    model, X, _, _ = problem((3, min_stay, False, 1, True), 20_000)
+    X += np.arange(len(X))[:, None] // 50 % 3 - 1
+    chain = model._parameters().chain
+    plain = gaussian(np.repeat(model.means_[:, 0], min_stay), chain.matrix(), np.exp(chain.log_start))
+    assert model.score(X) == pytest.approx(plain.score(X))
+    assert_allclose(model.filter(X), chain.merged(plain.filter(X)), atol=1e-8)
+    assert_allclose(model.predict_proba(X), chain.merged(plain.predict_proba(X)), atol=1e-8)
+    assert_array_equal(model.predict(X), plain.predict(X) // min_stay)

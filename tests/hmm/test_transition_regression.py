@@ -131,3 +131,16 @@ def test_bad_input_is_named(call, message):
     model = fitted(frame)
     with pytest.raises(InputError, match=message):
         call(model, frame)
+
+
+@quiet
+def test_a_stream_reads_a_dict_as_it_does_a_frame():
+    rng = np.random.default_rng(0)
+    columns = {"x": rng.normal(size=200), "heat": rng.normal(size=200), "day": rng.choice(list("abc"), 200)}
+    frame = pl.DataFrame(columns).with_columns(pl.when(pl.col("x") < 1).then(pl.col("heat", "day")))
+    model = hmm.GaussianHMM(2, covariates=["day", "heat"], n_iter=5, random_state=0).fit(frame)
+    stream = model.stream()
+    assert_allclose([stream.update(row) for row in frame.to_dicts()], model.filter(frame), atol=1e-12)
+    for day, heat, message in ("d", 1.0, "Unknown level 'd'"), ("a", np.inf, "infinity"):
+        with pytest.raises(InputError, match=message):
+            stream.update({"x": 0.0, "day": day, "heat": heat})

@@ -5,8 +5,7 @@ kept or left, as `transitions` says. A sequence begins in a last substate, since
 first stay short.
 """
 
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,30 +17,6 @@ from logmark.hmm.transitions import MarkovChain
 
 MOST_SUBSTATES = 4096
 SAMPLED_CELLS = 2**20  # of the table at a time
-
-
-class Edges(NamedTuple):
-    """The moves between substates. Those into substate `s` are numbered from `firsts[s]` to `firsts[s + 1]`.
-
-    `sources` says where each comes from, and `rows` where its probability is in `ExtendedChain.table`.
-    """
-
-    firsts: Array
-    sources: Array
-    rows: Array
-
-
-@lru_cache(8)
-def _edges(states: int, min_stay: int) -> Edges:
-    left, entered = np.divmod(np.arange(states * states), states)
-    waiting = np.flatnonzero(np.arange(states * min_stay) % min_stay < min_stay - 1)
-    sources = np.concatenate([(left + 1) * min_stay - 1, waiting])
-    targets = np.concatenate(
-        [np.where(left == entered, sources[: len(left)], entered * min_stay), waiting + 1]
-    )
-    rows = np.minimum(np.arange(len(sources)), states * states)
-    order = targets.argsort(kind="stable")
-    return Edges(targets[order].searchsorted(np.arange(states * min_stay + 1)), sources[order], rows[order])
 
 
 @kernel
@@ -75,7 +50,7 @@ class ExtendedChain(MarkovChain):
         super().__init__(for_kernel(start), for_kernel(transitions))
         self.min_stay, self.regression = min_stay, regression
         self.substates = self.states * min_stay
-        self.edges = _edges(self.states, min_stay)
+        self.edges = self.states * (self.states + 2 * (min_stay > 1))  # see `edge_recursions`
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExtendedChain, (self.start, self.transitions, self.min_stay, self.regression)
@@ -145,10 +120,12 @@ class ExtendedChain(MarkovChain):
         )
 
     def matrix(self, covariates: Array | None = None) -> Array:
-        firsts, sources, rows = self.edges
         table = self.table(covariates)[0][:, : 1 if covariates is None else len(covariates)]
         matrices = np.zeros((table.shape[1], self.substates, self.substates))
-        matrices[:, sources, np.repeat(np.arange(self.substates), np.diff(firsts))] = table[rows].T
+        (left, entered), stay = np.divmod(np.arange(self.states**2), self.states), self.min_stay
+        lasts, waiting = (left + 1) * stay - 1, np.flatnonzero(np.arange(1, self.substates + 1) % stay)
+        matrices[:, lasts, np.where(left == entered, lasts, entered * stay)] = table[:-1].T
+        matrices[:, waiting, waiting + 1] = 1
         matrices /= matrices.sum(axis=2, keepdims=True)
         return np.asarray(matrices[0] if covariates is None else matrices)
 

@@ -26,6 +26,8 @@ MOST_CELLS = 2**24  # of the information matrices
 MOST_LOG_ODDS = 300.0  # the covariates' effect is cut off here, so that every probability stays a float
 PRIOR_SD = 5.0  # of each coefficient, per standard deviation: it keeps a perfect predictor finite
 LONGEST_STEP = 2.0  # in log-odds; Newton's quadratic model fails beyond about this
+TILE_STEPS = 256  # whose design stays in the nearest cache
+LEAVING, WEIGHTED = range(2)
 
 
 @kernel
@@ -57,37 +59,42 @@ def _fill_table(design: Array, transitions: Array, slopes: Array, table: Array) 
                 v.store(table, row, t, v.load(table, row, t) * scale)
 
 
-@kernel(reassoc=True)
+@kernel(reassoc=True, allocates=False)
 def _derivatives(
-    design: Array, table: Array, flows: Array, leaving: Array, gradient: Array, pairs: Array
+    design: Array, table: Array, flows: Array, work: Array, gradient: Array, pairs: Array
 ) -> None:
-    """Of the expected log-probability of the moves. `leaving` (steps,) is workspace.
+    """Add those of the expected log-probability of the moves. `work` is (2, a tile of steps).
 
     `gradient` is (from, to, terms). `pairs` (from, to, to, terms, terms) gets minus the information between
-    two different destinations; that within one follows, since probabilities add up to one.
+    two different destinations, below the diagonals of both pairs of axes. That within one destination
+    follows, since probabilities add up to one.
     """
-    states, steps = len(gradient), len(leaving)
-    for i in range(states):
-        top = i * states
-        for t in range(steps):
-            leaving[t] = 0.0
-        for j in range(states):
-            for t in range(steps):
-                leaving[t] += flows[top + j, t]
-        for j in range(states):
-            for c in range(len(design)):
-                total = 0.0
-                for t in range(steps):
-                    total += (flows[top + j, t] - leaving[t] * table[top + j, t]) * design[c, t]
-                gradient[i, j, c] = total
-                for k in range(j):
-                    for e in range(c + 1):
-                        total = 0.0
-                        for t in range(steps):
-                            weight = leaving[t] * table[top + j, t] * table[top + k, t]
-                            total += weight * design[c, t] * design[e, t]
-                        pairs[i, j, k, c, e] = pairs[i, j, k, e, c] = total
-                        pairs[i, k, j, c, e] = pairs[i, k, j, e, c] = total
+    states, steps = len(gradient), design.shape[1]
+    for low in range(0, steps, work.shape[1]):
+        first, tile = np.uint64(low), range(np.uint64(min(work.shape[1], steps - low)))
+        for i in range(states):
+            top = i * states
+            for t in tile:
+                work[LEAVING, t] = 0.0
+            for j in range(states):
+                for t in tile:
+                    work[LEAVING, t] += flows[top + j, first + t]
+            for j in range(states):
+                for c in range(len(design)):
+                    total = 0.0
+                    for t in tile:
+                        expected = work[LEAVING, t] * table[top + j, first + t]
+                        total += (flows[top + j, first + t] - expected) * design[c, first + t]
+                    gradient[i, j, c] += total
+                    for k in range(j):
+                        for t in tile:
+                            both = table[top + j, first + t] * table[top + k, first + t]
+                            work[WEIGHTED, t] = work[LEAVING, t] * both * design[c, first + t]
+                        for e in range(c + 1):
+                            total = 0.0
+                            for t in tile:
+                                total += work[WEIGHTED, t] * design[e, first + t]
+                            pairs[i, j, k, c, e] += total
 
 
 def check_size(states: int, covariates: int) -> None:
@@ -108,7 +115,7 @@ class TransitionRegression:
     def design(self, covariates: Array) -> Array:
         if covariates.shape[1:] != self.centre.shape:
             raise ValueError(f"Expected {len(self.centre)} covariates, not shape {covariates.shape}.")
-        design = np.zeros((1 + len(self.centre), v.padded(len(covariates))))
+        design = v.aligned(1 + len(self.centre), v.padded(len(covariates)))
         _fill_design(for_kernel(covariates), self.centre, design)
         return design
 
@@ -120,8 +127,10 @@ class TransitionRegression:
     def derivatives(self, design: Array, table: Array, flows: Array) -> tuple[Array, Array]:
         """The gradient (from, to * terms) and the information (from, to * terms, to * terms)."""
         states, terms = len(self.coefficients), len(design)
-        gradient, pairs = np.empty((states, states, terms)), np.zeros((states, states, states, terms, terms))
-        _derivatives(design, table, flows, np.empty(design.shape[1]), gradient, pairs)
+        gradient, pairs = np.zeros((states, states, terms)), np.zeros((states, states, states, terms, terms))
+        _derivatives(design, table, flows, v.aligned(2, TILE_STEPS), gradient, pairs)
+        pairs += np.tril(pairs, -1).swapaxes(3, 4)
+        pairs += pairs.swapaxes(1, 2)
         pairs[:, range(states), range(states)] = -pairs.sum(axis=2)
         return gradient.reshape(states, -1), -pairs.swapaxes(2, 3).reshape(states, states * terms, -1)
 

@@ -81,3 +81,11 @@ def test_mixed_columns_learn_what_their_own_models_do(family, model):
     mixed = hmm.MixedHMM(3, [family] * X.shape[1])
     ours, theirs = (started(each, X, 300).score(X) for each in (mixed, model))
     assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+def test_an_edit_to_a_family_takes_effect_at_once():
+    X = {"x": np.repeat([0.0, 5.0], 20) + np.linspace(0, 1, 40)}
+    model = hmm.MixedHMM(2, random_state=0).fit(X)
+    before = model.predict(X)
+    model.emissions_["x"].means[:] = model.emissions_["x"].means[::-1].copy()
+    assert_array_equal(model.predict(X), 1 - before)

@@ -2,10 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from logmark import InputError, hmm
 from logmark.hmm.families import Gamma, LogNormal, NegativeBinomial, StudentT, VonMises
+from logmark.hmm.families.negative_binomial import _trigamma
 from tests.hmm.models import given, quiet
 
 # Each family, its two states' parameters in the order of their means, and SciPy's distribution.
@@ -129,3 +130,14 @@ def test_a_value_outside_the_family_is_named(name, values, message):
 def test_parameters_set_by_hand_are_checked():
     with pytest.raises(InputError, match=r"shapes of emissions_\['x'\] must be positive"):
         given(hmm.MixedHMM(2), emissions_={"x": Gamma([[1], [0]], [[1], [1]])}).score([1.0])
+
+
+def test_the_series_for_large_counts_is_the_trigamma_function():
+    z = np.geomspace(1e-4, 1e12, 500)
+    assert_allclose(_trigamma(z), special.polygamma(1, z), rtol=1e-14)
+
+
+def test_angles_at_half_and_whole_turns_have_their_density():
+    angles = np.pi * np.arange(-2, 2.5, 0.5)[:, None]
+    found = VonMises(np.array([[1.0]]), np.array([[5.0]])).log_likelihoods(angles)
+    assert_allclose(found, stats.vonmises(5, 1).logpdf(angles), atol=1e-13)

@@ -35,7 +35,7 @@ def fit(
     columns: Columns = (),
     ignore: Ignore = (),
     family: Names = (),
-    covariance: Literal["diag", "full", "spherical", "tied"] = "diag",
+    covariance: Literal["diag", "full", "spherical", "tied"] | None = None,
     order: int = 0,
     covariates: Names = (),
     min_stay: int = 1,
@@ -66,7 +66,7 @@ def fit(
         COLUMN=gaussian, student_t, gamma, lognormal, von_mises, poisson, negative_binomial, categorical or
         bernoulli. Default: Gaussian for numbers, else categorical.
     covariance
-        How columns vary together within a state, if all are Gaussian.
+        How columns vary together within a state, if all are Gaussian. Default: diag, or full with --order.
     order
         Let each row depend on this many rows before it, by an autoregression in each state.
     covariates
@@ -115,11 +115,11 @@ def fit(
         "n_jobs": jobs,
         "progress": sys.stderr.isatty(),
     }
-    estimator: hmm.BaseHMM = hmm.GaussianHMM(covariance_type=covariance, **shared)
+    estimator: hmm.BaseHMM = hmm.GaussianHMM(covariance_type=covariance or "diag", **shared)
     if order:
-        estimator = hmm.AutoregressiveHMM(order=order, covariance_type=covariance, **shared)
+        estimator = hmm.AutoregressiveHMM(order=order, covariance_type=covariance or "full", **shared)
     if set(families.values()) - {"gaussian"} or not all(frame[name].dtype.is_numeric() for name in names):
-        if order or covariance != "diag":
+        if order or covariance not in (None, "diag"):
             option = "--order" if order else f"--covariance {covariance}"
             raise InputError(f"{option} needs every column to be Gaussian.")
         estimator = hmm.MixedHMM(families=families, emissionprob_prior=1.001, **shared)

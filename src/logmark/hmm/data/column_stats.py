@@ -47,13 +47,13 @@ class ColumnStats:
     @classmethod
     def exact(cls, columns: Array) -> "ColumnStats":
         """Only the count, centre and variance, but of every row. `columns` is (columns, steps)."""
-        present = columns == columns
-        count, origin = present.sum(axis=1), np.nan_to_num(np.fmin.reduce(columns, axis=1))
+        count, centre, variance = np.zeros((3, len(columns)))
         with np.errstate(over="ignore", invalid="ignore"):  # `check` names the column
-            values = np.where(present, columns - origin[:, None], 0)
-            mean = values.sum(axis=1) / np.maximum(count, 1)
-            variance = (((values - mean[:, None]) * present) ** 2).sum(axis=1) / np.maximum(count, 1)
-        return cls(count, origin + mean, variance, *np.zeros((3, len(columns))))
+            for i, column in enumerate(columns):
+                if len(values := column[column == column]):
+                    shifted = values - (origin := values.min())  # keeps a constant exact
+                    count[i], centre[i], variance[i] = len(values), origin + shifted.mean(), shifted.var()
+        return cls(count, centre, variance, *np.zeros((3, len(columns))))
 
     @classmethod
     def merged(cls, parts: Sequence["ColumnStats"]) -> "ColumnStats":

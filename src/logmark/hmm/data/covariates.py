@@ -62,8 +62,24 @@ class CovariateEncoding:
             raise InputError(f"covariates must have {len(self.columns)} columns, not {len(table.columns)}.")
         return self._matrix(table.columns)
 
+    def row(self, cells: dict[Any, Any]) -> Array | None:
+        """A short cut past `read`. None unless each covariate is a finite number or exactly a level."""
+        values: list[float] = []
+        for name, levels in zip(self.columns, self.levels, strict=True):
+            cell: Any = cells.get(name) if isinstance(name, str) else None
+            if type(cell) not in (str, int, float, bool):
+                return None
+            if levels is None and type(cell) is not str and abs(cell) < 1e300:
+                values.append(cell)
+            elif levels is not None and cell in levels:
+                values += [cell == level for level in levels[1:]]
+            else:
+                return None
+        return np.array([values], float)
+
     def _matrix(self, columns: Sequence[Column]) -> Array:
-        return np.column_stack([self._encoded(*each) for each in zip(columns, self.levels, strict=True)])
+        parts = [self._encoded(*each) for each in zip(columns, self.levels, strict=True)]
+        return parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
 
     def _encoded(self, column: Column, levels: Sequence[Any] | None) -> Array:
         if levels is None:
@@ -80,4 +96,7 @@ class CovariateEncoding:
                 f"Unknown level {found.levels[found.codes[codes.argmin()]]!r} of the covariate "
                 f"{column.name!r}; the model knows {listing(levels)}."
             )
-        return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(1, len(levels)))
+        indicators = np.zeros((len(codes), len(levels) - 1))
+        (rows,) = (codes > 0).nonzero()
+        indicators[rows, codes[rows] - 1], indicators[codes < 0] = 1, np.nan
+        return indicators

@@ -137,6 +137,12 @@ class ObservationEncoding:
             return self.row(observation), None
         if observation is None:
             return self.row(None), np.full((1, len(self.covariates.names)), np.nan)
+        if (
+            self.named
+            and type(observation) is dict
+            and (found := self.covariates.row(observation)) is not None
+        ):
+            return self.row(observation), found
         if is_frame(observation):
             given = gather(observation)
         elif hasattr(observation, "keys"):

@@ -16,7 +16,7 @@ from logmark.hmm.transitions import MarkovChain
 AnyPass = TypeVar("AnyPass", bound=ForwardPass)
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen: that would add a tenth to the time of scoring a short sequence
 class Sequences:
     """`X` is (steps, columns), with symbols as their codes and NaN for missing.
 

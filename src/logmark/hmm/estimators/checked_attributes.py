@@ -1,7 +1,7 @@
 """From an estimator's arguments and attributes to checked parameters, through the hooks of its subclass."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -23,6 +23,7 @@ from logmark.hmm.parameters import HMMParameters
 from logmark.hmm.transitions import MarkovChain, check_states
 
 _SHARED_ATTRIBUTES = ("n_components", "by", "min_stay", "feature_names_in_", "startprob_", "transmat_")
+_SCALARS = (str, int, float)
 
 # Checking parameters costs more than scoring a short sequence, so it is redone only when they change.
 _CHECKED: WeakKeyDictionary["HMMAttributes", tuple[list[Any], HMMParameters]] = WeakKeyDictionary()
@@ -35,9 +36,14 @@ class UnfittedError(InputError, NotFittedError):  # type: ignore[misc]
 def _fingerprint(value: Any) -> Any:
     if type(value) is np.ndarray:
         return (value.shape, value.dtype, value.tobytes()) if value.dtype != object else value.tolist()
+    if value is None or isinstance(value, _SCALARS):
+        return value
     if type(value) in (list, tuple) and len(value) < 100:
         return list(map(_fingerprint, value))
-    return value if value is None or isinstance(value, str | int | float) else object()
+    if type(value) is dict:
+        return [(name, _fingerprint(each)) for name, each in value.items()]
+    is_family = isinstance(value, Family) and is_dataclass(value)
+    return (type(value), _fingerprint(value.__getstate__())) if is_family else object()
 
 
 class HMMAttributes(BaseEstimator):  # type: ignore[misc]
@@ -72,9 +78,9 @@ class HMMAttributes(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()`."""
-        self.__dict__.update(
-            {name: arguments[name] for name in arguments if name not in ("self", "__class__")}
-        )
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
+        self.__dict__.pop("__class__", None)
 
     def _blank(self, stats: ColumnStats, encoding: ObservationEncoding) -> Family:
         """A family in which all states are alike."""
@@ -141,7 +147,7 @@ class HMMAttributes(BaseEstimator):  # type: ignore[misc]
         names = (*_SHARED_ATTRIBUTES, *self._other_attributes, *self._emission_attributes.values())
         if self.covariates is not None:
             names += ("covariates", *chains.REGRESSION_ATTRIBUTES)
-        key = [_fingerprint(values.get(name)) for name in names]
+        key = [each if each is None else _fingerprint(each) for each in map(values.get, names)]
         known = _CHECKED.get(self)
         if known is not None and known[0] == key:
             return known[1]

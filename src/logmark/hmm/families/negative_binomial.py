@@ -26,6 +26,17 @@ def _distinct(X: Array) -> tuple[Array, Array]:
     return values[values == values], places
 
 
+def _trigamma(z: Array) -> Array:
+    """From 50 on, by the asymptotic series (Abramowitz and Stegun 6.4.12), since SciPy's is slow."""
+    if z.size < 100:
+        return np.asarray(scipy.special.zeta(2, z))
+    inverse = 1 / z
+    square = inverse * inverse
+    found: Array = inverse + square * (1 / 2 + inverse * (1 / 6 - square * (1 / 30 - square / 42)))
+    found[z < 50] = scipy.special.zeta(2, z[z < 50])
+    return found
+
+
 def _bounded(means: Array, sizes: Array) -> tuple[Array, Array]:
     return np.maximum(means, LEAST_MEAN), sizes.clip(LEAST_SIZE, MOST_SIZE * (1 + means))
 
@@ -65,11 +76,7 @@ class NegativeBinomial(Univariate, CountFamily):
             - np.log1p(means / sizes)
             + shortfall
         )
-        second = (
-            scipy.special.zeta(2, x + sizes)
-            - scipy.special.zeta(2, sizes)
-            + (means / sizes - shortfall) / (means + sizes)
-        )
+        second = _trigamma(x + sizes) - _trigamma(sizes) + (means / sizes - shortfall) / (means + sizes)
         terms = 1, x, x**2, gradient, -gradient - sizes**2 * second
         return [(weights * term).sum(axis=1, keepdims=True) for term in terms]
 

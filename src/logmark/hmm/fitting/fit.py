@@ -62,12 +62,11 @@ def encode_data(
         )
     )
     kept = _kept_parameters(model)
-    kept_emissions = kept.keys() & model._emission_attributes.values()
     if family is not None:
         encoding = model._encoding(family)
         if found.named and not encoding.named and len(found.names) == len(encoding.names):
             encoding = replace(encoding, names=found.names, named=True)
-    elif "feature_names_in_" in model.__dict__ and kept_emissions:
+    elif "feature_names_in_" in model.__dict__ and kept.keys() & model._emission_attributes.values():
         # What is kept is in the order of the old columns.
         encoding = replace(model._new_encoding(found), names=list(model.feature_names_in_), named=True)
     else:
@@ -175,7 +174,7 @@ def m_step_settings(
         priors["covariate_scales"] = covariate_scales
     if differs(model.startprob_prior, 1):
         priors["start"] = check_prior("startprob_prior", model.startprob_prior, (states,))
-    elif model.startprob_prior is None and "startprob_" not in _kept_parameters(model):
+    elif model.startprob_prior is None and ("s" in model.init_params or "startprob_" not in model.__dict__):
         priors["start_anywhere"] = True  # or else one sequence would leave no doubt of the first state
     if differs(model.transmat_prior, 1):
         priors["transitions"] = check_prior("transmat_prior", model.transmat_prior, (states, states))

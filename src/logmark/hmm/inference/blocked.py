@@ -29,6 +29,8 @@ LogEmissionSource: TypeAlias = Callable[[int, int], Array]
 
 MOST_BLOCK_STEPS = 65536
 BOUNDARY_TOLERANCE = 1e-10
+# A chain with a minimum stay needs so many more of them to forget, and so many in a block to gain by that.
+STAYS_IN_OVERLAP, STAYS_IN_BLOCK = 3, 12
 
 
 class ImpossibleSequenceError(InputError):
@@ -48,7 +50,12 @@ class ImpossibleSequenceError(InputError):
 def block_steps(chain: MarkovChain, columns: int) -> int:
     """Large enough to hide Python's overhead; small enough for the cache and for a quick Ctrl-C."""
     if isinstance(chain, ExtendedChain):
-        return min(MOST_BLOCK_STEPS, 2**16 // len(chain.edges.sources) + 256, 2**21 // columns + 8)
+        cells = chain.edges + chain.substates - chain.states
+        steps = max(
+            (2**16 if chain.min_stay == 1 else 2**18) // cells + 256,
+            min(2 * STAYS_IN_BLOCK * chain.min_stay, 2**20 // cells),
+        )
+        return min(MOST_BLOCK_STEPS, steps, 2**21 // columns + 8)
     return min(MOST_BLOCK_STEPS, 2**18 // chain.width, 2**30 // chain.width**2, 2**21 // columns + 8)
 
 
@@ -145,6 +152,7 @@ class ForwardPass:
 
     def _results(self) -> Iterator[BlockResult]:
         speculate = self.may_speculate and not self.chain.is_left_to_right  # such a chain never forgets
+        speculate &= STAYS_IN_BLOCK * (self.chain.min_stay - 1) <= self.size
         for long, groups in groupby(self._groups(), lambda blocks: len(blocks) > (8 if speculate else 128)):
             listed = list(groups)
             if long or len(listed) == 1:
@@ -207,6 +215,7 @@ class ForwardPass:
         low, high, bounds = block
         begin, end = int(bounds[0]), int(bounds[-1])
         overlap = 1 if exact else max(min(self.size // 32, 1024), min(self.size // 4, 64), 1)
+        overlap += 0 if exact else STAYS_IN_OVERLAP * (self.chain.min_stay - 1)
         offset = max(begin, low - overlap)
         stop = min(end, high + (overlap if self.has_backward_pass else 1))
         log_emissions = self.source(offset, stop) if underflowed is None else underflowed

@@ -33,7 +33,7 @@ class EdgeLattice(Lattice):
     ) -> None:
         self.chain, self.bounds, self.max_product = chain, bounds, max_product
         self._table, self._design = chain.table(covariates)
-        steps, edges = len(log_emissions), len(chain.edges.sources)
+        steps, edges = len(log_emissions), chain.edges
         self._workspace = take_workspace(steps * (chain.substates + edges))
         self.beliefs = self._workspace[: steps * chain.substates].reshape(steps, -1)
         self.shares = self._workspace[self.beliefs.size : self.beliefs.size + steps * edges].reshape(
@@ -52,28 +52,26 @@ class EdgeLattice(Lattice):
         if not self.is_scaled:
             results = self.beliefs, self.shares, self.log_scales
             edge_recursions.log_forward(
-                log_start,
-                logarithm(self._table),
-                *chain.edges,
-                log_emissions,
-                bounds,
-                *results,
-                not max_product,
+                log_start, logarithm(self._table), log_emissions, bounds, *results, not max_product
             )
 
     def filtered(self, low: int, out: Array) -> None:
-        out[:] = np.minimum(self.chain.merged(self.probabilities(slice(low, low + len(out)))), 1)
+        rows = self.beliefs[low : low + len(out)]
+        if not self.is_scaled:  # the largest in a row is near zero, and NumPy is slow on underflow
+            rows = np.exp(np.maximum(rows, -700)) * (rows > -700)
+        rows = self.chain.merged(rows)
+        np.divide(rows, np.einsum("ij->i", rows)[:, None], out=out)
 
     def smoothed(
         self, ending: Array | None, counted: tuple[int, int] | None, weights: Array | None = None
     ) -> tuple[Array, Any]:
-        posteriors, last = np.zeros(self.beliefs.shape), self.bounds[1:] - 1
+        posteriors, last = np.empty(self.beliefs.shape), self.bounds[1:] - 1
         posteriors[last] = self.probabilities(last) if ending is None else ending
         if weights is not None:
             posteriors[last] *= weights[:, None]
         steps = len(posteriors) if self._design is None else self._design.shape[1]
         flows = _NOTHING if counted is None else np.zeros((len(self._table), steps))
-        edge_recursions.backward(*self.chain.edges, self.bounds, self.shares, posteriors, flows)
+        edge_recursions.backward(self.chain.states, self.bounds, self.shares, posteriors, flows)
         if counted is None:
             return posteriors, None
         flows[:, : counted[0] + 1] = flows[:, counted[1] + 1 :] = 0
@@ -92,7 +90,7 @@ class EdgeLattice(Lattice):
         return self._traced(ending, rng.random((len(self.beliefs), count)))
 
     def _traced(self, ends: Any, uniforms: Array) -> Array:
-        paths, (firsts, sources, _) = np.empty(uniforms.shape, np.int64), self.chain.edges
+        paths, chain = np.empty(uniforms.shape, np.int64), self.chain
         paths[self.bounds[1:] - 1] = ends
-        edge_recursions.trace(firsts, sources, self.bounds, self.shares, uniforms, paths)
+        edge_recursions.trace(chain.states, chain.min_stay, self.bounds, self.shares, uniforms, paths)
         return paths

@@ -1,19 +1,24 @@
-"""The recursions of an `ExtendedChain`, whose transitions are a list of edges that may vary by step.
+"""The recursions of an `ExtendedChain`, whose transitions may vary by step.
 
-The forward pass leaves each edge's share of the belief that arrives at its end. Smoothing, Viterbi's
-backtracking and backward sampling then need nothing else.
+Most substates have one edge into them, from the one before. Of the other edges, the forward pass leaves each
+one's share of the belief that arrives at its end. Smoothing, Viterbi's backtracking and backward sampling
+then need nothing else.
 
     log_emissions, likelihoods   (steps, states)
     beliefs, posteriors          (steps, substates)
-    shares                       (steps, edges)
+    shares                       (steps, edges). Edge `j * states + i` is the move from `i` that begins a stay
+                                 in `j`. With a minimum stay, two more lead into the last substate of `j`:
+                                 `states * states + 2 * j` from itself, and the next from the one before.
     table, flows                 see `transition_regression`; a table of one column serves every step
-    firsts, sources, rows        see `Edges`
 """
 
 import math
 
+import numpy as np
+
 from logmark._core.arrays import Array
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit import simd as v
+from logmark._core.jit.decorators import kernel, subroutine
 from logmark.hmm.inference.forward_backward import MIN_PREDICTED, RESCALE_BELOW
 
 
@@ -65,31 +70,86 @@ def scaled_forward(
     return True
 
 
-@kernel(inline=True)
+@subroutine
 def _combine(shares: Array, t: int, low: int, high: int, summed: bool) -> float:
     """The log-sum-exp, or the maximum, of the logarithms in `shares[t, low:high]`, which become shares."""
-    best, peak = low, shares[t, low]
-    for edge in range(low + 1, high):
-        best, peak = (edge, shares[t, edge]) if shares[t, edge] > peak else (best, peak)
-    mass = 0.0
-    for edge in range(low, high):
-        gap = shares[t, edge] - peak
-        shares[t, edge] = 1.0 if edge == best else math.exp(gap) if summed and gap > -700 else 0.0
-        mass += shares[t, edge]
-    if mass == 1.0:
-        return float(peak)
-    for edge in range(low, high):
-        shares[t, edge] /= mass
-    return float(peak + math.log(mass))
+    row, edges = np.uint64(t), range(np.uint64(low), np.uint64(high))
+    peak, mass = -math.inf, 0.0
+    for edge in edges:
+        peak = v.maximum(shares[row, edge], peak)
+    for edge in edges:
+        gap = shares[row, edge] - peak
+        if summed:
+            shares[row, edge] = math.exp(gap) if gap > -700 else 0.0
+        else:
+            shares[row, edge] = (gap == 0.0) & (mass == 0.0)
+        mass += shares[row, edge]
+    if mass <= 1.0:
+        return peak
+    for edge in edges:
+        shares[row, edge] /= mass
+    return peak + math.log(mass)
 
 
-@kernel
+@subroutine
+def _largest(beliefs: Array, t: int, low: int, high: int) -> float:
+    """Of `beliefs[t, low:high]`."""
+    top = -math.inf
+    if high - low < v.LANES:
+        for s in range(low, high):
+            top = v.maximum(beliefs[t, s], top)
+        return top
+    tops = v.load(beliefs, t, high - v.LANES)
+    for s in range(low, high - v.LANES, v.LANES):
+        tops = v.maximum(v.load(beliefs, t, s), tops)
+    return float(v.reduce_max(tops))
+
+
+@subroutine
+def _copy_substates(values: Array, t: int, low: int, high: int, step: int, added: float) -> None:
+    """Set `values[t, low:high]` to `added` plus the values that are `step` rows and substates on."""
+    if high - low < v.LANES:
+        for s in range(low, high):
+            values[t, s] = values[t + step, s + step] + added
+        return
+    for s in range(low, high, v.LANES):
+        s = s if s < high - v.LANES else high - v.LANES  # the last vector overlaps the one before
+        v.store(values, t, s, v.load(values, t + step, s + step) + added)
+
+
+@subroutine
+def _log_step(
+    log_table: Array, log_emissions: Array, beliefs: Array, shares: Array, t: int, summed: bool
+) -> float:
+    """Fill row `t` of `beliefs` from the one before. Returns what was taken off to make the largest zero."""
+    states = log_emissions.shape[1]
+    min_stay, column, top = beliefs.shape[1] // states, t if log_table.shape[1] > 1 else 0, -math.inf
+    for j in range(states):
+        first, last, moves = j * min_stay, (j + 1) * min_stay - 1, j * states
+        for i in range(states):
+            shares[t, moves + i] = beliefs[t - 1, (i + 1) * min_stay - 1] + log_table[i * states + j, column]
+        peak = -math.inf
+        if min_stay > 1:
+            stay = states * states + 2 * j
+            shares[t, stay], shares[t, stay + 1] = shares[t, moves + j], beliefs[t - 1, last - 1]
+            shares[t, moves + j] = -math.inf
+            beliefs[t, last] = _combine(shares, t, stay, stay + 2, summed)
+            peak = v.maximum(beliefs[t, last], _largest(beliefs, t - 1, first, last - 1))
+        beliefs[t, first] = _combine(shares, t, moves, moves + states, summed)
+        top = v.maximum(v.maximum(beliefs[t, first], peak) + log_emissions[t, j], top)
+    for j in range(states):
+        first, last, gain = j * min_stay, (j + 1) * min_stay - 1, log_emissions[t, j] - top
+        beliefs[t, first] += gain
+        if min_stay > 1:
+            beliefs[t, last] += gain
+            _copy_substates(beliefs, t, first + 1, last, -1, gain)
+    return top
+
+
+@kernel(allocates=False)
 def log_forward(
     log_start: Array,
     log_table: Array,
-    firsts: Array,
-    sources: Array,
-    rows: Array,
     log_emissions: Array,
     bounds: Array,
     beliefs: Array,
@@ -106,62 +166,69 @@ def log_forward(
     for sequence in range(len(bounds) - 1):
         begin, end = bounds[sequence], bounds[sequence + 1]
         for t in range(begin, end):
-            top, column = -math.inf, t if log_table.shape[1] > 1 else 0
-            for state in range(log_emissions.shape[1]):
-                for s in range(state * min_stay, (state + 1) * min_stay):
-                    low, high = firsts[s], firsts[s + 1]
-                    if t == begin or low == high:
-                        value = log_start[s] if t == begin else -math.inf
-                    elif high == low + 1:
-                        value, shares[t, low] = (
-                            beliefs[t - 1, sources[low]] + log_table[rows[low], column],
-                            1.0,
-                        )
-                    else:
-                        for edge in range(low, high):
-                            shares[t, edge] = beliefs[t - 1, sources[edge]] + log_table[rows[edge], column]
-                        value = _combine(shares, t, low, high, summed)
-                    beliefs[t, s] = value = value + log_emissions[t, state]
-                    top = value if value > top else top
-            if summed and t == end - 1 and top > -math.inf:
-                mass = 0.0
+            if t == begin:
                 for s in range(substates):
-                    mass += math.exp(beliefs[t, s] - top)
-                top += math.log(mass)
+                    beliefs[t, s] = log_start[s] + log_emissions[t, s // min_stay]
+                log_scales[t] = _largest(beliefs, t, 0, substates)
+                for s in range(substates):
+                    beliefs[t, s] -= log_scales[t]
+            else:
+                log_scales[t] = _log_step(log_table, log_emissions, beliefs, shares, t, summed)
+            for s in range(substates if log_scales[t] == -math.inf else 0):
+                beliefs[t, s] = 0.0
+        if summed:
+            mass = 0.0
             for s in range(substates):
-                beliefs[t, s] = beliefs[t, s] - top if top > -math.inf else 0.0
-            log_scales[t] = top
+                mass += math.exp(beliefs[end - 1, s])
+            size = math.log(mass)
+            log_scales[end - 1] += size
+            for s in range(substates):
+                beliefs[end - 1, s] -= size
 
 
-@kernel
-def backward(
-    firsts: Array, sources: Array, rows: Array, bounds: Array, shares: Array, posteriors: Array, flows: Array
-) -> None:
-    """Share each posterior among its edges. `posteriors` is zero but for each sequence's last row.
+@kernel(allocates=False)
+def backward(states: int, bounds: Array, shares: Array, posteriors: Array, flows: Array) -> None:
+    """Share each posterior among its edges. `posteriors` comes with each sequence's last row.
 
-    `flows` is filled unless it is empty.
+    `flows` is filled unless it is empty. Tiny posteriors are dropped, since subnormal numbers are slow.
     """
+    min_stay = posteriors.shape[1] // states
     for sequence in range(len(bounds) - 1):
         for t in range(bounds[sequence + 1] - 1, bounds[sequence], -1):
-            for s in range(posteriors.shape[1]):
-                posterior = posteriors[t, s]
-                if posterior > 1e-150:  # which also keeps slow subnormal numbers away
-                    for edge in range(firsts[s], firsts[s + 1]):
-                        flow = shares[t, edge] * posterior
-                        posteriors[t - 1, sources[edge]] += flow
-                        if len(flows):
-                            flows[rows[edge], t] = flow
+            for i in range(states):
+                first, last, total = i * min_stay, (i + 1) * min_stay - 1, 0.0
+                for j in range(states):
+                    edge, target = j * states + i, j * min_stay
+                    if j == i and min_stay > 1:
+                        edge, target = states * states + 2 * i, last
+                    posterior = posteriors[t, target] if posteriors[t, target] > 1e-150 else 0.0
+                    flow = shares[t, edge] * posterior
+                    total += flow
+                    if len(flows):
+                        flows[i * states + j, t] = flow
+                posteriors[t - 1, last] = total
+                if min_stay > 1:
+                    posterior = posteriors[t, last] if posteriors[t, last] > 1e-150 else 0.0
+                    posteriors[t - 1, last - 1] = shares[t, states * states + 2 * i + 1] * posterior
+                    _copy_substates(posteriors, t - 1, first, last - 1, 1, 0.0)
 
 
-@kernel
-def trace(firsts: Array, sources: Array, bounds: Array, shares: Array, uniforms: Array, paths: Array) -> None:
+@kernel(allocates=False)
+def trace(states: int, min_stay: int, bounds: Array, shares: Array, uniforms: Array, paths: Array) -> None:
     """Draw `paths` (steps, paths) backwards from each sequence's last row, which the caller sets."""
     for sequence in range(len(bounds) - 1):
-        for t in range(bounds[sequence + 1] - 1, bounds[sequence], -1):
-            for path in range(paths.shape[1]):
-                left, s = uniforms[t, path], paths[t, path]
-                paths[t - 1, path] = s
-                for edge in range(firsts[s], firsts[s + 1]):
-                    if shares[t, edge] > 0.0 and left >= 0.0:
-                        paths[t - 1, path] = sources[edge]
-                    left -= shares[t, edge]
+        for path in range(paths.shape[1]):
+            j, waited = divmod(paths[bounds[sequence + 1] - 1, path], min_stay)
+            for t in range(bounds[sequence + 1] - 1, bounds[sequence], -1):
+                left = uniforms[t, path]
+                if waited == 0:
+                    moves, waited = j * states, min_stay - 1
+                    for i in range(states):
+                        j = i if shares[t, moves + i] > 0.0 and left >= 0.0 else j
+                        left -= shares[t, moves + i]
+                elif waited < min_stay - 1:
+                    waited -= 1
+                else:
+                    stay = states * states + 2 * j
+                    waited -= shares[t, stay + 1] > 0.0 and left >= shares[t, stay]
+                paths[t - 1, path] = j * min_stay + waited

@@ -144,7 +144,7 @@ class _EdgeFilter(StreamingFilter):
         if self.steps:
             posteriors[-1], bounds = self._beliefs(), np.array([0, len(posteriors)])
             shares, flows = np.array(self._shares), np.empty((0, 0))
-            edge_recursions.backward(*self._chain.edges, bounds, shares, posteriors, flows)
+            edge_recursions.backward(self._chain.states, bounds, shares, posteriors, flows)
         return self._chain.merged(posteriors)
 
 
