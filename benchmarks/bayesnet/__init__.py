@@ -1,7 +1,7 @@
 """Bayesian networks beside pyAgrum, PyBNesian, pgmpy and scikit-learn."""
 
 from benchmarks.bayesnet.causal import graph_questions, interventions
-from benchmarks.bayesnet.hybrid import hybrid_operations, hybrid_structures
+from benchmarks.bayesnet.hybrid import hybrid_interfaces, hybrid_operations, hybrid_structures
 from benchmarks.bayesnet.inference import batch_posteriors, first_query, random_networks, single_queries
 from benchmarks.bayesnet.learning import (
     hill_climbing,
@@ -26,6 +26,7 @@ BENCHMARKS = [
     graph_questions,
     hybrid_structures,
     hybrid_operations,
+    hybrid_interfaces,
     operations,
     classifiers,
     scaling,

@@ -1,6 +1,7 @@
 """Interventions, d-separation and Markov blankets."""
 
 import logging
+import time
 import warnings
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from benchmarks.bayesnet.common import agrum, agrum_engine, agrum_posterior, as_agrum, network
 from benchmarks.harness import Result, timed
+from logmark.bayesnet import BayesianNetwork
 
 QUESTIONS = 20
 
@@ -63,28 +65,45 @@ def _as_pgmpy(net):
     return graph
 
 
+def _first_blankets(make, ask, nodes):
+    """The best time, and the answers, for every node once on a graph that has been asked nothing."""
+    runs = []
+    for graph in [make() for _ in range(7)]:
+        start = time.perf_counter()
+        found = [ask(graph, node) for node in nodes]
+        runs.append((time.perf_counter() - start, found))
+    return min(runs, key=lambda run: run[0])
+
+
 def _graph_questions(name, rng):
     net = network(name)
     peer, graph = as_agrum(net), _as_pgmpy(net)
     picks = [rng.permutation(net.nodes)[:7].tolist() for _ in range(100)]
-    pairs, nodes = [(a, b, given) for a, b, *given in picks], [(a,) for a, *_ in picks]
+    pairs, nodes = [(a, b, given) for a, b, *given in picks], [(node,) for node in net.nodes]
     net.d_separated(*pairs[0])  # compiles
     separations = net.d_separated, peer.isIndependent, lambda *question: not graph.is_dconnected(*question)
     blankets = net.markov_blanket, partial(agrum().MarkovBlanket, peer), graph.get_markov_blanket
-    for title, questions, ways in ("d-separation", pairs, separations), ("Markov blanket", nodes, blankets):
-        (ours, found), *others = (timed(partial(_each, ask, questions), 0.2) for ask in ways)
-        assert found == [
-            sorted(each, key=net.nodes.index) if ways is blankets else each for each in others[1][1]
-        ]
-        yield [name, title, ours / len(questions) * 1e6, *(theirs / ours for theirs, _ in others)]
+    fresh = (
+        (partial(BayesianNetwork, net.arcs, nodes=net.nodes), BayesianNetwork.markov_blanket),
+        (lambda: peer, agrum().MarkovBlanket),
+        (partial(_as_pgmpy, net), type(graph).get_markov_blanket),
+    )
+    for title, count, runs in (
+        ("d-separation", len(pairs), [timed(partial(_each, ask, pairs), 0.2) for ask in separations]),
+        ("Markov blanket, first", len(nodes), [_first_blankets(*way, net.nodes) for way in fresh]),
+        ("Markov blanket, again", len(nodes), [timed(partial(_each, ask, nodes), 0.2) for ask in blankets]),
+    ):
+        (ours, found), *others = runs
+        assert found == [sorted(x, key=net.nodes.index) if type(x) is list else x for x in others[1][1]]
+        yield [name, title, ours / count * 1e6, *(theirs / ours for theirs, _ in others)]
 
 
 def graph_questions():
     rng = np.random.default_rng(0)
     return Result(
         "d-separation and Markov blankets",
-        "100 random questions, checked equal to pgmpy's answers. d-separation is given five nodes. "
-        "logmark keeps each blanket that it has found, and the time is that of asking again.",
+        "Checked equal to pgmpy's answers. d-separation is 100 random questions, each given five nodes. "
+        "The blankets are every node's: first on a network just built, and again once logmark has kept them.",
         ["network", "question", "logmark, µs", "ratio to pyAgrum", "ratio to pgmpy"],
         [row for name in ("alarm", "andes", "link") for row in _graph_questions(name, rng)],
     )

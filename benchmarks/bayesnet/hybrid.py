@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from benchmarks.bayesnet.common import as_pandas
+from benchmarks.bayesnet.common import as_pandas, blanked
 from benchmarks.harness import Result, timed
 from logmark.bayesnet import HybridNetwork, structural_distance
 
@@ -138,5 +138,35 @@ def hybrid_operations():
         "Likelihoods and predictions are checked equal. The node predicted has the largest Markov blanket. "
         "PyBNesian does not predict, and pgmpy has no mixed networks.",
         ["nodes", "operation", "logmark, ms", "peer", "ratio"],
+        rows,
+    )
+
+
+def hybrid_interfaces():
+    arcs, frame = simulated_mixed(7, 100_000, 5, 12, density=0.22)
+    net, rng = HybridNetwork(arcs).fit(frame), np.random.default_rng(0)
+    forms = {
+        "100,000 rows, Polars": frame,
+        "the same in pandas": frame.to_pandas(),
+        "the same with 5% of cells missing": blanked(frame, 0.05, rng),
+        "200 rows, Polars": frame[:200],
+        "one row, Polars": frame[:1],
+    }
+    rows = []
+    for title, data in forms.items():
+        calls = [
+            partial(net.log_likelihood, data),
+            partial(net.predict, data, "c5"),
+            partial(net.predict, data, "d1"),
+        ]
+        calls += [partial(HybridNetwork(arcs).fit, data)] * (len(data) > 1)
+        for call in calls:
+            call()
+        rows.append([title, *(timed(call, 0.05)[0] * 1e3 for call in calls), None][:5])
+    return Result(
+        "Hybrid networks through each interface",
+        "Milliseconds on a random network of 5 discrete and 12 continuous nodes, with simulated rows and "
+        "text for the states. The arcs are given.",
+        ["input", "log-likelihood", "predict a number", "predict a state", "fit"],
         rows,
     )

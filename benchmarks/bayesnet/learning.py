@@ -114,13 +114,29 @@ def weighted_rows():
         learn_structure(frame.iloc[:200], "hill_climb", sample_weight=weights[:200])
         ours, arcs = timed(partial(learn_structure, frame, "hill_climb", sample_weight=weights))
         theirs, climbed = timed(partial(by_agrum, frame, weights=weights.tolist()))
-        scores = [structure_score(frame, each, "bic", sample_weight=weights) for each in (arcs, climbed)]
-        rows.append([name, size, f"{scores[0] - scores[1]:+,.0f}", ours * 1e3, theirs / ours])
+        score = partial(structure_score, frame, score="bic", sample_weight=weights)
+        orders = [np.random.default_rng(seed).permutation(frame.columns) for seed in range(10)]
+        others = [score(learn_structure(frame[o], "hill_climb", sample_weight=weights)) for o in orders]
+        colony = score(learn_structure(frame, sample_weight=weights, random_state=0))
+        own, low, high, default = (
+            f"{each - score(climbed):+,.0f}" for each in (score(arcs), min(others), max(others), colony)
+        )
+        rows.append([name, size, own, f"{low} to {high}", default, ours * 1e3, theirs / ours])
     return Result(
         "Hill climbing on weighted rows",
         "Simulated rows in a pandas frame, each with a random fractional weight. Of the peers, only "
-        "pyAgrum weighs rows in a search.",
-        ["network", "rows", "BIC above pyAgrum's", "logmark, ms", "ratio to pyAgrum"],
+        "pyAgrum weighs rows in a search. The middle three columns are BIC above that of its hill climbing. "
+        "Where both directions of an arc gain the same, the order of the columns decides, and so "
+        "which local optimum a climb ends in. The times are for climbing.",
+        [
+            "network",
+            "rows",
+            "climbing",
+            "in ten other orders",
+            "ant colony",
+            "logmark, ms",
+            "ratio to pyAgrum",
+        ],
         rows,
     )
 

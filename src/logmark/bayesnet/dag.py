@@ -13,6 +13,7 @@ from logmark._core.errors import InputError, LimitError, unknown
 
 Arc: TypeAlias = tuple[str, str]
 MAX_NODES = 20_000
+END: Any = ...  # of a list of nodes; unlike a new object, it is the same after pickling
 
 
 def read_arcs(arcs: Any, what: str = "arcs") -> list[Arc]:
@@ -66,8 +67,8 @@ class Dag:
     @cached_property
     def children(self) -> list[list[int]]:
         children: list[list[int]] = [[] for _ in self.families]
-        for *parents, child in self.families:
-            for parent in parents:
+        for child, family in enumerate(self.families):
+            for parent in family[:-1]:
                 children[parent].append(child)
         return children
 
@@ -82,9 +83,9 @@ class Dag:
         return np.array([*accumulate(map(len, lists), initial=len(lists) + 1), *chain(*lists)], np.int64)
 
     @cached_property
-    def packed_numbers(self) -> dict[str, bytes]:
-        """By name, a node's number as two bytes, the low one first."""
-        return {name: node.to_bytes(2, "little") for name, node in self.index.items()}
+    def packed_numbers(self) -> dict[Any, bytes]:
+        """By name, a node's number as two bytes, the low one first. END has a number past all nodes."""
+        return {name: node.to_bytes(2, "little") for name, node in (*self.index.items(), (END, 0xFFFF))}
 
     def node(self, name: str) -> int:
         if name not in self.index:

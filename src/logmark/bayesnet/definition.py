@@ -106,8 +106,8 @@ class NetworkDefinition:
         return self.dag.node(name)
 
     def variable(self, name: str) -> Variable:
-        self.node(name)
-        if name not in self.variables:
+        if name not in self.variables or name not in self.index:
+            self.node(name)
             raise InputError(f"The states of {name!r} are not known: declare them, or fit the network.")
         return self.variables[name]
 

@@ -1,18 +1,19 @@
 """The conditional independences that a graph implies: d-separation and Markov blankets."""
 
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.errors import InputError
-from logmark._core.jit.decorators import kernel
-from logmark.bayesnet.dag import Dag, read_names
+from logmark._core.jit.decorators import entry_point, kernel
+from logmark.bayesnet.dag import END, Dag, read_names
 
 # A node's marks, as bits: it is on one side or the other, or given; it has sent the ball up, or down.
 FIRST, SECOND, GIVEN, SENT_UP, SENT_DOWN = 1, 2, 4, 8, 16
 SEPARATED, CONNECTED = -1, -2
-END = b"\xff\xff"  # of a list of packed nodes
 
 
 def d_separated(dag: Dag, first: Any, second: Any, given: Any) -> bool:
@@ -21,20 +22,25 @@ def d_separated(dag: Dag, first: Any, second: Any, given: Any) -> bool:
     try:
         if type(given) is not list and type(given) is not tuple:
             raise TypeError
-        parts = [numbers[first], END, numbers[second], END, *map(numbers.__getitem__, given)]
+        parts = itemgetter(first, END, second, END, *given)(numbers)
     except (KeyError, TypeError):
         ends, others, known = map(read_names, (first, second, given), ("first", "second", "given"))
         if not (ends and others):
             raise InputError("d-separation needs at least one node on each side.") from None
         parts = [
-            END if name is None else numbers[dag.names[dag.node(name)]]
-            for name in (*ends, None, *others, None, *known)
+            numbers[name if name is END else dag.names[dag.node(name)]]
+            for name in (*ends, END, *others, END, *known)
         ]
-    if (found := _bayes_ball(dag.neighbours, b"".join(parts))) >= 0:
+    if (found := _compiled_ball()(dag.neighbours, b"".join(parts))) >= 0:
         raise InputError(
             f"The two sides and the given nodes must not overlap, but share {dag.names[found]!r}."
         )
     return found == SEPARATED
+
+
+@cache
+def _compiled_ball() -> Any:
+    return entry_point(_bayes_ball, np.empty(0, np.int64), b"")
 
 
 @kernel
@@ -81,8 +87,9 @@ def _bayes_ball(neighbours: Array, packed: bytes) -> int:
 
 def markov_blanket(dag: Dag, node: int) -> list[int]:
     """The other members of the families that hold a node, in the order of the nodes."""
-    blanket = set(dag.families[node])
+    families = dag.families
+    blanket = set(families[node])
     for child in dag.children[node]:
-        blanket.update(dag.families[child])
+        blanket.update(families[child])
     blanket.remove(node)
     return sorted(blanket)

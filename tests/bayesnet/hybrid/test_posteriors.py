@@ -9,7 +9,7 @@ from scipy.stats import kstest, multivariate_normal
 from benchmarks.bayesnet.hybrid import simulated_mixed
 from logmark import InputError, LimitError
 from logmark.bayesnet import HybridNetwork
-from logmark.bayesnet.hybrid import marginalise, mixed_rows
+from logmark.bayesnet.hybrid import marginalise, mixed_rows, posteriors
 from tests.oracles import hybrid as oracle
 
 SHAPES = [(0, 3, 4), (1, 2, 5), (2, 0, 5), (3, 3, 1), (4, 3, 0)]
@@ -101,9 +101,10 @@ def test_too_many_unobserved_parents_are_refused():
         net.log_likelihood({name: own for name, own in columns.items() if name[0] == "c"})
 
 
-def test_a_gaussian_networks_likelihood_is_the_joint_normal_density_in_any_layout():
+def test_a_gaussian_networks_likelihood_is_the_joint_normal_density_in_any_layout(monkeypatch):
+    monkeypatch.setattr(posteriors, "SWEPT_CELLS", 3500)
     rng = np.random.default_rng(0)
-    rows = rng.normal(size=(203, 5)) @ rng.normal(size=(5, 5)) + 1e6
+    rows = rng.normal(size=(1203, 5)) @ rng.normal(size=(5, 5)) + 1e6
     net = HybridNetwork(combinations([f"x{node}" for node in range(5)], 2)).fit(rows)
     by_columns, found = np.asfortranarray(rows), net.log_likelihood(rows)
     assert_allclose(net.log_likelihood(by_columns), found, rtol=1e-12)

@@ -45,3 +45,11 @@ def test_large_counts_and_several_blocks_of_rows(score):
     assert structure_score(frame, TRUTH[:2], score) == pytest.approx(
         oracle.graph_score(columns, TRUTH[:2], score), abs=1e-6
     )
+
+
+def test_rare_cells_are_counted_as_common_ones_are():
+    rng, sizes = np.random.default_rng(0), np.full(4, 3)
+    codes = rng.choice(3, (4, 40_000), p=[0.96, 0.039, 0.001]).astype(np.int16)
+    rule, candidates = make_score("k2", 40_000, 1), np.array([2, 3])
+    expected = WeightedScorer(codes, sizes, rule, np.ones(40_000)).gains(0, [1], candidates)
+    assert DeltaScorer(codes, sizes, rule).gains(0, [1], candidates) == pytest.approx(expected, abs=1e-6)

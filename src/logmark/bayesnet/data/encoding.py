@@ -9,7 +9,8 @@ from logmark._core.arrays import Array
 from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
 from logmark._core.frames.codes import Codes
 from logmark._core.frames.columns import Column, Table
-from logmark._core.frames.polars_text import encode_text, factorize_text
+from logmark._core.frames.dtypes import is_polars
+from logmark._core.frames.polars_text import HEAD_ROWS, encode_text, factorize_text
 from logmark._core.validation import check_int
 from logmark.bayesnet.data.discretise import binned, class_cuts
 from logmark.bayesnet.data.hashed_text import match_text
@@ -20,6 +21,8 @@ DEFAULT_BINS = 6
 # Whole numbers stay states if there are this few, or if they number up to MAX_CODES states without a gap.
 FEW_VALUES = 12
 MAX_CODES = 64
+# Text columns are coded together, about this many cells at once, which bounds the memory.
+TEXT_CELLS = 1 << 22
 
 
 def _numbers(column: Column) -> Array:
@@ -138,17 +141,32 @@ def _integer_states(column: Column) -> Codes | None:
     return Codes(found.codes, levels) if numbering and levels == found.levels else None
 
 
+def _matched_to_heads(columns: Sequence[Column]) -> dict[str, Codes]:
+    """Some of what `factorize_text` gives, by hashes: quicker for long columns, slower for short ones."""
+    heads = factorize_text(
+        [Column(each.name, each.values[:HEAD_ROWS]) for each in columns if is_polars(each.values)]
+    )
+    pairs = [
+        (each, Variable(each.name, tuple(heads[each.name].levels))) for each in columns if each.name in heads
+    ]
+    return {name: Codes(codes, heads[name].levels) for name, codes in match_text(pairs)}
+
+
 def discover_each(
     columns: Sequence[Column], bins: Bins, labels: Array | None = None
 ) -> Iterator[tuple[Variable, Array]]:
     """Each column's variable and codes, as by `discover`."""
     chosen = bins if isinstance(bins, Mapping) else ()
-    ready = factorize_text([column for column in columns if column.name not in chosen])
-    for column in columns:
-        if (found := ready.pop(column.name, None)) and len(found.levels) <= MAX_STATES:
-            yield Variable(column.name, tuple(found.levels)), found.codes
-        else:
-            yield discover(column, bins, labels)
+    step = TEXT_CELLS // (len(columns[0]) + 1) + 1 if columns else 1
+    for group in (columns[start : start + step] for start in range(0, len(columns), step)):
+        texts = [column for column in group if column.name not in chosen]
+        ready = _matched_to_heads(texts) if step < len(columns) else {}
+        ready |= factorize_text([column for column in texts if column.name not in ready])
+        for column in group:
+            if (found := ready.pop(column.name, None)) and len(found.levels) <= MAX_STATES:
+                yield Variable(column.name, tuple(found.levels)), found.codes
+            else:
+                yield discover(column, bins, labels)
 
 
 def discover_all(table: Table, bins: Bins, labels: Array | None = None) -> tuple[list[Variable], Array]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import chain, count, product
+from itertools import chain, count, product, repeat
 
 from logmark._core.errors import InputError, listing, warn
 from logmark.bayesnet.cpt import row_name
@@ -134,7 +134,7 @@ def _row(builder: NetworkBuilder, place: int, name: str, states: list[str]) -> i
 
 def write(families: list[FamilyText]) -> str:
     variables = [family[-1] for family, _ in families]
-    originals = {each.name: list(map(str, each.states)) for each in variables}
+    originals = {each.name: tuple(map(str, each.states)) for each in variables}
     names = dict(zip(originals, portable_names.portable(list(originals)), strict=True))
     states = {name: portable_names.portable_states(own) for name, own in originals.items()}
     _warn_of_new_names(variables, names, states)
@@ -148,16 +148,16 @@ def write(families: list[FamilyText]) -> str:
         given = " | " + ", ".join(names[parent.name] for parent in parents) if parents else ""
         lines.append(f"probability ( {names[variable.name]}{given} ) {{")
         keys = product(*(states[parent.name] for parent in parents))
-        for key, row in zip(keys, _rows(parents, len(variable.states), cells), strict=True):
-            lines.append(f"  ({', '.join(key)}) {row};" if parents else f"  table {row};")
+        rows = zip(map(", ".join, keys), _rows(parents, len(variable.states), cells), strict=True)
+        lines += [f"  ({key}) {row};" if parents else f"  table {row};" for key, row in rows]
         lines.append("}")
     return "\n".join(lines) + "\n"
 
 
 def _rows(parents: list[Variable], width: int, cells: list[str]) -> list[str]:
     """A table's rows as text. A lone state's filler has probability 0, and as a parent repeats its rows."""
-    filler = ", 0.0" if width == 1 else ""
-    rows = [", ".join(cells[start : start + width]) + filler for start in range(0, len(cells), width)]
+    columns = [iter(cells)] * width if width > 1 else [iter(cells), repeat("0.0")]
+    rows = list(map(", ".join, zip(*columns, strict=False)))
     block = 1
     for parent in reversed(parents):
         if len(parent.states) == 1:
@@ -167,12 +167,12 @@ def _rows(parents: list[Variable], width: int, cells: list[str]) -> list[str]:
 
 
 def _warn_of_new_names(
-    variables: list[Variable], names: dict[str, str], states: dict[str, list[str]]
+    variables: list[Variable], names: dict[str, str], states: dict[str, tuple[str, ...]]
 ) -> None:
     """The names of bins are logmark's own, so a change to those is no news."""
     changed = {old: new for old, new in names.items() if old != new}
     for each in variables:
-        if each.cuts is None:
+        if each.cuts is None and each.states != states[each.name]:
             pairs = zip(map(str, each.states), states[each.name], strict=False)
             changed |= {old: new for old, new in pairs if old != new}
     if changed:

@@ -6,6 +6,7 @@ The strictest reader, pyAgrum's, takes ASCII identifiers, whole numbers as state
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 IDENTIFIER = re.compile(r"(?:[A-Za-z_]|[0-9]+[A-DF-Za-df-z_])[A-Za-z0-9_.?%-]*")
@@ -25,9 +26,10 @@ def portable(names: Sequence[str], *, states: bool = False) -> list[str]:
     return [name if stays else _respelled(name, taken) for name, stays in zip(names, fine, strict=True)]
 
 
-def portable_states(states: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=256)  # many nodes have the same states
+def portable_states(states: tuple[str, ...]) -> tuple[str, ...]:
     names = portable(states, states=True)
-    return names if len(names) > 1 else [*names, _respelled(FILLER, set(names))]
+    return tuple(names) if len(names) > 1 else (*names, _respelled(FILLER, set(names)))
 
 
 def _is_identifier(name: str) -> bool:

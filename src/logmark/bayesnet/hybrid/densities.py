@@ -14,6 +14,10 @@ from logmark._core.jit.decorators import kernel, subroutine
 from logmark._core.jit.intrinsics import address_of, array_at, prefetch_line
 from logmark.bayesnet.hybrid.model import INTERCEPT, INVERSE_DEVIATION, LOG_CONSTANT, SLOPES, Gaussians
 
+# The rows that share one look at a node's parents and parameters, as `simd` takes a number of lanes.
+STRIP = (0,) * 32
+TILE_ROWS, FETCHED_AHEAD = 512, 3
+
 
 class NodeResiduals(NamedTuple):
     """Scratch for one node at a time."""
@@ -69,30 +73,33 @@ def add_gaussian_log_densities(
 ) -> None:
     """`add_log_densities` for a network with no discrete node, on the user's own columns at addresses[node].
 
-    In topological `order` a node's parents are in the cache, and the next node is fetched meanwhile.
+    In topological `order` a node's parents are in the cache, and a later node's tile is fetched meanwhile.
     """
-    rows = len(logs)
+    rows, parameters = len(logs), nodes.parameters
     sums = array_at(address_of(logs), np.float64, 1, rows)
-    for step, node in enumerate(order):
-        parameters, coming = nodes.parameters[nodes.start[node] :], addresses[order[(step + 1) % len(order)]]
-        parents = nodes.continuous[nodes.continuous_start[node] : nodes.continuous_start[node + 1]]
-        constant, inverse = v.fill(parameters[LOG_CONSTANT]), v.fill(parameters[INVERSE_DEVIATION])
-        own, centre, intercept = addresses[node], centres[node], v.fill(parameters[INTERCEPT])
-        for row in range(0, rows, v.LANES):
-            prefetch_line(coming + 8 * row)
-            residual = _centred(own, centre, row, rows) - intercept
-            for place in range(len(parents)):
-                parent = np.uint64(parents[place])
-                residual -= v.fill(parameters[SLOPES + place]) * _centred(
-                    addresses[parent], centres[parent], row, rows
-                )
-            z = residual * inverse
-            v.store_masked(sums, 0, row, v.load_masked(sums, 0, row) + constant - v.fill(0.5) * z * z)
+    for low in range(0, rows, TILE_ROWS):
+        for step, node in enumerate(order):
+            tiles, later = divmod(step + FETCHED_AHEAD, len(order))
+            coming, run = addresses[order[later]] + 8 * TILE_ROWS * tiles, nodes.start[node]
+            first, stop = nodes.continuous_start[node], nodes.continuous_start[node + 1]
+            for row in range(low, min(low + TILE_ROWS, rows), len(STRIP)):
+                for line in range(0, len(STRIP), v.LANES):
+                    prefetch_line(coming + 8 * (row + line))
+                residual = _centred(addresses[node], centres[node], row, rows) - parameters[run + INTERCEPT]
+                for place in range(first, stop):
+                    parent, slope = (
+                        np.uint64(nodes.continuous[place]),
+                        parameters[run + SLOPES + place - first],
+                    )
+                    residual -= slope * _centred(addresses[parent], centres[parent], row, rows)
+                z = residual * parameters[run + INVERSE_DEVIATION]
+                density = parameters[run + LOG_CONSTANT] - 0.5 * z * z
+                v.store_masked(sums, 0, row, v.load_masked(sums, 0, row, STRIP) + density)
 
 
 @subroutine
 def _centred(address: int, centre: float, row: int, rows: int) -> Any:
-    return v.load_masked(array_at(address, np.float64, 1, rows), 0, row) - v.fill(centre)
+    return v.load_masked(array_at(address, np.float64, 1, rows), 0, row, STRIP) - centre
 
 
 @kernel(allocates=False)

@@ -46,10 +46,10 @@ class MixedRows:
             Column(self.names[node], self.column(node)).numbers()  # names the row
         return codes, values
 
-    def addresses(self, start: int) -> Array | None:
-        """[continuous node]: the address of its value in this row. None unless every column is contiguous."""
+    def addresses(self) -> Array | None:
+        """[continuous node]: the address of its column. None unless every column is contiguous."""
         _, addresses, strides = self._locate(None).T
-        return addresses + 8 * start if (strides == 8).all() else None
+        return addresses if (strides == 8).all() else None
 
     def _locate(self, nodes: Sequence[int] | None) -> Array:
         """For each: the node, its column's address, and its stride. The columns are kept alive here."""

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from logmark._core.arrays import Array
+from logmark._core.parallel import check_halt
 from logmark.bayesnet.hybrid.densities import (
     add_gaussian_log_densities,
     add_information,
@@ -18,17 +19,26 @@ from logmark.bayesnet.hybrid.model import CLGModel, split_parents
 from logmark.bayesnet.inference.exact import ExactQuery
 from logmark.bayesnet.inference.sampling import forward_sample
 
+# In one call of a kernel, which takes a small fraction of a second.
+SWEPT_CELLS = 1 << 26
+
 
 def log_likelihoods(model: CLGModel, data: MixedRows) -> Array:
     """[row]: the log density of its observed cells."""
     logs = np.zeros(len(data))
+    addresses = None if len(data.codes) else data.addresses()
+    if addresses is not None:
+        for start in range(0, len(logs), step := SWEPT_CELLS // len(addresses) + 1):
+            check_halt()
+            own = logs[start : start + step]
+            add_gaussian_log_densities(model.gaussians, model.order, addresses + 8 * start, data.centres, own)
+        if np.isfinite(logs.sum()):
+            return logs
     for block in data.blocks():
         own = logs[block]
-        if not len(data.codes) and (addresses := data.addresses(block.start)) is not None:
-            add_gaussian_log_densities(model.gaussians, model.order, addresses, data.centres, own)
-            if np.isfinite(own.sum()):
-                continue
-            own[:] = 0  # a cell is missing or infinite
+        if addresses is not None and np.isfinite(own.sum()):
+            continue
+        own[:] = 0  # a cell is missing or infinite
         codes, values = data.take(block)
         if len(codes):
             own += ExactQuery(model.packed, keep_constants=True).answer(codes).log_evidence

@@ -183,12 +183,12 @@ class QueryEngine:
         likelihoods, log_scale = {}, 0.0
         for name, value in given.items():
             node = self.model.node(name)
-            if not isinstance(value, Hashable):
+            if type(value) is not str and not isinstance(value, Hashable):
                 likelihood = self._likelihood(name, value)
                 likelihoods[node], evidence_nodes[name] = likelihood / likelihood.max(), len(codes)
                 log_scale += math.log(likelihood.max())
                 codes.append(0)
-            elif not is_missing(value):
+            elif type(value) is str or not is_missing(value):
                 codes[node], evidence_nodes[name] = self.model.variables[name].observed_code(value), node
         imposed = self._imposed(evidence_nodes) if self.do is not None else {}
         for node, code in imposed.items():

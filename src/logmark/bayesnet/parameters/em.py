@@ -46,8 +46,10 @@ class CPTEstimator:
 
     def row_totals(self, counts: Iterable[Array]) -> Array:
         """The cases, real and imaginary, behind each row of each table, end to end."""
-        parts = zip(self.base, counts, self.shrinkage, strict=True)
-        return np.concatenate([(base + added).sum(axis=-1) + m for base, added, m in parts], axis=None)
+        cells = np.concatenate(self.base, axis=None) + np.concatenate(list(counts), axis=None)
+        rows = [base.size // base.shape[-1] for base in self.base]
+        widths = np.repeat([base.shape[-1] for base in self.base], rows)
+        return np.asarray(np.add.reduceat(cells, widths.cumsum() - widths) + np.repeat(self.shrinkage, rows))
 
     def counts(
         self, codes: Array, weights: Array | None, rng: np.random.Generator, fresh: bool

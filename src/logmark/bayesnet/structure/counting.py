@@ -18,6 +18,8 @@ MAX_BITSET_STATES = 32
 HEAD_ROWS = 8192
 # Bitsets are read in blocks that stay in the cache.
 BLOCK_WORDS = 512
+# A cell with less than a row in this many words is counted in only the words that hold it.
+RARE_CELL = 6
 # Past this many intersections for one candidate, walking its rows is cheaper.
 MAX_INTERSECTIONS = 400
 
@@ -33,11 +35,17 @@ class BitsetData(NamedTuple):
 
 @kernel(allocates=False)
 def count_by_bits(
-    data: BitsetData, family: Array, candidates: Array, cells: int, counts: Array, mask: Array
+    data: BitsetData,
+    family: Array,
+    candidates: Array,
+    cells: int,
+    counts: Array,
+    mask: Array,
+    occupied: Array,
 ) -> None:
     """Fill `counts` with the family's table, then each candidate's table[state of the candidate, cell].
 
-    `mask[word]` is scratch.
+    `mask[word]` and `occupied[word]` are scratch.
     """
     _, sizes, bits, first_bitset = data
     for block in range(0, bits.shape[1], BLOCK_WORDS):
@@ -56,13 +64,20 @@ def count_by_bits(
             if inside == 0:
                 continue
             counts[cell] += inside
-            place = cells + cell
+            place, listed = cells + cell, np.uint64(0)
+            for word in range(words if inside * RARE_CELL < words else np.uint64(0)):
+                occupied[listed] = word
+                listed += np.uint64(mask[word] != 0)
             for candidate in candidates:
                 left = inside
                 for bitset in range(first_bitset[candidate], first_bitset[candidate] + sizes[candidate] - 1):
                     both = 0
-                    for word in range(words):
-                        both += popcount(mask[word] & bits[bitset, first + word])
+                    if listed:
+                        for at in range(listed):
+                            both += popcount(mask[occupied[at]] & bits[bitset, first + occupied[at]])
+                    else:
+                        for word in range(words):
+                            both += popcount(mask[word] & bits[bitset, first + word])
                     counts[place] += both
                     left -= both
                     place += cells

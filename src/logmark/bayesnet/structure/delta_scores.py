@@ -97,8 +97,8 @@ class DeltaScorer:
         """The family's table, then each candidate's table[state of the candidate, cell]."""
         states = min(counting.MAX_INTERSECTIONS // cells + 1, self.most_states)
         counts = np.zeros(cells * (1 + len(candidates) * states), np.int64)
-        mask = np.empty(counting.BLOCK_WORDS, np.uint64)
-        counting.count_by_bits(self.data, family, candidates, cells, counts, mask)
+        scratch = np.empty((2, counting.BLOCK_WORDS), np.uint64)
+        counting.count_by_bits(self.data, family, candidates, cells, counts, scratch[0], scratch[1])
         return counts
 
     def _count_one(self, cell_of: Array, candidate: int, stride: int, size: int) -> Array:
