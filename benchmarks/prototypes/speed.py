@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -135,11 +136,14 @@ def interfaces():
 
 
 def fitting():
-    rows = [[kind.__name__] for kind in KINDS]
+    kinds = {kind.__name__: kind for kind in KINDS} | {
+        "EACH as published": partial(EACHClassifier, shrink=False)
+    }
+    rows = [[name] for name in kinds]
     for count in 100, 20_000:
         X, y = simulated(count)
         knn, tree = seconds(tuned_knn, X, y), seconds(DecisionTreeClassifier(max_leaf_nodes=31).fit, X, y)
-        for row, kind in zip(rows, KINDS, strict=True):
+        for row, kind in zip(rows, kinds.values(), strict=True):
             kind().fit(X[:100], y[:100])
             ours = seconds(kind().fit, X, y)
             row += [1000 * ours, (tree if kind is RuleClassifier else knn) / ours]

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import lsq_linear
 from sklearn.metrics import log_loss
 
 from benchmarks.prototypes.calibration import rare_outcome
@@ -115,3 +116,14 @@ def test_tiny_classes_that_lie_far_out_are_predicted_at_their_own_rates(kind):
     model, (X, y) = kind().fit(*table(0)), table(1)
     assert_array_equal(model.predict(X[y > 1]), y[y > 1])
     assert_allclose(model.predict_proba(X).sum(axis=0), np.bincount(y), rtol=0.25)
+
+
+def test_a_newton_step_is_the_bounded_least_of_its_quadratic():
+    rng, (rows, columns) = np.random.default_rng(0), np.tril_indices(5)
+    for _ in range(50):
+        root, target = rng.normal(size=(8, 5)) + rng.normal(size=(8, 1)), rng.normal(0, 3, 8)
+        band, step, bounds = np.zeros((5, 5)), np.empty(5), np.array([[-0.5, 0.0], [1.0, 0.5]])
+        band[rows, rows - columns] = (root.T @ root)[rows, columns]
+        softmax_fit._newton_step(-root.T @ target, band, np.zeros(5), bounds, step)
+        limits = np.hstack([[[-np.inf] * 3, [np.inf] * 3], bounds])
+        assert_allclose(step, lsq_linear(root, target, tuple(limits), "bvls").x, atol=1e-4)
