@@ -1,5 +1,6 @@
 """The conditional independences that a graph implies: d-separation and Markov blankets."""
 
+from collections.abc import Callable
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -39,8 +40,8 @@ def d_separated(dag: Dag, first: Any, second: Any, given: Any) -> bool:
 
 
 @cache
-def _compiled_ball() -> Any:
-    return entry_point(_bayes_ball, np.empty(0, np.int64), b"")
+def _compiled_ball() -> Callable[[Array, bytes], int]:
+    return entry_point(_bayes_ball, np.empty(0, np.int64), b"")  # type: ignore[no-any-return]
 
 
 @kernel

@@ -84,7 +84,7 @@ def test_mixed_columns_learn_what_their_own_models_do(family, model):
 
 
 def test_an_edit_to_a_family_takes_effect_at_once():
-    X = {"x": np.repeat([0.0, 5.0], 20) + np.linspace(0, 1, 40)}
+    X = {"x": np.repeat([0.0, 5.0] * 2, 10) + np.linspace(0, 1, 40)}
     model = hmm.MixedHMM(2, random_state=0).fit(X)
     before = model.predict(X)
     model.emissions_["x"].means[:] = model.emissions_["x"].means[::-1].copy()
