@@ -1,6 +1,5 @@
 """`LogStream`: lines as they come, to the steps that `read_log` would give."""
 
-from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from itertools import repeat
@@ -9,40 +8,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logmark._core.arrays import Array
-from logmark._core.errors import InputError, unknown
 from logmark._core.text import brief, several
-from logmark.logs.assemble.declared_tables import LINE, read_declared
-from logmark.logs.assemble.entities import without_ignored
 from logmark.logs.assemble.load import types_for
-from logmark.logs.assemble.rows import Rows, by_entity, timed
 from logmark.logs.assemble.signals import Signal, signals_of
 from logmark.logs.assemble.source_tables import (
     SourceTable,
-    known_source,
-    split_labels,
-    time_columns,
-    with_columns,
 )
 from logmark.logs.column_names import fold, lookup, matches
 from logmark.logs.exports.declare import Meaning
-from logmark.logs.exports.export_protocol import DeclaredTable
-from logmark.logs.exports.known_exports import declared_tables, exports_for
 from logmark.logs.formats.format_protocol import LineFormat, Problems
 from logmark.logs.formats.known_formats import LINE_FORMATS
 from logmark.logs.formats.tabular.delimited import DelimitedText
 from logmark.logs.inference.channel_kinds import is_mark
 from logmark.logs.inference.infer_schema import NewColumns, extend, grouped
-from logmark.logs.inference.table_shape import adapted_shape
 from logmark.logs.parsing.column_types import ColumnTypes
-from logmark.logs.parsing.datetimes import ORDERS
 from logmark.logs.profiles.column_profile import known_levels, known_signals, profile_columns
 from logmark.logs.read import DEFAULTS, starting_point
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.aggregate import build
 from logmark.logs.resample.grid import Clock, Grid
 from logmark.logs.resample.timelines import span, with_places
-from logmark.logs.schema import BY_PATH, Schema, SourceSpec
+from logmark.logs.schema import Schema, SourceSpec
 from logmark.logs.streaming.stream_lines import (
     NumberedLines,
     find_format,
@@ -50,6 +36,7 @@ from logmark.logs.streaming.stream_lines import (
     other_header,
     parse_rows,
 )
+from logmark.logs.streaming.stream_tables import StreamTables
 from logmark.logs.streaming.watermark import NEVER, EntityBuffer
 from logmark.logs.timeline import HOUR, Timeline
 
@@ -120,9 +107,8 @@ class LogStream:
             chunks, told = self._read(self._format, lines[: header[0]], final=True)
             timelines, messages = timelines + chunks, messages + told
             self._format, lines = header[1], lines[header[0] + 1 :]
-            if self._source and set(map(fold, header[1].dialect.names)) - set(
-                map(fold, self._source.columns)
-            ):
+            names = set(map(fold, header[1].dialect.names))
+            if self._source and not names <= set(map(fold, self._source.columns)):
                 self._source = None
         chunks, told = self._read(self._format, lines, closing)
         if closing:
@@ -141,8 +127,11 @@ class LogStream:
         timelines: list[Timeline] = []
         frame = cell_types.apply(frame, remarks)
         self._decimal = cell_types.decimal
-        if table := self._table(frame, origin, problems):
-            for entity, rows in self._by_entity(table, problems).items():
+        has_header = isinstance(format, DelimitedText)
+        tables = StreamTables(self.schema, self.options, self.entity, has_header, self._source)
+        if table := tables.table(frame, origin, problems):
+            self._source = tables.source
+            for entity, rows in tables.by_entity(table, problems).items():
                 own = replace(table, rows=rows)
                 timelines += self._take(entity, own, cell_types, final, waiting, problems, remarks)
         self._waiting = [
@@ -150,75 +139,6 @@ class LogStream:
         ] + unfinished.pairs()
         messages = [f"Skipped line {lines.numbers[at]}: {why}." for at, why in sorted(problems)]
         return timelines, messages + list(dict.fromkeys(remarks))
-
-    def _table(self, frame: pl.DataFrame, origin: Array, problems: Problems) -> SourceTable | None:
-        """The rows that have a time. Their `origin` is their line's position."""
-        if not len(frame):
-            return None
-        if exports := exports_for(self.schema):
-            found = declared_tables(frame.with_columns(pl.Series(LINE, origin)), exports)
-            if found or all(source.table for source in self.schema.sources):
-                return self._export_table(found, origin, problems)
-        try:
-            source = self._source or self._plain_source(frame)
-        except InputError:
-            if self._has_header and len(frame) > 1:
-                raise
-            problems += [(at, "it has no readable time") for at in origin]
-            return None
-        rows, spec, _ = timed(with_columns(frame, source.columns), source.time)
-        assert rows.origin is not None
-        problems += [(at, "it has no readable time") for at in np.delete(origin, rows.origin)]
-        if not len(rows):
-            return None
-        # One order of day and month holds for the whole stream.
-        self._source = replace(source, time=replace(spec, format=spec.format or spec.order))
-        rows = replace(rows, origin=origin[rows.origin])
-        return SourceTable(self._source, *split_labels(rows, self.schema.by), None, None)
-
-    @property
-    def _has_header(self) -> bool:
-        return isinstance(self._format, DelimitedText)
-
-    def _export_table(
-        self, found: tuple[str, Iterable[DeclaredTable]] | None, origin: Array, problems: Problems
-    ) -> SourceTable | None:
-        if found is None:
-            problems += [(at, f"it is no row of {self.schema.sources[0].name}") for at in origin]
-            return None
-        export, tables = found[0], [table for table in found[1] if len(table.frame)]
-        if len(tables) > 1 or any(LINE not in table.frame.columns for table in tables):
-            raise InputError(f"A {export} export cannot be read line by line. Use logmark find.")
-        if not tables:
-            return None
-        table = read_declared(export, tables[0], self.options, self.schema, None)
-        unread = np.setdiff1d(tables[0].frame[LINE], table.rows.origin)  # type: ignore[arg-type]
-        problems += [(at, "it has no readable time") for at in unread]
-        return replace(table, source=table.known or table.source) if len(table.rows) else None
-
-    def _plain_source(self, frame: pl.DataFrame) -> SourceSpec:
-        by, format = self.schema.by, self._time[1]
-        absent = [by] if by and by not in BY_PATH and not lookup(by, frame.columns) else []
-        if absent and self._has_header:
-            raise unknown("--by column", by, frame.columns)
-        plain = next(source for source in self.schema.sources if not source.table)
-        known = known_source(self.schema, self.entity or "", frame.columns) or plain
-        spec = replace(
-            time_columns(frame, known, self.options), order=format if format in ORDERS else known.time.order
-        )
-        source = SourceSpec(known.name, (*frame.columns, *absent), spec)
-        rest = [name for name in source.columns if name not in (*spec.start, *spec.end, by)]
-        return adapted_shape(known, source, rest) or source
-
-    def _by_entity(self, table: SourceTable, problems: Problems) -> dict[str | None, Rows]:
-        rows = without_ignored(table.rows, self.schema.ignore)
-        if table.labels is None:
-            return {self.entity: rows}
-        assert rows.origin is not None
-        problems += [
-            (at, f"it has no {table.labels.name}") for at in rows.origin[table.labels.is_null().to_numpy()]
-        ]
-        return by_entity(rows, table.labels)
 
     def _take(
         self,
