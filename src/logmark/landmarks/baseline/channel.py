@@ -89,6 +89,11 @@ class ChannelBaseline:
         return np.asarray(1.5 * np.maximum([self.profile - lowest, highest - self.profile], 1) - 1.5)
 
     @cached_property
+    def slot_table(self) -> Array:
+        """By slot: the profile, the two leeways, and one over the floored scale."""
+        return for_kernel([self.profile, *self.leeway, 1 / self.floored_scales], np.float32)
+
+    @cached_property
     def excess(self) -> Array:
         """Per slot, the profile less its median over the hours around."""
         reach = settings.LONGEST_JOB * len(self.profile) // (7 * DAY)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logmark._core.arrays import Array, for_kernel
+from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel
 from logmark._core.parallel import map_ordered
 from logmark.landmarks import settings
@@ -89,9 +89,7 @@ class Residuals:
 def fill_residuals(
     standard: Array, baseline: ChannelBaseline, trend: Trend, calendar: Calendar, out: Array, despiked: Array
 ) -> None:
-    profile, low, high, weight = for_kernel(
-        [baseline.profile, *baseline.leeway, 1 / baseline.floored_scales], np.float32
-    )
+    profile, low, high, weight = baseline.slot_table
     _subtract(
         standard,
         calendar.slot,

@@ -62,12 +62,7 @@ class History:
     def extend(self, chunk: Timeline) -> None:
         stop = self.end + len(chunk)
         if stop > self.store.first + len(self.store) or len(chunk.values) > len(self.store.values):
-            held, size = self.between(self.first, self.end), (stop - self.first) * 3 // 2
-            values = np.full((len(chunk.values), size), np.nan)
-            self.store = replace(
-                held, clock=np.zeros(size, np.int64), observed=np.zeros(size, bool), values=values
-            )
-            self._write(held)
+            self._make_room(len(chunk.values), stop - self.first)
         self._write(replace(chunk, clock=chunk.clock + self.shift))
         self.store, self.end = replace(self.store, channels=chunk.channels), stop
 
@@ -85,10 +80,23 @@ class History:
         copy.extend(replace(held, first=self.end, clock=clock, observed=observed, values=values))
         return replace(copy, shift=self.shift)
 
+    def _make_room(self, channels: int, steps: int) -> None:
+        """Move the steps to the front of the arrays, or else into larger ones."""
+        held, size = self.between(self.first, self.end), steps * 3 // 2
+        if channels == len(held.values) and steps * 5 // 4 <= len(self.store):
+            self.store = replace(self.store, first=self.first)
+        else:
+            clock, observed = np.zeros(size, np.int64), np.zeros(size, bool)
+            self.store = replace(
+                held, clock=clock, observed=observed, values=np.full((channels, size), np.nan)
+            )
+        self._write(held)
+
     def _write(self, part: Timeline) -> None:
         into = slice_steps(self.store, part.first, part.first + len(part))
         into.clock[:], into.observed[:] = part.clock, part.observed
-        into.values[: len(part.values)] = part.values
+        for row, values in enumerate(part.values):  # all at once, an overlap would cost a whole copy
+            into.values[row] = values
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"store": self.between(self.first, self.end)}

@@ -1,5 +1,6 @@
 """A routine that follows a stream: each day's level and gain come from the days before it."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -63,7 +64,8 @@ class RunningRoutine:
             levels.append([level[len(each.recent_sums) :], gain[len(each.recent_sums) :]])
             kept = np.flatnonzero(Sums(*table.T).n >= each.full_day / 4)[-LONGEST_WINDOW:]
             dates = np.append(each.recent_dates, calendar.dates[:-1])
-            baselines.append(replace(each, recent_dates=dates[kept], recent_sums=table[kept]))
+            baselines.append(copy(each))  # with the tables that it has worked out, which `replace` would lose
+            vars(baselines[-1]).update(recent_dates=dates[kept], recent_sums=table[kept])
         oldest = history.store.clock[history.first - history.store.first] // DAY
         new = dict(zip(calendar.dates.tolist(), np.array(levels).T, strict=True))
         return RunningRoutine(

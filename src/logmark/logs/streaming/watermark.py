@@ -142,15 +142,8 @@ class EntityBuffer:
         for key, signal in self.signals.items():
             recent = int(np.searchsorted(signal.times, since - STAY))
             if recent > 2 * PAST_READINGS:
-                past = signal.values.head(recent).is_not_null().arg_true().tail(least.get(key, PAST_READINGS))
-                kept = [
-                    past.to_numpy().astype(np.int64),
-                    np.arange(max(0, recent - least.get(key, 1)), len(signal.times)),
-                ]
-                if signal.values.dtype.is_numeric():  # a total's level before it dropped out
-                    earlier = signal.values.head(recent)
-                    for latest in earlier.drop_nulls().tail(1):
-                        kept.append((earlier != latest).arg_true().tail(1).to_numpy().astype(np.int64))
+                kept = [np.arange(max(0, recent - least.get(key, 1)), len(signal.times))]
+                kept += _last_readings(signal.values.head(recent), least.get(key, PAST_READINGS))
                 if signal.lengths is not None:
                     ends = signal.times + signal.lengths
                     kept.append(np.flatnonzero(ends >= min(since, ends.max())))
@@ -181,3 +174,12 @@ class EntityBuffer:
         self.signals = {
             key: Signal(**own | {"values": series(own["values"])}) for key, own in state["signals"].items()
         }
+
+
+def _last_readings(values: pl.Series, count: int) -> list[Array]:
+    """The positions of the last readings; and of a running total's level before it dropped out."""
+    if not values.dtype.is_numeric():
+        return [np.flatnonzero(values.is_not_null().to_numpy())[-count:]]
+    numbers = floats(values)
+    held = np.flatnonzero(numbers == numbers)
+    return [held[-count:], *(held[numbers[held] != numbers[last]][-1:] for last in held[-1:])]

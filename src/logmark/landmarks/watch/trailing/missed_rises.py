@@ -1,8 +1,14 @@
 """A trailing test for a short rise of the routine, such as a nightly job, that has not come."""
 
+from logmark.landmarks import settings
+from logmark.landmarks.baseline.channel import ChannelBaseline
 from logmark.landmarks.detectors.missed import rises_of
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.watch.trailing.flags import Flag
+
+
+def has_rises(baselines: list[ChannelBaseline]) -> bool:
+    return any(each.excess.max() > settings.JOB_HEIGHT for each in baselines)
 
 
 def missed_flags(evidence: Evidence, start: int) -> list[Flag]:

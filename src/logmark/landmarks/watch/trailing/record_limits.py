@@ -3,10 +3,10 @@
 The statistics are those of `Records`: channels by widths by kinds by sides (low, high).
 """
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from logmark._core.arrays import Array, for_kernel
 from logmark.landmarks.evidence import Evidence
@@ -31,12 +31,12 @@ def floors_and_peaks(evidence: Evidence, sensitivity: float) -> tuple[Array, Arr
     baselines, step = evidence.residuals.baselines, evidence.timeline.step
     scales, origins = _scales(evidence), np.zeros((len(baselines), 1, KINDS, 2))
     origins[:, 0, VALUE] = [[-each.profile.min(), each.profile.max()] for each in baselines]
-    z = -ndtri(min(sensitivity * step / (7 * DAY) / (2 * KINDS * len(baselines)), 0.01))
+    z = _normal_score(min(sensitivity * step / (7 * DAY) / (2 * KINDS * len(baselines)), 0.01))
     floors = np.where(_are_watched(evidence, scales.shape), origins + z * scales, np.inf)
     kept = max(REPEATS, bars(evidence.calibrations, len(baselines), sensitivity)[0])
     chances = np.minimum(np.arange(kept, 0, -1) * step / (KEPT_DAYS * DAY), 0.1)
     g = _tails(evidence.calibrations, len(baselines))[0].T
-    return floors, origins[..., None] + _expected_peaks(scales, -ndtri(chances), g)
+    return floors, origins[..., None] + _expected_peaks(scales, np.array([*map(_normal_score, chances)]), g)
 
 
 def bars(calibrations: dict[str, Any], channels: int, sensitivity: float) -> tuple[int, Array]:
@@ -50,6 +50,11 @@ def bars(calibrations: dict[str, Any], channels: int, sensitivity: float) -> tup
     indices = tail_indices(_tails(calibrations, channels)).T[..., None]
     margins = np.maximum((np.array([1, REPEATS]) / allowed) ** indices, [1, CLEARLY])
     return min(max(int(allowed / KINDS), 1), MOST_PEAKS), for_kernel(margins)
+
+
+def _normal_score(chance: float) -> float:
+    """What a standard normal value passes with this chance."""
+    return -NormalDist().inv_cdf(max(chance, 1e-300))
 
 
 def _tails(calibrations: dict[str, Any], channels: int) -> Array:

@@ -11,8 +11,9 @@ import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
+from logmark._core.parallel import map_chunks, thread_count
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.residuals import Residuals
+from logmark.landmarks.baseline.residuals import MANY_STEPS, Residuals
 from logmark.landmarks.baseline.trend import winsorised
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.watch.trailing.record_limits import (
@@ -56,10 +57,16 @@ class Records:
         grade, reach, busy = (np.zeros(found.values.shape, kind) for kind in (np.uint8, np.int32, bool))
         rank, margins = bars(calibrations, len(found.baselines), sensitivity)
         tables = margins, *vars(self).values(), grade, reach, busy
-        for index, each in enumerate(found.baselines):
-            residuals = found.values[index] * each.unflooring.astype(np.float32).take(found.calendar.slot)
-            values = for_kernel((found.observed(index) - each.origin) / each.noise)
-            _scan(residuals, values, rank, *(own[index] for own in tables))
+
+        def scan(first: int, stop: int) -> None:
+            for index, each in list(enumerate(found.baselines))[first:stop]:
+                residuals = found.values[index] * each.unflooring.astype(np.float32).take(found.calendar.slot)
+                values = for_kernel((found.observed(index) - each.origin) / each.noise)
+                _scan(residuals, values, rank, *(own[index] for own in tables))
+
+        # Neighbouring channels share cache lines, so each thread takes a run of them.
+        threads = thread_count(-1) if grade.size > MANY_STEPS else 1
+        map_chunks(scan, len(grade), -(-len(grade) // threads), threads)
         return grade, reach, busy
 
 
