@@ -43,3 +43,11 @@ def test_thompson_sampling_finds_the_best_arm():
         model.learn_one(arms[shown[-1]], rng.random() < [0.2, 0.3, 0.6][shown[-1]])
     assert set(shown) == {0, 1, 2}
     assert np.mean(np.array(shown[300:]) == 2) > 0.9
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("top", [1, 7, 10_000])
+def test_the_top_weights_are_the_head_of_the_whole_table(stream, classes, top):
+    X, y = stream
+    model = OnlineProbit().fit(X, y * (1 + np.arange(len(y)) % (classes - 1)))
+    assert model.weights(top=top).equals(model.weights().head(top + (1 if classes == 2 else classes)))

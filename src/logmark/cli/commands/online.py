@@ -159,7 +159,7 @@ def learn(
     scope = "Each row" if len(recent) == rows - skipped else "Each of the last rows"
     say(f"{scope} predicted before it was learned, {task.summary(recent)}")
     if hasattr(learner, "weights") and not weights:
-        deliver(task.main_weights().drop("lower", "upper").head(11), None)
+        deliver(task.main_weights().drop("lower", "upper"), None)
     say_stored(model, out, weights)
 
 

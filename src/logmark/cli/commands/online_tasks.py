@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 MOST_NUMBERED_CLASSES = 20
 LEVEL = 0.9
+SHOWN_WEIGHTS = 10
 
 
 def is_quantity(target: "pl.Series") -> bool:
@@ -90,7 +91,8 @@ class LabelTask:
 
     def main_weights(self) -> Any:
         """Of many classes, the biases alone would fill the screen."""
-        return self.learner.weights().drop_nulls("information") if self.many else self.learner.weights()
+        weights = self.learner.weights(top=SHOWN_WEIGHTS + self.many)
+        return weights.drop_nulls("information") if self.many else weights
 
     def predict(self, X: "pl.DataFrame") -> "pl.DataFrame":
         import polars as pl
@@ -133,7 +135,7 @@ class NumberTask:
         return text.replace("their intervals", f"their {self.level:.0%} intervals")
 
     def main_weights(self) -> Any:
-        return self.learner.weights()
+        return self.learner.weights(top=SHOWN_WEIGHTS)
 
     def predict(self, X: "pl.DataFrame") -> "pl.DataFrame":
         predictions = self.learner.predict(X)

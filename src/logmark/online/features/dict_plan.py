@@ -78,8 +78,7 @@ class DictPlan:
         return self.pack(*(number_of(v, name, number) for v, name in zip(values, self.names, strict=False)))
 
     def level(self, row: Mapping[Any, Any], cell: int) -> str | None:
-        if cell < self.count:
-            return None
+        """That of a text cell."""
         text = row[self.keys[cell]]
         text = text if type(text) is str else level_text(text)
         return self.spellings[cell - self.count].get(text, text) if self.pairs else text

@@ -25,7 +25,7 @@ from logmark.online.features.cells import (
 )
 from logmark.online.features.column_registry import ColumnRegistry
 from logmark.online.features.dict_plan import DictPlan
-from logmark.online.features.hashing import POSITIONAL, of_texts, positional_seed
+from logmark.online.features.hashing import POSITIONAL, level_text, of_texts, positional_seed
 from logmark.online.kernels import record_types as at
 from logmark.online.linear.kernel_settings import LinearSettings
 
@@ -162,23 +162,29 @@ class DictRows:
     def block(self, start: int, stop: int) -> Block:
         plans, dicts = self.plans[start:stop], self.dicts[start:stop]
         starts = np.concatenate([[0], self.widths[start:stop].cumsum()])
-
-        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
-            pairs = list(zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True))
-            return [plans[r].names[c] for r, c in pairs], [plans[r].level(dicts[r], c) for r, c in pairs]
-
         if len(distinct := set(plans)) == 1:
             layout = np.tile(plans[0].layout, (len(plans), 1))
         else:
             layout = np.concatenate([plan.layout for plan in plans])
         numbers = [plan.packed_numbers(dicts[i], start + i) for i, plan in enumerate(plans) if plan.count]
         cells, is_text = np.empty(len(layout), np.int64), layout[:, at.KIND] == at.TEXT
-        hashes = of_texts(list(chain.from_iterable(map(call, map(attrgetter("given_texts"), plans), dicts))))
+        texts = list(chain.from_iterable(map(call, map(attrgetter("given_texts"), plans), dicts)))
+        hashes = of_texts(texts)
         # Fingerprints show soonest whether any cell spells false or true in another way.
         if any(respell(hashes, pair) for pair in set().union(*(plan.pairs for plan in distinct))):
-            hashes = of_texts(list(chain.from_iterable(map(call, map(attrgetter("texts"), plans), dicts))))
+            texts = list(chain.from_iterable(map(call, map(attrgetter("texts"), plans), dicts)))
+            hashes = of_texts(texts)
         cells[is_text] = hashes
         cells[~is_text] = np.frombuffer(b"".join(numbers), np.int64)
+        texts.append(None)  # the level of every number
+
+        def describe(rows: Array, cells: Array) -> tuple[list[str], list[Any]]:
+            pairs = zip(rows.tolist(), (cells - starts[rows]).tolist(), strict=True)
+            levels = map(texts.__getitem__, (is_text.cumsum()[cells] * is_text[cells] - 1).tolist())
+            return [plans[r].names[c] for r, c in pairs], [
+                t if type(t) is str else level_text(t) for t in levels
+            ]
+
         return Block(cells.reshape(-1, 1), layout, starts, describe)
 
 

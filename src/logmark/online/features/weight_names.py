@@ -33,7 +33,7 @@ def name_terms(
 
 def _name_plain(block: Block, rows: Array, cells: Array, bases: Array) -> tuple[list[str], list[str]]:
     names, texts = block.describe(rows, cells)
-    if None in texts:
+    if not all(texts):  # some may be None
         pairs = zip(texts, bases.tolist(), strict=True)
         texts = [at.BASIS_NAMES[basis] if text is None else text for text, basis in pairs]
     return names, texts

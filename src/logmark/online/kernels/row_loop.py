@@ -132,7 +132,7 @@ def run(
     for cell in range(recalled):
         for basis in range(_BASES):
             addresses[cell, basis] = 0
-    spare, single = address_of(addresses) + 8 * addresses.size, mixture is None and classes is None
+    spare = address_of(addresses) + 8 * addresses.size
     ranks = array_at(spare + 8 * fields, np.float64, recalled)
     all_raw = recalled > 0 and layout[0].kind == at.RAW and layout[-1].kind == at.RAW
     packed, packed_address = 0, (address_of(ranks) + 8 * recalled + 31) & -32  # on a whole vector
@@ -147,7 +147,12 @@ def run(
             table.prefetch_ragged(index, records, layout, first, last)
 
         # The row's terms, and their weights as of now.
-        if packed and not single_model.replace_values(cells, row, count, packed):
+        if (
+            mixture is None
+            and classes is None
+            and packed
+            and not single_model.replace_values(cells, row, count, packed)
+        ):
             if counters.rows > rows_before:  # predicting writes nothing
                 single_model.unpack(terms, count, packed)
             packed = 0
@@ -186,7 +191,7 @@ def run(
                 )  # fmt: skip
 
         # Its score.
-        if single and not packed:
+        if mixture is None and classes is None and not packed:
             single_model.pad(terms, count, spare)
             streak = streak + 1 if is_full and all_raw else 0
             if streak > _ROWS_BEFORE_PACKING:
@@ -281,7 +286,7 @@ def run(
             forgetting.count_prior_score(terms, count, counters)
         if new or rate > 0.0:
             counters.weights = table.store(index, records, origins, counters.weights, room, terms, count, row)
-    if packed and counters.rows > rows_before:
+    if mixture is None and classes is None and packed and counters.rows > rows_before:
         single_model.unpack(terms, count, packed)
     keep_alive(work)
     return done, traced if trace_address else needed

@@ -89,7 +89,8 @@ def learn(
             prepared = prefetch(map(prepare, spans), namer.pool)
             for (start, stop), (schedule, block, examples) in zip(spans, prepared, strict=False):
                 table = None if answers.table is None else answers.table[stop - len(examples) : stop]
-                state.run(schedule[:0], block, examples)  # compiling takes too long to hold Ctrl-C back
+                if brief:  # compiling takes too long to hold Ctrl-C back
+                    state.run(schedule[:0], block, examples)
                 with interrupts_held() if brief else nullcontext():
                     _learn_block(state, schedule, block, examples, table, horizon, namer)
                 for answer, name in zip(answers.fields, fields, strict=True):

@@ -1,12 +1,13 @@
 """A model's weights, and their parts in a prediction, as tables."""
 
+from itertools import compress
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logmark._core.errors import LimitError
-from logmark._core.validation import check_float
+from logmark._core.validation import check_float, check_int
 from logmark.online.features.cells import is_row
 from logmark.online.features.weight_names import BIAS_NAME, name_terms
 from logmark.online.linear import batches
@@ -37,24 +38,28 @@ class InspectableLearner(OnlineLearner):
         return whole.insert_column(0, classes.gather(np.arange(len(frames)).repeat([len(f) for f in frames])))
 
     @exclusive
-    def weights(self, level: float = 0.95) -> "pl.DataFrame":
+    def weights(self, level: float = 0.95, *, top: int | None = None) -> "pl.DataFrame":
         """Every weight: `column, level, mean, std, lower, upper, information`, the most informative first.
 
         `information` is the KL divergence of the belief from its prior, which pruning goes by.
+        With `top`, only the bias and that many rows after it, which is much quicker for a large model.
         """
         import polars as pl
 
         state, z = self._fitted(), critical_value(level)
         beliefs, mean, std = state.beliefs(), pl.col("mean"), pl.col("std")
-        names = pl.DataFrame(
-            {"column": [BIAS_NAME, *state.weights.columns], "level": ["", *state.weights.levels]}
-        )
-        divergences = beliefs.member_divergences()
+        divergences, means, variances = beliefs.member_divergences(), beliefs.means, beliefs.variances
+        columns, levels = state.weights.columns, state.weights.levels
+        if top is not None and check_int("top", top, 1) < len(levels):
+            best = divergences.max(axis=1)
+            chosen = best >= np.partition(best, -top)[-top]
+            divergences, means, variances = divergences[chosen], means[chosen], variances[chosen]
+            columns, levels = (list(compress(each, chosen.tolist())) for each in (columns, levels))
+        names = pl.DataFrame({"column": [BIAS_NAME, *columns], "level": ["", *levels]})
         frames = [
             names.with_columns(
-                mean=np.append(state.bias["mu"][member], beliefs.means[:, member]),
-                std=np.sqrt(np.append(state.bias["sigma2"][member], beliefs.variances[:, member]))
-                * state.unit,
+                mean=np.append(state.bias["mu"][member], means[:, member]),
+                std=np.sqrt(np.append(state.bias["sigma2"][member], variances[:, member])) * state.unit,
             ).with_columns(
                 lower=mean - z * std,
                 upper=mean + z * std,
@@ -62,7 +67,8 @@ class InspectableLearner(OnlineLearner):
             )
             for member in self._members().values()
         ]
-        return self._stacked(frames).sort("information", descending=True, maintain_order=True)
+        table = self._stacked(frames).sort("information", descending=True, maintain_order=True)
+        return table if top is None else table.head(len(frames) + top)
 
     @exclusive
     def explain(self, X: Any) -> "pl.DataFrame":

@@ -130,8 +130,8 @@ class OnlineLearner(BaseEstimator):  # type: ignore[misc]
             f"{self.n_features_in_:,} columns, {len(state.weights):,} weights."
         )
 
-    def _prepared(self) -> tuple[LinearState, Any]:
-        """The state, ready for use; an empty one that is not kept if nothing was learned yet."""
+    def _prepared(self, sparse: bool = False) -> tuple[LinearState, Any]:
+        """The state, ready for use. Before any learning it is a new one, which `sparse` rows make raw."""
         try:
             return self._ready
         except AttributeError:
@@ -139,6 +139,7 @@ class OnlineLearner(BaseEstimator):  # type: ignore[misc]
         state = getattr(self, "_state", None) or LinearState(settings.members, self._regression)
         if (len(state.errors) > 0) != self._regression:
             raise ModelFileError("The model is damaged: it holds the state of another kind.")
+        state.raw |= sparse
         state.configure(settings)
         if not hasattr(self, "_state"):
             return state, self._coding()
@@ -172,10 +173,8 @@ class OnlineLearner(BaseEstimator):  # type: ignore[misc]
         tail: float = 0.0,
     ) -> batches.Answers:
         """Learn all the rows or none. With a `tail`, a regression also answers with intervals."""
-        state, fresh = self._prepared()[0], not hasattr(self, "_state")
-        if fresh and is_sparse(X):
-            state.raw = True
-            state.configure(state.settings)
+        fresh = not hasattr(self, "_state")
+        state = self._prepared(fresh and is_sparse(X))[0]
         known, rows, swapped = len(state.registry.names), state.rows_seen, False
         state.settings.options["tail"] = tail
         try:

@@ -56,6 +56,9 @@ class LinearState:
         self._rows, self._size = self.counters["rows"], self.counters["weights"]  # views, quick to read
         self.bias, self.mixture = np.zeros(members, at.BIAS_BELIEF), self.weights.lanes == at.N_MEMBERS
         self.serial = np.zeros(at.SERIAL.itemsize // 8)
+        self._model = np.zeros((len(at.ARRAYS.split()), 3), np.int64)
+        self._address = descriptor(self._model)[0]
+        self._arrays: list[Array | None] = [None] * len(self._model)  # held, to keep them alive
         mixed = members if self.mixture else 1
         self.log_likelihoods = np.zeros((len(DISCOUNTS), mixed + 1))
         self.late_log_likelihoods = np.zeros((len(HORIZONS), mixed))
@@ -88,9 +91,9 @@ class LinearState:
         """Fill the kernel's MODEL, in the order of its ARRAYS. Call it after any of them was replaced."""
         table = self.weights.index, self.weights.records, self.weights.origins
         given = self.settings.options, self._hyperparameters, *self.settings.arrays
-        self._arrays = (*table, *self._learned_arrays(), *given, self.row_answers)  # held, to keep them alive
-        self._model = np.array([descriptor(array) for array in self._arrays], np.int64)
-        self._address = descriptor(self._model)[0]
+        for place, array in enumerate((*table, *self._learned_arrays(), *given, self.row_answers)):
+            if array is not self._arrays[place]:
+                self._model[place], self._arrays[place] = descriptor(array), array
 
     def run(
         self,
@@ -103,13 +106,13 @@ class LinearState:
         trace: int = 0,
     ) -> tuple[int, int]:
         """The row loop on a block. To predict more than two classes it needs `answers`."""
-        model = self._model
+        address = self._address
         if answers is not None:
-            model = model.copy()
-            model[-1] = descriptor(answers)
+            model = self._model.copy()
+            model[-1], address = descriptor(answers), descriptor(model)[0]
         cells = block.cells.ctypes.data, block.cells.strides[0], block.cells.strides[1]
         rows = cells, block.layout, block.starts, *descriptor(examples)[:2]
-        return run(descriptor(model)[0], schedule, resumed, horizon, *rows, trace, *self._variant)
+        return run(address, schedule, resumed, horizon, *rows, trace, *self._variant)
 
     @property
     def rows_seen(self) -> int:
