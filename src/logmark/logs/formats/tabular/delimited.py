@@ -89,7 +89,7 @@ class DelimitedText(LineFormat):
         parsed, start = self.parse(block, cell_types), 0
         names = list(self.dialect.names)
         firsts = (column for column in parsed.frame.get_columns()[:2] if column.dtype == pl.String)
-        if self.header_lines and (parsed.problems or any(c.str.contains_any(names).any() for c in firsts)):
+        if self.header_lines and (parsed.problems or any(_holds(column, names) for column in firsts)):
             while found := next_header(block, start, self.dialect):
                 self.native = []
                 if found[0] > start:
@@ -215,6 +215,12 @@ class DelimitedText(LineFormat):
         pairs = zip(names, zip(*rows.values(), strict=True) if rows else [()] * width, strict=True)
         frame = pl.DataFrame([pl.Series(name, cells, pl.String).replace("", None) for name, cells in pairs])
         return ParsedBlock(frame, problems, np.fromiter(rows, np.int64))
+
+
+def _holds(column: pl.Series, names: list[str]) -> bool:
+    """Whether some cell is one of the names. A short name is part of many cells, such as c0 of hashes."""
+    cells = column.filter(column.str.contains_any(names))
+    return bool(cells.str.strip_chars(SPACES + '"\ufeff').is_in(names).any())
 
 
 def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
