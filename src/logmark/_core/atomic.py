@@ -41,7 +41,8 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
 def replacing_all(paths: Sequence[PathLike], *, private: bool = False) -> Iterator[list[Path]]:
     """As `replacing`, for files that belong together: if one cannot be replaced, none is."""
     targets = [Path(os.path.realpath(path)) for path in paths]
-    temporaries, backups = [list(map(_beside, targets)) for _ in range(2)]
+    temporaries = list(map(_beside, targets))
+    backups = list(map(_beside, targets)) if len(targets) > 1 else []
     with _unwinding_on_termination(), ExitStack() as cleanup:
         for own in (*temporaries, *backups):
             cleanup.callback(_remove, own)
@@ -52,9 +53,8 @@ def replacing_all(paths: Sequence[PathLike], *, private: bool = False) -> Iterat
         for temporary in temporaries:
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
-        if len(targets) > 1:
-            for target, backup in zip(targets, backups, strict=True):
-                _back_up(target, backup)
+        for target, backup in zip(targets, backups, strict=False):
+            _back_up(target, backup)
         _move_in(temporaries, targets, backups)
 
 

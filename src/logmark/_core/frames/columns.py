@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +31,11 @@ class Column:
         if kind := dtype_kind(self.values.dtype):
             return kind
         return "number" if all(cell_kind(cell) in ("number", None) for cell in self.values) else "category"
+
+    @cached_property
+    def polars_type(self) -> str | None:
+        """The class of a Polars column's dtype, by name. Polars builds an Enum anew each time it is asked."""
+        return type(self.values.dtype).__name__ if is_polars(self.values) else None
 
     @property
     def is_numeric(self) -> bool:

@@ -12,16 +12,11 @@ import numpy as np
 from logmark._core.arrays import Array
 from logmark._core.frames.codes import Codes
 from logmark._core.frames.columns import Column
-from logmark._core.frames.dtypes import is_polars
 
 if TYPE_CHECKING:
     import polars as pl
 
 HEAD_ROWS = 1000
-
-
-def _has_dtype(column: Column, *names: str) -> bool:
-    return is_polars(column.values) and type(column.values.dtype).__name__ in names
 
 
 @lru_cache(maxsize=4096)
@@ -34,7 +29,7 @@ def _coding(position: int, categories: tuple[str, ...]) -> "pl.Expr":
 
 def encode_text(columns: Iterable[tuple[Column, tuple[str, ...]]]) -> dict[str, Array]:
     """By name, the int16 codes of the columns in which every value is exactly one of the given categories."""
-    texts = [pair for pair in columns if _has_dtype(pair[0], "String", "Enum", "Categorical")]
+    texts = [pair for pair in columns if pair[0].polars_type in ("String", "Enum", "Categorical")]
     if not texts:
         return {}
     import polars as pl
@@ -50,7 +45,7 @@ def encode_text(columns: Iterable[tuple[Column, tuple[str, ...]]]) -> dict[str, 
 
 def factorize_text(columns: Sequence[Column]) -> dict[str, Codes]:
     """By name, the sorted codes of the columns whose first rows show all their values."""
-    texts = [column for column in columns if _has_dtype(column, "String")]
+    texts = [column for column in columns if column.polars_type == "String"]
     if not texts:
         return {}
     import polars as pl

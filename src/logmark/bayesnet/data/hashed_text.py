@@ -7,7 +7,6 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.frames.columns import Column
-from logmark._core.frames.dtypes import is_polars
 from logmark._core.jit.decorators import kernel
 from logmark.bayesnet.data.variables import UNKNOWN, Variable
 
@@ -22,9 +21,7 @@ def match_text(pairs: Sequence[tuple[Column, Variable]]) -> Iterator[tuple[str, 
     texts = [
         (column, variable.states)
         for column, variable in pairs
-        if is_polars(column.values)
-        and type(column.values.dtype).__name__ == "String"
-        and len(variable.states) <= FEW_STATES
+        if column.polars_type == "String" and len(variable.states) <= FEW_STATES
     ]
     if not texts:
         return
