@@ -156,3 +156,9 @@ def test_a_terminal_gets_lines_to_read(model, later, tmp_path, command, monkeypa
     opened, closed = command("watch", path, "--model", tmp_path / "model", "--no-follow").splitlines()
     assert opened.startswith("OPEN   2023-02-18 18:00  c0 ")
     assert closed.startswith("CLOSE  2023-02-18 18:00 to 21:00  c0 ")
+
+
+def test_a_log_too_short_to_learn_from_says_so(calm, tmp_path):
+    calm.head(100).write_csv(tmp_path / "log.csv")
+    (event,) = logmark.watch(tmp_path / "log.csv", follow=False)
+    assert "before a routine was learned" in event["message"]

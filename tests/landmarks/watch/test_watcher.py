@@ -261,3 +261,33 @@ def test_local_times_may_skip_or_repeat_an_hour(step, month):
     events = watched(model, lines)
     assert (len(events), spans(events)) == (2, [span(start, 2)])
     assert watched(model, lines, 7 if step == "1h" else 31) == events
+
+
+@pytest.mark.parametrize(("noise", "channels"), [("heavy-tailed", 20), ("skewed", 6)])
+def test_sensitivity_holds_under_heavy_tails(noise, channels):
+    log = wide_log(30 * 7 * 24, 3600, channels, noise)
+    model = logmark.find(log.head(28 * 24)).model
+    assert len(spans(watched(model, log.slice(28 * 24)))) <= 2 * 0.1 * 26
+
+
+def test_a_channel_that_was_off_all_along_is_no_second_landmark(model, calm):
+    calm = planted(calm, at(50, 6), 96, 8)
+    for day, size in (50, 2.5), (52, 3.5):
+        calm = planted(calm, at(day, 12), 3, size, "c3")
+    assert len(spans(watched(model, calm))) == 1
+
+
+def test_an_earlier_landmark_of_the_day_keeps_no_later_one_open():
+    log = wide_log(17 * 288, 300, 1)
+    for hour, size in (2, 30), (17, -30):
+        log = planted(log, at(15, hour), 0.5, size)
+    events = watched(logmark.find(log.head(14 * 288)).model, log.slice(14 * 288))
+    assert spans(events) == [span(at(15, hour), 0.5) for hour in (2, 17)]
+
+
+def test_a_silence_within_a_landmark_closes_with_its_whole_length():
+    log = planted(wide_log(20 * DAY, 900, 1), at(16), 48, 10).filter(~during(at(17), 6))
+    events = watched(logmark.find(log.head(14 * DAY)).model, log.slice(14 * DAY))
+    assert [e["reasons"] for e in of_kind(events, "close") if e["type"] == "silence"] == [
+        "no data for 6 hours"
+    ]

@@ -93,6 +93,8 @@ def watch(
         na=na,
         encoding=encoding,
     ).keywords()
+    if sys.stdout.isatty() and (follow or source is not log):  # a calm log would look like a hang
+        note(f"Watching {log if source is log else 'standard input'}. Ctrl-C stops.")
     skipped = 0
     for event in events_of(
         source, model, follow=follow, checkpoint=checkpoint, sensitivity=sensitivity, notify=notify, **reading

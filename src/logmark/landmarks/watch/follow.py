@@ -112,7 +112,7 @@ def _lines(
             saver.changed |= bool(data or events)
             watcher.position = position
             saver.save()
-    yield watcher.close()
+    yield _closed(watcher)
 
 
 def _whole_file(
@@ -123,7 +123,14 @@ def _whole_file(
         yield skipped([f"{path} is not lines in order of time, so it was read once and is not followed."])
     saver.changed = True
     saver.save(last=True)
-    yield watcher.close()
+    yield _closed(watcher)
+
+
+def _closed(watcher: Watcher) -> list[EventDict]:
+    events = watcher.close()
+    if watcher.entities and not any(each.running for each in watcher.entities.values()):
+        events += skipped(["The log ended before a routine was learned, so nothing could be an alarm."])
+    return events
 
 
 def _resumed(

@@ -64,9 +64,10 @@ class Looks:
         if alarm.rows[0] not in (*found.rows, WHOLE_LOG):
             return None
         others = [row for each in self.alarms.open for row in each.rows if row not in alarm.rows]
-        hidden = np.isin(found.rows, others)
+        hidden = np.isin(found.rows, others) & (alarm.rows[0] != WHOLE_LOG)
         found.values[hidden] = found.despiked[hidden] = np.nan
         self.discount(evidence, [each for each in self.alarms.open if each.start < alarm.start])
+        self.forget_told(evidence, min(self.alarms.told_until, alarm.start))
         start, stop, silent = max(alarm.start - first, 0), alarm.stop - first, alarm.type == silence.TYPE
         evidence = replace(evidence, since=start)
 
@@ -104,9 +105,9 @@ class Looks:
                     for each in found.values[index, start:], own:
                         each -= each.clip(min(level, 0), max(level, 0))
 
-    def forget_told(self, evidence: Evidence) -> None:
+    def forget_told(self, evidence: Evidence, until: int) -> None:
         """Make the steps of closed landmarks ordinary, so that they lend no score to the noise after them."""
-        told = slice(max(self.alarms.told_until - evidence.timeline.first, 0))
+        told = slice(max(until - evidence.timeline.first, 0))
         for each in evidence.residuals.values, evidence.residuals.despiked:
             each[:, told] = each[:, told].clip(-ORDINARY, ORDINARY)
 

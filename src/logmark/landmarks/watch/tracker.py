@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import first_time, silence
+from logmark.landmarks.detectors import first_time, missed, silence
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import words
 from logmark.landmarks.ranking.merge import Episode
@@ -94,7 +94,7 @@ class Tracker(Looks):
         evidence, told = self.evidence(flag.now, flag.reach, flag.rows), self.alarms.told_until
         first, steps = evidence.timeline.first, len(evidence.timeline)
         self.discount(evidence, self.alarms.open)
-        self.forget_told(evidence)
+        self.forget_told(evidence, told)
         evidence = replace(evidence, since=max(flag.now - flag.reach - 1, told, first) - first)
         lately = evidence.since if flag.test == "missed" else steps - max(LAG, flag.reach // 16)
         echoes = flag.test == "record" and flag.now - flag.reach < told  # a wide average, after a landmark
@@ -103,6 +103,8 @@ class Tracker(Looks):
         ):
             if not (episode.stands_out or self.setup.model.feedback) or self._is_open(evidence, episode):
                 continue
+            if flag.test == "missed" and all(each.type != missed.TYPE for each in episode.members):
+                continue  # whether anything else is a repeat is for the records to say
             episode = _from(episode, max(told, flag.now - 2 * flag.reach - self.history.day) - first)
             moment = self.moment(evidence, episode)
             if not moment.stands_out or (flag.test == "repeat" and not moment.name):
@@ -126,19 +128,20 @@ class Tracker(Looks):
         return bool(home)
 
     def _takes_in(self, alarm: Alarm, flag: Flag) -> bool:
-        """All that comes at its onset. Later, what is hardly further out than it has been: on its own
-        channels, or during its first day on any."""
+        """All that comes at its onset. Later, what is hardly further out than its channels have been since
+        then, or during the first day, than the landmark's have. A fault takes in only its own channels."""
         age = flag.now - alarm.start
         if alarm.is_message:
             return False
         if not alarm.is_fault and (age <= self._onset or alarm.is_taught):
             return True
-        young = age <= self.history.day and not alarm.is_fault
-        if not (flag.rows and (young or set(flag.rows) <= set(alarm.rows))):
+        own = set(flag.rows) <= set(alarm.rows)
+        if not flag.rows or (alarm.is_fault and not own):
             return False
+        rows = flag.rows + alarm.rows * (own or age <= self.history.day)
         found = self.running.residuals(self.history.between(alarm.start, flag.now))
         sizes, recent = filled(np.abs(found.values)), -min(flag.reach + LAG, age // 2)
-        before = sizes[np.isin(found.rows, alarm.rows), :recent].max(initial=0)
+        before = sizes[np.isin(found.rows, rows), :recent].max(initial=0)
         return bool(sizes[np.isin(found.rows, flag.rows), recent:].max(initial=0) < WORSE * before)
 
     def _is_open(self, evidence: Evidence, episode: Episode) -> bool:
