@@ -1,9 +1,11 @@
-"""`logmark watch`: how much of what `find` gives it finds, and how fast it reads."""
+"""`logmark watch`: what it tells of, what it raises on noise, and how fast it reads."""
 
 import sys
 import tempfile
-from datetime import timedelta
-from itertools import product
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,49 +13,126 @@ import numpy as np
 import polars as pl
 
 import logmark
+from benchmarks.alarm_scores import incidents
 from benchmarks.harness import Result, run_process, timed
+from benchmarks.ranker import planting
+from benchmarks.ranker.examples import public_timelines
 from benchmarks.simulated import NOISES, START, planted, wide_log
 from benchmarks.workspace import DATA, ROOT
 from logmark.landmarks import LandmarkModel, Watcher
+from logmark.logs import Timeline, read_log
+from logmark.logs.timeline import DAY
 
 TITLE = "Watching"
+FAULTS = ("outage", "silence", "stuck")
 
 
 def agreement() -> Result:
-    logs = {"airports": ROOT / "examples" / "airports.csv.gz"}
-    logs |= {name: next((DATA / "logs" / name).glob("*.csv.gz")) for name in ("building", "taxi", "bike")}
+    logs = {"airports": (ROOT / "examples" / "airports.csv.gz", [])}
+    for name in "building", "taxi", "bike", "interstate", "cycle-bridge", "auckland":
+        path = next((DATA / "logs" / name).glob("*.csv.gz"))
+        events = pl.read_csv(str(path).replace(".csv.gz", ".events.csv"), try_parse_dates=True)
+        logs[name] = path, events.select(pl.col("start", "end").cast(pl.Datetime("us"))).rows()
     rows = []
-    for name, path in logs.items():
-        model = logmark.find(path).model
-        landmarks = logmark.find(path, model=model).landmarks
-        closed = [event for event in logmark.watch(path, model) if event["event"] == "close"]
-        top = [
-            (start.isoformat(), end.isoformat())
-            for start, end in landmarks.head(20).select("start", "end").rows()
-        ]
-        found = sum(any(e["start"] < end and e["end"] > start for e in closed) for start, end in top)
-        rows.append([name, len(landmarks), len(closed), f"{found} of {len(top)}"])
+    for name, (path, known) in logs.items():
+        model, timeline = logmark.find(path).model, read_log(path).timelines[0]
+        listed = logmark.find(path, model=model).landmarks.select("start", "end").rows()
+        closed = _closed(logmark.watch(path, model, follow=False))
+        found = sum(_overlaps(each, closed) for each in listed[:20])
+        short = [(start, end) for start, end in listed if end - start < timedelta(60)]
+        extra = [each for each in closed if not _overlaps(each, short)]
+        unknown = [each for each in extra if not _overlaps(each, known)]
+        rest, weeks = (
+            sum(each[2] not in FAULTS for each in unknown),
+            len(timeline) * timeline.step / (7 * DAY),
+        )
+        counts = len(extra) - len(unknown), len(unknown) - rest, rest, round(rest / weeks, 2)
+        rows.append([name, round(weeks), len(listed), len(closed), f"{found} of {len(listed[:20])}", *counts])
     return Result(
         "Agreement with find",
-        "Of the first 20 landmarks that `find --model` gives on a real log, those that overlap one that "
-        "`watch` closes on the same rows.",
-        ["log", "find's landmarks", "watch's", "found"],
+        "`find --model` and `watch` on the same rows of a real log. Found are those of find's first 20 "
+        "landmarks that overlap one of watch's. The last four columns divide watch's extra landmarks, which "
+        "overlap none of find's of under 60 days: events that the set's makers list; outages, silences and "
+        "stuck values, which always alarm; and the rest, of which the sensitivity allows "
+        "0.1 a week by chance.",
+        ["log", "weeks", "find's", "watch's", "found", "known events", "faults", "the rest", "a week"],
         rows,
     )
 
 
+def plain_events() -> Result:
+    rng, backgrounds, figures = np.random.default_rng(0), {}, defaultdict(list)
+    for name, timeline, _ in public_timelines():
+        backgrounds[name] = backgrounds.get(name) or planting.background_of(timeline, rng)
+    for background in filter(None, backgrounds.values()):
+        for kind, timeline, spans in planting.planted(background, rng):
+            if later := [each for each in spans if each[0] >= len(timeline) // 5]:
+                figures[kind.replace("_", " ")].append(_planted_figures(timeline, later))
+    figures["all"] = list(chain(*figures.values()))
+    return Result(
+        "Plain events planted in real logs",
+        "Simulated events, each alone in a few weeks of a real log. The model is from the first fifth. An "
+        "event is opened if a landmark overlaps it that began at most a day before it. The last two columns "
+        "count the landmarks after that fifth; `find` sees the whole log.",
+        ["event", "logs", "opened", "watch's landmarks", "find's"],
+        [
+            [kind, len(own), round(float(np.mean(opened)), 2), sum(watched), sum(listed)]
+            for kind, own in figures.items()
+            for opened, watched, listed in [zip(*own, strict=True)]
+        ],
+    )
+
+
+def _planted_figures(timeline: Timeline, spans: list[tuple[int, int]]) -> tuple[float, int, int]:
+    log = pl.DataFrame({"time": timeline.clock.astype("datetime64[us]")})
+    for channel, values in zip(timeline.channels, timeline.values, strict=True):
+        column = pl.Series(channel.name, values, nan_to_null=True)
+        log = log.with_columns(
+            column.cast(pl.Int64).replace_strict(dict(enumerate(channel.levels)))
+            if channel.levels
+            else column
+        )
+    step, learning = timedelta(microseconds=timeline.step), len(timeline) // 5
+    events = [(log["time"][int(a)], log["time"][int(b) - 1] + step) for a, b in spans]
+    cut, log = log["time"][learning], log.filter(timeline.observed)
+    watcher = Watcher(logmark.find(log.filter(pl.col("time") < cut)).model)
+    lines = log.filter(pl.col("time") >= cut).write_csv().splitlines()
+    closed = _closed(watcher.feed(lines) + watcher.close())
+    opened = [_overlaps(each, [own for own in closed if own[0] >= each[0] - timedelta(1)]) for each in events]
+    return float(np.mean(opened)), len(closed), int((logmark.find(log).landmarks["end"] > cut).sum())
+
+
+def _closed(events: Iterable[dict]) -> list[tuple[datetime, datetime, str]]:
+    return [
+        (datetime.fromisoformat(each["start"]), datetime.fromisoformat(each["end"]), each["type"])
+        for each in events
+        if each["event"] == "close"
+    ]
+
+
+def _overlaps(span: tuple, others: list) -> bool:
+    return any(span[0] < other[1] and other[0] < span[1] for other in others)
+
+
 def false_alarms() -> Result:
-    rates, weeks, rows = (0.01, 0.1, 1), 26, []
+    rates, weeks, seeds, rows = (0.01, 0.1, 1), 26, (3, 4, 5, 6), []
     for noise, (seconds, channels) in product(NOISES, [(300, 1), (3600, 6)]):
-        week = 7 * 86_400 // seconds
-        log = wide_log((4 + weeks) * week, seconds, channels, noise, seed=3)
-        model, lines = logmark.find(log.head(4 * week)).model, log.slice(4 * week).write_csv().splitlines()
-        events = [Watcher(model, sensitivity=rate).feed(lines) for rate in rates]
-        opened = [round(sum(each["event"] == "open" for each in own) / weeks, 2) for own in events]
-        rows.append([noise, f"{channels} of {seconds // 60} minutes", *opened])
+        week, opened = 7 * 86_400 // seconds, np.zeros(len(rates))
+        for seed in seeds:
+            log = wide_log((4 + weeks) * week, seconds, channels, noise, seed)
+            model, lines = (
+                logmark.find(log.head(4 * week)).model,
+                log.slice(4 * week).write_csv().splitlines(),
+            )
+            events = [Watcher(model, sensitivity=rate).feed(lines) for rate in rates]
+            opened += [sum(each["event"] == "open" for each in own) for own in events]
+        rows.append(
+            [noise, f"{channels} of {seconds // 60} minutes", *(opened / weeks / len(seeds)).round(2)]
+        )
     return Result(
         "False alarms a week",
-        f"In {weeks} simulated weeks without an event, after a model of four weeks, by `--sensitivity`.",
+        f"In {len(seeds)} simulated logs of {weeks} weeks without an event, each after a model of four "
+        "weeks, by `--sensitivity`. The heavy tail is Student's t(3), and the skewed one log-normal.",
         ["noise", "channels", *map(str, rates)],
         rows,
     )
@@ -136,4 +215,4 @@ def _model(log: pl.DataFrame, labelled: bool) -> LandmarkModel:
     return logmark.find(log, labels=labels if labelled else None).model
 
 
-BENCHMARKS = [agreement, false_alarms, speed]
+BENCHMARKS = [incidents, plain_events, agreement, false_alarms, speed]

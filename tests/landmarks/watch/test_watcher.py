@@ -271,9 +271,8 @@ def test_sensitivity_holds_under_heavy_tails(noise, channels):
 
 
 def test_a_channel_that_was_off_all_along_is_no_second_landmark(model, calm):
-    calm = planted(calm, at(50, 6), 96, 8)
-    for day, size in (50, 2.5), (52, 3.5):
-        calm = planted(calm, at(day, 12), 3, size, "c3")
+    calm = planted(planted(calm, at(50, 6), 96, 8), at(50, 6), 96, 0.5, "c3")
+    calm = planted(calm, at(52, 12), 6, 2.5, "c3")
     assert len(spans(watched(model, calm))) == 1
 
 
@@ -291,3 +290,10 @@ def test_a_silence_within_a_landmark_closes_with_its_whole_length():
     assert [e["reasons"] for e in of_kind(events, "close") if e["type"] == "silence"] == [
         "no data for 6 hours"
     ]
+
+
+def test_a_steep_rise_on_top_of_a_slow_one_is_told_once(model, calm):
+    calm = planted(calm, at(50, 3), 7, 1.5)
+    for step in range(4):
+        calm = planted(calm, at(50, 7 + step / 4), 3 - step / 4, 3 * 2**step)
+    assert len(spans(watched(model, calm))) == 2

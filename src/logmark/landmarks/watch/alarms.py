@@ -61,6 +61,7 @@ class Alarm:
     rows: list[int]  # its channels in the timeline, the leading one first
     fields: dict[str, Any]  # as last described
     looked: int = 0  # no look at it is due up to this step
+    opened: int = 0  # the step at which it was told
 
     @property
     def type(self) -> str:

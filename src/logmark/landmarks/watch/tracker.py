@@ -128,12 +128,15 @@ class Tracker(Looks):
         return bool(home)
 
     def _takes_in(self, alarm: Alarm, flag: Flag) -> bool:
-        """All that comes at its onset. Later, what is hardly further out than its channels have been since
-        then, or during the first day, than the landmark's have. A fault takes in only its own channels."""
+        """All that comes at its onset, or as soon after it was told. Later, what is hardly further out than its
+        channels have been since it began, or during the first day, than the landmark's have. A fault takes in
+        only its own channels."""
         age = flag.now - alarm.start
         if alarm.is_message:
             return False
-        if not alarm.is_fault and (age <= self._onset or alarm.is_taught):
+        if not alarm.is_fault and (
+            flag.now <= max(alarm.start, alarm.opened) + self._onset or alarm.is_taught
+        ):
             return True
         own = set(flag.rows) <= set(alarm.rows)
         if not flag.rows or (alarm.is_fault and not own):
@@ -206,7 +209,7 @@ class Tracker(Looks):
     def _raise(self, start: int, stop: int, rows: list[int], fields: dict[str, Any], now: int) -> Event:
         twin = any(each.start == start for each in self.alarms.open)
         key = id_of(f"landmark of {rows[0]}" if twin else "landmark", self.history.store.entity, start)
-        self.alarms.open.append(Alarm(key, start, stop, rows, fields, now))
+        self.alarms.open.append(Alarm(key, start, stop, rows, fields, now, now))
         return Event("open", key, now, fields | {"end": None})
 
 
