@@ -128,9 +128,9 @@ class Tracker(Looks):
         return bool(home)
 
     def _takes_in(self, alarm: Alarm, flag: Flag) -> bool:
-        """All that comes at its onset, or as soon after it was told. Later, what is hardly further out than its
-        channels have been since it began, or during the first day, than the landmark's have. A fault takes in
-        only its own channels."""
+        """All that comes soon after it was told. Later, what is hardly further out than its channels have
+        been since it began, or during the first day, than the landmark's have. A fault takes in only its own
+        channels."""
         age = flag.now - alarm.start
         if alarm.is_message:
             return False
