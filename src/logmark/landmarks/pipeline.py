@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from logmark._core.errors import InputError
+from logmark._core.process import collecting_seldom
 from logmark._core.text import brief
 from logmark.landmarks.analysis import Analysis, analyse, weigh
 from logmark.landmarks.landmark_model import LandmarkModel
@@ -17,27 +18,39 @@ from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
 
 
+@collecting_seldom()
 def analyse_log(
     log: Log, model: LandmarkModel, labels: Any, top: int | None, advance: Callable[[float], None]
 ) -> tuple[LandmarkModel, list[Analysis], list[str]]:
     """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
     if labels is not None:
-        from logmark.landmarks.supervised.label_model import LabelModel
-        from logmark.landmarks.supervised.step_labels import labelled_spans, read_step_labels
+        return _analyse_labelled(log, model, labels, top, advance)
+    model, analyses, count = replace(model, schema=log.schema), [], len(log.timelines)
+    for done, timeline in enumerate(log.timelines):
+        evidence = weigh(timeline, model)
+        advance((done + 0.5) / count)
+        analyses.append(evidence and analyse(evidence, model, top))
+    return model, list(filter(None, analyses)), log.notes + notes_on_entities(log, model, analyses)
 
-        log, is_landmark = read_step_labels(labels, log)
-    model, evidences = replace(model, schema=log.schema), []
+
+def _analyse_labelled(
+    log: Log, model: LandmarkModel, labels: Any, top: int | None, advance: Callable[[float], None]
+) -> tuple[LandmarkModel, list[Analysis], list[str]]:
+    """One model is learned from all entities, so the evidence of all is held at once."""
+    from logmark.landmarks.supervised.label_model import LabelModel
+    from logmark.landmarks.supervised.step_labels import labelled_spans, read_step_labels
+
+    log, is_landmark = read_step_labels(labels, log)
+    model, evidences, analyses = replace(model, schema=log.schema), [], []
     for done, timeline in enumerate(log.timelines, 1):
         evidences.append(weigh(timeline, model))
         advance(0.6 * done / len(log.timelines))
-    usable = [evidence for evidence in evidences if evidence]
     notes = log.notes + notes_on_entities(log, model, evidences)
-    if labels is not None and usable:
+    if usable := list(filter(None, evidences)):
         label_model = LabelModel.fit(usable, is_landmark)
         model, notes = replace(model, label_model=label_model), notes + label_model.notes
-    analyses = []
     for evidence in usable:
-        spans = [] if labels is None else labelled_spans(evidence.timeline, is_landmark)
+        spans = labelled_spans(evidence.timeline, is_landmark)
         analyses.append(replace(analyse(evidence, model, top), labelled=spans))
         advance(0.6 + 0.4 * len(analyses) / len(usable))
     return model, analyses, notes
@@ -71,6 +84,7 @@ def notes_on_entities(log: Log, model: LandmarkModel, evidences: Sequence[object
     return remarks
 
 
+@collecting_seldom()
 def build_findings(
     title: str,
     model: LandmarkModel,

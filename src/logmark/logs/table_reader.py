@@ -3,6 +3,7 @@
 import math
 import mmap
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -103,9 +104,15 @@ def in_own_pages(frame: pl.DataFrame) -> pl.DataFrame:
     for column in frame:
         if column.dtype in (pl.Float64, pl.Int64) and not column.null_count():
             chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
-            pages = np.frombuffer(mmap.mmap(-1, 8 * len(column), access=mmap.ACCESS_COPY), chunks[0].dtype)
+            pages = np.frombuffer(_pages(8 * len(column)), chunks[0].dtype)
             moved.append(pl.Series(column.name, np.concatenate(chunks, out=pages)))
     return frame.with_columns(moved)
+
+
+def _pages(size: int) -> mmap.mmap:
+    if sys.platform == "linux":  # all at once, which is quicker than a fault for each
+        return mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE)
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
 
 
 def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:

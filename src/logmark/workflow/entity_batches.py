@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from logmark._core.parallel import thread_count
+from logmark._core.process import collecting_seldom
 from logmark.landmarks.analysis import Analysis
 from logmark.landmarks.baseline.residuals import jobs_for
 from logmark.landmarks.landmark_model import LandmarkModel
@@ -25,6 +26,7 @@ def processes_for(log: Log, n_jobs: int | None) -> int:
     return min(thread_count(n_jobs), MOST_PROCESSES if short >= FEWEST_ENTITIES else 1)
 
 
+@collecting_seldom()
 def analyse_in_processes(
     log: Log, model: LandmarkModel, top: int | None, processes: int, advance: Callable[[float], None]
 ) -> tuple[LandmarkModel, list[Analysis], list[str]]:

@@ -12,7 +12,7 @@ from logmark._core.persistence.registry import Record, from_record, to_record
 
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "deque": deque}
 FEW = 64  # numbers that stand in the JSON, as an entry of the archive costs far more
-INLINE = [np.dtype(name) for name in ("float64", "float32", "int64", "bool")]
+INLINE = {np.dtype(name): name for name in ("float64", "float32", "int64", "bool")}
 MOMENTS: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
 
 
@@ -46,7 +46,7 @@ def _encode_array(value: Array | np.generic, arrays: dict[str, Array]) -> Any:
     if value.dtype.kind in "OT":
         return {"objects": encode(value.ravel().tolist(), arrays), "shape": value.shape}
     if isinstance(value, np.ndarray) and value.size <= FEW and value.dtype in INLINE:
-        return {"numbers": value.ravel().tolist(), "dtype": value.dtype.name, "shape": value.shape}
+        return {"numbers": value.ravel().tolist(), "dtype": INLINE[value.dtype], "shape": value.shape}
     key = f"array{len(arrays)}"
     arrays[key] = np.asarray(value)
     return {"array" if isinstance(value, np.ndarray) else "scalar": key}
@@ -70,7 +70,7 @@ def decode(node: Any, arrays: Mapping[str, Array], migrate: Callable[[Record], A
         case "array":
             return arrays[body]
         case "numbers":
-            return np.array(body, INLINE[INLINE.index(node["dtype"])]).reshape(node["shape"])
+            return np.array(body, INLINE[np.dtype(node["dtype"])]).reshape(node["shape"])
         case "scalar":
             return arrays[body][()]
         case "objects":

@@ -46,7 +46,7 @@ class SavedClass:
         """The fields that a record must have and does not."""
         needed = _pairs(self.required)
         if record.fields.keys() & (fitted := _pairs(self.fitted)):
-            needed |= fitted
+            needed = needed | fitted
         may_lack = {*record.unset, *_pairs(self.zero_if_absent)}
         return [
             name
@@ -55,6 +55,7 @@ class SavedClass:
         ]
 
 
+@cache
 def _pairs(fields: str) -> dict[str, str]:
     return {each.partition("=")[0]: each.rpartition("=")[2] for each in fields.split()}
 
@@ -72,6 +73,7 @@ def declaration(tag: str) -> SavedClass:
     raise ModelFileError(f"it holds a {tag!r}, which this version of logmark does not know")
 
 
+@cache
 def tag_of(kind: type) -> str:
     package, _, module = kind.__module__.removeprefix("logmark.").partition(".")
     if kind.__module__.startswith("logmark."):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from logmark._core.text import counted
 from logmark.logs.parsing.datetimes import as_datetime
@@ -45,7 +46,12 @@ def _said(channel: Channel) -> str:
 
 def name_and_unit(channel: Channel) -> tuple[str, str]:
     """A measurement's name in words, and its unit as it follows a number, such as " mph" or "%"."""
-    name = _said(channel)
+    return _name_and_unit(channel.title or channel.name, channel.unit)
+
+
+@lru_cache(4096)
+def _name_and_unit(title: str, declared: str) -> tuple[str, str]:
+    name = words(title)
     head, _, last = name.rpartition(" ")
     if (two := name.rsplit(" ", 2))[2:] and " ".join(two[1:]).lower() in UNITS:
         head, last = two[0], " ".join(two[1:])
@@ -56,7 +62,7 @@ def name_and_unit(channel: Channel) -> tuple[str, str]:
     elif head and last.lower() in UNITS:
         name, unit = head, UNITS[last.lower()]
     else:
-        unit = channel.unit
+        unit = declared
     return name, unit if unit in ("", "%") or unit.startswith("°") else f" {unit}"
 
 

@@ -48,7 +48,8 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
 
 
 def _parsed(text: pl.Series, pattern: str) -> pl.Series:
-    return text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
+    times = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    return text.to_frame().select(times.to_physical()).to_series()  # a frame's query runs on all cores
 
 
 def _guessed(text: pl.Series, order: str) -> pl.Series:

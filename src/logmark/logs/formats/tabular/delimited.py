@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import takewhile
 from typing import Self
 
@@ -85,11 +86,9 @@ class DelimitedText(LineFormat):
         return self._batches([file.first_block[:cut]] if cut else file.blocks(), file)
 
     def _parts(self, block: bytes, cell_types: ColumnTypes) -> Iterator[ParsedBlock]:
-        """The rows under each header. Only a block whose first cells hold a name is searched for one."""
+        """The rows under each header."""
         parsed, start = self.parse(block, cell_types), 0
-        names = list(self.dialect.names)
-        firsts = (column for column in parsed.frame.get_columns()[:2] if column.dtype == pl.String)
-        if self.header_lines and (parsed.problems or any(_holds(column, names) for column in firsts)):
+        if self.header_lines and (parsed.problems or _may_hold_header(parsed.frame, self.dialect.names)):
             while found := next_header(block, start, self.dialect):
                 self.native = []
                 if found[0] > start:
@@ -217,18 +216,21 @@ class DelimitedText(LineFormat):
         return ParsedBlock(frame, problems, np.fromiter(rows, np.int64))
 
 
-def _holds(column: pl.Series, names: list[str]) -> bool:
-    """Whether some cell is one of the names. A short name is part of many cells, such as c0 of hashes."""
-    cells = column.filter(column.str.contains_any(names))
-    return bool(cells.str.strip_chars(SPACES + '"\ufeff').is_in(names).any())
+def _may_hold_header(frame: pl.DataFrame, names: tuple[str, ...]) -> bool:
+    """Whether one of a row's first two cells is a column's name, and no column has a number in every row."""
+    columns = frame.get_columns()
+    if any(column.dtype.is_numeric() and not column.null_count() for column in columns):
+        return False
+    # A short name is part of many cells, such as c0 of hashes.
+    parts = (c.filter(c.str.contains_any(list(names))) for c in columns[:2] if c.dtype == pl.String)
+    return any(cells.str.strip_chars(SPACES + '"\ufeff').is_in(names).any() for cells in parts)
 
 
 def _is_tidy(block: bytes, dialect: Dialect, na: tuple[str, ...]) -> bool:
     """Whether no cell can need tidying, which the bytes show ten times as fast as the cells do."""
     odd = ['"', "\0", *(["\t"] if dialect.delimiter != "\t" else []), *filter(None, MISSING), *na]
-    if not block.isascii() or any(
-        all(byte in block for byte in word) and word in block for word in map(str.encode, odd)
-    ):
+    holds = cache(block.__contains__)
+    if not block.isascii() or any(all(map(holds, word)) and word in block for word in map(str.encode, odd)):
         return False
     if b" " not in block:
         return True
