@@ -52,7 +52,7 @@ CLASSES = {
     "FeedbackModel": SavedClass("feedback.feedback_model.FeedbackModel", "verdicts"),
     "Verdict": SavedClass("feedback.verdicts.Verdict", "entity start end choice name episode"),
     # Checkpoints
-    "Alarm": SavedClass("watch.alarms.Alarm", "id start stop rows fields looked", zero_if_absent="opened"),
+    "Alarm": SavedClass("watch.alarms.Alarm", "id start stop rows fields looked opened"),
     "Alarms": SavedClass("watch.alarms.Alarms", "told_until open asked"),
     "EntityState": SavedClass(
         "watch.entity.EntityState",

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from logmark._core.arrays import Array
 from logmark.landmarks import settings
@@ -37,7 +36,8 @@ class Analysis:
     opening: tuple[int, str]  # its first time, and a digest of its first steps
     routine: Routine
     moments: list[Moment]
-    scores: pl.DataFrame  # time, score
+    times: Array  # of the steps with data
+    scores: Array  # at those
     weeks: list[UsualWeek]
     labelled: Sequence[tuple[int, int]] = ()  # the start and end of each labelled event
 
@@ -78,15 +78,12 @@ def analyse(evidence: Evidence, model: LandmarkModel, top: int | None) -> Analys
     _add_context(moments, timeline, model.schema)
     for moment in moments:
         moment.route = route_of(moment, timeline, model.schema)
-    table = pl.DataFrame(
-        {"time": pl.Series(timeline.clock).cast(pl.Datetime("us")), "score": scores.astype(np.float32)}
-    )
-    table = table if evidence.steps == len(timeline) else table.filter(timeline.observed)
+    held = slice(None) if evidence.steps == len(timeline) else timeline.observed
+    times, scores = timeline.clock[held], scores[held].astype(np.float32)
     # What a model lacked is not worth keeping from a log too short to learn from.
     routine = (not _has_a_week(timeline) and model.routines.get(timeline.entity)) or evidence.routine
-    return Analysis(
-        timeline.entity, _opening(timeline), routine, moments, table, usual_weeks(evidence.residuals)
-    )
+    weeks = usual_weeks(evidence.residuals)
+    return Analysis(timeline.entity, _opening(timeline), routine, moments, times, scores, weeks)
 
 
 def raised_scores(evidence: Evidence, episodes: list[Episode]) -> Array:

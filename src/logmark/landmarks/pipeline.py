@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError
@@ -13,7 +14,7 @@ from logmark._core.text import brief
 from logmark.landmarks.analysis import Analysis, analyse, weigh
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.ranking.repeats import mark_repeats
-from logmark.landmarks.results import Findings, Moment, entity_column
+from logmark.landmarks.results import TIME, Findings, Moment, entity_column
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
 
@@ -25,11 +26,12 @@ def analyse_log(
     """The model, an analysis per entity that has enough data, and notes. `advance` takes the share done."""
     if labels is not None:
         return _analyse_labelled(log, model, labels, top, advance)
-    model, analyses, count = replace(model, schema=log.schema), [], len(log.timelines)
+    model, count = replace(model, schema=log.schema), len(log.timelines)
+    analyses: list[Analysis | None] = []
     for done, timeline in enumerate(log.timelines):
         evidence = weigh(timeline, model)
         advance((done + 0.5) / count)
-        analyses.append(evidence and analyse(evidence, model, top))
+        analyses.append(analyse(evidence, model, top) if evidence else None)
     return model, list(filter(None, analyses)), log.notes + notes_on_entities(log, model, analyses)
 
 
@@ -97,16 +99,21 @@ def build_findings(
     routines = model.routines | {each.entity: each.routine for each in analyses}
     model = replace(model, routines=routines)
     moments = [moment for each in analyses for moment in each.moments]
-    by = entity_column(model.schema.by)
-    scores = [
-        each.scores.with_columns(pl.lit(each.entity, pl.String).alias(by)) if by else each.scores
-        for each in analyses
-    ]
+    scores = _score_table(analyses, entity_column(model.schema.by))
     weeks = [week for each in analyses for week in each.weeks]
     fingerprint = min(each.opening for each in analyses)[1]
     labels = [(each.entity, *span) for each in analyses for span in each.labelled]
-    found = Findings(title, fingerprint, notes, model, [], 0, [], pl.concat(scores), weeks, moments, top)
+    found = Findings(title, fingerprint, notes, model, [], 0, [], scores, weeks, moments, top)
     return rank_findings(replace(found, labels=labels), feedback)
+
+
+def _score_table(analyses: list[Analysis], by: str | None) -> pl.DataFrame:
+    times = pl.Series("time", np.concatenate([each.times for each in analyses])).cast(TIME)
+    table = pl.DataFrame([times, pl.Series("score", np.concatenate([each.scores for each in analyses]))])
+    if not by:
+        return table
+    owners = np.arange(len(analyses)).repeat([len(each.times) for each in analyses])
+    return table.with_columns(pl.Series(by, [each.entity for each in analyses], pl.String).gather(owners))
 
 
 def rank_findings(findings: Findings, feedback: Any = None) -> Findings:

@@ -22,8 +22,8 @@ CLASSES = {
     "Sampling": SavedClass("schema.Sampling", "period hold"),
     "Schema": SavedClass(
         "schema.Schema",
-        "step by channels specs sources zone slack ignore ignored na context clocks places infers_clock",
-        zero_if_absent="plain_messages",
+        "step by channels specs sources zone slack ignore ignored na context clocks places infers_clock "
+        "plain_messages",
     ),
     "SourceSpec": SavedClass(
         "schema.SourceSpec", "name columns time shape keys values shared table declared"

@@ -22,15 +22,14 @@ CLASSES = {
     "LinearState": SavedClass(
         "linear.state.LinearState",
         "weights registry raw timed rows cells clock prior_score bias_means bias_variances label_means "
-        "label_weights recent_label_means log_likelihoods errors serial",
+        "label_weights recent_label_means log_likelihoods errors serial excesses total_curvature",
         fitted="bias_snapshot_means late_log_likelihoods",  # of a mixture
-        zero_if_absent="excesses total_curvature",  # until a label has been rare
     ),
     "WeightTable": SavedClass(
         "linear.weight_table.WeightTable",
-        "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances",
+        "keys column_names columns levels level_lengths prior_means prior_shares last_used means variances "
+        "weighted_values",
         optional="snapshot_means",  # of a mixture
-        zero_if_absent="weighted_values",
     ),
     "ColumnRegistry": SavedClass(
         "features.column_registry.ColumnRegistry",

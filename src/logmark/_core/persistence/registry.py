@@ -35,23 +35,21 @@ class SavedClass:
     required: str
     fitted: str = ""  # all set, or none
     optional: str = ""
-    zero_if_absent: str = ""  # unlike an optional field, a file need not list it as unset
 
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Field -> attribute."""
-        return _pairs(f"{self.required} {self.fitted} {self.optional} {self.zero_if_absent}")
+        return _pairs(f"{self.required} {self.fitted} {self.optional}")
 
     def missing(self, record: Record) -> list[str]:
         """The fields that a record must have and does not."""
         needed = _pairs(self.required)
         if record.fields.keys() & (fitted := _pairs(self.fitted)):
             needed = needed | fitted
-        may_lack = {*record.unset, *_pairs(self.zero_if_absent)}
         return [
             name
             for name in self.attributes
-            if name not in record.fields and (name in needed or name not in may_lack)
+            if name not in record.fields and (name in needed or name not in record.unset)
         ]
 
 
@@ -73,7 +71,6 @@ def declaration(tag: str) -> SavedClass:
     raise ModelFileError(f"it holds a {tag!r}, which this version of logmark does not know")
 
 
-@cache
 def tag_of(kind: type) -> str:
     package, _, module = kind.__module__.removeprefix("logmark.").partition(".")
     if kind.__module__.startswith("logmark."):

@@ -207,6 +207,8 @@ def running_median(daily: Array, usable: Array, window: int) -> Array:
     if len(values) >= window + half:
         _follow_trend_to_the_end(smooth, values, half)
         _follow_trend_to_the_end(smooth[::-1], values[::-1], half)
+    if len(smooth) == len(daily):
+        return smooth
     return np.interp(np.arange(len(daily)), np.flatnonzero(usable), smooth)
 
 

@@ -23,12 +23,11 @@ def against_routine(evidence: Evidence, index: int, start: int, stop: int) -> st
     )
     now, before = float(observed.sum()) / len(steps), float(usual.sum()) / len(steps)
     sizes = np.abs(observed - usual)
-    sustained = (
-        np.mean((observed > usual) == (now > before)) >= SUSTAINED and abs(now - before) > abs(before) / 4
-    )
-    if 4 * abs(now - before) < sizes[peak := sizes.argmax()] and not sustained:
-        now, before = observed[peak], usual[peak]
-        how = " at its peak" if now > before else " at its lowest"
+    if 4 * abs(now - before) < sizes[peak := sizes.argmax()]:
+        same_side = np.mean((observed > usual) == (now > before))
+        if same_side < SUSTAINED or abs(now - before) <= abs(before) / 4:
+            now, before = observed[peak], usual[peak]
+            how = " at its peak" if now > before else " at its lowest"
     return about_number(found.channel(index), now, before, evidence.timeline.step, how)
 
 

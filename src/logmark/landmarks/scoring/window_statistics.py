@@ -99,15 +99,23 @@ def _fill(
 
 @kernel(allocates=False)
 def _upper_medians(table: Array, out: Array) -> None:
-    """Per column, the highest value that at most half of them are below. Unlike a sort, this vectorises."""
+    """Per column, the median or the value just above it, skipping NaN. It sorts the table's lower half, by
+    a bubble sort that vectorises across the columns."""
     for i in range(len(out)):
-        out[i] = np.nan
+        out[i] = 0  # counts the values for now
     for k in range(len(table)):
+        row = table[k]
         for i in range(len(out)):
-            own, best, spare = table[k, i], out[i], np.float32(0)
-            for other in range(2 * NEIGHBOURS + 1):
-                spare += np.float32(table[other, i] >= own) - np.float32(table[other, i] < own)
-            out[i] = own if (spare >= 0) & (own == own) & (not best > own) else best
+            out[i] += row[i] == row[i]
+            row[i] = row[i] if row[i] == row[i] else np.inf
+    for settled in range(len(table) // 2 + 1):
+        for k in range(len(table) - 1, settled, -1):
+            lower, upper = table[k - 1], table[k]
+            for i in range(len(out)):
+                low, high = lower[i], upper[i]
+                lower[i], upper[i] = low if low < high else high, high if low < high else low
+    for i in range(len(out)):
+        out[i] = table[int(out[i]) // 2, i] if out[i] else np.nan
 
 
 @kernel

@@ -29,8 +29,8 @@ from logmark.online.linear.weight_table import WeightTable, beliefs_of
 KEPT_AT_CAP = 0.75
 MOST_CLASS_BELIEFS = 50_000_000  # 800 MB
 SAVED_BIAS = {"bias_means": "mu", "bias_variances": "sigma2", "label_means": "label_mean"}
-SAVED_BIAS |= {"label_weights": "label_weight", "recent_label_means": "recent_mean"}
-SAVED_COUNTERS = "rows", "cells", "clock", "prior_score"
+SAVED_BIAS |= {"label_weights": "label_weight", "recent_label_means": "recent_mean", "excesses": "excess"}
+SAVED_COUNTERS = "rows", "cells", "clock", "prior_score", "total_curvature"
 _ORIGINS = struct.Struct("qqii").iter_unpack  # reads at.ORIGIN, sooner than NumPy does
 
 
@@ -254,17 +254,12 @@ class LinearState:
             "bias_snapshot_means": self.bias["snapshot_mu"].copy(),
             "late_log_likelihoods": self.late_log_likelihoods,
         }
-        centring = {
-            "excesses": self.bias["excess"].copy(),
-            "total_curvature": self.counters["total_curvature"].item(),
-        }
         whole = "weights", "registry", "raw", "timed", "log_likelihoods", "errors", "serial"
         return {
             **{name: getattr(self, name) for name in whole},
             **{name: self.counters[name].item() for name in SAVED_COUNTERS},
             **{name: self.bias[field].copy() for name, field in SAVED_BIAS.items()},
             **(late if self.mixture else {}),
-            **(centring if centring["total_curvature"] else {}),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -290,8 +285,6 @@ class LinearState:
             self.counters[name] = state[name]
         for name, field in SAVED_BIAS.items():
             self.bias[field] = state[name]
-        self.bias["excess"] = state.get("excesses", 0.0)
-        self.counters["total_curvature"] = state.get("total_curvature", 0.0)
         self.serial[:] = state["serial"]
         self.log_likelihoods[:] = state["log_likelihoods"].reshape(self.log_likelihoods.shape)
         if self.mixture:

@@ -126,7 +126,7 @@ class WeightTable:
             "prior_means": records[:, at.PRIOR_MU].copy(),
             "prior_shares": records[:, at.PRIOR_SHARE].copy(),
             "last_used": records[:, at.LAST_USED].copy(),
-            **({"weighted_values": weighted.copy()} if (weighted := records[:, at.WEIGHTED_X]).any() else {}),
+            "weighted_values": records[:, at.WEIGHTED_X].copy(),
             **{name: beliefs_of(records, moment).copy() for name, moment in _moments(records)},
         }
 
@@ -144,7 +144,7 @@ class WeightTable:
         records = np.empty((size, _record_width(lanes)))
         records[:, at.PRIOR_MU], records[:, at.PRIOR_SHARE] = state["prior_means"], state["prior_shares"]
         records[:, at.LAST_USED] = state["last_used"]
-        records[:, at.WEIGHTED_X] = state.get("weighted_values", 0.0)
+        records[:, at.WEIGHTED_X] = state["weighted_values"]
         for name, moment in _moments(records):
             beliefs_of(records, moment)[:] = state[name]
         self._allocate(

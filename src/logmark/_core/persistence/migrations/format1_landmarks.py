@@ -79,6 +79,7 @@ def _entity_state(record: Record) -> Record:
             rows=[names.index(baselines[0]["name"])],
             fields={},
             looked=end,
+            opened=start,
         )
         for start, stop in filter(None, [lookout["open"]])
     ]

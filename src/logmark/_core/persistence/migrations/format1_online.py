@@ -39,6 +39,8 @@ def _linear_state(engine: Record) -> Record:
     members = len(fields.pop("bias_prior_means"))
     fields |= {name: np.zeros(members) for name in ("label_means", "label_weights", "recent_label_means")}
     fields |= {"prior_score": 0.0, "errors": np.empty(0), "serial": np.zeros(7)}
+    fields |= {"excesses": np.zeros(members), "total_curvature": 0.0}
+    fields["weights"].fields["weighted_values"] = np.zeros(len(fields["weights"].fields["columns"]))
     return renamed("online.LinearState", schema="registry")(engine)  # type: ignore[no-any-return]
 
 
