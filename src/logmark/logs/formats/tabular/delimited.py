@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
+from logmark._core.parallel import map_ordered
 from logmark._core.text import vocabulary
 from logmark.logs.column_names import fold, says, unnamed
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
@@ -83,7 +84,20 @@ class DelimitedText(LineFormat):
         if cut := second_table(file.first_block):
             lines = file.first_block.count(b"\n", 0, cut)
             file.notes.append(f"Read only the first table; another follows line {lines:,}.")
-        return self._batches([file.first_block[:cut]] if cut else file.blocks(), file)
+        return self._batches(self._checked([file.first_block[:cut]] if cut else file.blocks(), file), file)
+
+    def _checked(self, blocks: Iterable[bytes], file: OpenFile) -> Iterator[bytes]:
+        """The blocks. Other threads find out beforehand whether each is tidy."""
+        cell_types, dialect = file.cell_types, self.dialect
+
+        def check(numbered: tuple[int, bytes]) -> tuple[bytes, bool]:
+            place, block = numbered
+            rows = block if place else block.split(b"\n", dialect.skip)[-1]
+            return block, cell_types.tidy and _is_tidy(rows, dialect, cell_types.na)
+
+        for block, tidy in map_ordered(check, enumerate(blocks), 1 if file.is_small else -1):
+            cell_types.tidy &= tidy
+            yield block
 
     def _parts(self, block: bytes, cell_types: ColumnTypes) -> Iterator[ParsedBlock]:
         """The rows under each header."""
@@ -99,7 +113,6 @@ class DelimitedText(LineFormat):
     def parse(self, block: bytes, cell_types: ColumnTypes) -> ParsedBlock:
         dialect = self.dialect
         cell_types.separator = dialect.delimiter
-        cell_types.tidy = cell_types.tidy and _is_tidy(block, dialect, cell_types.na)
         if dialect.separator in RUNS:
             block = regular(block.decode(), dialect.separator, dialect.joined).encode()
         parsed = self._rows(block, cell_types)
