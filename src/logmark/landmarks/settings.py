@@ -75,5 +75,4 @@ REPEAT_FACTOR = 2.5  # within which the lengths of repeats agree, and their size
 OTHER_SCALE = 8  # a plain episode this many times longer than its neighbour is another event
 SAME_EVENT = HOUR  # episodes this near are one, as are those within half the length of the longer
 CANDIDATES = 400  # of one detector, that are ranked although chance could have made them
-STEPS_PER_CANDIDATE = 8  # a short log has fewer of those
 MOST_CANDIDATES = 2000  # of one detector, for one entity

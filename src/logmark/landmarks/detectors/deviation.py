@@ -25,10 +25,16 @@ def propose(evidence: Evidence) -> list[Candidate]:
     heights = evidence.residuals.values[grown[3], grown[2]].tolist()
     return [
         Candidate(
-            TYPE, start, stop, tuple(dict.fromkeys([lead, channel])), own, peak, side=-1 if z < 0 else 1
+            TYPE,
+            start,
+            stop,
+            (lead,) if lead == channel else (lead, channel),
+            own,
+            peak,
+            side=-1 if z < 0 else 1,
         )
-        for (start, stop, peak, lead), channel, own, z in zip(
-            grown.T.tolist(), best, highest, heights, strict=True
+        for start, stop, peak, lead, channel, own, z in zip(
+            *grown.tolist(), best, highest, heights, strict=True
         )
         # Where counts keep their routine to the letter, a fraction of one would top every view.
         if own > 0 or not abs(z) < settings.UNIT_SCALE * evidence.residuals.baselines[lead].resolution
@@ -54,7 +60,7 @@ def significance(evidence: Evidence, starts: Array, stops: Array) -> Array:
     each += _normality(evidence) * null.normal_excess(thinned, null.block / widths[:, None, None])
     blocks = evidence.calibration("steps", lambda: evidence.steps) / null.block
     each -= np.clip(BLOCKS / blocks - 1, 0, 2)  # a fit to few blocks is rough
-    return np.asarray(np.where(evidence.allowed, each, -100).max(axis=(1, 2)))
+    return np.asarray(np.where(evidence.allowed, each.max(axis=1), -100).max(axis=1))
 
 
 def _normality(evidence: Evidence) -> Array:

@@ -58,9 +58,9 @@ class EpisodeFeatures:
 
 def _breadth(episode: Episode) -> int:
     """How many channels tell the episode's story, each by itself."""
-    return max(
-        1, len({each.channels[:1] for each in episode.members if each.type == episode.type != deviation.TYPE})
-    )
+    if episode.type == deviation.TYPE:
+        return 1
+    return len({each.channels[:1] for each in episode.members if each.type == episode.type})
 
 
 def _kth(values: Array, k: int) -> float:
@@ -73,11 +73,11 @@ def _telling_steps(episodes: list[Episode]) -> Array:
     spans = [(each.start, 1 if each.type == change.TYPE else each.length) for each in episodes]
     starts, lengths = np.array(spans).T
     steps = starts[:, None] + lengths[:, None] * PLACES // (2 * SPREAD)
-    for row, episode in zip(steps, episodes, strict=True):
+    for row, episode in enumerate(episodes):
         named = 0
         for each in episode.members:
             if named < PEAKS and each.peak is not None and episode.start <= each.peak < episode.stop:
-                row[named], named = each.peak, named + 1
+                steps[row, named], named = each.peak, named + 1
     return np.asarray(steps)
 
 

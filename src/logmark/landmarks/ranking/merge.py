@@ -17,7 +17,7 @@ PRECEDENCE[record.TYPE] = PRECEDENCE[deviation.TYPE]  # the more significant of 
 SPELLS = (day_shape.TYPE, variance.TYPE)
 
 
-@dataclass
+@dataclass(slots=True)
 class Episode:
     """The steps start..stop. The first member gives the type; the others tell of the same event."""
 
@@ -49,16 +49,26 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
         for each in candidates
         if each.type not in SPELLS or not _is_one_deviation(each, deviations, evidence)
     ]
+    kept.sort(key=lambda each: -each.length if each.significance > 0 else 0)
     episodes: list[Episode] = []
     starts, stops = np.zeros((2, len(kept)), np.int64)
-    for each in sorted(kept, key=lambda each: -each.length if each.significance > 0 else 0):
-        near = ((starts < each.stop) & (stops > each.start)).nonzero()[0].tolist()
-        if home := next((episodes[i] for i in near if _accounts_for(episodes[i], each, evidence)), None):
-            home.members.append(each)
+    for each, overlaps in zip(kept, _overlapping(kept), strict=True):
+        near = ((starts < each.stop) & (stops > each.start)).nonzero()[0].tolist() if overlaps else ()
+        for at in near:
+            if _accounts_for(episodes[at], each, evidence):
+                episodes[at].members.append(each)
+                break
         else:
             starts[len(episodes)], stops[len(episodes)] = each.start, each.stop
             episodes.append(Episode(each.start, each.stop, [each]))
     return [each if len(each.members) == 1 else _led(each) for each in episodes]
+
+
+def _overlapping(candidates: list[Candidate]) -> list[bool]:
+    """Whether each shares a step with another: more start before its end than have ended by its start."""
+    starts, stops = np.array([[each.start for each in candidates], [each.stop for each in candidates]])
+    begun, ended = np.sort(starts).searchsorted(stops), np.sort(stops).searchsorted(starts, "right")
+    return list((begun - ended > 1).tolist())
 
 
 def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:

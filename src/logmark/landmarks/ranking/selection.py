@@ -35,7 +35,7 @@ def find_episodes(evidence: Evidence, wanted: int, shortest: int = 1) -> list[Ep
 
 def propose(evidence: Evidence, wanted: int = 0, shortest: int = 1) -> list[Episode]:
     """Every detector's candidates, merged. Of those that chance could make, only the first are kept."""
-    most = max(min(settings.CANDIDATES, evidence.steps // settings.STEPS_PER_CANDIDATE), 2 * wanted)
+    most = max(settings.CANDIDATES, 2 * wanted)
     candidates = []
     # The scan for deviations takes longest, so it starts first.
     detectors = sorted(DETECTORS.values(), key=lambda each: each.TYPE != deviation.TYPE)
