@@ -3,17 +3,18 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import takewhile
+from itertools import starmap, takewhile
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from logmark._core.errors import InputError, LimitError
-from logmark._core.parallel import map_ordered
+from logmark._core.parallel import prefetch
 from logmark._core.text import vocabulary
 from logmark.logs.column_names import fold, says, unnamed
 from logmark.logs.formats.format_protocol import LineFormat, ParsedBlock, Problems
@@ -90,14 +91,14 @@ class DelimitedText(LineFormat):
         """The blocks. Other threads find out beforehand whether each is tidy."""
         cell_types, dialect = file.cell_types, self.dialect
 
-        def check(numbered: tuple[int, bytes]) -> tuple[bytes, bool]:
-            place, block = numbered
+        def check(place: int, block: bytes) -> tuple[bytes, bool]:
             rows = block if place else block.split(b"\n", dialect.skip)[-1]
             return block, cell_types.tidy and _is_tidy(rows, dialect, cell_types.na)
 
-        for block, tidy in map_ordered(check, enumerate(blocks), 1 if file.is_small else -1):
-            cell_types.tidy &= tidy
-            yield block
+        with ThreadPoolExecutor(1) as pool:
+            for block, tidy in prefetch(starmap(check, enumerate(blocks)), None if file.is_small else pool):
+                cell_types.tidy &= tidy
+                yield block
 
     def _parts(self, block: bytes, cell_types: ColumnTypes) -> Iterator[ParsedBlock]:
         """The rows under each header."""
