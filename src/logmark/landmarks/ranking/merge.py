@@ -64,11 +64,11 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     return [each if len(each.members) == 1 else _led(each) for each in episodes]
 
 
-def _overlapping(candidates: list[Candidate]) -> list[bool]:
+def _overlapping(candidates: list[Candidate]) -> Array:
     """Whether each shares a step with another: more start before its end than have ended by its start."""
     starts, stops = np.array([[each.start for each in candidates], [each.stop for each in candidates]])
     begun, ended = np.sort(starts).searchsorted(stops), np.sort(stops).searchsorted(starts, "right")
-    return list((begun - ended > 1).tolist())
+    return np.asarray(begun - ended > 1)
 
 
 def _accounts_for(episode: Episode, candidate: Candidate, evidence: Evidence) -> bool:
