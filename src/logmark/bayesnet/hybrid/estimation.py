@@ -52,9 +52,7 @@ def sufficient_statistics(
     for block in data.blocks():
         codes, values = data.take(block)
         own = np.ones(codes.shape[1]) if weights is None else weights[block]
-        _add_moments(
-            families, codes, sizes, values, own, np.empty(len(own), np.uint32), np.empty((len(values), 2))
-        )
+        _add_moments(families, codes, sizes, values, own, np.empty(len(own), np.uint32))
     statistics = [
         count_family(dag.names[n], data.codes, sizes, dag.families[n], weights) for n in range(first)
     ]
@@ -71,24 +69,12 @@ def sufficient_statistics(
 
 @kernel(allocates=False, reassoc=True)
 def _add_moments(
-    families: FamilyMoments,
-    codes: Array,
-    sizes: Array,
-    values: Array,
-    weights: Array,
-    offsets: Array,
-    alone: Array,
+    families: FamilyMoments, codes: Array, sizes: Array, values: Array, weights: Array, offsets: Array
 ) -> None:
-    """Add a block of rows to every family's sums. offsets[row] and alone[node, power - 1] are scratch."""
+    """Add a block of rows to every family's sums. offsets[row] is scratch."""
     total = 0.0
     for row in range(len(weights)):
         total += weights[row]
-    for node in range(len(values)):
-        linear = square = 0.0
-        for row in range(len(weights)):
-            linear += weights[row] * values[node, row]
-            square += weights[row] * values[node, row] * values[node, row]
-        alone[node, 0], alone[node, 1] = linear, square
     for node in range(len(values)):
         discrete = families.discrete[families.discrete_start[node] : families.discrete_start[node + 1]]
         members = families.members[families.members_start[node] : families.members_start[node + 1]]
@@ -99,9 +85,12 @@ def _add_moments(
             continue
         sums[0] += total
         for place in range(1, size):
-            one = members[place - 1]
-            sums[place * size] += alone[one, 0]
-            sums[place * size + place] += alone[one, 1]
+            one, linear, square = members[place - 1], 0.0, 0.0
+            for row in range(len(weights)):
+                linear += weights[row] * values[one, row]
+                square += weights[row] * values[one, row] * values[one, row]
+            sums[place * size] += linear
+            sums[place * size + place] += square
             for before in range(place - 1):
                 other, product = members[before], 0.0
                 for row in range(len(weights)):
