@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
-from logmark._core.jit.decorators import kernel
+from logmark._core.jit.decorators import kernel, subroutine
 
 HALF = np.array([0.5])
 
@@ -90,9 +90,7 @@ def _order_statistics(
 ) -> None:
     """Of sorted rows that end in NaN. Between two values, it takes their midpoint or the lower one."""
     for row in range(len(ordered)):
-        count = ordered.shape[1]
-        while count and ordered[row, count - 1] != ordered[row, count - 1]:
-            count -= 1
+        count = count_before_nan(ordered[row])
         for k in range(len(shares)):
             at = shares[k] * (count - 1)
             if count < fewest:
@@ -101,6 +99,15 @@ def _order_statistics(
                 out[k, row] = (ordered[row, int(at)] + ordered[row, int(at) + 1]) / 2
             else:
                 out[k, row] = ordered[row, int(at)]
+
+
+@subroutine
+def count_before_nan(ordered: Array) -> int:
+    """How many values a sorted vector has, NaN being last."""
+    count = len(ordered)
+    while count and ordered[count - 1] != ordered[count - 1]:
+        count -= 1
+    return count
 
 
 def filled(values: Array, fill: Array | float = 0.0) -> Array:

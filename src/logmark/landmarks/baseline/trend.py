@@ -10,7 +10,7 @@ import numpy as np
 from logmark._core.arrays import Array, for_kernel, ratio
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
-from logmark.landmarks.baseline.calendar import Calendar
+from logmark.landmarks.baseline.calendar import Calendar, union
 from logmark.landmarks.baseline.change_points import ChangePoint, find_change_points, lasting_blocks, locate
 from logmark.landmarks.baseline.robust import filled, median, quantile
 from logmark.logs.timeline import DAY
@@ -75,7 +75,7 @@ def fit_trend(
     brief = len(earlier) and len(values) * calendar.step < settings.SHORTEST_REGIME
     changes = _changes(values, profile, calendar, Sums(*blocks.T), noise) if noise and not brief else []
     if changes:
-        edges = np.union1d(calendar.edges, [change.at for change in changes])
+        edges = union(calendar.edges, np.array([change.at for change in changes]))
         sums = piece_sums(values, profile, calendar.slot, edges, limit)
     else:
         edges, sums = (
@@ -128,11 +128,11 @@ def _piece_sums(
     values: Array, profile: Array, slot: Array, edges: Array, longest: int, limit: np.float32
 ) -> Array:
     sums = np.empty((len(edges) - 1, 5))
-    profiles, residuals = np.empty(longest + 2, np.float32), np.empty(longest + 2, np.float32)
+    profiles, near = np.empty(longest + 2, np.float32), np.empty(longest + 2, np.float32)
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1]
         low, high = max(first - 1, 0), min(last + 1, len(values))  # with a neighbour on each side
-        near, own, skipped = residuals, profiles[1 : last - first + 1], low - first + 1
+        own, skipped = profiles[1 : last - first + 1], low - first + 1
         near[0] = near[last - first + 1] = np.nan
         steps, slots, usual, into = values[low:high], slot[low:high], profiles[skipped:], near[skipped:]
         for t in range(high - low):

@@ -16,8 +16,9 @@ TILE = 1024
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
+    indices = tail_indices(evidence.tails)
     found = [
-        _record(evidence, index, side)
+        _record(evidence, index, side, float(indices[int(side > 0), index]))
         for index in evidence.searched()
         for side in (-1, 1)
         if evidence.allowed[int(side > 0), index]
@@ -25,7 +26,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
     return [each for each in found if each]
 
 
-def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
+def _record(evidence: Evidence, index: int, side: int, tail_index: float) -> Candidate | None:
     found, baseline = evidence.residuals, evidence.residuals.baselines[index]
     values, residuals, least = found.observed(index), found.values[index], max(1, baseline.resolution)
     known = side * (baseline.bounds[side > 0] - baseline.origin)  # the extreme of the routine's own log
@@ -34,7 +35,6 @@ def _record(evidence: Evidence, index: int, side: int) -> Candidate | None:
     off, height = _extreme(residuals, 0.0, side, evidence.calibrations.get(name, 0.0), least)
     evidence.calibration(name, lambda: height)
     # Under a power-law tail, the logarithm of the ratio of the two largest values is exponential.
-    tail_index = float(tail_indices(evidence.tails)[int(side > 0), index])
     tail_index *= 1 + settings.FEWEST_STEPS / evidence.steps  # the extremes of a few values are no tail yet
     for gap, start, stop, peak in sorted([own, off], reverse=True):
         significance = float(gap / tail_index - np.log(len(evidence.numeric)))

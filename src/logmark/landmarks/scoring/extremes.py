@@ -13,6 +13,7 @@ import numpy as np
 
 from logmark._core.arrays import Array
 from logmark._core.jit.decorators import kernel, subroutine
+from logmark.landmarks.baseline.robust import count_before_nan
 
 BLOCKS = 24  # at least, where the log allows
 SHORTEST_BLOCK = 5  # values
@@ -59,9 +60,7 @@ class Gumbel:
 def _fit_lines(ordered: Array, out: Array) -> None:
     """The location and the scale of each sorted row. The scales come in as the least that they may be."""
     for row in range(len(ordered)):
-        own, least, count = ordered[row], out[1, row], ordered.shape[1]
-        while count and own[count - 1] != own[count - 1]:
-            count -= 1
+        own, least, count = ordered[row], out[1, row], count_before_nan(ordered[row])
         location, scale = _line(own, count, MIDDLE[0], MIDDLE[1])
         lower_location, lower_scale = _line(own, count, LOWER[0], LOWER[1])
         # Where landmarks are so many that they reach the middle, the line through it is far too steep.

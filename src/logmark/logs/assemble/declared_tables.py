@@ -13,6 +13,7 @@ from logmark.logs.assemble.source_tables import SourceTable, check_unread, known
 from logmark.logs.column_names import distinct, lookup
 from logmark.logs.exports.declare import expression
 from logmark.logs.exports.export_protocol import DeclaredTable
+from logmark.logs.formats.open_file import first_line
 from logmark.logs.parsing.datetimes import ORDERS, as_datetime
 from logmark.logs.read_options import ReadOptions
 from logmark.logs.resample.grid import NO_OFFSET
@@ -73,7 +74,7 @@ def _evaluate(frame: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFr
 
 
 def misfit(error: Exception) -> InputError:
-    return InputError(f"its columns are not as this export has them ({str(error).splitlines()[0]})")
+    return InputError(f"its columns are not as this export has them ({first_line(error)})")
 
 
 def _unread_numbers(rows: Rows, names: list[str]) -> Iterator[str]:

@@ -78,7 +78,7 @@ def decimal_mark(frame: pl.DataFrame, separator: str) -> str | None:
         return None
     cells = pl.concat(columns).str.strip_chars(SPACES + "+-\u2212()%$€£")
     cells = cells.filter(cells.str.contains(r"^[\d\s'.,]+([eE][-+]?\d+)?( ?[^\d\s]{1,6})?$"))
-    if not any("." in cell or "," in cell for cell in cells.to_list()) and separator == ",":
+    if separator == "," and not any("." in cell or "," in cell for cell in cells.to_list()):
         return None
     votes = {}
     for mark, other in (".,", ",."):

@@ -11,9 +11,7 @@ import polars as pl
 from logmark._core.text import brief, several
 from logmark.logs.assemble.load import types_for
 from logmark.logs.assemble.signals import Signal, signals_of
-from logmark.logs.assemble.source_tables import (
-    SourceTable,
-)
+from logmark.logs.assemble.source_tables import SourceTable
 from logmark.logs.column_names import fold, lookup, matches
 from logmark.logs.exports.declare import Meaning
 from logmark.logs.formats.format_protocol import LineFormat, Problems

@@ -33,13 +33,13 @@ def floors_and_peaks(evidence: Evidence, sensitivity: float) -> tuple[Array, Arr
     origins[:, 0, VALUE] = [[-each.profile.min(), each.profile.max()] for each in baselines]
     z = _normal_score(min(sensitivity * step / (7 * DAY) / (2 * KINDS * len(baselines)), 0.01))
     floors = np.where(_are_watched(evidence, scales.shape), origins + z * scales, np.inf)
-    kept = max(REPEATS, bars(evidence.calibrations, len(baselines), sensitivity)[0])
+    kept = max(REPEATS, rank_and_margins(evidence.calibrations, len(baselines), sensitivity)[0])
     chances = np.minimum(np.arange(kept, 0, -1) * step / (KEPT_DAYS * DAY), 0.1)
     g = _tails(evidence.calibrations, len(baselines))[0].T
     return floors, origins[..., None] + _expected_peaks(scales, np.array([*map(_normal_score, chances)]), g)
 
 
-def bars(calibrations: dict[str, Any], channels: int, sensitivity: float) -> tuple[int, Array]:
+def rank_and_margins(calibrations: dict[str, Any], channels: int, sensitivity: float) -> tuple[int, Array]:
     """The rank of the earlier peak that a record must pass, and by channel, side and purpose, the factors by
     which a record must pass that and a single step the lowest that is remembered.
 

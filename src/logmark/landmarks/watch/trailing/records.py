@@ -23,8 +23,8 @@ from logmark.landmarks.watch.trailing.record_limits import (
     RATES,
     RESIDUAL,
     VALUE,
-    bars,
     floors_and_peaks,
+    rank_and_margins,
 )
 
 RISE = 1.2  # by which an excursion must grow to be flagged again
@@ -55,7 +55,7 @@ class Records:
     ) -> tuple[Array, Array, Array]:
         """Channels by steps: a flag's grade or 0, its width, and whether a short average is far out."""
         grade, reach, busy = (np.zeros(found.values.shape, kind) for kind in (np.uint8, np.int32, bool))
-        rank, margins = bars(calibrations, len(found.baselines), sensitivity)
+        rank, margins = rank_and_margins(calibrations, len(found.baselines), sensitivity)
         tables = margins, *vars(self).values(), grade, reach, busy
 
         def scan(first: int, stop: int) -> None:
@@ -74,7 +74,7 @@ class Records:
 def _scan(
     residuals: Array,  # steps
     values: Array,  # steps
-    rank: int,  # this and the next: from `bars`
+    rank: int,  # this and the next: from `rank_and_margins`
     margins: Array,
     floors: Array,  # this and the next four: one channel's part of `Records`
     peaks: Array,

@@ -88,7 +88,7 @@ class DelimitedText(LineFormat):
         return self._batches(self._checked([file.first_block[:cut]] if cut else file.blocks(), file), file)
 
     def _checked(self, blocks: Iterable[bytes], file: OpenFile) -> Iterator[bytes]:
-        """The blocks. Other threads find out beforehand whether each is tidy."""
+        """The blocks. Another thread finds out beforehand whether each is tidy."""
         cell_types, dialect = file.cell_types, self.dialect
 
         def check(place: int, block: bytes) -> tuple[bytes, bool]:
