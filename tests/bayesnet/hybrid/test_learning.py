@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from benchmarks.bayesnet.hybrid import as_peer_frame, simulated_mixed
 from logmark.bayesnet import HybridNetwork, structural_distance
 from logmark.bayesnet.hybrid.gaussian_scores import HybridScorer
+from logmark.bayesnet.hybrid.moments import MomentCounter
 from tests.oracles import hybrid as oracle
 
 SEVEN = [("a", "c"), ("b", "c"), ("b", "d"), ("a", "f"), ("d", "f"), ("e", "f"), ("g", "f")]
@@ -40,6 +41,21 @@ def test_one_pass_scores_every_neighbouring_regression(parents, weighted):
     assert_allclose(
         gains[:6], [score({*parents} ^ {other}) - score(parents) for other in range(6)], atol=1e-6
     )
+
+
+@pytest.mark.parametrize("width", [4, 7, 8, 20])
+def test_fewer_rows_keep_the_sums_of_products_in_every_cell(width):
+    rng = np.random.default_rng(0)
+    codes = rng.choice(3, (2, 5000), p=[0.8, 0.19, 0.01]).astype(np.int16)
+    values, weights = rng.normal(size=(width, 5000)), rng.gamma(4, size=5000)
+    values[0], values[1], values[2] = 0, codes[0], 2 * values[3]  # empty, constant in a cell, collinear
+    counter = MomentCounter(codes, np.array([3, 3]), values, weights)
+    assert len(counter.design) < 1000
+    design = np.vstack([np.ones(5000), values])
+    design[2:] /= np.sqrt((design[2:] ** 2).mean(axis=1, keepdims=True))
+    found = counter.with_every_column([0, 1], np.arange(width + 1))[:, :-1, : width + 1]
+    expected = [design * weights * (3 * codes[0] + codes[1] == cell) @ design.T for cell in range(9)]
+    assert_allclose(found, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("method", ["aco", "tabu", "hill_climb", "b"])

@@ -14,10 +14,15 @@ from logmark.bayesnet.structure.counting import locate_rows
 BLOCK_ROWS = 256
 # Discrete nodes are counted jointly, in groups of up to this many cells, and then summed out one by one.
 GROUP_CELLS = 100
+# Rows per column of the design: fewer are not worth factorising, and more would leave the cache.
+SHORTEST_RUN, LONGEST_RUN = 2, 50
 
 
 class MomentCounter:
-    """Holds design[row, column]: ones, then the values at unit scale, times the root of the weight."""
+    """Holds design[row, column]: ones, then the values at unit scale, times the root of the weight.
+
+    Rows with the same codes may be replaced by fewer that have the same sums of products.
+    """
 
     def __init__(self, codes: Array, sizes: Array, values: Array, weights: Array | None) -> None:
         self.codes, self.sizes = codes, sizes
@@ -25,6 +30,8 @@ class MomentCounter:
         roots = np.ones(values.shape[1]) if weights is None else np.sqrt(weights)
         self.design = simd.aligned(len(roots), simd.padded(len(values) + 1))
         _fill_design(values, 1 / np.where(scales > 0, scales, 1), roots, self.design)
+        if len(codes):
+            self._compress(len(values) + 1)
         self.gram = self.design.T @ self.design
         self.groups: list[list[int]] = []
         for node in np.argsort(sizes, kind="stable").tolist():
@@ -32,6 +39,21 @@ class MomentCounter:
                 self.groups.append([])
             self.groups[-1].append(node)
         self.group_cells = np.array([self._cells(group) for group in self.groups])
+
+    def _compress(self, columns: int) -> None:
+        """Replace each long run of rows with equal codes by R of its QR factorisation."""
+        order = np.lexsort(self.codes)
+        codes = self.codes.take(order, axis=1)
+        edges = np.r_[True, (codes[:, 1:] != codes[:, :-1]).any(axis=0), True]
+        edges[:: LONGEST_RUN * columns] = True
+        starts, kept = np.flatnonzero(edges), np.ones(len(order), bool)
+        for run in np.flatnonzero(np.diff(starts) > SHORTEST_RUN * columns):
+            rows = order[starts[run] : starts[run + 1]]
+            _factorise(self.design.take(rows, axis=0), rows[:columns], self.design)
+            kept[rows[columns:]] = False
+        if not kept.all():
+            fewer = simd.aligned(int(kept.sum()), self.design.shape[1])
+            self.codes, self.design = self.codes.compress(kept, 1), self.design.compress(kept, 0, fewer)
 
     def _cells(self, discrete: list[int]) -> Array:
         """[row]: its cell in a table of these nodes, of which the last varies fastest."""
@@ -90,6 +112,25 @@ def _fill_design(values: Array, factors: Array, roots: Array, design: Array) -> 
         design[row, 0] = roots[row]
         for node in range(len(values)):
             design[row, node + 1] = values[node, row] * factors[node] * roots[row]
+
+
+@kernel(allocates=False)
+def _factorise(block: Array, places: Array, design: Array) -> None:
+    """Modified Gram-Schmidt on a block, which is overwritten. The rows of R go to design[places]."""
+    for pivot, place in enumerate(places):
+        square = 0.0
+        for row in range(len(block)):
+            square += block[row, pivot] ** 2
+        inverse = 1 / math.sqrt(square) if square > 1e-100 else 0.0
+        design[place] = 0
+        for column in range(block.shape[1] - simd.LANES, pivot - simd.LANES, -simd.LANES):  # the pivot's last
+            products = simd.fill(0.0)
+            for row in range(len(block)):
+                products = products + simd.load(block, row, column) * block[row, pivot]
+            simd.store(design, place, column, products * inverse)
+            slopes = products * (inverse * inverse)
+            for row in range(len(block)):
+                simd.store(block, row, column, simd.load(block, row, column) - slopes * block[row, pivot])
 
 
 @kernel(allocates=False)
