@@ -7,6 +7,7 @@ over prior, is multiplied by one `slope`, and each class gets an offset (Platt, 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -96,7 +97,7 @@ def fit_calibration(
     evidence = logs[:, rows] - log_prior[:, None]
     evidence -= evidence[labels[rows], np.arange(len(rows))]  # so the true class adds nothing to the gradient
     observed = _observed_shares(codes[:-1].take(rows, axis=1))
-    best = _Likelihood(log_prior, evidence, labels[rows], observed, weights).maximise()
+    best = _Likelihood(log_prior, evidence.T.copy(), labels[rows], observed, weights).maximise()
     return TemperatureScaling(log_prior, float(best[0]), best[1:])
 
 
@@ -159,8 +160,7 @@ def _margins(logs: Array, labels: Array, margins: Array) -> None:
         margins[row] = logs[labels[row], row] - margins[row]
 
 
-@dataclass
-class _Likelihood:
+class _Likelihood(NamedTuple):
     """Of the parameters (slope, *offsets), with weak priors that leave the network as it is.
 
     The slope's is Gamma(2, 1), which keeps it above 0; the offsets' are standard normal.
@@ -174,37 +174,56 @@ class _Likelihood:
 
     def maximise(self) -> Array:
         best = np.append(0.5, np.zeros(len(self.log_prior)))
-        value, chances = self._evaluate(best)
+        value, gradient, curvature = self._evaluate(best)
         for _ in range(MAX_STEPS):
-            gradient, curvature = self._derivatives(best, chances)
             step = np.linalg.solve(curvature, gradient)
             if step @ gradient < TOLERANCE:
                 break
-            while (trial := self._evaluate(best + step))[0] < value:
+            while best[0] + step[0] <= 0 or (trial := self._evaluate(best + step))[0] < value:
                 step /= 2
-            best, (value, chances) = best + step, trial
+            best, (value, gradient, curvature) = best + step, trial
         return best
 
-    def _evaluate(self, parameters: Array) -> tuple[float, Array]:
-        """The log posterior, and the probabilities [class, row]."""
+    def _evaluate(self, parameters: Array) -> tuple[float, Array, Array]:
+        """The log posterior, its gradient, and minus its Hessian."""
         slope, offsets = parameters[0], parameters[1:]
-        if slope <= 0:
-            return -np.inf, self.evidence
-        logits = self.log_prior[:, None] + slope * self.evidence + offsets[:, None] * self.observed
-        logits -= logits.max(axis=0)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=0)
-        own = logits[self.labels, np.arange(len(totals))] - np.log(totals)
-        return self.weights @ own + np.log(slope) - slope - offsets @ offsets / 2, odds / totals
+        gradient, curvature = -parameters, np.eye(len(parameters))
+        gradient[0], curvature[0, 0] = 1 / slope - 1, 1 / slope**2
+        means = np.empty((len(self.labels), len(parameters)))
+        value = _add_rows(self, parameters, means, gradient, curvature)
+        return value + np.log(slope) - slope - offsets @ offsets / 2, gradient, curvature - means.T @ means
 
-    def _derivatives(self, parameters: Array, chances: Array) -> tuple[Array, Array]:
-        """The gradient, and minus the Hessian: the mean and covariance of the logits' derivatives."""
-        slope, offsets = parameters[0], parameters[1:]
-        weighted = chances * self.evidence
-        means = np.vstack([weighted.sum(axis=0), chances * self.observed])
-        shares = self.weights * self.observed
-        gradient = np.append(1 / slope - 1, np.bincount(self.labels, shares) - offsets) - means @ self.weights
-        squares = (weighted * self.evidence).sum(axis=0) @ self.weights
-        curvature = np.diag(np.append(squares + 1 / slope**2, means[1:] @ shares + 1))
-        curvature[0, 1:] = curvature[1:, 0] = weighted @ shares
-        return gradient, curvature - (means * self.weights) @ means.T
+
+@kernel(allocates=False)
+def _add_rows(rows: _Likelihood, parameters: Array, means: Array, gradient: Array, squares: Array) -> float:
+    """The log-likelihood. Adds its gradient, and the expected products of the logits' derivatives.
+
+    means[row, parameter] gets the expected derivatives, times the root of the row's weight.
+    """
+    value, classes = 0.0, len(rows.log_prior)
+    for row in range(len(means)):
+        weight, share, evidence = rows.weights[row], rows.observed[row], rows.evidence[row]
+        odds, top, total = means[row, 1:], -np.inf, 0.0
+        for label in range(classes):
+            odds[label] = (
+                rows.log_prior[label] + parameters[0] * evidence[label] + parameters[1 + label] * share
+            )
+            top = max(top, odds[label])
+        own = odds[rows.labels[row]] - top
+        for label in range(classes):
+            odds[label] = np.exp(odds[label] - top)
+            total += odds[label]
+        value += weight * (own - np.log(total))
+        gradient[1 + rows.labels[row]] += weight * share
+        mean = 0.0
+        for label in range(classes):
+            chance = odds[label] / total
+            mean += chance * evidence[label]
+            gradient[1 + label] -= weight * chance * share
+            squares[0, 0] += weight * chance * evidence[label] ** 2
+            squares[1 + label, 1 + label] += weight * chance * share**2
+            squares[0, 1 + label] += weight * chance * share * evidence[label]
+            squares[1 + label, 0], odds[label] = squares[0, 1 + label], np.sqrt(weight) * chance * share
+        gradient[0] -= weight * mean
+        means[row, 0] = np.sqrt(weight) * mean
+    return value
