@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -52,3 +53,10 @@ def test_an_unseen_count_is_read_as_the_nearest():
 def test_codes_and_declared_states_are_not_counts(values, options):
     with pytest.raises(InputError, match="Unknown state"):
         BayesianNetwork(**options).fit({"A": values}).query(None, {"A": 503})
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "uint64"])
+@pytest.mark.parametrize("values", [[0], [1, 0], [0, 2], [1, 2], [0, 65], [0, -63], range(63), range(64)])
+def test_small_integers_are_their_own_states(values, dtype):
+    column = np.array([*values] * 2).astype(dtype)
+    assert BayesianNetwork().fit({"n": column}).states == {"n": np.unique(column).tolist()}

@@ -5,12 +5,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from logmark._core.arrays import Array
+from logmark._core.arrays import Array, for_kernel
 from logmark._core.errors import CellTypeError, InputError, LimitError, unknown
 from logmark._core.frames.codes import Codes
 from logmark._core.frames.columns import Column, Table
 from logmark._core.frames.dtypes import is_polars
 from logmark._core.frames.polars_text import HEAD_ROWS, encode_text, factorize_text
+from logmark._core.jit.decorators import kernel
+from logmark._core.jit.intrinsics import popcount
 from logmark._core.validation import check_int
 from logmark.bayesnet.data.discretise import binned, class_cuts
 from logmark.bayesnet.data.hashed_text import match_text
@@ -110,10 +112,18 @@ def is_binned(column: Column) -> bool:
 
 def _numbering(values: Array) -> Codes | None:
     """Integers that number up to MAX_CODES states from 0 without a gap, and so are their own codes."""
-    if values.dtype.kind == "f" or not len(values) or values.max() >= MAX_CODES or values.min() < 0:
-        return None
-    counts = np.bincount(values.astype(np.intp, copy=False)).tolist()
-    return Codes(values, list(range(len(counts)))) if all(counts) else None
+    count = 0 if values.dtype.kind == "f" else _count_numbered(for_kernel(values, np.int64))
+    return Codes(values, list(range(count))) if 0 < count <= MAX_CODES else None
+
+
+@kernel(allocates=False)
+def _count_numbered(values: Array) -> int:
+    """n if the distinct values are those from 0 to n - 1, and at most 64. Otherwise 0."""
+    seen = bits = np.uint64(0)
+    for row in range(len(values)):
+        bits |= np.uint64(values[row])
+        seen |= np.uint64(1) << np.uint64(values[row] & 63)
+    return popcount(seen) if bits < 64 and not seen & (seen + np.uint64(1)) else 0
 
 
 def _integer_states(column: Column) -> Codes | None:
