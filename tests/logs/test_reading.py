@@ -547,3 +547,10 @@ def test_the_long_building_log_is_the_tidy_one(data):
     long, tidy = read(data / "raw-logs/calit2-long.csv"), read(data / "logs/building/calit2.csv.gz")
     np.testing.assert_array_equal(long.timelines[0].clock, tidy.timelines[0].clock)
     np.testing.assert_array_equal(long.timelines[0].values[::-1], tidy.timelines[0].values)
+
+
+@pytest.mark.parametrize("name", ["from_other_devices", "signal"])
+def test_a_count_that_is_named_like_a_key_is_a_channel(name):
+    counts = np.random.default_rng(0).poisson(0.25, 500)
+    frame = pl.DataFrame({"time": clock(500, 3600), name: counts, "likes": noise(500)})
+    assert list(kinds(read(frame))) == [name, "likes"]

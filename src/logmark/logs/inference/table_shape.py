@@ -172,7 +172,8 @@ def _find_keys(rows: Rows, varied: list[pl.Series], values: Names, asked: bool) 
     for size, among in ((1, worded), (2, worded), (1, candidates), (2, candidates)):
         merits = {keys: round(_keyed(rows, keys), 1) for keys in combinations(among[:6], size)}
         best = max(merits, key=lambda keys: merits[keys], default=())
-        if best and merits[best] >= 0.5:
+        # Where no time repeats, a count that is mostly zero is half as regular as a key, by chance.
+        if best and merits[best] >= (0.5 if repeated or asked or among is worded else 0.8):
             interleaved = rows.frame[best[-1]].rle_id().max() > len(rows) / 4  # type: ignore[operator]
             if repeated or values or interleaved:
                 return best
