@@ -371,3 +371,11 @@ def dated(log, pattern):
 def test_merging_refuses_and_names_the_option(frames, options, message, tmp_path):
     with pytest.raises(InputError, match=message):
         Inline().read(write(tmp_path, frames), **options)
+
+
+def test_merging_refuses_a_part_without_its_header(tmp_path):
+    log, paths = person("a"), [tmp_path / "a1.csv", tmp_path / "a2.csv"]
+    log.head(100).write_csv(paths[0])
+    log.slice(100).write_csv(paths[1], include_header=False)
+    with pytest.raises(InputError, match=r"a2.* has no header"):
+        Inline().read(paths)

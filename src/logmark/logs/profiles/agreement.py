@@ -7,7 +7,7 @@ from logmark._core.errors import InputError
 from logmark.logs.assemble.entities import shared_signals
 from logmark.logs.assemble.file_names import common_name
 from logmark.logs.assemble.source_tables import known_source, stackable
-from logmark.logs.column_names import fold
+from logmark.logs.column_names import fold, unnamed
 from logmark.logs.inference.checks import check_names
 from logmark.logs.profiles.log_profile import Agreement, LogProfile, TableProfile
 from logmark.logs.read_options import ReadOptions
@@ -17,6 +17,7 @@ from logmark.logs.schema import Schema, SourceSpec
 def agree(files: Sequence[LogProfile], start: Schema, options: ReadOptions) -> Agreement:
     """From a profile of each file on its own."""
     tables = [table for file in files for table in file.tables]
+    _check_headers([table.source for table in tables])
     check_names(tables, options)
     stacks: list[list[TableProfile]] = []
     for table in sorted(tables, key=lambda table: bool(table.source.table)):
@@ -36,6 +37,17 @@ def agree(files: Sequence[LogProfile], start: Schema, options: ReadOptions) -> A
         {key: unit for file in reversed(files) for key, unit in file.units.items()},
         frozenset(key for key, kind in cells if kind == "text" and (key, "number") in cells),
     )
+
+
+def _check_headers(sources: list[SourceSpec]) -> None:
+    """A file that may continue another cannot be read apart from it."""
+    bare = [source for source in sources if all(map(unnamed, source.columns))]
+    widths = {len(source.columns) for source in sources if not all(map(unnamed, source.columns))}
+    if part := next((source for source in bare if len(source.columns) in widths), None):
+        raise InputError(
+            f"{part.name!r} has no header, and a worker cannot take it from another file. "
+            "For --scheduler, give each part of a split file its own."
+        )
 
 
 def _alike(source: SourceSpec, other: SourceSpec) -> bool:
