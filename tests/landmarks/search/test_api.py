@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import logmark
+from benchmarks.simulated import wide_log
 from logmark.landmarks.search import index as index
 from logmark.landmarks.search.index import write_episodes
 from tests.landmarks.moments import SCHEMA, at, findings, moment
@@ -170,6 +171,14 @@ def test_no_data_finds_silences_and_is_no_negation():
     assert ranks(logmark.search(made, "no data")) == [1, 2]
     assert ranks(logmark.search(made, "no data from temperature")) == [1]
     assert ranks(logmark.search(made, "no temperature")) == [2]
+
+
+def test_outage_finds_a_channel_at_zero_and_a_silent_log():
+    log = wide_log(28 * 96, 900, 2, "Poisson").with_row_index()
+    log = log.with_columns(c0=pl.when(pl.col("index").is_between(1000, 1100)).then(0).otherwise("c0"))
+    found = logmark.find(log.filter(~pl.col("index").is_between(2000, 2100)).drop("index"))
+    assert sorted(found.landmarks["type"]) == ["silence", "stuck"]
+    assert ranks(logmark.search(found, "outage landmarks")) == [1, 2]
 
 
 def test_a_hit_says_what_it_matched_on_if_its_reasons_do_not(command, tmp_path):

@@ -39,6 +39,10 @@ SYNONYMS = [
         "people passenger ride rider visitor occupancy device traffic request count",
     ),
 ]
+SAID = {
+    "new": "first time",
+    "outage": "at zero for|no data for",
+}  # terms, as the reasons put them
 TYPES = vocabulary("deviation change absence silence outage stuck variance missed combination record shape")
 # The terms that a verdict can change. The page works them out for itself, under the same names.
 TAUGHT = {
@@ -65,7 +69,9 @@ def fixed_terms(index: EpisodeIndex) -> pl.DataFrame:
     """A `rank` and a `term` in each row, and a `text` for a sign that the reasons leave out."""
     told = pl.concat_str("type", "reasons", separator=" ").str.to_lowercase()
     types = told.str.extract_all(rf"\b({'|'.join(sorted(TYPES))})\b").list.unique(maintain_order=True)
-    terms: list[pl.Expr] = [pl.when(pl.col("reasons").str.contains("first time")).then(pl.lit("new"))]
+    terms: list[pl.Expr] = [
+        pl.when(pl.col("reasons").str.contains(said)).then(pl.lit(term)) for term, said in SAID.items()
+    ]
     terms += [_labelled("context", "context"), *([_labelled("entity", index.by)] if index.by else [])]
     signs = index.signs.drop_nulls("channel").select("rank", "text", term=SIGN_TERM)
     typed = index.episodes.select("rank", term=types).explode("term").drop_nulls()
