@@ -103,4 +103,4 @@ def test_a_bad_address_is_refused_without_being_shown(words, command, monkeypatc
     assert "no address" in printed
     assert SECRET not in printed
     monkeypatch.setitem(sys.modules, "apprise", None)
-    assert "logmark[notify]" in command(*words, "--notify", "nonsense://", status=1)
+    assert 'pip install ".[notify]"' in command(*words, "--notify", "nonsense://", status=1)

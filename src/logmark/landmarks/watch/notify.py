@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from queue import Full, Queue
 
 from logmark._core.errors import InputError
+from logmark._core.extras import import_extra
 from logmark.landmarks.watch.events import EventDict, readable
 
 RETRIES = (1, 2, 4, 15, 60, 240)  # seconds before each further try
@@ -20,10 +21,7 @@ class Notifier:
     """One address. Messages name it by its scheme alone, since the rest is often a secret."""
 
     def __init__(self, url: str, title: str) -> None:
-        try:
-            import apprise
-        except ImportError:
-            raise InputError("--notify needs Apprise: pip install 'logmark[notify]'.") from None
+        apprise = import_extra("apprise", "notify")
         # A redirect would lead to a host that the user did not name.
         asset = apprise.AppriseAsset(async_mode=False, http_redirects=False, interpret_emojis=False)
         self._service, self._title = apprise.Apprise(asset=asset), title
