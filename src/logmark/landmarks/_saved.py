@@ -63,7 +63,9 @@ CLASSES = {
     "Learning": SavedClass("watch.learning.Learning", "began due learned since"),
     "Novelties": SavedClass("watch.trailing.novelty.Novelties", "seen told"),
     "Records": SavedClass("watch.trailing.records.Records", "floors peaks excursions means recent"),
-    "RunLengths": SavedClass("watch.trailing.run_lengths.RunLengths", "limits weights runs longest last"),
+    "RunLengths": SavedClass(
+        "watch.trailing.run_lengths.RunLengths", "limits weights runs longest last lowest"
+    ),
     "RunningRoutine": SavedClass("watch.levels.RunningRoutine", "routine summed levels"),
     "TrailingTests": SavedClass("watch.trailing.flags.TrailingTests", "sensitivity records runs"),
     "Watcher": SavedClass("watch.watcher.Watcher", "model sensitivity stream entities position opening"),

@@ -1,8 +1,9 @@
+import numpy as np
 import polars as pl
 import pytest
 
 import logmark
-from benchmarks.simulated import planted
+from benchmarks.simulated import planted, wide_log
 from logmark.landmarks import Watcher
 from tests.landmarks.watch.streams import DAY, at, during, lines_of, span, spans, watched
 
@@ -92,3 +93,21 @@ def test_a_channel_that_dies_during_its_own_landmark_is_told(model, calm):
     )
     events = [event for event in watched(model, log) if event["type"] == "silence"]
     assert (len(events), spans(events)) == (2, [span(at(50, 1), 9)])
+
+
+def test_a_channel_that_sticks_during_its_own_landmark_is_told(model, calm):
+    log = planted(calm.head(12 * DAY), at(46), 96, 8)
+    log = log.with_columns(c0=pl.when(during(at(48), 24)).then(18).otherwise("c0"))
+    stuck = [event for event in watched(model, log) if event["type"] == "stuck"]
+    assert [event["event"] for event in stuck] == ["open", "close"]
+    assert spans(stuck) == [span(at(48), 24)]
+
+
+def test_an_absence_within_the_noise_is_told():
+    rng, log = np.random.default_rng(0), wide_log(70 * 24, 3600, 1)
+    days = np.repeat(rng.lognormal(0, 0.5, 70), 24)
+    log = log.with_columns(c0=pl.Series(1 + days * rng.exponential(size=len(log))))
+    log = log.with_columns(c0=pl.when(during(at(50), 120)).then(1 + pl.col("c0") / 100).otherwise("c0"))
+    model = logmark.find(log.head(42 * 24)).model
+    absent = [event for event in watched(model, log.slice(42 * 24)) if event["type"] == "absence"]
+    assert spans(absent) == [span(at(50), 120)]

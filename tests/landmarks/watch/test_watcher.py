@@ -297,3 +297,9 @@ def test_a_steep_rise_on_top_of_a_slow_one_is_told_once(model, calm):
     for step in range(4):
         calm = planted(calm, at(50, 7 + step / 4), 3 - step / 4, 3 * 2**step)
     assert len(spans(watched(model, calm))) == 2
+
+
+def test_a_close_keeps_what_its_open_told(model, calm):
+    opened, closed = watched(model, planted(planted(calm, at(50), 0.5, 9), at(50, 0.5), 8, -5))
+    assert spans([closed]) == [span(at(50), 8.5)]
+    assert closed["reasons"] == opened["reasons"] + "; then c0 2.4 on average, usually 7"

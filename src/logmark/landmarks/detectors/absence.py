@@ -23,12 +23,10 @@ def propose(evidence: Evidence) -> list[Candidate]:
     blocks = found.calendar.blocks
     means = piece_means(evidence.timeline.values, blocks)
     for index in evidence.searched():
-        own, name = means[found.rows[index]], f"{TYPE} of {found.baselines[index].name}"
+        own, name = means[found.rows[index]], _name(found.baselines[index].name)
         per_day = max(1, round(DAY * len(own) / step / blocks[-1]))
         floor, usual = evidence.calibration(f"{name}, range", partial(_range, own, per_day))
-        states = np.where(
-            np.isnan(own), UNKNOWN, own < floor + settings.NEAR_LOWEST * (usual - floor)
-        ).astype(np.uint8)
+        states = np.where(np.isnan(own), UNKNOWN, own < near_lowest(evidence, index)).astype(np.uint8)
         for run in long_runs(
             evidence, name, states, 1.0 if per_day > 1 else 1.5, len(evidence.numeric), blocks
         ):
@@ -42,6 +40,17 @@ def propose(evidence: Evidence) -> list[Candidate]:
                     )
                 )
     return candidates
+
+
+def near_lowest(evidence: Evidence, index: int) -> float:
+    """The value below which a channel counts as absent, or NaN if its range is not calibrated."""
+    name = _name(evidence.residuals.baselines[index].name)
+    floor, usual = evidence.calibrations.get(f"{name}, range", (np.nan, np.nan))
+    return float(floor + settings.NEAR_LOWEST * (usual - floor))
+
+
+def _name(channel: str) -> str:
+    return f"{TYPE} of {channel}"
 
 
 def _is_absence(means: Array, first: int, last: int, per_day: int, floor: float, usual: float) -> bool:

@@ -98,3 +98,13 @@ class Alarms:
     told_until: int  # no landmark starts before this step
     open: list[Alarm]
     asked: int = NEVER  # the step of the last look under a model from labels
+
+    def before(self, alarm: Alarm) -> list[Alarm]:
+        return [each for each in self.open if each.start < alarm.start]
+
+    def is_told_apart(self, alarm: Alarm, start: int, stop: int) -> bool:
+        """Whether some steps came after a landmark opened, and belong to another in its channels."""
+        later = (each for each in self.open if each.start > alarm.start and each.rows[0] in alarm.rows)
+        return start >= alarm.opened and (
+            start < self.told_until or any(each.start < stop and start < each.stop for each in later)
+        )

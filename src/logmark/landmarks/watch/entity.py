@@ -20,7 +20,7 @@ from logmark.landmarks.watch.history import History, slice_steps, with_channels
 from logmark.landmarks.watch.learning import Learning
 from logmark.landmarks.watch.levels import RunningRoutine
 from logmark.landmarks.watch.tracker import Tracker
-from logmark.landmarks.watch.trailing.flags import Flag, TrailingTests, in_order
+from logmark.landmarks.watch.trailing.flags import FAR, IN_RUN, Flag, TrailingTests, in_order
 from logmark.landmarks.watch.trailing.missed_rises import has_rises, missed_flags
 from logmark.landmarks.watch.trailing.new_messages import KnownMessages, Messages
 from logmark.landmarks.watch.trailing.novelty import COUNTED, Novelties
@@ -140,7 +140,8 @@ class EntityState:
     def _pass(self, now: int, until: int, busy: dict[int, Array], start: int) -> tuple[int, list[Alarm]]:
         """Go on to a step, or to the first at which a landmark is due. `busy` begins at `start`."""
         alarms = self.alarms.open
-        steps = [now + np.flatnonzero(busy[each.rows[0]][now - start : until - start]) for each in alarms]
+        grades = [(busy[each.rows[0]], IN_RUN if each.is_fault else FAR) for each in alarms]
+        steps = [now + np.flatnonzero(own[now - start : until - start] >= least) for own, least in grades]
         leads = [each.rows[0] for each in alarms]  # a channel is busy with the oldest of its landmarks
         steps = [own[: None if leads.index(leads[at]) == at else 0] for at, own in enumerate(steps)]
         dues = [max(self._due(each, own), now + 1) for each, own in zip(alarms, steps, strict=True)]

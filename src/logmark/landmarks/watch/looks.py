@@ -66,7 +66,7 @@ class Looks:
         others = [row for each in self.alarms.open for row in each.rows if row not in alarm.rows]
         hidden = np.isin(found.rows, others) & (alarm.rows[0] != WHOLE_LOG)
         found.values[hidden] = found.despiked[hidden] = np.nan
-        self.discount(evidence, [each for each in self.alarms.open if each.start < alarm.start])
+        self.discount(evidence, self.alarms.before(alarm))
         self.forget_told(evidence, min(self.alarms.told_until, alarm.start))
         start, stop, silent = max(alarm.start - first, 0), alarm.stop - first, alarm.type == silence.TYPE
         evidence = replace(evidence, since=start)
@@ -76,6 +76,7 @@ class Looks:
                 each
                 for each in self.episodes(evidence, start, stop, test)
                 if (each.type == silence.TYPE) == silent
+                and not self.alarms.is_told_apart(alarm, first + each.start, first + each.stop)
             )
             return [each for each in own if _concerns(evidence, each, alarm.rows)]
 

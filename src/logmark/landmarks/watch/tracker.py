@@ -61,9 +61,12 @@ class Tracker(Looks):
             alarm.looked = now + ((now - alarm.start) // 4 if alarm.stop == now else 0)
             return
         if episode:
-            earliest = min(alarm.start, max(self.alarms.told_until, alarm.start - self._onset))
+            told = max([self.alarms.told_until, *(each.stop for each in self.alarms.before(alarm))])
+            earliest = min(alarm.start, max(told, alarm.start - self._onset))
             episode = _from(episode, earliest - first)
             fields = fields_of(self.moment(evidence, replace(episode, stands_out=True)))
+            if alarm.fields and first + episode.start >= alarm.opened:
+                fields = _followed_by(alarm.fields, fields)
             alarm.fields = fields | {"score": max(fields["score"], alarm.fields.get("score", 0))}
         if not episode or alarm.start < first:
             steps = np.array([alarm.start, max(alarm.start + 1, min(alarm.stop, now))]) - now + 1
@@ -117,11 +120,12 @@ class Tracker(Looks):
     def _is_accounted_for(self, flag: Flag) -> bool:
         """Whether a flag belongs to an open landmark, which then takes in its channels."""
         alarms, began = self.alarms.open, flag.now - flag.reach
-        if flag.test == "run":  # a fault that comes later is told, unless it is in the leading channel
+        if flag.test == "run":  # a fault that comes later is told
             last = self.history.between(flag.now - 1, flag.now).values[:, 0]
             if any(row >= 0 and np.isnan(last[row]) for row in flag.rows):  # a dead channel always is
                 alarms = [each for each in alarms if each.type == silence.TYPE]
-            own = [each.rows[: None if began <= each.start + self._onset else 1] for each in alarms]
+            own = [each.rows for each in alarms if began <= each.start + self._onset]
+            own += [each.rows[:1] for each in alarms if each.is_fault]
             return set(flag.rows) <= set(chain(*own))
         if home := next((each for each in alarms if self._takes_in(each, flag)), None):
             home.rows += [row for row in flag.rows if not any(row in each.rows for each in alarms)]
@@ -149,8 +153,14 @@ class Tracker(Looks):
 
     def _is_open(self, evidence: Evidence, episode: Episode) -> bool:
         start, rows = evidence.timeline.first + episode.start, rows_named(evidence, episode)
+
+        def reach(alarm: Alarm) -> int:
+            """Neither a fault nor a new level can get worse, so they are told once."""
+            once = alarm.is_fault or alarm.type == episode.type == first_time.TYPE
+            return alarm.stop if once else alarm.start + self._onset
+
         return any(
-            start <= (alarm.stop if alarm.is_fault else alarm.start + self._onset)
+            start <= reach(alarm)
             and set(rows[:1]) <= set(alarm.rows)
             and (episode.type != silence.TYPE or alarm.type == silence.TYPE)
             for alarm in self.alarms.open
@@ -211,6 +221,12 @@ class Tracker(Looks):
         key = id_of(f"landmark of {rows[0]}" if twin else "landmark", self.history.store.entity, start)
         self.alarms.open.append(Alarm(key, start, stop, rows, fields, now, now))
         return Event("open", key, now, fields | {"end": None})
+
+
+def _followed_by(told: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a landmark whose best episode began only after it was told."""
+    reasons = f"{told['reasons']}; then {later['reasons']}"
+    return later | {"start": told["start"], "type": told["type"], "reasons": reasons}
 
 
 def _from(episode: Episode, start: int) -> Episode:

@@ -14,6 +14,7 @@ from logmark.landmarks.watch.trailing.run_lengths import RunLengths
 
 Test = Literal["novelty", "message", "run", "missed", "record", "uncommon", "repeat", "label"]
 ORDER = get_args(Test)  # within a step
+FAR, IN_RUN = 1, 2  # a channel is far from its routine, or in a run that was flagged
 FAULT_TESTS = ("run", "missed")  # of what no repeat excuses
 
 
@@ -38,10 +39,11 @@ class TrailingTests:
     def scan(
         self, found: Residuals, calibrations: dict[str, Any], repeats: bool = False
     ) -> tuple[list[Flag], dict[int, Array]]:
-        """The flags of the next steps, and by row whether something is going on at each."""
+        """The flags of the next steps, and by row what is going on at each: 0, `FAR` or `IN_RUN`."""
         grades, widths, far = self.records.scan(found, calibrations, self.sensitivity)
-        runs, busy = self.runs.scan(found)
-        busy[:-1] |= far
+        runs, in_run = self.runs.scan(found)
+        busy = in_run * np.uint8(IN_RUN)
+        np.maximum(busy[:-1], far, out=busy[:-1])
         rows, flags = np.array([*found.rows, WHOLE_LOG]), []
         tables: dict[Test, Array] = {
             "run": runs > 0,

@@ -1,7 +1,7 @@
-"""A trailing test by run lengths: for how long a channel has been silent, stuck, at zero or at a new level.
+"""A trailing test of how long a channel has been silent, stuck, low, at zero or at a new level.
 
 A run is flagged when the detector's own null model finds it long enough. Repeats excuse no outage: only
-stuck values, and gaps of a few steps.
+stuck and low values, and gaps of a few steps.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from logmark._core.arrays import Array, for_kernel
 from logmark._core.jit.decorators import kernel
 from logmark.landmarks import settings
 from logmark.landmarks.baseline.residuals import Residuals
-from logmark.landmarks.detectors import DETECTORS, silence, stuck
+from logmark.landmarks.detectors import DETECTORS, absence, silence, stuck
 from logmark.landmarks.detectors.runs import NO, UNKNOWN, YES, by_slot
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.watch.trailing.record_limits import REPEATS
@@ -22,7 +22,8 @@ from logmark.logs.timeline import DAY, MINUTE
 GROWTH = 1.4  # of a run, from one flag to the next
 SHORTEST_OUTAGE = 15 * MINUTE  # a shorter drop to zero is left to the test by records
 SHORT_GAP = 16  # steps
-SILENT, STUCK, MARKED = range(3)  # a marked step is at zero when it should not be, or at a new level
+KINDS = 4
+SILENT, STUCK, LOW, MARKED = range(KINDS)  # a marked step is at zero when it should not be, or at a new level
 
 
 @dataclass
@@ -34,12 +35,15 @@ class RunLengths:
     runs: Array  # also by: the weighted length, the length to flag next, and the steps
     longest: Array  # also by rank: the longest runs that repeats excuse, in rising order
     last: Array  # by channel: its last value
+    lowest: Array  # by channel: the value below which it is low
 
     @classmethod
     def of(cls, evidence: Evidence, sensitivity: float) -> "RunLengths":
         found, step, known = evidence.residuals, evidence.timeline.step, evidence.calibrations
         count, per_day = len(found.baselines), found.calendar.per_day
-        limits, weights = np.full((count + 1, 3), np.inf), np.ones((count + 1, 3, 7 * per_day), np.float32)
+        limits = np.full((count + 1, KINDS), np.inf)
+        weights = np.ones((*limits.shape, 7 * per_day), np.float32)
+        limits[:count, LOW] = settings.SHORTEST_ABSENCE / step
         names = {(count, SILENT): silence.TYPE}
         for index, each in enumerate(found.baselines):
             if count > 1 and not found.channel(index).occasional:
@@ -55,9 +59,10 @@ class RunLengths:
         return cls(
             limits,
             weights,
-            np.zeros((count + 1, 3, 3)),
-            np.zeros((count + 1, 3, REPEATS)),
+            np.zeros((*limits.shape, 3)),
+            np.zeros((*limits.shape, REPEATS)),
             np.full(count, np.nan),
+            np.array([absence.near_lowest(evidence, index) for index in range(count)]),
         )
 
     def interrupt(self) -> None:
@@ -69,10 +74,10 @@ class RunLengths:
         shape = len(self.limits), len(observed)
         reach, busy = np.zeros(shape, np.int32), np.zeros(shape, bool)
         for index in range(len(self.limits)):
-            states = np.full((3, len(observed)), UNKNOWN, np.uint8)
+            states = np.full((KINDS, len(observed)), UNKNOWN, np.uint8)
             if index < len(found.baselines):
                 values, last = for_kernel(found.observed(index)), self.last[index : index + 1]
-                _states(values, observed, _marked(found, index), last, states)
+                _states(values, observed, _marked(found, index), self.lowest[index], last, states)
             else:
                 states[SILENT] = ~observed
             state = self.limits[index], self.weights[index], self.runs[index], self.longest[index]
@@ -96,10 +101,11 @@ def _marked(found: Residuals, index: int) -> Array:
 
 
 @kernel
-def _states(values: Array, observed: Array, marked: Array, last: Array, out: Array) -> None:
+def _states(values: Array, observed: Array, marked: Array, lowest: float, last: Array, out: Array) -> None:
     for t in range(len(values)):
         if values[t] == values[t]:
             out[SILENT, t], out[STUCK, t] = NO, YES if values[t] == last[0] else NO
+            out[LOW, t] = YES if values[t] < lowest else NO
             out[MARKED, t], last[0] = YES if marked[t] else NO, values[t]
         elif observed[t]:
             out[SILENT, t] = YES
@@ -116,11 +122,11 @@ def _scan(
     reach: Array,
     busy: Array,
 ) -> None:
-    for kind in range(3):
+    for kind in range(KINDS):
         length, due, steps = runs[kind, 0], runs[kind, 1], runs[kind, 2]
         for t in range(len(slot)):
             if states[kind, t] == NO:
-                if length > longest[kind, 0] and (kind == STUCK or (kind == SILENT and steps <= SHORT_GAP)):
+                if length > longest[kind, 0] and kind != MARKED and (kind != SILENT or steps <= SHORT_GAP):
                     remember(longest[kind], length)
                 length = due = steps = 0.0
             elif states[kind, t] == YES:
