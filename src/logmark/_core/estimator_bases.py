@@ -25,16 +25,17 @@ __all__ = [
 ]
 
 if TYPE_CHECKING or not process.plain_estimators or "sklearn" in sys.modules:
-    from sklearn.base import (
-        BaseEstimator,
-        ClassifierMixin,
-        ClassNamePrefixFeaturesOutMixin,
-        RegressorMixin,
-        TransformerMixin,
-        clone,
-    )
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.metaestimators import available_if
+    with process.collecting_seldom():
+        from sklearn.base import (
+            BaseEstimator,
+            ClassifierMixin,
+            ClassNamePrefixFeaturesOutMixin,
+            RegressorMixin,
+            TransformerMixin,
+            clone,
+        )
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.metaestimators import available_if
 else:
 
     class BaseEstimator:

@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _prepare_process(words: list[str]) -> None:
-    if words and words[0] in ENGINES:
+    if words and words[0] in (*ENGINES, "inspect"):
         process.plain_estimators = True
     # Imports make hundreds of thousands of lasting objects, which the default would keep revisiting.
     gc.set_threshold(200_000, 10, 10)

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from logmark._core.errors import listing, warn
-from logmark.cli.column_selection import MOST_LEVELS, whole
+from logmark.cli.column_selection import whole
 
 if TYPE_CHECKING:
     import polars as pl
+
+FEW_CATEGORIES = 50
 
 
 class KnownCategories:
@@ -34,7 +36,7 @@ def _respelled(column: "pl.Series", known: set[str], warn_unknown: bool) -> "pl.
 
     numeric = column.dtype.is_numeric()
     # Among many categories, such as users' ids, letter case may be all that tells two apart.
-    if len(known) > MOST_LEVELS and not (numeric or warn_unknown):
+    if len(known) > FEW_CATEGORIES and not (numeric or warn_unknown):
         return column
     texts = whole(column).cast(str)
     if not (unknown := set(texts.drop_nulls().unique()) - known):
@@ -43,7 +45,7 @@ def _respelled(column: "pl.Series", known: set[str], warn_unknown: bool) -> "pl.
     def key(category: str) -> str:
         if numeric:
             return fold_value(category).lstrip("0")
-        return fold_value(category) if len(known) <= MOST_LEVELS else category
+        return fold_value(category) if len(known) <= FEW_CATEGORIES else category
 
     alike: dict[str, list[str]] = {}
     for category in known:

@@ -12,6 +12,8 @@ def enable_caching(dispatcher: Any) -> None:
     """Under a release that is not checked, the cache is Numba's own, which is only slower to start."""
     if numba.version_info.short in CHECKED_RELEASES:
         dispatcher._cache = _KernelCache(dispatcher.py_func)
+        # It would search all installed packages for extensions, which the compiler does again if it runs.
+        dispatcher._compilation_chain_init_hook = lambda: None
     else:
         dispatcher.enable_caching()
 

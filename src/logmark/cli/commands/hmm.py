@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from logmark._core.errors import InputError, listing
-from logmark.cli.column_selection import counts_up, listed, named, to_learn, with_kept
+from logmark.cli.column_selection import listed, named, to_learn, with_kept
 from logmark.cli.hmm_tables import as_known, in_time_order, load, named_covariates, skipping_unknown, teaching
 from logmark.cli.options import Columns, Flag, Ignore, Jobs, Keep, Names, Seed, TableOptions, pair
 from logmark.cli.output import deliver, say
@@ -82,6 +82,7 @@ def fit(
     """
     from logmark import hmm
     from logmark._core.validation import check_int
+    from logmark.cli.unfit_columns import counts_up
 
     check_outputs([table], out, other=model)
     check_int("--states", 1 if states is None else states, 1)
