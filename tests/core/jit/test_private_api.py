@@ -33,5 +33,5 @@ def _through_a_subroutine(n):
     "compiled", [kernel(allocates=False)(_ones), kernel(_through_a_subroutine)], ids=["kernel", "subroutine"]
 )
 def test_the_private_option_nrt_still_turns_off_numbas_runtime(compiled):
-    with pytest.raises(NumbaError, match="NRT"):
+    with pytest.raises(NumbaError, match="Only accept returning of array"):
         compiled(3)
