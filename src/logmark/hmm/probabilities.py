@@ -10,7 +10,7 @@ from logmark._core.errors import InputError
 from logmark._core.jit.decorators import kernel
 
 
-@kernel
+@kernel(allocates=False)
 def _scan(values: Array, size: int) -> tuple[bool, float, float]:
     """Of flat rows of `size` values: whether all are finite, the least, and the sum furthest from one."""
     finite, least, worst_sum = True, math.inf, 1.0
@@ -58,7 +58,7 @@ def check_probabilities(name: str, values: Any, *shape: int | None) -> Array:
     return array
 
 
-@kernel
+@kernel(allocates=False)
 def _normalise(counts: Array, old: Array) -> None:
     """Divide each row of `counts` by its sum. A row that sums to zero is copied from `old`."""
     size = counts.shape[-1]

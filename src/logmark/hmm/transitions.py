@@ -28,7 +28,7 @@ def check_states(states: int) -> int:
     return states
 
 
-@kernel
+@kernel(allocates=False)
 def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: Array) -> bool:
     """Fill `tables` and `predecessors`, which `MarkovChain` describes. True if it is left to right."""
     states, width = len(start), tables.shape[2]
@@ -60,7 +60,7 @@ def _fill_tables(start: Array, transitions: Array, tables: Array, predecessors: 
     return left_to_right
 
 
-@kernel
+@kernel(allocates=False)
 def _sample_states(cumulative: Array, state: int, uniforms: Array, path: Array) -> None:
     """Inverse-CDF sampling. `cumulative` is (from, to); `uniforms` and `path` are (steps,)."""
     for t in range(len(path)):
@@ -71,7 +71,7 @@ def _sample_states(cumulative: Array, state: int, uniforms: Array, path: Array) 
         state = following
 
 
-@kernel
+@kernel(allocates=False)
 def _start_anywhere(old: Array, starts: Array, transition_counts: Array, start: Array) -> None:
     """Fill `start` from the expected `starts` and one more, shared out by the steps in each state."""
     sequences = steps = 0.0

@@ -51,8 +51,8 @@ def sufficient_statistics(
     families = FamilyMoments(*discrete, *members, starts, np.zeros(starts[-1]))
     for block in data.blocks():
         codes, values = data.take(block)
-        own = np.ones(codes.shape[1]) if weights is None else weights[block]
-        _add_moments(families, codes, sizes, values, own, np.empty(len(own), np.uint32))
+        own = None if weights is None else weights[block]
+        _add_moments(families, codes, sizes, values, own, np.empty(codes.shape[1], np.uint32))
     statistics = [
         count_family(dag.names[n], data.codes, sizes, dag.families[n], weights) for n in range(first)
     ]
@@ -69,12 +69,12 @@ def sufficient_statistics(
 
 @kernel(allocates=False, reassoc=True)
 def _add_moments(
-    families: FamilyMoments, codes: Array, sizes: Array, values: Array, weights: Array, offsets: Array
+    families: FamilyMoments, codes: Array, sizes: Array, values: Array, weights: Array | None, offsets: Array
 ) -> None:
     """Add a block of rows to every family's sums. offsets[row] is scratch."""
     total = 0.0
-    for row in range(len(weights)):
-        total += weights[row]
+    for row in range(len(offsets)):
+        total += _weight(weights, row)
     for node in range(len(values)):
         discrete = families.discrete[families.discrete_start[node] : families.discrete_start[node + 1]]
         members = families.members[families.members_start[node] : families.members_start[node + 1]]
@@ -86,16 +86,21 @@ def _add_moments(
         sums[0] += total
         for place in range(1, size):
             one, linear, square = members[place - 1], 0.0, 0.0
-            for row in range(len(weights)):
-                linear += weights[row] * values[one, row]
-                square += weights[row] * values[one, row] * values[one, row]
+            for row in range(len(offsets)):
+                linear += _weight(weights, row) * values[one, row]
+                square += _weight(weights, row) * values[one, row] * values[one, row]
             sums[place * size] += linear
             sums[place * size + place] += square
             for before in range(place - 1):
                 other, product = members[before], 0.0
-                for row in range(len(weights)):
-                    product += weights[row] * values[one, row] * values[other, row]
+                for row in range(len(offsets)):
+                    product += _weight(weights, row) * values[one, row] * values[other, row]
                 sums[place * size + before + 1] += product
+
+
+@subroutine
+def _weight(weights: Array | None, row: int) -> float:
+    return 1.0 if weights is None else weights[row]
 
 
 @subroutine
@@ -109,15 +114,17 @@ def _locate_moments(codes: Array, sizes: Array, discrete: Array, stride: int, of
 
 
 @subroutine
-def _scatter_products(values: Array, members: Array, weights: Array, offsets: Array, sums: Array) -> None:
+def _scatter_products(
+    values: Array, members: Array, weights: Array | None, offsets: Array, sums: Array
+) -> None:
     """Add each row's products to the moments that begin at offsets[row]."""
     size = len(members) + 1
-    for row in range(len(weights)):
-        sums[offsets[row]] += weights[row]
+    for row in range(len(offsets)):
+        sums[offsets[row]] += _weight(weights, row)
         for place in range(len(members)):
             at, weighted = (
                 offsets[row] + (place + 1) * size,
-                weights[row] * values[np.uint64(members[place]), row],
+                _weight(weights, row) * values[np.uint64(members[place]), row],
             )
             sums[np.uint64(at)] += weighted
             for before in range(place + 1):
