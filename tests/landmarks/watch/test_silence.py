@@ -5,7 +5,7 @@ import pytest
 import logmark
 from benchmarks.simulated import planted, wide_log
 from logmark.landmarks import Watcher
-from tests.landmarks.watch.streams import DAY, at, during, lines_of, span, spans, watched
+from tests.landmarks.watch.streams import DAY, at, during, lines_of, of_kind, span, spans, watched
 
 HOUR = 3600
 
@@ -103,11 +103,12 @@ def test_a_channel_that_sticks_during_its_own_landmark_is_told(model, calm):
     assert spans(stuck) == [span(at(48), 24)]
 
 
-def test_an_absence_within_the_noise_is_told():
+def test_an_absence_within_the_noise_is_told_and_is_no_change():
     rng, log = np.random.default_rng(0), wide_log(70 * 24, 3600, 1)
     days = np.repeat(rng.lognormal(0, 0.5, 70), 24)
     log = log.with_columns(c0=pl.Series(1 + days * rng.exponential(size=len(log))))
-    log = log.with_columns(c0=pl.when(during(at(50), 120)).then(1 + pl.col("c0") / 100).otherwise("c0"))
+    log = log.with_columns(c0=pl.when(during(at(50), 240)).then(1 + pl.col("c0") / 100).otherwise("c0"))
     model = logmark.find(log.head(42 * 24)).model
-    absent = [event for event in watched(model, log.slice(42 * 24)) if event["type"] == "absence"]
-    assert spans(absent) == [span(at(50), 120)]
+    events = watched(model, log.slice(42 * 24))
+    assert not of_kind(events, "change")
+    assert spans([event for event in events if event["type"] == "absence"]) == [span(at(50), 240)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logmark._core.arrays import Array
-from logmark.landmarks.detectors import silence, stuck
+from logmark.landmarks.detectors import absence, silence, stuck
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.results import LEARNED
 from logmark.logs.schema import Schema
@@ -16,7 +16,8 @@ from logmark.logs.timeline import HOUR, MINUTE
 WHOLE_LOG = -1  # in place of a channel's row
 SHORTEST_CALM, LONGEST_CALM = 30 * MINUTE, 16 * HOUR  # before a landmark closes
 EVENTS = ("tally", "sum", "amount", "cover")  # the aggregations of channels that add up rows
-FAULTS = (silence.TYPE, stuck.TYPE)  # these are never learned as a new routine, and close as soon as they end
+# These are never taken for a lasting change, and close as soon as they end.
+FAULTS = (silence.TYPE, stuck.TYPE, absence.TYPE)
 
 
 @dataclass(frozen=True)

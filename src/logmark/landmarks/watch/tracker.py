@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from logmark.landmarks.baseline.robust import filled
-from logmark.landmarks.detectors import first_time, missed, silence
+from logmark.landmarks.detectors import first_time, missed, silence, stuck
 from logmark.landmarks.evidence import Evidence
 from logmark.landmarks.explain.wording import words
 from logmark.landmarks.ranking.merge import Episode
 from logmark.landmarks.ranking.ranker import THRESHOLD
 from logmark.landmarks.results import Moment
-from logmark.landmarks.watch.alarms import FAULTS, WHOLE_LOG, Alarm
+from logmark.landmarks.watch.alarms import WHOLE_LOG, Alarm
 from logmark.landmarks.watch.clock_change import MovedClock, moved_clock
 from logmark.landmarks.watch.events import Event, fields_of, id_of
 from logmark.landmarks.watch.looks import Looks, plain_episode, rows_named
@@ -90,7 +90,7 @@ class Tracker(Looks):
                 and self.history.between(flag.now - 1, flag.now).values[row, 0]
             ):
                 evidence = self.evidence(flag.now, flag.now - alarm.start, alarm.rows)
-                if (episode := self.episode_of(alarm, evidence)) and episode.type in FAULTS:
+                if (episode := self.episode_of(alarm, evidence)) and episode.type == stuck.TYPE:
                     alarm.fields = fields_of(self.moment(evidence, episode))
 
     def _look(self, flag: Flag) -> Event | None:
