@@ -39,10 +39,8 @@ SYNONYMS = [
         "people passenger ride rider visitor occupancy device traffic request count",
     ),
 ]
-SAID = {
-    "new": "first time",
-    "outage": "at zero for|no data for",
-}  # terms, as the reasons put them
+# Terms that the reasons put in other words, as regular expressions.
+IN_REASONS = {"new": "first time", "outage": "at zero for|no data for"}
 TYPES = vocabulary("deviation change absence silence outage stuck variance missed combination record shape")
 # The terms that a verdict can change. The page works them out for itself, under the same names.
 TAUGHT = {
@@ -70,7 +68,7 @@ def fixed_terms(index: EpisodeIndex) -> pl.DataFrame:
     told = pl.concat_str("type", "reasons", separator=" ").str.to_lowercase()
     types = told.str.extract_all(rf"\b({'|'.join(sorted(TYPES))})\b").list.unique(maintain_order=True)
     terms: list[pl.Expr] = [
-        pl.when(pl.col("reasons").str.contains(said)).then(pl.lit(term)) for term, said in SAID.items()
+        pl.when(pl.col("reasons").str.contains(said)).then(pl.lit(term)) for term, said in IN_REASONS.items()
     ]
     terms += [_labelled("context", "context"), *([_labelled("entity", index.by)] if index.by else [])]
     signs = index.signs.drop_nulls("channel").select("rank", "text", term=SIGN_TERM)

@@ -103,7 +103,7 @@ class Alarms:
     def before(self, alarm: Alarm) -> list[Alarm]:
         return [each for each in self.open if each.start < alarm.start]
 
-    def is_told_apart(self, alarm: Alarm, start: int, stop: int) -> bool:
+    def belongs_to_another(self, alarm: Alarm, start: int, stop: int) -> bool:
         """Whether some steps came after a landmark opened, and belong to another in its channels."""
         later = (each for each in self.open if each.start > alarm.start and each.rows[0] in alarm.rows)
         return start >= alarm.opened and (

@@ -76,7 +76,7 @@ class Looks:
                 each
                 for each in self.episodes(evidence, start, stop, test)
                 if (each.type == silence.TYPE) == silent
-                and not self.alarms.is_told_apart(alarm, first + each.start, first + each.stop)
+                and not self.alarms.belongs_to_another(alarm, first + each.start, first + each.stop)
             )
             return [each for each in own if _concerns(evidence, each, alarm.rows)]
 
