@@ -17,7 +17,7 @@ MOST_CHANNELS, MOST_LEVELS = 8, 16
 
 
 def propose(evidence: Evidence) -> list[Candidate]:
-    found, stay = evidence.residuals, max(3, settings.SHORTEST_STAY // evidence.timeline.step)
+    found, stay = evidence.residuals, shortest_stay(evidence.timeline.step)
     discrete = [i for i, each in enumerate(found.baselines) if each.rarity or found.channel(i).kind == "flag"]
     codes = (
         {index: _codes(evidence, index) for index in discrete[:MOST_CHANNELS]} if len(discrete) > 1 else {}
@@ -37,6 +37,10 @@ def propose(evidence: Evidence) -> list[Candidate]:
             if own > 0
         ]
     return candidates
+
+
+def shortest_stay(step: int) -> int:
+    return max(3, settings.SHORTEST_STAY // step)
 
 
 def _codes(evidence: Evidence, index: int) -> Array:

@@ -20,6 +20,7 @@ from logmark.landmarks.watch.history import History, slice_steps, with_channels
 from logmark.landmarks.watch.learning import Learning
 from logmark.landmarks.watch.levels import RunningRoutine
 from logmark.landmarks.watch.tracker import Tracker
+from logmark.landmarks.watch.trailing.combinations import combination_flags, has_pairs
 from logmark.landmarks.watch.trailing.flags import FAR, IN_RUN, Flag, TrailingTests, in_order
 from logmark.landmarks.watch.trailing.missed_rises import has_rises, missed_flags
 from logmark.landmarks.watch.trailing.new_messages import KnownMessages, Messages
@@ -159,11 +160,11 @@ class EntityState:
             self.tests = self._trained_tests(Evidence(found, model.direction, known), setup)
         named = model.feedback and any(each.name for each in model.feedback.verdicts)
         flags, busy = self.tests.scan(found, known, repeats=bool(model.label_model or named))
-        if model.label_model or has_rises(found.baselines):
+        if model.label_model or has_rises(found.baselines) or has_pairs(known):
             widest = int(window_widths(timeline.step, 2**30)[-1]) if model.label_model else 0
             recent = self.history.between(start - self.history.day - 2 * widest, stop)
             evidence = Evidence(self.running.residuals(recent), model.direction, known)
-            flags += missed_flags(evidence, start)
+            flags += missed_flags(evidence, start) + combination_flags(evidence, self.history, start)
         if model.label_model:
             from logmark.landmarks.watch.trailing.labels import label_flags
 

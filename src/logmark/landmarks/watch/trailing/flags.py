@@ -12,7 +12,7 @@ from logmark.landmarks.watch.alarms import WHOLE_LOG
 from logmark.landmarks.watch.trailing.records import NEWS, REPEAT, UNCOMMON, Records
 from logmark.landmarks.watch.trailing.run_lengths import RunLengths
 
-Test = Literal["novelty", "message", "run", "missed", "record", "uncommon", "repeat", "label"]
+Test = Literal["novelty", "message", "run", "missed", "combination", "record", "uncommon", "repeat", "label"]
 ORDER = get_args(Test)  # within a step
 FAR, IN_RUN = 1, 2  # a channel is far from its routine, or in a run that was flagged
 FAULT_TESTS = ("run", "missed")  # of what no repeat excuses
