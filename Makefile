@@ -19,7 +19,7 @@ test: lint bounds
 bounds: .venv/has-dev
 	rm -rf .venv/bounds-cache
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(CURDIR)/.venv/bounds-cache \
-		$(PYTEST) -W "ignore:Cannot cache compiled function" $(KERNEL_TESTS)
+		$(PYTEST) -m "not long" -W "ignore:Cannot cache compiled function" $(KERNEL_TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

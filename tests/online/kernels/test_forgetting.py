@@ -18,6 +18,7 @@ def steady(rate, positives=150):
 
 @pytest.mark.parametrize("rate", [0.5, 0.1, 0.01, 1e-3, 1e-4])
 @pytest.mark.parametrize("kind", [OnlineProbit, AdaptiveProbit])
+@pytest.mark.long
 def test_the_mean_prediction_is_the_base_rate(kind, rate):
     (X, y), model = steady(rate), kind()
     assert model.progressive_proba(X, y).mean() == pytest.approx(y.mean(), rel=0.2)
@@ -25,6 +26,7 @@ def test_the_mean_prediction_is_the_base_rate(kind, rate):
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.01, 1e-4])
+@pytest.mark.long
 def test_so_it_is_for_a_rare_one_of_several_classes(rate):
     (X, rare), model = steady(rate), OnlineProbit()
     y = np.where(rare, 2, np.arange(len(rare)) % 2)

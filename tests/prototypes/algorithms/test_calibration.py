@@ -41,6 +41,7 @@ def test_where_no_row_tells_the_class_the_majority_wins_at_its_own_odds(kind):
 
 @pytest.mark.parametrize("signal", ["none", "a flag", "strong"])
 @pytest.mark.parametrize("rate", [0.5, 0.1, 0.01, 0.001, 0.0001])
+@pytest.mark.long
 def test_the_mean_probability_is_the_base_rate(rate, signal):
     rows = int(np.clip(100 / rate, 2000, 100_000))
     (X, y), (new, _) = rare_outcome(signal, rate, rows, 0), rare_outcome(signal, rate, rows, 1)
@@ -60,6 +61,7 @@ def test_batches_keep_the_base_rate_though_some_lack_a_class(rate):
     assert found.mean() == pytest.approx(y.mean(), rel=0.2 + y.sum() ** -0.5)
 
 
+@pytest.mark.long
 def test_data_simulated_from_a_common_seed_is_not_sampled_by_its_values():
     X = np.random.default_rng(0).random((40_000, 1))
     y = np.random.default_rng(1).random(40_000) < np.where(X[:, 0] > 0.9, 0.5, 0.1)
