@@ -12,7 +12,7 @@ from logmark._core.jit import simd
 from logmark._core.jit.decorators import subroutine
 from logmark._core.jit.intrinsics import floats_at, row_of, word_at
 from logmark.online.features.hashing import MISSING, mix
-from logmark.online.features.quantile_sketch import LARGEST, NO_TURN, observe, rank, z_score
+from logmark.online.features.quantile_sketch import LARGEST, NO_DRAW, observe, rank, z_score
 from logmark.online.kernels import record_types as at
 
 # A column gets a missing indicator once it has been in this many rows, and in half of all rows.
@@ -163,11 +163,11 @@ def update_columns(
     cells: Cells, layout: Any, first: int, last: int, row: int, columns: Any, sketches: Array, counters: Any
 ) -> None:
     """Add the row that is being learned to its columns' statistics."""
-    turn = NO_TURN
+    draw = NO_DRAW
     for cell in range(first, last):
         column, value = row_of(layout, cell), _number(cells, cell, row)
         if column.kind == at.NUMERIC and not math.isnan(value):
-            turn = observe(sketches, column.sketch, value, turn)
+            draw = observe(sketches, column.sketch, value, draw)
         elif column.kind != at.TEXT or word_at(cell_address(cells, cell, row)) == MISSING:
             continue
         known = row_of(columns, column.place)

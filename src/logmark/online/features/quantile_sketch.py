@@ -20,8 +20,8 @@ LARGEST = 1e100  # values are clipped here, so that their squares stay finite
 
 # What depends on a sketch's count alone: that count, the next value's share in the moments, and the place in
 # the sample that it takes, which may be past the end.
-Turn = tuple[float, float, int]
-NO_TURN = (-1.0, 0.0, 0)
+ReservoirDraw = tuple[float, float, int]
+NO_DRAW = (-1.0, 0.0, 0)
 
 
 @subroutine
@@ -59,7 +59,7 @@ def rank(sketches: Array, sketch: int, value: float) -> float:
 
 
 @subroutine
-def _turn(before: float) -> Turn:
+def _draw(before: float) -> ReservoirDraw:
     """Reservoir sampling, with the count as the only source of randomness."""
     count = int(before) + 1
     hole = count - 1 if count <= SAMPLE_SIZE else ((mix(count) & 0xFFFFFFFF) * min(count, MEMORY)) >> 32
@@ -67,18 +67,18 @@ def _turn(before: float) -> Turn:
 
 
 @subroutine
-def observe(sketches: Array, number: int, value: float, turn: Turn) -> Turn:
-    """Add a value, and return its turn. Columns mostly have equal counts, so the last `turn` often serves."""
+def observe(sketches: Array, number: int, value: float, draw: ReservoirDraw) -> ReservoirDraw:
+    """Add a value, and return its draw. Columns mostly have equal counts, so the last `draw` often serves."""
     sketch = row_of(sketches, number)
-    if sketch[COUNT] != turn[0]:
-        turn = _turn(sketch[COUNT])
-    (before, share, hole), gap = turn, value - sketch[MEAN]
+    if sketch[COUNT] != draw[0]:
+        draw = _draw(sketch[COUNT])
+    (before, share, hole), gap = draw, value - sketch[MEAN]
     sketch[COUNT] = before + 1.0
     sketch[MEAN] += share * gap
     sketch[VARIANCE] = (1.0 - share) * (sketch[VARIANCE] + share * gap * gap)
     if hole < SAMPLE_SIZE:
         _replace(sketches, number, hole, value)
-    return turn
+    return draw
 
 
 @subroutine

@@ -21,7 +21,7 @@ RATES = 2 / (4.0 ** np.arange(16) + 1)  # of the averages, by width
 REPEATS = 3  # peaks that make a thing usual
 MOST_PEAKS = 64  # that are remembered
 CLEARLY = 1.15  # times the last of those is more than a repeat
-YOUTH = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
+OVERFIT = 3.0  # the floors of wide averages rise by this over the days that the routine was learned from
 H_PER_G, HEAVIEST = 0.7, 0.25  # Tukey's h for a fitted g, and the most; frequent landmarks inflate g
 
 
@@ -71,7 +71,7 @@ def _scales(evidence: Evidence) -> Array:
         own = np.array([scan.scale_at(width) / width for width in widths]).T
         scales[:, :, :JITTER] = np.maximum(scales[:, :, :JITTER], own[:, :, None, None])
     # A routine from few days fits those days better than it will the next.
-    scales[:, 2:] *= 1 + YOUTH * min(DAY / step / evidence.calibrations.get("steps", np.inf), 0.5)
+    scales[:, 2:] *= 1 + OVERFIT * min(DAY / step / evidence.calibrations.get("steps", np.inf), 0.5)
     return scales
 
 
