@@ -62,7 +62,7 @@ CLASSES = {
     "KnownMessages": SavedClass("watch.trailing.new_messages.KnownMessages", "checksums since"),
     "Learning": SavedClass("watch.learning.Learning", "began due learned since"),
     "Novelties": SavedClass("watch.trailing.novelty.Novelties", "seen told"),
-    "Records": SavedClass("watch.trailing.records.Records", "floors peaks excursions means recent"),
+    "Records": SavedClass("watch.trailing.records.Records", "floors peaks excursions averages recent"),
     "RunLengths": SavedClass(
         "watch.trailing.run_lengths.RunLengths", "limits weights runs longest last lowest"
     ),

@@ -58,7 +58,9 @@ def other_header(
         return None
     times = {name.lower() for source in schema.sources for name in source.time.start}
     block = "\n".join(lines).lower()
-    for at, line in enumerate(lines if any(name in block for name in times) else ()):
+    # A single letter is sought far faster than a word, and rows of numbers lack most letters.
+    times = {name for name in times if all(letter in block for letter in name) and name in block}
+    for at, line in enumerate(lines if times else ()):
         if any(name in line.lower() for name in times) and not DATE.search(line):
             found = DelimitedText.from_stream([line], options, _expected(schema))
             if found and found.header_lines and found.dialect.names != format.dialect.names:

@@ -17,7 +17,7 @@ from logmark.logs.timeline import DAY
 
 KINDS = 3
 RESIDUAL, VALUE, JITTER = range(KINDS)  # what is averaged; jitter is the absolute change of the residual
-RATES = 2 / (4.0 ** np.arange(16) + 1)  # of the averages, by width
+RATES = 2 / (4.0 ** np.arange(18) + 1)  # of the averages, by width
 REPEATS = 3  # peaks that make a thing usual
 MOST_PEAKS = 64  # that are remembered
 CLEARLY = 1.15  # times the last of those is more than a repeat

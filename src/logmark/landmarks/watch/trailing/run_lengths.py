@@ -125,6 +125,8 @@ def _scan(
     for kind in range(KINDS):
         length, due, steps = runs[kind, 0], runs[kind, 1], runs[kind, 2]
         for t in range(len(slot)):
+            if states[kind, t] != YES and not steps:  # as at most steps
+                continue
             if states[kind, t] == NO:
                 if length > longest[kind, 0] and kind != MARKED and (kind != SILENT or steps <= SHORT_GAP):
                     remember(longest[kind], length)
