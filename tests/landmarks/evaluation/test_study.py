@@ -28,7 +28,7 @@ def periods_of(log, labels):
 
 def state_of(model):
     arrays = {}
-    return encode(model, arrays), {name: array.tobytes() for name, array in arrays.items()}
+    return encode(model, arrays), {name: bytes(array) for name, array in arrays.items()}
 
 
 def test_changing_the_test_days_changes_nothing_learned():

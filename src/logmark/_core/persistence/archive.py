@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logmark._core.arrays import Array
 from logmark._core.atomic import PathLike, replacing
 from logmark._core.errors import InputError, ModelFileError
 from logmark._core.persistence.codec import build, decode, encode
@@ -19,14 +18,14 @@ Model = TypeVar("Model")
 
 def save(model: object, path: PathLike) -> None:
     """Write any logmark estimator, network or landmark model to a file that only its owner can read."""
-    arrays: dict[str, Array] = {}
+    arrays: dict[str, Any] = {}
     header = {
         "format": FORMAT_VERSION,
         "version": VERSION,
         "class": tag_of(type(model)),
         "model": encode(model, arrays),
     }
-    arrays["logmark"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    arrays["logmark"] = np.frombuffer(json.dumps(header, check_circular=False).encode(), np.uint8)
     with replacing(path, private=True) as temporary, temporary.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -35,13 +34,14 @@ def load(path: PathLike) -> Any:
     """Read a file written by `save`."""
     with open(path, "rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                header = json.loads(arrays["logmark"].tobytes())
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as entries:
+                header = json.loads(entries["logmark"].tobytes())
                 if header["format"] > FORMAT_VERSION:
                     raise ModelFileError(
                         f"a newer logmark wrote it (format {header['format']}; this one reads up to "
                         f"{FORMAT_VERSION}). Upgrade logmark"
                     )
+                arrays = {name: entries[name] for name in entries if name != "logmark"}
                 return build(decode(header["model"], arrays, migration_from(header["format"])))
         except ModelFileError as error:
             raise ModelFileError(f"Cannot load {path}: {error}.") from None

@@ -1,8 +1,9 @@
 """Objects as JSON plus plain arrays, and back. Decoding gives records; `build` makes objects of them."""
 
 import datetime
+import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,29 +12,30 @@ from logmark._core.arrays import Array
 from logmark._core.persistence.registry import Record, from_record, to_record
 
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "deque": deque}
-FEW = 64  # numbers that stand in the JSON, as an entry of the archive costs far more
-INLINE = {np.dtype(name): name for name in ("float64", "float32", "int64", "bool")}
+POOL = "pool"  # the entry that small arrays share, as each entry has a fixed cost
+SMALL = 2**16  # bytes
+PLAIN = {type(None), bool, int, float, str}
 MOMENTS: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
 
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
+def encode(value: Any, arrays: dict[str, Any]) -> Any:
     """JSON for a value; its arrays are added to `arrays`. Shared references become copies."""
     kind = type(value)
-    if value is None or kind in (bool, int, float, str):
+    if kind in PLAIN:
         return value
+    if isinstance(value, (np.ndarray, np.generic)):
+        return _encode_array(value, arrays)
     if kind is list:
-        return [encode(item, arrays) for item in value]
+        return _encode_each(value, arrays)
     if kind is dict:
-        return {"dict": [encode(list(value), arrays), encode(list(value.values()), arrays)]}
+        return {"dict": [_encode_each(value, arrays), _encode_each(value.values(), arrays)]}
     if kind in COLLECTIONS.values():
         bound = {"maxlen": value.maxlen} if kind is deque else {}
-        return {kind.__name__: encode(list(value), arrays), **bound}
+        return {kind.__name__: _encode_each(value, arrays), **bound}
     if kind in MOMENTS.values():
         return {kind.__name__: value.isoformat()}
     if kind is datetime.timedelta:
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
-    if isinstance(value, np.ndarray | np.generic):
-        return _encode_array(value, arrays)
     if kind is np.random.RandomState:
         return {"random_state": encode(value.get_state(legacy=False), arrays)}
     if kind is np.random.Generator:
@@ -42,11 +44,18 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
     return {"object": record.tag, "state": encode(record.fields, arrays), "unset": record.unset}
 
 
-def _encode_array(value: Array | np.generic, arrays: dict[str, Array]) -> Any:
+def _encode_each(items: Iterable[Any], arrays: dict[str, Any]) -> list[Any]:
+    return [item if type(item) in PLAIN else encode(item, arrays) for item in items]
+
+
+def _encode_array(value: Array | np.generic, arrays: dict[str, Any]) -> Any:
     if value.dtype.kind in "OT":
         return {"objects": encode(value.ravel().tolist(), arrays), "shape": value.shape}
-    if isinstance(value, np.ndarray) and value.size <= FEW and value.dtype in INLINE:
-        return {"numbers": value.ravel().tolist(), "dtype": INLINE[value.dtype], "shape": value.shape}
+    if value.dtype.kind in "biuf" and value.nbytes <= SMALL and not value.flags.fnc:
+        start = len(pool := arrays.setdefault(POOL, bytearray()))
+        pool += value.tobytes()
+        shape = value.shape if isinstance(value, np.ndarray) else None
+        return {"pooled": start, "dtype": value.dtype.str, "shape": shape}
     key = f"array{len(arrays)}"
     arrays[key] = np.asarray(value)
     return {"array" if isinstance(value, np.ndarray) else "scalar": key}
@@ -69,8 +78,9 @@ def decode(node: Any, arrays: Mapping[str, Array], migrate: Callable[[Record], A
             return datetime.timedelta(*body)
         case "array":
             return arrays[body]
-        case "numbers":
-            return np.array(body, INLINE[np.dtype(node["dtype"])]).reshape(node["shape"])
+        case "pooled":
+            cells = np.frombuffer(arrays[POOL], node["dtype"], math.prod(node["shape"] or ()), body)
+            return cells[0] if node["shape"] is None else cells.reshape(node["shape"]).copy()
         case "scalar":
             return arrays[body][()]
         case "objects":

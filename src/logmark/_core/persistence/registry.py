@@ -71,6 +71,7 @@ def declaration(tag: str) -> SavedClass:
     raise ModelFileError(f"it holds a {tag!r}, which this version of logmark does not know")
 
 
+@cache
 def tag_of(kind: type) -> str:
     package, _, module = kind.__module__.removeprefix("logmark.").partition(".")
     if kind.__module__.startswith("logmark."):
@@ -92,7 +93,7 @@ def to_record(model: object) -> Record:
         raise ModelFileError(f"A model file has no field for {listing(extra)} of a {tag}. Use pickle.")
     fields = {name: state[attribute] for name, attribute in saved.attributes.items() if attribute in state}
     record = Record(tag, fields, [name for name in saved.attributes if name not in fields])
-    if missing := saved.missing(record):
+    if record.unset and (missing := saved.missing(record)):
         raise ModelFileError(f"Cannot save a {type(model).__name__} that lacks {listing(missing)}.")
     return record
 
