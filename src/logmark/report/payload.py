@@ -69,7 +69,7 @@ def build_payload(findings: Findings, room: float = 1.0) -> dict[str, Any]:
     ranks, ordered = {moment.rank for moment in kept}, in_fixed_order(findings.moments)
     curves = [reason.curve for moment in ordered if moment.rank in drawn for reason in moment.clues]
     weeks = _weeks(findings.weeks, kept, room * WEEK_BYTES)
-    lexicon, terms = build_lexicon(EpisodeIndex.of(findings), ranks)
+    lexicon, terms = build_lexicon(EpisodeIndex.of(findings, ranks))
     untaught = in_fixed_order(findings.untaught) or ordered
     # A byte tells apart about a hundred levels.
     precision = "u1" if all(len(week.channel.levels) < 128 for week in weeks) else "<u2"

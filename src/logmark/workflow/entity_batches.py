@@ -1,5 +1,6 @@
 """Batches of entities for other processes, on this machine or on a cluster."""
 
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -36,14 +37,14 @@ def analyse_in_processes(
     model, (first, *rest) = replace(model, schema=log.schema), log.timelines
     analyses = analyse_batch([first], model, top)  # here, so that kernels are compiled once
     batches = [rest[start : start + BATCH] for start in range(0, len(rest), BATCH)]
-    jobs = (delayed(analyse_batch)(own, model_for(model, {t.entity for t in own}), top) for own in batches)
+    jobs = (delayed(_pickled_batch)(own, model_for(model, {t.entity for t in own}), top) for own in batches)
     # joblib counts the cores within a container's quota. `max_nbytes` would put large arrays in files.
     pool = Parallel(min(processes, cpu_count()), return_as="generator", batch_size=1, max_nbytes=None)
     with pool:
         with _interrupts_blocked():
             results = pool(jobs)
         for done, found in enumerate(results, 1):
-            analyses += found
+            analyses += pickle.loads(found)
             advance(done / len(batches))
     analysed = {analysis.entity for analysis in analyses}
     notes = notes_on_entities(log, model, [timeline.entity in analysed for timeline in log.timelines])
@@ -68,6 +69,11 @@ def _interrupts_blocked() -> Iterator[None]:
 
 def analyse_batch(timelines: list[Timeline], model: LandmarkModel, top: int | None) -> list[Analysis]:
     return analyse_log(Log(timelines, model.schema, []), model, None, top, lambda _: None)[1]
+
+
+def _pickled_batch(timelines: list[Timeline], model: LandmarkModel, top: int | None) -> bytes:
+    """joblib would pickle each of the many small arrays apart. Protocol 5 is slower for them too."""
+    return pickle.dumps(analyse_batch(timelines, model, top), 4)
 
 
 def schema_for(schema: Schema, entities: set[str | None]) -> Schema:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,15 +46,17 @@ class EpisodeIndex:
     channels: list[Channel]  # without their levels
 
     @classmethod
-    def of(cls, findings: "Findings") -> "EpisodeIndex":
+    def of(cls, findings: "Findings", ranks: Container[int] | None = None) -> "EpisodeIndex":
+        """Of the episodes with these ranks, or of all."""
         from logmark.landmarks.results import entity_column, moments_frame
 
-        moments, schema = findings.moments, findings.model.schema
+        schema = findings.model.schema
+        moments = [moment for moment in findings.moments if ranks is None or moment.rank in ranks]
         by = f"by_{schema.by}" if schema.by in (*ADDED, *LATER) else entity_column(schema.by)
         titles = [None if m.kind is None else findings.kinds[m.kind].title for m in moments]
         points = Embedding.of([EpisodeSummary.of(moment) for moment in moments]).points()
         table = moments_frame(moments, by).with_columns(
-            pl.Series("landmark", np.arange(len(moments)) < findings.count),
+            pl.Series("landmark", [moment.rank <= findings.count for moment in moments], pl.Boolean),
             pl.Series("name", [moment.name for moment in moments], pl.String),
             pl.Series("verdict", [moment.verdict for moment in moments], pl.String),
             pl.Series("kind", titles, pl.String),

@@ -1,22 +1,18 @@
 """A run's vocabulary as plain data, with which the page searches as `logmark search` does."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
-
-import polars as pl
 
 from logmark.landmarks.search import parser, terms, time_terms, tokens, vocabulary
 from logmark.landmarks.search.index import EpisodeIndex
 
 
-def build_lexicon(index: EpisodeIndex, ranks: Collection[int]) -> tuple[dict[str, Any], dict[int, list[int]]]:
-    """The words that find the episodes with these ranks, and by rank the numbers of each one's terms.
+def build_lexicon(index: EpisodeIndex) -> tuple[dict[str, Any], dict[int, list[int]]]:
+    """The words that find the episodes, and by rank the numbers of each one's terms.
 
     Names and the terms that verdicts change are left to the page, which learns of them first.
     """
-    index = replace(index, episodes=index.episodes.filter(pl.col("rank").is_in(list(ranks))))
     numbers: dict[str, int] = {}
     by_rank: dict[int, list[int]] = defaultdict(list)
     for rank, term in terms.fixed_terms(index).select("rank", "term").iter_rows():

@@ -57,7 +57,8 @@ def on_clocks(
             clock = clocks[entity]
             rows = rows.on_clock(clock).in_order()
             edges += (rows.times[[0, -1]] + clock.offset(rows.times[[0, -1]])).tolist() if len(rows) else []
-            rows = rows.take(slice(*(_bound(rows, clock, options, order, end) for end in (False, True))))
+            if options.start is not None or options.end is not None:
+                rows = rows.take(slice(*(_bound(rows, clock, options, order, end) for end in (False, True))))
             part[entity] = without_strays(rows)
             strays += len(rows) - len(part[entity])
             if not len(rows):
