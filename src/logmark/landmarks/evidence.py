@@ -166,5 +166,12 @@ class Evidence:
     def strengths(self, start: int, stop: int) -> Array:
         """Per channel, signed: the z-score of the summed residuals of a stretch, as the scan weighs it."""
         sums = filled(self.residuals.values[:, start:stop]).sum(axis=1, dtype=float)
-        sides = self.scan.sides[self.scan.widths.searchsorted(stop - start, "right") - 1] * self.allowed
-        return np.asarray(sums / self.scan.scale_at(stop - start) * np.where(sums > 0, sides[1], sides[0]))
+        if (length := stop - start) not in self._weights:
+            sides = self.scan.sides[self.scan.widths.searchsorted(length, "right") - 1] * self.allowed
+            self._weights[length] = sides / self.scan.scale_at(length).astype(float)
+        return np.asarray(sums * np.where(sums > 0, self._weights[length][1], self._weights[length][0]))
+
+    @cached_property
+    def _weights(self) -> dict[int, Array]:
+        """For the lengths met so far, by side and channel: the factor from a sum to its z-score."""
+        return {}

@@ -25,7 +25,10 @@ def weekday_of(clock: Array) -> Array:
 
 def run_edges(keys: Array) -> Array:
     """Where each run of equal keys starts, and then the end of the last."""
-    return np.concatenate([[0], (keys[1:] != keys[:-1]).nonzero()[0] + 1, [len(keys)]])
+    is_edge = np.empty(len(keys) + 1, bool)
+    is_edge[0] = is_edge[-1] = True
+    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
 
 
 def union(first: Array, second: Array) -> Array:

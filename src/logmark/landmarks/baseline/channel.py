@@ -204,7 +204,8 @@ def _fit_week(values: Array, calendar: Calendar) -> _Week:
     if learnable:
         week = fit_profile(np.where(active, ratio(cells - level, gain), np.nan), weekdays, rough)
     residuals = np.where(np.isnan(cells) | ~active, np.nan, values[steps] - level - gain * week[weekdays])
-    noise, scales = robust_scale(residuals), slot_scales(residuals, weekdays)
+    noise = robust_scale(residuals)
+    scales = slot_scales(residuals, weekdays, noise)
     monthly = _fit_monthly(values, calendar, trend, week) if learnable else {}
     return _Week(week.ravel(), scales.ravel(), noise, monthly, window, float(quantile(counts[held])))
 

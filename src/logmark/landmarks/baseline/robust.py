@@ -45,11 +45,23 @@ def robust_scale(residuals: Array) -> float:
 
 def plain_scale(values: Array, least: Array | float) -> Array:
     """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
-    sizes, least = np.abs(values), np.asarray(least, values.dtype)
-    usual = np.maximum(lower_quantiles(sizes[..., ::3], np.array([0.95]))[0] / 2, least)
-    count = np.maximum((sizes == sizes).sum(axis=-1), 1)
-    capped = np.minimum(np.fmax(sizes, 0, out=sizes), 30 * usual[..., None], out=sizes)
-    return np.asarray(np.maximum(np.sqrt(np.vecdot(capped, capped) / count), least), values.dtype)
+    least, rows = np.asarray(least, values.dtype), values.reshape(-1, values.shape[-1])
+    usual = np.maximum(lower_quantiles(np.abs(values[..., ::3]), np.array([0.95]))[0] / 2, least)
+    scales = np.array(30 * usual)
+    _capped_roots(for_kernel(rows, rows.dtype), scales.reshape(-1))
+    return np.asarray(np.maximum(scales, least))
+
+
+@kernel(reassoc=True, allocates=False)
+def _capped_roots(rows: Array, caps: Array) -> None:
+    """Replace each row's cap by the root mean square of its values, cut down to that cap."""
+    for row in range(len(rows)):
+        own, cap, total, count = rows[row], np.float64(caps[row]) ** 2, 0.0, 0
+        for t in range(len(own)):
+            square = np.float64(own[t]) ** 2
+            total += square if square <= cap else cap if square > cap else 0.0
+            count += square == square
+        caps[row] = math.sqrt(total / count) if count else 0.0
 
 
 def piece_means(values: Array, edges: Array) -> Array:
@@ -112,7 +124,9 @@ def count_before_nan(ordered: Array) -> int:
 
 def filled(values: Array, fill: Array | float = 0.0) -> Array:
     """With `fill` in place of NaN. Several times faster than `nan_to_num`."""
-    return np.where(np.isnan(values), fill, values)
+    out = values.copy()
+    np.copyto(out, fill, where=np.isnan(values))
+    return out
 
 
 def circular_range(values: Array, reach: int) -> Array:

@@ -1,5 +1,7 @@
 """The usual week of one channel, from a table of days by time of day."""
 
+import math
+
 import numpy as np
 
 from logmark._core.arrays import Array, for_kernel
@@ -11,7 +13,7 @@ from logmark.landmarks.baseline.trend import SHORTEST_WINDOW, running_median
 
 # Ever finer ways to group the weekdays: all alike, working days and weekend, each on its own.
 GROUPINGS = (np.zeros(7, int), DAY_TYPE, np.arange(7))
-KIND_SETS = np.array([[True, False], [False, True], [True, True]])  # working days, the weekend, and both
+KIND_SETS = np.array([DAY_TYPE == 0, DAY_TYPE == 1, DAY_TYPE >= 0])  # by weekday: each type of day, and both
 THIRD_QUARTILE = np.array([0.75])
 
 
@@ -60,7 +62,7 @@ def _median_profile(cells: Array, weekdays: Array) -> Array:
 def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
     """Add up means for ever finer groups of days and slots, each as far as it repeats from day to day."""
     residuals = cells - rough[weekdays]
-    limits = settings.CLIP * slot_scales(residuals, weekdays)
+    limits = settings.CLIP * slot_scales(residuals, weekdays, robust_scale(residuals))
     around, limit = (rough + _weekday_medians(residuals, weekdays, limits))[weekdays], limits[weekdays]
     seen = (~np.isnan(cells)).astype(float)
     left = np.where(seen, np.clip(cells, around - limit, around + limit), 0)
@@ -78,12 +80,13 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
 
 def _weekday_medians(residuals: Array, weekdays: Array, limits: Array) -> Array:
     """Weekdays by slots: the median residual, where most weeks would otherwise be clipped as outliers."""
-    week = (weekdays[:, None] == np.arange(7)).cumsum(axis=0)[np.arange(len(weekdays)), weekdays] - 1
-    weeks = np.full((week.max() + 1, *limits.shape), np.nan)
-    weeks[week, weekdays] = residuals
-    beyond = np.maximum((weeks > limits).sum(axis=0), (weeks < -limits).sum(axis=0))
-    usual, medians = beyond >= np.maximum(2, 0.7 * (weeks == weeks).sum(axis=0)), np.zeros(limits.shape)
-    medians[usual] = median(weeks[:, usual])
+    members, limit = weekdays == np.arange(7)[:, None], limits[weekdays]
+    high, low, seen = members @ np.array(
+        [residuals > limit, residuals < -limit, residuals == residuals], float
+    )
+    usual, medians = np.maximum(high, low) >= np.maximum(2, 0.7 * seen), np.zeros(limits.shape)
+    for weekday in usual.any(axis=1).nonzero()[0]:
+        medians[weekday, usual[weekday]] = median(residuals[members[weekday]][:, usual[weekday]])
     return medians
 
 
@@ -127,17 +130,40 @@ def _shrunk_means(table: Array, present: Array, groups: Array, sums: Array) -> N
             mean[group, slot] *= signal / (signal + noise[group, slot]) if signal > 0 else 0.0
 
 
-def slot_scales(residuals: Array, weekdays: Array) -> Array:
-    """The scale by day type and time of day, drawn toward the overall one: weekdays by slots."""
-    seen = ~np.isnan(residuals)
-    squares = np.where(seen, np.minimum(residuals**2, (4 * robust_scale(residuals)) ** 2), 0)
-    totals, counts = pool(np.array([squares, seen]), 1.5)
-    held, kinds = counts > 0, DAY_TYPE[weekdays]
-    local, members = totals / np.where(held, counts, np.nan), KIND_SETS[:, kinds]
-    caps = 4 * lower_quantiles(np.where(members[:, None], local.T, np.nan), THIRD_QUARTILE, 3, np.nan)[0]
+def slot_scales(residuals: Array, weekdays: Array, scale: float) -> Array:
+    """The scale by day type and time of day, drawn toward the overall one: weekdays by slots.
+
+    `scale` is the robust scale of all the residuals.
+    """
+    squares = np.fmax(np.minimum(residuals * residuals, (4 * scale) ** 2), 0)
+    totals, counts = pool(np.array([squares, residuals == residuals]), 1.5)
+    local = for_kernel(
+        np.where(KIND_SETS[:, None, weekdays], (totals / np.where(counts, counts, np.nan)).T, np.nan)
+    )
     # A landmark must not widen the scale that it is measured by: ordinary days hardly pass the caps.
-    local = np.where(held, np.fmin(local, np.fmax(caps[:2], caps[2])[kinds]), 0)
-    member = members[:2].astype(float)
-    days, total = member @ held, member @ local
-    overall = total.sum() / max(days.sum(), 1)
-    return np.asarray(np.sqrt((total + 4 * overall) / (days + 4))[DAY_TYPE])
+    caps = 4 * lower_quantiles(local, THIRD_QUARTILE, 3, np.nan)[0]
+    scales = np.fmax(caps[:2], caps[2])
+    _shrunk_roots(local, scales, np.zeros(scales.shape))
+    return np.asarray(scales[DAY_TYPE])
+
+
+@kernel(allocates=False)
+def _shrunk_roots(squares: Array, caps: Array, days: Array) -> None:
+    """Replace each cap, by day type and slot, by the root of the mean of the squares cut down to it.
+
+    The last axis of `squares` is the day, and four days of the overall mean are added. `days` is zeros.
+    """
+    all_days = overall = 0.0
+    for kind in range(len(caps)):
+        for slot in range(caps.shape[1]):
+            cap, total = caps[kind, slot], 0.0
+            for day in range(squares.shape[2]):
+                own = squares[kind, slot, day]
+                if own == own:
+                    total += cap if own > cap else own
+                    days[kind, slot] += 1
+            caps[kind, slot], overall, all_days = total, overall + total, all_days + days[kind, slot]
+    prior = 4 * overall / all_days if all_days else 0.0
+    for kind in range(len(caps)):
+        for slot in range(caps.shape[1]):
+            caps[kind, slot] = math.sqrt((caps[kind, slot] + prior) / (days[kind, slot] + 4))

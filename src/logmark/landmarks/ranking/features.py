@@ -15,6 +15,7 @@ PEAKS, SPREAD = 3, 5  # steps of an episode at which the views are taken
 # Where they lie, in tenths of its length. The middle stands in for a peak that no member names.
 PLACES = np.append([SPREAD] * PEAKS, np.arange(1, 2 * SPREAD, 2))
 TYPES = (*DETECTORS, "margin")
+COLUMNS = {name: place for place, name in enumerate(TYPES)}
 # More of these is never less of a landmark. The weights of the others may have either sign.
 EVIDENCE = (*views.NAMES, "significance", "log significance", "shortfall", "eventful log", "breadth")
 NAMES = (*EVIDENCE, "channels", "intercept")
@@ -34,13 +35,13 @@ class EpisodeFeatures:
         steps, significances = _telling_steps(episodes), _significances(episodes)
         distinct, places = np.unique(steps, return_inverse=True)
         step_views = evidence.views_at(distinct).T[places.reshape(steps.shape)]
-        best, own = significances.max(axis=1), significances[:, TYPES.index(deviation.TYPE)]
+        best, own = significances.max(axis=1), significances[:, COLUMNS[deviation.TYPE]]
         ordinary = max(
             _kth(own, settings.RESTLESS),
             evidence.calibration(f"significance {settings.RESTLESS}", lambda: _kth(own, settings.RESTLESS)),
         )
         # The margin is how far a deviation stands above chance, and well above what the log has many of.
-        records = significances[:, TYPES.index(record.TYPE)] - settings.RECORD_DISCOUNT
+        records = significances[:, COLUMNS[record.TYPE]] - settings.RECORD_DISCOUNT
         significances[:, -1] = np.maximum(own, records) - settings.PLAINER * max(ordinary, 0)
         others = (
             np.tanh((best - 1) / 3),
@@ -51,7 +52,10 @@ class EpisodeFeatures:
             np.log(len(evidence.residuals.baselines)) / 2,
             1.0,
         )
-        values = np.column_stack([step_views.max(axis=1), *np.broadcast_arrays(*others)])
+        values = np.empty((len(episodes), len(NAMES)))
+        values[:, : len(views.NAMES)] = step_views.max(axis=1)
+        for column, each in enumerate(others, len(views.NAMES)):
+            values[:, column] = each
         step_views[~evidence.timeline.observed[steps]] = np.nan
         return cls(values, significances, steps, step_views)
 
@@ -70,8 +74,8 @@ def _kth(values: Array, k: int) -> float:
 
 def _telling_steps(episodes: list[Episode]) -> Array:
     """The peaks that an episode's members name, and steps spread evenly inside it."""
-    spans = [(each.start, 1 if each.type == change.TYPE else each.length) for each in episodes]
-    starts, lengths = np.array(spans).T
+    starts = np.array([each.start for each in episodes])
+    lengths = np.array([1 if each.type == change.TYPE else each.length for each in episodes])
     steps = starts[:, None] + lengths[:, None] * PLACES // (2 * SPREAD)
     for row, episode in enumerate(episodes):
         named = 0
@@ -83,11 +87,10 @@ def _telling_steps(episodes: list[Episode]) -> Array:
 
 def _significances(episodes: list[Episode]) -> Array:
     table = np.full((len(episodes), len(TYPES)), -np.inf)
-    members = [
-        (row, TYPES.index(each.type), each.significance)
-        for row, own in enumerate(episodes)
-        for each in own.members
-    ]
-    rows, columns, values = zip(*members, strict=True)
-    np.maximum.at(table, (rows, columns), values)
+    members = [each for own in episodes for each in own.members]
+    rows = np.arange(len(episodes)).repeat([len(own.members) for own in episodes])
+    columns = np.array([COLUMNS[each.type] for each in members])
+    np.maximum.at(
+        table.reshape(-1), rows * len(TYPES) + columns, np.array([each.significance for each in members])
+    )
     return table

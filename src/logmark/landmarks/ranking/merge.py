@@ -15,6 +15,7 @@ PRECEDENCE = {name: place for place, name in enumerate(DETECTORS)}
 PRECEDENCE[record.TYPE] = PRECEDENCE[deviation.TYPE]  # the more significant of the two leads
 # These describe a spell as a whole, so they give way to one deviation that accounts for it.
 SPELLS = (day_shape.TYPE, variance.TYPE)
+NO_FEATURES = np.zeros(0)
 
 
 @dataclass(slots=True)
@@ -27,7 +28,7 @@ class Episode:
     peak: int = 0
     score: float = 0.0
     stands_out: bool = False
-    features: Array = field(default_factory=lambda: np.zeros(0))  # as the ranker weighs them
+    features: Array = field(default_factory=lambda: NO_FEATURES)  # as the ranker weighs them
 
     @property
     def type(self) -> str:
@@ -52,7 +53,7 @@ def merge(candidates: list[Candidate], evidence: Evidence) -> list[Episode]:
     kept.sort(key=lambda each: -each.length if each.significance > 0 else 0)
     episodes: list[Episode] = []
     starts, stops = np.zeros((2, len(kept)), np.int64)
-    for each, overlaps in zip(kept, _overlapping(kept), strict=True):
+    for each, overlaps in zip(kept, _overlapping(kept).tolist(), strict=True):
         near = ((starts < each.stop) & (stops > each.start)).nonzero()[0].tolist() if overlaps else ()
         for at in near:
             if _accounts_for(episodes[at], each, evidence):

@@ -29,8 +29,8 @@ def find_episodes(evidence: Evidence, wanted: int, shortest: int = 1) -> list[Ep
     episodes = propose(evidence, wanted, shortest)
     if not episodes:
         return []
-    ranked = rank(episodes, EpisodeFeatures.of(episodes, evidence), default_ranker(), reach_of(evidence))
-    return ranked[: max(wanted, sum(each.stands_out for each in ranked))]
+    features = EpisodeFeatures.of(episodes, evidence)
+    return rank(episodes, features, default_ranker(), reach_of(evidence), wanted)
 
 
 def propose(evidence: Evidence, wanted: int = 0, shortest: int = 1) -> list[Episode]:
@@ -59,24 +59,29 @@ def reach_of(evidence: Evidence) -> int:
     return max(1, min(settings.SAME_EVENT // evidence.timeline.step, steps // 300))
 
 
-def rank(episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, reach: int) -> list[Episode]:
-    """Copies of the episodes with their scores, best first, less those that belong to a better one."""
+def rank(
+    episodes: list[Episode], features: EpisodeFeatures, ranker: Ranker, reach: int, wanted: float = np.inf
+) -> list[Episode]:
+    """Copies of the episodes with their scores, best first, less those that belong to a better one.
+
+    Those that do not stand out are kept only up to `wanted` in all.
+    """
     log_odds, peaks = ranker.log_odds(features), ranker.peaks(features).tolist()
-    starts, stops = np.array([(each.start, each.stop) for each in episodes]).T.copy()
+    starts, stops = np.array([[each.start for each in episodes], [each.stop for each in episodes]])
     ends, order = (
         np.array([ENDS.get(each.type, EXACT) for each in episodes]),
         np.argsort(-log_odds, kind="stable"),
     )
     leads = np.array([(lead := each.members[0]).side * (1 + sum(lead.channels[:1])) for each in episodes])
     homes = _suppress(order, log_odds, features.significances.max(axis=1), ends, leads, reach, starts, stops)
-    scores, ranked = score_of(log_odds).tolist(), {}
+    scores, ranked = score_of(log_odds).tolist(), dict[int, Episode]()
     for i, home in zip(order.tolist(), homes[order].tolist(), strict=True):
-        if home == i:
+        if home == i and (len(ranked) < wanted or log_odds[i] > 0):
             members, stands_out = list(episodes[i].members), bool(log_odds[i] > 0)
             ranked[i] = Episode(
                 int(starts[i]), int(stops[i]), members, peaks[i], scores[i], stands_out, features.values[i]
             )
-        elif home != DROPPED:
+        elif home in ranked:
             ranked[home].members += episodes[i].members
     return [
         each if len(each.members) == len(episodes[i].members) else _retold(each) for i, each in ranked.items()

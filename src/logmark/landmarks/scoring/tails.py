@@ -4,6 +4,7 @@ The quantile at a normal score z lies about B z exp(g z / 2) from the median. So
 logarithm of that distance over z: 0 for a normal tail, and 1 for that of exp(z). B is common to both sides.
 """
 
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -31,12 +32,20 @@ def tail_indices(tails: Array) -> Array:
 
 
 def _fit(values: Array, count: int, first: float, last: float) -> Array:
+    shares, sizes, projection = _design(count, first, last)
+    quantiles = lower_quantiles(values, shares)
+    fitted = projection @ np.log((np.abs(quantiles[1:] - quantiles[0]) + 1e-3) / sizes)
+    g = fitted[1:].clip(0) + settings.TAIL_DOUBT / np.sqrt(count)
+    return np.array([g, (g / np.exp(fitted[0])).clip(0.02, 2.5)])
+
+
+@lru_cache(maxsize=64)
+def _design(count: int, first: float, last: float) -> tuple[Array, Array, Array]:
+    """The shares of the median and the quantiles, their normal distances, and a ridge regression."""
     normal = NormalDist()
     z = np.linspace(normal.inv_cdf(first), normal.inv_cdf(np.clip(1 - 4 / count, 0.88, last)), QUANTILES)
     scores = np.concatenate([-z, z])
-    quantiles = lower_quantiles(values, np.array([normal.cdf(each) for each in (0, *scores)]) + 0.5 / count)
-    distances = np.log((np.abs(quantiles[1:] - quantiles[0]) + 1e-3) / np.abs(scores)[:, None])
     design = np.column_stack([np.ones(len(scores)), (-scores).clip(0) / 2, scores.clip(0) / 2])
-    fitted = np.linalg.solve(design.T @ design + np.diag([0, 20, 20]) / count, design.T @ distances)
-    g = fitted[1:].clip(0) + settings.TAIL_DOUBT / np.sqrt(count)
-    return np.array([g, (g / np.exp(fitted[0])).clip(0.02, 2.5)])
+    projection = np.linalg.solve(design.T @ design + np.diag([0, 20, 20]) / count, design.T)
+    shares = np.array([normal.cdf(each) for each in (0, *scores)]) + 0.5 / count
+    return shares, np.abs(scores)[:, None], projection
