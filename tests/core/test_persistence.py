@@ -32,6 +32,22 @@ def test_state_survives_a_round_trip():
         assert round_trip(rng).random() == rng.random()
 
 
+def test_arrays_keep_their_type_shape_and_order_in_few_entries(tmp_path):
+    table = np.arange(12).reshape(3, 4)
+    small = [table.astype(kind) for kind in ("?", "u1", "f2", ">f8", "i8")]
+    small += [table[:, ::2], table[:0], np.array(0.5), np.array([np.nan, -np.inf])]
+    apart = [np.asfortranarray(table), table.astype("M8[s]"), np.arange(10_000.0)]
+    logmark.save(condition(small + apart), path := tmp_path / "model")
+    for saved, loaded in zip(small + apart, logmark.load(path).value, strict=True):
+        np.testing.assert_array_equal(loaded, saved, strict=True)
+        assert isinstance(loaded, np.ndarray)
+        assert loaded.flags.aligned
+        assert loaded.flags.writeable
+        assert loaded.flags.fnc == saved.flags.fnc
+    with np.load(path) as entries:
+        assert len(entries) == len(apart) + 2
+
+
 def rewritten(path, **changes):
     header = json.loads(np.load(path)["logmark"].tobytes()) | changes
     with path.open("wb") as file:

@@ -12,6 +12,14 @@ _lock = Lock()
 _thresholds: list[tuple[int, int, int]] = []  # as each open block of `collecting_seldom` found them
 
 
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of temporary arrays, and not fault in new pages for each.
+
+    Its thresholds for giving memory back rise to the largest block yet freed, up to 32 MB; see mallopt(3).
+    """
+    bytes(31 << 20)
+
+
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
     """For work that makes many lasting objects and no cycles, which the collector would keep revisiting.

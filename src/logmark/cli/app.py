@@ -64,6 +64,7 @@ def _prepare_process(words: list[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would only spin beside its own threads
     if words[:1] == ["find"]:
         gc.set_threshold(2_000_000)  # so that most jobs end before the first search
+        process.keep_freed_memory()
         os.environ["PYTHONSAFEPATH"] = "1"  # its workers must import nothing from the current folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -89,8 +89,9 @@ class Moment:
 
     @property
     def reasons(self) -> str:
-        told = joined((reason.channel, reason.text) for reason in self.clues[:MOST_REASONS])
-        more = self.breadth - len(self.clues[:MOST_REASONS])
+        clues = self.clues[:MOST_REASONS]
+        told = clues[0].text if len(clues) == 1 else joined((each.channel, each.text) for each in clues)
+        more = self.breadth - len(clues)
         return f"{told}; and {more} more channels" if more > 1 else told
 
 

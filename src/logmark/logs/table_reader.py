@@ -100,13 +100,15 @@ def in_own_pages(frame: pl.DataFrame) -> pl.DataFrame:
     """Numbers in memory that the system gets back at once. Polars would keep it for a while."""
     if len(frame) < 20_000 or frame.width < 6:
         return frame
-    moved = []
-    for column in frame:
-        if column.dtype in (pl.Float64, pl.Int64) and not column.null_count():
-            chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
-            pages = np.frombuffer(_pages(8 * len(column)), chunks[0].dtype)
-            moved.append(pl.Series(column.name, np.concatenate(chunks, out=pages)))
-    return frame.with_columns(moved)
+    return pl.DataFrame({column.name: _moved(column) for column in frame})
+
+
+def _moved(column: pl.Series) -> pl.Series:
+    if column.dtype not in (pl.Float64, pl.Int64) or column.null_count():
+        return column
+    chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
+    pages = np.frombuffer(_pages(8 * len(column)), chunks[0].dtype)
+    return pl.Series(column.name, np.concatenate(chunks, out=pages))
 
 
 def _pages(size: int) -> mmap.mmap:
@@ -149,7 +151,8 @@ def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _nan_as_null(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(c.fill_nan(None) for c in frame if c.dtype.is_float() and c.is_nan().any())
+    """A sum shows most quickly that a column has no NaN."""
+    return frame.with_columns(c.fill_nan(None) for c in frame if c.dtype.is_float() and math.isnan(c.sum()))
 
 
 def _categories(frame: pl.DataFrame) -> Spellings:

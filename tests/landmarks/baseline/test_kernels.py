@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from logmark.landmarks.baseline import robust, seasonal
-from logmark.landmarks.baseline.calendar import union
+from logmark.landmarks.baseline.calendar import DAY_TYPE, run_edges, union
 from logmark.landmarks.baseline.change_points import find_change_points, locate
 from logmark.landmarks.baseline.trend import piece_sums
 from logmark.logs.timeline import HOUR
@@ -53,6 +53,35 @@ def test_quantiles_agree_with_numpy(rng, shape):
     values = rng.normal(size=shape)
     for share in 0, 0.02, 0.5, 0.97, 1:
         assert_allclose(robust.quantile(values, share), np.quantile(values, share, axis=-1))
+
+
+def test_the_plain_scale_is_a_capped_root_mean_square(rng):
+    values = ragged(rng, 2, 3, 90)
+    values[0, 0, 1], values[1, 2] = 1e30, np.nan
+    for row, scale in zip(values.reshape(6, -1), robust.plain_scale(values, 0.5).ravel(), strict=True):
+        sizes, expected = np.abs(row, dtype=float), 0.5
+        if not np.isnan(row).all():
+            cap = 30 * max(np.nanquantile(sizes[::3], 0.95, method="lower") / 2, 0.5)
+            expected = max(np.sqrt(np.nanmean(np.minimum(sizes, cap) ** 2)), 0.5)
+        assert_allclose(scale, expected, 1e-5)
+
+
+@pytest.mark.parametrize("days", [2, 9, 40])
+def test_slot_scales_are_capped_means_drawn_toward_the_overall_one(rng, days):
+    residuals, weekdays = ragged(rng, days, 6).astype(float), np.arange(days) % 7
+    squares, totals, counts = np.minimum(residuals**2, 16), np.zeros((2, 6)), np.zeros((2, 6))
+    for kind, slot in np.ndindex(2, 6):
+        held = ~np.isnan(squares[:, slot])
+        own, every = squares[held & (DAY_TYPE[weekdays] == kind), slot], squares[held, slot]
+        caps = [4 * np.quantile(each, 0.75, method="lower") for each in (own, every) if len(each) >= 3]
+        totals[kind, slot], counts[kind, slot] = own.clip(0, max(caps, default=np.inf)).sum(), len(own)
+    expected = np.sqrt((totals + 4 * totals.sum() / counts.sum()) / (counts + 4))
+    assert_allclose(seasonal.slot_scales(residuals, weekdays, 1.0), expected[DAY_TYPE])
+
+
+@pytest.mark.parametrize(("keys", "edges"), [([], [0]), ([7], [0, 1]), ([7, 7, 2, 7], [0, 2, 3, 4])])
+def test_run_edges(keys, edges):
+    assert run_edges(np.array(keys)).tolist() == edges
 
 
 def test_a_quantile_of_too_few_values_is_not_given():

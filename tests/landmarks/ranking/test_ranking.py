@@ -24,6 +24,16 @@ def test_noise_lists_next_to_nothing(noise, shape):
     assert np.mean(counts) <= most if most else np.count_nonzero(counts) <= 1
 
 
+def test_asking_for_fewer_episodes_gives_the_first_of_the_same_list():
+    evidence = Evidence.fit(noise_log("heavy-tailed", 60, HOUR, 3, np.random.default_rng(0)), "both")
+    few, many = (
+        [(each.start, each.stop, each.score, each.members) for each in find_episodes(evidence, wanted)]
+        for wanted in (5, 30)
+    )
+    assert (len(few), len(many)) == (5, 30)
+    assert few == many[:5]
+
+
 def test_scores_and_log_odds_map_to_each_other():
     log_odds = np.array([-30, -1, 0, 2.5, 80])
     assert_allclose(log_odds_of(score_of(log_odds)), log_odds, atol=1e-9)

@@ -19,10 +19,11 @@ Model = TypeVar("Model")
 def save(model: object, path: PathLike) -> None:
     """Write any logmark estimator, network or landmark model to a file that only its owner can read."""
     arrays: dict[str, Any] = {}
+    kind: type = type(model)
     header = {
         "format": FORMAT_VERSION,
         "version": VERSION,
-        "class": tag_of(type(model)),
+        "class": tag_of(kind),
         "model": encode(model, arrays),
     }
     arrays["logmark"] = np.frombuffer(json.dumps(header, check_circular=False).encode(), np.uint8)

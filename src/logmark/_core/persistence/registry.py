@@ -85,16 +85,17 @@ def tag_of(kind: type) -> str:
 
 
 def to_record(model: object) -> Record:
-    tag = tag_of(type(model))
+    kind: type = type(model)
+    tag = tag_of(kind)
     saved, state = declaration(tag), model.__getstate__()
     assert isinstance(state, dict)
     undeclared = sorted(state.keys() - saved.attributes.values())
-    if extra := [a for a in undeclared if not isinstance(getattr(type(model), a, None), cached_property)]:
+    if extra := [a for a in undeclared if not isinstance(getattr(kind, a, None), cached_property)]:
         raise ModelFileError(f"A model file has no field for {listing(extra)} of a {tag}. Use pickle.")
     fields = {name: state[attribute] for name, attribute in saved.attributes.items() if attribute in state}
     record = Record(tag, fields, [name for name in saved.attributes if name not in fields])
     if record.unset and (missing := saved.missing(record)):
-        raise ModelFileError(f"Cannot save a {type(model).__name__} that lacks {listing(missing)}.")
+        raise ModelFileError(f"Cannot save a {kind.__name__} that lacks {listing(missing)}.")
     return record
 
 

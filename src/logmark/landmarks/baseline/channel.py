@@ -189,7 +189,7 @@ class _Week:
 
 def _fit_week(values: Array, calendar: Calendar) -> _Week:
     """Backfitting: a profile of medians, the trend around it, and then the profile of clipped means."""
-    counts = np.add.reduceat(~np.isnan(values), calendar.edges[:-1], dtype=np.int64)
+    counts = np.diff(calendar.edges - np.isnan(values).nonzero()[0].searchsorted(calendar.edges))
     held = np.flatnonzero(counts)
     days = np.sort(held[_sample(calendar.weekdays[held], MOST_CELLS // calendar.per_day)])
     weekdays, window = calendar.weekdays[days], level_window(len(held), calendar.step)

@@ -81,9 +81,8 @@ def fit_profile(cells: Array, weekdays: Array, rough: Array) -> Array:
 def _weekday_medians(residuals: Array, weekdays: Array, limits: Array) -> Array:
     """Weekdays by slots: the median residual, where most weeks would otherwise be clipped as outliers."""
     members, limit = weekdays == np.arange(7)[:, None], limits[weekdays]
-    high, low, seen = members @ np.array(
-        [residuals > limit, residuals < -limit, residuals == residuals], float
-    )
+    tests = np.array([residuals > limit, residuals < -limit, residuals == residuals], float)
+    high, low, seen = members @ tests
     usual, medians = np.maximum(high, low) >= np.maximum(2, 0.7 * seen), np.zeros(limits.shape)
     for weekday in usual.any(axis=1).nonzero()[0]:
         medians[weekday, usual[weekday]] = median(residuals[members[weekday]][:, usual[weekday]])
@@ -137,9 +136,8 @@ def slot_scales(residuals: Array, weekdays: Array, scale: float) -> Array:
     """
     squares = np.fmax(np.minimum(residuals * residuals, (4 * scale) ** 2), 0)
     totals, counts = pool(np.array([squares, residuals == residuals]), 1.5)
-    local = for_kernel(
-        np.where(KIND_SETS[:, None, weekdays], (totals / np.where(counts, counts, np.nan)).T, np.nan)
-    )
+    means = totals / np.where(counts, counts, np.nan)
+    local = for_kernel(np.where(KIND_SETS[:, None, weekdays], means.T, np.nan))
     # A landmark must not widen the scale that it is measured by: ordinary days hardly pass the caps.
     caps = 4 * lower_quantiles(local, THIRD_QUARTILE, 3, np.nan)[0]
     scales = np.fmax(caps[:2], caps[2])

@@ -211,12 +211,17 @@ def _scan(
         for c in range(channels):
             for t in range(TILE):
                 white[t] = zero
-            for other in range(channels):
+            for other in range(0, channels - 3, 4):  # four at a time, with one store for all
+                w, x = whitening[c, other:], z[other:]
+                a, b, d, e = w[0], w[1], w[2], w[3]
+                for t in range(TILE):
+                    white[t] += a * x[0, t] + b * x[1, t] + d * x[2, t] + e * x[3, t]
+            for other in range(channels - channels % 4, channels):
                 weight, source = whitening[c, other], z[other]
                 for t in range(TILE):
                     white[t] += weight * source[t]
             for t in range(TILE):
-                product[t] *= 1.0 + np.float64(white[t]) ** 2 / KNEE
+                product[t] *= 1.0 + np.float64(white[t]) ** 2 * (1 / KNEE)
             for t in range(n if c % 8 == 7 else 0):
                 if product[t] > 1e30:  # eight more factors might overflow; otherwise one logarithm does
                     logs[t], product[t] = logs[t] + np.log(product[t]), 1.0

@@ -49,8 +49,8 @@ def by_movement(names: Sequence[str], values: Array) -> list[str]:
     ranks = np.zeros(values.shape)
     for row, present, out in zip(values, known, ranks, strict=True):
         if present.any():
-            ordered = np.sort(row[present])
-            rank = np.searchsorted(ordered, row[present]) + np.searchsorted(ordered, row[present], "right")
+            _, places, ties = np.unique(row[present], return_inverse=True, return_counts=True)
+            rank = (2 * ties.cumsum() - ties)[places]
             out[present] = rank - rank.mean()
     ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-12)
     alike = np.abs(ranks @ ranks.T)

@@ -36,7 +36,7 @@ def find_shape(source: SourceSpec, rows: Rows, channel: str | None, value: str |
     if any(source.columns == each.event_columns for each in LINE_FORMATS.values()) and not values:
         return replace(source, shape="event", keys=keys)
     rows = rows.take(slice(20_000))
-    varied = [column for column in rows.frame if column.n_unique() > 1]
+    varied = [column for column in rows.frame if column.head(20).n_unique() > 1 or column.n_unique() > 1]
     numbers = [c for c in varied if _has_numbers(c) and not _is_id(c) and c.name not in keys]
     keys = keys or _unit_key(varied, numbers)
     measured = values or (keys and any(fold(column.name) in VALUE_NAMES for column in numbers))

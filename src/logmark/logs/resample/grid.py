@@ -71,6 +71,8 @@ class Clock:
 
     def instants(self, wall: Array, *, in_order: bool = False) -> Array:
         """When the clock showed these times. In rows as logged, the hour that comes twice is told apart."""
+        if self.zone in (None, "UTC") and len(self.offsets) < 2:  # it never changes
+            return wall - self.offset(wall)
         before, after = self.offset(wall - DAY), self.offset(wall + DAY)
         instants: Array = wall - before
         near = np.flatnonzero(before != after)
