@@ -13,6 +13,7 @@ from benchmarks.simulated import wide_log
 from logmark.landmarks.search import index as index
 from logmark.landmarks.search.index import write_episodes
 from tests.landmarks.moments import SCHEMA, at, findings, moment
+from tests.landmarks.simulated import Home
 
 
 @pytest.fixture(scope="module")
@@ -171,6 +172,15 @@ def test_no_data_finds_silences_and_is_no_negation():
     assert ranks(logmark.search(made, "no data")) == [1, 2]
     assert ranks(logmark.search(made, "no data from temperature")) == [1]
     assert ranks(logmark.search(made, "no temperature")) == [2]
+
+
+def test_no_data_finds_a_silence_of_the_whole_log_and_nothing_where_there_is_none():
+    home = Home()
+    frame, gap = home.frame(other=home.noise(1)), home.during(10, 6, 12)
+    assert logmark.search(logmark.find(frame), "no data", top=100).is_empty()
+    found = logmark.find(frame.filter(~gap))
+    for query in "no data", "no data from power":
+        assert logmark.search(found, query)["reasons"].to_list() == ["no data for 12 hours"]
 
 
 def test_outage_finds_a_channel_at_zero_and_a_silent_log():

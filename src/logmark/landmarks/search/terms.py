@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from logmark._core.text import vocabulary
+from logmark.landmarks.results import LOG_SILENCE
 from logmark.landmarks.search.index import EpisodeIndex
 from logmark.landmarks.search.tokens import spellings, stem
 from logmark.logs.timeline import Channel
@@ -40,7 +41,7 @@ SYNONYMS = [
     ),
 ]
 # Terms that the reasons put in other words, as regular expressions.
-IN_REASONS = {"new": "first time", "outage": "at zero for|no data for"}
+IN_REASONS = {"new": "first time", "outage": "at zero for|no data for", LOG_SILENCE: "no data for"}
 TYPES = vocabulary("deviation change absence silence outage stuck variance missed combination record shape")
 # The terms that a verdict can change. The page works them out for itself, under the same names.
 TAUGHT = {
@@ -117,8 +118,7 @@ def channel_entries(index: EpisodeIndex) -> Iterator[Entry]:
             if state is not None:  # "heavy rain" finds the state "rain"
                 yield Entry(spellings(state), [term], words, ("", "high", "low", "rare"))
         yield from _directed(channel, words, by_side)
-        if silences := by_side["silence"] + [term for *_, term in signs[""]]:
-            yield Entry(["data"], silences, ["from", *words], ("no",))
+        yield Entry(["data"], [*by_side["silence"], LOG_SILENCE], ["from", *words], ("no",))
 
 
 def _directed(channel: Channel, words: list[str], by_side: dict[str, list[str]]) -> Iterator[Entry]:
