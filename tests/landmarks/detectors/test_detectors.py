@@ -223,3 +223,12 @@ def test_a_meter_that_rises_for_good_is_found_in_any_unit(unit):
     home = Home(90, 60)
     home.power = (home.power + 100.5 * (home.hours >= 24 * 60)) * unit
     only(logmark.find(home.frame(), types={"power": "count"}), "change", at(60), at(90), 2)
+
+
+def test_an_absence_names_the_other_channels_that_left_their_routine():
+    home = Home(90)
+    away = home.during(50, 0, 4 * 24)
+    home.power[away] = 60 + home.noise(2)[away]
+    reasons = home.find(pulse=70 + home.noise(3) + 25 * away).moments[0].reasons
+    assert reasons.startswith("power at its lowest for 4 days")
+    assert "pulse 9" in reasons

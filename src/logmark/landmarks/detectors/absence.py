@@ -35,9 +35,7 @@ def propose(evidence: Evidence) -> list[Candidate]:
                 own, first, last, per_day, floor, usual
             ):
                 candidates.append(
-                    Candidate(
-                        TYPE, run.start, run.stop, (index,), run.significance, run.start, side=-1, alone=True
-                    )
+                    Candidate(TYPE, run.start, run.stop, (index,), run.significance, run.start, side=-1)
                 )
     return candidates
 
