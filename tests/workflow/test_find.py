@@ -166,6 +166,13 @@ def test_a_model_reads_one_new_day_and_follows_the_level():
     assert logmark.find(log.tail(60 * 96).with_columns(pl.col("c0") + 20), model=model).count <= 1
 
 
+@pytest.mark.parametrize(("learned", "applied", "warned"), [(3, 14, True), (3, 2, False), (8, 14, False)])
+def test_a_model_of_a_few_days_warns_on_a_longer_log(learned, applied, warned):
+    log = wide_log(24 * (learned + applied), 3600, 2, seed=0)
+    found = logmark.find(log.tail(24 * applied), model=logmark.find(log.head(24 * learned)).model)
+    assert any("under a week of this log" in note for note in found.notes) == warned
+
+
 def test_a_model_meets_new_people_places_levels_and_columns():
     old = simulate_phone(landmarks=())[0].with_columns(who=pl.lit("ann"))
     model = logmark.find(old, by="who").model

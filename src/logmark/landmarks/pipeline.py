@@ -15,8 +15,10 @@ from logmark.landmarks.analysis import Analysis, analyse, weigh
 from logmark.landmarks.landmark_model import LandmarkModel
 from logmark.landmarks.ranking.repeats import mark_repeats
 from logmark.landmarks.results import TIME, Findings, Moment, entity_column
+from logmark.landmarks.settings import SHORTEST_CALIBRATION
 from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
+from logmark.logs.timeline import Timeline
 
 
 @collecting_seldom()
@@ -80,10 +82,21 @@ def notes_on_entities(log: Log, model: LandmarkModel, evidences: Sequence[object
         t.entity or "this log" for t, evidence in pairs if evidence and t.entity not in model.routines
     ]:
         remarks.append(f"Not in the model, so a routine was learned now: {brief(new)}.")
+    if young := [t.entity or "this log" for t, evidence in pairs if evidence and _outgrows(t, model)]:
+        remarks.append(
+            f"The model saw under a week of {brief(young)}, so ordinary days may stand out. "
+            "Run without --model to learn from this log."
+        )
     known = {baseline.name for routine in model.routines.values() for baseline in routine.baselines}
     if not new and (unused := [channel.name for channel in log.schema.channels if channel.name not in known]):
         remarks.append(f"The model has no routine for {brief(unused)}; run without --model to learn one.")
     return remarks
+
+
+def _outgrows(timeline: Timeline, model: LandmarkModel) -> bool:
+    """Whether a timeline lasts a week, and its routine was learned from less."""
+    routine, week = model.routines.get(timeline.entity), SHORTEST_CALIBRATION / timeline.step
+    return bool(routine and routine.calibrations.get("steps", week) < week <= len(timeline))
 
 
 @collecting_seldom()
