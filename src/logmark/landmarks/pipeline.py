@@ -20,6 +20,8 @@ from logmark.logs.parsing.durations import format_duration
 from logmark.logs.schema import Log
 from logmark.logs.timeline import Timeline
 
+BATCH_STEPS = 2**13  # short timelines are weighed in batches, which keeps that code in the processor's cache
+
 
 @collecting_seldom()
 def analyse_log(
@@ -30,10 +32,11 @@ def analyse_log(
         return _analyse_labelled(log, model, labels, top, advance)
     model, count = replace(model, schema=log.schema), len(log.timelines)
     analyses: list[Analysis | None] = []
-    for done, timeline in enumerate(log.timelines):
-        evidence = weigh(timeline, model)
-        advance((done + 0.5) / count)
-        analyses.append(analyse(evidence, model, top) if evidence else None)
+    size = max(1, BATCH_STEPS // max(map(len, log.timelines), default=1))
+    for start in range(0, count, size):
+        for evidence in [weigh(timeline, model) for timeline in log.timelines[start : start + size]]:
+            advance((len(analyses) + 0.5) / count)
+            analyses.append(analyse(evidence, model, top) if evidence else None)
     return model, list(filter(None, analyses)), log.notes + notes_on_entities(log, model, analyses)
 
 
