@@ -47,7 +47,7 @@ def plain_scale(values: Array, least: Array | float) -> Array:
     """Root mean square along the last axis. Bursts count, but none for more than 30 times the usual."""
     least, rows = np.asarray(least, values.dtype), values.reshape(-1, values.shape[-1])
     usual = np.maximum(lower_quantiles(np.abs(values[..., ::3]), np.array([0.95]))[0] / 2, least)
-    scales = np.array(30 * usual)
+    scales = for_kernel(30 * usual, values.dtype)
     _capped_roots(for_kernel(rows, rows.dtype), scales.reshape(-1))
     return np.asarray(np.maximum(scales, least))
 
