@@ -60,7 +60,7 @@ def _joined(
 ) -> list[Candidate]:
     """Days in a row are one episode, with the shape that most of them have."""
     edges, runs, candidates = evidence.residuals.calendar.edges, run_edges(days - np.arange(len(days))), []
-    for first, last in pairwise(runs) if len(days) else ():
+    for first, last in pairwise(runs):
         own, fitted = significances[:, first:last].max(axis=1), np.sort(details[first:last])
         channels = tuple(used[np.argsort(-own)[: np.sum(own > 0)]].tolist())
         start, stop = int(edges[days[first]]), int(edges[days[last - 1] + 1])

@@ -46,7 +46,7 @@ def _outages(evidence: Evidence, index: int) -> list[Candidate]:
 
 def _runs(steps: Array) -> tuple[Array, Array]:
     edges = run_edges(steps - np.arange(len(steps)))
-    return (steps[edges[:-1]], steps[edges[1:] - 1] + 1) if len(steps) else (steps, steps)
+    return steps[edges[:-1]], steps[edges[1:] - 1] + 1
 
 
 def explain(evidence: Evidence, candidate: Candidate, index: int) -> str:
